@@ -1,0 +1,28 @@
+// The devices that this build can drive.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "shoal/types.hpp"
+
+namespace shoal {
+
+struct DeviceProperties {
+  std::string name;
+  int processors = 0;             ///< multiprocessors, or a CPU's threads in use
+  int warp_width = 1;             ///< lanes
+  std::size_t on_chip_bytes = 0;  ///< the most shared memory that one block may have
+  std::size_t memory_bytes = 0;
+};
+
+/// The GPU platform that this library was built for, if any.
+std::optional<Platform> gpu_platform();
+
+/// Throws Error, with the cause, if the platform is not built in or its driver does not answer.
+int device_count(Platform platform);
+
+DeviceProperties device_properties(Device device);
+
+}  // namespace shoal

@@ -1,0 +1,8 @@
+// The whole C++ API.
+#pragma once
+
+#include "shoal/devices.hpp"
+#include "shoal/error.hpp"
+#include "shoal/plan.hpp"
+#include "shoal/problem.hpp"
+#include "shoal/types.hpp"

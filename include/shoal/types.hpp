@@ -1,0 +1,82 @@
+// The vocabulary that every operation shares: scalar types, devices, routes and operands.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace shoal {
+
+enum class Dtype : std::uint8_t { float32, float64, complex64, complex128 };
+
+constexpr bool is_complex(Dtype dtype) {
+  return dtype == Dtype::complex64 || dtype == Dtype::complex128;
+}
+
+constexpr bool is_single_precision(Dtype dtype) {
+  return dtype == Dtype::float32 || dtype == Dtype::complex64;
+}
+
+/// The complex type of the same precision.
+constexpr Dtype complex_dtype(Dtype dtype) {
+  return is_single_precision(dtype) ? Dtype::complex64 : Dtype::complex128;
+}
+
+constexpr std::size_t size_of(Dtype dtype) {
+  const std::size_t part = is_single_precision(dtype) ? 4 : 8;
+  return is_complex(dtype) ? 2 * part : part;
+}
+
+enum class Platform : std::uint8_t { cpu, cuda, hip };
+
+struct Device {
+  Platform platform = Platform::cpu;
+  int ordinal = 0;
+};
+
+/// Whose code does the work. `automatic` takes the fastest route that keeps shoal's contracts.
+enum class Backend : std::uint8_t { automatic, native, vendor, magma };
+
+std::string_view name(Dtype dtype);
+std::string_view name(Platform platform);
+std::string_view name(Backend backend);
+
+/// A cudaStream_t or hipStream_t; null is the default stream. The CPU ignores it.
+using Stream = void*;
+
+/// A batch of matrices in the device's memory. Strides count elements. A vector is one column.
+template <class Void>
+struct Strided {
+  Void* data = nullptr;
+  std::int64_t batch_stride = 0;
+  std::int64_t row_stride = 0;  ///< from (i, j) to (i + 1, j)
+  std::int64_t col_stride = 0;  ///< from (i, j) to (i, j + 1)
+
+  static constexpr Strided row_major(Void* data, std::int64_t rows, std::int64_t cols) {
+    return {data, rows * cols, cols, 1};
+  }
+  static constexpr Strided column_major(Void* data, std::int64_t rows, std::int64_t cols) {
+    return {data, rows * cols, 1, rows};
+  }
+};
+
+/// Any strides will do, zero and negative too. Aligned to its real type, and never written.
+using Input = Strided<const void>;
+
+/// Rows or columns are contiguous and do not overlap. Aligned to the size of an element.
+using Output = Strided<void>;
+
+/// Scratch memory on the device, aligned to `workspace_alignment`. Its contents do not matter.
+struct Workspace {
+  void* data = nullptr;
+  std::size_t bytes = 0;
+};
+
+inline constexpr std::size_t workspace_alignment = 16;
+
+/// The values of a matrix's `info`. A positive value is the 1-based pivot that failed.
+inline constexpr std::int32_t info_ok = 0;
+inline constexpr std::int32_t info_not_finite = -1;
+inline constexpr std::int32_t info_no_convergence = -2;
+
+}  // namespace shoal
