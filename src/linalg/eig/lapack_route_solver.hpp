@@ -1,0 +1,252 @@
+// One matrix through LAPACK, with what shoal's contracts add: screening, scaling and signs.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+#include "core/scalar.hpp"
+#include "external/lapack.hpp"
+#include "shoal/plan.hpp"
+#include "shoal/problem.hpp"
+#include "shoal/types.hpp"
+
+namespace shoal::eig {
+
+/// Sets output(i, j) = entry(i, j) for one matrix of a batch, in the order of the output's memory.
+template <class T, class Entry>
+void write_output(const Output& output, std::int64_t index, std::int64_t rows, std::int64_t cols,
+                  const Entry& entry) {
+  T* const data = static_cast<T*>(output.data) + index * output.batch_stride;
+  if (output.row_stride == 1) {
+    for (std::int64_t j = 0; j < cols; ++j) {
+      for (std::int64_t i = 0; i < rows; ++i) data[i + j * output.col_stride] = entry(i, j);
+    }
+  } else {
+    for (std::int64_t i = 0; i < rows; ++i) {
+      for (std::int64_t j = 0; j < cols; ++j) {
+        data[i * output.row_stride + j * output.col_stride] = entry(i, j);
+      }
+    }
+  }
+}
+
+template <class T>
+class LapackSolver {
+  using R = Real<T>;
+  using C = ComplexOf<T>;
+  using Int = external::LapackInt;
+
+ public:
+  LapackSolver(const external::Lapack& lapack, const Problem& problem)
+      : routines_(&lapack.routines<T>()),
+        operation_(problem.operation),
+        n_(static_cast<Int>(problem.rows)),
+        left_(operation_ == Operation::eig && problem.options.left),
+        packed_(operation_ == Operation::hessenberg && problem.options.packed),
+        vectors_(problem.options.vectors && !packed_),
+        work_size_(best_work_size()) {}
+
+  /// For one thread; a multiple of the cache line.
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    std::size_t bytes = 0;
+    lay_out([&](std::size_t size) -> void* {
+      bytes += size;
+      return nullptr;
+    });
+    return bytes;
+  }
+
+  /// Returns the matrix's info. Unless that is `info_ok`, the outputs are left undefined.
+  std::int32_t solve(const Buffers& buffers, std::int64_t index, std::byte* scratch) const {
+    const Arrays arrays = lay_out([&](std::size_t size) -> void* {
+      scratch += size;
+      return scratch - size;
+    });
+    const std::optional<R> unscale = load(buffers.inputs[0], index, arrays.a);
+    if (!unscale) return info_not_finite;
+    if (factorize(arrays, work_size_) != 0) return info_no_convergence;
+    if (operation_ == Operation::eig) {
+      store_eigenpairs(arrays, *unscale, buffers, index);
+    } else {
+      store_similarity(arrays, *unscale, buffers, index);
+    }
+    return info_ok;
+  }
+
+ private:
+  /// Matrices are column-major with no padding.
+  struct Arrays {
+    T* a;
+    T* left;
+    T* right;   ///< right eigenvectors, z or q
+    T* values;  ///< tau, or eigenvalues: for real T all real parts, then all imaginary parts
+    R* reals;   ///< LAPACK's real workspace, and afterwards the eigenvectors' signs
+    T* work;
+  };
+
+  template <class Take>
+  Arrays lay_out(const Take& take_bytes) const {
+    const auto take = [&]<class U>(U*& array, std::size_t count) {
+      constexpr std::size_t line = 64;
+      array = static_cast<U*>(take_bytes((count * sizeof(U) + line - 1) / line * line));
+    };
+    const auto n = static_cast<std::size_t>(n_);
+    Arrays arrays{};
+    take(arrays.a, n * n);
+    take(arrays.left, left_ ? n * n : 1);
+    take(arrays.right, vectors_ ? n * n : 1);
+    take(arrays.values, 2 * n);
+    take(arrays.reals, 2 * n);
+    take(arrays.work, static_cast<std::size_t>(work_size_));
+    return arrays;
+  }
+
+  [[nodiscard]] Int best_work_size() const {
+    T unused{};
+    R real_work{};
+    T answer{};
+    const Arrays query{&unused, &unused, &unused, &unused, &real_work, &answer};
+    factorize(query, -1);
+    // Single precision may round the answer down, and for n = 1 it may be below the minimum.
+    return static_cast<Int>(std::ceil(real(answer) * (1 + Limits<R>::epsilon))) + 4 * n_;
+  }
+
+  /// Returns LAPACK's info. With a `work_size` of -1, only puts the best size in `work[0]`.
+  Int factorize(const Arrays& x, Int work_size) const {
+    const char* left = left_ ? "V" : "N";
+    const char* right = vectors_ ? "V" : "N";
+    const Int* n = &n_;
+    [[maybe_unused]] T* imaginary_parts = work_size < 0 ? x.values : x.values + n_;
+    Int selected = 0;
+    Int info = 0;
+    if (operation_ == Operation::hessenberg) return reduce_to_hessenberg(x, work_size);
+    if constexpr (is_complex_v<T>) {
+      if (operation_ == Operation::eig) {
+        routines_->eig(left, right, n, x.a, n, x.values, x.left, n, x.right, n, x.work, &work_size,
+                       x.reals, &info, 1, 1);
+      } else {
+        routines_->schur(right, "N", nullptr, n, x.a, n, &selected, x.values, x.right, n, x.work,
+                         &work_size, x.reals, nullptr, &info, 1, 1);
+      }
+    } else if (operation_ == Operation::eig) {
+      routines_->eig(left, right, n, x.a, n, x.values, imaginary_parts, x.left, n, x.right, n,
+                     x.work, &work_size, &info, 1, 1);
+    } else {
+      routines_->schur(right, "N", nullptr, n, x.a, n, &selected, x.values, imaginary_parts,
+                       x.right, n, x.work, &work_size, nullptr, &info, 1, 1);
+    }
+    return info;
+  }
+
+  [[nodiscard]] Int reduce_to_hessenberg(const Arrays& x, Int work_size) const {
+    const Int first = 1;
+    Int info = 0;
+    routines_->hessenberg(&n_, &first, &n_, x.a, &n_, x.values, x.work, &work_size, &info);
+    // Forming q works in the same blocks, so the reduction's workspace is enough for it.
+    if (vectors_ && work_size >= 0) {
+      std::copy_n(x.a, at(0, n_), x.right);
+      routines_->hessenberg_q(&n_, &first, &n_, x.right, &n_, x.values, x.work, &work_size, &info);
+    }
+    return info;
+  }
+
+  [[nodiscard]] std::int64_t at(std::int64_t i, std::int64_t j) const { return i + j * n_; }
+
+  /// Copies a matrix, scaled by a power of two to where products of entries are safe. Returns the
+  /// factor that undoes this, or nothing for a matrix that is not finite: LAPACK may abort on one.
+  std::optional<R> load(const Input& input, std::int64_t index, T* a) const {
+    const auto* bytes = static_cast<const std::byte*>(input.data);
+    R largest = 0;
+    bool finite = true;
+    for (std::int64_t j = 0; j < n_; ++j) {
+      for (std::int64_t i = 0; i < n_; ++i) {
+        const std::int64_t offset =
+            index * input.batch_stride + i * input.row_stride + j * input.col_stride;
+        T& entry = a[at(i, j)];
+        // A complex input is aligned only to its real type.
+        std::memcpy(&entry, bytes + offset * static_cast<std::int64_t>(sizeof(T)), sizeof(T));
+        finite &= is_finite(entry);
+        largest = std::max(largest, abs_max(entry));
+      }
+    }
+    if (!finite) return std::nullopt;
+
+    constexpr int safe_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits;
+    const int exponent = largest == 0 ? 0 : std::ilogb(largest);
+    const int shift = std::clamp(exponent, -safe_exponent, safe_exponent) - exponent;
+    if (shift == 0) return R{1};
+    const R scale = std::ldexp(R{1}, shift);
+    std::transform(a, a + at(0, n_), a, [scale](T entry) { return entry * scale; });
+    return 1 / scale;
+  }
+
+  void store_similarity(const Arrays& x, R unscale, const Buffers& buffers,
+                        std::int64_t index) const {
+    const int subdiagonals = operation_ == Operation::schur && is_complex_v<T> ? 0 : 1;
+    write_output<T>(buffers.outputs[0], index, n_, n_, [&](std::int64_t i, std::int64_t j) {
+      if (i <= j + subdiagonals) return x.a[at(i, j)] * unscale;
+      return packed_ ? x.a[at(i, j)] : T{0};
+    });
+    if (packed_) {
+      write_output<T>(buffers.outputs[1], index, n_ - 1, 1,
+                      [&](std::int64_t i, std::int64_t) { return x.values[i]; });
+    } else if (vectors_) {
+      write_output<T>(buffers.outputs[1], index, n_, n_,
+                      [&](std::int64_t i, std::int64_t j) { return x.right[at(i, j)]; });
+    }
+  }
+
+  void store_eigenpairs(const Arrays& x, R unscale, const Buffers& buffers,
+                        std::int64_t index) const {
+    write_output<C>(buffers.outputs[0], index, n_, 1,
+                    [&](std::int64_t i, std::int64_t) { return eigenvalue(x, i) * unscale; });
+    if (left_) store_vectors(x, x.left, buffers.outputs[1], index);
+    if (vectors_) store_vectors(x, x.right, buffers.outputs.back(), index);
+  }
+
+  [[nodiscard]] C eigenvalue(const Arrays& x, std::int64_t j) const {
+    if constexpr (is_complex_v<T>) {
+      return x.values[j];
+    } else {
+      return {x.values[j], x.values[n_ + j]};
+    }
+  }
+
+  /// Entry i of eigenvector j. Real LAPACK keeps a conjugate pair's two parts in its two columns.
+  [[nodiscard]] C component(const Arrays& x, const T* v, std::int64_t i, std::int64_t j) const {
+    if constexpr (!is_complex_v<T>) {
+      if (eigenvalue(x, j).im > 0) return {v[at(i, j)], v[at(i, j + 1)]};
+      if (eigenvalue(x, j).im < 0) return {v[at(i, j - 1)], -v[at(i, j)]};
+    }
+    return v[at(i, j)];
+  }
+
+  /// LAPACK's vectors have unit norm and a real component of the largest modulus, of either sign.
+  void store_vectors(const Arrays& x, const T* v, const Output& output, std::int64_t index) const {
+    for (std::int64_t j = 0; j < n_; ++j) {
+      R largest_real = 0;
+      for (std::int64_t i = 0; i < n_; ++i) {
+        const C entry = component(x, v, i, j);
+        if (entry.im == 0 && abs1(entry.re) > abs1(largest_real)) largest_real = entry.re;
+      }
+      x.reals[j] = std::copysign(R{1}, largest_real);
+    }
+    write_output<C>(output, index, n_, n_, [&](std::int64_t i, std::int64_t j) {
+      return component(x, v, i, j) * x.reals[j];
+    });
+  }
+
+  const external::LapackRoutines<T>* routines_;
+  Operation operation_;
+  Int n_;
+  bool left_;
+  bool packed_;
+  bool vectors_;
+  Int work_size_;
+};
+
+}  // namespace shoal::eig
