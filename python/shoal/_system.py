@@ -1,0 +1,69 @@
+"""What this installation and this machine can do."""
+
+import operator
+from typing import NamedTuple
+
+from shoal import _native
+from shoal._frameworks import eager
+
+
+class BackendStatus(NamedTuple):
+    platform: str
+    built: bool
+    detail: str
+
+
+class DeviceStatus(NamedTuple):
+    device: str
+    name: str
+    memory_bytes: int
+    processors: int
+
+
+class LibraryStatus(NamedTuple):
+    name: str
+    found: bool
+    detail: str
+
+
+class System(NamedTuple):
+    backends: list[BackendStatus]
+    devices: list[DeviceStatus]
+    libraries: list[LibraryStatus]
+
+
+def _devices(platform: str) -> list[DeviceStatus]:
+    module = _native.module(platform)
+    return [
+        DeviceStatus(str(_native.Device(platform, ordinal)), *module.device_properties(ordinal))
+        for ordinal in range(module.device_count())
+    ]
+
+
+def system() -> System:
+    """The back ends, devices and run-time libraries, with the cause for each that is missing."""
+    backends, devices = [], []
+    for platform in _native.PLATFORMS:
+        try:
+            found = _devices(platform)
+        except RuntimeError as error:
+            detail = str(error)
+        else:
+            detail = f"{len(found)} device{'' if len(found) == 1 else 's'}"
+            devices += found
+        backends.append(BackendStatus(platform, _native.is_built(platform), detail))
+    libraries = [LibraryStatus(*row) for row in _native.module("cpu").library_status()]
+    return System(backends, devices, libraries)
+
+
+def get_num_threads() -> int:
+    """The number of threads that a call on the CPU may use."""
+    return int(_native.module("cpu").cpu_threads())
+
+
+def set_num_threads(n: int, /) -> None:
+    """Sets the number of threads for later calls on the CPU."""
+    if not 1 <= operator.index(n) < 2**31:
+        raise ValueError(f"set_num_threads: expected a positive number of threads, got {n}")
+    _native.module("cpu").set_cpu_threads(operator.index(n))
+    eager.prepare.cache_clear()  # a plan may have sized its workspace by the old number
