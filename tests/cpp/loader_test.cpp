@@ -1,0 +1,143 @@
+#include "external/loader.hpp"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <iostream>
+#include <latch>
+#include <shared_mutex>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "external/blas_threads.hpp"
+#include "linalg/eig/lapack_route.hpp"
+#include "shoal/error.hpp"
+#include "shoal/libraries.hpp"
+#include "shoal/problem.hpp"
+
+namespace shoal::external {
+namespace {
+
+struct MathTable {
+  explicit MathTable(const Lookup& lookup) { resolve(cube_root, lookup, "cbrt"); }
+
+  double (*cube_root)(double) = nullptr;
+};
+
+TEST(Loader, TakesTheFirstSourceThatServes) {
+  const Source never{.origin = "never", .open = []() -> Lookup { std::abort(); }};
+  const Library<MathTable> library(
+      "math", {shared_object("libshoal-absent.so"), shared_object("libm.so.6"), never}, "");
+  EXPECT_TRUE(library.status().found);
+  EXPECT_EQ(library.status().detail, "libm.so.6");
+  EXPECT_EQ(library.table().cube_root(8), 2);
+}
+
+TEST(Loader, SaysWhatWasTriedAndWhyItFailed) {
+  const Source throws{.origin = "host",
+                      .open = []() -> Lookup { throw std::runtime_error("broken"); }};
+  const Library<MathTable> library(
+      "math", {shared_object("libshoal-absent.so"), shared_object("libm.so.6", "_"), throws},
+      "install it");
+  EXPECT_FALSE(library.status().found);
+  const std::string detail = library.status().detail;
+  EXPECT_TRUE(detail.starts_with("tried libshoal-absent.so (cannot open")) << detail;
+  EXPECT_TRUE(detail.ends_with("libm.so.6 (it has no cbrt), host (broken); install it")) << detail;
+  try {
+    FAIL() << library.table().cube_root(8);
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::unavailable);
+    EXPECT_EQ(error.what(), "math is not available: " + detail);
+  }
+}
+
+TEST(Loader, FindsASymbolBesideAnother) {
+  const Lookup math = shared_object("libm.so.6").open();
+  EXPECT_EQ(symbol_beside(math("cbrt"), "hypot"), math("hypot"));
+  EXPECT_EQ(symbol_beside(math("cbrt"), "shoal_absent"), nullptr);
+}
+
+TEST(SerialBlas, IsRestoredByItsLastHolder) {
+  static int blas_threads = 0;
+  blas_threads = 6;
+  SerialBlas serial([] { return blas_threads; }, [](int count) { blas_threads = count; });
+  std::shared_lock first(serial);
+  std::shared_lock second(serial);
+  first.unlock();
+  EXPECT_EQ(blas_threads, 1);
+  second.unlock();
+  EXPECT_EQ(blas_threads, 6);
+}
+
+TEST(LapackRoute, RefusesAMatrixTooLargeForItsIntegers) {
+  EXPECT_THROW(eig::plan_lapack({.rows = 46341, .cols = 46341}), Error);
+}
+
+// LAPACK is chosen once in a process, so each of these runs in a new one, and reports on stderr.
+class LapackDeathTest : public testing::Test {
+ protected:
+  void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+
+  static inline std::atomic<int> lookups = 0;
+
+  /// Offers a table of addresses that must never be called, without the routine `missing`.
+  static void prepare(const char* path, const std::string& missing = "") {
+    setenv("SHOAL_LAPACK_PATH", path, 1);
+    provide_lapack("the host", [missing](const char* routine) -> void* {
+      ++lookups;
+      std::this_thread::yield();
+      return routine == missing ? nullptr : &lookups;
+    });
+  }
+
+  [[noreturn]] static void report_status() {
+    const LibraryStatus status = library_status().front();
+    std::cerr << status.name << " found " << status.found << " after " << lookups
+              << " lookups: " << status.detail;
+    std::exit(0);
+  }
+
+  [[noreturn]] static void report_plan() {
+    try {
+      std::cerr << eig::plan_lapack({.rows = 3, .cols = 3}).kernel;
+    } catch (const Error& error) {
+      std::cerr << error.what();
+    }
+    std::exit(0);
+  }
+
+  static void race_to_first_use() {
+    constexpr int count = 16;
+    std::latch start(count);
+    std::vector<std::jthread> threads(count);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        start.arrive_and_wait();
+        if (!library_status().front().found) std::abort();
+      });
+    }
+  }
+};
+
+TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
+  EXPECT_EXIT((prepare(""), race_to_first_use(), report_status()), testing::ExitedWithCode(0),
+              "LAPACK found 1 after 16 lookups: the host");
+}
+
+TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {
+  EXPECT_EXIT((prepare("", "sgees"), report_status()), testing::ExitedWithCode(0),
+              "after 2 lookups: (lib|tried the host .it has no sgees., lib)");
+}
+
+TEST_F(LapackDeathTest, TriesOnlyThePathThatTheUserNames) {
+  EXPECT_EXIT((prepare("libshoal-absent.so"), report_status()), testing::ExitedWithCode(0),
+              "found 0 after 0 lookups: tried SHOAL_LAPACK_PATH=libshoal-absent.so .cannot open");
+  EXPECT_EXIT((prepare("libm.so.6"), report_plan()), testing::ExitedWithCode(0),
+              "LAPACK is not available: tried SHOAL_LAPACK_PATH=libm.so.6 .it has no sgeev.; set");
+}
+
+}  // namespace
+}  // namespace shoal::external
