@@ -1,0 +1,89 @@
+"""The table of operations. An entry joins `shoal bench`, and with a `command` is a subcommand."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import shoal
+from shoal.cli import residuals
+from shoal.cli.devices import Array
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another library's call, which returns the same outputs in the same order."""
+
+    function: str  # a dotted path
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Command:
+    help: str
+    flags: Mapping[str, str] = field(default_factory=dict)  # boolean options, with their help
+    values_only: str | None = None  # the operation that `--values-only` runs instead
+    spectrum: Callable[..., Array] | None = None  # outputs -> eigenvalues, for `--plot`
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str  # in shoal.linalg
+    errors: Callable[..., residuals.Errors]  # (a, *outputs)
+    peers: Mapping[str, Peer]
+    command: Command | None = None
+    only_output: str | None = None  # its name, where the result is not a named tuple
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        function: Callable[..., Any] = getattr(shoal.linalg, self.name)
+        return function
+
+
+def _as_in_numpy(name: str) -> dict[str, Peer]:
+    modules = {"jax": "jax.numpy", "torch": "torch", "cupy": "cupy", "lapack": "numpy"}
+    return {peer: Peer(f"{module}.linalg.{name}") for peer, module in modules.items()}
+
+
+def _as_in_scipy(name: str, **options: Any) -> dict[str, Peer]:
+    modules = {"jax": "jax.scipy", "lapack": "scipy"}
+    return {peer: Peer(f"{module}.linalg.{name}", options) for peer, module in modules.items()}
+
+
+def _schur_spectrum(t: Array, _z: Array) -> Array:
+    w = np.diagonal(t, 0, -2, -1).astype(np.result_type(t.dtype, np.complex64))
+    matrix, first = np.nonzero(np.diagonal(t, -1, -2, -1))
+    pair = first[:, None] + np.arange(2)
+    blocks = t[matrix[:, None, None], pair[:, :, None], pair[:, None, :]]
+    w[matrix[:, None], pair] = shoal.linalg.eigvals(blocks, backend="native")
+    return w
+
+
+_TABLE = (
+    Operation(
+        "eig",
+        residuals.eig_errors,
+        _as_in_numpy("eig"),
+        Command(
+            "eigenvalues and eigenvectors of the matrices in a file",
+            flags={"left": "compute the left eigenvectors too"},
+            values_only="eigvals",
+            spectrum=lambda w, *_: w,
+        ),
+    ),
+    Operation("eigvals", residuals.eigenvalue_errors, _as_in_numpy("eigvals"), only_output="w"),
+    Operation(
+        "schur",
+        residuals.schur_errors,
+        _as_in_scipy("schur"),
+        Command("Schur forms of the matrices in a file", spectrum=_schur_spectrum),
+    ),
+    Operation(
+        "hessenberg",
+        residuals.hessenberg_errors,
+        _as_in_scipy("hessenberg", calc_q=True),
+        Command("Hessenberg forms of the matrices in a file"),
+    ),
+)
+OPERATIONS = {operation.name: operation for operation in _TABLE}

@@ -1,0 +1,138 @@
+"""What the user sees: results on standard output, errors and progress on standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from typing import Self, TypeVar
+
+from rich import box, progress
+from rich.console import Console, RenderableType
+from rich.table import Table
+
+T = TypeVar("T")
+
+_SECONDS_BETWEEN_LOG_LINES = 5.0
+_WIDTH_OF_A_LOG = 200
+
+
+class CommandError(Exception):
+    """A fault that the user can mend. Its text is all that is printed."""
+
+
+def describe(error: BaseException) -> str:
+    """The cause of an error, on one line."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    text = " ".join(str(error).split())
+    if isinstance(error, MemoryError):
+        return f"out of memory. {text}".strip()
+    return text or type(error).__name__
+
+
+def tell(message: str) -> None:
+    sys.stderr.write(f"shoal: {message}\n")
+    sys.stderr.flush()
+
+
+def show(*parts: RenderableType) -> None:
+    """Print results. Text is never taken for markup, since it may hold a file's name."""
+    width = None if sys.stdout.isatty() else _WIDTH_OF_A_LOG
+    console = Console(width=width, markup=False, emoji=False, highlight=False)
+    for part in parts:
+        console.print(part)
+
+
+def fields(rows: Iterable[tuple[str, str]]) -> Table:
+    """Labels with their values."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def table(
+    headers: Iterable[str], rows: Iterable[Iterable[str]], *, numbers_from: int = 99
+) -> Table:
+    """A table whose columns are set flush right from the index `numbers_from` on."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        result.add_column(
+            header, overflow="fold", justify="right" if index >= numbers_from else "left"
+        )
+    for row in rows:
+        result.add_row(*row)
+    return result
+
+
+def format_number(value: float) -> str:
+    """Three digits, with no exponent for large values."""
+    return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
+
+
+def format_seconds(seconds: float) -> str:
+    return f"{format_number(seconds)} s" if seconds >= 1 else f"{format_number(seconds * 1e3)} ms"
+
+
+def format_bytes(count: float) -> str:
+    return f"{format_number(count / 2**30)} GiB"
+
+
+class Progress:
+    """A bar on a terminal, or a line every few seconds in a log."""
+
+    def __init__(self, matrices: int = 1) -> None:
+        self._matrices = matrices
+        self._done = 0
+        self._start = self._last_line = time.monotonic()
+        self._live = sys.stderr.isatty()
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            auto_refresh=False,
+        )
+        self._task = self._bar.add_task("", total=matrices if matrices > 1 else None)
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._bar.stop()
+
+    def advance(self, matrices: int) -> None:
+        self._done += matrices
+
+    def run(self, stage: str, work: Callable[[], T]) -> T:
+        """Do the work on another thread: Python sees no Ctrl-C while it is in a native call."""
+        outcome: Future[T] = Future()
+
+        def worker() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:  # raised again by `result`
+                outcome.set_exception(error)
+
+        threading.Thread(target=worker, daemon=True).start()
+        while not wait([outcome], timeout=0.1).done:
+            self._draw(stage)
+        self._draw(stage)
+        return outcome.result()
+
+    def _draw(self, stage: str) -> None:
+        now = time.monotonic()
+        if self._live:
+            self._bar.update(self._task, description=stage, completed=self._done, refresh=True)
+        elif now - self._last_line >= _SECONDS_BETWEEN_LOG_LINES:
+            self._last_line = now
+            count = f", {self._done:,} of {self._matrices:,} done" if self._matrices > 1 else ""
+            tell(f"{stage}{count}, {now - self._start:.0f} s")
