@@ -21,6 +21,10 @@ def _nested_shape(a: Any) -> Shape:
 
 class NumpyArrays(EagerFramework):
     def accept(self, function: Function, a: Any) -> Any:
+        if type(a) is np.ndarray:
+            return a
+        if np.ma.is_masked(a):
+            raise TypeError(f"{function.name}: expected every entry to be given, got masked ones")
         if isinstance(a, np.ndarray | np.generic):
             return np.asarray(a)
         expected = f"{function.name}: expected a NumPy, JAX, PyTorch or CuPy array, or nested lists"

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+import spaces
+
+# JAX reads these when it starts: leave GPU memory for the other frameworks, and have several CPU
+# devices to shard over.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+os.environ.pop("SHOAL_BACKEND", None)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public matrices and reference values."""
+    default = Path(__file__).resolve().parents[3] / "shared" / "data"
+    folder = Path(os.environ.get("SHOAL_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip(f"no test data at {folder}; set SHOAL_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def jax():
+    """The jax module, with 64-bit types on."""
+    module = pytest.importorskip("jax")
+    with module.enable_x64(True):
+        yield module
+
+
+@pytest.fixture(params=spaces.NAMES)
+def space(request):
+    """Each framework on each device. Narrow it with `spaces.only`."""
+    if request.param.startswith("jax"):
+        request.getfixturevalue("jax")
+    return spaces.open_space(request.param)

@@ -1,0 +1,79 @@
+"""The places where an array can live, behind one interface, for tests to run in all of them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+
+import shoal
+
+NAMES = "numpy shoal-cpu shoal-gpu jax-cpu jax-gpu torch-cpu torch-gpu cupy-gpu".split()  # noqa: SIM905
+
+
+class Space(NamedTuple):
+    device: str
+    put: Callable
+    get: Callable
+    place: Callable[[Any], Any]
+    """An array's type and device, for comparing."""
+
+
+def only(*names):
+    return pytest.mark.parametrize("space", names, indirect=True)
+
+
+@functools.cache
+def _system():
+    return shoal.system()
+
+
+def _gpu():
+    for device in _system().devices:
+        if device.device != "cpu":
+            return device.device
+    causes = "; ".join(backend.detail for backend in _system().backends[1:])
+    return pytest.skip(f"no GPU ({causes})")
+
+
+def _numpy(device):
+    return Space(device, np.array, np.asarray, type)
+
+
+def _shoal(device):
+    put = functools.partial(shoal.to_device, device=device)
+    return Space(device, put, lambda x: x.numpy(), lambda x: (type(x), x.device))
+
+
+def _jax(device):
+    jax = pytest.importorskip("jax")
+    try:
+        target = jax.devices("cpu" if device == "cpu" else "gpu")[0]
+    except RuntimeError:
+        pytest.skip("this JAX has no GPU support")
+    put = functools.partial(jax.device_put, device=target)
+    return Space(device, put, np.asarray, lambda x: (type(x), x.devices()))
+
+
+def _torch(device):
+    torch = pytest.importorskip("torch")
+    if device != "cpu" and not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no GPU support")
+    return Space(
+        device,
+        lambda a: torch.from_numpy(np.array(a)).to(device.replace("hip", "cuda")),
+        lambda x: x.numpy(force=True),
+        lambda x: (type(x), x.device),
+    )
+
+
+def _cupy(device):
+    cupy = pytest.importorskip("cupy")
+    return Space(device, cupy.array, cupy.asnumpy, lambda x: (type(x), x.device.id))
+
+
+def open_space(name):
+    framework, _, kind = name.partition("-")
+    openers = {"numpy": _numpy, "shoal": _shoal, "jax": _jax, "torch": _torch, "cupy": _cupy}
+    return openers[framework](_gpu() if kind == "gpu" else "cpu")

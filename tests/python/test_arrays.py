@@ -1,0 +1,114 @@
+"""What shoal.linalg promises for every kind of array."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from answers import DTYPES, FUNCTIONS, as_list, assert_same_bits, call, check, fetch, matrices
+from spaces import only
+
+import shoal
+from shoal import linalg
+
+each_function = pytest.mark.parametrize("name", FUNCTIONS)
+
+
+@each_function
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_results_are_right_and_stay_where_the_input_was(space, name, dtype):
+    a = matrices((2, 3, 5, 5), dtype)
+    x = space.put(a)
+    result = call(name, x)
+    assert all(space.place(output) == space.place(x) for output in as_list(result))
+    outputs = fetch(space, result)
+    expected = np.result_type(dtype, np.complex64) if name.startswith("eig") else dtype
+    assert all(output.dtype == expected for output in outputs)
+    check(name, a, outputs)
+    np.testing.assert_array_equal(space.get(x), a)
+
+
+def test_results_have_named_fields():
+    a = matrices((3, 3))
+    result = linalg.eig(a)
+    assert result._fields == ("w", "v")
+    assert result.eigenvalues is result.w
+    assert result.eigenvectors is result.v
+    assert linalg.eig(a, left=True)._fields == ("w", "vl", "vr")
+    assert linalg.schur(a)._fields == ("t", "z")
+    assert linalg.hessenberg(a)._fields == ("h", "q")
+
+
+@pytest.mark.parametrize("n", [1, 2, 9])
+def test_one_matrix_with_left_vectors(space, n):
+    a = matrices((n, n))
+    result, info = linalg.eig(space.put(a), left=True, return_info=True)
+    check("eig", a, fetch(space, result))
+    np.testing.assert_array_equal(space.get(info), np.int32(0), strict=True)
+
+
+def test_a_native_call_that_needs_a_workspace(space):
+    a = matrices((3, 130, 130), "complex128")
+    x = space.put(a)
+    explanation = shoal.explain(linalg.eig, x, backend="native")
+    assert (explanation.route, explanation.device) == ("native", space.device)
+    assert explanation.workspace_bytes > 0
+    check("eig", a, fetch(space, linalg.eig(x, backend="native")))
+
+
+@each_function
+def test_a_failure_stays_with_its_matrix(space, name):
+    a = matrices((2, 3, 4, 4))
+    spoiled = a.copy()
+    spoiled[0, 1, 2, 3], spoiled[1, 2, 0, 0] = np.nan, np.inf
+    result, info = call(name, space.put(spoiled), return_info=True)
+    expected = np.array([[0, -1, 0], [0, 0, -1]], np.int32)
+    np.testing.assert_array_equal(space.get(info), expected, strict=True)
+    clean = fetch(space, call(name, space.put(a)))
+    for output, reference in zip(fetch(space, result), clean, strict=True):
+        assert np.isnan(output[expected != 0]).all()
+        np.testing.assert_array_equal(output[expected == 0], reference[expected == 0])
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 3, 3), (2, 0, 0), (2, 0, 3, 3)])
+def test_empty_batches_and_matrices(space, shape):
+    x = space.put(np.zeros(shape))
+    result, info = linalg.eig(x, return_info=True)
+    assert [output.shape for output in fetch(space, result)] == [shape[:-1], shape]
+    np.testing.assert_array_equal(space.get(info), np.zeros(shape[:-2], np.int32), strict=True)
+    assert [output.shape for output in fetch(space, linalg.schur(x))] == [shape, shape]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "int64"])
+def test_integers_and_booleans_are_computed_in_double(space, dtype):
+    a = np.array([[1, 0, 1], [1, 1, 0], [0, 1, 1]], dtype)
+    expected = linalg.schur(space.put(a.astype(np.float64)))
+    assert_same_bits(space, linalg.schur(space.put(a)), expected)
+
+
+def test_half_precision_is_refused(space):
+    with pytest.raises(TypeError, match=r"(eig|to_device): expected float32, .* got float16"):
+        linalg.eig(space.put(np.eye(2, dtype=np.float16)))
+
+
+@each_function
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [((), r"a matrix.*got shape \(\)"), ((3,), r"a matrix.*\(3,\)"), ((4, 2, 3), "square.*2x3")],
+)
+def test_a_wrong_shape_is_named(space, name, shape, message):
+    with pytest.raises(ValueError, match=f"^{name}: expected .*{message}"):
+        call(name, space.put(np.ones(shape)))
+
+
+def test_options_are_keyword_only():
+    with pytest.raises(TypeError, match="positional"):
+        linalg.eig(np.eye(2), True)
+
+
+@only("numpy", "shoal-gpu", "torch-cpu", "torch-gpu", "cupy-gpu")
+def test_threads_get_the_same_bits_as_one(space):
+    inputs = [space.put(matrices((50, n, n))) for n in range(2, 10)] * 4
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(linalg.eig, inputs))
+    for x, result in zip(inputs, results, strict=True):
+        assert_same_bits(space, result, linalg.eig(x))

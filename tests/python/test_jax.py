@@ -1,0 +1,185 @@
+"""shoal.linalg under JAX's transformations, and the targets that it lowers to."""
+
+import functools
+import re
+
+import numpy as np
+import pytest
+from answers import FUNCTIONS, assert_same_bits, call, check, fetch, matrices
+from spaces import only
+
+import shoal
+from shoal import linalg
+
+pytestmark = pytest.mark.usefixtures("jax")
+shoal_jax = pytest.importorskip("shoal.jax", exc_type=ModuleNotFoundError)
+
+jax_spaces = only("jax-cpu", "jax-gpu")
+COLLECTIVES = "all-gather|all-reduce|all-to-all|collective-permute|reduce-scatter"
+
+
+@jax_spaces
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_jit_and_vmap(jax, space, name):
+    a = matrices((2, 4, 3, 4))
+    mapped = jax.jit(jax.vmap(jax.vmap(functools.partial(call, name), in_axes=1)))
+    check(name, a.swapaxes(1, 2), fetch(space, mapped(space.put(a))))
+
+
+@jax_spaces
+def test_info_under_vmap_inside_a_loop(jax, space):
+    a = matrices((2, 3, 4, 4))
+    a[1, 2, 0, 0] = np.nan
+    info = jax.lax.map(jax.vmap(lambda x: linalg.eigvals(x, return_info=True)[1]), space.put(a))
+    assert info.tolist() == [[0, 0, 0], [0, 0, -1]]
+
+
+@only("jax-cpu")
+def test_debugging_modes(jax, space):
+    x = space.put(matrices((3, 3)))
+    expected = linalg.eig(x)
+    with jax.disable_jit():
+        assert_same_bits(space, linalg.eig(x), expected)
+    infinite = x.at[0, 0].set(np.inf)
+    with jax.debug_nans(True), pytest.raises(FloatingPointError):
+        linalg.eig(infinite)
+
+
+def test_integers_become_float32_without_x64(jax):
+    with jax.enable_x64(False):
+        assert linalg.schur(jax.numpy.eye(2, dtype="int32")).t.dtype == np.float32
+
+
+def test_a_derivative_is_an_error(jax):
+    with pytest.raises(NotImplementedError, match="shoal"):
+        jax.grad(lambda x: linalg.schur(x).t.sum())(jax.numpy.eye(2))
+
+
+def test_too_large_a_matrix_is_refused_when_traced(jax):
+    with pytest.raises(ValueError, match=r"^eig: .*at most 65536"):
+        jax.eval_shape(linalg.eig, jax.ShapeDtypeStruct((65537, 65537), "int32"))
+
+
+def test_explain_while_tracing(jax):
+    seen = []
+    jax.eval_shape(lambda x: seen.append(shoal.explain(linalg.eig, x)), np.eye(2))
+    assert seen == [shoal.explain(linalg.eig, jax.numpy.eye(2))]
+
+
+@jax_spaces
+def test_xla_adds_no_transposes_or_copies(jax, space):
+    compiled = jax.jit(linalg.eig).lower(space.put(matrices((3, 5, 5)))).compile().as_text()
+    assert "shoal_eig" in compiled
+    assert not re.search(r"\b(transpose|copy|fusion)\(", compiled)
+
+
+@only("jax-gpu")
+@pytest.mark.parametrize("n", [8, 130])
+def test_command_buffers_are_replayed_on_new_data(jax, space, n):
+    eig = jax.jit(lambda x: linalg.eig(2 * x), compiler_options={"xla_gpu_graph_min_graph_size": 1})
+    for seed in range(4):
+        a = matrices((4, n, n), "complex128", seed)
+        assert_same_bits(space, eig(space.put(a)), linalg.eig(space.put(2 * a)))
+
+
+@pytest.mark.parametrize("platform", ["cuda", "rocm"])
+@pytest.mark.parametrize("n", [8, 300])
+def test_lowering_needs_no_gpu(jax, platform, n):
+    traced = jax.jit(linalg.eig).trace(jax.ShapeDtypeStruct((7, n, n), "float64"))
+    text = traced.lower(lowering_platforms=(platform,)).as_text()
+    assert "custom_call @shoal_eig(" in text
+    assert "version = 1 : i32" in text
+    workspace = [int(size) for size in re.findall(r"tensor<7x(\d+)xui8>", text)]
+    native = shoal.explain(linalg.eig, np.zeros((n, n)), backend="native").workspace_bytes
+    assert workspace == ([native] if n == 300 else [])
+
+
+@only("jax-cpu")
+@pytest.mark.parametrize("backend", ["native", "vendor"])
+def test_export_with_a_symbolic_batch(jax, space, backend):
+    allowed = map(jax.export.DisabledSafetyCheck.custom_call, shoal_jax.registrations()["cpu"])
+    schur = jax.jit(lambda x: tuple(linalg.schur(x, backend=backend)))
+    export = jax.export.export(schur, platforms=["cpu"], disabled_checks=list(allowed))
+    exported = export(jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 90, 90"), "float64"))
+    a = matrices((2, 90, 90))
+    check("schur", a, fetch(space, exported.call(space.put(a))))
+    with pytest.raises(ValueError, match=r"^schur: expected matrices of a known size"):
+        export(jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), "float64"))
+
+
+def cpu_mesh(jax, axis_type):
+    devices = jax.devices("cpu")[:4]
+    if len(devices) < 4:
+        pytest.skip("needs 4 CPU devices")
+    types = (getattr(jax.sharding.AxisType, axis_type),) * 2
+    return jax.make_mesh((2, 2), ("x", "y"), axis_types=types, devices=devices)
+
+
+@only("jax-cpu")
+@pytest.mark.parametrize("mode", ["Auto", "Explicit", "shard_map", "install"])
+@pytest.mark.parametrize(("n", "backend"), [(5, "native"), (90, "native"), (5, "vendor")])
+def test_a_sharded_batch_stays_sharded(jax, space, monkeypatch, request, mode, n, backend):
+    monkeypatch.setenv("SHOAL_BACKEND", backend)
+    mesh, spec = cpu_mesh(jax, "Explicit" if mode == "Explicit" else "Auto"), jax.P("x", "y")
+
+    def eig(x):
+        return tuple(jax.numpy.linalg.eig(x) if mode == "install" else linalg.eig(x))
+
+    if mode == "install":
+        shoal_jax.install("cpu")
+        request.addfinalizer(shoal_jax.uninstall)
+    function = eig
+    if mode == "shard_map":
+        function = jax.shard_map(eig, mesh=mesh, in_specs=spec, out_specs=spec)
+
+    a = matrices((2, 4, n, n))
+    x = jax.device_put(a, jax.NamedSharding(mesh, spec))
+    compiled = jax.jit(function).lower(x).compile()
+    assert "shoal_eig" in compiled.as_text()
+    assert not re.search(COLLECTIVES, compiled.as_text())
+    result = compiled(x)
+    assert all(output.addressable_shards[0].data.shape[:2] == (1, 2) for output in result)
+    check("eig", a, fetch(space, result))
+
+
+@only("jax-cpu")
+def test_a_sharded_matrix_is_gathered_or_refused(jax, space):
+    a = matrices((2, 4, 4))
+
+    def sharded(axis_type):
+        return jax.device_put(a, jax.NamedSharding(cpu_mesh(jax, axis_type), jax.P("x", "y")))
+
+    check("eig", a, fetch(space, linalg.eig(sharded("Auto"))))
+    with pytest.raises(ValueError, match=r"^eig: expected only batch dimensions to be sharded"):
+        linalg.eig(sharded("Explicit"))
+
+
+def test_more_dimensions_than_shardy_has_letters(jax):
+    a = matrices((1,) * 20 + (2, 3, 3))
+    check("schur", a, [np.asarray(x) for x in linalg.schur(jax.numpy.asarray(a))])
+
+
+def test_registrations():
+    names = {
+        f"shoal_{op}{kind}" for op in ("eig", "schur", "hessenberg") for kind in ("", "_scratch")
+    }
+    registrations = shoal_jax.registrations()
+    assert "cpu" in registrations
+    assert set(registrations) <= {"cpu", "CUDA", "ROCM"}
+    assert all(set(targets) == names for targets in registrations.values())
+
+
+@jax_spaces
+def test_a_target_called_by_hand_checks_its_call(jax, space):
+    x = space.put(np.diag([1.0, 2.0]))
+
+    def eigvals(version, length):
+        results = [jax.ShapeDtypeStruct((length,), "complex128"), jax.ShapeDtypeStruct((), "int32")]
+        target = jax.ffi.ffi_call("shoal_eig", results)
+        return space.get(target(x, version=np.int32(version), vectors=False)[0])
+
+    assert sorted(eigvals(1, 2).real) == [1, 2]
+    with pytest.raises((RuntimeError, ValueError), match="expected a call of version 1, got 2"):
+        eigvals(2, 2)
+    with pytest.raises((RuntimeError, ValueError), match="expected result 0 to hold 32 bytes"):
+        eigvals(1, 1)

@@ -1,0 +1,71 @@
+"""backend=, SHOAL_BACKEND and explain."""
+
+import numpy as np
+import pytest
+from answers import assert_same_bits, check, fetch, matrices
+from spaces import only
+
+import shoal
+from shoal import linalg
+
+A = matrices((3, 6, 6))
+
+
+@only("numpy", "jax-cpu")
+@pytest.mark.parametrize("backend", ["native", "vendor"])
+def test_the_named_route_is_the_one_that_runs(space, monkeypatch, backend):
+    x = space.put(A)
+    other = "native" if backend == "vendor" else "vendor"
+    named = linalg.eig(x, backend=backend)
+    check("eig", A, fetch(space, named))
+    # The two routes round differently, which tells them apart.
+    assert not np.array_equal(named.v, linalg.eig(x, backend=other).v)
+
+    monkeypatch.setenv("SHOAL_BACKEND", backend)
+    assert shoal.explain(linalg.eig, x).route == backend
+    assert_same_bits(space, linalg.eig(x), named)
+
+    monkeypatch.setenv("SHOAL_BACKEND", other)
+    assert shoal.explain(linalg.eig, x, backend=backend).route == backend
+    assert_same_bits(space, linalg.eig(x, backend=backend), named)
+
+
+def test_a_named_route_that_cannot_serve_is_an_error(space):
+    with pytest.raises(RuntimeError, match=r"(?i)schur: .*magma"):
+        fetch(space, linalg.schur(space.put(A), backend="magma"))
+
+
+def test_a_default_route_that_cannot_serve_gives_way(space, monkeypatch):
+    x = space.put(A)
+    expected = linalg.schur(x, backend="auto")
+    monkeypatch.setenv("SHOAL_BACKEND", "magma")
+    assert_same_bits(space, linalg.schur(x), expected)
+
+
+def test_an_unknown_route_is_an_error_wherever_it_is_named(monkeypatch):
+    with pytest.raises(ValueError, match=r"^eig: expected backend to be one of 'auto', .*'gpu'"):
+        linalg.eig(A, backend="gpu")
+    monkeypatch.setenv("SHOAL_BACKEND", "lapack")
+    with pytest.raises(ValueError, match=r"^eig: expected SHOAL_BACKEND .* got 'lapack'"):
+        linalg.eig(A)
+
+
+def test_explain_describes_a_small_native_call(space):
+    explanation = shoal.explain(linalg.eig, space.put(A), left=True, backend="native")
+    assert explanation._replace(kernel="", capturable=None) == ("native", "", space.device, 0, None)
+    assert explanation.kernel
+    assert explanation.capturable or space.device == "cpu"
+
+
+def test_explain_allocates_nothing():
+    huge = np.broadcast_to(np.int8(1), (1000, 60000, 60000))
+    assert shoal.explain(linalg.eig, huge, backend="native").workspace_bytes > 10**12
+
+
+def test_explain_refuses_what_the_call_would():
+    with pytest.raises(TypeError, match=r"^explain: expected a function of shoal\.linalg"):
+        shoal.explain(np.linalg.eig, A)
+    with pytest.raises(TypeError, match="left"):
+        shoal.explain(linalg.schur, A, left=True)
+    with pytest.raises(ValueError, match=r"^eigvals: expected .*square"):
+        shoal.explain(linalg.eigvals, np.ones((2, 3)))

@@ -1,0 +1,79 @@
+"""What is particular to PyTorch: autograd, streams and graphs."""
+
+import pytest
+from answers import assert_same_bits, check, fetch, matrices
+from spaces import only
+
+from shoal import linalg
+
+torch = pytest.importorskip("torch")
+
+# The larger needs a workspace.
+sizes = pytest.mark.parametrize("n", [8, 130])
+
+
+def test_a_gradient_is_never_dropped_in_silence():
+    x = torch.nn.Parameter(torch.from_numpy(matrices((3, 3))))
+    with pytest.raises(NotImplementedError, match=r"^eig: .*detach"):
+        linalg.eig(x)
+    with torch.no_grad():
+        assert torch.equal(linalg.eigvals(x), linalg.eigvals(x.detach()))
+
+    forward = torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(NotImplementedError, match="tangent"):
+        linalg.eig(forward.make_dual(x.detach(), torch.ones_like(x)))
+
+
+def test_tensors_that_shoal_cannot_read():
+    with pytest.raises(TypeError, match=r"^eig: expected a dense tensor, got torch\.sparse_coo"):
+        linalg.eig(torch.eye(2).to_sparse())
+    with pytest.raises(TypeError, match="got bfloat16"):
+        linalg.eig(torch.eye(2, dtype=torch.bfloat16))
+    with pytest.raises(ValueError, match="got one on meta"):
+        linalg.eig(torch.eye(2, device="meta"))
+
+
+def test_the_default_device_does_not_move_the_results():
+    x = torch.eye(2)
+    with torch.device("meta"):
+        assert linalg.eigvals(x).device == x.device
+
+
+@only("torch-gpu")
+def test_the_private_stream_query_agrees_with_the_public_one(space):
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        assert torch._C._cuda_getCurrentRawStream(0) == stream.cuda_stream
+
+
+@only("torch-gpu")
+@sizes
+def test_work_is_ordered_on_the_current_stream(space, n):
+    a = matrices((4, n, n), "complex128")
+    source, ballast = space.put(a), torch.ones(8192, 8192, device="cuda")
+    x = torch.zeros_like(source)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(2):  # the first round loads kernels and fills the pool, which may wait
+            x.zero_()
+            torch.cuda.synchronize()
+            torch.mm(ballast, ballast)  # any other stream would get to x while it is still zero
+            outputs = fetch(space, linalg.eig(x.copy_(source)))
+    check("eig", a, outputs)
+
+
+@only("torch-gpu")
+@sizes
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x.conj()], ids=["in place", "copied"])
+def test_a_graph_is_replayed_on_new_data(space, n, view):
+    x = space.put(matrices((4, n, n), "complex128"))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result, info = linalg.eig(view(x), return_info=True)
+    for seed in (1, 2):
+        a = matrices(x.shape, "complex128", seed)
+        a[seed, 0, 0] = float("nan")
+        x.copy_(space.put(a))
+        graph.replay()
+        assert info.tolist() == [-(k == seed) for k in range(4)]
+        assert_same_bits(space, result, linalg.eig(view(x)))
