@@ -66,18 +66,26 @@ class LapackSolver {
       scratch += size;
       return scratch - size;
     });
-    const std::optional<R> unscale = load(buffers.inputs[0], index, arrays.a);
-    if (!unscale) return info_not_finite;
-    if (factorize(arrays, work_size_) != 0) return info_no_convergence;
-    if (operation_ == Operation::eig) {
-      store_eigenpairs(arrays, *unscale, buffers, index);
-    } else {
-      store_similarity(arrays, *unscale, buffers, index);
+    // Scaling down as little as possible keeps the small entries of a graded matrix. But complex
+    // geev can return NaN for the vectors of a large defective one, so that gets a second try.
+    for (const int highest_exponent : {safe_exponent, 0}) {
+      const std::optional<R> unscale = load(buffers.inputs[0], index, highest_exponent, arrays.a);
+      if (!unscale) return info_not_finite;
+      if (factorize(arrays, work_size_) != 0 || !vectors_are_finite(arrays)) continue;
+      if (operation_ == Operation::eig) {
+        store_eigenpairs(arrays, *unscale, buffers, index);
+      } else {
+        store_similarity(arrays, *unscale, buffers, index);
+      }
+      return info_ok;
     }
-    return info_ok;
+    return info_no_convergence;
   }
 
  private:
+  /// Products of entries are safe while the largest one's exponent is within this of zero.
+  static constexpr int safe_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits;
+
   /// Matrices are column-major with no padding.
   struct Arrays {
     T* a;
@@ -156,9 +164,14 @@ class LapackSolver {
 
   [[nodiscard]] std::int64_t at(std::int64_t i, std::int64_t j) const { return i + j * n_; }
 
-  /// Copies a matrix, scaled by a power of two to where products of entries are safe. Returns the
-  /// factor that undoes this, or nothing for a matrix that is not finite: LAPACK may abort on one.
-  std::optional<R> load(const Input& input, std::int64_t index, T* a) const {
+  [[nodiscard]] bool vectors_are_finite(const Arrays& x) const {
+    const auto finite = [&](const T* v) { return std::all_of(v, v + at(0, n_), is_finite<T>); };
+    return (!left_ || finite(x.left)) && (!vectors_ || finite(x.right));
+  }
+
+  /// Copies a matrix, scaled by a power of two into the safe range. Returns the factor that undoes
+  /// this, or nothing for a matrix that is not finite: LAPACK may abort on one.
+  std::optional<R> load(const Input& input, std::int64_t index, int highest_exponent, T* a) const {
     const auto* bytes = static_cast<const std::byte*>(input.data);
     R largest = 0;
     bool finite = true;
@@ -175,9 +188,8 @@ class LapackSolver {
     }
     if (!finite) return std::nullopt;
 
-    constexpr int safe_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits;
     const int exponent = largest == 0 ? 0 : std::ilogb(largest);
-    const int shift = std::clamp(exponent, -safe_exponent, safe_exponent) - exponent;
+    const int shift = std::clamp(exponent, -safe_exponent, highest_exponent) - exponent;
     if (shift == 0) return R{1};
     const R scale = std::ldexp(R{1}, shift);
     std::transform(a, a + at(0, n_), a, [scale](T entry) { return entry * scale; });
