@@ -1,0 +1,93 @@
+"""Runs clang-tidy on each host source once, and on each kernel source once for each target."""
+
+import argparse
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMON = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT}/include", f"-I{ROOT}/src"]
+
+# Between them the targets reach the real and the complex branches in both precisions.
+SCALARS = {"CPU": "float64", "EMULATED": "complex64", "CUDA": "complex128", "HIP": "float32"}
+
+Job = tuple[str, Path, list[str]]
+
+
+def host_jobs(build: Path) -> Iterator[Job]:
+    """With CMake's flags. A source that is built twice is taken as built for a GPU's library."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    entries.sort(key=lambda entry: "SHOAL_WITH_GPU" in entry["command"])
+    for source, entry in {Path(entry["file"]): entry for entry in entries}.items():
+        if not any(source.is_relative_to(other) for other in (build.resolve(), sys.prefix)):
+            words = shlex.split(entry["command"])
+            yield "host", source, words[1 : words.index("-o")]
+
+
+def toolkit(compiler: str) -> Path | None:
+    path = shutil.which(compiler)
+    if path is None:
+        print(f"{compiler} was not found, so its back end is not checked")
+        return None
+    return Path(path).resolve().parent.parent
+
+
+def gpu_flags() -> dict[str, list[str]]:
+    flags = {}
+    if cuda := toolkit("nvcc"):
+        flags["CUDA"] = [
+            *("-x", "cuda", f"--cuda-path={cuda}", "--cuda-gpu-arch=sm_90", "--cuda-host-only"),
+            *("-Wno-unknown-cuda-version", "-isystem", f"{cuda}/include/cccl"),
+        ]
+    if rocm := toolkit("hipcc"):
+        flags["HIP"] = [
+            *("-x", "hip", f"--rocm-path={rocm}", "--offload-arch=gfx90a", "--cuda-host-only"),
+            "-nogpulib",
+        ]
+    return flags
+
+
+def target_jobs() -> Iterator[Job]:
+    gpus = gpu_flags()
+    for target, language in {"CPU": [], "EMULATED": [], **gpus}.items():
+        flags = [*language, *COMMON, f"-DSHOAL_TARGET_{target}", "-DSHOAL_WITH_GPU"]
+        flags.append(f"-DSHOAL_SCALAR={SCALARS[target]}")
+        sources = sorted(ROOT.glob("src/**/*_kernels.cpp"))
+        if target in gpus:
+            sources += sorted(ROOT.glob("src/platform/gpu/*.cpp"))
+        yield from ((target, source, flags) for source in sources)
+
+
+def check(clang_tidy: str, job: Job) -> bool:
+    target, source, flags = job
+    name = source.relative_to(ROOT)
+    # The analyzer spends minutes following the branches of GoogleTest's macros.
+    checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" else []
+    command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags]
+    result = subprocess.run(command, capture_output=True, text=True)
+    verdict = "ok" if result.returncode == 0 else f"failed\n{result.stdout}{result.stderr}"
+    print(f"clang-tidy {name} ({target}): {verdict}", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a configured CMake build folder")
+    parser.add_argument("--clang-tidy", default="clang-tidy-22")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", default="", help="check only paths that contain this text")
+    arguments = parser.parse_args()
+    jobs = [*target_jobs(), *host_jobs(arguments.build)]
+    jobs = [job for job in jobs if arguments.only in str(job[1])]
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        passed = list(pool.map(lambda job: check(arguments.clang_tidy, job), jobs))
+    return 0 if passed and all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

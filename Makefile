@@ -1,0 +1,77 @@
+# `make demo` and `make test` need only a C++20 compiler and Python 3.11: the rest goes into .venv.
+# CUDA and HIP are built where their compilers are found. To choose for yourself:
+#   make test CMAKE_ARGS="-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF"
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
+
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+# The package and the C++ tests share build/main, so that each kernel is compiled once.
+INSTALL := $(BIN)/pip install --verbose --no-deps --no-build-isolation -Cbuild-dir=build/main -e .
+CONFIGURE_SANITIZED := $(BIN)/cmake -S . -G Ninja -DSHOAL_TESTS=ON -DSHOAL_SANITIZE=ON \
+	-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF
+CTEST := $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+CXX_FILES = $(shell find $(wildcard benchmarks bindings examples include src tests) -name '*.[ch]pp')
+
+.PHONY: demo install test test-cpp test-sanitized test-python build-tests lint format clean
+.NOTPARALLEL:
+
+demo: install
+	$(BIN)/shoal demo
+
+install: .venv/has-plot
+	$(INSTALL)
+
+test: test-cpp test-sanitized test-python
+
+build-tests: .venv/has-test
+	$(INSTALL) -Ccmake.define.SHOAL_TESTS=ON
+
+test-cpp: build-tests
+	$(CTEST) build/main
+
+# The GPU's kernels on emulated lanes, under ASan and UBSan.
+test-sanitized: .venv/has-test
+	$(CONFIGURE_SANITIZED) -B build/sanitized
+	$(BIN)/cmake --build build/sanitized
+	$(CTEST) build/sanitized
+
+test-python: build-tests
+	$(BIN)/pytest
+
+lint: .venv/has-lint
+	$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(CONFIGURE_SANITIZED) -B build/lint -DSHOAL_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+		$(if $(wildcard benchmarks/CMakeLists.txt),-DSHOAL_BENCHMARKS=ON)
+	$(BIN)/python .ci/tidy.py --clang-tidy $(CLANG_TIDY) --jobs $(JOBS) build/lint
+
+format: .venv/has-lint
+	$(CLANG_FORMAT) -i $(CXX_FILES)
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+clean:
+	rm -rf build dist .venv
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "shoal needs Python 3.11 or newer: name one with PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+# What pyproject.toml asks for to build, to run and for one extra, without building shoal itself.
+LIST_REQUIREMENTS := import sys, tomllib; file = tomllib.load(sys.stdin.buffer); \
+	print(*file["build-system"]["requires"], *file["project"]["dependencies"], \
+	*file["project"]["optional-dependencies"][sys.argv[1]], sep="\n")
+
+.venv/has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -c '$(LIST_REQUIREMENTS)' $* < $< > $@.txt
+	$(BIN)/pip install 'pip>=23.1' cmake ninja -r $@.txt
+	touch $@
