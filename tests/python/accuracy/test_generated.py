@@ -1,0 +1,29 @@
+"""Small matrices of few distinct values, where exact zeros and ties reach the rare branches."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from .routes import DTYPES, OPERATIONS, on_every_route
+
+
+@st.composite
+def matrices(draw, dtype):
+    n = draw(st.integers(1, 10))
+    entries = st.one_of(st.integers(-2, 2), st.floats(-1, 1, width=32))
+    real, imaginary = draw(arrays(np.float64, (2, n, n), elements=entries))
+    a = real + 1j * imaginary if np.dtype(dtype).kind == "c" else real
+    reach = np.finfo(dtype).maxexp - 8
+    return (a * 2.0 ** draw(st.integers(-reach, reach))).astype(dtype)
+
+
+@on_every_route
+@pytest.mark.parametrize("dtype", DTYPES)
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(data=st.data())
+def test_every_operation_is_accurate(route, dtype, data):
+    a = data.draw(matrices(dtype))
+    for operation in OPERATIONS:
+        route.check(operation, a[None])

@@ -1,0 +1,73 @@
+"""Matrices from applications, and the cases that LAPACK tests itself with."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+
+from . import criteria, lapack_cases
+from .routes import OPERATIONS, on_every_route
+
+pytestmark = on_every_route
+
+SMALL = [
+    *("karate", "bfwa62", "west0067", "GD06_theory", "bcsstk03", "gent113", "lund_a"),
+    *("fs_183_6", "rdb200", "impcol_a"),
+]
+LARGE = ["plskz362", "Erdos971", "west0479", "494_bus", "young1c", "olm1000"]
+
+
+def data_file(name):
+    default = Path(__file__).resolve().parents[4] / "shared" / "data"
+    path = Path(os.environ.get("SHOAL_TEST_DATA", default)) / name
+    if not path.exists():
+        pytest.skip(f"no test data at {path}: set SHOAL_TEST_DATA")
+    return path
+
+
+def collection_matrix(name):
+    a = scipy.io.mmread(data_file(f"matrices/{name}.mtx"), spmatrix=False).toarray()
+    return a.astype(np.result_type(a, np.float64))
+
+
+@pytest.mark.parametrize("operation", ["eig", "schur", "hessenberg"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", SMALL)
+def test_small_collection_matrix(route, name, dtype, operation):
+    route.check(operation, collection_matrix(name).astype(dtype)[None])
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_large_collection_matrix(route, name):
+    route.check("eig", collection_matrix(name)[None])
+
+
+@pytest.mark.parametrize(("prefix", "count"), [("s", 39), ("d", 39), ("c", 22), ("z", 22)])
+def test_lapack_eigenvalue_cases(route, prefix, count):
+    cases = list(lapack_cases.eigenvalue_cases(data_file(f"lapack/{prefix}ed.in")))
+    assert len(cases) == count
+    for a, published, reciprocal_condition in cases:
+        # The matrices and their eigenvalues were both printed to five digits.
+        tolerance = 1e-4 * np.linalg.norm(a, 1) / np.maximum(reciprocal_condition, 1e-30)
+        for operation in ("eig", "eigvals"):
+            w = route.check(operation, a[None])[0][0]
+            criteria.assert_same_spectrum(w, published, tolerance)
+
+
+@pytest.mark.parametrize("prefix", "sdcz")
+def test_lapack_schur_cases(route, prefix):
+    cases = list(lapack_cases.schur_cases(data_file(f"lapack/{prefix}ed.in")))
+    assert len(cases) > 10
+    for a in cases:
+        route.check("schur", a[None])
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("prefix", "sdcz")
+def test_lapack_balancing_cases(route, prefix, operation):
+    cases = list(lapack_cases.balancing_cases(data_file(f"lapack/{prefix}bal.in")))
+    assert len(cases) == 13
+    for a in cases:
+        route.check(operation, a[None])
