@@ -77,7 +77,6 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
     stack = a.reshape(math.prod(batch_shape), *a.shape[-2:])
     results = _factorize(operation, stack, device, {**options, "backend": arguments.backend})
     w = command.spectrum(*results.outputs.values()) if command.spectrum else None
-    show(fields(_summary(arguments.file, a, device, results, w)))
 
     writers: dict[Path, Writer] = {}
     if arguments.output:
@@ -88,8 +87,12 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
     failure = _describe_failures(results, batch_shape)
     if failure and writers and not arguments.keep_failed:
         failure += ". Nothing was written; --keep-failed writes the results all the same"
-    elif writers:
-        write_outputs(writers)
+        writers = {}
+    try:
+        write_outputs(writers)  # first, so that a closed pipe cannot lose the results
+    finally:
+        show(fields(_summary(arguments.file, a, device, results, w)))
+    if writers:
         show(f"wrote {' and '.join(map(str, writers))}")
     if failure:
         raise CommandError(f"{arguments.file}: {failure}")

@@ -131,8 +131,8 @@ def _positions(entries: Array, header: _Header) -> tuple[Array, Array]:
     if not valid.all():
         first = int(valid.all(axis=1).argmin())
         raise CommandError(
-            f"entry {first + 1:,} is at ({indices[first, 0]:g}, {indices[first, 1]:g}), which is "
-            f"not in a {header.rows} x {header.columns} matrix whose indices count from 1"
+            f"entry {first + 1:,} is at ({indices[first, 0]:.15g}, {indices[first, 1]:.15g}), "
+            f"which is not in a {header.rows} x {header.columns} matrix whose indices count from 1"
         )
     rows, columns = indices.T.astype(np.intp) - 1
     return rows, columns

@@ -77,5 +77,6 @@ def plot_stability(path: Path, stability: StabilityMap, critical: CriticalPoint)
         bbox={"boxstyle": "round", "facecolor": "white", "edgecolor": "none", "alpha": 0.85},
     )
     axes.set_xscale("log")
+    axes.tick_params(which="minor", labelbottom=False)
     axes.set_xticks(stability.TICKS, [f"{tick:,}" for tick in stability.TICKS])
     axes.figure.savefig(path)

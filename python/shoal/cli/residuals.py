@@ -7,6 +7,7 @@ They are evaluated in double precision after an exact scaling, so no scale overf
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 
 from shoal.cli.devices import Array
 
@@ -71,6 +72,16 @@ def eig_errors(a: Array, w: Array, *vectors: Array) -> Errors:
     return {"residual": worst / scaled.unit}
 
 
+def _distance_to_singular(m: Array) -> float:
+    """The smallest singular value, from above, by a step of inverse iteration: an SVD is slow."""
+    factor, substitute = scipy.linalg.get_lapack_funcs(("getrf", "getrs"), (m,))
+    lu, pivots, _ = factor(m)
+    x, _ = substitute(lu, pivots, np.cos(np.arange(len(m)) ** 2), trans=2)
+    x, _ = substitute(lu, pivots, x / np.linalg.norm(x))
+    growth = float(np.linalg.norm(x))
+    return 1 / growth if growth > 0 else 0.0  # a singular matrix overflows
+
+
 def eigenvalue_errors(a: Array, w: Array) -> Errors:
     """How far A is from a matrix with a few of these eigenvalues, or with their total as trace."""
     scaled = _scaled(a)
@@ -78,8 +89,7 @@ def eigenvalue_errors(a: Array, w: Array) -> Errors:
     w = w * scaled.factor[:, 0]
     sample = w[:, np.linspace(0, n - 1, min(n, _EIGENVALUES_SAMPLED), dtype=int)]
     shifted = scaled.a[:, None] - sample[..., None, None] * np.eye(n)
-    # LAPACK raises on NaN, which reaches the result through the trace.
-    distance = np.linalg.svd(np.nan_to_num(shifted), compute_uv=False)[..., -1].max(axis=-1)
+    distance = [max(map(_distance_to_singular, shifts)) for shifts in shifted]
     trace = abs(np.trace(scaled.a, axis1=-2, axis2=-1) - w.sum(axis=-1)) / np.sqrt(n)
     return {"residual": np.maximum(distance, trace) / scaled.unit}
 

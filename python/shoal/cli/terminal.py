@@ -32,16 +32,17 @@ def describe(error: BaseException) -> str:
 
 
 def tell(message: str) -> None:
-    sys.stderr.write(f"shoal: {message}\n")
-    sys.stderr.flush()
+    print(f"shoal: {message}", file=sys.stderr, flush=True)
 
 
 def show(*parts: RenderableType) -> None:
     """Print results. Text is never taken for markup, since it may hold a file's name."""
     width = None if sys.stdout.isatty() else _WIDTH_OF_A_LOG
     console = Console(width=width, markup=False, emoji=False, highlight=False)
-    for part in parts:
-        console.print(part)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", flush=True)
 
 
 def fields(rows: Iterable[tuple[str, str]]) -> Table:

@@ -58,3 +58,12 @@ def test_answers_that_satisfy_the_equation_alone_are_caught():
     assert worst("hessenberg", a, a, np.eye(7)) > 30
     assert worst("schur", a, *REFERENCES["hessenberg"](a)) > 30
     assert worst("eigvals", a, np.full(7, scipy.linalg.eigvals(a)[0])) > 30
+
+
+def test_eigenvalues_alone():
+    a = matrix("float64")
+    shifted_apart = scipy.linalg.eigvals(a) + 1e-10 * np.array([1, -1, 0, 0, 0, 0, 0])
+    assert worst("eigvals", a, shifted_apart) > 30
+    jordan = np.eye(40) + np.eye(40, k=1)
+    assert worst("eigvals", jordan, np.ones(40, complex)) == 0
+    assert worst("eigvals", jordan, np.full(40, 1 + 2.0**-52, complex)) < 1

@@ -7,7 +7,7 @@ from shoal.cli.terminal import fields, format_number, show, table
 Record = dict[str, Any]
 
 _LEGEND = (
-    "Median milliseconds for the whole batch. spread: shoal's (slowest - fastest) / median.\n"
+    "Median milliseconds for the whole batch. spread: the interquartile range of shoal's runs.\n"
     "error: shoal's worst, in n eps |A|. speed-up: over the fastest peer with right answers.\n"
     "* timed on part of the batch and scaled   ! inaccurate   - no such operation"
 )
@@ -24,7 +24,7 @@ def _row(result: Record) -> list[str]:
     ours, *peers = result["timings"].values()
     spread = error = speed_up = ""
     if "median_ms" in ours:
-        spread = f"{(ours['max_ms'] - ours['min_ms']) / ours['median_ms']:.0%}"
+        spread = f"{ours['spread']:.0%}"
         error = "inf" if ours["error"] is None else f"{ours['error']:.2g}"
     rivals = [peer["median_ms"] for peer in peers if peer["status"] == "ok"]
     if rivals and ours["status"] == "ok":

@@ -1,6 +1,5 @@
 """One measurement: choose how much of the batch fits the budget, time it, check the answer."""
 
-import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +25,7 @@ class Timing:
     median_ms: float
     min_ms: float
     max_ms: float
+    spread: float  # the interquartile range over the median
     runs: int
     timed_batch: int
     scaled: bool
@@ -66,11 +66,13 @@ class Stopwatch:
 
         checked, error = _check(errors, a[:count], framework.fetch(result))
         whole_ms = [1e3 * elapsed * len(a) / count for elapsed in seconds]
+        lower, median, upper = np.percentile(whole_ms, [25, 50, 75]).tolist()
         return Timing(
             status="ok" if error < ERROR_LIMIT else "inaccurate",
-            median_ms=statistics.median(whole_ms),
+            median_ms=median,
             min_ms=min(whole_ms),
             max_ms=max(whole_ms),
+            spread=(upper - lower) / median,
             runs=len(seconds),
             timed_batch=count,
             scaled=count < len(a),
