@@ -4,7 +4,7 @@ find_package(Python 3.11 REQUIRED
   OPTIONAL_COMPONENTS Development.SABIModule)
 # nanobind builds for the stable ABI only if it sees this target, which came with CMake 3.26.
 # On Linux it has nothing to link.
-if(CMAKE_VERSION VERSION_LESS 3.26)
+if(NOT TARGET Python::SABIModule)
   add_library(Python::SABIModule INTERFACE IMPORTED)
 endif()
 
