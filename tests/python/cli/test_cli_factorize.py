@@ -44,6 +44,7 @@ def test_results_of_a_stack(cli, stack, device_name, monkeypatch, command, names
     assert outcome.field("input") == "a.npy: 10 matrices, 6 x 6, float64"
     assert outcome.field("device").startswith(device_name)
     assert outcome.field("route").startswith("native, ")
+    assert "LAPACK" not in outcome.field("route")
 
     results = load()
     assert set(results) == {"format_version", "operation", "info", *names.split()}
