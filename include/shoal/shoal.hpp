@@ -3,6 +3,9 @@
 
 #include "shoal/devices.hpp"
 #include "shoal/error.hpp"
+#include "shoal/libraries.hpp"
+#include "shoal/memory.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
+#include "shoal/threads.hpp"
 #include "shoal/types.hpp"

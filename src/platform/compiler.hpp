@@ -1,9 +1,6 @@
 // What differs between the host's compiler, nvcc and hipcc inside a kernel's arithmetic.
 #pragma once
 
-#include <cmath>
-#include <type_traits>
-
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
 #endif
@@ -11,13 +8,11 @@
 #if defined(__CUDACC__) || defined(__HIP__)
 #define SHOAL_INLINE __host__ __device__ inline __attribute__((always_inline))
 #define SHOAL_DEVICE __device__ inline __attribute__((always_inline))
-#define SHOAL_RARE __host__ __device__ __attribute__((noinline))
 #define SHOAL_PRAGMA(text) _Pragma(#text)
 #define SHOAL_UNROLL(count) SHOAL_PRAGMA(unroll count)
 #else
 #define SHOAL_INLINE inline
 #define SHOAL_DEVICE inline
-#define SHOAL_RARE __attribute__((noinline))
 #define SHOAL_UNROLL(count)
 #endif
 
@@ -32,6 +27,13 @@ SHOAL_INLINE constexpr T larger(T a, T b) {
 template <class T>
 SHOAL_INLINE constexpr T smaller(T a, T b) {
   return a < b ? a : b;
+}
+
+template <class T>
+SHOAL_INLINE void swap_values(T& a, T& b) {
+  const T kept = a;
+  a = b;
+  b = kept;
 }
 
 }  // namespace shoal

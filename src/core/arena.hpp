@@ -1,0 +1,29 @@
+// Lays out the parts of a workspace or of on-chip memory. Sizing and placing are one pass over
+// the same calls, so they cannot disagree.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace shoal {
+
+constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+class Arena {
+ public:
+  /// Reserves `bytes` and returns their offset.
+  std::int64_t take(std::size_t bytes, std::size_t alignment) {
+    const std::size_t offset = round_up(used_, alignment);
+    used_ = offset + bytes;
+    return static_cast<std::int64_t>(offset);
+  }
+
+  [[nodiscard]] std::size_t size() const { return used_; }
+
+ private:
+  std::size_t used_ = 0;
+};
+
+}  // namespace shoal

@@ -1,0 +1,94 @@
+// Views of one matrix inside a kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/scalar.hpp"
+#include "shoal/types.hpp"
+
+namespace shoal {
+
+/// Where a view's entries live. It is part of the type because it sets the width of an offset and
+/// how far ahead a loop should load.
+enum class Memory : std::uint8_t { on_chip, device };
+
+template <Memory Where>
+using Offset = std::conditional_t<Where == Memory::on_chip, int, std::int64_t>;
+
+/// Contiguous columns.
+template <class T, Memory Where>
+struct MatrixView {
+  using Scalar = T;
+  static constexpr Memory memory = Where;
+
+  T* data;
+  Offset<Where> col_stride;
+
+  [[nodiscard]] SHOAL_INLINE T* column(int j) const { return data + j * col_stride; }
+  SHOAL_INLINE T& operator()(int i, int j) const { return column(j)[i]; }
+
+  [[nodiscard]] SHOAL_INLINE MatrixView columns_reversed(int cols) const {
+    return {column(cols - 1), -col_stride};
+  }
+};
+
+/// The entries (i, j) with i <= j + 1: packed with no gaps, or in place in a full matrix.
+template <class T, Memory Where>
+class HessenbergView {
+ public:
+  using Scalar = T;
+  static constexpr Memory memory = Where;
+
+  static constexpr std::size_t packed_size(std::size_t n) { return n * (n + 3) / 2 - 1; }
+
+  /// Column j starts at entry j (j + 3) / 2.
+  static SHOAL_INLINE HessenbergView packed(std::byte* data) { return {data, 3 * half, half}; }
+
+  static SHOAL_INLINE HessenbergView in_place(std::byte* data, Offset<Where> col_stride) {
+    return {data, 2 * half * col_stride, 0};
+  }
+
+  [[nodiscard]] SHOAL_INLINE T* column(int j) const {
+    return reinterpret_cast<T*>(data_ + j * (linear_ + quadratic_ * j));
+  }
+  SHOAL_INLINE T& operator()(int i, int j) const { return column(j)[i]; }
+
+ private:
+  static constexpr int half = sizeof(T) / 2;
+
+  SHOAL_INLINE HessenbergView(std::byte* data, Offset<Where> linear, Offset<Where> quadratic)
+      : data_(data), linear_(linear), quadratic_(quadratic) {}
+
+  std::byte* data_;
+  Offset<Where> linear_;  // in bytes
+  Offset<Where> quadratic_;
+};
+
+/// One matrix of a caller's batch.
+template <class T>
+struct StridedView {
+  T* data;
+  std::int64_t row_stride;
+  std::int64_t col_stride;
+
+  SHOAL_INLINE T& operator()(int i, int j) const { return data[i * row_stride + j * col_stride]; }
+
+  /// Whether neighbours in a row are nearer to each other than neighbours in a column.
+  [[nodiscard]] SHOAL_INLINE bool by_rows() const {
+    return larger(col_stride, -col_stride) < larger(row_stride, -row_stride);
+  }
+
+  [[nodiscard]] SHOAL_INLINE StridedView columns_reversed(int cols) const {
+    return {data + (cols - 1) * col_stride, row_stride, -col_stride};
+  }
+};
+
+template <class T, class Void>
+SHOAL_INLINE StridedView<T> matrix_of(const Strided<Void>& batch, std::int64_t item) {
+  return {static_cast<T*>(batch.data) + item * batch.batch_stride, batch.row_stride,
+          batch.col_stride};
+}
+
+}  // namespace shoal

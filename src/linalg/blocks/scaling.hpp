@@ -1,0 +1,41 @@
+// Brings a matrix into a range where an algorithm neither overflows nor works among subnormals.
+#pragma once
+
+#include "core/exponent.hpp"
+#include "linalg/blocks/loops.hpp"
+
+namespace shoal {
+
+/// Below 2 to this power, a sum of the squares of all entries of the largest matrix is finite.
+template <class R>
+inline constexpr int squarable_exponent = Limits<R>::max_exponent / 2 - 23;
+
+/// Below 2 to this power, a norm of the largest matrix is finite.
+template <class R>
+inline constexpr int summable_exponent = Limits<R>::max_exponent - 24;
+
+/// The largest real or imaginary part of `a` in size.
+template <class Team, class View>
+SHOAL_DEVICE auto peak_of(const Team& team, const View& a, int n) {
+  Real<typename View::Scalar> peak = 0;
+  for_entries(team, n, false, a, [&](int, int, auto value) { peak = larger(peak, abs_max(value)); });
+  return team_max(team, peak);
+}
+
+/// Scales `a`, and its `peak` with it, up to about 1 if it is small or down to about 2^ceiling if
+/// it is larger. Scaling no further down keeps the smallest entries from underflowing. Returns the
+/// exponent that undoes it. The caller has synced since the last access to `a`.
+template <class Team, class View, class R>
+SHOAL_DEVICE int scale_into_range(const Team& team, const View& a, int n, R& peak, int ceiling) {
+  constexpr int floor = -8;
+  const int size = exponent_of(peak);
+  if (peak == 0 || (size >= floor && size <= ceiling)) return 0;
+  const int excess = size < floor ? size : size - ceiling;
+  const R factor = power_of_two<R>(-excess);
+  for_entries(team, n, false, a, [&](int i, int j, auto value) { a(i, j) = value * factor; });
+  team.sync();
+  peak *= factor;
+  return excess;
+}
+
+}  // namespace shoal

@@ -1,0 +1,48 @@
+// Finds where a Hessenberg matrix has split, by the criterion of Ahues and Tisseur (1997).
+#pragma once
+
+#include "linalg/blocks/norms.hpp"
+
+namespace shoal::eig {
+
+/// Whether h(k, k - 1) may be set to zero. Anything up to `floor` may.
+template <class View, class R>
+SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
+  constexpr R epsilon = Limits<R>::epsilon;
+  const R below = std::fabs(real(h(k, k - 1)));
+  const auto upper = h(k - 1, k - 1);
+  const auto lower = h(k, k);
+  R neighbours = abs1(upper) + abs1(lower);
+  if (neighbours == 0) [[unlikely]] {
+    if (k > 1) neighbours += abs1(h(k - 1, k - 2));
+    if (k < hi) neighbours += abs1(h(k + 1, k));
+  }
+  if (below > larger(epsilon * neighbours, floor)) return false;
+  // Small enough for the norm. Is it small enough for the eigenvalue next to it?
+  const R above = abs1(h(k - 1, k));
+  const R gap = abs1(upper - lower);
+  const R scale = unit_scale(larger(neighbours, above));
+  return below <= floor || below * (above * scale) <= epsilon * gap * (abs1(lower) * scale);
+}
+
+/// The first row of the unreduced block that ends at row hi. The entry that sets it apart is not
+/// yet made zero.
+template <class Team, class View, class R>
+SHOAL_DEVICE int find_split(const Team& team, const View& h, int hi, R floor) {
+  int k = hi - team.rank();
+  SHOAL_UNROLL(1)
+  while (k > 0 && !is_negligible(h, k, hi, floor)) k -= team.size();
+  return team_max(team, larger(k, 0));
+}
+
+/// What is negligible beside the norm of the block of rows lo to hi.
+template <class Team, class View>
+SHOAL_DEVICE auto normwise_floor(const Team& team, const View& h, int lo, int hi) {
+  const auto peak = peak_of(team, lo + 1, hi + 1, [&](int k) {
+    return larger(larger(abs_max(h(k, k - 1)), abs_max(h(k - 1, k))),
+                  larger(abs_max(h(k - 1, k - 1)), abs_max(h(k, k))));
+  });
+  return Limits<Real<typename View::Scalar>>::epsilon * peak;
+}
+
+}  // namespace shoal::eig

@@ -1,0 +1,46 @@
+// Reduction to Hessenberg form by reflectors, and its orthogonal factor (gehd2 and orghr).
+#pragma once
+
+#include "linalg/blocks/reflector.hpp"
+
+namespace shoal::eig {
+
+/// Leaves H, whose subdiagonal is real, in `a`, reflector k below it in column k, and n - 1 values
+/// in `tau`. Syncs at the end.
+template <class Team, class View, class T>
+SHOAL_DEVICE void reduce_to_hessenberg(const Team& team, const View& a, int n, T* tau) {
+  SHOAL_UNROLL(1)
+  for (int k = 0; k + 1 < n; ++k) {
+    const Reflector<T> h{a.column(k), k + 1, n, make_reflector(team, a.column(k), k + 1, n)};
+    if (team.rank() == 0) tau[k] = h.tau;
+    if (h.tau == T{0}) continue;
+    reflect_rows(team, a, n, h);
+    team.sync();
+    reflect_columns(team, a, k + 1, n, h.adjoint());
+    team.sync();
+  }
+  team.sync();
+}
+
+/// Replaces what `reduce_to_hessenberg` left in `a` by Q. Syncs before and after.
+template <class Team, class View, class T>
+SHOAL_DEVICE void form_hessenberg_q(const Team& team, const View& a, int n, const T* tau) {
+  team.sync();
+  // Backwards, Q's column k + 1 takes the place of reflector k + 1 just when that has been used.
+  SHOAL_UNROLL(1)
+  for (int k = n - 2; k >= 0; --k) {
+    const Reflector<T> h{a.column(k), k + 1, n, tau[k]};
+    if (!(h.tau == T{0})) reflect_columns(team, a, k + 2, n, h);
+    for_lanes(team, 0, n, [&](int i) {
+      T entry{0};
+      if (i == h.first) entry = T{1} - h.tau;
+      if (i > h.first) entry = -(h.tau * h.v[i]);
+      a(i, k + 1) = entry;
+    });
+    team.sync();
+  }
+  for_lanes(team, 0, n, [&](int i) { a(i, 0) = T{static_cast<Real<T>>(i == 0)}; });
+  team.sync();
+}
+
+}  // namespace shoal::eig

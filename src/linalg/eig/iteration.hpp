@@ -1,0 +1,164 @@
+// The QR iteration on a Hessenberg matrix (lahqr): Francis's double shift in real arithmetic for
+// real matrices, a single shift for complex ones.
+#pragma once
+
+#include "linalg/eig/deflation.hpp"
+#include "linalg/eig/sweep.hpp"
+
+namespace shoal::eig {
+
+struct IterationSettings {
+  int n;
+  bool whole;        ///< keep all of H up to date, for a Schur form, not only its diagonal blocks
+  bool accumulate;   ///< multiply Z by every step
+  int log_capacity;  ///< steps; a log has one more entry, and a block of several warps has two logs
+  int max_sweeps;
+};
+
+/// Decides on each sweep and chases it, a stretch at a time.
+template <class T>
+class SweepSchedule {
+ public:
+  SHOAL_DEVICE explicit SweepSchedule(const IterationSettings& settings)
+      : hi_(settings.n - 1), sweeps_left_(settings.max_sweeps) {}
+
+  /// When the iteration is over, the stretch's `begin` is one of these.
+  static constexpr int converged = -1;
+  static constexpr int gave_up = -2;
+
+  template <class Team, class View, class Entry>
+  SHOAL_DEVICE Stretch next(const Team& team, const View& h, const IterationSettings& settings,
+                            Entry* log) {
+    if (chase_.finished()) {
+      const bool found = find_block(team, h);
+      if (!found || sweeps_left_ == 0) return {found ? gave_up : converged, 0, false, 0, 0, 0};
+      --sweeps_left_;
+      chase_.start(h, lo_, hi_, stalled_++);
+    }
+    return chase_.advance(team, h, settings.n, settings.whole, settings.log_capacity, log);
+  }
+
+ private:
+  using R = Real<T>;
+
+  /// Moves past what has converged, to the last block that is too large to be left as it is.
+  template <class Team, class View>
+  SHOAL_DEVICE bool find_block(const Team& team, const View& h) {
+    constexpr int largest_final_block = BulgeStep<T>::order - 1;
+    // On a steeply graded block the bulge can underflow on its way down, so the shifts never
+    // arrive. Then any split will do that keeps the backward error small.
+    constexpr int patience = 3 * exceptional_period;
+    while (hi_ >= largest_final_block) {
+      R floor = Limits<R>::smallest / Limits<R>::epsilon;
+      if (stalled_ > patience) floor = larger(floor, normwise_floor(team, h, lo_, hi_));
+      lo_ = find_split(team, h, hi_, floor);
+      team.sync();
+      // No sweep reads this entry, and the next search follows a sync.
+      if (lo_ > 0 && team.rank() == 0) h(lo_, lo_ - 1) = T{0};
+      if (hi_ - lo_ >= largest_final_block) return true;
+      hi_ = lo_ - 1;
+      stalled_ = 0;
+    }
+    return false;
+  }
+
+  Chase<T> chase_;
+  int lo_ = 0;
+  int hi_;
+  int stalled_ = 0;  // sweeps since the last eigenvalue was found
+  int sweeps_left_;
+};
+
+/// Makes H triangular, or if it is real quasi-triangular with 2x2 blocks in no particular form.
+/// Returns whether it converged. Syncs at the end.
+template <class Team, class HView, class ZView>
+SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
+                          const IterationSettings& settings, std::byte* log_memory) {
+  using T = typename HView::Scalar;
+  using Schedule = SweepSchedule<T>;
+  auto* log = reinterpret_cast<LoggedStep<T, Team::kind != TeamKind::lane>*>(log_memory);
+  Schedule schedule(settings);
+  Stretch stretch{};
+
+  if constexpr (Team::kind == TeamKind::block) {
+    // The first warp chases. Meanwhile the others, if there are any, give Z the stretch before.
+    const int width = team.warp().size();
+    const int chasers = team.size() > width ? width : 0;
+    auto* other_log = log + (chasers > 0 ? settings.log_capacity + 1 : 0);
+    bool z_is_behind = false;
+    while (true) {
+      if (z_is_behind && team.rank() >= chasers) {
+        replay_on_z<Team>(z, settings.n, team.rank() - chasers, team.size() - chasers, stretch,
+                          other_log);
+        team.warp().sync();
+      }
+      if (team.rank() < width) stretch = schedule.next(team.warp(), h, settings, log);
+      stretch = team.broadcast(stretch);
+      if (stretch.begin < 0) break;
+      replay_on_h(team, h, stretch, log);
+      team.sync();
+      swap_values(log, other_log);
+      z_is_behind = settings.accumulate;
+    }
+  } else {
+    while (true) {
+      stretch = schedule.next(team, h, settings, log);
+      if (stretch.begin < 0) break;
+      team.sync();
+      replay_on_h(team, h, stretch, log);
+      if (settings.accumulate) {
+        replay_on_z<Team>(z, settings.n, team.rank(), team.size(), stretch, log);
+      }
+      team.sync();
+    }
+  }
+  team.sync();
+  return stretch.begin == Schedule::converged;
+}
+
+/// Brings the 2x2 blocks of a real H to standard form, all at once. `rotations` has room for n.
+/// Syncs at the end.
+template <class Team, class HView, class ZView, class R>
+SHOAL_DEVICE void standardize_blocks(const Team& team, const HView& h, const ZView& z,
+                                     const IterationSettings& settings,
+                                     PlaneRotation<R>* rotations) {
+  const int n = settings.n;
+  for_lanes(team, 0, n - 1, [&](int k) {
+    PlaneRotation<R> rotation{1, 0};
+    if (R c = h(k + 1, k); c != 0) {
+      R a = h(k, k);
+      R b = h(k, k + 1);
+      R d = h(k + 1, k + 1);
+      rotation = standardize(a, b, c, d);
+      h(k, k) = a;
+      h(k, k + 1) = b;
+      h(k + 1, k) = c;
+      h(k + 1, k + 1) = d;
+    }
+    rotations[k] = rotation;
+  });
+  team.sync();
+  if (!settings.whole) return;
+
+  const auto rotate = [&](int begin, int end, const auto& line) {
+    SHOAL_UNROLL(1)
+    for (int k = begin; k < end; ++k) {
+      const PlaneRotation<R> rotation = rotations[k];
+      if (rotation.sine == 0) continue;
+      R x = line(k);
+      R y = line(k + 1);
+      rotation.apply(x, y);
+      line(k) = x;
+      line(++k) = y;
+    }
+  };
+  for_lanes(team, 2, n, [&](int j) { rotate(0, j - 1, [&](int k) -> R& { return h(k, j); }); });
+  team.sync();
+  for_lanes(team, 0, n, [&](int i) {
+    rotate(i + 1, n - 1, [&](int k) -> R& { return h(i, k); });
+    if (settings.accumulate) rotate(0, n - 1, [&](int k) -> R& { return z(i, k); });
+  });
+  team.sync();
+}
+
+}  // namespace shoal::eig

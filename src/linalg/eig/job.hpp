@@ -1,0 +1,57 @@
+// What the plan hands to the kernel of eig, Schur and Hessenberg.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "platform/launch.hpp"
+#include "shoal/problem.hpp"
+
+namespace shoal::eig {
+
+/// The kernel works on a square matrix, which is A and then Z, and on the Hessenberg matrix. What is
+/// not on chip is in an output that is not yet written, or else in the workspace.
+enum class Residence : std::uint8_t {
+  on_chip,             ///< both
+  hessenberg_on_chip,  ///< half the bytes of A, so that more matrices are in flight
+  off_chip,            ///< neither
+};
+
+/// Byte offsets of one matrix's arrays. All but the squares and the log are where H is.
+struct Layout {
+  std::int64_t square = 0;
+  std::int64_t left_square = 0;
+  std::int64_t hessenberg = 0;
+  std::int64_t left_hessenberg = 0;
+  std::int64_t spare = 0;  ///< 2 n reals: tau, then rotations, then imaginary parts
+  std::int64_t balance = 0;
+  std::int64_t log = 0;  ///< always on chip; may overlap `spare`
+  int square_stride = 0;
+  bool in_place = false;  ///< H stays in the square, which is not needed for Z
+  std::size_t on_chip_bytes = 0;
+  std::size_t workspace_bytes = 0;
+};
+
+struct Job {
+  Operation operation = Operation::eig;
+  Options options;
+  int n = 0;
+  int log_capacity = 0;
+  int max_sweeps = 0;
+  Residence residence = Residence::on_chip;
+  Layout layout;
+
+  Input a;
+  Output values;   ///< w or tau
+  Output form;     ///< t, h or the packed reflectors
+  Output vectors;  ///< vr, z or q
+  Output left_vectors;
+  std::int32_t* info = nullptr;
+  std::byte* workspace = nullptr;
+  std::int64_t workspace_stride = 0;
+};
+
+template <Target Where, class T>
+void launch(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue);
+
+}  // namespace shoal::eig

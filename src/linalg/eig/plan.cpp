@@ -1,0 +1,169 @@
+#include "linalg/eig/plan.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "core/failure.hpp"
+#include "linalg/eig/lapack_route.hpp"
+#include "linalg/eig/layout.hpp"
+#include "platform/dispatch.hpp"
+
+namespace shoal::eig {
+namespace {
+
+std::size_t workspace_per_matrix(const Problem& problem, const EigTuning& tuning) {
+  const auto bytes = static_cast<std::size_t>(problem.rows * problem.cols) * size_of(problem.dtype);
+  if (bytes <= tuning.workspace_free_bytes) return 0;
+  return make_layout(problem, Residence::off_chip, 0).workspace_bytes;
+}
+
+struct Kernel {
+  Job job;
+  TeamShape shape;
+};
+
+/// The tuning's tier, or the nearest that the device and the workspace allow.
+Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
+                     const EigTuning& tuning) {
+  const int n = static_cast<int>(problem.rows);
+  const int width = device.warp_width;
+  Job job;
+  job.operation = problem.operation;
+  job.options = problem.options;
+  job.n = n;
+  job.log_capacity = std::min(n - 1, tuning.log_capacity);
+  job.max_sweeps = tuning.sweeps_per_eigenvalue * std::max(n, 10);
+  job.workspace_stride = static_cast<std::int64_t>(workspace_per_matrix(problem, tuning));
+
+  const auto try_residence = [&](Residence residence, int lanes) {
+    // A logged step is three reals, padded to four where lanes share it.
+    const std::size_t real_bytes = size_of(complex_dtype(problem.dtype)) / 2;
+    const std::size_t step_bytes = (lanes == 1 ? 3 : 4) * real_bytes;
+    const std::size_t logs = lanes > width ? 2 : 1;
+    job.residence = residence;
+    job.layout = make_layout(problem, residence, logs * (job.log_capacity + 1) * step_bytes);
+    return fits(device, job.layout.on_chip_bytes) &&
+           std::cmp_less_equal(job.layout.workspace_bytes, job.workspace_stride);
+  };
+
+  for (const Residence residence : {tuning.residence, Residence::on_chip,
+                                    Residence::hessenberg_on_chip, Residence::off_chip}) {
+    int lanes = width == 1 ? 1 : std::max(tuning.lanes, residence == Residence::on_chip ? 1 : width);
+    // A team that had to be widened may need a larger log.
+    while (try_residence(residence, lanes)) {
+      const TeamShape shape =
+          choose_team(device, lanes, job.layout.on_chip_bytes, size_of(problem.dtype));
+      if (shape.lanes == lanes) return {job, shape};
+      lanes = shape.lanes;
+    }
+  }
+  fail(problem, Status::unavailable,
+       device.name + " has too little shared memory for a matrix of " + shape_text(problem));
+}
+
+std::string describe(const Kernel& kernel, Platform platform) {
+  const int lanes = kernel.shape.lanes;
+  std::string text = platform == Platform::cpu ? "one thread"
+                     : lanes == 1              ? "one lane"
+                                               : std::to_string(lanes) + " lanes";
+  text += " per matrix";
+  if (platform == Platform::cpu) return text;
+  switch (kernel.job.residence) {
+    case Residence::on_chip:
+      return text + ", on chip";
+    case Residence::hessenberg_on_chip:
+      return text + ", Hessenberg form on chip";
+    default:
+      return text + ", in device memory";
+  }
+}
+
+Output& slot_for(Job& job, std::string_view output) {
+  if (output == "w" || output == "tau") return job.values;
+  if (output == "vl") return job.left_vectors;
+  if (output == "vr" || output == "z" || output == "q") return job.vectors;
+  return job.form;
+}
+
+}  // namespace
+
+std::vector<OutputShape> output_shapes(const Problem& problem) {
+  const Options& options = problem.options;
+  const bool is_eig = problem.operation == Operation::eig;
+  if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
+  if (options.left && !is_eig) reject(problem, "no option `left`", "it");
+  if (options.packed && problem.operation != Operation::hessenberg) {
+    reject(problem, "no option `packed`", "it");
+  }
+
+  const std::int64_t n = problem.rows;
+  const Dtype dtype = is_eig ? complex_dtype(problem.dtype) : problem.dtype;
+  std::vector<OutputShape> shapes;
+  const auto add_matrix = [&](std::string_view name, bool wanted) {
+    if (wanted) shapes.push_back({name, dtype, 2, n, n});
+  };
+  if (is_eig) {
+    shapes.push_back({"w", dtype, 1, n, 1});
+    add_matrix("vl", options.left);
+    add_matrix("vr", options.vectors);
+  } else if (options.packed) {
+    add_matrix("packed", true);
+    shapes.push_back({"tau", dtype, 1, std::max<std::int64_t>(n - 1, 0), 1});
+  } else {
+    const bool is_schur = problem.operation == Operation::schur;
+    add_matrix(is_schur ? "t" : "h", true);
+    add_matrix(is_schur ? "z" : "q", options.vectors);
+  }
+  return shapes;
+}
+
+std::size_t workspace_per_matrix(const Problem& problem) {
+  return workspace_per_matrix(problem, EigTuning{});
+}
+
+Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning) {
+  const DeviceProperties properties = device_properties(device);
+  Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
+  if (problem.rows == 0) return plan;
+
+  const Kernel kernel = choose_kernel(problem, properties, tuning);
+  plan.kernel = describe(kernel, device.platform);
+  plan.workspace_bytes = kernel.job.workspace_stride * problem.batch;
+  plan.enqueue = [kernel, problem, device, shapes = eig::output_shapes(problem)](
+                     const Buffers& buffers, Workspace workspace, Stream stream) {
+    Job job = kernel.job;
+    job.a = buffers.inputs[0];
+    for (std::size_t k = 0; k < shapes.size(); ++k) {
+      slot_for(job, shapes[k].name) = buffers.outputs[k];
+    }
+    job.info = buffers.info;
+    job.workspace = static_cast<std::byte*>(workspace.data);
+    with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
+      launch<Where, T>(job, problem.batch, kernel.shape, {device.ordinal, stream});
+    });
+  };
+  return plan;
+}
+
+Plan plan(const Problem& problem, Device device) {
+  const bool on_cpu = device.platform == Platform::cpu;
+  const bool empty = problem.batch == 0 || problem.rows == 0;
+  if (problem.backend == Backend::magma) {
+    fail(problem, Status::unavailable, "there is no MAGMA route; use backend auto or native");
+  }
+  if (problem.backend == Backend::vendor && !on_cpu) {
+    fail(problem, Status::unavailable, "there is no vendor route on a GPU; use backend auto or native");
+  }
+  if (problem.backend == Backend::vendor && !empty) return plan_lapack(problem);
+  if (problem.backend == Backend::automatic && on_cpu && !empty && lapack_is_faster(problem)) {
+    try {
+      return plan_lapack(problem);
+    } catch (const Error& error) {
+      if (error.status() != Status::unavailable) throw;
+    }
+  }
+  return plan_native(problem, device, eig_tuning(problem));
+}
+
+}  // namespace shoal::eig

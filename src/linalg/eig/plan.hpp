@@ -1,0 +1,19 @@
+// Plans for eig, Schur and Hessenberg.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "linalg/thresholds.hpp"
+#include "shoal/plan.hpp"
+
+namespace shoal::eig {
+
+std::vector<OutputShape> output_shapes(const Problem& problem);
+std::size_t workspace_per_matrix(const Problem& problem);
+Plan plan(const Problem& problem, Device device);
+
+/// The native route with other thresholds than the table's, for tests and for tuning.
+Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning);
+
+}  // namespace shoal::eig

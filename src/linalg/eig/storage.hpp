@@ -1,0 +1,95 @@
+// The views that a Job's layout gives one matrix.
+#pragma once
+
+#include "linalg/blocks/transfer.hpp"
+#include "linalg/eig/job.hpp"
+
+namespace shoal::eig {
+
+template <class T, Residence Where>
+class Storage {
+ public:
+  static constexpr Memory square_memory =
+      Where == Residence::on_chip ? Memory::on_chip : Memory::device;
+  static constexpr Memory hessenberg_memory =
+      Where == Residence::off_chip ? Memory::device : Memory::on_chip;
+  using Square = MatrixView<T, square_memory>;
+  using Hessenberg = HessenbergView<T, hessenberg_memory>;
+
+  SHOAL_DEVICE Storage(const Job& job, std::int64_t item, std::byte* on_chip)
+      : job_(job), item_(item), on_chip_(on_chip) {}
+
+  /// A, then Z, then the right vectors, or the left ones if they are the only ones.
+  [[nodiscard]] SHOAL_DEVICE Square square() const {
+    if constexpr (square_memory == Memory::on_chip) {
+      return {array<T>(job_.layout.square), job_.layout.square_stride};
+    } else {
+      if (job_.operation != Operation::eig) {
+        return inside<T>(job_.vectors.data != nullptr ? job_.vectors : job_.form);
+      }
+      if (job_.options.vectors || job_.options.left) {
+        return inside<ComplexOf<T>>(job_.options.vectors ? job_.vectors : job_.left_vectors);
+      }
+      return {reinterpret_cast<T*>(workspace() + job_.layout.square), job_.layout.square_stride};
+    }
+  }
+
+  [[nodiscard]] SHOAL_DEVICE Square left_square() const {
+    if constexpr (square_memory == Memory::on_chip) {
+      return {array<T>(job_.layout.left_square), job_.layout.square_stride};
+    } else {
+      return inside<ComplexOf<T>>(job_.left_vectors);
+    }
+  }
+
+  [[nodiscard]] SHOAL_DEVICE Hessenberg hessenberg() const {
+    auto* data = array<std::byte>(job_.layout.hessenberg);
+    return job_.layout.in_place ? Hessenberg::in_place(data, job_.layout.square_stride)
+                                : Hessenberg::packed(data);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE Hessenberg left_hessenberg() const {
+    return Hessenberg::packed(array<std::byte>(job_.layout.left_hessenberg));
+  }
+
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* spare() const {
+    return array<V>(job_.layout.spare);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE std::uint16_t* balance_record() const {
+    return array<std::uint16_t>(job_.layout.balance);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE std::byte* log() const {
+    return on_chip_ + static_cast<int>(job_.layout.log);
+  }
+
+ private:
+  [[nodiscard]] SHOAL_DEVICE std::byte* workspace() const {
+    return job_.workspace + item_ * job_.workspace_stride;
+  }
+
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
+    if constexpr (hessenberg_memory == Memory::on_chip) {
+      return reinterpret_cast<V*>(on_chip_ + static_cast<int>(offset));
+    } else {
+      return reinterpret_cast<V*>(workspace() + offset);
+    }
+  }
+
+  /// Each column starts where a contiguous line of the output does.
+  template <class Entry>
+  [[nodiscard]] SHOAL_DEVICE Square inside(const Output& output) const {
+    constexpr int widening = is_complex_v<Entry> && !is_complex_v<T> ? 2 : 1;
+    const auto lines = as_columns(matrix_of<Entry>(output, item_));
+    return {reinterpret_cast<T*>(lines.data), lines.col_stride * widening};
+  }
+
+  const Job& job_;
+  std::int64_t item_;
+  std::byte* on_chip_;
+};
+
+}  // namespace shoal::eig

@@ -1,0 +1,72 @@
+// `run`: checks the caller's buffers against a plan, then hands over to its route.
+#include <cstdint>
+#include <string>
+
+#include "core/failure.hpp"
+#include "platform/memory.hpp"
+#include "shoal/plan.hpp"
+
+namespace shoal {
+namespace {
+
+void check_pointer(const Problem& problem, std::string_view what, const void* data,
+                   std::size_t alignment) {
+  if (data != nullptr && reinterpret_cast<std::uintptr_t>(data) % alignment == 0) return;
+  reject(problem, std::string(what) + " aligned to " + std::to_string(alignment) + " bytes",
+         data == nullptr ? "a null pointer" : "a pointer that is not");
+}
+
+void check_output(const Problem& problem, const OutputShape& shape, const Output& output) {
+  if (shape.rows == 0 || shape.cols == 0) return;
+  check_pointer(problem, shape.name, output.data, size_of(shape.dtype));
+  const auto lines_fit = [&](std::int64_t length, std::int64_t step, std::int64_t lines,
+                             std::int64_t line_step) {
+    const std::int64_t extent = (lines - 1) * line_step + length;
+    return (length == 1 || step == 1) && (lines == 1 || line_step >= length) &&
+           (problem.batch == 1 || output.batch_stride >= extent);
+  };
+  if (lines_fit(shape.rows, output.row_stride, shape.cols, output.col_stride) ||
+      lines_fit(shape.cols, output.col_stride, shape.rows, output.row_stride)) {
+    return;
+  }
+  reject(problem, std::string(shape.name) + " with contiguous rows or columns that do not overlap",
+         "strides " + std::to_string(output.batch_stride) + ", " +
+             std::to_string(output.row_stride) + ", " + std::to_string(output.col_stride));
+}
+
+void check_count(const Problem& problem, const char* what, std::size_t expected, std::size_t got) {
+  if (got != expected) reject(problem, std::to_string(expected) + what, std::to_string(got));
+}
+
+}  // namespace
+
+void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream stream) {
+  const Problem& problem = plan.problem;
+  const auto shapes = output_shapes(problem);
+  check_count(problem, " input", 1, buffers.inputs.size());
+  check_count(problem, " outputs", shapes.size(), buffers.outputs.size());
+  if (problem.batch == 0) return;
+  if (problem.rows == 0 || problem.cols == 0) {
+    if (buffers.info != nullptr) {
+      clear(plan.device, buffers.info, problem.batch * sizeof(std::int32_t), stream);
+    }
+    return;
+  }
+
+  check_pointer(problem, "the input", buffers.inputs[0].data,
+                size_of(complex_dtype(problem.dtype)) / 2);
+  for (std::size_t k = 0; k < shapes.size(); ++k) {
+    check_output(problem, shapes[k], buffers.outputs[k]);
+  }
+  if (workspace.bytes < plan.workspace_bytes) {
+    reject(problem, "a workspace of " + std::to_string(plan.workspace_bytes) + " bytes",
+           std::to_string(workspace.bytes));
+  }
+  if (plan.workspace_bytes > 0) {
+    check_pointer(problem, "a workspace", workspace.data, workspace_alignment);
+  }
+  if (!plan.enqueue) reject(problem, "a plan made by shoal::plan", "an empty one");
+  plan.enqueue(buffers, workspace, stream);
+}
+
+}  // namespace shoal

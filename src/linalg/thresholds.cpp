@@ -1,0 +1,14 @@
+#include "linalg/thresholds.hpp"
+
+namespace shoal {
+
+EigTuning eig_tuning(const Problem& problem) {
+  const auto n = problem.rows;
+  EigTuning tuning;
+  tuning.lanes = n <= 4 ? 1 : n <= 8 ? 4 : n <= 16 ? 8 : n <= 32 ? 32 : n <= 64 ? 96 : 160;
+  return tuning;
+}
+
+bool lapack_is_faster(const Problem& problem) { return problem.rows > 16; }
+
+}  // namespace shoal

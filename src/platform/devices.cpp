@@ -1,0 +1,47 @@
+#include "shoal/devices.hpp"
+
+#include <unistd.h>
+
+#include <string>
+
+#include "platform/cpu/limits.hpp"
+#include "platform/gpu.hpp"
+#include "shoal/error.hpp"
+#include "shoal/threads.hpp"
+
+namespace shoal {
+
+std::optional<Platform> gpu_platform() {
+  if constexpr (gpu::built) return gpu::platform();
+  return std::nullopt;
+}
+
+int device_count(Platform platform) {
+  if (platform == Platform::cpu) return 1;
+  if constexpr (gpu::built) {
+    if (platform == gpu::platform()) return gpu::device_count();
+  }
+  throw Error(Status::unavailable,
+              "this build of shoal has no " + std::string(name(platform)) + " back end");
+}
+
+DeviceProperties device_properties(Device device) {
+  const int count = device_count(device.platform);
+  if (device.ordinal < 0 || device.ordinal >= count) {
+    throw Error(Status::unavailable, "there is no device " + std::string(name(device.platform)) +
+                                         ":" + std::to_string(device.ordinal) + " (found " +
+                                         std::to_string(count) + ")");
+  }
+  if constexpr (gpu::built) {
+    if (device.platform != Platform::cpu) return gpu::properties(device.ordinal);
+  }
+  static const auto memory =
+      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return {.name = "CPU",
+          .processors = cpu_threads(),
+          .warp_width = 1,
+          .on_chip_bytes = cpu::on_chip_bytes,
+          .memory_bytes = memory};
+}
+
+}  // namespace shoal

@@ -1,0 +1,125 @@
+#include "platform/emulated/lanes.hpp"
+
+#include <bit>
+#include <map>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "platform/emulated/fiber.hpp"
+#include "platform/gpu.hpp"
+#include "shoal/error.hpp"
+
+namespace shoal::gpu {
+namespace {
+
+/// One block in flight.
+class Block {
+ public:
+  Block(const Grid& grid, int width) : width_(width), lanes_(grid.threads) {}
+
+  void run(const std::function<void()>& body, int index, std::size_t shared_bytes,
+           std::mt19937& order) {
+    index_ = index;
+    shared_.assign(shared_bytes, std::byte{0xff});  // NaN to whoever reads before writing
+    for (int lane = 0; lane < size(); ++lane) {
+      lanes_[lane].fiber.start(body);
+      lanes_[lane].shuffles = 0;
+      ready_.push_back(lane);
+    }
+    int finished = 0;
+    while (!ready_.empty()) {
+      std::swap(ready_[order() % ready_.size()], ready_.back());
+      current_ = ready_.back();
+      ready_.pop_back();
+      lanes_[current_].fiber.resume();
+      finished += static_cast<int>(lanes_[current_].fiber.finished());
+    }
+    if (finished != size()) {
+      throw Error(Status::device_failure, "emulated lanes wait at a barrier that others skipped");
+    }
+  }
+
+  void sync_block() { wait(block_barrier_, size()); }
+
+  void sync_lanes(LaneMask mask) {
+    mask &= ~LaneMask{0} >> (64 - width_);
+    wait(lane_barriers_[{current_ / width_, mask}], std::popcount(mask));
+  }
+
+  std::uint64_t shuffle(LaneMask mask, std::uint64_t bits, int distance) {
+    // Two slots in turn, because a lane may offer its next value before its partner has read.
+    Lane& self = lanes_[current_];
+    const int slot = self.shuffles++ % 2;
+    self.offered[slot] = bits;
+    sync_lanes(mask);
+    return lanes_.at(current_ ^ distance).offered[slot];
+  }
+
+  [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
+  [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] int current() const { return current_; }
+  std::byte* shared() { return shared_.data(); }
+
+ private:
+  struct Lane {
+    Fiber fiber;
+    std::uint64_t offered[2] = {};
+    int shuffles = 0;
+  };
+  using Barrier = std::vector<int>;
+
+  void wait(Barrier& waiting, int expected) {
+    waiting.push_back(current_);
+    if (std::cmp_equal(waiting.size(), expected)) {
+      ready_.insert(ready_.end(), waiting.begin(), waiting.end());
+      waiting.clear();
+    }
+    lanes_[current_].fiber.yield();
+  }
+
+  int width_;
+  int index_ = 0;
+  int current_ = 0;
+  std::vector<Lane> lanes_;
+  std::vector<int> ready_;
+  std::vector<std::byte> shared_;
+  Barrier block_barrier_;
+  std::map<std::pair<int, LaneMask>, Barrier> lane_barriers_;
+};
+
+thread_local Block* block = nullptr;
+thread_local std::uint32_t order_seed = 0;
+
+}  // namespace
+
+void seed_lane_order(std::uint32_t seed) { order_seed = seed; }
+
+int thread_index() { return block->current(); }
+int block_size() { return block->size(); }
+int block_index() { return block->index(); }
+int warp_width() { return block->width(); }
+std::byte* shared_memory() { return block->shared(); }
+void sync_block() { block->sync_block(); }
+void sync_lanes(LaneMask lanes) { block->sync_lanes(lanes); }
+
+std::uint64_t shuffle_bits(LaneMask lanes, std::uint64_t bits, int distance) {
+  return block->shuffle(lanes, bits, distance);
+}
+
+void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue) {
+  const DeviceProperties device = properties(queue.ordinal);
+  if (grid.shared_bytes > device.on_chip_bytes || grid.threads > max_block_size) {
+    throw Error(Status::device_failure, "the block is too large for the emulated device");
+  }
+  std::mt19937 order(order_seed);
+  Block state(grid, device.warp_width);
+  block = &state;
+  for (int index = 0; index < grid.blocks; ++index) {
+    state.run(body, index, grid.shared_bytes, order);
+  }
+  block = nullptr;
+}
+
+}  // namespace shoal::gpu

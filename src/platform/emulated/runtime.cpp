@@ -1,0 +1,36 @@
+// platform/gpu.hpp for the emulated lanes, whose memory is the host's.
+#include <cstring>
+#include <new>
+
+#include "platform/emulated/lanes.hpp"
+#include "platform/gpu.hpp"
+
+namespace shoal::gpu {
+
+Platform platform() { return Platform::cuda; }
+
+int device_count() { return 2; }
+
+DeviceProperties properties(int ordinal) {
+  const bool wide = ordinal == wide_device;
+  return {.name = wide ? "emulated lanes, 64 wide" : "emulated lanes, 32 wide",
+          .processors = 1,
+          .warp_width = wide ? 64 : 32,
+          .on_chip_bytes = std::size_t{1024} * (wide ? 64 : 227)};
+}
+
+void* allocate(int /*ordinal*/, std::size_t bytes) { return ::operator new(bytes); }
+
+void release(void* memory) noexcept { ::operator delete(memory); }
+
+void copy(int /*ordinal*/, void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void clear(int /*ordinal*/, void* memory, std::size_t bytes, Stream /*stream*/) {
+  std::memset(memory, 0, bytes);
+}
+
+void synchronize(int /*ordinal*/, Stream /*stream*/) {}
+
+}  // namespace shoal::gpu

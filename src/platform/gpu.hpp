@@ -1,0 +1,29 @@
+// What host code needs of a GPU. A build links one of: CUDA or HIP, the emulated lanes, or none.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "shoal/devices.hpp"
+
+namespace shoal::gpu {
+
+/// False in the CPU-only library, where no GPU kernel is there to link.
+#ifdef SHOAL_WITH_GPU
+inline constexpr bool built = true;
+#else
+inline constexpr bool built = false;
+#endif
+
+Platform platform();
+int device_count();
+DeviceProperties properties(int ordinal);
+
+void* allocate(int ordinal, std::size_t bytes);
+void release(void* memory) noexcept;
+/// In either direction between the host and the device. Waits.
+void copy(int ordinal, void* to, const void* from, std::size_t bytes);
+void clear(int ordinal, void* memory, std::size_t bytes, Stream stream);
+void synchronize(int ordinal, Stream stream);
+
+}  // namespace shoal::gpu

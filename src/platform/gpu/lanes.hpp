@@ -1,0 +1,90 @@
+// The few primitives that teams and launches are made of, on CUDA and HIP.
+// platform/emulated/lanes.hpp has the same ones on fibers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "platform/compiler.hpp"
+#include "platform/gpu/vendor.hpp"
+#include "platform/launch.hpp"
+
+namespace shoal::gpu {
+
+SHOAL_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
+SHOAL_DEVICE int block_size() { return static_cast<int>(blockDim.x); }
+SHOAL_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
+SHOAL_DEVICE void sync_block() { __syncthreads(); }
+
+SHOAL_DEVICE std::byte* shared_memory() {
+  extern __shared__ __attribute__((aligned(16))) std::byte memory[];
+  return memory;
+}
+
+#ifdef __HIP__
+
+using LaneMask = std::uint64_t;
+
+SHOAL_DEVICE int warp_width() { return warpSize; }
+
+/// A wave runs in lockstep, so only the order of its memory accesses needs to be kept.
+SHOAL_DEVICE void sync_lanes(LaneMask /*lanes*/) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+template <class V>
+SHOAL_DEVICE V shuffle_xor(LaneMask /*lanes*/, V value, int distance) {
+  return __shfl_xor(value, distance);
+}
+
+#else
+
+using LaneMask = std::uint32_t;
+
+SHOAL_DEVICE int warp_width() { return 32; }
+SHOAL_DEVICE void sync_lanes(LaneMask lanes) { __syncwarp(lanes); }
+
+template <class V>
+SHOAL_DEVICE V shuffle_xor(LaneMask lanes, V value, int distance) {
+  return __shfl_xor_sync(lanes, value, distance);
+}
+
+#endif
+
+template <class Body>
+__global__ void
+#ifdef __HIP__
+__launch_bounds__(max_block_size)
+#else
+__maxnreg__(Body::max_registers)
+#endif
+    grid_kernel(const Body body) {
+  body();
+}
+
+/// Runs `body()` on every thread of a grid.
+template <class Body>
+void launch_grid(const Body& body, const Grid& grid, Queue queue) {
+  const DeviceScope scope(queue.ordinal);
+  const void* kernel = reinterpret_cast<const void*>(&grid_kernel<Body>);
+#ifndef __HIP__
+  constexpr std::size_t shared_without_asking = std::size_t{48} * 1024;
+  if (grid.shared_bytes > shared_without_asking) {
+    // Always the device's limit: a smaller one could undercut another thread's launch.
+    int limit = 0;
+    check(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, queue.ordinal),
+          "reading the limit on shared memory");
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
+          "raising the limit on shared memory");
+  }
+#endif
+  Body argument = body;
+  void* arguments[] = {&argument};
+  check(SHOAL_GPU(LaunchKernel)(kernel, dim3(grid.blocks), dim3(grid.threads), arguments,
+                                grid.shared_bytes, static_cast<NativeStream>(queue.stream)),
+        "launching a kernel");
+}
+
+}  // namespace shoal::gpu

@@ -1,0 +1,106 @@
+// platform/gpu.hpp on the CUDA or HIP runtime.
+#include <map>
+#include <mutex>
+#include <new>
+#include <string>
+
+#include "platform/gpu.hpp"
+#include "platform/gpu/vendor.hpp"
+#include "shoal/error.hpp"
+
+namespace shoal::gpu {
+namespace {
+
+#ifdef SHOAL_TARGET_HIP
+constexpr Platform this_platform = Platform::hip;
+constexpr auto out_of_memory = hipErrorOutOfMemory;
+using NativeProperties = hipDeviceProp_t;
+std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlock; }
+#else
+constexpr Platform this_platform = Platform::cuda;
+constexpr auto out_of_memory = cudaErrorMemoryAllocation;
+using NativeProperties = cudaDeviceProp;
+std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlockOptin; }
+#endif
+
+std::string describe(SHOAL_GPU(Error_t) answer, const char* doing) {
+  // The runtime would report the error again after the next launch.
+  static_cast<void>(SHOAL_GPU(GetLastError)());
+  return std::string(name(this_platform)) + ": " + doing + ": " + SHOAL_GPU(GetErrorString)(answer);
+}
+
+}  // namespace
+
+void check(SHOAL_GPU(Error_t) answer, const char* doing) {
+  if (answer != SHOAL_GPU(Success)) throw Error(Status::device_failure, describe(answer, doing));
+}
+
+DeviceScope::DeviceScope(int ordinal) : current_(ordinal) {
+  check(SHOAL_GPU(GetDevice)(&previous_), "reading the current device");
+  if (previous_ != current_) check(SHOAL_GPU(SetDevice)(current_), "selecting the device");
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ != current_) static_cast<void>(SHOAL_GPU(SetDevice)(previous_));
+}
+
+Platform platform() { return this_platform; }
+
+int device_count() {
+  int count = 0;
+  const auto answer = SHOAL_GPU(GetDeviceCount)(&count);
+  if (answer != SHOAL_GPU(Success)) {
+    throw Error(Status::unavailable, describe(answer, "no usable driver or GPU"));
+  }
+  return count;
+}
+
+DeviceProperties properties(int ordinal) {
+  // The query takes milliseconds, and every plan needs the answer.
+  static std::mutex mutex;
+  static std::map<int, DeviceProperties> known;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = known.find(ordinal); found != known.end()) return found->second;
+
+  NativeProperties device{};
+  check(SHOAL_GPU(GetDeviceProperties)(&device, ordinal), "reading the device's properties");
+  return known[ordinal] = {.name = device.name,
+                           .processors = device.multiProcessorCount,
+                           .warp_width = device.warpSize,
+                           .on_chip_bytes = on_chip_limit(device),
+                           .memory_bytes = device.totalGlobalMem};
+}
+
+void* allocate(int ordinal, std::size_t bytes) {
+  const DeviceScope scope(ordinal);
+  void* memory = nullptr;
+  const auto answer = SHOAL_GPU(Malloc)(&memory, bytes);
+  if (answer == out_of_memory) {
+    static_cast<void>(SHOAL_GPU(GetLastError)());
+    throw std::bad_alloc();
+  }
+  check(answer, "allocating memory");
+  return memory;
+}
+
+void release(void* memory) noexcept { static_cast<void>(SHOAL_GPU(Free)(memory)); }
+
+void copy(int ordinal, void* to, const void* from, std::size_t bytes) {
+  const DeviceScope scope(ordinal);
+  check(SHOAL_GPU(Memcpy)(to, from, bytes, SHOAL_GPU(MemcpyDefault)), "copying memory");
+  // A copy from pageable memory may return while the last piece is still on its way.
+  synchronize(ordinal, nullptr);
+}
+
+void clear(int ordinal, void* memory, std::size_t bytes, Stream stream) {
+  const DeviceScope scope(ordinal);
+  check(SHOAL_GPU(MemsetAsync)(memory, 0, bytes, static_cast<NativeStream>(stream)),
+        "clearing memory");
+}
+
+void synchronize(int ordinal, Stream stream) {
+  const DeviceScope scope(ordinal);
+  check(SHOAL_GPU(StreamSynchronize)(static_cast<NativeStream>(stream)), "waiting for the stream");
+}
+
+}  // namespace shoal::gpu

@@ -1,0 +1,32 @@
+// One spelling for the CUDA and HIP runtimes, whose calls differ only in their prefix.
+#pragma once
+
+#ifdef SHOAL_TARGET_HIP
+#include <hip/hip_runtime_api.h>
+#define SHOAL_GPU(name) hip##name
+#else
+#include <cuda_runtime_api.h>
+#define SHOAL_GPU(name) cuda##name
+#endif
+
+namespace shoal::gpu {
+
+using NativeStream = SHOAL_GPU(Stream_t);
+
+/// Throws Error unless the runtime's answer is success.
+void check(SHOAL_GPU(Error_t) answer, const char* doing);
+
+/// Makes a device current for the calling thread, and puts the previous one back.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int ordinal);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  int previous_ = 0;
+  int current_;
+};
+
+}  // namespace shoal::gpu

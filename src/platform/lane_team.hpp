@@ -1,0 +1,42 @@
+// A team is the lanes that work on one matrix. This is the team of one, and the model for the
+// others in platform/gpu/teams.hpp. Every lane of a team must make the same calls in the same order.
+#pragma once
+
+#include "platform/compiler.hpp"
+#include "platform/launch.hpp"
+
+namespace shoal {
+
+struct LaneTeam {
+  static constexpr TeamKind kind = TeamKind::lane;
+
+  static SHOAL_DEVICE int rank() { return 0; }
+  static SHOAL_DEVICE int size() { return 1; }
+
+  /// What any lane wrote before, every lane may read after; and the same for reading, then writing.
+  static SHOAL_DEVICE void sync() {}
+
+  /// Combines one int, float or double from each lane, and gives every lane the same bits.
+  /// It does not order memory.
+  template <class V, class Combine>
+  static SHOAL_DEVICE V reduce(V value, Combine /*combine*/) {
+    return value;
+  }
+};
+
+template <class Team, class V>
+SHOAL_DEVICE V team_sum(const Team& team, V value) {
+  return team.reduce(value, [](V a, V b) { return a + b; });
+}
+
+template <class Team, class V>
+SHOAL_DEVICE V team_max(const Team& team, V value) {
+  return team.reduce(value, [](V a, V b) { return larger(a, b); });
+}
+
+template <class Team>
+SHOAL_DEVICE bool team_any(const Team& team, bool condition) {
+  return team_max(team, static_cast<int>(condition)) != 0;
+}
+
+}  // namespace shoal

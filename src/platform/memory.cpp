@@ -1,0 +1,68 @@
+#include "shoal/memory.hpp"
+
+#include <cstring>
+#include <new>
+
+#include "platform/gpu.hpp"
+#include "platform/memory.hpp"
+#include "shoal/devices.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::align_val_t host_alignment{64};
+
+void* allocate(Device device, std::size_t bytes) {
+  device_properties(device);  // throws if there is no such device
+  if constexpr (gpu::built) {
+    if (device.platform != Platform::cpu) return gpu::allocate(device.ordinal, bytes);
+  }
+  return ::operator new(bytes, host_alignment);
+}
+
+void copy(Device device, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (device.platform == Platform::cpu) {
+    std::memcpy(to, from, bytes);
+  } else if constexpr (gpu::built) {
+    gpu::copy(device.ordinal, to, from, bytes);
+  }
+}
+
+}  // namespace
+
+DeviceBuffer::DeviceBuffer(Device device, std::size_t bytes)
+    : memory_(allocate(device, bytes), Release{device}), bytes_(bytes) {}
+
+void DeviceBuffer::Release::operator()(void* memory) const {
+  if (device.platform == Platform::cpu) {
+    ::operator delete(memory, host_alignment);
+  } else if constexpr (gpu::built) {
+    gpu::release(memory);
+  }
+}
+
+void DeviceBuffer::upload(const void* host) {
+  copy(memory_.get_deleter().device, data(), host, bytes_);
+}
+
+void DeviceBuffer::download(void* host) const {
+  copy(memory_.get_deleter().device, host, data(), bytes_);
+}
+
+void synchronize(Device device, [[maybe_unused]] Stream stream) {
+  device_properties(device);
+  if constexpr (gpu::built) {
+    if (device.platform != Platform::cpu) gpu::synchronize(device.ordinal, stream);
+  }
+}
+
+void clear(Device device, void* memory, std::size_t bytes, [[maybe_unused]] Stream stream) {
+  if (device.platform == Platform::cpu) {
+    std::memset(memory, 0, bytes);
+  } else if constexpr (gpu::built) {
+    gpu::clear(device.ordinal, memory, bytes, stream);
+  }
+}
+
+}  // namespace shoal
