@@ -99,6 +99,15 @@ void run_on_addresses(const Plan& plan, Address operand, const Strides& strides,
       {.data = pointer(workspace), .bytes = plan.workspace_bytes}, pointer(stream));
 }
 
+/// The address of an array's first element. NumPy's own ways to ask cost more than a 2x2 eig.
+Address host_address(nb::handle array) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
+  const auto address = std::bit_cast<Address>(view.buf);
+  PyBuffer_Release(&view);
+  return address;
+}
+
 void bind_planning(nb::module_& module) {
   nb::class_<Problem>(module, "Problem")
       .def(nb::new_(&make_problem))
@@ -117,6 +126,7 @@ void bind_planning(nb::module_& module) {
 }
 
 void bind_memory(nb::module_& module) {
+  module.def("host_address", &host_address);
   nb::class_<DeviceBuffer>(module, "DeviceBuffer")
       .def(nb::new_(
           [](int ordinal, std::size_t bytes) { return DeviceBuffer(own_device(ordinal), bytes); }))

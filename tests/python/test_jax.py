@@ -94,6 +94,15 @@ def test_lowering_needs_no_gpu(jax, platform, n):
     assert workspace == ([native] if n == 300 else [])
 
 
+def test_a_gpu_that_shoal_was_not_built_for_is_named(jax, monkeypatch):
+    traced = jax.jit(linalg.hessenberg).trace(jax.ShapeDtypeStruct((11, 11), "float32"))
+    monkeypatch.setattr(jax, "devices", lambda platform: ["an AMD GPU"])
+    monkeypatch.setattr(shoal._native, "is_built", lambda platform: platform == "cpu")
+    shoal._native.module.cache_clear()
+    with pytest.raises(RuntimeError, match="built without its hip back end"):
+        traced.lower(lowering_platforms=("rocm",))
+
+
 @only("jax-cpu")
 @pytest.mark.parametrize("backend", ["native", "vendor"])
 def test_export_with_a_symbolic_batch(jax, space, backend):

@@ -39,6 +39,17 @@ def test_the_default_device_does_not_move_the_results():
         assert linalg.eigvals(x).device == x.device
 
 
+@only("torch-cpu")
+def test_a_compiled_function_runs_the_call_eagerly(space):
+    def spectrum(x):
+        return linalg.eigvals(2 * x, backend="native") + 1
+
+    compiled = torch.compile(spectrum, backend="aot_eager")
+    for n in (3, 130):
+        x = space.put(matrices((2, n, n)))
+        assert torch.equal(compiled(x), spectrum(x))
+
+
 @only("torch-gpu")
 def test_the_private_stream_query_agrees_with_the_public_one(space):
     stream = torch.cuda.Stream()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal import _planning
+from shoal import _native, _planning
 from shoal._frameworks.eager import EagerFramework
 from shoal._native import CPU, Device
 from shoal._planning import Function, Shape
@@ -49,9 +49,7 @@ class NumpyArrays(EagerFramework):
     def copy(self, a: Any, dtype: Any) -> Any:
         return a.astype(dtype, order="C")
 
-    def address(self, a: Any) -> int:
-        address: int = a.ctypes.data
-        return address
+    address = staticmethod(_native.module("cpu").host_address)
 
 
 FRAMEWORK = NumpyArrays()

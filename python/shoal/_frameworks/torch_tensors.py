@@ -1,13 +1,13 @@
 """PyTorch tensors. The one private name that shoal uses is torch._C._cuda_getCurrentRawStream."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
 
 from shoal._frameworks.eager import EagerFramework
 from shoal._native import CPU, Device
-from shoal._planning import Function, Shape
+from shoal._planning import Function, Route, Shape
 
 
 class TorchTensors(EagerFramework):
@@ -22,6 +22,13 @@ class TorchTensors(EagerFramework):
                 "a tangent; pass a.detach() if none is needed"
             )
         return a
+
+    def call(self, function: Function, route: Route, a: Any, with_info: bool) -> Sequence[Any]:
+        call = super().call
+        if torch.compiler.is_compiling():
+            # The compiler cannot see what is done through addresses, so it has to stay out.
+            call = torch.compiler.disable(call)
+        return call(function, route, a, with_info)
 
     def layout(self, a: Any) -> tuple[Hashable, Shape, Shape | None, Hashable]:
         return a.dtype, a.shape, None if a.is_conj() or a.is_neg() else a.stride(), a.device

@@ -1,7 +1,6 @@
 """shoal's XLA FFI targets, and the custom call that reaches one."""
 
 import contextlib
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -90,7 +89,6 @@ def _partitioning(shapes: Sequence[Shape]) -> dict[str, Any]:
     return {name: _internals.parse_attribute(text) for name, text in attributes.items()}
 
 
-@functools.cache
 def _require_kernels(platform: str) -> None:
     """Says what is missing, where XLA would only say that it knows no such target."""
     try:
