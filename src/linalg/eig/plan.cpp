@@ -62,23 +62,6 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
        device.name + " has too little shared memory for a matrix of " + shape_text(problem));
 }
 
-std::string describe(const Kernel& kernel, Platform platform) {
-  const int lanes = kernel.shape.lanes;
-  std::string text = platform == Platform::cpu ? "one thread"
-                     : lanes == 1              ? "one lane"
-                                               : std::to_string(lanes) + " lanes";
-  text += " per matrix";
-  if (platform == Platform::cpu) return text;
-  switch (kernel.job.residence) {
-    case Residence::on_chip:
-      return text + ", on chip";
-    case Residence::hessenberg_on_chip:
-      return text + ", Hessenberg form on chip";
-    default:
-      return text + ", in device memory";
-  }
-}
-
 Output& slot_for(Job& job, std::string_view output) {
   if (output == "w" || output == "tau") return job.values;
   if (output == "vl") return job.left_vectors;
@@ -122,13 +105,26 @@ std::size_t workspace_per_matrix(const Problem& problem) {
   return workspace_per_matrix(problem, EigTuning{});
 }
 
+std::string describe_tier(int lanes, Residence residence) {
+  const std::string team = lanes == 1 ? "one lane" : std::to_string(lanes) + " lanes";
+  switch (residence) {
+    case Residence::on_chip:
+      return team + " per matrix, on chip";
+    case Residence::hessenberg_on_chip:
+      return team + " per matrix, Hessenberg form on chip";
+    default:
+      return team + " per matrix, in device memory";
+  }
+}
+
 Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning) {
   const DeviceProperties properties = device_properties(device);
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (problem.rows == 0) return plan;
 
   const Kernel kernel = choose_kernel(problem, properties, tuning);
-  plan.kernel = describe(kernel, device.platform);
+  plan.kernel = device.platform == Platform::cpu
+ ? "one thread per matrix" : describe_tier(kernel.shape.lanes, kernel.job.residence);
   plan.workspace_bytes = kernel.job.workspace_stride * problem.batch;
   plan.enqueue = [kernel, problem, device, shapes = eig::output_shapes(problem)](
                      const Buffers& buffers, Workspace workspace, Stream stream) {

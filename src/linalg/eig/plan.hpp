@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "linalg/thresholds.hpp"
@@ -12,6 +13,9 @@ namespace shoal::eig {
 std::vector<OutputShape> output_shapes(const Problem& problem);
 std::size_t workspace_per_matrix(const Problem& problem);
 Plan plan(const Problem& problem, Device device);
+
+/// A GPU plan's `kernel`.
+std::string describe_tier(int lanes, Residence residence);
 
 /// The native route with other thresholds than the table's, for tests and for tuning.
 Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning);

@@ -90,11 +90,10 @@ class Block {
 };
 
 thread_local Block* block = nullptr;
-thread_local std::uint32_t order_seed = 0;
+/// The seed of the lanes' order: another for each launch, the same in each run of a program.
+thread_local std::uint32_t launches = 0;
 
 }  // namespace
-
-void seed_lane_order(std::uint32_t seed) { order_seed = seed; }
 
 int thread_index() { return block->current(); }
 int block_size() { return block->size(); }
@@ -113,7 +112,7 @@ void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queu
   if (grid.shared_bytes > device.on_chip_bytes || grid.threads > max_block_size) {
     throw Error(Status::device_failure, "the block is too large for the emulated device");
   }
-  std::mt19937 order(order_seed);
+  std::mt19937 order(++launches);
   Block state(grid, device.warp_width);
   block = &state;
   for (int index = 0; index < grid.blocks; ++index) {

@@ -15,9 +15,6 @@ namespace shoal::gpu {
 inline constexpr int narrow_device = 0;
 inline constexpr int wide_device = 1;
 
-/// Sets the order in which lanes take turns in later launches.
-void seed_lane_order(std::uint32_t seed);
-
 using LaneMask = std::uint64_t;
 
 int thread_index();

@@ -1,0 +1,41 @@
+# *_route_test.cpp runs against every library that was built, *_cuda_test.cpp and
+# *_emulated_test.cpp against theirs, and any other *_test.cpp against the CPU-only one.
+include(FetchContent)
+set(INSTALL_GTEST OFF)
+FetchContent_Declare(GTest
+  URL https://github.com/google/googletest/archive/refs/tags/v1.15.2.tar.gz
+  DOWNLOAD_EXTRACT_TIMESTAMP ON
+  FIND_PACKAGE_ARGS)
+FetchContent_MakeAvailable(GTest)
+include(GoogleTest)
+
+add_library(shoal_test_settings INTERFACE)
+target_include_directories(shoal_test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(shoal_test_settings INTERFACE shoal_internal GTest::gtest)
+target_compile_options(shoal_test_settings INTERFACE -O1)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB route_tests CONFIGURE_DEPENDS *_route_test.cpp)
+file(GLOB cpu_tests CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER cpu_tests EXCLUDE REGEX "_(route|cuda|emulated)_test\\.cpp$")
+
+add_library(shoal_route_tests OBJECT ${support} ${route_tests})
+target_link_libraries(shoal_route_tests PUBLIC shoal_test_settings)
+
+function(shoal_add_tests name library)
+  add_executable(shoal_${name}_tests ${ARGN})
+  target_link_libraries(shoal_${name}_tests PRIVATE
+    shoal_route_tests ${library} GTest::gtest_main ${CMAKE_DL_LIBS})
+  gtest_discover_tests(shoal_${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()
+
+shoal_add_tests(cpu shoal::shoal ${cpu_tests})
+foreach(name cuda hip emulated)
+  if(TARGET shoal::${name})
+    file(GLOB own_tests CONFIGURE_DEPENDS *_${name}_test.cpp)
+    shoal_add_tests(${name} shoal::${name} ${own_tests})
+  endif()
+endforeach()
+if(TARGET shoal::cuda)
+  target_link_libraries(shoal_cuda_tests PRIVATE CUDA::cudart_static)
+endif()

@@ -1,0 +1,231 @@
+// Accuracy and the contracts of eig, Schur and Hessenberg, on every route.
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "support/eig_checks.hpp"
+#include "support/inputs.hpp"
+#include "support/routes.hpp"
+
+namespace shoal::test {
+namespace {
+
+struct Variant {
+  const char* name;
+  Operation operation;
+  Options options;
+};
+
+constexpr Variant both_sides{"eig, both sides", Operation::eig, {.left = true}};
+constexpr Variant right_side{"eig", Operation::eig, {}};
+constexpr Variant values_only{"eigvals", Operation::eig, {.vectors = false}};
+constexpr Variant schur{"schur", Operation::schur, {}};
+constexpr Variant hessenberg{"hessenberg", Operation::hessenberg, {}};
+constexpr Variant all_variants[] = {
+    both_sides,
+    right_side,
+    values_only,
+    schur,
+    hessenberg,
+    {"eig, left side", Operation::eig, {.vectors = false, .left = true}},
+    {"schur, no z", Operation::schur, {.vectors = false}},
+    {"hessenberg, no q", Operation::hessenberg, {.vectors = false}},
+    {"hessenberg, packed", Operation::hessenberg, {.packed = true}},
+};
+
+Problem problem_for(const Variant& variant, Dtype dtype, const std::vector<Matrix>& inputs) {
+  const int n = inputs.front().rows;
+  return {variant.operation, dtype, std::ssize(inputs), n, n, variant.options};
+}
+
+class Eig : public RouteTest {
+ protected:
+  static std::vector<Result> solve(const Variant& variant, Dtype dtype,
+                                   const std::vector<Matrix>& inputs,
+                                   const Placement& placement = {}) {
+    return run_on(plan_on(GetParam(), problem_for(variant, dtype, inputs)), inputs, placement);
+  }
+
+  static void expect_solved(const Variant& variant, Dtype dtype,
+                            const std::vector<NamedMatrix>& cases, const Placement& placement = {}) {
+    std::vector<Matrix> inputs;
+    inputs.reserve(cases.size());
+    for (const NamedMatrix& named : cases) inputs.push_back(named.matrix);
+    const auto results = solve(variant, dtype, inputs, placement);
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      SCOPED_TRACE(testing::Message() << variant.name << ", " << name(dtype) << ", "
+                                      << cases[k].name << ", n = " << inputs[k].rows);
+      expect_solution(problem_for(variant, dtype, inputs), inputs[k], results[k]);
+    }
+  }
+
+  /// Forced tiers take only the matrices that fit them.
+  static int largest_order() {
+    const auto& tuning = GetParam().tuning;
+    if (!tuning || GetParam().device.platform == Platform::cpu) return 140;
+    if (tuning->lanes < 16) return tuning->lanes == 1 ? 4 : 8;
+    return tuning->lanes > 32 || !emulated() ? 35 : 20;
+  }
+
+  static void expect_all_nan(const Result& result, Dtype dtype) {
+    for (const Matrix& output : result.outputs) {
+      for (const Number x : output.entries) {
+        EXPECT_TRUE(std::isnan(x.real()) && (std::isnan(x.imag()) || !is_complex(dtype)));
+      }
+    }
+  }
+};
+
+TEST_P(Eig, SolvesHardMatrices) {
+  const auto orders = emulated() ? std::vector{std::min(7, largest_order())}
+                               : std::vector{1, 2, 3, 4, 5, 8, 13, 20, 35};
+  for (const int n : orders) {
+    if (n > largest_order()) break;
+    for (const Dtype dtype : all_dtypes) {
+      for (const Variant& variant : {both_sides, schur, hessenberg}) {
+        // The emulated lanes have been through Schur's stages by then, in another precision.
+        if (emulated() && variant.operation != Operation::eig && !is_single_precision(dtype)) continue;
+        expect_solved(variant, dtype, hard_matrices(n, dtype));
+      }
+    }
+  }
+}
+
+TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
+  const bool from_table = !GetParam().tuning;
+  const auto orders = !from_table ? std::vector{std::min(largest_order(), 40)}
+                      : emulated()  ? std::vector{12, 20, 67}
+                                  : std::vector{16, 27, 32, 50, 64, 77, 100, 128, 140};
+  for (const int n : orders) {
+    for (const Dtype dtype : all_dtypes) {
+      if (emulated() && dtype != Dtype::float64 && dtype != Dtype::complex64) continue;
+      const std::vector<NamedMatrix> cases{{"random", random_matrix(n, dtype, 1)}};
+      expect_solved(right_side, dtype, cases);
+      if (emulated()) continue;
+      for (const Variant& variant : {both_sides, values_only, schur}) {
+        expect_solved(variant, dtype, cases);
+      }
+    }
+  }
+}
+
+TEST_P(Eig, TakesEveryOptionInEveryLayout) {
+  const Placement placements[] = {{Order::rows, Order::columns, 0}, {Order::columns, Order::rows, 3}};
+  for (const int n : {1, 2, std::min(5, largest_order())}) {
+    for (const Dtype dtype : {Dtype::float32, Dtype::complex128}) {
+      const std::vector<NamedMatrix> cases{{"first", random_matrix(n, dtype, 1)},
+                                           {"second", random_matrix(n, dtype, 2)}};
+      for (const Variant& variant : all_variants) {
+        for (const Placement& placement : placements) expect_solved(variant, dtype, cases, placement);
+      }
+    }
+  }
+}
+
+TEST_P(Eig, FindsTheRootsOfUnity) {
+  const int n = std::min(largest_order(), 9);
+  Matrix cycle(n, n);
+  Matrix roots(n, 1);
+  for (int k = 0; k < n; ++k) {
+    cycle((k + 1) % n, k) = 1;
+    roots(k, 0) = std::polar(1.0, 2 * std::numbers::pi * k / n);
+  }
+  for (const Dtype dtype : all_dtypes) {
+    const Matrix w = solve(values_only, dtype, {cycle})[0].outputs[0];
+    EXPECT_LE(spectrum_distance(w, roots), accuracy_bound * epsilon(dtype)) << name(dtype);
+  }
+}
+
+TEST_P(Eig, BalancingRecoversTheValuesOfABadlyScaledMatrix) {
+  const int n = std::min(largest_order(), 6);
+  for (const Dtype dtype : all_dtypes) {
+    const Matrix g = random_matrix(n, dtype, 3);
+    const Matrix hermitian = g * adjoint(g);
+    Matrix skewed = rounded(hermitian, dtype);
+    for (int i = 0; i < n; ++i) {
+      for (int j = 0; j < n; ++j) skewed(i, j) *= std::ldexp(1.0, 12 * (i - j));
+    }
+    const auto results = solve(values_only, dtype, {hermitian, skewed});
+    EXPECT_LE(spectrum_distance(results[1].outputs[0], results[0].outputs[0]),
+              accuracy_bound * epsilon(dtype) * norm(hermitian));
+  }
+}
+
+TEST_P(Eig, GivesATriangularMatrixItsDiagonalExactly) {
+  const Matrix lower{{3, 0, 0}, {7, 0x1p-60, 0}, {1, 5, -0x1p30}};
+  for (const Dtype dtype : all_dtypes) {
+    const Matrix w = solve(values_only, dtype, {lower})[0].outputs[0];
+    EXPECT_EQ(spectrum_distance(w, Matrix{{3}, {0x1p-60}, {-0x1p30}}), 0);
+  }
+}
+
+TEST_P(Eig, KeepsAFailureToItsMatrix) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+  for (const Dtype dtype : {Dtype::float64, Dtype::complex64}) {
+    const Matrix good = random_matrix(4, dtype, 1);
+    std::vector<Matrix> inputs(4, good);
+    inputs[0](3, 0) = -infinity;
+    inputs[2](1, 2) = is_complex(dtype) ? Number{1, nan} : Number{nan};
+    for (const Variant& variant : all_variants) {
+      SCOPED_TRACE(variant.name);
+      const auto results = solve(variant, dtype, inputs, {.fill = 0});
+      for (const int bad : {0, 2}) {
+        EXPECT_EQ(results[bad].info, info_not_finite);
+        expect_all_nan(results[bad], dtype);
+        expect_solution(problem_for(variant, dtype, inputs), good, results[bad + 1]);
+      }
+    }
+  }
+}
+
+TEST_P(Eig, ReportsAMatrixThatDoesNotConvergeInTime) {
+  Route route = GetParam();
+  if (!route.tuning) GTEST_SKIP() << "this route's cap cannot be lowered";
+  route.tuning->sweeps_per_eigenvalue = 0;
+  for (const Dtype dtype : all_dtypes) {
+    const std::vector inputs{random_matrix(4, dtype, 1), identity(4)};
+    for (const Variant& variant : {both_sides, schur}) {
+      const Problem problem = problem_for(variant, dtype, inputs);
+      const auto results = run_on(plan_on(route, problem), inputs, {.fill = 0});
+      EXPECT_EQ(results[0].info, info_no_convergence);
+      expect_all_nan(results[0], dtype);
+      expect_solution(problem, inputs[1], results[1]);
+    }
+  }
+}
+
+TEST_P(Eig, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
+  if (GetParam().backend != Backend::native) GTEST_SKIP() << "promised on native routes only";
+  const int n = std::min(largest_order(), 6);
+  const int count = emulated() ? 5 : 301;
+  for (const Dtype dtype : all_dtypes) {
+    const Matrix subject = random_matrix(n, dtype, 0);
+    const auto others = hard_matrices(n, dtype);
+    std::vector<Matrix> inputs;
+    inputs.reserve(count);
+    for (int k = 0; k < count; ++k) {
+      inputs.push_back(k % 2 == 0 ? subject : others[3 * k % others.size()].matrix);
+    }
+    const auto first = solve(right_side, dtype, inputs);
+    const auto second = solve(right_side, dtype, inputs, {.fill = 0x3c});
+    for (int k = 0; k < count; ++k) {
+      EXPECT_TRUE(same_bits(first[k], second[k % 2 == 0 ? 0 : k])) << name(dtype) << ", at " << k;
+    }
+  }
+}
+
+TEST_P(Eig, TakesEmptyBatchesAndMatrices) {
+  for (const Variant& variant : all_variants) {
+    const auto results = solve(variant, Dtype::float32, std::vector<Matrix>(3));
+    ASSERT_EQ(results.size(), 3);
+    for (const Result& result : results) EXPECT_EQ(result.info, info_ok);
+    const Problem none{variant.operation, Dtype::float32, 0, 3, 3, variant.options};
+    EXPECT_TRUE(run_on(plan(none, GetParam().device), {}).empty());
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Eig, testing::ValuesIn(routes()), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace shoal::test

@@ -1,0 +1,150 @@
+#include "support/eig_checks.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace shoal::test {
+namespace {
+
+/// Measures errors against a matrix, at a scale where the check itself cannot overflow.
+class Gauge {
+ public:
+  Gauge(const Matrix& a, Dtype dtype)
+      : exponent_(peak_exponent(a)), a_(scaled(a, -exponent_)), unit_(a.rows * epsilon(dtype)) {}
+
+  [[nodiscard]] const Matrix& a() const { return a_; }
+  [[nodiscard]] Matrix to_scale(const Matrix& m) const { return scaled(m, -exponent_); }
+  [[nodiscard]] double unit() const { return unit_; }
+
+  void expect_small(const Matrix& residual, const char* what) const {
+    EXPECT_LE(norm(residual), accuracy_bound * unit_ * norm(a_)) << what;
+  }
+
+  void expect_similar(const Matrix& form, const Matrix& q) const {
+    expect_small(a_ * q - q * to_scale(form), "A Q - Q T");
+    EXPECT_LE(norm(adjoint(q) * q - identity(q.rows)), accuracy_bound * unit_) << "orthogonality";
+  }
+
+  /// What a similarity keeps, for a result that comes without its vectors.
+  void expect_trace(const Matrix& form) const {
+    const Matrix difference = a_ - to_scale(form);
+    Number trace;
+    for (int i = 0; i < form.rows; ++i) trace += difference(i, i);
+    expect_small(Matrix{{trace}}, "trace");
+  }
+
+ private:
+  int exponent_;
+  Matrix a_;
+  double unit_;
+};
+
+void expect_zero_below(const Matrix& m, int subdiagonals) {
+  int nonzeros = 0;
+  for (int i = 0; i < m.rows; ++i) {
+    for (int j = 0; j < i - subdiagonals; ++j) nonzeros += static_cast<int>(m(i, j) != 0.0);
+  }
+  EXPECT_EQ(nonzeros, 0);
+}
+
+void expect_schur_form(const Matrix& t, Dtype dtype) {
+  expect_zero_below(t, is_complex(dtype) ? 0 : 1);
+  for (int k = 0; k + 1 < t.rows; ++k) {
+    if (t(k + 1, k) == 0.0) continue;
+    EXPECT_EQ(t(k, k), t(k + 1, k + 1));
+    EXPECT_NE(std::signbit(t(k, k + 1).real()), std::signbit(t(k + 1, k).real()));
+    EXPECT_TRUE(k + 2 == t.rows || t(k + 2, k + 1) == 0.0);
+  }
+}
+
+void expect_normalized(const Matrix& v, double unit) {
+  for (int j = 0; j < v.cols; ++j) {
+    double square = 0;
+    Number largest;
+    for (int i = 0; i < v.rows; ++i) {
+      square += std::norm(v(i, j));
+      if (std::abs(v(i, j)) > std::abs(largest)) largest = v(i, j);
+    }
+    EXPECT_NEAR(square, 1, accuracy_bound * unit);
+    bool real_is_largest = false;
+    for (int i = 0; i < v.rows; ++i) {
+      real_is_largest |= v(i, j).imag() == 0 && v(i, j).real() >= std::abs(largest) * (1 - unit);
+    }
+    EXPECT_TRUE(real_is_largest) << "column " << j << " has the largest entry " << largest;
+  }
+}
+
+void expect_conjugates_adjacent(const Matrix& w) {
+  for (int j = 0; j < w.rows; ++j) {
+    if (w(j, 0).imag() == 0) continue;
+    ASSERT_TRUE(w(j, 0).imag() > 0 && j + 1 < w.rows);
+    EXPECT_EQ(w(j + 1, 0), std::conj(w(j, 0)));
+    ++j;
+  }
+}
+
+void expect_eig(const Problem& problem, const Gauge& gauge, const std::vector<Matrix>& outputs) {
+  if (!is_complex(problem.dtype)) expect_conjugates_adjacent(outputs[0]);
+  gauge.expect_trace(diagonal(outputs[0]));
+  const Matrix w = gauge.to_scale(diagonal(outputs[0]));
+  if (problem.options.left) {
+    const Matrix& v = outputs[1];
+    gauge.expect_small(adjoint(gauge.a()) * v - v * adjoint(w), "left vectors");
+    expect_normalized(v, gauge.unit());
+  }
+  if (problem.options.vectors) {
+    const Matrix& v = outputs.back();
+    gauge.expect_small(gauge.a() * v - v * w, "right vectors");
+    expect_normalized(v, gauge.unit());
+  }
+}
+
+void expect_packed_hessenberg(const Gauge& gauge, const Matrix& packed, const Matrix& tau) {
+  const int n = packed.rows;
+  Matrix h = packed;
+  Matrix q = identity(n);
+  for (int k = 0; k + 1 < n; ++k) {
+    Matrix v(n, 1);
+    v(k + 1, 0) = 1;
+    for (int i = k + 2; i < n; ++i) std::swap(v(i, 0), h(i, k));
+    q = q - q * v * Matrix{{tau(k, 0)}} * adjoint(v);
+  }
+  gauge.expect_similar(h, q);
+}
+
+}  // namespace
+
+void expect_solution(const Problem& problem, const Matrix& a, const Result& result) {
+  ASSERT_EQ(result.info, info_ok);
+  const Gauge gauge(a, problem.dtype);
+  const Matrix& first = result.outputs[0];
+  if (problem.operation == Operation::eig) {
+    expect_eig(problem, gauge, result.outputs);
+  } else if (problem.options.packed) {
+    expect_packed_hessenberg(gauge, first, result.outputs[1]);
+  } else {
+    if (problem.operation == Operation::schur) expect_schur_form(first, problem.dtype);
+    expect_zero_below(first, 1);
+    gauge.expect_trace(first);
+    if (problem.options.vectors) gauge.expect_similar(first, result.outputs[1]);
+  }
+}
+
+double spectrum_distance(const Matrix& w, const Matrix& expected) {
+  std::vector<Number> unmatched = expected.entries;
+  double farthest = 0;
+  for (const Number value : w.entries) {
+    const auto nearest =
+        std::ranges::min_element(unmatched, {}, [&](Number x) { return std::abs(x - value); });
+    const double distance = std::abs(*nearest - value);
+    if (std::isnan(distance)) return std::numeric_limits<double>::infinity();
+    farthest = std::max(farthest, distance);
+    unmatched.erase(nearest);
+  }
+  return farthest;
+}
+
+}  // namespace shoal::test

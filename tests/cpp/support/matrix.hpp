@@ -1,0 +1,51 @@
+// Dense matrices on the host, in complex double whatever the dtype under test.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <initializer_list>
+#include <vector>
+
+#include "shoal/types.hpp"
+
+namespace shoal::test {
+
+using Number = std::complex<double>;
+
+struct Matrix {
+  int rows = 0;
+  int cols = 0;
+  std::vector<Number> entries;
+
+  Matrix() = default;
+  Matrix(int row_count, int col_count)
+      : rows(row_count), cols(col_count), entries(static_cast<std::size_t>(rows) * cols) {}
+  Matrix(std::initializer_list<std::initializer_list<Number>> by_rows);
+
+  Number& operator()(int i, int j) { return entries[static_cast<std::size_t>(i) * cols + j]; }
+  Number operator()(int i, int j) const { return entries[static_cast<std::size_t>(i) * cols + j]; }
+};
+
+Matrix identity(int n);
+Matrix diagonal(const Matrix& column);
+Matrix adjoint(const Matrix& a);
+Matrix operator*(const Matrix& a, const Matrix& b);
+Matrix operator-(const Matrix& a, const Matrix& b);
+
+/// a * 2^exponent.
+Matrix scaled(Matrix a, int exponent);
+
+/// The nearest matrix of a dtype. A real dtype drops the imaginary parts.
+Matrix rounded(Matrix a, Dtype dtype);
+
+/// The largest column sum. NaN if any entry is.
+double norm(const Matrix& a);
+
+/// The exponent of the largest real or imaginary part; 0 for a zero matrix.
+int peak_exponent(const Matrix& a);
+
+bool same_bits(const Matrix& a, const Matrix& b);
+
+double epsilon(Dtype dtype);
+
+}  // namespace shoal::test
