@@ -51,7 +51,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(CONFIGURE_SANITIZED) -B build/lint -DSHOAL_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
-		$(if $(wildcard benchmarks/CMakeLists.txt),-DSHOAL_BENCHMARKS=ON)
+		-DSHOAL_BENCHMARKS=ON
 	$(BIN)/python .ci/tidy.py --clang-tidy $(CLANG_TIDY) --jobs $(JOBS) build/lint
 
 format: .venv/has-lint

@@ -47,7 +47,8 @@ def gpu_flags() -> dict[str, list[str]]:
     if rocm := toolkit("hipcc"):
         flags["HIP"] = [
             *("-x", "hip", f"--rocm-path={rocm}", "--offload-arch=gfx90a", "--cuda-host-only"),
-            "-nogpulib",
+            # HIP 5's headers need a macro that newer compilers no longer define.
+            *("-nogpulib", "-D__AMDGCN_WAVEFRONT_SIZE=64"),
         ]
     return flags
 
