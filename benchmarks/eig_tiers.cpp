@@ -4,7 +4,7 @@
 //   shoal_eig_tiers eig,eigvals float32,complex128 8,32,64
 //
 // A tier is a residence and a number of lanes: c16 on chip, h96 Hessenberg form on chip, d160 in
-// device memory; `table` is the one in use. Each line has the median time of each, in ms, for a
+// device memory, r1 in registers; `table` is the one in use. Each line has the median time of each, in ms, for a
 // batch of 2^22 entries (at most 262,144 matrices), or for an order written as BATCHxORDER.
 #include <algorithm>
 #include <chrono>
@@ -87,7 +87,7 @@ void time_tiers(const Problem& problem, Device device, const std::vector<std::st
   for (const std::string& tier : tiers) {
     EigTuning tuning = eig_tuning(problem);
     if (tier != "table") {
-      tuning.residence = static_cast<eig::Residence>(std::string("chd").find(tier[0]));
+      tuning.residence = static_cast<eig::Residence>(std::string("chdr").find(tier[0]));
       tuning.lanes = std::stoi(tier.substr(1));
     }
     const Plan plan = eig::plan_native(problem, device, tuning);

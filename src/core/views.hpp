@@ -17,6 +17,22 @@ enum class Memory : std::uint8_t { on_chip, device };
 template <Memory Where>
 using Offset = std::conditional_t<Where == Memory::on_chip, int, std::int64_t>;
 
+/// Steps through the entries of a view along a line, with two additions a step at most.
+template <class T, Memory Where>
+struct Cursor {
+  T* at;
+  Offset<Where> step;  ///< in bytes
+  Offset<Where> step_growth = 0;
+
+  /// The entry that it is at. It moves on to the next.
+  SHOAL_INLINE T* next() {
+    T* const entry = at;
+    at = reinterpret_cast<T*>(reinterpret_cast<std::byte*>(at) + step);
+    step += step_growth;
+    return entry;
+  }
+};
+
 /// Contiguous columns.
 template <class T, Memory Where>
 struct MatrixView {
@@ -29,19 +45,25 @@ struct MatrixView {
   [[nodiscard]] SHOAL_INLINE T* column(int j) const { return data + j * col_stride; }
   SHOAL_INLINE T& operator()(int i, int j) const { return column(j)[i]; }
 
+  /// From (i, j), `down` rows and `across` columns at a time.
+  [[nodiscard]] SHOAL_INLINE Cursor<T, Where> walk(int i, int j, int down, int across) const {
+    return {column(j) + i, (down + across * col_stride) * static_cast<int>(sizeof(T))};
+  }
+
   [[nodiscard]] SHOAL_INLINE MatrixView columns_reversed(int cols) const {
     return {column(cols - 1), -col_stride};
   }
 };
 
 /// The entries (i, j) with i <= j + 1: packed with no gaps, or in place in a full matrix.
+/// The last column has its entry under the diagonal too, so that it is no special case.
 template <class T, Memory Where>
 class HessenbergView {
  public:
   using Scalar = T;
   static constexpr Memory memory = Where;
 
-  static constexpr std::size_t packed_size(std::size_t n) { return n * (n + 3) / 2 - 1; }
+  static constexpr std::size_t packed_size(std::size_t n) { return n * (n + 3) / 2; }
 
   /// Column j starts at entry j (j + 3) / 2.
   static SHOAL_INLINE HessenbergView packed(std::byte* data) { return {data, 3 * half, half}; }
@@ -54,6 +76,11 @@ class HessenbergView {
     return reinterpret_cast<T*>(data_ + j * (linear_ + quadratic_ * j));
   }
   SHOAL_INLINE T& operator()(int i, int j) const { return column(j)[i]; }
+
+  [[nodiscard]] SHOAL_INLINE Cursor<T, Where> walk(int i, int j, int down, int across) const {
+    return {column(j) + i, 2 * half * down + across * (linear_ + quadratic_ * (2 * j + across)),
+            2 * across * across * quadratic_};
+  }
 
  private:
   static constexpr int half = sizeof(T) / 2;
@@ -90,5 +117,31 @@ SHOAL_INLINE StridedView<T> matrix_of(const Strided<Void>& batch, std::int64_t i
   return {static_cast<T*>(batch.data) + item * batch.batch_stride, batch.row_stride,
           batch.col_stride};
 }
+
+/// One matrix of an input, which need only be aligned to its real type.
+template <class T>
+class InputView {
+ public:
+  SHOAL_INLINE InputView(const Input& batch, std::int64_t item)
+      : view_(matrix_of<const Parts>(batch, item)) {}
+
+  SHOAL_INLINE T operator()(int i, int j) const {
+    const Real<T>* part = view_(i, j).part;
+    if constexpr (is_complex_v<T>) {
+      return {part[0], part[1]};
+    } else {
+      return part[0];
+    }
+  }
+
+  [[nodiscard]] SHOAL_INLINE bool by_rows() const { return view_.by_rows(); }
+
+ private:
+  struct Parts {
+    Real<T> part[is_complex_v<T> ? 2 : 1];
+  };
+
+  StridedView<const Parts> view_;
+};
 
 }  // namespace shoal

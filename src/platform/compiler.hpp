@@ -1,7 +1,9 @@
 // What differs between the host's compiler, nvcc and hipcc inside a kernel's arithmetic.
 #pragma once
 
-#if defined(__HIP__)
+#include <cstdint>
+
+#ifdef __HIP__
 #include <hip/hip_runtime.h>
 #endif
 
@@ -27,6 +29,20 @@ SHOAL_INLINE constexpr T larger(T a, T b) {
 template <class T>
 SHOAL_INLINE constexpr T smaller(T a, T b) {
   return a < b ? a : b;
+}
+
+/// Makes the compiler forget what it knows of an index. At the top of a loop that seldom repeats,
+/// this keeps it from hoisting all that follows from the index and holding that in registers.
+SHOAL_INLINE void forget([[maybe_unused]] int& value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+r"(value));
+#endif
+}
+
+SHOAL_INLINE void forget([[maybe_unused]] std::int64_t& value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(value));
+#endif
 }
 
 template <class T>

@@ -2,6 +2,8 @@
 // others in platform/gpu/teams.hpp. Every lane of a team must make the same calls in the same order.
 #pragma once
 
+#include <type_traits>
+
 #include "platform/compiler.hpp"
 #include "platform/launch.hpp"
 
@@ -22,7 +24,25 @@ struct LaneTeam {
   static SHOAL_DEVICE V reduce(V value, Combine /*combine*/) {
     return value;
   }
+
+  /// The lowest rank whose condition holds, or `size()` if none does. Not for a block.
+  static SHOAL_DEVICE int first_rank(bool condition) { return condition ? 0 : 1; }
 };
+
+/// One lane with a matrix of order N in its registers, which can only be indexed by constants.
+/// The loops of linalg/blocks/loops.hpp unroll for it.
+template <int N>
+struct RegisterTeam : LaneTeam {};
+
+/// N for a RegisterTeam, else 0.
+template <class Team>
+inline constexpr int fixed_order = 0;
+template <int N>
+inline constexpr int fixed_order<RegisterTeam<N>> = N;
+
+/// One lane of a team, working alone.
+template <class Team>
+using Solo = std::conditional_t<Team::kind == TeamKind::lane, Team, LaneTeam>;
 
 template <class Team, class V>
 SHOAL_DEVICE V team_sum(const Team& team, V value) {

@@ -82,9 +82,10 @@ TEST_P(Eig, SolvesHardMatrices) {
   for (const int n : orders) {
     if (n > largest_order()) break;
     for (const Dtype dtype : all_dtypes) {
-      for (const Variant& variant : {both_sides, schur, hessenberg}) {
-        // The emulated lanes have been through Schur's stages by then, in another precision.
-        if (emulated() && variant.operation != Operation::eig && !is_single_precision(dtype)) continue;
+      for (const Variant& variant : {right_side, both_sides, schur, hessenberg}) {
+        // The variants share their stages, so the slow lanes go through all for one dtype only.
+        const bool slow = emulated() && n > 4;
+        if (slow && !variant.options.left && dtype != Dtype::float32) continue;
         expect_solved(variant, dtype, hard_matrices(n, dtype));
       }
     }
@@ -151,6 +152,32 @@ TEST_P(Eig, BalancingRecoversTheValuesOfABadlyScaledMatrix) {
   }
 }
 
+TEST_P(Eig, BalancingDoesNotSpoilTheVectors) {
+  if (GetParam().backend != Backend::native) GTEST_SKIP() << "LAPACK's balancing may";
+  const Matrix nearly_reducible{{0, 1, 0, -1}, {-0x1p-126, 0, 0, 0}, {0, 0, 0, 0}, {0, 1, 1, 0}};
+  const Matrix wide{{59.934391, 0, 1e6, 0}, {0.1, 1e7, 0, 0}, {0, 0, 0, 1e5}, {1e-5, 1, 0, 1e3}};
+  for (const Dtype dtype : all_dtypes) {
+    for (const Variant& variant : {right_side, both_sides}) {
+      expect_solved(variant, dtype, {{"nearly reducible", nearly_reducible}, {"wide", rounded(wide, dtype)}});
+      expect_solved(variant, dtype, {{"extreme", Matrix{{0, 0x1p-100}, {0x1p96, 0x1p60}}}});
+    }
+  }
+}
+
+TEST_P(Eig, ConvergesWhereTheShiftsLieMidwayBetweenEigenvalues) {
+  if (GetParam().backend != Backend::native) GTEST_SKIP() << "LAPACK does not always";
+  for (const Dtype dtype : all_dtypes) {
+    const int count = emulated() ? 6 : 2000;
+    std::vector<NamedMatrix> cases;
+    for (int k = 1; k <= count; ++k) {
+      const double e = std::pow(epsilon(dtype), static_cast<double>(k) / count);
+      const Matrix day{{0, 1, 0, e}, {-1, 0, -e, 0}, {0, e, 0, 1}, {-e, 0, -1, 0}};
+      cases.push_back({"coupling " + std::to_string(k), rounded(day, dtype)});
+    }
+    expect_solved(schur, dtype, cases);
+  }
+}
+
 TEST_P(Eig, GivesATriangularMatrixItsDiagonalExactly) {
   const Matrix lower{{3, 0, 0}, {7, 0x1p-60, 0}, {1, 5, -0x1p30}};
   for (const Dtype dtype : all_dtypes) {
@@ -185,7 +212,7 @@ TEST_P(Eig, ReportsAMatrixThatDoesNotConvergeInTime) {
   route.tuning->sweeps_per_eigenvalue = 0;
   for (const Dtype dtype : all_dtypes) {
     const std::vector inputs{random_matrix(4, dtype, 1), identity(4)};
-    for (const Variant& variant : {both_sides, schur}) {
+    for (const Variant& variant : {right_side, both_sides, schur}) {
       const Problem problem = problem_for(variant, dtype, inputs);
       const auto results = run_on(plan_on(route, problem), inputs, {.fill = 0});
       EXPECT_EQ(results[0].info, info_no_convergence);

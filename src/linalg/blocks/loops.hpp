@@ -6,37 +6,71 @@
 
 namespace shoal {
 
+/// Calls `body(i)` for each i in [begin, end) in order, on every lane.
+template <class Team, class Body>
+SHOAL_DEVICE void for_steps(const Team& /*team*/, int begin, int end, const Body& body) {
+  if constexpr (constexpr int n = fixed_order<Team>; n > 0) {
+    SHOAL_UNROLL(n)
+    for (int i = 0; i < n; ++i) {
+      if (i >= begin && i < end) body(i);
+    }
+  } else {
+    SHOAL_UNROLL(1)
+    for (int i = begin; i < end; ++i) body(i);
+  }
+}
+
 /// Calls `body(i)` once for each i in [begin, end), on one lane or another.
 template <class Team, class Body>
 SHOAL_DEVICE void for_lanes(const Team& team, int begin, int end, const Body& body) {
-  SHOAL_UNROLL(1)
-  for (int i = begin + team.rank(); i < end; i += team.size()) body(i);
+  if constexpr (Team::kind == TeamKind::lane) {
+    for_steps(team, begin, end, body);
+  } else {
+    SHOAL_UNROLL(1)
+    for (int i = begin + team.rank(); i < end; i += team.size()) body(i);
+  }
 }
 
-/// How many loads a lane keeps in flight in a view.
+/// How many loads a lane keeps in flight in a view, in a loop with registers to spare.
 template <class Team, class View>
-inline constexpr int load_depth = Team::kind == TeamKind::lane ? 1
-                                  : View::memory == Memory::device && sizeof(typename View::Scalar) <= 8 ? 8
-                                                                                                         : 4;
+inline constexpr int load_depth =
+    Team::kind == TeamKind::lane                                           ? 1
+    : View::memory == Memory::device && sizeof(typename View::Scalar) <= 8 ? 8
+                                                                           : 4;
+
+/// The same for any other loop.
+template <class Team>
+inline constexpr int shallow_depth = Team::kind == TeamKind::lane ? 1 : 4;
+
+template <int Count, class Load, class Use>
+SHOAL_DEVICE void load_then_use(int& i, int step, const Load& load, const Use& use) {
+  decltype(load(0)) loaded[Count];
+  SHOAL_UNROLL(Count)
+  for (int u = 0; u < Count; ++u) loaded[u] = load(i + u * step);
+  SHOAL_UNROLL(Count)
+  for (int u = 0; u < Count; ++u) use(i + u * step, loaded[u]);
+  i += Count * step;
+}
 
 /// For i = begin, begin + step, ... below end: `use(i, load(i))`, with `Depth` loads made ahead of
 /// their uses. A compiler cannot do that itself where a use stores into the array being loaded.
-template <int Depth, class Load, class Use>
+template <class Team, int Depth = shallow_depth<Team>, class Load, class Use>
 SHOAL_DEVICE void pipelined(int begin, int end, int step, const Load& load, const Use& use) {
-  int i = begin;
-  if constexpr (Depth > 1) {
-    SHOAL_UNROLL(1)
-    for (; i + (Depth - 1) * step < end; i += Depth * step) {
-      decltype(load(0)) loaded[Depth];
-      SHOAL_UNROLL(Depth)
-      for (int u = 0; u < Depth; ++u) loaded[u] = load(i + u * step);
-      SHOAL_UNROLL(Depth)
-      for (int u = 0; u < Depth; ++u) use(i + u * step, loaded[u]);
-    }
-    pipelined<Depth / 2>(i, end, step, load, use);
+  if constexpr (fixed_order<Team> > 0) {
+    for_steps(Team{}, begin, end, [&](int i) { use(i, load(i)); });
   } else {
+    int i = begin;
     SHOAL_UNROLL(1)
-    for (; i < end; i += step) use(i, load(i));
+    while (i + (Depth - 1) * step < end) load_then_use<Depth>(i, step, load, use);
+    if constexpr (Depth > 4) {
+      if (i + 3 * step < end) load_then_use<4>(i, step, load, use);
+    }
+    if constexpr (Depth > 2) {
+      if (i + step < end) load_then_use<2>(i, step, load, use);
+    }
+    if constexpr (Depth > 1) {
+      if (i < end) load_then_use<1>(i, step, load, use);
+    }
   }
 }
 
@@ -52,14 +86,29 @@ struct Pair {
 template <class Team, class Load, class Use>
 SHOAL_DEVICE void for_entries(const Team& team, int n, bool by_rows, const Load& load,
                               const Use& use) {
-  constexpr int depth = Team::kind == TeamKind::block ? 4 : 2;
+  if (fixed_order<Team> > 0) by_rows = true;
   for_lanes(team, 0, n, [&](int across) {
-    pipelined<depth>(
+    pipelined<Team, 4>(
         0, n, 1, [&](int along) { return load(by_rows ? along : across, by_rows ? across : along); },
         [&](int along, auto value) {
           use(by_rows ? along : across, by_rows ? across : along, value);
         });
   });
+}
+
+/// Calls `body(team, a)` with a team and a view that can take any index. For a matrix in registers
+/// that means a copy, so it is for rare paths.
+template <class Team, class View, class Body>
+SHOAL_DEVICE void with_free_indexing(const Team& team, const View& a, const Body& body) {
+  if constexpr (constexpr int n = fixed_order<Team>; n > 0) {
+    typename View::Scalar entries[n * n];
+    const View copy{entries, n};
+    for_entries(team, n, true, a, [&](int i, int j, auto value) { copy(i, j) = value; });
+    body(LaneTeam{}, copy);
+    for_entries(team, n, true, copy, [&](int i, int j, auto value) { a(i, j) = value; });
+  } else {
+    body(team, a);
+  }
 }
 
 }  // namespace shoal

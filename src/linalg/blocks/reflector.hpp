@@ -54,11 +54,11 @@ SHOAL_DEVICE void reflect_rows(const Team& team, const View& a, int rows, const 
     const auto load = [&](int j) { return Pair<T>{a(i, j), h.v[j]}; };
     const T head = a(i, h.first);
     T sum = head;
-    pipelined<depth>(h.first + 1, h.end, 1, load,
+    pipelined<Team, depth>(h.first + 1, h.end, 1, load,
                      [&](int, const Pair<T>& x) { sum = multiply_add(x.first, x.second, sum); });
     const T weight = -(sum * h.tau);
     a(i, h.first) = head + weight;
-    pipelined<depth>(h.first + 1, h.end, 1, load, [&](int j, const Pair<T>& x) {
+    pipelined<Team, depth>(h.first + 1, h.end, 1, load, [&](int j, const Pair<T>& x) {
       a(i, j) = multiply_add(weight, conj(x.second), x.first);
     });
   });
@@ -74,7 +74,7 @@ SHOAL_DEVICE void reflect_column(const Team& sharers, T* column, bool active,
   const int end = active ? h.end : 0;
   const T head = has_head ? column[h.first] : T{0};
   T sum = head;
-  pipelined<Depth>(begin, end, sharers.size(), load, [&](int, const Pair<T>& x) {
+  pipelined<Team, Depth>(begin, end, sharers.size(), load, [&](int, const Pair<T>& x) {
     sum = multiply_add(conj(x.second), x.first, sum);
   });
   if constexpr (is_complex_v<T>) {
@@ -84,7 +84,7 @@ SHOAL_DEVICE void reflect_column(const Team& sharers, T* column, bool active,
   }
   const T weight = -(h.tau * sum);
   if (has_head) column[h.first] = head + weight;
-  pipelined<Depth>(begin, end, sharers.size(), load, [&](int i, const Pair<T>& x) {
+  pipelined<Team, Depth>(begin, end, sharers.size(), load, [&](int i, const Pair<T>& x) {
     column[i] = multiply_add(weight, x.second, x.first);
   });
 }
@@ -104,7 +104,7 @@ SHOAL_DEVICE void reflect_columns(const Team& team, const View& a, int begin, in
     }
   } else {
     for_lanes(team, begin, end,
-              [&](int j) { reflect_column<depth>(LaneTeam{}, a.column(j), true, h); });
+              [&](int j) { reflect_column<depth>(Solo<Team>{}, a.column(j), true, h); });
   }
 }
 

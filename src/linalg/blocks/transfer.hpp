@@ -17,23 +17,12 @@ SHOAL_DEVICE auto load_and_survey(const Team& team, const Input& batch, std::int
                                   const View& a) {
   using T = typename View::Scalar;
   using R = Real<T>;
-  // An input need only be aligned to its real type.
-  struct Parts {
-    R part[sizeof(T) / sizeof(R)];
-  };
-  const auto source = matrix_of<const Parts>(batch, item);
+  const InputView<T> source(batch, item);
   R peak = 0;
   bool has_zero = false;
   for_entries(
       team, n, source.by_rows(),
-      [&](int i, int j) {
-        const R* part = source(i, j).part;
-        if constexpr (is_complex_v<T>) {
-          return T{part[0], part[1]};
-        } else {
-          return part[0];
-        }
-      },
+source,
       [&](int i, int j, T value) {
         a(i, j) = value;
         peak = is_finite(value) ? larger(peak, abs_max(value)) : static_cast<R>(INFINITY);
@@ -61,7 +50,7 @@ SHOAL_DEVICE void restore_layout(const Team& team, const StridedView<T>& out, in
   if (!out.by_rows()) return;
   team.sync();
   for_lanes(team, 0, n, [&](int j) {
-    pipelined<2>(
+    pipelined<Team>(
         0, j, 1, [&](int i) { return Pair<T>{out(i, j), out(j, i)}; },
         [&](int i, const Pair<T>& mirrored) {
           out(j, i) = mirrored.first;

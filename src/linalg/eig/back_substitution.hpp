@@ -13,10 +13,18 @@ template <class View>
 SHOAL_DEVICE auto imaginary_part(const View& t, int n, int j) {
   using R = typename View::Scalar;
   const bool is_second = j > 0 && t(j, j - 1) != 0;
-  const int k = is_second ? j - 1 : j;
-  if (k + 1 == n || t(k + 1, k) == 0) return R{0};
-  const R b = std::fabs(t(k, k + 1));
-  const R c = std::fabs(t(k + 1, k));
+  const bool is_first = j + 1 < n && t(j + 1, j) != 0;
+  R b = 0;
+  R c = 0;
+  if (is_second) {
+    b = std::fabs(t(j - 1, j));
+    c = std::fabs(t(j, j - 1));
+  }
+  if (is_first) {
+    b = std::fabs(t(j, j + 1));
+    c = std::fabs(t(j + 1, j));
+  }
+  if (c == 0) return R{0};
   // Only a product that is safe loses nothing, and its root is exact more often than two roots'.
   const R size = is_safe_square(b * c) ? std::sqrt(b * c) : std::sqrt(b) * std::sqrt(c);
   return is_second ? -size : size;
@@ -24,7 +32,7 @@ SHOAL_DEVICE auto imaginary_part(const View& t, int n, int j) {
 
 /// One eigenvector in the making, by one lane. Its entries stay below about 2^max_growth, and one
 /// of them is at least about 1.
-template <class View>
+template <class Team, class View>
 class Substitution {
  public:
   using T = typename View::Scalar;
@@ -36,14 +44,14 @@ class Substitution {
       : t_(t),
         last_(last),
         is_pair_(pair_size != 0),
-        re_(t.column(is_pair_ ? last - 1 : last)),
+        re_(t.column(is_pair_ || in_registers ? larger(last - 1, 0) : last)),
         im_(t.column(last)),
         value_(real(im_[last]), imag(im_[last]) + pair_size),
         smallest_pivot_(larger(Limits<R>::epsilon * abs1(value_),
                                Limits<R>::smallest / Limits<R>::epsilon)) {}
 
   /// Finds the entries of the block of `Rows` rows that starts at row i, and does not store them.
-  template <int Rows, int Depth>
+  template <int Rows>
   SHOAL_DEVICE void solve(int i, C (&x)[2]) {
     if (i + Rows - 1 == last_) {
       x[0] = C{1};
@@ -55,7 +63,7 @@ class Substitution {
       C x;
     };
     x[0] = x[1] = C{0};
-    pipelined<Depth>(
+    pipelined<Team>(
         i + Rows, last_ + 1, 1,
         [&](int k) {
           Term term{{}, entry(k)};
@@ -76,28 +84,29 @@ class Substitution {
       solve_block(i, x, shrink);
     }
     if (shrink != 1) [[unlikely]] {
-      SHOAL_UNROLL(1)
-      for (int k = i + Rows; k <= last_; ++k) set(k, entry(k) * shrink);
+      for_steps(Solo<Team>{}, i + Rows, last_ + 1, [&](int k) { set(k, entry(k) * shrink); });
     }
   }
 
   SHOAL_DEVICE void set(int k, C x) const {
     if constexpr (is_complex_v<T>) {
-      re_[k] = x;
+      im_[k] = x;
     } else {
-      im_[k] = x.im;  // first, because a real vector has one column for both
-      re_[k] = x.re;
+      if (is_pair_) re_[k] = x.re;
+      im_[k] = is_pair_ ? x.im : x.re;
     }
   }
 
  private:
   static constexpr int max_growth = 10;
+  static constexpr bool in_registers = fixed_order<Team> > 0;
 
   [[nodiscard]] SHOAL_DEVICE C entry(int k) const {
     if constexpr (is_complex_v<T>) {
-      return re_[k];
+      return im_[k];
     } else {
-      return {re_[k], im_[k]};
+      const C parts{re_[k], im_[k]};
+      return in_registers && !is_pair_ ? C{parts.im} : parts;
     }
   }
 
@@ -148,24 +157,39 @@ class Substitution {
   View t_;
   int last_;
   bool is_pair_;
-  T* re_;
-  T* im_;
+  T* re_;  // a real matrix's real parts; in registers, only those of a pair
+  T* im_;  // column `last`
   C value_;
   R smallest_pivot_;
 };
 
-/// Overwrites `t` with X. For a real matrix it fills `imaginary` with the n imaginary parts of the
-/// eigenvalues, which then mark the blocks. Syncs at the end.
-template <class Team, class View, class R>
-SHOAL_DEVICE void back_substitute(const Team& team, const View& t, int n, R* imaginary) {
-  using T = typename View::Scalar;
-  constexpr int depth = smaller(load_depth<Team, View>, 4);
-  if constexpr (!is_complex_v<T>) {
-    for_lanes(team, 0, n, [&](int j) { imaginary[j] = imaginary_part(t, n, j); });
-    team.sync();
-  }
-  const auto part = [&](int j) { return is_complex_v<T> ? R{0} : imaginary[j]; };
+/// `part(j)` is the imaginary part of eigenvalue j of a real matrix, else zero.
+template <int N, class View, class Part>
+SHOAL_DEVICE void substitute_all(const RegisterTeam<N>& team, const View& t, int /*n*/,
+                                 const Part& part) {
+  for_steps(team, 0, N, [&](int done) {
+    const int last = N - 1 - done;
+    if (part(last) > 0) return;
+    Substitution<RegisterTeam<N>, View> vector(t, last, -part(last));
+    for_steps(team, done, N, [&](int passed) {
+      const int i = N - 1 - passed;
+      ComplexOf<typename View::Scalar> x[2] = {};
+      if (part(i) == 0) {
+        vector.template solve<1>(i, x);
+        vector.set(i, x[0]);
+      } else if constexpr (!is_complex_v<typename View::Scalar>) {
+        if (i == 0 || part(i) > 0) return;
+        vector.template solve<2>(i - 1, x);
+        vector.set(i - 1, x[0]);
+        vector.set(i, x[1]);
+      }
+    });
+  });
+}
 
+template <class Team, class View, class Part>
+SHOAL_DEVICE void substitute_all(const Team& team, const View& t, int n, const Part& part) {
+  using T = typename View::Scalar;
   // A vector needs no column to its right, and no row once it has passed it. So the lanes take
   // the last vectors first, and go up the rows together.
   SHOAL_UNROLL(1)
@@ -184,24 +208,36 @@ SHOAL_DEVICE void back_substitute(const Team& team, const View& t, int n, R* ima
       }
     }
     const int column = last < 0 ? top : last;
-    Substitution<View> vector(t, column, -part(column));
+    Substitution<Team, View> vector(t, column, -part(column));
 
     SHOAL_UNROLL(1)
     for (int i = top; i >= 0; --i) {
       const bool two_rows = part(i) < 0;
       const bool active = i <= last;
-      Complex<R> x[2] = {};
+      ComplexOf<T> x[2] = {};
       if constexpr (!is_complex_v<T>) {
         if (two_rows) --i;
-        if (two_rows && active) vector.template solve<2, depth>(i, x);
+        if (two_rows && active) vector.template solve<2>(i, x);
       }
-      if (!two_rows && active) vector.template solve<1, depth>(i, x);
+      if (!two_rows && active) vector.template solve<1>(i, x);
       team.sync();
       if (active) vector.set(i, x[0]);
       if (active && two_rows) vector.set(i + 1, x[1]);
     }
     top = next_top;
   }
+}
+
+/// Overwrites `t` with X. For a real matrix it fills `imaginary` with the n imaginary parts of the
+/// eigenvalues, which then mark the blocks. Syncs at the end.
+template <class Team, class View, class R>
+SHOAL_DEVICE void back_substitute(const Team& team, const View& t, int n, R* imaginary) {
+  constexpr bool is_real = !is_complex_v<typename View::Scalar>;
+  if constexpr (is_real) {
+    for_lanes(team, 0, n, [&](int j) { imaginary[j] = imaginary_part(t, n, j); });
+    team.sync();
+  }
+  substitute_all(team, t, n, [&](int j) { return is_real ? imaginary[j] : R{0}; });
   team.sync();
 }
 

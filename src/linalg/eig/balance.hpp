@@ -102,7 +102,11 @@ SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const 
   constexpr int widest = summable_exponent<R> - 3;
   const int sign = wanted > 0 ? 1 : -1;
   const int so_far = balance.exponent(i);
-  const R peak = peak_of(team, 0, n, [&](int k) { return a(wanted > 0 ? k : i, wanted > 0 ? i : k); });
+  const R peak = peak_of(team, 0, n, [&](int k) {
+    const R in_column = abs_max(a(k, i));
+    const R in_row = abs_max(a(i, k));
+    return wanted > 0 ? in_column : in_row;
+  });
   const int room = smaller(summable_exponent<R> - exponent_of(peak), widest - sign * so_far);
   if (room <= 0) return false;
   const int exponent = sign * smaller(sign * wanted, room);
@@ -125,8 +129,12 @@ template <class Team, class View>
 SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool permute,
                                     bool scale, std::uint16_t* record) {
   Balance balance{0, n, record};
-  SHOAL_UNROLL(1)
-  for (int pass = 0; permute && pass < 2; ++pass) isolate(team, a, n, pass == 0, balance);
+  if (permute) {
+    with_free_indexing(team, a, [&](const auto& lanes, const View& matrix) {
+      SHOAL_UNROLL(1)
+      for (int pass = 0; pass < 2; ++pass) isolate(lanes, matrix, n, pass == 0, balance);
+    });
+  }
   if (!scale) return balance;
 
   for_lanes(team, balance.begin, balance.end, [&](int i) { record[i] = 0; });
@@ -137,12 +145,27 @@ SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool
   SHOAL_UNROLL(1)
   for (int sweep = 0; changed && sweep < max_sweeps; ++sweep) {
     changed = false;
-    SHOAL_UNROLL(1)
-    for (int i = balance.begin; i < balance.end; ++i) changed |= even_out(team, a, n, i, balance);
+    for_steps(team, balance.begin, balance.end,
+              [&](int i) { changed |= even_out(team, a, n, i, balance); });
     balance.scaled |= changed;
   }
   team.sync();
   return balance;
+}
+
+/// log2 of the largest ratio between two scale factors, which bounds how much scaling back can
+/// magnify a residual.
+template <class Team>
+SHOAL_DEVICE int scale_spread(const Team& team, int n, const Balance& balance) {
+  if (!balance.scaled) return 0;
+  // Isolated indices have the exponent zero.
+  int highest = balance.end - balance.begin < n ? 0 : balance.exponent(0);
+  int lowest = highest;
+  for_lanes(team, balance.begin, balance.end, [&](int i) {
+    highest = larger(highest, balance.exponent(i));
+    lowest = smaller(lowest, balance.exponent(i));
+  });
+  return team_max(team, highest) + team_max(team, -lowest);
 }
 
 /// Turns the balanced matrix's right (or left) vectors, the columns of `v`, into the original's.
@@ -150,16 +173,20 @@ template <class Team, class View>
 SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, const Balance& balance,
                             bool left) {
   using R = Real<typename View::Scalar>;
-  for_lanes(team, 0, n, [&](int j) {
-    auto* x = v.column(j);
-    SHOAL_UNROLL(1)
-    for (int i = balance.begin; balance.scaled && i < balance.end; ++i) {
-      x[i] = x[i] * power_of_two<R>(left ? -balance.exponent(i) : balance.exponent(i));
-    }
-    SHOAL_UNROLL(1)
-    for (int i = balance.begin - 1; i >= 0; --i) swap_values(x[i], x[balance.record[i]]);
-    SHOAL_UNROLL(1)
-    for (int i = balance.end; i < n; ++i) swap_values(x[i], x[balance.record[i]]);
+  if (balance.scaled) {
+    for_lanes(team, 0, n, [&](int j) {
+      for_steps(team, balance.begin, balance.end, [&](int i) {
+        v(i, j) = v(i, j) * power_of_two<R>(left ? -balance.exponent(i) : balance.exponent(i));
+      });
+    });
+  }
+  if (balance.end - balance.begin == n) return;
+  with_free_indexing(team, v, [&](const auto& lanes, const View& matrix) {
+    for_lanes(lanes, 0, n, [&](int j) {
+      const auto swap_back = [&](int i) { swap_values(matrix(i, j), matrix(balance.record[i], j)); };
+      for_steps(lanes, 0, balance.begin, [&](int done) { swap_back(balance.begin - 1 - done); });
+      for_steps(lanes, balance.end, n, swap_back);
+    });
   });
 }
 

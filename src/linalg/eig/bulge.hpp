@@ -2,7 +2,9 @@
 // real double shift, a rotation for the complex single shift.
 //
 // Both have the same calls, on N = `order` entries, or on one fewer where the bulge leaves the matrix:
-//   make(x)        becomes the transformation G that takes x to (beta, 0, ...), and returns beta
+//   square(x)      the squared norm of x
+//   make(x, s)     becomes the G that takes x to (beta, 0, ...) and returns beta, if s = square(x)
+//                  is large enough to be accurate: see make_step
 //   from_left(x)   x = G x
 //   from_right(x)  x = x G^H
 //   spill(e, x)    x = (0, ..., 0, e) G^H
@@ -12,31 +14,6 @@
 
 namespace shoal::eig {
 
-/// Squares underflow as a sweep converges. This lifts all entries of a vector whose square is not
-/// safe, subnormal ones too, to where it is.
-template <class R>
-inline constexpr int lifting_exponent = 3 * (Limits<R>::max_exponent + 1) / 4;
-
-/// Returns the squared norm of x, after lifting x if need be. `drop` becomes the factor back.
-template <int N, class T, class SquaredNorm>
-SHOAL_DEVICE Real<T> lifted_square(T (&x)[N], Real<T>& drop, const SquaredNorm& squared_norm) {
-  using R = Real<T>;
-  drop = 1;
-  R square = squared_norm();
-  if (square < Limits<R>::smallest / Limits<R>::epsilon) [[unlikely]] {
-    drop = power_of_two<R>(-lifting_exponent<R>);
-    SHOAL_UNROLL(N)
-    for (T& entry : x) entry = entry * power_of_two<R>(lifting_exponent<R>);
-    square = squared_norm();
-    if (square == 0) {  // any transformation will do
-      x[0] = T{1};
-      square = 1;
-      drop = 0;
-    }
-  }
-  return square;
-}
-
 template <class R>
 struct BulgeStep {
   static constexpr int order = 3;
@@ -45,21 +22,22 @@ struct BulgeStep {
   R v[2];
 
   template <int N>
-  SHOAL_DEVICE R make(R (&x)[N]) {
-    R drop;
-    const R square = lifted_square(x, drop, [&] {
-      R sum = x[N - 1] * x[N - 1];
-      SHOAL_UNROLL(2)
-      for (int i = N - 2; i >= 0; --i) sum += x[i] * x[i];
-      return sum;
-    });
+  static SHOAL_DEVICE R square(const R (&x)[N]) {
+    R sum = x[N - 1] * x[N - 1];
+    SHOAL_UNROLL(2)
+    for (int i = N - 2; i >= 0; --i) sum += x[i] * x[i];
+    return sum;
+  }
+
+  template <int N>
+  SHOAL_DEVICE R make(const R (&x)[N], R square) {
     const R over_norm = std::copysign(rsqrt_of_normal(square), x[0]);
     const R pivot = x[0] + square * over_norm;
     const R over_pivot = reciprocal_of_normal(pivot);
     tau = 1 + x[0] * over_norm;
     v[0] = x[1] * over_pivot;
     v[1] = N == order ? x[N - 1] * over_pivot : 0;
-    return -(square * over_norm) * drop;
+    return -(square * over_norm);
   }
 
   template <int N>
@@ -98,17 +76,21 @@ struct BulgeStep<Complex<R>> {
   R s;
 
   template <int N>
-  SHOAL_DEVICE R make(T (&x)[N]) {
-    R drop;
-    const R square = lifted_square(x, drop, [&] {
-      const R below = N == order ? x[N - 1].re : 0;
-      return (below * below + x[0].re * x[0].re) + x[0].im * x[0].im;
-    });
+  static SHOAL_DEVICE R square(const T (&x)[N]) {
+    if constexpr (N == order) {
+      return (x[1].re * x[1].re + x[0].re * x[0].re) + x[0].im * x[0].im;
+    } else {
+      return abs_squared(x[0]);
+    }
+  }
+
+  template <int N>
+  SHOAL_DEVICE R make(const T (&x)[N], R square) {
     const R over_norm = rsqrt_of_normal(square);
     c_re = x[0].re * over_norm;
     c_im = x[0].im * over_norm;
     s = N == order ? x[N - 1].re * over_norm : 0;
-    return square * over_norm * drop;
+    return square * over_norm;
   }
 
   template <int N>
@@ -139,5 +121,36 @@ struct BulgeStep<Complex<R>> {
     }
   }
 };
+
+/// Whether underflow has cost a sum of squares its accuracy, as it does where a sweep converges.
+template <class R>
+SHOAL_DEVICE bool is_tiny_square(R square) {
+  return square < Limits<R>::smallest / Limits<R>::epsilon;
+}
+
+/// `step.make` for any x.
+template <class T, int N>
+SHOAL_DEVICE Real<T> make_step(BulgeStep<T>& step, const T (&column)[N]) {
+  using R = Real<T>;
+  // Lifts every vector with a tiny square, a subnormal one too, to where its square is safe.
+  constexpr int lift = 3 * (Limits<R>::max_exponent + 1) / 4;
+  T x[N];
+  SHOAL_UNROLL(N)
+  for (int i = 0; i < N; ++i) x[i] = column[i];
+  R square = step.square(x);
+  R drop = 1;
+  if (is_tiny_square(square)) [[unlikely]] {
+    SHOAL_UNROLL(N)
+    for (T& entry : x) entry = entry * power_of_two<R>(lift);
+    square = step.square(x);
+    drop = power_of_two<R>(-lift);
+    if (square == 0) {  // any step will do
+      x[0] = T{1};
+      square = 1;
+      drop = 0;
+    }
+  }
+  return step.make(x, square) * drop;
+}
 
 }  // namespace shoal::eig

@@ -29,20 +29,36 @@ SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
 /// yet made zero.
 template <class Team, class View, class R>
 SHOAL_DEVICE int find_split(const Team& team, const View& h, int hi, R floor) {
-  int k = hi - team.rank();
-  SHOAL_UNROLL(1)
-  while (k > 0 && !is_negligible(h, k, hi, floor)) k -= team.size();
-  return team_max(team, larger(k, 0));
+  if constexpr (fixed_order<Team> > 0) {
+    int lo = 0;
+    for_steps(team, 1, hi + 1, [&](int k) { lo = is_negligible(h, k, hi, floor) ? k : lo; });
+    return lo;
+  } else {
+    SHOAL_UNROLL(1)
+    for (int last = hi; last > 0; last -= team.size()) {
+      const int k = last - team.rank();
+      const int found = team.first_rank(k > 0 && is_negligible(h, k, hi, floor));
+      if (found < team.size()) return last - found;
+    }
+    return 0;
+  }
 }
 
-/// What is negligible beside the norm of the block of rows lo to hi.
+/// The size up to which any subdiagonal entry is negligible, after `stalled` sweeps over rows lo to
+/// hi that found no eigenvalue.
 template <class Team, class View>
-SHOAL_DEVICE auto normwise_floor(const Team& team, const View& h, int lo, int hi) {
-  const auto peak = peak_of(team, lo + 1, hi + 1, [&](int k) {
+SHOAL_DEVICE auto deflation_floor(const Team& team, const View& h, int lo, int hi, int stalled) {
+  using R = Real<typename View::Scalar>;
+  constexpr R floor = Limits<R>::smallest / Limits<R>::epsilon;
+  // On a steeply graded block the bulge can underflow on its way down, so that the shifts never
+  // arrive. Then any split will do that keeps the backward error small.
+  constexpr int patience = 30;
+  if (stalled <= patience) return floor;
+  const R peak = peak_of(team, lo + 1, hi + 1, [&](int k) {
     return larger(larger(abs_max(h(k, k - 1)), abs_max(h(k - 1, k))),
                   larger(abs_max(h(k - 1, k - 1)), abs_max(h(k, k))));
   });
-  return Limits<Real<typename View::Scalar>>::epsilon * peak;
+  return larger(floor, Limits<R>::epsilon * peak);
 }
 
 }  // namespace shoal::eig

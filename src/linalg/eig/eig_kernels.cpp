@@ -7,13 +7,13 @@ namespace {
 
 template <class T, Residence Where>
 struct Kernel {
-  static constexpr int max_registers = sizeof(T) == 4 ? 80 : sizeof(T) == 8 ? 96 : 128;
+  static constexpr int max_registers = sizeof(T) <= 8 ? 80 : 128;
 
   Job job;
 
   template <class Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
-    Pipeline<Team, T, Where>(team, job, item, on_chip).run();
+    solve_matrix(team, job, item, [&](std::int64_t i) { return Storage<T, Where>(job, i, on_chip); });
   }
 };
 

@@ -9,7 +9,7 @@ namespace shoal::eig {
 template <class Team, class ZView, class XView>
 SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const XView& x, int n) {
   using T = typename ZView::Scalar;
-  constexpr int panel = Team::kind == TeamKind::lane ? 2 : 4;
+  constexpr int panel = fixed_order<Team> > 0 ? fixed_order<Team> : Team::kind == TeamKind::lane ? 2 : 4;
   for_lanes(team, 0, n, [&](int i) {
     SHOAL_UNROLL(1)
     for (int first = n - panel; first + panel > 0; first -= panel) {
@@ -22,9 +22,11 @@ SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const X
       }
       const auto add = [&](int k, T factor, int from) {
         SHOAL_UNROLL(panel)
-        for (int c = from; c < panel; ++c) sums[c] = multiply_add(factor, columns[c][k], sums[c]);
+        for (int c = 0; c < panel; ++c) {
+          if (c >= from) sums[c] = multiply_add(factor, columns[c][k], sums[c]);
+        }
       };
-      pipelined<smaller(load_depth<Team, ZView>, 4)>(
+      pipelined<Team>(
           0, first, 1, [&](int k) { return z(i, k); }, [&](int k, T factor) { add(k, factor, 0); });
       SHOAL_UNROLL(panel)
       for (int c = 0; c < panel; ++c) {
@@ -46,10 +48,9 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, const
                                    bool any_size, const StridedView<Complex<R>>& out) {
   using T = typename View::Scalar;
   using C = Complex<R>;
-  constexpr int depth = smaller(load_depth<Team, View>, 4);
   for_lanes(team, 0, n, [&](int j) {
     if (!is_complex_v<T> && imaginary[j] < 0) return;
-    const bool is_pair = !is_complex_v<T> && imaginary[j] > 0;
+    const bool is_pair = !is_complex_v<T> && j + 1 < n && imaginary[j] > 0;
     const auto entry = [&](int i) {
       if constexpr (is_complex_v<T>) {
         return v(i, j);
@@ -57,22 +58,25 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, const
         return C{v(i, j), is_pair ? v(i, j + 1) : 0};
       }
     };
-    const R scale = any_size ? unit_scale(peak_of(LaneTeam{}, 0, n, entry)) : 1;
+    const R scale = any_size ? unit_scale(peak_of(Solo<Team>{}, 0, n, entry)) : 1;
 
     R sum = 0;
     R largest = 0;
     R runner_up = 0;
     int pivot = 0;
-    pipelined<depth>(0, n, 1, entry, [&](int i, C x) {
+    C pivot_entry{0};
+    pipelined<Team>(0, n, 1, entry, [&](int i, C x) {
       const R square = abs_squared(x * scale);
       sum += square;
       runner_up = larger(runner_up, smaller(square, largest));
-      if (square > largest) pivot = i;
+      if (square > largest) {
+ pivot = i;
+ pivot_entry = x * scale;
+}
       largest = larger(largest, square);
     });
     const R over_norm = rsqrt_of_normal(sum);
     const R over_largest = rsqrt_of_normal(largest);
-    const C pivot_entry = entry(pivot) * scale;
     const bool is_real = !is_complex_v<T> && !is_pair;
     const C factor = is_real ? C{std::copysign(over_norm, pivot_entry.re)}
                              : conj(pivot_entry) * over_largest * over_norm;
@@ -82,13 +86,14 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, const
     const R pivot_size = smaller(real(pivot_entry * factor) * lift, R{1});
 
     // Bottom up, since a complex entry covers the real ones below it.
-    pipelined<depth>(
-        1 - n, 1, 1, [&](int minus_i) { return entry(-minus_i); },
-        [&](int minus_i, C x) {
-          x = -minus_i == pivot ? C{pivot_size} : (x * scale) * factor;
+    pipelined<Team>(
+        0, n, 1, [&](int done) { return entry(n - 1 - done); },
+        [&](int done, C x) {
+          const int i = n - 1 - done;
+          x = i == pivot ? C{pivot_size} : (x * scale) * factor;
           if (is_real) x.im = 0;
-          out(-minus_i, j) = x;
-          if (is_pair) out(-minus_i, j + 1) = conj(x);
+          out(i, j) = x;
+          if (is_pair) out(i, j + 1) = conj(x);
         });
   });
 }

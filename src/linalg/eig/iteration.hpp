@@ -2,8 +2,8 @@
 // real matrices, a single shift for complex ones.
 #pragma once
 
+#include "linalg/eig/chase.hpp"
 #include "linalg/eig/deflation.hpp"
-#include "linalg/eig/sweep.hpp"
 
 namespace shoal::eig {
 
@@ -16,7 +16,7 @@ struct IterationSettings {
 };
 
 /// Decides on each sweep and chases it, a stretch at a time.
-template <class T>
+template <class T, bool Narrow>
 class SweepSchedule {
  public:
   SHOAL_DEVICE explicit SweepSchedule(const IterationSettings& settings)
@@ -45,15 +45,10 @@ class SweepSchedule {
   template <class Team, class View>
   SHOAL_DEVICE bool find_block(const Team& team, const View& h) {
     constexpr int largest_final_block = BulgeStep<T>::order - 1;
-    // On a steeply graded block the bulge can underflow on its way down, so the shifts never
-    // arrive. Then any split will do that keeps the backward error small.
-    constexpr int patience = 3 * exceptional_period;
     while (hi_ >= largest_final_block) {
-      R floor = Limits<R>::smallest / Limits<R>::epsilon;
-      if (stalled_ > patience) floor = larger(floor, normwise_floor(team, h, lo_, hi_));
-      lo_ = find_split(team, h, hi_, floor);
+      lo_ = find_split(team, h, hi_, deflation_floor(team, h, lo_, hi_, stalled_));
       team.sync();
-      // No sweep reads this entry, and the next search follows a sync.
+      // Whatever reads this entry next does so after a sync.
       if (lo_ > 0 && team.rank() == 0) h(lo_, lo_ - 1) = T{0};
       if (hi_ - lo_ >= largest_final_block) return true;
       hi_ = lo_ - 1;
@@ -62,7 +57,7 @@ class SweepSchedule {
     return false;
   }
 
-  Chase<T> chase_;
+  Chase<T, Narrow> chase_;
   int lo_ = 0;
   int hi_;
   int stalled_ = 0;  // sweeps since the last eigenvalue was found
@@ -70,15 +65,17 @@ class SweepSchedule {
 };
 
 /// Makes H triangular, or if it is real quasi-triangular with 2x2 blocks in no particular form.
-/// Returns whether it converged. Syncs at the end.
+/// Returns whether it converged. Syncs before and after.
 template <class Team, class HView, class ZView>
 SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
                           const IterationSettings& settings, std::byte* log_memory) {
   using T = typename HView::Scalar;
-  using Schedule = SweepSchedule<T>;
+  using Schedule = SweepSchedule<T, Team::kind != TeamKind::block>;
   auto* log = reinterpret_cast<LoggedStep<T, Team::kind != TeamKind::lane>*>(log_memory);
   Schedule schedule(settings);
   Stretch stretch{};
+  if (team.rank() == 0) h(settings.n, settings.n - 1) = T{0};
+  team.sync();
 
   if constexpr (Team::kind == TeamKind::block) {
     // The first warp chases. Meanwhile the others, if there are any, give Z the stretch before.
@@ -114,51 +111,6 @@ SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
   }
   team.sync();
   return stretch.begin == Schedule::converged;
-}
-
-/// Brings the 2x2 blocks of a real H to standard form, all at once. `rotations` has room for n.
-/// Syncs at the end.
-template <class Team, class HView, class ZView, class R>
-SHOAL_DEVICE void standardize_blocks(const Team& team, const HView& h, const ZView& z,
-                                     const IterationSettings& settings,
-                                     PlaneRotation<R>* rotations) {
-  const int n = settings.n;
-  for_lanes(team, 0, n - 1, [&](int k) {
-    PlaneRotation<R> rotation{1, 0};
-    if (R c = h(k + 1, k); c != 0) {
-      R a = h(k, k);
-      R b = h(k, k + 1);
-      R d = h(k + 1, k + 1);
-      rotation = standardize(a, b, c, d);
-      h(k, k) = a;
-      h(k, k + 1) = b;
-      h(k + 1, k) = c;
-      h(k + 1, k + 1) = d;
-    }
-    rotations[k] = rotation;
-  });
-  team.sync();
-  if (!settings.whole) return;
-
-  const auto rotate = [&](int begin, int end, const auto& line) {
-    SHOAL_UNROLL(1)
-    for (int k = begin; k < end; ++k) {
-      const PlaneRotation<R> rotation = rotations[k];
-      if (rotation.sine == 0) continue;
-      R x = line(k);
-      R y = line(k + 1);
-      rotation.apply(x, y);
-      line(k) = x;
-      line(++k) = y;
-    }
-  };
-  for_lanes(team, 2, n, [&](int j) { rotate(0, j - 1, [&](int k) -> R& { return h(k, j); }); });
-  team.sync();
-  for_lanes(team, 0, n, [&](int i) {
-    rotate(i + 1, n - 1, [&](int k) -> R& { return h(i, k); });
-    if (settings.accumulate) rotate(0, n - 1, [&](int k) -> R& { return z(i, k); });
-  });
-  team.sync();
 }
 
 }  // namespace shoal::eig

@@ -15,7 +15,12 @@ enum class Residence : std::uint8_t {
   on_chip,             ///< both
   hessenberg_on_chip,  ///< half the bytes of A, so that more matrices are in flight
   off_chip,            ///< neither
+  registers,           ///< both, in one lane's; not for left vectors
 };
+
+/// The orders that have a kernel in registers.
+inline constexpr int min_register_order = 2;
+inline constexpr int max_register_order = 4;
 
 /// Byte offsets of one matrix's arrays. All but the squares and the log are where H is.
 struct Layout {
@@ -53,5 +58,8 @@ struct Job {
 
 template <Target Where, class T>
 void launch(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue);
+
+template <Target Where, class T>
+void launch_in_registers(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue);
 
 }  // namespace shoal::eig

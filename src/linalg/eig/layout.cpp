@@ -32,7 +32,7 @@ Layout make_layout(const Problem& problem, Residence residence, std::size_t log_
 
   // With an odd stride, the entries of a row are in different banks.
   layout.square_stride = static_cast<int>(on_chip ? n | 1U : n);
-  const std::size_t square_bytes = ((n - 1) * layout.square_stride + n) * element;
+  const std::size_t square_bytes = ((n - 1) * layout.square_stride + n + 1) * element;
   if (on_chip) {
     layout.square = chip.take(square_bytes, element);
     const bool both_sides = problem.options.left && problem.options.vectors;

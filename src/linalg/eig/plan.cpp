@@ -18,6 +18,9 @@ std::size_t workspace_per_matrix(const Problem& problem, const EigTuning& tuning
   return make_layout(problem, Residence::off_chip, 0).workspace_bytes;
 }
 
+/// A warp that chases takes one column a lane, so its stretches are no longer than it is wide.
+constexpr int narrowest_warp = 32;
+
 struct Kernel {
   Job job;
   TeamShape shape;
@@ -32,9 +35,15 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
   job.operation = problem.operation;
   job.options = problem.options;
   job.n = n;
-  job.log_capacity = std::min(n - 1, tuning.log_capacity);
+  job.log_capacity = std::min({n - 1, tuning.log_capacity, narrowest_warp});
   job.max_sweeps = tuning.sweeps_per_eigenvalue * std::max(n, 10);
   job.workspace_stride = static_cast<std::int64_t>(workspace_per_matrix(problem, tuning));
+
+  const bool prefers_registers = tuning.residence == Residence::registers;
+  if (prefers_registers && n >= min_register_order && n <= max_register_order && !job.options.left) {
+    job.residence = Residence::registers;
+    return {job, choose_team(device, 1, 0, size_of(problem.dtype))};
+  }
 
   const auto try_residence = [&](Residence residence, int lanes) {
     // A logged step is three reals, padded to four where lanes share it.
@@ -47,7 +56,7 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
            std::cmp_less_equal(job.layout.workspace_bytes, job.workspace_stride);
   };
 
-  for (const Residence residence : {tuning.residence, Residence::on_chip,
+  for (const Residence residence : {prefers_registers ? Residence::on_chip : tuning.residence, Residence::on_chip,
                                     Residence::hessenberg_on_chip, Residence::off_chip}) {
     int lanes = width == 1 ? 1 : std::max(tuning.lanes, residence == Residence::on_chip ? 1 : width);
     // A team that had to be widened may need a larger log.
@@ -112,6 +121,8 @@ std::string describe_tier(int lanes, Residence residence) {
       return team + " per matrix, on chip";
     case Residence::hessenberg_on_chip:
       return team + " per matrix, Hessenberg form on chip";
+    case Residence::registers:
+      return team + " per matrix, in registers";
     default:
       return team + " per matrix, in device memory";
   }
@@ -136,7 +147,8 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
     job.info = buffers.info;
     job.workspace = static_cast<std::byte*>(workspace.data);
     with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
-      launch<Where, T>(job, problem.batch, kernel.shape, {device.ordinal, stream});
+      const auto start = job.residence == Residence::registers ? launch_in_registers<Where, T> : launch<Where, T>;
+      start(job, problem.batch, kernel.shape, {device.ordinal, stream});
     });
   };
   return plan;

@@ -5,20 +5,19 @@
 
 namespace shoal::eig {
 
-/// After each run of this many sweeps that split nothing off, one sweep takes an ad hoc shift from
-/// the bottom and the top of the block in turn, to break cycles.
-inline constexpr int exceptional_period = 10;
-
-template <class View>
-SHOAL_DEVICE auto exceptional_shift(const View& h, int lo, int hi, int stalled) {
-  using T = typename View::Scalar;
-  using R = Real<T>;
-  const bool from_top = stalled / exceptional_period % 2 == 1;
-  const int k = from_top ? lo : hi - 1;
-  R size = abs1(h(k + 1, k));
-  if constexpr (!is_complex_v<T>) size += from_top ? abs1(h(k + 2, k + 1)) : abs1(h(k, k - 1));
-  const T corner = from_top ? h(lo, lo) : h(hi, hi);
-  return Complex<R>{real(corner) + R{0.75} * size, imag(corner) + R{0.66} * size};
+/// The shift of a sweep that follows `stalled` others which found no eigenvalue. Every tenth breaks
+/// a possible cycle, in two ways by turns. One nudges the usual shift, which can lie exactly midway
+/// between close eigenvalues (Day, 1996). The other ignores it, and looks at the top of the block.
+template <class View, class R>
+SHOAL_DEVICE Complex<R> unstalled_shift(const View& h, int lo, int hi, int stalled, Complex<R> usual) {
+  constexpr int period = 10;
+  if (stalled == 0 || stalled % period != 0) return usual;
+  constexpr int depth = is_complex_v<typename View::Scalar> ? 0 : 1;
+  const Complex<R> direction{R{0.75}, R{0.66}};
+  const Complex<R> nudged = usual + direction * abs1(h(hi - depth, hi - depth - 1));
+  const R top_size = abs1(h(lo + 1, lo)) + depth * abs1(h(lo + 1 + depth, lo + depth));
+  const Complex<R> fresh = Complex<R>{h(lo, lo)} + direction * top_size;
+  return stalled / period % 2 == 1 ? nudged : fresh;
 }
 
 /// The eigenvalue of the trailing 2x2 block that is nearer to its last entry.
@@ -49,11 +48,8 @@ SHOAL_DEVICE auto wilkinson_shift(const View& h, int hi) {
 
 /// A multiple of the first column of H - shift, or for real H of (H - shift)(H - conj(shift)).
 template <class View, class T, int N>
-SHOAL_DEVICE void first_bulge_column(const View& h, int lo, int hi, int stalled, T (&x)[N]) {
+SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, T (&x)[N]) {
   using R = Real<T>;
-  const Complex<R> shift = stalled > 0 && stalled % exceptional_period == 0
-                               ? exceptional_shift(h, lo, hi, stalled)
-                               : wilkinson_shift(h, hi);
   if constexpr (is_complex_v<T>) {
     x[0] = h(lo, lo) - shift;
     x[1] = h(lo + 1, lo);

@@ -17,7 +17,11 @@ class Storage {
   using Hessenberg = HessenbergView<T, hessenberg_memory>;
 
   SHOAL_DEVICE Storage(const Job& job, std::int64_t item, std::byte* on_chip)
-      : job_(job), item_(item), on_chip_(on_chip) {}
+      : job_(job), item_(item), on_chip_(on_chip), order_(job.n) {
+ forget(order_);
+}
+
+  [[nodiscard]] SHOAL_DEVICE int order() const { return order_; }
 
   /// A, then Z, then the right vectors, or the left ones if they are the only ones.
   [[nodiscard]] SHOAL_DEVICE Square square() const {
@@ -90,6 +94,40 @@ class Storage {
   const Job& job_;
   std::int64_t item_;
   std::byte* on_chip_;
+  int order_;
+};
+
+/// The same for a RegisterTeam, which computes no left vectors.
+template <class T, int N>
+class RegisterStorage {
+ public:
+  using Square = MatrixView<T, Memory::on_chip>;
+  using Hessenberg = Square;
+
+  struct Arrays {
+    T square[N * N];
+    T hessenberg[N * N];
+    ComplexOf<T> spare[N];
+  };
+
+  /// The record is apart from the arrays because it is indexed freely, which takes it to memory.
+  SHOAL_DEVICE RegisterStorage(Arrays& arrays, std::uint16_t* balance_record)
+      : arrays_(arrays), balance_record_(balance_record) {}
+
+  static SHOAL_DEVICE int order() { return N; }
+  [[nodiscard]] SHOAL_DEVICE Square square() const { return {arrays_.square, N}; }
+  [[nodiscard]] SHOAL_DEVICE Hessenberg hessenberg() const { return {arrays_.hessenberg, N}; }
+  [[nodiscard]] SHOAL_DEVICE std::uint16_t* balance_record() const { return balance_record_; }
+  static SHOAL_DEVICE std::byte* log() { return nullptr; }
+
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* spare() const {
+    return reinterpret_cast<V*>(arrays_.spare);
+  }
+
+ private:
+  Arrays& arrays_;
+  std::uint16_t* balance_record_;
 };
 
 }  // namespace shoal::eig

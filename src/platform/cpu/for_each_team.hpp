@@ -17,7 +17,7 @@ void for_each_team(const Kernel& kernel, std::int64_t count, const TeamShape& sh
                    Queue /*queue*/) {
   // A chunk of matrices that fills this much memory takes long enough to be worth waking a thread.
   constexpr int chunk_bytes = 8192;
-  const std::int64_t grain = larger(1, chunk_bytes / larger(1, shape.on_chip_stride));
+  const std::int64_t grain = larger(1, chunk_bytes / larger(64, shape.on_chip_stride));
   parallel_for(count, grain, cpu_threads(), [&](int, std::int64_t begin, std::int64_t end) {
     alignas(64) std::byte on_chip[on_chip_bytes];
     for (std::int64_t item = begin; item < end; ++item) kernel(LaneTeam{}, item, on_chip);

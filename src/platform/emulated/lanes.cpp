@@ -24,7 +24,7 @@ class Block {
     shared_.assign(shared_bytes, std::byte{0xff});  // NaN to whoever reads before writing
     for (int lane = 0; lane < size(); ++lane) {
       lanes_[lane].fiber.start(body);
-      lanes_[lane].shuffles = 0;
+      lanes_[lane].offers = 0;
       ready_.push_back(lane);
     }
     int finished = 0;
@@ -48,12 +48,18 @@ class Block {
   }
 
   std::uint64_t shuffle(LaneMask mask, std::uint64_t bits, int distance) {
-    // Two slots in turn, because a lane may offer its next value before its partner has read.
-    Lane& self = lanes_[current_];
-    const int slot = self.shuffles++ % 2;
-    self.offered[slot] = bits;
-    sync_lanes(mask);
+    const int slot = offer(mask, bits);
     return lanes_.at(current_ ^ distance).offered[slot];
+  }
+
+  LaneMask ballot(LaneMask mask, bool vote) {
+    const int slot = offer(mask, static_cast<std::uint64_t>(vote));
+    const int first = current_ - current_ % width_;
+    LaneMask votes = 0;
+    for (int lane = 0; lane < width_; ++lane) {
+      votes |= LaneMask{lanes_[first + lane].offered[slot] != 0} << lane;
+    }
+    return votes & mask;
   }
 
   [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
@@ -66,9 +72,19 @@ class Block {
   struct Lane {
     Fiber fiber;
     std::uint64_t offered[2] = {};
-    int shuffles = 0;
+    int offers = 0;
   };
   using Barrier = std::vector<int>;
+
+  /// Shows a value to the lanes of `mask` and waits for theirs. Two slots are used in turn,
+  /// because a lane may offer its next value before another has read this one.
+  int offer(LaneMask mask, std::uint64_t bits) {
+    Lane& self = lanes_[current_];
+    const int slot = self.offers++ % 2;
+    self.offered[slot] = bits;
+    sync_lanes(mask);
+    return slot;
+  }
 
   void wait(Barrier& waiting, int expected) {
     waiting.push_back(current_);
@@ -102,6 +118,9 @@ int warp_width() { return block->width(); }
 std::byte* shared_memory() { return block->shared(); }
 void sync_block() { block->sync_block(); }
 void sync_lanes(LaneMask lanes) { block->sync_lanes(lanes); }
+
+LaneMask ballot(LaneMask lanes, bool vote) { return block->ballot(lanes, vote); }
+int lowest_lane(LaneMask lanes) { return std::countr_zero(lanes); }
 
 std::uint64_t shuffle_bits(LaneMask lanes, std::uint64_t bits, int distance) {
   return block->shuffle(lanes, bits, distance);

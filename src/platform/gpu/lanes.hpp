@@ -39,6 +39,9 @@ SHOAL_DEVICE V shuffle_xor(LaneMask /*lanes*/, V value, int distance) {
   return __shfl_xor(value, distance);
 }
 
+SHOAL_DEVICE LaneMask ballot(LaneMask lanes, bool vote) { return __ballot(vote) & lanes; }
+SHOAL_DEVICE int lowest_lane(LaneMask lanes) { return __builtin_ctzll(lanes); }
+
 #else
 
 using LaneMask = std::uint32_t;
@@ -50,6 +53,9 @@ template <class V>
 SHOAL_DEVICE V shuffle_xor(LaneMask lanes, V value, int distance) {
   return __shfl_xor_sync(lanes, value, distance);
 }
+
+SHOAL_DEVICE LaneMask ballot(LaneMask lanes, bool vote) { return __ballot_sync(lanes, vote); }
+SHOAL_DEVICE int lowest_lane(LaneMask lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
 
 #endif
 

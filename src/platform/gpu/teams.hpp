@@ -32,13 +32,22 @@ class GroupTeam {
 
   template <class V, class Combine>
   [[nodiscard]] SHOAL_DEVICE V reduce(V value, Combine combine) const {
-    for (int distance = size_ / 2; distance > 0; distance /= 2) {
+    SHOAL_UNROLL(6)
+    for (int distance = 1; distance < widest_warp; distance *= 2) {
+      if (distance >= size_) break;
       value = combine(value, shuffle_xor(mask_, value, distance));
     }
     return value;
   }
 
+  [[nodiscard]] SHOAL_DEVICE int first_rank(bool condition) const {
+    const LaneMask votes = ballot(mask_, condition) >> ((thread_index() & (warp_width() - 1)) - rank_);
+    return votes == 0 ? size_ : smaller(lowest_lane(votes), size_);
+  }
+
  private:
+  static constexpr int widest_warp = 8 * sizeof(LaneMask);
+
   SHOAL_DEVICE GroupTeam(int lanes, LaneMask mask)
       : rank_(thread_index() & (lanes - 1)), size_(lanes), mask_(mask) {}
 

@@ -21,6 +21,7 @@ void add_gpu_routes(std::vector<Route>& list, const std::string& prefix, Device 
                     eig::describe_tier(tuning.lanes, tuning.residence)});
   };
   list.push_back({prefix + "table", device, Backend::native, std::nullopt, ""});
+  add("registers", tier(1, Residence::registers, 32));
   add("lane", tier(1, Residence::on_chip, 32));
   add("quad", tier(4, Residence::on_chip, 32));
   add("half_warp", tier(width / 2, Residence::on_chip, 3));
@@ -47,6 +48,7 @@ std::vector<Route> routes() {
       list.push_back({name, {}, Backend::native, tuning, "one thread per matrix"});
     };
     add("cpu_table", std::nullopt);
+    add("cpu_on_stack", tier(1, Residence::on_chip, 32));
     add("cpu_in_outputs", tier(1, Residence::hessenberg_on_chip, 3));
     add("cpu_in_workspace", tier(1, Residence::off_chip, 1));
     list.push_back({"cpu_lapack", {}, Backend::vendor, std::nullopt, ""});
@@ -77,7 +79,9 @@ Plan plan_on(const Route& route, Problem problem) {
                              : plan(problem, route.device);
   if (problem.rows == 0) return result;
   EXPECT_EQ(result.route, route.backend);
-  if (!route.kernel.empty()) {
+  const bool may_differ = route.tuning && route.tuning->residence == Residence::registers &&
+                          (problem.rows < eig::min_register_order || problem.options.left);
+  if (!route.kernel.empty() && !may_differ) {
     EXPECT_EQ(result.kernel, route.kernel);
   }
   return result;

@@ -1,0 +1,88 @@
+// The QR iteration of iteration.hpp for a matrix in one lane's registers. Every index must be a
+// constant, so the end of the block is unrolled, its start is a predicate, and there is no log.
+#pragma once
+
+#include "linalg/eig/iteration.hpp"
+
+namespace shoal::eig {
+
+/// Steps K and on of a sweep over rows lo to Hi. `x` is the bulge's column, at step lo.
+template <int Hi, int K, int N, class View, class T, int Order>
+SHOAL_DEVICE void chase_in_registers(const RegisterTeam<N>& team, const View& h, const View& z,
+                                     bool accumulate, int lo, T (&x)[Order]) {
+  constexpr int size = smaller(Order, Hi - K + 1);
+  const auto transform = [](const auto& line, const auto& apply) {
+    T entries[size];
+    SHOAL_UNROLL(size)
+    for (int c = 0; c < size; ++c) entries[c] = line(K + c);
+    apply(entries);
+    SHOAL_UNROLL(size)
+    for (int c = 0; c < size; ++c) line(K + c) = entries[c];
+  };
+
+  if (K >= lo) {
+    T column[size];
+    SHOAL_UNROLL(size)
+    for (int r = 0; r < size; ++r) column[r] = x[r];
+    BulgeStep<T> g;
+    const Real<T> beta = make_step(g, column);
+    if constexpr (K > 0) h(K, K - 1) = T{K > lo ? beta : 0};
+    const auto from_left = [&](auto& entries) { g.from_left(entries); };
+    const auto from_right = [&](auto& entries) { g.from_right(entries); };
+    for_steps(team, K, N, [&](int j) { transform([&](int i) -> T& { return h(i, j); }, from_left); });
+    for_steps(team, 0, K + size,
+              [&](int i) { transform([&](int j) -> T& { return h(i, j); }, from_right); });
+    if (accumulate) {
+      for_steps(team, 0, N, [&](int i) { transform([&](int j) -> T& { return z(i, j); }, from_right); });
+    }
+    if constexpr (K + Order <= Hi) {
+      T row[Order];
+      g.spill(real(h(K + Order, K + Order - 1)), row);
+      SHOAL_UNROLL(Order)
+      for (int c = 0; c < Order; ++c) h(K + Order, K + c) = row[c];
+    }
+    for_steps(team, K + 1, smaller(K + Order, Hi) + 1, [&](int i) {
+      x[i - K - 1] = h(i, K);
+      if (i > K + 1) h(i, K) = T{0};
+    });
+  }
+  if constexpr (size == Order) chase_in_registers<Hi, K + 1>(team, h, z, accumulate, lo, x);
+}
+
+/// Iterates until rows Hi and above have converged.
+template <int Hi, int N, class View>
+SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& h, const View& z,
+                                       bool accumulate, int sweeps_left) {
+  using T = typename View::Scalar;
+  constexpr int order = BulgeStep<T>::order;
+  if constexpr (Hi + 1 < order) {
+    return true;
+  } else {
+    int lo = 0;
+    SHOAL_UNROLL(1)
+    for (int stalled = 0;; ++stalled) {
+      lo = find_split(team, h, Hi, deflation_floor(team, h, lo, Hi, stalled));
+      for_steps(team, 1, Hi + 1, [&](int k) { h(k, k - 1) = k == lo ? T{0} : T{real(h(k, k - 1))}; });
+      if (Hi - lo + 1 < order) break;
+      if (sweeps_left-- == 0) return false;
+
+      const auto shift = wilkinson_shift(h, Hi);
+      T x[order] = {};
+      // The last k is the one that counts. Given k == lo, a compiler would index by lo.
+      for_steps(team, 0, Hi - order + 2, [&](int k) {
+        if (k <= lo) first_bulge_column(h, k, unstalled_shift(h, k, Hi, stalled, shift), x);
+      });
+      chase_in_registers<Hi, 0>(team, h, z, accumulate, lo, x);
+    }
+    return iterate_in_registers<Hi - 1>(team, h, z, accumulate, sweeps_left);
+  }
+}
+
+template <int N, class View>
+SHOAL_DEVICE bool iterate(const RegisterTeam<N>& team, const View& h, const View& z,
+                          const IterationSettings& settings, std::byte* /*log_memory*/) {
+  for_steps(team, 2, N, [&](int i) { for_steps(team, 0, i - 1, [&](int j) { h(i, j) = 0; }); });
+  return iterate_in_registers<N - 1>(team, h, z, settings.accumulate, settings.max_sweeps);
+}
+
+}  // namespace shoal::eig

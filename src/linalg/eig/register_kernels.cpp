@@ -1,0 +1,40 @@
+// The kernels of eig, Schur and Hessenberg for the smallest matrices: one for each order.
+#include "linalg/eig/pipeline.hpp"
+#include "platform/target.hpp"
+
+namespace shoal::eig {
+namespace {
+
+template <class T, int N>
+struct RegisterKernel {
+  static constexpr int max_registers = sizeof(T) * N * N > 128 ? 168 : 128;
+
+  Job job;
+
+  SHOAL_DEVICE void operator()(LaneTeam /*team*/, std::int64_t item, std::byte* /*on_chip*/) const {
+    typename RegisterStorage<T, N>::Arrays arrays;
+    std::uint16_t balance_record[N];
+    solve_matrix(RegisterTeam<N>{}, job, item, [&](std::int64_t) { return RegisterStorage<T, N>(arrays, balance_record); });
+  }
+};
+
+template <class T, int N>
+void launch_from_order(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  if (job.n == N) {
+    target::for_each_team<TeamKind::lane>(RegisterKernel<T, N>{job}, batch, shape, queue);
+  } else if constexpr (N < max_register_order) {
+    launch_from_order<T, N + 1>(job, batch, shape, queue);
+  }
+}
+
+}  // namespace
+
+template <Target Where, class T>
+void launch_in_registers(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  launch_from_order<T, min_register_order>(job, batch, shape, queue);
+}
+
+template void launch_in_registers<this_target, ThisScalar>(const Job&, std::int64_t,
+                                                           const TeamShape&, Queue);
+
+}  // namespace shoal::eig
