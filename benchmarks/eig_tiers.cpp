@@ -4,8 +4,8 @@
 //   shoal_eig_tiers eig,eigvals float32,complex128 8,32,64
 //
 // A tier is a residence and a number of lanes: c16 on chip, h96 Hessenberg form on chip, d160 in
-// device memory, r1 in registers; `table` is the one in use. Each line has the median time of each, in ms, for a
-// batch of 2^22 entries (at most 262,144 matrices), or for an order written as BATCHxORDER.
+// device memory, r1 in registers; `table` is the one in use. Each line has the shorter of two times of each, in ms, for a
+// batch of 2^23 entries (at most 262,144 matrices), or for an order written as BATCHxORDER.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -56,15 +56,14 @@ class Timer {
   }
 
   [[nodiscard]] double milliseconds(const Plan& plan) const {
-    double times[3];
+    double times[2];
     for (double& time : times) {
       const auto start = std::chrono::steady_clock::now();
       run(plan, {{&input_, 1}, outputs_}, {workspace_.data(), workspace_.size()});
       synchronize(plan.device);
       time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     }
-    std::ranges::sort(times);
-    return times[1];
+    return std::ranges::min(times);
   }
 
  private:
@@ -75,10 +74,11 @@ class Timer {
 };
 
 std::vector<std::string> likely_tiers(std::int64_t n) {
-  if (n <= 12) return split("table,c1,c2,c4,c8,c16");
-  if (n <= 28) return split("table,c2,c4,c8,c16,c32,c64,h32");
-  if (n <= 64) return split("table,c8,c16,c32,c64,c96,h32,h64,h96");
-  return split("table,c96,c160,c288,h64,h96,h160,h288,d160");
+  if (n <= 12) return split("r1,c1,c2,c4,c8");
+  if (n <= 26) return split("c2,c4,c8,c16,c32");
+  if (n <= 44) return split("c8,c16,c32,c64,c96,h64");
+  if (n <= 80) return split("c32,c64,c96,c160,h64,h96,h160");
+  return split("c96,c160,c288,h96,h160,h288");
 }
 
 /// Leaves out the tiers that the device cannot give this size.
@@ -107,7 +107,7 @@ void time_all(const std::vector<std::string>& arguments) {
         const std::int64_t n = std::stoi(shape.substr(cross + 1));
         const std::int64_t batch = cross != std::string::npos
                                        ? std::stoi(shape)
-                                       : std::clamp<std::int64_t>((1 << 22) / (n * n), 1, 1 << 18);
+                                       : std::clamp<std::int64_t>((1 << 23) / (n * n), 1, 1 << 18);
         const Problem problem{.operation = operation == "schur"        ? Operation::schur
                                            : operation == "hessenberg" ? Operation::hessenberg
                                                                        : Operation::eig,

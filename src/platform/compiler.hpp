@@ -31,8 +31,18 @@ SHOAL_INLINE constexpr T smaller(T a, T b) {
   return a < b ? a : b;
 }
 
-/// Makes the compiler forget what it knows of an index. At the top of a loop that seldom repeats,
-/// this keeps it from hoisting all that follows from the index and holding that in registers.
+/// The position of the lowest bit that is set, in a word that has one.
+SHOAL_INLINE int lowest_bit(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(bits)) - 1;
+#else
+  return __builtin_ctz(bits);
+#endif
+}
+
+/// Makes the compiler forget what it knows of a value. That keeps it from hoisting what follows
+/// from the value out of a loop, or from turning a later test of it into a second exit from a loop,
+/// after which a warp's lanes would not come together again.
 SHOAL_INLINE void forget([[maybe_unused]] int& value) {
 #ifdef __CUDA_ARCH__
   asm volatile("" : "+r"(value));

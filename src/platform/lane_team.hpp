@@ -18,15 +18,12 @@ struct LaneTeam {
   /// What any lane wrote before, every lane may read after; and the same for reading, then writing.
   static SHOAL_DEVICE void sync() {}
 
-  /// Combines one int, float or double from each lane, and gives every lane the same bits.
+  /// Combines one integer, float or double from each lane, and gives every lane the same bits.
   /// It does not order memory.
   template <class V, class Combine>
   static SHOAL_DEVICE V reduce(V value, Combine /*combine*/) {
     return value;
   }
-
-  /// The lowest rank whose condition holds, or `size()` if none does. Not for a block.
-  static SHOAL_DEVICE int first_rank(bool condition) { return condition ? 0 : 1; }
 };
 
 /// One lane with a matrix of order N in its registers, which can only be indexed by constants.
@@ -52,6 +49,11 @@ SHOAL_DEVICE V team_sum(const Team& team, V value) {
 template <class Team, class V>
 SHOAL_DEVICE V team_max(const Team& team, V value) {
   return team.reduce(value, [](V a, V b) { return larger(a, b); });
+}
+
+template <class Team>
+SHOAL_DEVICE unsigned team_or(const Team& team, unsigned bits) {
+  return team.reduce(bits, [](unsigned a, unsigned b) { return a | b; });
 }
 
 template <class Team>

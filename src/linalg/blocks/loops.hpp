@@ -31,16 +31,25 @@ SHOAL_DEVICE void for_lanes(const Team& team, int begin, int end, const Body& bo
   }
 }
 
-/// How many loads a lane keeps in flight in a view, in a loop with registers to spare.
-template <class Team, class View>
-inline constexpr int load_depth =
-    Team::kind == TeamKind::lane                                           ? 1
-    : View::memory == Memory::device && sizeof(typename View::Scalar) <= 8 ? 8
-                                                                           : 4;
+/// A word whose bit b is `test(b)`, for each b below `count`, which is at most 32. Not for a block.
+template <class Team, class Test>
+SHOAL_DEVICE unsigned bits_where(const Team& team, int count, const Test& test) {
+  if constexpr (requires { team.votes(true); }) {
+    return static_cast<unsigned>(team.votes(team.rank() < count && test(team.rank())));
+  } else {
+    unsigned bits = 0;
+    for_lanes(team, 0, count, [&](int b) { bits |= static_cast<unsigned>(test(b)) << b; });
+    return team_or(team, bits);
+  }
+}
 
-/// The same for any other loop.
+/// How many loads a lane keeps in flight. The larger a team, the fewer others hide its latency.
 template <class Team>
 inline constexpr int shallow_depth = Team::kind == TeamKind::lane ? 1 : 4;
+
+/// The same in a loop with registers to spare.
+template <class Team>
+inline constexpr int deep_depth = Team::kind == TeamKind::block ? 8 : shallow_depth<Team>;
 
 template <int Count, class Load, class Use>
 SHOAL_DEVICE void load_then_use(int& i, int step, const Load& load, const Use& use) {

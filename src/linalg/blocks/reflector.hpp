@@ -49,7 +49,7 @@ SHOAL_DEVICE T make_reflector(const Team& team, T* x, int first, int end) {
 /// Rows [0, rows) of `a`, times the reflector.
 template <class Team, class View, class T>
 SHOAL_DEVICE void reflect_rows(const Team& team, const View& a, int rows, const Reflector<T>& h) {
-  constexpr int depth = load_depth<Team, View>;
+  constexpr int depth = deep_depth<Team>;
   for_lanes(team, 0, rows, [&](int i) {
     const auto load = [&](int j) { return Pair<T>{a(i, j), h.v[j]}; };
     const T head = a(i, h.first);
@@ -93,7 +93,7 @@ SHOAL_DEVICE void reflect_column(const Team& sharers, T* column, bool active,
 template <class Team, class View, class T>
 SHOAL_DEVICE void reflect_columns(const Team& team, const View& a, int begin, int end,
                                   const Reflector<T>& h) {
-  constexpr int depth = load_depth<Team, View>;
+  constexpr int depth = deep_depth<Team>;
   if constexpr (View::memory == Memory::device && Team::kind == TeamKind::block) {
     // Several lanes to a column, so that they read whole sectors of device memory.
     constexpr int sharing = sizeof(T) > 8 ? 4 : 8;

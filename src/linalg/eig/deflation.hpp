@@ -25,31 +25,15 @@ SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
   return below <= floor || below * (above * scale) <= epsilon * gap * (abs1(lower) * scale);
 }
 
-/// The first row of the unreduced block that ends at row hi. The entry that sets it apart is not
-/// yet made zero.
-template <class Team, class View, class R>
-SHOAL_DEVICE int find_split(const Team& team, const View& h, int hi, R floor) {
-  if constexpr (fixed_order<Team> > 0) {
-    int lo = 0;
-    for_steps(team, 1, hi + 1, [&](int k) { lo = is_negligible(h, k, hi, floor) ? k : lo; });
-    return lo;
-  } else {
-    SHOAL_UNROLL(1)
-    for (int last = hi; last > 0; last -= team.size()) {
-      const int k = last - team.rank();
-      const int found = team.first_rank(k > 0 && is_negligible(h, k, hi, floor));
-      if (found < team.size()) return last - found;
-    }
-    return 0;
-  }
-}
+template <class R>
+inline constexpr R underflow_floor = Limits<R>::smallest / Limits<R>::epsilon;
 
 /// The size up to which any subdiagonal entry is negligible, after `stalled` sweeps over rows lo to
 /// hi that found no eigenvalue.
 template <class Team, class View>
 SHOAL_DEVICE auto deflation_floor(const Team& team, const View& h, int lo, int hi, int stalled) {
   using R = Real<typename View::Scalar>;
-  constexpr R floor = Limits<R>::smallest / Limits<R>::epsilon;
+  constexpr R floor = underflow_floor<R>;
   // On a steeply graded block the bulge can underflow on its way down, so that the shifts never
   // arrive. Then any split will do that keeps the backward error small.
   constexpr int patience = 30;

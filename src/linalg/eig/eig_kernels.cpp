@@ -7,7 +7,8 @@ namespace {
 
 template <class T, Residence Where>
 struct Kernel {
-  static constexpr int max_registers = sizeof(T) <= 8 ? 80 : 128;
+  // As few as compile without spills in the loops that matter.
+  static constexpr int max_registers = 64 + 4 * larger<int>(sizeof(T), Where == Residence::on_chip ? 4 : 8);
 
   Job job;
 

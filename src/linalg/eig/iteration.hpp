@@ -45,16 +45,39 @@ class SweepSchedule {
   template <class Team, class View>
   SHOAL_DEVICE bool find_block(const Team& team, const View& h) {
     constexpr int largest_final_block = BulgeStep<T>::order - 1;
-    while (hi_ >= largest_final_block) {
-      lo_ = find_split(team, h, hi_, deflation_floor(team, h, lo_, hi_, stalled_));
-      team.sync();
-      // Whatever reads this entry next does so after a sync.
-      if (lo_ > 0 && team.rank() == 0) h(lo_, lo_ - 1) = T{0};
-      if (hi_ - lo_ >= largest_final_block) return true;
-      hi_ = lo_ - 1;
-      stalled_ = 0;
+    constexpr int word = 32;
+    const R floor = deflation_floor(team, h, lo_, hi_, stalled_);
+    const int last_lo = lo_;
+    // Bit b of `splits` says that a block starts at row `base` - b.
+    unsigned splits = 0;
+    int base = hi_ + word;
+    bool searching = hi_ >= largest_final_block;
+    SHOAL_UNROLL(1)
+    while (searching) {
+      if (splits == 0) {
+        base -= word;
+        team.sync();
+        splits = bits_where(team, smaller(base, +word), [&](int b) {
+          const int k = base - b;
+          return is_negligible(h, k, hi_, k > last_lo ? floor : +underflow_floor<R>);
+        });
+        if (base < word) splits |= 1U << base;
+        team.sync();
+      }
+      if (splits != 0) {
+        lo_ = base - lowest_bit(splits);
+        splits &= splits - 1;
+        if (lo_ > 0 && team.rank() == 0) h(lo_, lo_ - 1) = T{0};
+        searching = hi_ - lo_ < largest_final_block;
+        if (searching) {
+          hi_ = lo_ - 1;
+          stalled_ = 0;
+          searching = hi_ >= largest_final_block;
+        }
+      }
     }
-    return false;
+    forget(hi_);
+    return hi_ >= largest_final_block;
   }
 
   Chase<T, Narrow> chase_;
@@ -110,6 +133,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
     }
   }
   team.sync();
+  forget(stretch.begin);
   return stretch.begin == Schedule::converged;
 }
 

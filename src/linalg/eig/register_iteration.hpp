@@ -56,15 +56,17 @@ SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& 
   using T = typename View::Scalar;
   constexpr int order = BulgeStep<T>::order;
   if constexpr (Hi + 1 < order) {
-    return true;
+    return sweeps_left >= 0;
   } else {
     int lo = 0;
     SHOAL_UNROLL(1)
     for (int stalled = 0;; ++stalled) {
-      lo = find_split(team, h, Hi, deflation_floor(team, h, lo, Hi, stalled));
+      const auto floor = deflation_floor(team, h, lo, Hi, stalled);
+      for_steps(team, 1, Hi + 1, [&](int k) { lo = is_negligible(h, k, Hi, floor) ? k : lo; });
       for_steps(team, 1, Hi + 1, [&](int k) { h(k, k - 1) = k == lo ? T{0} : T{real(h(k, k - 1))}; });
-      if (Hi - lo + 1 < order) break;
-      if (sweeps_left-- == 0) return false;
+      const int sweeps = static_cast<int>(Hi - lo + 1 >= order);
+      sweeps_left -= sweeps;
+      if (sweeps == 0 || sweeps_left < 0) break;
 
       const auto shift = wilkinson_shift(h, Hi);
       T x[order] = {};
@@ -74,6 +76,7 @@ SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& 
       });
       chase_in_registers<Hi, 0>(team, h, z, accumulate, lo, x);
     }
+    forget(sweeps_left);
     return iterate_in_registers<Hi - 1>(team, h, z, accumulate, sweeps_left);
   }
 }

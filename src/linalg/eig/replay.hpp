@@ -94,7 +94,7 @@ SHOAL_DEVICE void replay_on_h(const Team& team, const View& h, const Stretch& st
 template <class Team, class View, class Entry>
 SHOAL_DEVICE void replay_on_z(const View& z, int n, int first, int step, const Stretch& stretch,
                               const Entry* log) {
-  constexpr int depth = sizeof(typename View::Scalar) == 4 ? load_depth<Team, View> : shallow_depth<Team>;
+  constexpr int depth = View::memory == Memory::device && sizeof(typename View::Scalar) == 4 ? deep_depth<Team> : shallow_depth<Team>;
   SHOAL_UNROLL(1)
   for (int i = first; i < n; i += step) {
     replay<Team, depth, true>(stretch, log, stretch.begin, z.walk(i, stretch.begin, 0, 1));

@@ -52,14 +52,14 @@ class Block {
     return lanes_.at(current_ ^ distance).offered[slot];
   }
 
-  LaneMask ballot(LaneMask mask, bool vote) {
-    const int slot = offer(mask, static_cast<std::uint64_t>(vote));
+  LaneMask ballot(bool vote) {
+    const int slot = offer(~LaneMask{0}, static_cast<std::uint64_t>(vote));
     const int first = current_ - current_ % width_;
     LaneMask votes = 0;
     for (int lane = 0; lane < width_; ++lane) {
       votes |= LaneMask{lanes_[first + lane].offered[slot] != 0} << lane;
     }
-    return votes & mask;
+    return votes;
   }
 
   [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
@@ -119,8 +119,7 @@ std::byte* shared_memory() { return block->shared(); }
 void sync_block() { block->sync_block(); }
 void sync_lanes(LaneMask lanes) { block->sync_lanes(lanes); }
 
-LaneMask ballot(LaneMask lanes, bool vote) { return block->ballot(lanes, vote); }
-int lowest_lane(LaneMask lanes) { return std::countr_zero(lanes); }
+LaneMask ballot(bool vote) { return block->ballot(vote); }
 
 std::uint64_t shuffle_bits(LaneMask lanes, std::uint64_t bits, int distance) {
   return block->shuffle(lanes, bits, distance);

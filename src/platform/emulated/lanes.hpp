@@ -25,8 +25,7 @@ std::byte* shared_memory();
 void sync_block();
 void sync_lanes(LaneMask lanes);
 
-LaneMask ballot(LaneMask lanes, bool vote);
-int lowest_lane(LaneMask lanes);
+LaneMask ballot(bool vote);
 
 std::uint64_t shuffle_bits(LaneMask lanes, std::uint64_t bits, int distance);
 

@@ -39,8 +39,7 @@ SHOAL_DEVICE V shuffle_xor(LaneMask /*lanes*/, V value, int distance) {
   return __shfl_xor(value, distance);
 }
 
-SHOAL_DEVICE LaneMask ballot(LaneMask lanes, bool vote) { return __ballot(vote) & lanes; }
-SHOAL_DEVICE int lowest_lane(LaneMask lanes) { return __builtin_ctzll(lanes); }
+SHOAL_DEVICE LaneMask ballot(bool vote) { return __ballot(vote); }
 
 #else
 
@@ -54,8 +53,7 @@ SHOAL_DEVICE V shuffle_xor(LaneMask lanes, V value, int distance) {
   return __shfl_xor_sync(lanes, value, distance);
 }
 
-SHOAL_DEVICE LaneMask ballot(LaneMask lanes, bool vote) { return __ballot_sync(lanes, vote); }
-SHOAL_DEVICE int lowest_lane(LaneMask lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
+SHOAL_DEVICE LaneMask ballot(bool vote) { return __ballot_sync(~LaneMask{0}, vote); }
 
 #endif
 

@@ -40,11 +40,6 @@ class GroupTeam {
     return value;
   }
 
-  [[nodiscard]] SHOAL_DEVICE int first_rank(bool condition) const {
-    const LaneMask votes = ballot(mask_, condition) >> ((thread_index() & (warp_width() - 1)) - rank_);
-    return votes == 0 ? size_ : smaller(lowest_lane(votes), size_);
-  }
-
  private:
   static constexpr int widest_warp = 8 * sizeof(LaneMask);
 
@@ -54,6 +49,15 @@ class GroupTeam {
   int rank_;
   int size_;
   LaneMask mask_;
+};
+
+/// A whole warp.
+class WarpTeam : public GroupTeam {
+ public:
+  SHOAL_DEVICE WarpTeam() : GroupTeam(in_lockstep(warp_width())) {}
+
+  /// A bit for each lane whose condition holds.
+  static SHOAL_DEVICE LaneMask votes(bool condition) { return ballot(condition); }
 };
 
 /// A whole block. Serial steps are best left to its first warp, while the others do something else.
@@ -68,7 +72,7 @@ class BlockTeam {
   static SHOAL_DEVICE void sync() { sync_block(); }
 
   /// The caller's warp.
-  static SHOAL_DEVICE GroupTeam warp() { return GroupTeam::in_lockstep(warp_width()); }
+  static SHOAL_DEVICE WarpTeam warp() { return {}; }
 
   /// The caller's group when the block is cut into groups that all make the same calls.
   static SHOAL_DEVICE GroupTeam split(int lanes) { return GroupTeam::in_lockstep(lanes); }
