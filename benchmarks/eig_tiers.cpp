@@ -4,8 +4,9 @@
 //   shoal_eig_tiers eig,eigvals float32,complex128 8,32,64
 //
 // A tier is a residence and a number of lanes: c16 on chip, h96 Hessenberg form on chip, d160 in
-// device memory, r1 in registers; `table` is the one in use. Each line has the shorter of two times of each, in ms, for a
-// batch of 2^23 entries (at most 262,144 matrices), or for an order written as BATCHxORDER.
+// device memory, r1 in registers; `table` is the one in use. Each line has the shorter of two times
+// of each, in ms, for a batch of 2^23 entries (at most 262,144 matrices), or for an order written
+// as BATCHxORDER.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -61,7 +62,8 @@ class Timer {
       const auto start = std::chrono::steady_clock::now();
       run(plan, {{&input_, 1}, outputs_}, {workspace_.data(), workspace_.size()});
       synchronize(plan.device);
-      time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+      time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                 .count();
     }
     return std::ranges::min(times);
   }
@@ -91,7 +93,8 @@ void time_tiers(const Problem& problem, Device device, const std::vector<std::st
       tuning.lanes = std::stoi(tier.substr(1));
     }
     const Plan plan = eig::plan_native(problem, device, tuning);
-    if (tier != "table" && plan.kernel != eig::describe_tier(tuning.lanes, tuning.residence)) continue;
+    if (tier != "table" && plan.kernel != eig::describe_tier(tuning.lanes, tuning.residence))
+      continue;
     std::printf("  %s %.3f", tier.c_str(), timer.milliseconds(plan));
   }
   std::printf("\n");
@@ -100,7 +103,8 @@ void time_tiers(const Problem& problem, Device device, const std::vector<std::st
 void time_all(const std::vector<std::string>& arguments) {
   const Device device{gpu_platform().value_or(Platform::cuda), 0};
   for (const std::string& operation : split(arguments[0])) {
-    for (const Dtype dtype : {Dtype::float32, Dtype::float64, Dtype::complex64, Dtype::complex128}) {
+    for (const Dtype dtype :
+         {Dtype::float32, Dtype::float64, Dtype::complex64, Dtype::complex128}) {
       if (std::ranges::count(split(arguments[1]), name(dtype)) == 0) continue;
       for (const std::string& shape : split(arguments[2])) {
         const std::size_t cross = shape.find('x');

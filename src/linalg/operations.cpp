@@ -43,7 +43,9 @@ void check_sizes(const Problem& problem) {
   }
   // Leaves room for 64-bit byte offsets into any output or workspace.
   constexpr double max_entries = 0x1p54;
-  const auto at_least_one = [](std::int64_t size) { return std::max(static_cast<double>(size), 1.0); };
+  const auto at_least_one = [](std::int64_t size) {
+    return std::max(static_cast<double>(size), 1.0);
+  };
   if (at_least_one(problem.batch) * at_least_one(problem.rows) * at_least_one(problem.cols) >
       max_entries) {
     reject(problem, "at most 2^54 entries", sizes());

@@ -16,6 +16,20 @@ std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes) {
   return (round_up(bytes, span) / span | 1U) * span;
 }
 
+/// The size of block with which most warps fit a multiprocessor. Among equals the larger is better:
+/// its warps run the same stage at the same time, and so share the instruction cache.
+int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes) {
+  constexpr int widest_block = 384;       // as many lanes as have room for their registers
+  constexpr std::size_t reserved = 1024;  // by the driver, for each block
+  constexpr std::size_t most_warps = 24;  // that registers leave room for
+  if (warp_bytes == 0) return widest_block / device.warp_width;
+  const auto resident = [&](std::size_t warps) {
+    const std::size_t blocks = (device.on_chip_bytes + reserved) / (warps * warp_bytes + reserved);
+    return std::min(blocks * warps, most_warps);
+  };
+  return std::ranges::max({4, 2, 1}, {}, resident);
+}
+
 }  // namespace
 
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
@@ -27,11 +41,9 @@ TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_
     const std::size_t stride = staggered(on_chip_bytes, lanes, element_bytes);
     const std::size_t warp_bytes = stride * (width / lanes);
     if (warp_bytes > device.on_chip_bytes) continue;
-    // Small blocks pack a multiprocessor best, until its limit on their number is what binds.
-    const int warps = warp_bytes * 32 < device.on_chip_bytes ? 2 : 1;
     return {.kind = lanes == 1 ? TeamKind::lane : TeamKind::group,
             .lanes = lanes,
-            .teams_per_block = warps * width / lanes,
+            .teams_per_block = warps_per_block(device, warp_bytes) * width / lanes,
             .on_chip_stride = static_cast<int>(stride)};
   }
   return {.kind = TeamKind::block,

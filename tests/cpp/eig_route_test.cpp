@@ -47,7 +47,8 @@ class Eig : public RouteTest {
   }
 
   static void expect_solved(const Variant& variant, Dtype dtype,
-                            const std::vector<NamedMatrix>& cases, const Placement& placement = {}) {
+                            const std::vector<NamedMatrix>& cases,
+                            const Placement& placement = {}) {
     std::vector<Matrix> inputs;
     inputs.reserve(cases.size());
     for (const NamedMatrix& named : cases) inputs.push_back(named.matrix);
@@ -63,6 +64,7 @@ class Eig : public RouteTest {
   static int largest_order() {
     const auto& tuning = GetParam().tuning;
     if (!tuning || GetParam().device.platform == Platform::cpu) return 140;
+    if (tuning->residence == eig::Residence::registers) return eig::max_register_order;
     if (tuning->lanes < 16) return tuning->lanes == 1 ? 4 : 8;
     return tuning->lanes > 32 || !emulated() ? 35 : 20;
   }
@@ -78,7 +80,7 @@ class Eig : public RouteTest {
 
 TEST_P(Eig, SolvesHardMatrices) {
   const auto orders = emulated() ? std::vector{std::min(7, largest_order())}
-                               : std::vector{1, 2, 3, 4, 5, 8, 13, 20, 35};
+                                 : std::vector{1, 2, 3, 4, 5, 8, 13, 20, 35};
   for (const int n : orders) {
     if (n > largest_order()) break;
     for (const Dtype dtype : all_dtypes) {
@@ -94,9 +96,9 @@ TEST_P(Eig, SolvesHardMatrices) {
 
 TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
   const bool from_table = !GetParam().tuning;
-  const auto orders = !from_table ? std::vector{std::min(largest_order(), 40)}
-                      : emulated()  ? std::vector{12, 20, 67}
-                                  : std::vector{16, 27, 32, 50, 64, 77, 100, 128, 140};
+  const auto orders = !from_table  ? std::vector{std::min(largest_order(), 40)}
+                      : emulated() ? std::vector{12, 20, 67}
+                                   : std::vector{16, 27, 32, 50, 64, 77, 100, 128, 140};
   for (const int n : orders) {
     for (const Dtype dtype : all_dtypes) {
       if (emulated() && dtype != Dtype::float64 && dtype != Dtype::complex64) continue;
@@ -111,13 +113,15 @@ TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
 }
 
 TEST_P(Eig, TakesEveryOptionInEveryLayout) {
-  const Placement placements[] = {{Order::rows, Order::columns, 0}, {Order::columns, Order::rows, 3}};
+  const Placement placements[] = {{Order::rows, Order::columns, 0},
+                                  {Order::columns, Order::rows, 3}};
   for (const int n : {1, 2, std::min(5, largest_order())}) {
     for (const Dtype dtype : {Dtype::float32, Dtype::complex128}) {
       const std::vector<NamedMatrix> cases{{"first", random_matrix(n, dtype, 1)},
                                            {"second", random_matrix(n, dtype, 2)}};
       for (const Variant& variant : all_variants) {
-        for (const Placement& placement : placements) expect_solved(variant, dtype, cases, placement);
+        for (const Placement& placement : placements)
+          expect_solved(variant, dtype, cases, placement);
       }
     }
   }
@@ -158,7 +162,8 @@ TEST_P(Eig, BalancingDoesNotSpoilTheVectors) {
   const Matrix wide{{59.934391, 0, 1e6, 0}, {0.1, 1e7, 0, 0}, {0, 0, 0, 1e5}, {1e-5, 1, 0, 1e3}};
   for (const Dtype dtype : all_dtypes) {
     for (const Variant& variant : {right_side, both_sides}) {
-      expect_solved(variant, dtype, {{"nearly reducible", nearly_reducible}, {"wide", rounded(wide, dtype)}});
+      expect_solved(variant, dtype,
+                    {{"nearly reducible", nearly_reducible}, {"wide", rounded(wide, dtype)}});
       expect_solved(variant, dtype, {{"extreme", Matrix{{0, 0x1p-100}, {0x1p96, 0x1p60}}}});
     }
   }

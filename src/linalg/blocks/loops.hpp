@@ -6,14 +6,20 @@
 
 namespace shoal {
 
+/// Calls `body(i)` for each i below N, with a constant i: for arrays in registers.
+template <int N, class Body>
+SHOAL_DEVICE void unrolled(const Body& body) {
+  SHOAL_UNROLL(N)
+  for (int i = 0; i < N; ++i) body(i);
+}
+
 /// Calls `body(i)` for each i in [begin, end) in order, on every lane.
 template <class Team, class Body>
 SHOAL_DEVICE void for_steps(const Team& /*team*/, int begin, int end, const Body& body) {
   if constexpr (constexpr int n = fixed_order<Team>; n > 0) {
-    SHOAL_UNROLL(n)
-    for (int i = 0; i < n; ++i) {
+    unrolled<n>([&](int i) {
       if (i >= begin && i < end) body(i);
-    }
+    });
   } else {
     SHOAL_UNROLL(1)
     for (int i = begin; i < end; ++i) body(i);
@@ -98,7 +104,8 @@ SHOAL_DEVICE void for_entries(const Team& team, int n, bool by_rows, const Load&
   if (fixed_order<Team> > 0) by_rows = true;
   for_lanes(team, 0, n, [&](int across) {
     pipelined<Team, 4>(
-        0, n, 1, [&](int along) { return load(by_rows ? along : across, by_rows ? across : along); },
+        0, n, 1,
+        [&](int along) { return load(by_rows ? along : across, by_rows ? across : along); },
         [&](int along, auto value) {
           use(by_rows ? along : across, by_rows ? across : along, value);
         });

@@ -35,10 +35,9 @@ SHOAL_DEVICE auto peak_of(const Team& team, int begin, int end, const Entry& ent
   return team_max(team, peak);
 }
 
-template <class Team, class Entry>
-SHOAL_DEVICE auto norm_of(const Team& team, int begin, int end, const Entry& entry) {
-  using R = decltype(abs_max(entry(0)));
-  const R sum = sum_of_squares(team, begin, end, entry, R{1});
+/// The norm over [begin, end), given the plain sum of its squares, which may be out of range.
+template <class Team, class R, class Entry>
+SHOAL_DEVICE R norm_from_square(const Team& team, R sum, int begin, int end, const Entry& entry) {
   if (is_safe_square(sum)) return quick_sqrt(sum);
   const int size = exponent_of(peak_of(team, begin, end, entry));
   return quick_sqrt(sum_of_squares(team, begin, end, entry, power_of_two<R>(-size))) *

@@ -54,8 +54,9 @@ SHOAL_DEVICE void reflect_rows(const Team& team, const View& a, int rows, const 
     const auto load = [&](int j) { return Pair<T>{a(i, j), h.v[j]}; };
     const T head = a(i, h.first);
     T sum = head;
-    pipelined<Team, depth>(h.first + 1, h.end, 1, load,
-                     [&](int, const Pair<T>& x) { sum = multiply_add(x.first, x.second, sum); });
+    pipelined<Team, depth>(h.first + 1, h.end, 1, load, [&](int, const Pair<T>& x) {
+      sum = multiply_add(x.first, x.second, sum);
+    });
     const T weight = -(sum * h.tau);
     a(i, h.first) = head + weight;
     pipelined<Team, depth>(h.first + 1, h.end, 1, load, [&](int j, const Pair<T>& x) {

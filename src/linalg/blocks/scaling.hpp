@@ -18,7 +18,8 @@ inline constexpr int summable_exponent = Limits<R>::max_exponent - 24;
 template <class Team, class View>
 SHOAL_DEVICE auto peak_of(const Team& team, const View& a, int n) {
   Real<typename View::Scalar> peak = 0;
-  for_entries(team, n, false, a, [&](int, int, auto value) { peak = larger(peak, abs_max(value)); });
+  for_entries(team, n, false, a,
+              [&](int, int, auto value) { peak = larger(peak, abs_max(value)); });
   return team_max(team, peak);
 }
 

@@ -20,14 +20,11 @@ SHOAL_DEVICE auto load_and_survey(const Team& team, const Input& batch, std::int
   const InputView<T> source(batch, item);
   R peak = 0;
   bool has_zero = false;
-  for_entries(
-      team, n, source.by_rows(),
-source,
-      [&](int i, int j, T value) {
-        a(i, j) = value;
-        peak = is_finite(value) ? larger(peak, abs_max(value)) : static_cast<R>(INFINITY);
-        has_zero |= value == T{0};
-      });
+  for_entries(team, n, source.by_rows(), source, [&](int i, int j, T value) {
+    a(i, j) = value;
+    peak = is_finite(value) ? larger(peak, abs_max(value)) : static_cast<R>(INFINITY);
+    has_zero |= value == T{0};
+  });
   team.sync();
   return Survey<R>{team_max(team, peak), team_any(team, has_zero)};
 }

@@ -14,8 +14,8 @@ struct Balance {
   /// The indices [begin, end) are the part that no permutation makes triangular.
   int begin;
   int end;
-  /// Outside that part, the index that i was swapped with. Inside, the exponent of its scale factor.
-  /// An order is at most 2^16, so both fit.
+  /// Outside that part, the index that i was swapped with. Inside, the exponent of its scale
+  /// factor. An order is at most 2^16, so both fit.
   std::uint16_t* record;
   bool scaled = false;
 
@@ -93,9 +93,21 @@ SHOAL_DEVICE int evening_exponent(R column, R row) {
 template <class Team, class View>
 SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const Balance& balance) {
   using R = Real<typename View::Scalar>;
+  const auto in_column = [&](int k) { return a(k, i); };
+  const auto in_row = [&](int k) { return a(i, k); };
+  R column = 0;
+  R row = 0;
+  for_lanes(team, balance.begin, balance.end, [&](int k) {
+    column += abs_squared(in_column(k));
+    row += abs_squared(in_row(k));
+  });
+  column = team_sum(team, column);
+  row = team_sum(team, row);
+  if (is_safe_square(column + row) && 4 * column > row && column < 4 * row) return false;
+
   const int wanted =
-      evening_exponent(norm_of(team, balance.begin, balance.end, [&](int r) { return a(r, i); }),
-                       norm_of(team, balance.begin, balance.end, [&](int c) { return a(i, c); }));
+      evening_exponent(norm_from_square(team, column, balance.begin, balance.end, in_column),
+                       norm_from_square(team, row, balance.begin, balance.end, in_row));
   if (wanted == 0) return false;
 
   // Neither the line that grows nor an eigenvector scaled back may overflow.
@@ -103,9 +115,9 @@ SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const 
   const int sign = wanted > 0 ? 1 : -1;
   const int so_far = balance.exponent(i);
   const R peak = peak_of(team, 0, n, [&](int k) {
-    const R in_column = abs_max(a(k, i));
-    const R in_row = abs_max(a(i, k));
-    return wanted > 0 ? in_column : in_row;
+    const R of_column = abs_max(in_column(k));
+    const R of_row = abs_max(in_row(k));
+    return wanted > 0 ? of_column : of_row;
   });
   const int room = smaller(summable_exponent<R> - exponent_of(peak), widest - sign * so_far);
   if (room <= 0) return false;
@@ -139,7 +151,8 @@ SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool
 
   for_lanes(team, balance.begin, balance.end, [&](int i) { record[i] = 0; });
   team.sync();
-  // Each change shrinks the matrix's norm, so this ends, but a long cycle can take very many sweeps.
+  // Each change shrinks the matrix's norm, so this ends, but a long cycle can take very many
+  // sweeps.
   const int max_sweeps = 64 + 8 * n;
   bool changed = true;
   SHOAL_UNROLL(1)
@@ -183,7 +196,9 @@ SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, const Balanc
   if (balance.end - balance.begin == n) return;
   with_free_indexing(team, v, [&](const auto& lanes, const View& matrix) {
     for_lanes(lanes, 0, n, [&](int j) {
-      const auto swap_back = [&](int i) { swap_values(matrix(i, j), matrix(balance.record[i], j)); };
+      const auto swap_back = [&](int i) {
+        swap_values(matrix(i, j), matrix(balance.record[i], j));
+      };
       for_steps(lanes, 0, balance.begin, [&](int done) { swap_back(balance.begin - 1 - done); });
       for_steps(lanes, balance.end, n, swap_back);
     });

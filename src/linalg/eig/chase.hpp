@@ -1,7 +1,8 @@
 // The serial part of an implicit QR sweep, whose latency bounds the whole iteration.
 //
 // Every lane holds the bulge in registers and makes each step for itself, so that none waits for
-// another. Between them the lanes apply it to the columns just ahead; all else is left to the replay.
+// another. Between them the lanes apply it to the columns just ahead; all else is left to the
+// replay.
 #pragma once
 
 #include "linalg/eig/replay.hpp"
@@ -50,7 +51,8 @@ class Chase {
     SHOAL_UNROLL(2)
     for (int c = 0; c < order - 1; ++c) places.row[c] = &h(k_, k_ + c);
 
-    // The inner loop has no branch but its own, and makes each step while it applies the one before.
+    // The inner loop has no branch but its own, and makes each step while it applies the one
+    // before.
     Step g;
     R beta;
     SHOAL_UNROLL(1)
@@ -92,7 +94,8 @@ class Chase {
 
   /// Applies a step of N entries to the columns j, j + stride, ... below `reach`.
   template <int N, class View>
-  SHOAL_DEVICE void update_columns(const View& h, const Step& g, int j, int stride, int reach) const {
+  SHOAL_DEVICE void update_columns(const View& h, const Step& g, int j, int stride,
+                                   int reach) const {
     if (j >= reach) return;
     auto cursor = h.walk(k_, j, 0, stride);
     SHOAL_UNROLL(1)
@@ -155,7 +158,8 @@ class Chase {
     }
     places.beta = places.row[0] + 1;
     SHOAL_UNROLL(2)
-    for (int c = 0; c < order - 1; ++c) places.row[c] = (c + 2 < order ? places.row[order - 2] : newest) + 1;
+    for (int c = 0; c < order - 1; ++c)
+      places.row[c] = (c + 2 < order ? places.row[order - 2] : newest) + 1;
   }
 
   /// The step on the block's last order - 1 rows. It is what `g` does to them, as the bulge's

@@ -8,13 +8,15 @@ namespace {
 template <class T, Residence Where>
 struct Kernel {
   // As few as compile without spills in the loops that matter.
-  static constexpr int max_registers = 64 + 4 * larger<int>(sizeof(T), Where == Residence::on_chip ? 4 : 8);
+  static constexpr int max_registers =
+      64 + 4 * larger<int>(sizeof(T), Where == Residence::on_chip ? 4 : 8);
 
   Job job;
 
   template <class Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
-    solve_matrix(team, job, item, [&](std::int64_t i) { return Storage<T, Where>(job, i, on_chip); });
+    solve_matrix(team, job, item,
+                 [&](std::int64_t i) { return Storage<T, Where>(job, i, on_chip); });
   }
 };
 

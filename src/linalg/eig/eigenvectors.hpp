@@ -9,7 +9,9 @@ namespace shoal::eig {
 template <class Team, class ZView, class XView>
 SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const XView& x, int n) {
   using T = typename ZView::Scalar;
-  constexpr int panel = fixed_order<Team> > 0 ? fixed_order<Team> : Team::kind == TeamKind::lane ? 2 : 4;
+  constexpr int panel = fixed_order<Team> > 0          ? fixed_order<Team>
+                        : Team::kind == TeamKind::lane ? 2
+                                                       : 4;
   for_lanes(team, 0, n, [&](int i) {
     SHOAL_UNROLL(1)
     for (int first = n - panel; first + panel > 0; first -= panel) {
@@ -70,9 +72,9 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, const
       sum += square;
       runner_up = larger(runner_up, smaller(square, largest));
       if (square > largest) {
- pivot = i;
- pivot_entry = x * scale;
-}
+        pivot = i;
+        pivot_entry = x * scale;
+      }
       largest = larger(largest, square);
     });
     const R over_norm = rsqrt_of_normal(sum);

@@ -50,13 +50,14 @@ class SweepSchedule {
     const int last_lo = lo_;
     // Bit b of `splits` says that a block starts at row `base` - b.
     unsigned splits = 0;
-    int base = hi_ + word;
+    const int first_base = hi_ + word;
+    int base = first_base;
     bool searching = hi_ >= largest_final_block;
     SHOAL_UNROLL(1)
     while (searching) {
       if (splits == 0) {
+        if (base < first_base) team.sync();  // after the zeros written below
         base -= word;
-        team.sync();
         splits = bits_where(team, smaller(base, +word), [&](int b) {
           const int k = base - b;
           return is_negligible(h, k, hi_, k > last_lo ? floor : +underflow_floor<R>);

@@ -9,8 +9,8 @@
 
 namespace shoal::eig {
 
-/// The kernel works on a square matrix, which is A and then Z, and on the Hessenberg matrix. What is
-/// not on chip is in an output that is not yet written, or else in the workspace.
+/// The kernel works on a square matrix, which is A and then Z, and on the Hessenberg matrix. What
+/// is not on chip is in an output that is not yet written, or else in the workspace.
 enum class Residence : std::uint8_t {
   on_chip,             ///< both
   hessenberg_on_chip,  ///< half the bytes of A, so that more matrices are in flight

@@ -42,7 +42,8 @@ Layout make_layout(const Problem& problem, Residence residence, std::size_t log_
   }
 
   if (iterates) {
-    const std::size_t packed_bytes = HessenbergView<float, Memory::device>::packed_size(n) * element;
+    const std::size_t packed_bytes =
+        HessenbergView<float, Memory::device>::packed_size(n) * element;
     layout.in_place = on_chip ? !needs_vectors(problem) : off_chip && values_only;
     layout.hessenberg = layout.in_place ? layout.square : near.take(packed_bytes, element);
     if (problem.options.left) layout.left_hessenberg = near.take(packed_bytes, element);

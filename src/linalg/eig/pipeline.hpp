@@ -20,7 +20,8 @@ class Pipeline {
   SHOAL_DEVICE Pipeline(const Team& team, const Job& job, std::int64_t item, const Store& storage)
       : team_(team), job_(job), item_(item), storage_(storage) {}
 
-  /// Returns false if scaling by balancing spoilt the vectors, so that it must be run again without.
+  /// Returns false if scaling by balancing spoilt the vectors, so that it must be run again
+  /// without.
   SHOAL_DEVICE bool run(bool may_even_out) {
     const std::int32_t info = solve(may_even_out && is(Operation::eig));
     if (info != info_ok) spoil_outputs();
@@ -108,14 +109,14 @@ class Pipeline {
     });
     if (!has_own_square()) restore_layout(team_, out, storage_.order());
     if (job_.options.packed) {
-      for_lanes(team_, 0, storage_.order() - 1, [&](int k) { matrix_of<T>(job_.values, item_)(k, 0) = tau[k]; });
+      for_lanes(team_, 0, storage_.order() - 1,
+                [&](int k) { matrix_of<T>(job_.values, item_)(k, 0) = tau[k]; });
     }
   }
 
   SHOAL_DEVICE void store_schur_form(const Hessenberg& t) const {
-    store(team_, matrix_of<T>(job_.form, item_), storage_.order(), [&](int i, int j) {
-      return i <= j + 1 ? times_power_of_two(t(i, j), exponent_) : T{0};
-    });
+    store(team_, matrix_of<T>(job_.form, item_), storage_.order(),
+          [&](int i, int j) { return i <= j + 1 ? times_power_of_two(t(i, j), exponent_) : T{0}; });
   }
 
   SHOAL_DEVICE void store_unitary_factor(const Square& z, const Balance& balance) const {
@@ -172,7 +173,8 @@ class Pipeline {
 
     const auto out = vectors_of(left);
     const auto lines = works_in_outputs ? as_columns(out) : out;
-    store_normalized(team_, z, n, imaginary, balance.scaled, left ? lines.columns_reversed(n) : lines);
+    store_normalized(team_, z, n, imaginary, balance.scaled,
+                     left ? lines.columns_reversed(n) : lines);
     if constexpr (works_in_outputs) restore_layout(team_, out, n);
   }
 
@@ -181,8 +183,9 @@ class Pipeline {
     bool accurate = true;
     team_.sync();
     for_sides([&](bool left) {
-      accurate &= has_small_residual(team_, InputView<T>(job_.a, item_), storage_.order(), input_peak_,
-                                     matrix_of<C>(job_.values, item_), vectors_of(left), left);
+      accurate &=
+          has_small_residual(team_, InputView<T>(job_.a, item_), storage_.order(), input_peak_,
+                             matrix_of<C>(job_.values, item_), vectors_of(left), left);
     });
     team_.sync();
     return accurate;

@@ -40,7 +40,8 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
   job.workspace_stride = static_cast<std::int64_t>(workspace_per_matrix(problem, tuning));
 
   const bool prefers_registers = tuning.residence == Residence::registers;
-  if (prefers_registers && n >= min_register_order && n <= max_register_order && !job.options.left) {
+  if (prefers_registers && n >= min_register_order && n <= max_register_order &&
+      !job.options.left) {
     job.residence = Residence::registers;
     return {job, choose_team(device, 1, 0, size_of(problem.dtype))};
   }
@@ -56,9 +57,11 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
            std::cmp_less_equal(job.layout.workspace_bytes, job.workspace_stride);
   };
 
-  for (const Residence residence : {prefers_registers ? Residence::on_chip : tuning.residence, Residence::on_chip,
-                                    Residence::hessenberg_on_chip, Residence::off_chip}) {
-    int lanes = width == 1 ? 1 : std::max(tuning.lanes, residence == Residence::on_chip ? 1 : width);
+  for (const Residence residence :
+       {prefers_registers ? Residence::on_chip : tuning.residence, Residence::on_chip,
+        Residence::hessenberg_on_chip, Residence::off_chip}) {
+    int lanes =
+        width == 1 ? 1 : std::max(tuning.lanes, residence == Residence::on_chip ? 1 : width);
     // A team that had to be widened may need a larger log.
     while (try_residence(residence, lanes)) {
       const TeamShape shape =
@@ -84,9 +87,10 @@ std::vector<OutputShape> output_shapes(const Problem& problem) {
   const Options& options = problem.options;
   const bool is_eig = problem.operation == Operation::eig;
   if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
-  if (options.left && !is_eig) reject(problem, "no option `left`", "it");
+  if (options.left && !is_eig)
+    fail(problem, Status::invalid_argument, "the option `left` is for eig only");
   if (options.packed && problem.operation != Operation::hessenberg) {
-    reject(problem, "no option `packed`", "it");
+    fail(problem, Status::invalid_argument, "the option `packed` is for hessenberg only");
   }
 
   const std::int64_t n = problem.rows;
@@ -135,7 +139,8 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
 
   const Kernel kernel = choose_kernel(problem, properties, tuning);
   plan.kernel = device.platform == Platform::cpu
- ? "one thread per matrix" : describe_tier(kernel.shape.lanes, kernel.job.residence);
+                    ? "one thread per matrix"
+                    : describe_tier(kernel.shape.lanes, kernel.job.residence);
   plan.workspace_bytes = kernel.job.workspace_stride * problem.batch;
   plan.enqueue = [kernel, problem, device, shapes = eig::output_shapes(problem)](
                      const Buffers& buffers, Workspace workspace, Stream stream) {
@@ -147,7 +152,8 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
     job.info = buffers.info;
     job.workspace = static_cast<std::byte*>(workspace.data);
     with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
-      const auto start = job.residence == Residence::registers ? launch_in_registers<Where, T> : launch<Where, T>;
+      const auto start =
+          job.residence == Residence::registers ? launch_in_registers<Where, T> : launch<Where, T>;
       start(job, problem.batch, kernel.shape, {device.ordinal, stream});
     });
   };
@@ -161,7 +167,8 @@ Plan plan(const Problem& problem, Device device) {
     fail(problem, Status::unavailable, "there is no MAGMA route; use backend auto or native");
   }
   if (problem.backend == Backend::vendor && !on_cpu) {
-    fail(problem, Status::unavailable, "there is no vendor route on a GPU; use backend auto or native");
+    fail(problem, Status::unavailable,
+         "there is no vendor route on a GPU; use backend auto or native");
   }
   if (problem.backend == Backend::vendor && !empty) return plan_lapack(problem);
   if (problem.backend == Backend::automatic && on_cpu && !empty && lapack_is_faster(problem)) {

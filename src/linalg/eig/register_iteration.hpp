@@ -29,11 +29,13 @@ SHOAL_DEVICE void chase_in_registers(const RegisterTeam<N>& team, const View& h,
     if constexpr (K > 0) h(K, K - 1) = T{K > lo ? beta : 0};
     const auto from_left = [&](auto& entries) { g.from_left(entries); };
     const auto from_right = [&](auto& entries) { g.from_right(entries); };
-    for_steps(team, K, N, [&](int j) { transform([&](int i) -> T& { return h(i, j); }, from_left); });
+    for_steps(team, K, N,
+              [&](int j) { transform([&](int i) -> T& { return h(i, j); }, from_left); });
     for_steps(team, 0, K + size,
               [&](int i) { transform([&](int j) -> T& { return h(i, j); }, from_right); });
     if (accumulate) {
-      for_steps(team, 0, N, [&](int i) { transform([&](int j) -> T& { return z(i, j); }, from_right); });
+      for_steps(team, 0, N,
+                [&](int i) { transform([&](int j) -> T& { return z(i, j); }, from_right); });
     }
     if constexpr (K + Order <= Hi) {
       T row[Order];
@@ -63,7 +65,8 @@ SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& 
     for (int stalled = 0;; ++stalled) {
       const auto floor = deflation_floor(team, h, lo, Hi, stalled);
       for_steps(team, 1, Hi + 1, [&](int k) { lo = is_negligible(h, k, Hi, floor) ? k : lo; });
-      for_steps(team, 1, Hi + 1, [&](int k) { h(k, k - 1) = k == lo ? T{0} : T{real(h(k, k - 1))}; });
+      for_steps(team, 1, Hi + 1,
+                [&](int k) { h(k, k - 1) = k == lo ? T{0} : T{real(h(k, k - 1))}; });
       const int sweeps = static_cast<int>(Hi - lo + 1 >= order);
       sweeps_left -= sweeps;
       if (sweeps == 0 || sweeps_left < 0) break;

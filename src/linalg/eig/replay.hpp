@@ -12,7 +12,8 @@ struct alignas(Shared ? 16 : sizeof(Real<T>)) LoggedStep {
   BulgeStep<T> step;
 };
 
-/// A run of consecutive steps. Step k acts on the indices from k up, and is entry k - begin of its log.
+/// A run of consecutive steps. Step k acts on the indices from k up, and is entry k - begin of its
+/// log.
 struct Stretch {
   int begin;
   int end;
@@ -22,55 +23,53 @@ struct Stretch {
   int col_end;
 };
 
-/// Replays the steps from `begin` on along a row (from the right) or a column. The cursor is at the
-/// line's entry `begin`.
-template <class Team, int Depth, bool FromRight, class Entry, class T, Memory Where>
-SHOAL_DEVICE void replay(const Stretch& stretch, const Entry* log, int begin,
-                         Cursor<T, Where> line) {
+/// Replays the steps from `begin` on along rows (from the right) or a column. The cursor is at a
+/// line's entry `begin`. A second line, `apart` entries from the first, shares its loads of the
+/// log.
+template <class Team, int Depth, bool FromRight, int Lines = 1, class Entry, class T, Memory Where>
+SHOAL_DEVICE void replay(const Stretch& stretch, const Entry* log, int begin, Cursor<T, Where> line,
+                         int apart = 0) {
   constexpr int carried = BulgeStep<T>::order - 1;
-  struct Loaded {
-    Entry entry;
+  struct Slice {
     T* place;
-    T value;
+    T values[Lines];
   };
-  const auto apply = [](const Entry& entry, auto& x) {
-    if constexpr (FromRight) {
-      entry.step.from_right(x);
-    } else {
-      entry.step.from_left(x);
-    }
+  const auto load = [&] {
+    Slice slice{line.next(), {}};
+    unrolled<Lines>([&](int l) { slice.values[l] = slice.place[l * apart]; });
+    return slice;
+  };
+  const auto store = [&](const Slice& slice) {
+    unrolled<Lines>([&](int l) { slice.place[l * apart] = slice.values[l]; });
+  };
+  const auto apply = [&]<int N>(const Entry& entry, Slice(&slices)[N]) {
+    unrolled<Lines>([&](int l) {
+      T x[N];
+      unrolled<N>([&](int c) { x[c] = slices[c].values[l]; });
+      if constexpr (FromRight) {
+        entry.step.from_right(x);
+      } else {
+        entry.step.from_left(x);
+      }
+      unrolled<N>([&](int c) { slices[c].values[l] = x[c]; });
+    });
   };
 
-  T* places[carried];
-  T carry[carried];
-  SHOAL_UNROLL(2)
-  for (int c = 0; c < carried; ++c) {
-    places[c] = line.next();
-    carry[c] = *places[c];
-  }
+  Slice carry[carried];
+  unrolled<carried>([&](int c) { carry[c] = load(); });
   log += begin - stretch.begin;
   pipelined<Team, Depth>(
-      begin, stretch.end, 1,
-      [&](int) {
-        T* place = line.next();
-        return Loaded{*log++, place, *place};
-      },
-      [&](int, const Loaded& next) {
-        T x[carried + 1];
-        SHOAL_UNROLL(2)
-        for (int c = 0; c < carried; ++c) x[c] = carry[c];
-        x[carried] = next.value;
-        apply(next.entry, x);
-        *places[0] = x[0];
-        SHOAL_UNROLL(2)
-        for (int c = 0; c < carried; ++c) {
-          carry[c] = x[c + 1];
-          places[c] = c + 1 < carried ? places[carried - 1] : next.place;
-        }
+      begin, stretch.end, 1, [&](int) { return Pair<Entry, Slice>{*log++, load()}; },
+      [&](int, const Pair<Entry, Slice>& next) {
+        Slice slices[carried + 1];
+        unrolled<carried>([&](int c) { slices[c] = carry[c]; });
+        slices[carried] = next.second;
+        apply(next.first, slices);
+        store(slices[0]);
+        unrolled<carried>([&](int c) { carry[c] = slices[c + 1]; });
       });
   if (stretch.closes) apply(*log, carry);
-  SHOAL_UNROLL(2)
-  for (int c = 0; c < carried; ++c) *places[c] = carry[c];
+  unrolled<carried>([&](int c) { store(carry[c]); });
 }
 
 /// Brings the parts of H that the chase left behind up to date.
@@ -94,10 +93,13 @@ SHOAL_DEVICE void replay_on_h(const Team& team, const View& h, const Stretch& st
 template <class Team, class View, class Entry>
 SHOAL_DEVICE void replay_on_z(const View& z, int n, int first, int step, const Stretch& stretch,
                               const Entry* log) {
-  constexpr int depth = View::memory == Memory::device && sizeof(typename View::Scalar) == 4 ? deep_depth<Team> : shallow_depth<Team>;
+  // A team narrower than a warp has several rows for each lane.
+  constexpr int lines = Team::kind == TeamKind::block ? 1 : 2;
+  constexpr int depth = larger(shallow_depth<Team> / lines, 1);
   SHOAL_UNROLL(1)
-  for (int i = first; i < n; i += step) {
-    replay<Team, depth, true>(stretch, log, stretch.begin, z.walk(i, stretch.begin, 0, 1));
+  for (int i = first; i < n; i += lines * step) {
+    replay<Team, depth, true, lines>(stretch, log, stretch.begin, z.walk(i, stretch.begin, 0, 1),
+                                     i + step < n ? step : 0);
   }
 }
 

@@ -9,7 +9,8 @@ namespace shoal::eig {
 /// a possible cycle, in two ways by turns. One nudges the usual shift, which can lie exactly midway
 /// between close eigenvalues (Day, 1996). The other ignores it, and looks at the top of the block.
 template <class View, class R>
-SHOAL_DEVICE Complex<R> unstalled_shift(const View& h, int lo, int hi, int stalled, Complex<R> usual) {
+SHOAL_DEVICE Complex<R> unstalled_shift(const View& h, int lo, int hi, int stalled,
+                                        Complex<R> usual) {
   constexpr int period = 10;
   if (stalled == 0 || stalled % period != 0) return usual;
   constexpr int depth = is_complex_v<typename View::Scalar> ? 0 : 1;

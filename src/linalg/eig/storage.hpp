@@ -18,8 +18,8 @@ class Storage {
 
   SHOAL_DEVICE Storage(const Job& job, std::int64_t item, std::byte* on_chip)
       : job_(job), item_(item), on_chip_(on_chip), order_(job.n) {
- forget(order_);
-}
+    forget(order_);
+  }
 
   [[nodiscard]] SHOAL_DEVICE int order() const { return order_; }
 

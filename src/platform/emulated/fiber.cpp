@@ -14,7 +14,8 @@ namespace {
 thread_local Fiber* entering = nullptr;
 
 void announce_leaving(void** saved, const void* stack, std::size_t bytes) {
-  if (__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(saved, stack, bytes);
+  if (__sanitizer_start_switch_fiber != nullptr)
+    __sanitizer_start_switch_fiber(saved, stack, bytes);
 }
 
 void announce_arrival(void* saved, const void** old_stack, std::size_t* old_bytes) {

@@ -43,7 +43,8 @@ void DeviceBatch::for_each_entry(std::vector<unsigned char>& bytes, const Visit&
     for (int b = 0; b < count_; ++b) {
       for (int i = 0; i < shape_.rows; ++i) {
         for (int j = 0; j < shape_.cols; ++j) {
-          visit(b, i, j, data[b * view_.batch_stride + i * view_.row_stride + j * view_.col_stride]);
+          visit(b, i, j,
+                data[b * view_.batch_stride + i * view_.row_stride + j * view_.col_stride]);
         }
       }
     }
@@ -63,8 +64,8 @@ void DeviceBatch::write(const std::vector<Matrix>& matrices) {
 std::vector<Matrix> DeviceBatch::read() const {
   std::vector<unsigned char> bytes(buffer_.size());
   buffer_.download(bytes.data());
-  std::vector<Matrix> matrices(count_,
-                               Matrix(static_cast<int>(shape_.rows), static_cast<int>(shape_.cols)));
+  std::vector<Matrix> matrices(
+      count_, Matrix(static_cast<int>(shape_.rows), static_cast<int>(shape_.cols)));
   for_each_entry(bytes, [&](int b, int i, int j, auto& entry) {
     matrices[b](i, j) = {shoal::real(entry), shoal::imag(entry)};
     std::fill_n(reinterpret_cast<unsigned char*>(&entry), sizeof(entry), fill_);
@@ -107,7 +108,8 @@ std::vector<Result> Call::read() const {
   for (std::size_t b = 0; b < info.size(); ++b) results[b].info = info[b];
   for (const DeviceBatch& output : outputs_) {
     auto matrices = output.read();
-    for (std::size_t b = 0; b < info.size(); ++b) results[b].outputs.push_back(std::move(matrices[b]));
+    for (std::size_t b = 0; b < info.size(); ++b)
+      results[b].outputs.push_back(std::move(matrices[b]));
   }
   EXPECT_TRUE(same_bits(Result{input_.read()}, Result{written_})) << "the input was modified";
   return results;

@@ -32,8 +32,8 @@ Matrix disguised(const Matrix& a, const Matrix& random) {
 Matrix random_matrix(int n, Dtype dtype, unsigned seed) {
   std::mt19937 generator(seed);
   std::normal_distribution<double> normal;
-  return rounded(tabulate(n, [&](int, int) { return Number{normal(generator), normal(generator)}; }),
-                 dtype);
+  return rounded(
+      tabulate(n, [&](int, int) { return Number{normal(generator), normal(generator)}; }), dtype);
 }
 
 std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
@@ -50,7 +50,9 @@ std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
   const auto add = [&](const char* name, const Matrix& a) {
     result.push_back({name, rounded(a, dtype)});
   };
-  const auto add_table = [&](const char* name, const auto& entry) { add(name, tabulate(n, entry)); };
+  const auto add_table = [&](const char* name, const auto& entry) {
+    add(name, tabulate(n, entry));
+  };
 
   add("random", g);
   add("zero", Matrix(n, n));
@@ -71,9 +73,8 @@ std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
   add_table("companion", [&](int i, int j) { return i == 0 ? g(0, j) : Number(i == j + 1); });
   add_table("graded down", [&](int i, int j) { return g(i, j) * ramp(-range / 3, i + j); });
   add_table("graded up", [&](int i, int j) { return g(i, j) * ramp(range / 3, i + j); });
-  add_table("unbalanced", [&](int i, int j) {
-    return g(i, j) * ramp(range / 2, shuffled[i] - shuffled[j]);
-  });
+  add_table("unbalanced",
+            [&](int i, int j) { return g(i, j) * ramp(range / 2, shuffled[i] - shuffled[j]); });
   add_table("reducible", [&](int i, int j) {
     const int p = shuffled[i];
     const int q = shuffled[j];

@@ -81,7 +81,8 @@ int peak_exponent(const Matrix& a) {
 }
 
 bool same_bits(const Matrix& a, const Matrix& b) {
-  return std::ranges::equal(std::as_bytes(std::span(a.entries)), std::as_bytes(std::span(b.entries)));
+  return std::ranges::equal(std::as_bytes(std::span(a.entries)),
+                            std::as_bytes(std::span(b.entries)));
 }
 
 double epsilon(Dtype dtype) {

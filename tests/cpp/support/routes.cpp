@@ -79,7 +79,9 @@ Plan plan_on(const Route& route, Problem problem) {
                              : plan(problem, route.device);
   if (problem.rows == 0) return result;
   EXPECT_EQ(result.route, route.backend);
-  const bool may_differ = route.tuning && route.tuning->residence == Residence::registers &&
+  // Registers do not serve every problem, and 64 single lanes can be too many for 64 KB.
+  const bool may_differ = route.tuning && route.tuning->lanes == 1 &&
+                          route.device.platform != Platform::cpu &&
                           (problem.rows < eig::min_register_order || problem.options.left);
   if (!route.kernel.empty() && !may_differ) {
     EXPECT_EQ(result.kernel, route.kernel);

@@ -13,7 +13,8 @@
 
 namespace shoal::test {
 
-/// Whether the GPU of this program is the emulated lanes, which are so slow that cases must be small.
+/// Whether the GPU of this program is the emulated lanes, which are so slow that cases must be
+/// small.
 bool emulated();
 
 struct Route {
@@ -30,7 +31,8 @@ struct Route {
   }
 };
 
-/// The CPU's in the CPU-only library, else the GPU's. The first is the native route as users get it.
+/// The CPU's in the CPU-only library, else the GPU's. The first is the native route as users get
+/// it.
 std::vector<Route> routes();
 
 /// Why the route cannot be run on this machine; empty if it can.

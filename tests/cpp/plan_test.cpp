@@ -1,0 +1,92 @@
+// What `plan` and `run` promise before any kernel starts.
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "shoal/shoal.hpp"
+#include "support/routes.hpp"
+
+namespace shoal::test {
+namespace {
+
+template <class Call>
+void expect_error(Status status, const std::string& message, const Call& call) {
+  try {
+    call();
+    ADD_FAILURE() << "no error: " << message;
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), status);
+    EXPECT_EQ(error.what(), message);
+  }
+}
+
+void expect_refused(const Problem& problem, const std::string& message) {
+  expect_error(Status::invalid_argument, message, [&] { plan(problem, {}); });
+}
+
+TEST(Plan, NamesTheOperationAndWhatIsWrong) {
+  expect_refused({.rows = 2, .cols = 3}, "eig: expected a square matrix, got 2x3");
+  expect_refused({.operation = Operation::schur, .rows = 65537, .cols = 65537},
+                 "schur: expected a shorter side of at most 65536, got 65537x65537");
+  expect_refused({.batch = -1, .rows = 2, .cols = 2},
+                 "eig: expected sizes that are not negative, got -1 of 2x2");
+  expect_refused({.batch = std::int64_t{1} << 60, .rows = 2, .cols = 2},
+                 "eig: expected at most 2^54 entries, got 1152921504606846976 of 2x2");
+  expect_refused({.rows = 2, .cols = 2, .options = {.packed = true}},
+                 "eig: the option `packed` is for hessenberg only");
+  expect_refused({.operation = Operation::schur, .rows = 2, .cols = 2, .options = {.left = true}},
+                 "schur: the option `left` is for eig only");
+}
+
+TEST(Plan, SaysWhyARouteOrDeviceCannotServe) {
+  expect_error(Status::unavailable, "eig: there is no MAGMA route; use backend auto or native",
+               [] { plan({.rows = 2, .cols = 2, .backend = Backend::magma}, {}); });
+  expect_error(Status::unavailable, "this build of shoal has no cuda back end",
+               [] { plan({.rows = 2, .cols = 2}, {Platform::cuda, 0}); });
+  expect_error(Status::unavailable, "there is no device cpu:1 (found 1)",
+               [] { plan({.rows = 2, .cols = 2}, {Platform::cpu, 1}); });
+}
+
+TEST(Plan, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) {
+  for (const Dtype dtype : all_dtypes) {
+    for (const Operation operation : {Operation::eig, Operation::schur, Operation::hessenberg}) {
+      for (const std::int64_t n : {1, 55, 56, 78, 79, 110, 111, 1000, 65536}) {
+        for (const bool vectors : {false, true}) {
+          const Options options{.vectors = vectors, .left = vectors && operation == Operation::eig};
+          const Problem problem{operation, dtype, 7, n, n, options, Backend::native};
+          const std::size_t bytes = native_workspace_per_matrix(problem);
+          const std::size_t input = n * n * size_of(dtype);
+          EXPECT_LE(bytes, input <= std::size_t{48} * 1024 ? 0 : 4 * input);
+          EXPECT_EQ(plan(problem, {}).workspace_bytes, 7 * bytes);
+        }
+      }
+    }
+  }
+}
+
+TEST(Run, RefusesBuffersThatDoNotMatchThePlan) {
+  constexpr int n = 100;
+  const Plan schur =
+      plan({Operation::schur, Dtype::float64, 1, n, n, {.vectors = false}, Backend::native}, {});
+  const DeviceBuffer a({}, sizeof(double) * n * n);
+  const DeviceBuffer t({}, a.size());
+  const DeviceBuffer scratch({}, schur.workspace_bytes);
+  const Input input = Input::row_major(a.data(), n, n);
+  const Output output = Output::row_major(t.data(), n, n);
+  const auto expect = [&](const std::string& message, std::span<const Output> outputs,
+                          std::size_t bytes) {
+    expect_error(Status::invalid_argument, "schur: expected " + message,
+                 [&] { run(schur, {{&input, 1}, outputs}, {scratch.data(), bytes}); });
+  };
+
+  expect("1 outputs, got 0", {}, scratch.size());
+  expect("a workspace of " + std::to_string(scratch.size()) + " bytes, got 16", {&output, 1}, 16);
+  const Output overlapping{t.data(), 0, 1, 1};
+  expect("t with contiguous rows or columns that do not overlap, got strides 0, 1, 1",
+         {&overlapping, 1}, scratch.size());
+  const Output missing = Output::row_major(nullptr, n, n);
+  expect("t aligned to 8 bytes, got a null pointer", {&missing, 1}, scratch.size());
+}
+
+}  // namespace
+}  // namespace shoal::test
