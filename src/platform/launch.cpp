@@ -19,10 +19,8 @@ std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes) {
 /// The size of block with which most warps fit a multiprocessor. Among equals the larger is better:
 /// its warps run the same stage at the same time, and so share the instruction cache.
 int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes) {
-  constexpr int widest_block = 384;       // as many lanes as have room for their registers
   constexpr std::size_t reserved = 1024;  // by the driver, for each block
   constexpr std::size_t most_warps = 24;  // that registers leave room for
-  if (warp_bytes == 0) return widest_block / device.warp_width;
   const auto resident = [&](std::size_t warps) {
     const std::size_t blocks = (device.on_chip_bytes + reserved) / (warps * warp_bytes + reserved);
     return std::min(blocks * warps, most_warps);
@@ -31,6 +29,13 @@ int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes) {
 }
 
 }  // namespace
+
+TeamShape single_lanes(const DeviceProperties& device, std::size_t matrix_bytes) {
+  if (device.warp_width == 1) return {};
+  // The unrolled code of the larger matrices overflows the instruction cache, unless all the warps
+  // that a multiprocessor has registers for start together.
+  return {.teams_per_block = matrix_bytes >= 128 ? 384 : 128};
+}
 
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
                       std::size_t element_bytes) {

@@ -45,6 +45,9 @@ inline constexpr int block_exchange_bytes = 128;
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
                       std::size_t element_bytes);
 
+/// Teams of one lane that each keep a matrix of so many bytes in registers.
+TeamShape single_lanes(const DeviceProperties& device, std::size_t matrix_bytes);
+
 inline bool fits(const DeviceProperties& device, std::size_t on_chip_bytes) {
   return on_chip_bytes + block_exchange_bytes <= device.on_chip_bytes;
 }

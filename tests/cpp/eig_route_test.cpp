@@ -94,6 +94,13 @@ TEST_P(Eig, SolvesHardMatrices) {
   }
 }
 
+TEST_P(Eig, SolvesLargerHardMatrices) {
+  if (GetParam().tuning || emulated()) GTEST_SKIP() << "for the table's tiers, at full speed";
+  for (const Dtype dtype : all_dtypes) {
+    for (const int n : {60, 101}) expect_solved(right_side, dtype, hard_matrices(n, dtype));
+  }
+}
+
 TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
   const bool from_table = !GetParam().tuning;
   const auto orders = !from_table  ? std::vector{std::min(largest_order(), 40)}

@@ -55,7 +55,8 @@ def orr_sommerfeld(wavenumbers: Array, reynolds: Array) -> Array:
 def wave_speeds(eigenvalues: Eigenvalues, wavenumbers: Array, reynolds: Array) -> Array:
     """The least stable wave's speed at each point of a grid, from one batched call."""
     c = eigenvalues(orr_sommerfeld(wavenumbers, reynolds).reshape(-1, ORDER, ORDER))
-    return c[np.arange(len(c)), c.imag.argmax(axis=1)].reshape(len(wavenumbers), len(reynolds))
+    least_stable: Array = c[np.arange(len(c)), c.imag.argmax(axis=1)]
+    return least_stable.reshape(len(wavenumbers), len(reynolds))
 
 
 @dataclass(frozen=True)

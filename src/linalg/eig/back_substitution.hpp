@@ -67,13 +67,11 @@ class Substitution {
         i + Rows, last_ + 1, 1,
         [&](int k) {
           Term term{{}, entry(k)};
-          SHOAL_UNROLL(2)
-          for (int r = 0; r < Rows; ++r) term.row[r] = t_(i + r, k);
+          unrolled<Rows>([&](int r) { term.row[r] = t_(i + r, k); });
           return term;
         },
         [&](int, const Term& term) {
-          SHOAL_UNROLL(2)
-          for (int r = 0; r < Rows; ++r) x[r] = multiply_add(-term.row[r], term.x, x[r]);
+          unrolled<Rows>([&](int r) { x[r] = multiply_add(-term.row[r], term.x, x[r]); });
         });
     if (!is_complex_v<T> && !is_pair_) x[0].im = x[1].im = 0;
 

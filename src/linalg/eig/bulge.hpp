@@ -32,24 +32,22 @@ struct BulgeStep {
 
   template <int N>
   SHOAL_DEVICE R make(const R (&x)[N], R square) {
-    const R over_norm = std::copysign(rsqrt_of_normal(square), x[0]);
-    const R pivot = x[0] + square * over_norm;
-    const R over_pivot = reciprocal_of_normal(pivot);
-    tau = 1 + x[0] * over_norm;
-    v[0] = x[1] * over_pivot;
-    v[1] = N == order ? x[N - 1] * over_pivot : 0;
+    const R over_size = rsqrt_of_normal(square);
+    const R over_norm = std::copysign(over_size, x[0]);
+    tau = 1 + std::fabs(x[0]) * over_size;
+    const R over_tau = reciprocal_of_normal(tau);
+    v[0] = x[1] * over_norm * over_tau;
+    v[1] = N == order ? x[N - 1] * over_norm * over_tau : 0;
     return -(square * over_norm);
   }
 
   template <int N>
   SHOAL_DEVICE void from_left(R (&x)[N]) const {
     R sum = x[0];
-    SHOAL_UNROLL(2)
-    for (int i = 1; i < N; ++i) sum += v[i - 1] * x[i];
+    unrolled<N - 1>([&](int i) { sum += v[i] * x[i + 1]; });
     sum *= tau;
     x[0] -= sum;
-    SHOAL_UNROLL(2)
-    for (int i = 1; i < N; ++i) x[i] -= sum * v[i - 1];
+    unrolled<N - 1>([&](int i) { x[i + 1] -= sum * v[i]; });
   }
 
   template <int N>
@@ -136,8 +134,7 @@ SHOAL_DEVICE Real<T> make_step(BulgeStep<T>& step, const T (&column)[N]) {
   // Lifts every vector with a tiny square, a subnormal one too, to where its square is safe.
   constexpr int lift = 3 * (Limits<R>::max_exponent + 1) / 4;
   T x[N];
-  SHOAL_UNROLL(N)
-  for (int i = 0; i < N; ++i) x[i] = column[i];
+  unrolled<N>([&](int i) { x[i] = column[i]; });
   R square = step.square(x);
   R drop = 1;
   if (is_tiny_square(square)) [[unlikely]] {

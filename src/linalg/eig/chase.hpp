@@ -24,11 +24,9 @@ class Chase {
     hi_ = hi;
     k_ = lo;
     first_bulge_column(h, lo, unstalled_shift(h, lo, hi, stalled, wilkinson_shift(h, hi)), x_);
-    SHOAL_UNROLL(2)
-    for (int c = 0; c < order - 1; ++c) {
-      SHOAL_UNROLL(3)
-      for (int r = 0; r < order; ++r) window_[c][r] = r <= c + 1 ? h(lo + r, lo + c) : T{0};
-    }
+    unrolled<order - 1>([&](int c) {
+      unrolled<order>([&](int r) { window_[c][r] = r <= c + 1 ? h(lo + r, lo + c) : T{0}; });
+    });
   }
 
   /// Makes up to `capacity` steps, and the closing one if it is next. With `whole` they will go to
@@ -48,11 +46,10 @@ class Chase {
                                 .row = {},
                                 .newest = h.walk(k_, k_ + order - 1, 1, 1),
                                 .mine = h.walk(k_, k_ + order + team.rank(), 1, 1)};
-    SHOAL_UNROLL(2)
-    for (int c = 0; c < order - 1; ++c) places.row[c] = &h(k_, k_ + c);
+    unrolled<order - 1>([&](int c) { places.row[c] = &h(k_, k_ + c); });
 
-    // The inner loop has no branch but its own, and makes each step while it applies the one
-    // before.
+    // The inner loop makes each step while it applies the one before. To keep branches off that
+    // chain, it leaves a step whose square is tiny to the outer loop.
     Step g;
     R beta;
     SHOAL_UNROLL(1)
@@ -88,8 +85,7 @@ class Chase {
 
   template <int N>
   static SHOAL_DEVICE void copy(const T* from, T* to) {
-    SHOAL_UNROLL(N)
-    for (int r = 0; r < N; ++r) to[r] = from[r];
+    unrolled<N>([&](int r) { to[r] = from[r]; });
   }
 
   /// Applies a step of N entries to the columns j, j + stride, ... below `reach`.
@@ -127,39 +123,33 @@ class Chase {
     copy<order>(mine, column);
     team.sync();
 
-    SHOAL_UNROLL(3)
-    for (int c = 0; c < order; ++c) {
+    unrolled<order>([&](int c) {
       if (c + 1 < order) copy<order>(window_[c], window[c]);
       g.from_left(window[c]);
-    }
-    SHOAL_UNROLL(3)
-    for (int r = 0; r < order; ++r) {
+    });
+    unrolled<order>([&](int r) {
       T row[order];
       if (r + 1 < order) {
-        SHOAL_UNROLL(3)
-        for (int c = 0; c < order; ++c) row[c] = window[c][r + 1];
+        unrolled<order>([&](int c) { row[c] = window[c][r + 1]; });
         g.from_right(row);
       } else {
         g.spill(below, row);
       }
       x_[r] = row[0];
-      SHOAL_UNROLL(2)
-      for (int c = 1; c < order; ++c) window_[c - 1][r] = row[c];
-    }
+      unrolled<order - 1>([&](int c) { window_[c][r] = row[c + 1]; });
+    });
 
     g.from_left(column);
     if (j < reach) copy<order>(column, mine);
     if (team.rank() == 0) {
       entry.step = g;
       *reinterpret_cast<R*>(places.beta) = beta;
-      SHOAL_UNROLL(2)
-      for (int c = 0; c < order - 1; ++c) *places.row[c] = window[c][0];
+      unrolled<order - 1>([&](int c) { *places.row[c] = window[c][0]; });
       *newest = window[order - 1][0];
     }
     places.beta = places.row[0] + 1;
-    SHOAL_UNROLL(2)
-    for (int c = 0; c < order - 1; ++c)
-      places.row[c] = (c + 2 < order ? places.row[order - 2] : newest) + 1;
+    if constexpr (order == 3) places.row[0] = places.row[1] + 1;
+    places.row[order - 2] = newest + 1;
   }
 
   /// The step on the block's last order - 1 rows. It is what `g` does to them, as the bulge's
@@ -169,19 +159,17 @@ class Chase {
                           int reach, const Step& g, R beta, Entry& entry) {
     constexpr int left = order - 1;
     T window[left][left];
-    SHOAL_UNROLL(2)
-    for (int c = 0; c < left; ++c) {
+    unrolled<left>([&](int c) {
       copy<left>(window_[c], window[c]);
       g.from_left(window[c]);
-    }
+    });
     team.sync();
     update_columns<left>(h, g, hi_ + 1 + team.rank(), team.size(), reach);
     k_ = -1;
     if (team.rank() != 0) return;
     entry.step = g;
     *places.beta = T{beta};
-    SHOAL_UNROLL(2)
-    for (int c = 0; c < left; ++c) *places.row[c] = window[c][0];
+    unrolled<left>([&](int c) { *places.row[c] = window[c][0]; });
     if constexpr (left == 2) {
       T row[left] = {window[0][1], window[1][1]};
       g.from_right(row);

@@ -9,35 +9,29 @@ namespace shoal::eig {
 template <class Team, class ZView, class XView>
 SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const XView& x, int n) {
   using T = typename ZView::Scalar;
-  constexpr int panel = fixed_order<Team> > 0          ? fixed_order<Team>
-                        : Team::kind == TeamKind::lane ? 2
-                                                       : 4;
+  constexpr int panel = fixed_order<Team> > 0 ? fixed_order<Team> : 4;
   for_lanes(team, 0, n, [&](int i) {
     SHOAL_UNROLL(1)
     for (int first = n - panel; first + panel > 0; first -= panel) {
       const T* columns[panel];
       T sums[panel];
-      SHOAL_UNROLL(panel)
-      for (int c = 0; c < panel; ++c) {
+      unrolled<panel>([&](int c) {
         columns[c] = x.column(larger(first + c, 0));
         sums[c] = T{0};
-      }
+      });
       const auto add = [&](int k, T factor, int from) {
-        SHOAL_UNROLL(panel)
-        for (int c = 0; c < panel; ++c) {
+        unrolled<panel>([&](int c) {
           if (c >= from) sums[c] = multiply_add(factor, columns[c][k], sums[c]);
-        }
+        });
       };
       pipelined<Team>(
           0, first, 1, [&](int k) { return z(i, k); }, [&](int k, T factor) { add(k, factor, 0); });
-      SHOAL_UNROLL(panel)
-      for (int c = 0; c < panel; ++c) {
+      unrolled<panel>([&](int c) {
         if (first + c >= 0) add(first + c, z(i, first + c), c);
-      }
-      SHOAL_UNROLL(panel)
-      for (int c = 0; c < panel; ++c) {
+      });
+      unrolled<panel>([&](int c) {
         if (first + c >= 0) z(i, first + c) = sums[c];
-      }
+      });
     }
   });
 }

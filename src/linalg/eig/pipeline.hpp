@@ -133,9 +133,12 @@ class Pipeline {
   SHOAL_DEVICE void store_eigenvalues(const Hessenberg& t) const {
     const auto out = matrix_of<C>(job_.values, item_);
     for_lanes(team_, 0, storage_.order(), [&](int j) {
-      C value{t(j, j)};
-      if constexpr (!is_complex_v<T>) value.im = imaginary_part(t, storage_.order(), j);
-      out(j, 0) = times_power_of_two(value, exponent_);
+      if constexpr (is_complex_v<T>) {
+        out(j, 0) = times_power_of_two(t(j, j), exponent_);
+      } else {
+        out(j, 0) =
+            times_power_of_two(C{t(j, j), imaginary_part(t, storage_.order(), j)}, exponent_);
+      }
     });
   }
 

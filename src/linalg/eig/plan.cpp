@@ -43,7 +43,7 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
   if (prefers_registers && n >= min_register_order && n <= max_register_order &&
       !job.options.left) {
     job.residence = Residence::registers;
-    return {job, choose_team(device, 1, 0, size_of(problem.dtype))};
+    return {job, single_lanes(device, size_of(problem.dtype) * n * n)};
   }
 
   const auto try_residence = [&](Residence residence, int lanes) {

@@ -6,48 +6,55 @@
 
 namespace shoal::eig {
 
-/// Steps K and on of a sweep over rows lo to Hi. `x` is the bulge's column, at step lo.
+/// Calls `apply` on the entries `line(first)` and on, as an array.
+template <class T, int Size, class Line, class Apply>
+SHOAL_DEVICE void transform_line(int first, const Line& line, const Apply& apply) {
+  T entries[Size];
+  unrolled<Size>([&](int c) { entries[c] = line(first + c); });
+  apply(entries);
+  unrolled<Size>([&](int c) { line(first + c) = entries[c]; });
+}
+
+/// Step K, on `Size` rows, of a sweep that ends at row Hi. `x` is the bulge's column, before and
+/// after.
+template <int Hi, int K, int Size, int N, class View, class T, int Order>
+SHOAL_DEVICE void step_in_registers(const RegisterTeam<N>& team, const View& h, const View& z,
+                                    bool accumulate, bool is_first, T (&x)[Order]) {
+  T column[Size];
+  unrolled<Size>([&](int r) { column[r] = x[r]; });
+  BulgeStep<T> g;
+  const Real<T> beta = make_step(g, column);
+  if constexpr (K > 0) h(K, K - 1) = T{is_first ? 0 : beta};
+
+  for_steps(team, K, N, [&](int j) {
+    transform_line<T, Size>(
+        K, [&](int i) -> T& { return h(i, j); }, [&](auto& line) { g.from_left(line); });
+  });
+  const auto from_right = [&](const View& m, int rows) {
+    for_steps(team, 0, rows, [&](int i) {
+      transform_line<T, Size>(
+          K, [&](int j) -> T& { return m(i, j); }, [&](auto& line) { g.from_right(line); });
+    });
+  };
+  from_right(h, K + Size);
+  if (accumulate) from_right(z, N);
+  if constexpr (K + Order <= Hi) {
+    T row[Order];
+    g.spill(real(h(K + Order, K + Order - 1)), row);
+    unrolled<Order>([&](int c) { h(K + Order, K + c) = row[c]; });
+  }
+  for_steps(team, K + 1, smaller(K + Order, Hi) + 1, [&](int i) {
+    x[i - K - 1] = h(i, K);
+    if (i > K + 1) h(i, K) = T{0};
+  });
+}
+
+/// Steps K and on of a sweep over rows lo to Hi.
 template <int Hi, int K, int N, class View, class T, int Order>
 SHOAL_DEVICE void chase_in_registers(const RegisterTeam<N>& team, const View& h, const View& z,
                                      bool accumulate, int lo, T (&x)[Order]) {
   constexpr int size = smaller(Order, Hi - K + 1);
-  const auto transform = [](const auto& line, const auto& apply) {
-    T entries[size];
-    SHOAL_UNROLL(size)
-    for (int c = 0; c < size; ++c) entries[c] = line(K + c);
-    apply(entries);
-    SHOAL_UNROLL(size)
-    for (int c = 0; c < size; ++c) line(K + c) = entries[c];
-  };
-
-  if (K >= lo) {
-    T column[size];
-    SHOAL_UNROLL(size)
-    for (int r = 0; r < size; ++r) column[r] = x[r];
-    BulgeStep<T> g;
-    const Real<T> beta = make_step(g, column);
-    if constexpr (K > 0) h(K, K - 1) = T{K > lo ? beta : 0};
-    const auto from_left = [&](auto& entries) { g.from_left(entries); };
-    const auto from_right = [&](auto& entries) { g.from_right(entries); };
-    for_steps(team, K, N,
-              [&](int j) { transform([&](int i) -> T& { return h(i, j); }, from_left); });
-    for_steps(team, 0, K + size,
-              [&](int i) { transform([&](int j) -> T& { return h(i, j); }, from_right); });
-    if (accumulate) {
-      for_steps(team, 0, N,
-                [&](int i) { transform([&](int j) -> T& { return z(i, j); }, from_right); });
-    }
-    if constexpr (K + Order <= Hi) {
-      T row[Order];
-      g.spill(real(h(K + Order, K + Order - 1)), row);
-      SHOAL_UNROLL(Order)
-      for (int c = 0; c < Order; ++c) h(K + Order, K + c) = row[c];
-    }
-    for_steps(team, K + 1, smaller(K + Order, Hi) + 1, [&](int i) {
-      x[i - K - 1] = h(i, K);
-      if (i > K + 1) h(i, K) = T{0};
-    });
-  }
+  if (K >= lo) step_in_registers<Hi, K, size>(team, h, z, accumulate, K == lo, x);
   if constexpr (size == Order) chase_in_registers<Hi, K + 1>(team, h, z, accumulate, lo, x);
 }
 

@@ -39,7 +39,7 @@ SHOAL_DEVICE V shuffle_xor(LaneMask /*lanes*/, V value, int distance) {
   return __shfl_xor(value, distance);
 }
 
-SHOAL_DEVICE LaneMask ballot(bool vote) { return __ballot(vote); }
+SHOAL_DEVICE LaneMask ballot(bool vote) { return __ballot(static_cast<int>(vote)); }
 
 #else
 
@@ -53,7 +53,9 @@ SHOAL_DEVICE V shuffle_xor(LaneMask lanes, V value, int distance) {
   return __shfl_xor_sync(lanes, value, distance);
 }
 
-SHOAL_DEVICE LaneMask ballot(bool vote) { return __ballot_sync(~LaneMask{0}, vote); }
+SHOAL_DEVICE LaneMask ballot(bool vote) {
+  return __ballot_sync(~LaneMask{0}, static_cast<int>(vote));
+}
 
 #endif
 
