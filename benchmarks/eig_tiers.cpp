@@ -13,6 +13,7 @@
 #include <exception>
 #include <random>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -100,6 +101,14 @@ void time_tiers(const Problem& problem, Device device, const std::vector<std::st
   std::printf("\n");
 }
 
+Operation operation_named(const std::string& text) {
+  for (const Operation operation : {Operation::eig, Operation::schur, Operation::hessenberg}) {
+    if (text == name(operation)) return operation;
+  }
+  if (text == "eigvals") return Operation::eig;
+  throw std::invalid_argument("there is no operation " + text);
+}
+
 void time_all(const std::vector<std::string>& arguments) {
   const Device device{gpu_platform().value_or(Platform::cuda), 0};
   for (const std::string& operation : split(arguments[0])) {
@@ -112,15 +121,9 @@ void time_all(const std::vector<std::string>& arguments) {
         const std::int64_t batch = cross != std::string::npos
                                        ? std::stoi(shape)
                                        : std::clamp<std::int64_t>((1 << 23) / (n * n), 1, 1 << 18);
-        const Problem problem{.operation = operation == "schur"        ? Operation::schur
-                                           : operation == "hessenberg" ? Operation::hessenberg
-                                                                       : Operation::eig,
-                              .dtype = dtype,
-                              .batch = batch,
-                              .rows = n,
-                              .cols = n,
-                              .options = {.vectors = operation != "eigvals"}};
-        std::printf("%s %s %ldx%ld", operation.c_str(), name(dtype).data(), batch, n);
+        const Problem problem{operation_named(operation),         dtype, batch, n, n,
+                              {.vectors = operation != "eigvals"}};
+        std::printf("%s %s %ldx%ld", operation.c_str(), std::string(name(dtype)).c_str(), batch, n);
         time_tiers(problem, device, arguments.size() > 3 ? split(arguments[3]) : likely_tiers(n));
       }
     }

@@ -37,6 +37,8 @@ endfunction()
 
 add_library(shoal_cpu_kernels OBJECT)
 target_link_libraries(shoal_cpu_kernels PRIVATE shoal_internal)
+# Packing two or three entries in a vector stalls the loads that follow, and is a net loss.
+target_compile_options(shoal_cpu_kernels PRIVATE -fno-tree-vectorize)
 shoal_compile_kernels(shoal_cpu_kernels cpu cpp)
 
 add_library(shoal_gpu_host OBJECT EXCLUDE_FROM_ALL ${shoal_host_sources})

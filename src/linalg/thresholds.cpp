@@ -40,6 +40,10 @@ constexpr Tier values_16[] = {
     {4, 1, registers}, {8, 1, on_chip}, {14, 4, on_chip}, {24, 8, on_chip}, {30, 16, on_chip},
     {46, 32, on_chip}, {58, 96, on_chip}, {90, 96, hessenberg_on_chip}, {117, 160, hessenberg_on_chip}};
 
+constexpr Tier reduction[] = {
+    {3, 1, registers}, {4, 2, on_chip}, {13, 4, on_chip}, {19, 8, on_chip}, {28, 16, on_chip},
+    {44, 32, on_chip}, {64, 64, on_chip}, {96, 96, on_chip}, {160, 160, on_chip}, {240, 288, on_chip}};
+
 constexpr Tier large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, hessenberg_on_chip}};
 
 // The order from which LAPACK beats the native route on a CPU, in the order of `Dtype`: see
@@ -54,9 +58,8 @@ std::span<const Tier> tiers_for(const Problem& problem) {
   using Tiers = std::span<const Tier>;
   constexpr Tiers with_vectors[] = {vectors_4, vectors_8, vectors_16};
   constexpr Tiers without[] = {values_4, values_8, values_16};
-  const bool iterates_on_z =
-      eig::needs_vectors(problem) && problem.operation != Operation::hessenberg;
-  const Tiers tiers = (iterates_on_z ? with_vectors : without)[size_of(problem.dtype) / 8];
+  Tiers tiers = (eig::needs_vectors(problem) ? with_vectors : without)[size_of(problem.dtype) / 8];
+  if (problem.operation == Operation::hessenberg) tiers = reduction;
   return problem.rows <= tiers.back().max_order ? tiers : large;
 }
 
@@ -65,9 +68,7 @@ std::span<const Tier> tiers_for(const Problem& problem) {
 EigTuning eig_tuning(const Problem& problem) {
   const Tier tier =
       *std::ranges::lower_bound(tiers_for(problem), problem.rows, {}, &Tier::max_order);
-  // The reduction alone has no Hessenberg form of its own to keep on chip.
-  const bool reduces = problem.operation == Operation::hessenberg && tier.residence != registers;
-  return {.lanes = tier.lanes, .residence = reduces ? on_chip : tier.residence};
+  return {.lanes = tier.lanes, .residence = tier.residence};
 }
 
 bool lapack_is_faster(const Problem& problem) {

@@ -39,3 +39,9 @@ endforeach()
 if(TARGET shoal::cuda)
   target_link_libraries(shoal_cuda_tests PRIVATE CUDA::cudart_static)
 endif()
+
+add_executable(shoal_example ${PROJECT_SOURCE_DIR}/examples/eigenvalues.cpp)
+target_link_libraries(shoal_example PRIVATE shoal::shoal)
+add_test(NAME Example.PrintsEigenvalues COMMAND shoal_example)
+set_tests_properties(Example.PrintsEigenvalues PROPERTIES
+  PASS_REGULAR_EXPRESSION "^\\(0,2\\) \\(0,-2\\) \\(3,0\\) \\(1,0\\)")

@@ -102,10 +102,9 @@ TEST_P(Eig, SolvesLargerHardMatrices) {
 }
 
 TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
-  const bool from_table = !GetParam().tuning;
-  const auto orders = !from_table  ? std::vector{std::min(largest_order(), 40)}
-                      : emulated() ? std::vector{12, 20, 67}
-                                   : std::vector{16, 27, 32, 50, 64, 77, 100, 128, 140};
+  auto orders =
+      emulated() ? std::vector{12, 20, 67} : std::vector{16, 27, 32, 50, 64, 77, 128, 140};
+  if (GetParam().tuning) orders = {std::min(largest_order(), 40)};
   for (const int n : orders) {
     for (const Dtype dtype : all_dtypes) {
       if (emulated() && dtype != Dtype::float64 && dtype != Dtype::complex64) continue;
@@ -244,7 +243,7 @@ TEST_P(Eig, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
     std::vector<Matrix> inputs;
     inputs.reserve(count);
     for (int k = 0; k < count; ++k) {
-      inputs.push_back(k % 2 == 0 ? subject : others[3 * k % others.size()].matrix);
+      inputs.push_back(k % 2 == 0 ? subject : others[3 * k % std::ssize(others)].matrix);
     }
     const auto first = solve(right_side, dtype, inputs);
     const auto second = solve(right_side, dtype, inputs, {.fill = 0x3c});

@@ -1,6 +1,7 @@
 // The emulated lanes must show the faults that they are there to catch.
 #include <gtest/gtest.h>
 
+#define SHOAL_TARGET_EMULATED
 #include "platform/gpu/teams.hpp"
 #include "shoal/error.hpp"
 

@@ -13,7 +13,7 @@ TEST(Tiers, ServeEverySizeWithTheSameWorkspaceOnEveryDevice) {
       for (const Options options : {Options{}, Options{.vectors = false}, Options{.left = true}}) {
         const Problem problem{Operation::eig, dtype, 3, n, n, options};
         for (const int ordinal : {gpu::narrow_device, gpu::wide_device}) {
-          const Plan result = plan(problem, {*gpu_platform(), ordinal});
+          const Plan result = plan(problem, {Platform::cuda, ordinal});
           EXPECT_EQ(result.workspace_bytes, 3 * native_workspace_per_matrix(problem));
           EXPECT_TRUE(result.capturable);
         }

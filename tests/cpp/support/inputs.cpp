@@ -66,9 +66,8 @@ std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
   add("disguised jordan", disguised(jordan, g));
   add("repeated", disguised(tabulate(n, [](int i, int j) { return i == j ? i % 2 : 0; }), g));
   add_table("repeated pairs", [](int i, int j) { return j == (i ^ 1) ? i - j : int{j == i + 2}; });
-  add_table("coupled swaps", [&](int i, int j) {
-    return j == (i ^ 1) ? 1 : i == (j + 1) % n ? 1e-3 : 0;
-  });
+  add_table("coupled swaps",
+            [&](int i, int j) { return j == (i ^ 1) ? 1 : 1e-3 * int{i == (j + 1) % n}; });
   add_table("skew", [&](int i, int j) { return g(i, j) - std::conj(g(j, i)); });
   add_table("companion", [&](int i, int j) { return i == 0 ? g(0, j) : Number(i == j + 1); });
   add_table("graded down", [&](int i, int j) { return g(i, j) * ramp(-range / 3, i + j); });
