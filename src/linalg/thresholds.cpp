@@ -56,9 +56,9 @@ constexpr int lapack_hessenberg[] = {24, 24, 14, 14};
 
 std::span<const Tier> tiers_for(const Problem& problem) {
   using Tiers = std::span<const Tier>;
-  constexpr Tiers with_vectors[] = {vectors_4, vectors_8, vectors_16};
-  constexpr Tiers without[] = {values_4, values_8, values_16};
-  Tiers tiers = (eig::needs_vectors(problem) ? with_vectors : without)[size_of(problem.dtype) / 8];
+  static constexpr Tiers table[2][3] = {{values_4, values_8, values_16},
+                                        {vectors_4, vectors_8, vectors_16}};
+  Tiers tiers = table[eig::needs_vectors(problem) ? 1 : 0][size_of(problem.dtype) / 8];
   if (problem.operation == Operation::hessenberg) tiers = reduction;
   return problem.rows <= tiers.back().max_order ? tiers : large;
 }
