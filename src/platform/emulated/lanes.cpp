@@ -24,7 +24,6 @@ class Block {
     shared_.assign(shared_bytes, std::byte{0xff});  // NaN to whoever reads before writing
     for (int lane = 0; lane < size(); ++lane) {
       lanes_[lane].fiber.start(body);
-      lanes_[lane].offers = 0;
       ready_.push_back(lane);
     }
     int finished = 0;
@@ -43,23 +42,20 @@ class Block {
   void sync_block() { wait(block_barrier_, size()); }
 
   void sync_lanes(LaneMask mask) {
-    mask &= ~LaneMask{0} >> (64 - width_);
-    wait(lane_barriers_[{current_ / width_, mask}], std::popcount(mask));
+    exchange(mask, 0, [](int) { return 0; });
   }
 
   std::uint64_t shuffle(LaneMask mask, std::uint64_t bits, int distance) {
-    const int slot = offer(mask, bits);
-    return lanes_.at(current_ ^ distance).offered[slot];
+    return exchange(mask, bits, [&](int lane) { return lanes_.at(lane ^ distance).offered; });
   }
 
   LaneMask ballot(bool vote) {
-    const int slot = offer(~LaneMask{0}, static_cast<std::uint64_t>(vote));
-    const int first = current_ - current_ % width_;
-    LaneMask votes = 0;
-    for (int lane = 0; lane < width_; ++lane) {
-      votes |= LaneMask{lanes_[first + lane].offered[slot] != 0} << lane;
-    }
-    return votes;
+    return exchange(~LaneMask{0}, static_cast<std::uint64_t>(vote), [&](int lane) {
+      const int first = lane - lane % width_;
+      LaneMask votes = 0;
+      for (int k = 0; k < width_; ++k) votes |= lanes_[first + k].offered << k;
+      return votes;
+    });
   }
 
   [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
@@ -71,19 +67,25 @@ class Block {
  private:
   struct Lane {
     Fiber fiber;
-    std::uint64_t offered[2] = {};
-    int offers = 0;
+    std::uint64_t offered = 0;
+    std::uint64_t received = 0;
   };
   using Barrier = std::vector<int>;
 
-  /// Shows a value to the lanes of `mask` and waits for theirs. Two slots are used in turn,
-  /// because a lane may offer its next value before another has read this one.
-  int offer(LaneMask mask, std::uint64_t bits) {
+  /// Waits for the lanes of `mask`. The last to come gives each `answer(lane)`, from what they
+  /// offered.
+  template <class Answer>
+  std::uint64_t exchange(LaneMask mask, std::uint64_t bits, const Answer& answer) {
+    mask &= ~LaneMask{0} >> (64 - width_);
+    Barrier& waiting = lane_barriers_[{current_ / width_, mask}];
     Lane& self = lanes_[current_];
-    const int slot = self.offers++ % 2;
-    self.offered[slot] = bits;
-    sync_lanes(mask);
-    return slot;
+    self.offered = bits;
+    if (std::cmp_equal(waiting.size() + 1, std::popcount(mask))) {
+      for (const int lane : waiting) lanes_[lane].received = answer(lane);
+      self.received = answer(current_);
+    }
+    wait(waiting, std::popcount(mask));
+    return self.received;
   }
 
   void wait(Barrier& waiting, int expected) {
