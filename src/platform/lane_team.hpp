@@ -1,6 +1,5 @@
 // A team is the lanes that work on one matrix. This is the team of one, and the model for the
-// others in platform/gpu/teams.hpp. Every lane of a team must make the same calls in the same
-// order.
+// others in platform/gpu/teams.hpp. A team's lanes all make the same calls in the same order.
 #pragma once
 
 #include <type_traits>

@@ -151,8 +151,7 @@ SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool
 
   for_lanes(team, balance.begin, balance.end, [&](int i) { record[i] = 0; });
   team.sync();
-  // Each change shrinks the matrix's norm, so this ends, but a long cycle can take very many
-  // sweeps.
+  // Each change shrinks the matrix's norm, so this ends, but a long cycle can take very long.
   const int max_sweeps = 64 + 8 * n;
   bool changed = true;
   SHOAL_UNROLL(1)

@@ -1,8 +1,7 @@
 // The small transformation that moves a bulge one place down the diagonal: a 3x3 reflector for the
 // real double shift, a rotation for the complex single shift.
 //
-// Both have the same calls, on N = `order` entries, or on one fewer where the bulge leaves the
-// matrix:
+// Both have the same calls, on `order` entries, or one fewer where the bulge leaves the matrix:
 //   square(x)      the squared norm of x
 //   make(x, s)     becomes the G that takes x to (beta, 0, ...) and returns beta, if s = square(x)
 //                  is large enough to be accurate: see make_step

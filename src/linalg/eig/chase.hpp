@@ -1,8 +1,7 @@
 // The serial part of an implicit QR sweep, whose latency bounds the whole iteration.
 //
 // Every lane holds the bulge in registers and makes each step for itself, so that none waits for
-// another. Between them the lanes apply it to the columns just ahead; all else is left to the
-// replay.
+// another. Between them they apply it to the columns just ahead; the replay does the rest.
 #pragma once
 
 #include "linalg/eig/replay.hpp"

@@ -11,7 +11,7 @@
 #include "core/dispatch.hpp"
 #include "core/scalar.hpp"
 #include "external/lapack.hpp"
-#include "linalg/eig/lapack_route_solver.hpp"
+#include "linalg/eig/lapack_solver.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/error.hpp"
 #include "shoal/plan.hpp"

@@ -20,8 +20,7 @@ class Pipeline {
   SHOAL_DEVICE Pipeline(const Team& team, const Job& job, std::int64_t item, const Store& storage)
       : team_(team), job_(job), item_(item), storage_(storage) {}
 
-  /// Returns false if scaling by balancing spoilt the vectors, so that it must be run again
-  /// without.
+  /// Returns false if balancing spoilt the vectors, so that it must run again without scaling.
   SHOAL_DEVICE bool run(bool may_even_out) {
     const std::int32_t info = solve(may_even_out && is(Operation::eig));
     if (info != info_ok) spoil_outputs();

@@ -87,8 +87,9 @@ std::vector<OutputShape> output_shapes(const Problem& problem) {
   const Options& options = problem.options;
   const bool is_eig = problem.operation == Operation::eig;
   if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
-  if (options.left && !is_eig)
+  if (options.left && !is_eig) {
     fail(problem, Status::invalid_argument, "the option `left` is for eig only");
+  }
   if (options.packed && problem.operation != Operation::hessenberg) {
     fail(problem, Status::invalid_argument, "the option `packed` is for hessenberg only");
   }

@@ -15,8 +15,7 @@ SHOAL_DEVICE void transform_line(int first, const Line& line, const Apply& apply
   unrolled<Size>([&](int c) { line(first + c) = entries[c]; });
 }
 
-/// Step K, on `Size` rows, of a sweep that ends at row Hi. `x` is the bulge's column, before and
-/// after.
+/// Step K, on `Size` rows, of a sweep that ends at row Hi. It moves the bulge's column `x` on.
 template <int Hi, int K, int Size, int N, class View, class T, int Order>
 SHOAL_DEVICE void step_in_registers(const RegisterTeam<N>& team, const View& h, const View& z,
                                     bool accumulate, bool is_first, T (&x)[Order]) {

@@ -12,8 +12,7 @@ struct alignas(Shared ? 16 : sizeof(Real<T>)) LoggedStep {
   BulgeStep<T> step;
 };
 
-/// A run of consecutive steps. Step k acts on the indices from k up, and is entry k - begin of its
-/// log.
+/// A run of consecutive steps. Step k acts on indices k and up, and is log entry k - begin.
 struct Stretch {
   int begin;
   int end;

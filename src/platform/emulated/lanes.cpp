@@ -72,8 +72,7 @@ class Block {
   };
   using Barrier = std::vector<int>;
 
-  /// Waits for the lanes of `mask`. The last to come gives each `answer(lane)`, from what they
-  /// offered.
+  /// Waits for the lanes of `mask`. The last to come works out `answer(lane)` for each.
   template <class Answer>
   std::uint64_t exchange(LaneMask mask, std::uint64_t bits, const Answer& answer) {
     mask &= ~LaneMask{0} >> (64 - width_);

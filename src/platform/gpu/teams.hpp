@@ -92,8 +92,7 @@ class BlockTeam {
     return value;
   }
 
-  /// Gives every lane the first lane's value, and syncs. Sync again before the next collective
-  /// call.
+  /// Gives every lane the first lane's value, and syncs. Sync again before the next exchange.
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V broadcast(const V& value) const {
     static_assert(sizeof(V) <= block_exchange_bytes);

@@ -13,8 +13,7 @@
 
 namespace shoal::test {
 
-/// Whether the GPU of this program is the emulated lanes, which are so slow that cases must be
-/// small.
+/// Whether this program's GPU is the emulated lanes, which are too slow for all but small cases.
 bool emulated();
 
 struct Route {
@@ -31,8 +30,7 @@ struct Route {
   }
 };
 
-/// The CPU's in the CPU-only library, else the GPU's. The first is the native route as users get
-/// it.
+/// The CPU's in the CPU-only library, else the GPU's. The first uses the table's tiers.
 std::vector<Route> routes();
 
 /// Why the route cannot be run on this machine; empty if it can.
