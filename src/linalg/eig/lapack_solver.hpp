@@ -83,8 +83,9 @@ class LapackSolver {
   }
 
  private:
-  /// Products of entries are safe while the largest one's exponent is within this of zero.
-  static constexpr int safe_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits;
+  /// While the largest part's exponent is within this of zero, every modulus is in the range that
+  /// LAPACK takes as it is. Some builds (SciPy 1.17.1's) do not undo geev's own scaling.
+  static constexpr int safe_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits - 1;
 
   /// Matrices are column-major with no padding.
   struct Arrays {

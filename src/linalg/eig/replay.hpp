@@ -23,8 +23,7 @@ struct Stretch {
 };
 
 /// Replays the steps from `begin` on along rows (from the right) or a column. The cursor is at a
-/// line's entry `begin`. A second line, `apart` entries from the first, shares its loads of the
-/// log.
+/// line's entry `begin`. A second line, `apart` entries away, shares its loads of the log.
 template <class Team, int Depth, bool FromRight, int Lines = 1, class Entry, class T, Memory Where>
 SHOAL_DEVICE void replay(const Stretch& stretch, const Entry* log, int begin, Cursor<T, Where> line,
                          int apart = 0) {

@@ -27,3 +27,13 @@ def test_every_operation_is_accurate(route, dtype, data):
     a = data.draw(matrices(dtype))
     for operation in OPERATIONS:
         route.check(operation, a[None])
+
+
+@on_every_route
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_scale_is_accurate(route, dtype):
+    entry = 1.75 + 1.75j if np.dtype(dtype).kind == "c" else 1.75
+    reach = np.finfo(dtype).maxexp - 8
+    scales = 2.0 ** np.arange(-reach, reach + 1)
+    stack = (scales[:, None, None] * entry * np.array([[1, 0.5], [-0.25, 0.125]])).astype(dtype)
+    route.check("eig", stack)
