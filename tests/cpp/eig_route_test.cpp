@@ -243,7 +243,7 @@ TEST_P(Eig, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
     std::vector<Matrix> inputs;
     inputs.reserve(count);
     for (int k = 0; k < count; ++k) {
-      inputs.push_back(k % 2 == 0 ? subject : others[3 * k % std::ssize(others)].matrix);
+      inputs.push_back(k % 2 == 0 ? subject : others[3L * k % std::ssize(others)].matrix);
     }
     const auto first = solve(right_side, dtype, inputs);
     const auto second = solve(right_side, dtype, inputs, {.fill = 0x3c});
