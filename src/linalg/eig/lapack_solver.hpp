@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 
 #include "core/scalar.hpp"
+#include "core/views.hpp"
 #include "external/lapack.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
@@ -173,16 +173,13 @@ class LapackSolver {
   /// Copies a matrix, scaled by a power of two into the safe range. Returns the factor that undoes
   /// this, or nothing for a matrix that is not finite: LAPACK may abort on one.
   std::optional<R> load(const Input& input, std::int64_t index, int highest_exponent, T* a) const {
-    const auto* bytes = static_cast<const std::byte*>(input.data);
+    const InputView<T> source(input, index);
     R largest = 0;
     bool finite = true;
-    for (std::int64_t j = 0; j < n_; ++j) {
-      for (std::int64_t i = 0; i < n_; ++i) {
-        const std::int64_t offset =
-            index * input.batch_stride + i * input.row_stride + j * input.col_stride;
-        T& entry = a[at(i, j)];
-        // A complex input is aligned only to its real type.
-        std::memcpy(&entry, bytes + offset * static_cast<std::int64_t>(sizeof(T)), sizeof(T));
+    for (Int j = 0; j < n_; ++j) {
+      for (Int i = 0; i < n_; ++i) {
+        const T entry = source(i, j);
+        a[at(i, j)] = entry;
         finite &= is_finite(entry);
         largest = std::max(largest, abs_max(entry));
       }
