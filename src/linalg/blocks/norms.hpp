@@ -10,7 +10,7 @@ namespace shoal {
 /// Whether a sum of squares lost nothing that matters to underflow, and did not overflow.
 template <class R>
 SHOAL_DEVICE bool is_safe_square(R sum) {
-  return sum >= Limits<R>::smallest / Limits<R>::epsilon && sum <= Limits<R>::largest;
+  return sum >= Limits<R>::underflow_floor && sum <= Limits<R>::largest;
 }
 
 /// sqrt(x) to within a few ulps, with zero for anything below the normal numbers.

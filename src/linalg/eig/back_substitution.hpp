@@ -47,8 +47,7 @@ class Substitution {
         re_(t.column(is_pair_ || in_registers ? larger(last - 1, 0) : last)),
         im_(t.column(last)),
         value_(real(im_[last]), imag(im_[last]) + pair_size),
-        smallest_pivot_(
-            larger(Limits<R>::epsilon * abs1(value_), Limits<R>::smallest / Limits<R>::epsilon)) {}
+        smallest_pivot_(larger(Limits<R>::epsilon * abs1(value_), +Limits<R>::underflow_floor)) {}
 
   /// Finds the entries of the block of `Rows` rows that starts at row i, and does not store them.
   template <int Rows>

@@ -123,7 +123,7 @@ struct BulgeStep<Complex<R>> {
 /// Whether underflow has cost a sum of squares its accuracy, as it does where a sweep converges.
 template <class R>
 SHOAL_DEVICE bool is_tiny_square(R square) {
-  return square < Limits<R>::smallest / Limits<R>::epsilon;
+  return square < Limits<R>::underflow_floor;
 }
 
 /// `step.make` for any x.

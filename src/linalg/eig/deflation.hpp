@@ -25,15 +25,12 @@ SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
   return below <= floor || below * (above * scale) <= epsilon * gap * (abs1(lower) * scale);
 }
 
-template <class R>
-inline constexpr R underflow_floor = Limits<R>::smallest / Limits<R>::epsilon;
-
 /// The size up to which any subdiagonal entry is negligible, after `stalled` sweeps over rows lo to
 /// hi that found no eigenvalue.
 template <class Team, class View>
 SHOAL_DEVICE auto deflation_floor(const Team& team, const View& h, int lo, int hi, int stalled) {
   using R = Real<typename View::Scalar>;
-  constexpr R floor = underflow_floor<R>;
+  constexpr R floor = Limits<R>::underflow_floor;
   // On a steeply graded block the bulge can underflow on its way down, so that the shifts never
   // arrive. Then any split will do that keeps the backward error small.
   constexpr int patience = 30;

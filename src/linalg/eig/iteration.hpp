@@ -60,7 +60,7 @@ class SweepSchedule {
         base -= word;
         splits = bits_where(team, smaller(base, +word), [&](int b) {
           const int k = base - b;
-          return is_negligible(h, k, hi_, k > last_lo ? floor : +underflow_floor<R>);
+          return is_negligible(h, k, hi_, k > last_lo ? floor : +Limits<R>::underflow_floor);
         });
         if (base < word) splits |= 1U << base;
         team.sync();
