@@ -10,19 +10,23 @@
 
 namespace shoal {
 
-/// Each takes one square matrix. Outputs in brackets depend on the options.
+/// Each takes one matrix, square for all but svd. Outputs in brackets depend on the options.
 enum class Operation : std::uint8_t {
   eig,         ///< w, [vl], [vr]: complex whatever the input
   schur,       ///< t, [z]
   hessenberg,  ///< h, [q]; or packed, tau
+  eigh,        ///< w, [v]: w is real and ascending
+  svd,         ///< [u], s, [vh]: s is real and descending
 };
 
 std::string_view name(Operation operation);
 
 struct Options {
-  bool vectors = true;  ///< eig: right eigenvectors; schur: z; hessenberg: q
+  bool vectors = true;  ///< eig: right eigenvectors; schur: z; hessenberg: q; eigh: v; svd: u, vh
   bool left = false;    ///< eig: left eigenvectors
   bool packed = false;  ///< hessenberg: reflectors below the subdiagonal and their tau, for h and q
+  bool upper = false;   ///< eigh: read the upper triangle, not the lower
+  bool full = false;    ///< svd: u and vh are square, not thin
 };
 
 struct Problem {

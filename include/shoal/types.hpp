@@ -22,6 +22,11 @@ constexpr Dtype complex_dtype(Dtype dtype) {
   return is_single_precision(dtype) ? Dtype::complex64 : Dtype::complex128;
 }
 
+/// The real type of the same precision.
+constexpr Dtype real_dtype(Dtype dtype) {
+  return is_single_precision(dtype) ? Dtype::float32 : Dtype::float64;
+}
+
 constexpr std::size_t size_of(Dtype dtype) {
   const std::size_t part = is_single_precision(dtype) ? 4 : 8;
   return is_complex(dtype) ? 2 * part : part;

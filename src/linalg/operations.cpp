@@ -1,10 +1,16 @@
-// The table of operations, and the checks that `plan` makes for all of them.
+// The table of operations, and what `plan` checks and chooses for all of them.
 #include <algorithm>
 #include <array>
 #include <string>
 
 #include "core/failure.hpp"
+#include "linalg/eig/lapack_route.hpp"
 #include "linalg/eig/plan.hpp"
+#include "linalg/eigh/lapack_route.hpp"
+#include "linalg/eigh/plan.hpp"
+#include "linalg/svd/lapack_route.hpp"
+#include "linalg/svd/plan.hpp"
+#include "linalg/thresholds.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal {
@@ -14,14 +20,17 @@ struct Entry {
   std::string_view name;
   std::vector<OutputShape> (*output_shapes)(const Problem&);
   std::size_t (*workspace_per_matrix)(const Problem&);
-  Plan (*plan)(const Problem&, Device);
+  Plan (*plan_native)(const Problem&, Device);
+  Plan (*plan_lapack)(const Problem&);
 };
 
 // In the order of `Operation`.
 constexpr std::array operations{
-    Entry{"eig", eig::output_shapes, eig::workspace_per_matrix, eig::plan},
-    Entry{"schur", eig::output_shapes, eig::workspace_per_matrix, eig::plan},
-    Entry{"hessenberg", eig::output_shapes, eig::workspace_per_matrix, eig::plan},
+    Entry{"eig", eig::output_shapes, eig::workspace_per_matrix, eig::plan, eig::plan_lapack},
+    Entry{"schur", eig::output_shapes, eig::workspace_per_matrix, eig::plan, eig::plan_lapack},
+    Entry{"hessenberg", eig::output_shapes, eig::workspace_per_matrix, eig::plan, eig::plan_lapack},
+    Entry{"eigh", eigh::output_shapes, eigh::workspace_per_matrix, eigh::plan, eigh::plan_lapack},
+    Entry{"svd", svd::output_shapes, svd::workspace_per_matrix, svd::plan, svd::plan_lapack},
 };
 
 const Entry& entry(Operation operation) {
@@ -52,12 +61,25 @@ void check_sizes(const Problem& problem) {
   }
 }
 
+void check_options(const Problem& problem) {
+  const auto only_for = [&](bool chosen, const std::string& option, Operation owner) {
+    if (!chosen || problem.operation == owner) return;
+    fail(problem, Status::invalid_argument,
+         "the option `" + option + "` is for " + std::string(name(owner)) + " only");
+  };
+  only_for(problem.options.left, "left", Operation::eig);
+  only_for(problem.options.packed, "packed", Operation::hessenberg);
+  only_for(problem.options.upper, "upper", Operation::eigh);
+  only_for(problem.options.full, "full", Operation::svd);
+}
+
 }  // namespace
 
 std::string_view name(Operation operation) { return entry(operation).name; }
 
 std::vector<OutputShape> output_shapes(const Problem& problem) {
   check_sizes(problem);
+  check_options(problem);
   return entry(problem.operation).output_shapes(problem);
 }
 
@@ -68,7 +90,25 @@ std::size_t native_workspace_per_matrix(const Problem& problem) {
 
 Plan plan(const Problem& problem, Device device) {
   shoal::output_shapes(problem);
-  return entry(problem.operation).plan(problem, device);
+  const Entry& routes = entry(problem.operation);
+  const bool on_cpu = device.platform == Platform::cpu;
+  const bool empty = problem.batch == 0 || problem.rows == 0 || problem.cols == 0;
+  if (problem.backend == Backend::magma) {
+    fail(problem, Status::unavailable, "there is no MAGMA route; use backend auto or native");
+  }
+  if (problem.backend == Backend::vendor && !on_cpu) {
+    fail(problem, Status::unavailable,
+         "there is no vendor route on a GPU; use backend auto or native");
+  }
+  if (problem.backend == Backend::vendor && !empty) return routes.plan_lapack(problem);
+  if (problem.backend == Backend::automatic && on_cpu && !empty && lapack_is_faster(problem)) {
+    try {
+      return routes.plan_lapack(problem);
+    } catch (const Error& error) {
+      if (error.status() != Status::unavailable) throw;
+    }
+  }
+  return routes.plan_native(problem, device);
 }
 
 }  // namespace shoal

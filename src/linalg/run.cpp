@@ -1,4 +1,5 @@
 // `run`: checks the caller's buffers against a plan, then hands over to its route.
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -16,8 +17,10 @@ void check_pointer(const Problem& problem, std::string_view what, const void* da
          data == nullptr ? "a null pointer" : "a pointer that is not");
 }
 
+bool is_empty(const OutputShape& shape) { return shape.rows == 0 || shape.cols == 0; }
+
 void check_output(const Problem& problem, const OutputShape& shape, const Output& output) {
-  if (shape.rows == 0 || shape.cols == 0) return;
+  if (is_empty(shape)) return;
   check_pointer(problem, shape.name, output.data, size_of(shape.dtype));
   const auto lines_fit = [&](std::int64_t length, std::int64_t step, std::int64_t lines,
                              std::int64_t line_step) {
@@ -50,11 +53,11 @@ void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream s
     if (buffers.info != nullptr) {
       clear(plan.device, buffers.info, problem.batch * sizeof(std::int32_t), stream);
     }
-    return;
+    // A full factor of an empty matrix is an identity, and still has to be written.
+    if (std::ranges::all_of(shapes, is_empty)) return;
+  } else {
+    check_pointer(problem, "the input", buffers.inputs[0].data, size_of(real_dtype(problem.dtype)));
   }
-
-  check_pointer(problem, "the input", buffers.inputs[0].data,
-                size_of(complex_dtype(problem.dtype)) / 2);
   for (std::size_t k = 0; k < shapes.size(); ++k) {
     check_output(problem, shapes[k], buffers.outputs[k]);
   }

@@ -71,6 +71,8 @@ EigTuning eig_tuning(const Problem& problem) {
   return {.lanes = tier.lanes, .residence = tier.residence};
 }
 
+SpectralTuning spectral_tuning(const Problem& /*problem*/) { return {}; }
+
 bool lapack_is_faster(const Problem& problem) {
   const int* from = eig::needs_vectors(problem) ? lapack_eig : lapack_eigvals;
   if (problem.operation == Operation::schur) from = lapack_schur;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "linalg/eig/job.hpp"
 #include "shoal/problem.hpp"
@@ -18,6 +19,26 @@ struct EigTuning {
 };
 
 EigTuning eig_tuning(const Problem& problem);
+
+/// How eigh and svd diagonalize.
+enum class Method : std::uint8_t {
+  jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
+  iteration,         ///< a part of a warp reduces on chip, then takes QR steps
+  divide_on_chip,    ///< a block reduces, then divides and conquers
+  divide_in_memory,  ///< the same in the workspace
+};
+
+/// For eigh and svd. A method that cannot serve gives way to a later one.
+struct SpectralTuning {
+  Method method = Method::iteration;
+  int lanes = 1;
+  bool qr_first =
+      false;            ///< svd: reduce a matrix that is not square to a triangle in the workspace
+  int step_limit = 60;  ///< on Jacobi sweeps, on QR sweeps per value, and on steps towards a root
+  std::size_t workspace_free_bytes = std::size_t{48} * 1024;  ///< a matrix this small has none
+};
+
+SpectralTuning spectral_tuning(const Problem& problem);
 
 /// Whether `auto` should prefer LAPACK on a CPU.
 bool lapack_is_faster(const Problem& problem);

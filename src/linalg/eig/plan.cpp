@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/failure.hpp"
-#include "linalg/eig/lapack_route.hpp"
 #include "linalg/eig/layout.hpp"
 #include "platform/dispatch.hpp"
 
@@ -48,7 +47,7 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
 
   const auto try_residence = [&](Residence residence, int lanes) {
     // A logged step is three reals, padded to four where lanes share it.
-    const std::size_t real_bytes = size_of(complex_dtype(problem.dtype)) / 2;
+    const std::size_t real_bytes = size_of(real_dtype(problem.dtype));
     const std::size_t step_bytes = (lanes == 1 ? 3 : 4) * real_bytes;
     const std::size_t logs = lanes > width ? 2 : 1;
     job.residence = residence;
@@ -87,12 +86,6 @@ std::vector<OutputShape> output_shapes(const Problem& problem) {
   const Options& options = problem.options;
   const bool is_eig = problem.operation == Operation::eig;
   if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
-  if (options.left && !is_eig) {
-    fail(problem, Status::invalid_argument, "the option `left` is for eig only");
-  }
-  if (options.packed && problem.operation != Operation::hessenberg) {
-    fail(problem, Status::invalid_argument, "the option `packed` is for hessenberg only");
-  }
 
   const std::int64_t n = problem.rows;
   const Dtype dtype = is_eig ? complex_dtype(problem.dtype) : problem.dtype;
@@ -162,23 +155,6 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
 }
 
 Plan plan(const Problem& problem, Device device) {
-  const bool on_cpu = device.platform == Platform::cpu;
-  const bool empty = problem.batch == 0 || problem.rows == 0;
-  if (problem.backend == Backend::magma) {
-    fail(problem, Status::unavailable, "there is no MAGMA route; use backend auto or native");
-  }
-  if (problem.backend == Backend::vendor && !on_cpu) {
-    fail(problem, Status::unavailable,
-         "there is no vendor route on a GPU; use backend auto or native");
-  }
-  if (problem.backend == Backend::vendor && !empty) return plan_lapack(problem);
-  if (problem.backend == Backend::automatic && on_cpu && !empty && lapack_is_faster(problem)) {
-    try {
-      return plan_lapack(problem);
-    } catch (const Error& error) {
-      if (error.status() != Status::unavailable) throw;
-    }
-  }
   return plan_native(problem, device, eig_tuning(problem));
 }
 

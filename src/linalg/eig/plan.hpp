@@ -12,6 +12,8 @@ namespace shoal::eig {
 
 std::vector<OutputShape> output_shapes(const Problem& problem);
 std::size_t workspace_per_matrix(const Problem& problem);
+
+/// The native route.
 Plan plan(const Problem& problem, Device device);
 
 /// A GPU plan's `kernel`.

@@ -1,0 +1,13 @@
+// The CPU's vendor route for eigh.
+#pragma once
+
+#include "shoal/plan.hpp"
+#include "shoal/problem.hpp"
+
+namespace shoal::eigh {
+
+/// For a valid problem that is not empty. Throws Error (unavailable), saying why, if there is no
+/// LAPACK or the matrix is too large for it.
+Plan plan_lapack(const Problem& problem);
+
+}  // namespace shoal::eigh

@@ -1,0 +1,21 @@
+// Plans for svd.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "linalg/thresholds.hpp"
+#include "shoal/plan.hpp"
+
+namespace shoal::svd {
+
+std::vector<OutputShape> output_shapes(const Problem& problem);
+std::size_t workspace_per_matrix(const Problem& problem);
+
+/// The native route.
+Plan plan(const Problem& problem, Device device);
+
+/// The native route with other thresholds than the table's, for tests and for tuning.
+Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning);
+
+}  // namespace shoal::svd
