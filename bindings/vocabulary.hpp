@@ -15,7 +15,8 @@
 namespace shoal::bindings {
 
 /// Each of these can be planned from Python and has its XLA targets.
-inline constexpr std::array operations{Operation::eig, Operation::schur, Operation::hessenberg};
+inline constexpr std::array operations{Operation::eig, Operation::schur, Operation::hessenberg,
+                                       Operation::eigh, Operation::svd};
 
 struct Flag {
   std::string_view name;
@@ -26,6 +27,8 @@ inline constexpr std::array flags{
     Flag{.name = "vectors", .member = &Options::vectors},
     Flag{.name = "left", .member = &Options::left},
     Flag{.name = "packed", .member = &Options::packed},
+    Flag{.name = "upper", .member = &Options::upper},
+    Flag{.name = "full", .member = &Options::full},
 };
 
 inline constexpr std::array dtypes{Dtype::float32, Dtype::float64, Dtype::complex64,

@@ -169,9 +169,8 @@ def test_more_dimensions_than_shardy_has_letters(jax):
 
 
 def test_registrations():
-    names = {
-        f"shoal_{op}{kind}" for op in ("eig", "schur", "hessenberg") for kind in ("", "_scratch")
-    }
+    operations = ("eig", "schur", "hessenberg", "eigh", "svd")
+    names = {f"shoal_{op}{kind}" for op in operations for kind in ("", "_scratch")}
     registrations = shoal_jax.registrations()
     assert "cpu" in registrations
     assert set(registrations) <= {"cpu", "CUDA", "ROCM"}
