@@ -1,48 +1,41 @@
-// One matrix through LAPACK, with what shoal's contracts add: screening, scaling and signs.
+// One matrix through LAPACK, for eig, schur and hessenberg.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "core/scalar.hpp"
 #include "core/views.hpp"
 #include "external/lapack.hpp"
+#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/plan.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
 #include "shoal/types.hpp"
 
 namespace shoal::eig {
 
-/// Sets output(i, j) = entry(i, j) for one matrix of a batch, in the order of the output's memory.
-template <class T, class Entry>
-void write_output(const Output& output, std::int64_t index, std::int64_t rows, std::int64_t cols,
-                  const Entry& entry) {
-  T* const data = static_cast<T*>(output.data) + index * output.batch_stride;
-  if (output.row_stride == 1) {
-    for (std::int64_t j = 0; j < cols; ++j) {
-      for (std::int64_t i = 0; i < rows; ++i) data[i + j * output.col_stride] = entry(i, j);
-    }
-  } else {
-    for (std::int64_t i = 0; i < rows; ++i) {
-      for (std::int64_t j = 0; j < cols; ++j) {
-        data[i * output.row_stride + j * output.col_stride] = entry(i, j);
-      }
-    }
-  }
-}
-
 template <class T>
 class LapackSolver {
   using R = Real<T>;
   using C = ComplexOf<T>;
-  using Int = external::LapackInt;
+  using Int = lapack::Int;
+
+  /// Matrices are column-major with no padding.
+  struct Arrays {
+    T* a;
+    T* left;
+    T* right;   ///< right eigenvectors, z or q
+    T* values;  ///< tau, or eigenvalues: for real T all real parts, then all imaginary parts
+    R* reals;   ///< LAPACK's real workspace, and afterwards the eigenvectors' signs
+    T* work;
+  };
 
  public:
-  LapackSolver(const external::Lapack& lapack, const Problem& problem)
-      : routines_(&lapack.routines<T>()),
+  LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
+      : routines_(&routines),
         operation_(problem.operation),
         n_(static_cast<Int>(problem.rows)),
         left_(operation_ == Operation::eig && problem.options.left),
@@ -50,26 +43,28 @@ class LapackSolver {
         vectors_(problem.options.vectors && !packed_),
         work_size_(best_work_size()) {}
 
-  /// For one thread; a multiple of the cache line.
-  [[nodiscard]] std::size_t scratch_bytes() const {
-    std::size_t bytes = 0;
-    lay_out([&](std::size_t size) -> void* {
-      bytes += size;
-      return nullptr;
-    });
-    return bytes;
+  [[nodiscard]] const char* routine() const {
+    if (operation_ == Operation::eig) return "geev";
+    return operation_ == Operation::schur ? "gees" : "gehrd";
   }
 
-  /// Returns the matrix's info. Unless that is `info_ok`, the outputs are left undefined.
-  std::int32_t solve(const Buffers& buffers, std::int64_t index, std::byte* scratch) const {
-    const Arrays arrays = lay_out([&](std::size_t size) -> void* {
-      scratch += size;
-      return scratch - size;
-    });
+  Arrays lay_out(lapack::Scratch& scratch) const {
+    const std::int64_t n = n_;
+    return {scratch.take<T>(n * n),
+            scratch.take<T>(left_ ? n * n : 1),
+            scratch.take<T>(vectors_ ? n * n : 1),
+            scratch.take<T>(2 * n),
+            scratch.take<R>(2 * n),
+            scratch.take<T>(work_size_)};
+  }
+
+  std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& arrays) const {
+    const InputView<T> source(buffers.inputs[0], index);
     // Scaling down as little as possible keeps the small entries of a graded matrix. But complex
     // geev can return NaN for the vectors of a large defective one, so that gets a second try.
-    for (const int highest_exponent : {safe_exponent, 0}) {
-      const std::optional<R> unscale = load(buffers.inputs[0], index, highest_exponent, arrays.a);
+    for (const int highest_exponent : {lapack::unscaled_exponent<R>, 0}) {
+      const std::optional<R> unscale =
+          lapack::load_scaled(arrays.a, n_, n_, source, highest_exponent);
       if (!unscale) return info_not_finite;
       if (factorize(arrays, work_size_) != 0 || !vectors_are_finite(arrays)) continue;
       if (operation_ == Operation::eig) {
@@ -83,45 +78,14 @@ class LapackSolver {
   }
 
  private:
-  /// While the largest part's exponent is within this of zero, every modulus is in the range that
-  /// LAPACK takes as it is. Some builds (SciPy 1.17.1's) do not undo geev's own scaling.
-  static constexpr int safe_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits - 1;
-
-  /// Matrices are column-major with no padding.
-  struct Arrays {
-    T* a;
-    T* left;
-    T* right;   ///< right eigenvectors, z or q
-    T* values;  ///< tau, or eigenvalues: for real T all real parts, then all imaginary parts
-    R* reals;   ///< LAPACK's real workspace, and afterwards the eigenvectors' signs
-    T* work;
-  };
-
-  template <class Take>
-  Arrays lay_out(const Take& take_bytes) const {
-    const auto take = [&]<class U>(U*& array, std::size_t count) {
-      constexpr std::size_t line = 64;
-      array = static_cast<U*>(take_bytes((count * sizeof(U) + line - 1) / line * line));
-    };
-    const auto n = static_cast<std::size_t>(n_);
-    Arrays arrays{};
-    take(arrays.a, n * n);
-    take(arrays.left, left_ ? n * n : 1);
-    take(arrays.right, vectors_ ? n * n : 1);
-    take(arrays.values, 2 * n);
-    take(arrays.reals, 2 * n);
-    take(arrays.work, static_cast<std::size_t>(work_size_));
-    return arrays;
-  }
-
   [[nodiscard]] Int best_work_size() const {
     T unused{};
     R real_work{};
     T answer{};
     const Arrays query{&unused, &unused, &unused, &unused, &real_work, &answer};
     factorize(query, -1);
-    // Single precision may round the answer down, and for n = 1 it may be below the minimum.
-    return static_cast<Int>(std::ceil(real(answer) * (1 + Limits<R>::epsilon))) + 4 * n_;
+    // For n = 1 the answer may be below the minimum.
+    return lapack::queried_size(answer) + 4 * n_;
   }
 
   /// Returns LAPACK's info. With a `work_size` of -1, only puts the best size in `work[0]`.
@@ -166,54 +130,31 @@ class LapackSolver {
   [[nodiscard]] std::int64_t at(std::int64_t i, std::int64_t j) const { return i + j * n_; }
 
   [[nodiscard]] bool vectors_are_finite(const Arrays& x) const {
-    const auto finite = [&](const T* v) { return std::all_of(v, v + at(0, n_), is_finite<T>); };
+    const auto finite = [&](const T* v) { return lapack::all_finite(v, at(0, n_)); };
     return (!left_ || finite(x.left)) && (!vectors_ || finite(x.right));
-  }
-
-  /// Copies a matrix, scaled by a power of two into the safe range. Returns the factor that undoes
-  /// this, or nothing for a matrix that is not finite: LAPACK may abort on one.
-  std::optional<R> load(const Input& input, std::int64_t index, int highest_exponent, T* a) const {
-    const InputView<T> source(input, index);
-    R largest = 0;
-    bool finite = true;
-    for (Int j = 0; j < n_; ++j) {
-      for (Int i = 0; i < n_; ++i) {
-        const T entry = source(i, j);
-        a[at(i, j)] = entry;
-        finite &= is_finite(entry);
-        largest = std::max(largest, abs_max(entry));
-      }
-    }
-    if (!finite) return std::nullopt;
-
-    const int exponent = largest == 0 ? 0 : std::ilogb(largest);
-    const int shift = std::clamp(exponent, -safe_exponent, highest_exponent) - exponent;
-    if (shift == 0) return R{1};
-    const R scale = std::ldexp(R{1}, shift);
-    std::transform(a, a + at(0, n_), a, [scale](T entry) { return entry * scale; });
-    return 1 / scale;
   }
 
   void store_similarity(const Arrays& x, R unscale, const Buffers& buffers,
                         std::int64_t index) const {
     const int subdiagonals = operation_ == Operation::schur && is_complex_v<T> ? 0 : 1;
-    write_output<T>(buffers.outputs[0], index, n_, n_, [&](std::int64_t i, std::int64_t j) {
+    lapack::write_output<T>(buffers.outputs[0], index, n_, n_, [&](std::int64_t i, std::int64_t j) {
       if (i <= j + subdiagonals) return x.a[at(i, j)] * unscale;
       return packed_ ? x.a[at(i, j)] : T{0};
     });
     if (packed_) {
-      write_output<T>(buffers.outputs[1], index, n_ - 1, 1,
-                      [&](std::int64_t i, std::int64_t) { return x.values[i]; });
+      lapack::write_output<T>(buffers.outputs[1], index, n_ - 1, 1,
+                              [&](std::int64_t i, std::int64_t) { return x.values[i]; });
     } else if (vectors_) {
-      write_output<T>(buffers.outputs[1], index, n_, n_,
-                      [&](std::int64_t i, std::int64_t j) { return x.right[at(i, j)]; });
+      lapack::write_output<T>(buffers.outputs[1], index, n_, n_,
+                              [&](std::int64_t i, std::int64_t j) { return x.right[at(i, j)]; });
     }
   }
 
   void store_eigenpairs(const Arrays& x, R unscale, const Buffers& buffers,
                         std::int64_t index) const {
-    write_output<C>(buffers.outputs[0], index, n_, 1,
-                    [&](std::int64_t i, std::int64_t) { return eigenvalue(x, i) * unscale; });
+    lapack::write_output<C>(buffers.outputs[0], index, n_, 1, [&](std::int64_t i, std::int64_t) {
+      return eigenvalue(x, i) * unscale;
+    });
     if (left_) store_vectors(x, x.left, buffers.outputs[1], index);
     if (vectors_) store_vectors(x, x.right, buffers.outputs.back(), index);
   }
@@ -245,7 +186,7 @@ class LapackSolver {
       }
       x.reals[j] = std::copysign(R{1}, largest_real);
     }
-    write_output<C>(output, index, n_, n_, [&](std::int64_t i, std::int64_t j) {
+    lapack::write_output<C>(output, index, n_, n_, [&](std::int64_t i, std::int64_t j) {
       return component(x, v, i, j) * x.reals[j];
     });
   }

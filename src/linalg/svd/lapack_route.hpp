@@ -7,7 +7,7 @@
 namespace shoal::svd {
 
 /// For a valid problem that is not empty. Throws Error (unavailable), saying why, if there is no
-/// LAPACK or the matrix is too large for it.
+/// LAPACK with the routines, or the matrix is too large for it.
 Plan plan_lapack(const Problem& problem);
 
 }  // namespace shoal::svd

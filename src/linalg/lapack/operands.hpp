@@ -1,0 +1,86 @@
+// A matrix's way into LAPACK and out, with what shoal's contracts add: screening, scaling and
+// signs.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+#include "core/scalar.hpp"
+#include "shoal/types.hpp"
+
+namespace shoal::lapack {
+
+/// While the largest part's exponent is within this of zero, every modulus is in the range that
+/// LAPACK takes as it is. Some builds (SciPy 1.17.1's) do not undo geev's own scaling.
+template <class R>
+inline constexpr int unscaled_exponent = Limits<R>::max_exponent / 2 - Limits<R>::digits - 1;
+
+/// Fills the columns of `a`, with no padding, from entry(i, j), scaled by a power of two into the
+/// range that LAPACK leaves alone. Returns the factor that undoes this, or nothing for a matrix
+/// that is not finite: LAPACK may abort on one.
+template <class T, class Entry>
+std::optional<Real<T>> load_scaled(T* a, int rows, int cols, const Entry& entry,
+                                   int highest_exponent = unscaled_exponent<Real<T>>) {
+  using R = Real<T>;
+  R largest = 0;
+  bool finite = true;
+  T* end = a;
+  for (int j = 0; j < cols; ++j) {
+    for (int i = 0; i < rows; ++i) {
+      const T value = entry(i, j);
+      *end++ = value;
+      finite &= is_finite(value);
+      largest = std::max(largest, abs_max(value));
+    }
+  }
+  if (!finite) return std::nullopt;
+
+  const int exponent = largest == 0 ? 0 : std::ilogb(largest);
+  const int shift = std::clamp(exponent, -unscaled_exponent<R>, highest_exponent) - exponent;
+  if (shift == 0) return R{1};
+  const R scale = std::ldexp(R{1}, shift);
+  std::transform(a, end, a, [scale](T value) { return value * scale; });
+  return 1 / scale;
+}
+
+template <class T>
+bool all_finite(const T* entries, std::int64_t count) {
+  return std::all_of(entries, entries + count, is_finite<T>);
+}
+
+/// Turns a unit vector so that its largest entry is real and positive. Returns the factor.
+template <class T>
+T turn_upright(T* vector, std::int64_t count, std::int64_t stride) {
+  T* largest = vector;
+  for (std::int64_t i = 1; i < count; ++i) {
+    if (abs_squared(vector[i * stride]) > abs_squared(*largest)) largest = vector + i * stride;
+  }
+  const Real<T> modulus = std::sqrt(abs_squared(*largest));
+  T factor = real(*largest) / modulus;
+  if constexpr (is_complex_v<T>) factor.im = -largest->im / modulus;
+  for (std::int64_t i = 0; i < count; ++i) vector[i * stride] = vector[i * stride] * factor;
+  *largest = modulus;
+  return factor;
+}
+
+/// Sets output(i, j) = entry(i, j) for one matrix of a batch, in the order of the output's memory.
+template <class T, class Entry>
+void write_output(const Output& output, std::int64_t index, std::int64_t rows, std::int64_t cols,
+                  const Entry& entry) {
+  T* const data = static_cast<T*>(output.data) + index * output.batch_stride;
+  if (output.row_stride == 1) {
+    for (std::int64_t j = 0; j < cols; ++j) {
+      for (std::int64_t i = 0; i < rows; ++i) data[i + j * output.col_stride] = entry(i, j);
+    }
+  } else {
+    for (std::int64_t i = 0; i < rows; ++i) {
+      for (std::int64_t j = 0; j < cols; ++j) {
+        data[i * output.row_stride + j * output.col_stride] = entry(i, j);
+      }
+    }
+  }
+}
+
+}  // namespace shoal::lapack

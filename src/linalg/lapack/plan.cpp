@@ -1,0 +1,91 @@
+#include "linalg/lapack/plan.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+#include <shared_mutex>
+#include <vector>
+
+#include "core/failure.hpp"
+#include "linalg/lapack/operands.hpp"
+#include "platform/cpu/thread_pool.hpp"
+#include "shoal/threads.hpp"
+
+namespace shoal::lapack {
+namespace {
+
+/// OpenBLAS has a fixed number of buffers for its callers, and ends the process when they run out.
+constexpr std::int64_t max_callers = 64;
+
+/// Matrices per chunk: enough to be worth waking a thread for.
+std::int64_t grain_for(const Problem& problem) {
+  return std::max<std::int64_t>(1, 256 / (problem.rows * problem.cols));
+}
+
+/// One thread per matrix, unless the matrices are so large and so few that the BLAS's own threads
+/// gain more, which is taken to be a factor of one per 256 of the shorter side.
+int workers_for(const Problem& problem) {
+  const std::int64_t threads = cpu_threads();
+  if (problem.batch < std::min(threads, std::min(problem.rows, problem.cols) / 256)) return 1;
+  const std::int64_t chunks = (problem.batch - 1) / grain_for(problem) + 1;
+  return static_cast<int>(std::min({chunks, threads, max_callers}));
+}
+
+std::string typed_name(const Problem& problem, const std::string& routine) {
+  return "sdcz"[static_cast<int>(problem.dtype)] + routine;
+}
+
+void fill_with_nan(const std::vector<OutputShape>& shapes, const Buffers& buffers,
+                   std::int64_t index) {
+  for (std::size_t k = 0; k < shapes.size(); ++k) {
+    with_scalar(shapes[k].dtype, [&]<class T>() {
+      write_output<T>(buffers.outputs[k], index, shapes[k].rows, shapes[k].cols,
+                      [](std::int64_t, std::int64_t) { return not_a_number<T>(); });
+    });
+  }
+}
+
+}  // namespace
+
+void require_indexable(const Problem& problem, double entries) {
+  if (entries <= std::numeric_limits<Int>::max()) return;
+  fail(problem, Status::unavailable,
+       shape_text(problem) +
+           " is too large for LAPACK's 32-bit integers; use backend auto or native");
+}
+
+void require_routine(const Problem& problem, bool found, const std::string& routine) {
+  if (found) return;
+  fail(problem, Status::unavailable,
+       "the LAPACK from " + external::lapack().status().detail + " has no " +
+           typed_name(problem, routine));
+}
+
+Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t scratch_bytes,
+                const SolveOne& solve) {
+  const int workers = workers_for(problem);
+  const auto enqueue = [=, shapes = output_shapes(problem)](const Buffers& buffers,
+                                                            Workspace workspace, Stream) {
+    const auto solve_chunk = [&](int worker, std::int64_t begin, std::int64_t end) {
+      const Scratch scratch(static_cast<std::byte*>(workspace.data) +
+                            static_cast<std::size_t>(worker) * scratch_bytes);
+      for (std::int64_t index = begin; index < end; ++index) {
+        const std::int32_t info = solve(buffers, index, scratch);
+        if (info != info_ok) fill_with_nan(shapes, buffers, index);
+        if (buffers.info != nullptr) buffers.info[index] = info;
+      }
+    };
+    std::shared_lock serial_blas(external::lapack().table().serial_blas(), std::defer_lock);
+    if (workers > 1) serial_blas.lock();
+    cpu::parallel_for(problem.batch, grain_for(problem), workers, solve_chunk);
+  };
+  return {.problem = problem,
+          .device = {},
+          .route = Backend::vendor,
+          .kernel = "LAPACK " + typed_name(problem, routine),
+          .workspace_bytes = static_cast<std::size_t>(workers) * scratch_bytes,
+          .capturable = false,
+          .enqueue = enqueue};
+}
+
+}  // namespace shoal::lapack

@@ -1,0 +1,74 @@
+// What every LAPACK route shares: threads over the batch, scratch for each, and NaN for a failure.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "core/arena.hpp"
+#include "core/dispatch.hpp"
+#include "core/scalar.hpp"
+#include "external/lapack.hpp"
+#include "shoal/plan.hpp"
+#include "shoal/problem.hpp"
+
+namespace shoal::lapack {
+
+using Int = external::LapackInt;
+
+/// Hands out one thread's arrays, on cache lines of their own. With no memory, it only counts.
+class Scratch {
+ public:
+  explicit Scratch(std::byte* memory = nullptr) : memory_(memory) {}
+
+  template <class U>
+  U* take(std::int64_t count) {
+    const std::int64_t offset = arena_.take(static_cast<std::size_t>(count) * sizeof(U), line);
+    return memory_ == nullptr ? nullptr : reinterpret_cast<U*>(memory_ + offset);
+  }
+
+  [[nodiscard]] std::size_t size() const { return round_up(arena_.size(), line); }
+
+ private:
+  static constexpr std::size_t line = 64;
+
+  std::byte* memory_;
+  Arena arena_;
+};
+
+/// The size that a workspace query answered. Single precision may have rounded it down.
+template <class T>
+Int queried_size(T answer) {
+  return static_cast<Int>(std::ceil(real(answer) * (1 + Limits<Real<T>>::epsilon)));
+}
+
+/// Throws Error (unavailable) unless LAPACK's integers can index an array of so many entries.
+void require_indexable(const Problem& problem, double entries);
+
+/// Throws Error (unavailable) if the library lacks a routine, named here without its type's letter.
+void require_routine(const Problem& problem, bool found, const std::string& routine);
+
+/// Returns a matrix's info. Unless that is `info_ok`, it may leave the outputs undefined.
+using SolveOne = std::function<std::int32_t(const Buffers&, std::int64_t index, Scratch)>;
+
+Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t scratch_bytes,
+                const SolveOne& solve);
+
+/// The plan for a `Solver<T>`, which is made from the routines and the problem, names its
+/// `routine`, can `lay_out` its arrays in a Scratch, and can `solve` one matrix in them.
+template <template <class> class Solver>
+Plan plan_with(const Problem& problem) {
+  return with_scalar(problem.dtype, [&]<class T>() {
+    const Solver<T> solver(external::lapack().table().routines<T>(), problem);
+    Scratch counted;
+    solver.lay_out(counted);
+    return plan_batch(problem, solver.routine(), counted.size(),
+                      [solver](const Buffers& buffers, std::int64_t index, Scratch scratch) {
+                        return solver.solve(buffers, index, solver.lay_out(scratch));
+                      });
+  });
+}
+
+}  // namespace shoal::lapack
