@@ -19,7 +19,7 @@ from shoal.cli.terminal import CommandError, describe, format_bytes
 
 Admit = Callable[[tuple[int, ...], np.dtype], None]
 
-LONGEST_SIDE = 65536
+_LIMITS_OF_SIDES = (2**16, 2**30)  # the shorter and the longer
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _SPARSE_KEYS = {"format", "shape", "data"}  # as scipy.sparse.save_npz writes them
 
@@ -54,14 +54,15 @@ def read_matrices(path: Path, key: str | None, admit: Admit) -> Array:
         raise CommandError(f"{path}: {describe(error)}") from error
 
 
-def check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...], *, square: bool = True) -> None:
     if len(shape) < 2 or min(shape) < 0:
         raise CommandError(f"expected a matrix or a stack of matrices, got shape {shape}")
     rows, columns = shape[-2:]
-    if rows != columns:
+    if square and rows != columns:
         raise CommandError(f"the matrix is not square: {rows} x {columns}")
-    if rows > LONGEST_SIDE:
-        raise CommandError(f"too large: {rows:,} x {columns:,}, and the limit is {LONGEST_SIDE:,}")
+    for side, limit in zip(sorted((rows, columns)), _LIMITS_OF_SIDES, strict=True):
+        if side > limit:
+            raise CommandError(f"too large: {rows:,} x {columns:,}, and the limit is {limit:,}")
 
 
 def host_memory() -> int:

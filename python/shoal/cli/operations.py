@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,18 @@ import numpy as np
 import shoal
 from shoal.cli import residuals
 from shoal.cli.devices import Array
+
+
+class Operand(Enum):
+    """The matrices that an operation takes."""
+
+    SQUARE = auto()
+    HERMITIAN = auto()
+    RECTANGULAR = auto()
+
+    @property
+    def is_square(self) -> bool:
+        return self is not Operand.RECTANGULAR
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,8 @@ class Operation:
     peers: Mapping[str, Peer]
     command: Command | None = None
     only_output: str | None = None  # its name, where the result is not a named tuple
+    operand: Operand = Operand.SQUARE
+    options: Mapping[str, Any] = field(default_factory=dict)  # unless a flag says otherwise
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -41,9 +57,9 @@ class Operation:
         return function
 
 
-def _as_in_numpy(name: str) -> dict[str, Peer]:
+def _as_in_numpy(name: str, **options: Any) -> dict[str, Peer]:
     modules = {"jax": "jax.numpy", "torch": "torch", "cupy": "cupy", "lapack": "numpy"}
-    return {peer: Peer(f"{module}.linalg.{name}") for peer, module in modules.items()}
+    return {peer: Peer(f"{module}.linalg.{name}", options) for peer, module in modules.items()}
 
 
 def _as_in_scipy(name: str, **options: Any) -> dict[str, Peer]:
@@ -84,6 +100,28 @@ _TABLE = (
         residuals.hessenberg_errors,
         _as_in_scipy("hessenberg", calc_q=True),
         Command("Hessenberg forms of the matrices in a file"),
+    ),
+    Operation("eigh", residuals.eigh_errors, _as_in_numpy("eigh"), operand=Operand.HERMITIAN),
+    Operation(
+        "eigvalsh",
+        partial(residuals.value_errors, np.linalg.eigvalsh),
+        _as_in_numpy("eigvalsh"),
+        only_output="w",
+        operand=Operand.HERMITIAN,
+    ),
+    Operation(
+        "svd",
+        residuals.svd_errors,
+        _as_in_numpy("svd", full_matrices=False),
+        operand=Operand.RECTANGULAR,
+        options={"full_matrices": False},
+    ),
+    Operation(
+        "svdvals",
+        partial(residuals.value_errors, np.linalg.svdvals),
+        {**_as_in_numpy("svdvals"), "cupy": Peer("cupy.linalg.svd", {"compute_uv": False})},
+        only_output="s",
+        operand=Operand.RECTANGULAR,
     ),
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}

@@ -1,9 +1,11 @@
 """Backward errors of a stack of results, one number per matrix.
 
-Residuals are Frobenius norms in units of n * eps * |A|, with the eps of the input's precision.
-They are evaluated in double precision after an exact scaling, so no scale overflows.
+Residuals are Frobenius norms in units of n * eps * |A|, with n the longer side and the eps of the
+input's precision. They are evaluated in double precision after an exact scaling, so no scale
+overflows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +25,7 @@ def _double(x: Array) -> Array:
     return np.asarray(x, np.result_type(x.dtype, np.float64))
 
 
-def _adjoint(x: Array) -> Array:
+def adjoint(x: Array) -> Array:
     return x.conj().swapaxes(-1, -2)
 
 
@@ -44,6 +46,10 @@ class _Scaled:
     unit: Array  # n * eps * |a|
 
 
+def _rounding(a: Array) -> float:
+    return int(max(a.shape[-2:])) * float(np.finfo(a.dtype).eps)
+
+
 def _scaled(a: Array) -> _Scaled:
     precision = np.finfo(a.dtype)
     # Below the normal range, rounding errors no longer shrink with the matrix.
@@ -52,7 +58,13 @@ def _scaled(a: Array) -> _Scaled:
     factor = np.ldexp(1.0, -exponent)[:, None, None]
     scaled = a * factor
     norm = np.maximum(_norm(scaled), tiny * factor[:, 0, 0])
-    return _Scaled(scaled, factor, a.shape[-1] * float(precision.eps) * norm)
+    return _Scaled(scaled, factor, _rounding(a) * norm)
+
+
+def _orthogonality(a: Array, q: Array) -> Array:
+    """Of the columns of a factor of `a`."""
+    q = _double(q)
+    return _norm(adjoint(q) @ q - np.eye(q.shape[-1])) / _rounding(a)
 
 
 def _eigenvector_residual(a: Array, w: Array, v: Array) -> Array:
@@ -68,7 +80,7 @@ def eig_errors(a: Array, w: Array, *vectors: Array) -> Errors:
     w = w[:, None, :] * scaled.factor
     worst = _eigenvector_residual(scaled.a, w, vectors[-1])
     for left in vectors[:-1]:
-        worst = np.maximum(worst, _eigenvector_residual(_adjoint(scaled.a), w.conj(), left))
+        worst = np.maximum(worst, _eigenvector_residual(adjoint(scaled.a), w.conj(), left))
     return {"residual": worst / scaled.unit}
 
 
@@ -97,12 +109,9 @@ def eigenvalue_errors(a: Array, w: Array) -> Errors:
 def hessenberg_errors(a: Array, h: Array, q: Array) -> Errors:
     """Of A = Q H Q*. What H holds below its subdiagonal counts as error."""
     scaled = _scaled(a)
-    n = a.shape[-1]
-    q = _double(q)
     h = h * scaled.factor
     residual = np.maximum(_norm(scaled.a @ q - q @ h), _norm(np.tril(h, -2)))
-    loss = _norm(_adjoint(q) @ q - np.eye(n)) / (n * float(np.finfo(a.dtype).eps))
-    return {"residual": residual / scaled.unit, "orthogonality": loss}
+    return {"residual": residual / scaled.unit, "orthogonality": _orthogonality(a, q)}
 
 
 def schur_errors(a: Array, t: Array, z: Array) -> Errors:
@@ -112,3 +121,37 @@ def schur_errors(a: Array, t: Array, z: Array) -> Errors:
     misplaced = below if np.iscomplexobj(a) else below[:, 1:] & below[:, :-1]
     errors["residual"][misplaced.any(axis=-1)] = np.inf
     return errors
+
+
+def _unless_ascending(values: Array) -> Array:
+    """Zero, or infinity for a matrix whose values are out of order."""
+    return np.where((values[:, 1:] < values[:, :-1]).any(axis=-1), np.inf, 0.0)
+
+
+def eigh_errors(a: Array, w: Array, v: Array) -> Errors:
+    """Of A V = V diag(w), with w ascending. Both triangles of A count."""
+    scaled = _scaled(a)
+    residual = _norm(scaled.a @ v - v * (w[:, None, :] * scaled.factor)) / scaled.unit
+    return {"residual": residual + _unless_ascending(w), "orthogonality": _orthogonality(a, v)}
+
+
+def svd_errors(a: Array, u: Array, s: Array, vh: Array) -> Errors:
+    """Of A = U diag(s) Vh, thin or full, with s descending and not negative."""
+    scaled = _scaled(a)
+    k = s.shape[-1]
+    product = (u[..., :k] * (s[:, None, :] * scaled.factor)) @ vh[:, :k]
+    disorder = _unless_ascending(np.pad(s[:, ::-1], ((0, 0), (1, 0))))
+    return {
+        "residual": _norm(scaled.a - product) / scaled.unit + disorder,
+        "orthogonality": np.maximum(_orthogonality(a, u), _orthogonality(a, adjoint(vh))),
+    }
+
+
+def value_errors(reference: Callable[[Array], Array], a: Array, values: Array) -> Errors:
+    """The distance from the `reference` function's values, found in double precision.
+
+    For a Hermitian matrix's eigenvalues, and for singular values, this is the backward error.
+    """
+    scaled = _scaled(a)
+    distance = np.linalg.norm(values * scaled.factor[:, 0] - reference(scaled.a), axis=-1)
+    return {"residual": distance / scaled.unit}

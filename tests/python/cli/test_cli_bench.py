@@ -3,19 +3,23 @@
 import dataclasses
 import json
 import multiprocessing
+import re
 import sys
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from shoal.cli.bench import cases, frameworks
-from shoal.cli.bench.timing import Stopwatch
+from shoal.cli.bench import cases, frameworks, matrices
+from shoal.cli.bench.timing import Contestant, Stopwatch
 from shoal.cli.devices import Device, choose_device
-from shoal.cli.operations import OPERATIONS, Peer
+from shoal.cli.operations import OPERATIONS, Operand, Peer
 
-SMALL = "--shapes 6x5x5 --dtypes float64 --budget 0.001"
+SMALL = "--shapes 6x5x5 --dtypes float64 --budget 0.001 --ops eig eigvals"
+SPECTRAL = "--ops eigh eigvalsh svd svdvals"
+GPU, CPU = Device("cuda:0", "", 0), Device("cpu", "", 0)
 
 
 def report():
@@ -29,10 +33,10 @@ def timings(who):
 def test_every_operation_type_and_kind_of_input(cli):
     outcome = cli(
         "bench --device cpu --backend native --peers none --shapes 4x9x9 --budget 1e-9",
-        *("--ops", *OPERATIONS, "--dtypes", *cases.DTYPES, "--inputs", *cases.INPUTS),
+        *("--ops", *OPERATIONS, "--dtypes", *cases.DTYPES, "--inputs", *matrices.INPUTS),
     )
     assert outcome.status == 0, outcome
-    assert len(timings("shoal")) == len(OPERATIONS) * len(cases.DTYPES) * len(cases.INPUTS)
+    assert len(timings("shoal")) == len(OPERATIONS) * len(cases.DTYPES) * len(matrices.INPUTS)
     for timing in timings("shoal"):
         assert (timing["status"], timing["route"], timing["scaled"]) == ("ok", "native", False)
         assert 0 < timing["min_ms"] <= timing["median_ms"] <= timing["max_ms"]
@@ -59,13 +63,68 @@ def test_a_framework_as_peer_and_as_shoals_arrays(cli_process, request, name, on
     if not find_spec(name) or (name == "cupy" and not on_gpu):
         pytest.skip(f"{name} is not installed, or does not run here")
     device = request.getfixturevalue("gpu_name") if on_gpu else "cpu"
-    outcome = cli_process(f"bench {SMALL} --device {device} --peers {name} --arrays {name}")
+    line = f"bench --shapes 6x5x5 3x7x2 --dtypes complex128 --budget 0.001 {SPECTRAL} eig eigvals"
+    outcome = cli_process(f"{line} --device {device} --peers {name} --arrays {name}")
     if f"--arrays {name}:" in outcome.err and on_gpu:
         pytest.skip(outcome.err)
     assert outcome.status == 0, outcome
-    assert [timing["status"] for timing in timings(name) + timings("shoal")] == ["ok"] * 4
+    assert [timing["status"] for timing in timings(name) + timings("shoal")] == ["ok"] * 16
     assert report()["method"]["arrays"] == name
     assert name in report()["versions"]
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_the_replay_of_a_graph(cli_process, gpu_name, name):
+    line = f"bench {SPECTRAL} --sweep 3 40 --dtypes float32 --backend native --peers none --graph"
+    outcome = cli_process(f"{line} --device {gpu_name} --arrays {name}")
+    if f"--arrays {name}:" in outcome.err:
+        pytest.skip(outcome.err)
+    assert outcome.status == 0, outcome
+    assert [timing["graph"]["status"] for timing in timings("shoal")] == ["ok"] * 8
+
+
+def test_a_sweep(cli):
+    line = "bench --ops eigh svd --sweep 1-3 8-12:2 3 --dtypes complex64 --batch 5 --budget 1e-9"
+    outcome = cli(f"{line} --device cpu --peers lapack")
+    assert outcome.status == 0, outcome
+    for op in ("eigh", "svd"):
+        results = [result for result in report()["results"] if result["op"] == op]
+        assert [r["shape"] for r in results] == [[5, n, n] for n in (1, 2, 3, 8, 10, 12)]
+        ours, theirs = (
+            np.array([r["timings"][who]["median_ms"] for r in results])
+            for who in ("shoal", "lapack")
+        )
+        step, speed_up = re.findall(r"(\S+)x at n", outcome.field(f"{op} +normal +complex64"))
+        assert float(step) == pytest.approx(max(ours[4:] / ours[3:-1]), rel=0.01)
+        assert float(speed_up) == pytest.approx(min(theirs / ours), rel=0.01)
+
+
+def test_a_sweep_repeats_a_few_matrices_and_checks_them_all(cli, monkeypatch):
+    monkeypatch.setattr(matrices, "_FEW_ENTRIES", 3 * 16)
+    line = "bench --ops svd --sweep 4 --batch 10 --dtypes float32 --device cpu --peers none"
+    assert cli(line).status == 0
+    assert report()["results"][0]["distinct"] == 3
+    assert [(t["timed_batch"], t["checked"]) for t in timings("shoal")] == [(10, 10)]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(
+    ("operand", "sides"),
+    [(Operand.HERMITIAN, (6, 6)), *((Operand.RECTANGULAR, s) for s in [(6, 6), (9, 6), (6, 9)])],
+)
+@pytest.mark.parametrize(
+    ("kind", "values", "within"),
+    [
+        ("repeated", [3, 3, 2, 2, 1, 1], 1e-14),
+        ("clustered", [3, 3, 2, 2, 1, 1], 1e-5),
+        ("rank-deficient", [1.8, 1.4, 1, 0, 0, 0], 1e-14),
+    ],
+)
+def test_inputs_have_the_spectrum_of_their_name(kind, values, within, operand, sides, dtype):
+    a = matrices.generate(kind, operand, dtype, cases.Shape(4, *sides)).whole()
+    assert (a.shape, a.dtype) == ((4, *sides), dtype)
+    assert within / 1e3 < abs(np.linalg.svdvals(a) - values).max() < within
+    assert np.array_equal(a, a.conj().mT) == (operand is Operand.HERMITIAN)
 
 
 def test_peers_that_lack_fail_or_err_do_not_end_the_run(cli, monkeypatch):
@@ -104,12 +163,17 @@ class Model(frameworks.Framework):
         self.seconds, self.sizes = seconds, []
 
     def bind(self, function, a):
-        self.sizes.append(len(a))
-        return lambda: function(a)
+        self.sizes.append(a.size)
+        return lambda: function(a.whole())
 
     def time(self, call):
         result = call()
         return self.seconds(len(result)), result
+
+    def measure(self, larger=None):
+        a = matrices.generate("normal", Operand.SQUARE, "float64", cases.Shape(4096, 2, 2))
+        who = Contestant(self, np.linalg.eigvals, OPERATIONS["eigvals"].errors)
+        return Stopwatch(self, 0.1).measure_part(who, a, larger)
 
 
 @pytest.mark.parametrize(
@@ -123,26 +187,63 @@ class Model(frameworks.Framework):
 )
 def test_only_a_peer_whose_time_is_linear_is_scaled(seconds, scaled, most_compilations):
     model = Model(seconds)
-    a = cases.generate("normal", "float64", cases.Shape(4096, 2, 2))
-    timing = Stopwatch(model, 0.1).measure(
-        model, np.linalg.eigvals, a, OPERATIONS["eigvals"].errors, whole=False
-    )
+    timing = model.measure()
     assert timing.median_ms == pytest.approx(1e3 * seconds(4096))
     assert (timing.scaled, timing.timed_batch < 4096) == (scaled, scaled)
     assert len(model.sizes) <= most_compilations
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "scaled", "most_compilations"),
+    [
+        (lambda batch: 1.1e-3 * batch, lambda batch: 1e-3 * batch, True, 1),
+        (lambda batch: 4e-3, lambda batch: 3e-3, False, 1),
+        (lambda batch: 1e-3 * batch, lambda batch: 4e-3, False, 5),  # the foot of a cliff
+    ],
+)
+def test_a_sweep_starts_from_the_part_of_the_size_before(before, now, scaled, most_compilations):
+    model = Model(now)
+    timing = model.measure((4096, Model(before).measure()))
+    assert timing.median_ms == pytest.approx(1e3 * now(4096))
+    assert timing.scaled == scaled
+    assert len(model.sizes) <= most_compilations
+
+
 def test_default_cases():
-    on_gpu = cases.choose_cases(None, None, Device("cuda:0", "", 0))
-    assert len(on_gpu) == 20
-    assert {("complex128", (4096, 32, 32)), ("complex64", (243, 100, 100))} < set(on_gpu)
-    assert ("complex128", (128, 32, 32)) in cases.choose_cases(None, None, Device("cpu", "", 0))
+    on_gpu = cases.choose_cases(["eig", "eigh", "svd"], None, None, GPU)
+    assert Counter(case.op for case in on_gpu) == {"eig": 20, "eigh": 14, "svd": 14}
+    assert set(on_gpu) > {
+        ("eig", "complex128", (4096, 32, 32)),
+        ("eig", "complex64", (243, 100, 100)),
+        ("eigh", "float64", (262144, 3, 3)),
+        ("eigh", "complex128", (1024, 40, 40)),
+        ("svd", "float32", (256, 128, 128)),
+        ("svd", "float32", (300, 900, 100)),
+    }
+    assert ("eig", "complex128", (128, 32, 32)) in cases.choose_cases(["eig"], None, None, CPU)
+
+
+def test_a_shape_goes_to_the_operations_that_take_it():
+    square, tall = cases.Shape(2, 3, 3), cases.Shape(2, 5, 3)
+    chosen = cases.choose_cases(["eigh", "svd"], ["float32"], [square, tall], CPU)
+    assert [(c.op, c.shape) for c in chosen] == [("eigh", square), ("svd", square), ("svd", tall)]
+
+
+@pytest.mark.parametrize("sizes", ["0", "9-3", "1-8:0", "1-", "3x3", "1-1000000000"])
+def test_bad_sizes_for_a_sweep(cli, capsys, sizes):
+    with pytest.raises(SystemExit, match="2"):
+        cli(f"bench --sweep {sizes}")
+    assert "expected sizes like" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--shapes 4x3x2", "not square"),
+        ("--shapes 4x3x2 --ops eig eigh", "not square"),
+        ("--shapes 2000000000x1 --ops svd", "the limit is 1,073,741,824"),
+        ("--batch 4", "goes with --sweep"),
+        ("--sweep 4 --batch 0", "a positive count"),
+        ("--graph --device cpu", "--graph needs a GPU"),
         ("--shapes 70000x70000", "the limit is 65,536"),
         ("--shapes 1000000000000x8x8", "too large"),
         ("--budget nan", "--budget must be a positive time"),

@@ -4,13 +4,17 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from shoal.cli.operations import OPERATIONS
+from shoal.cli.operations import OPERATIONS, Operand
 
 REFERENCES = {
     "eig": lambda a: scipy.linalg.eig(a, left=True),
     "eigvals": lambda a: (scipy.linalg.eigvals(a),),
     "schur": scipy.linalg.schur,
     "hessenberg": lambda a: scipy.linalg.hessenberg(a, calc_q=True),
+    "eigh": scipy.linalg.eigh,
+    "eigvalsh": lambda a: (scipy.linalg.eigvalsh(a),),
+    "svd": scipy.linalg.svd,
+    "svdvals": lambda a: (scipy.linalg.svdvals(a),),
 }
 
 
@@ -19,27 +23,30 @@ def worst(name, a, *outputs):
         return np.max(list(OPERATIONS[name].errors(a[None], *(x[None] for x in outputs)).values()))
 
 
-def matrix(dtype):
+def matrix(dtype, name="eig"):
     real, imaginary = np.random.default_rng(2).standard_normal((2, 7, 7))
-    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+    a = (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+    shaped = {Operand.HERMITIAN: a + a.conj().T, Operand.RECTANGULAR: a[:, :5]}
+    return shaped.get(OPERATIONS[name].operand, a)
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_the_error_does_not_depend_on_the_scale(name, dtype):
-    a = matrix(dtype)
-    first, *rest = REFERENCES[name](a)
-    unscaled = worst(name, a, first, *rest)
-    assert 0.01 < unscaled < 30
+    a = matrix(dtype, name)
+    outputs = REFERENCES[name](a)
+    unscaled = worst(name, a, *outputs)
+    assert 0.01 < unscaled < 30 or (name, unscaled) in {("eigvalsh", 0), ("svdvals", 0)}
     exponent = np.finfo(dtype).maxexp - 20
     for scale in (2.0**exponent, 2.0**-exponent):
-        assert worst(name, a * scale, first * scale, *rest) == pytest.approx(unscaled, rel=0.01)
+        scaled = [x * scale if index == (name == "svd") else x for index, x in enumerate(outputs)]
+        assert worst(name, a * scale, *scaled) == pytest.approx(unscaled, rel=0.01)
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
 @pytest.mark.parametrize("error", [1e-10, np.nan])
 def test_one_wrong_entry_in_any_output_is_caught(name, error):
-    a = matrix("float64")
+    a = matrix("float64", name)
     outputs = REFERENCES[name](a)
     for index in range(len(outputs)):
         spoiled = [output.copy() for output in outputs]
@@ -58,6 +65,22 @@ def test_answers_that_satisfy_the_equation_alone_are_caught():
     assert worst("hessenberg", a, a, np.eye(7)) > 30
     assert worst("schur", a, *REFERENCES["hessenberg"](a)) > 30
     assert worst("eigvals", a, np.full(7, scipy.linalg.eigvals(a)[0])) > 30
+
+
+def test_values_out_of_order_or_negative_are_caught():
+    a, identity = np.diag([2.0, 1.0]), np.eye(2)
+    assert worst("svd", a, identity, np.array([2.0, 1]), identity) == 0
+    assert worst("eigh", a, np.array([2.0, 1]), identity) == np.inf
+    assert worst("svd", a, identity[::-1], np.array([1.0, 2]), identity[::-1]) == np.inf
+    assert worst("svd", a, np.diag([1.0, -1]), np.array([2.0, -1]), identity) == np.inf
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_extra_vectors_of_a_full_svd_are_checked(wide):
+    a = matrix("complex128", "svd")
+    u, s, vh = scipy.linalg.svd(a)
+    u[:, -1] = u[:, -2]
+    assert worst("svd", *((a.T, vh.T, s, u.T) if wide else (a, u, s, vh))) > 30
 
 
 def test_eigenvalues_alone():

@@ -1,15 +1,21 @@
-"""The shapes and kinds of input that are timed."""
+"""The operations, types and shapes that are timed."""
 
 import argparse
+import itertools
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from shoal.cli.devices import Array, Device
+from shoal.cli.devices import Device
+from shoal.cli.operations import OPERATIONS, Operand
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
+
+_ORDERS = (3, 8, 16, 32, 64, 128)
+_ENTRIES_TO_FILL_A_GPU = 2**22
+_LARGEST_BATCH = 2**18
+_CPU_SHARE = 32
 
 
 class Shape(NamedTuple):
@@ -21,6 +27,25 @@ class Shape(NamedTuple):
         return "x".join(map(str, self))
 
 
+class Case(NamedTuple):
+    op: str
+    dtype: str
+    shape: Shape
+
+
+_DEFAULT_DTYPES = {
+    Operand.SQUARE: ("float32", "float64", "complex128"),
+    Operand.HERMITIAN: ("float32", "float64"),
+    Operand.RECTANGULAR: ("float32", "float64"),
+}
+# Shapes from applications, each timed in the type that it has there.
+_APPLICATIONS = {
+    Operand.SQUARE: (("complex64", Shape(243, 100, 100)), ("complex128", Shape(243, 100, 100))),
+    Operand.HERMITIAN: (("float32", Shape(500, 100, 100)), ("complex128", Shape(1024, 40, 40))),
+    Operand.RECTANGULAR: (("float32", Shape(1000, 60, 3)), ("float32", Shape(300, 900, 100))),
+}
+
+
 def parse_shape(text: str) -> Shape:
     sizes = text.lower().split("x")
     if len(sizes) not in (2, 3) or not all(size.isdecimal() and int(size) for size in sizes):
@@ -28,66 +53,44 @@ def parse_shape(text: str) -> Shape:
     return Shape(*[1, *map(int, sizes)][-3:])
 
 
-_DEFAULT_DTYPES = ("float32", "float64", "complex128")
-_GPU_BATCHES = {3: 262144, 8: 65536, 16: 16384, 32: 4096, 64: 1024, 128: 256}
-_PHOTONICS = Shape(243, 100, 100)  # timed in the complex types only
-_CPU_SHARE = 32
+def parse_orders(text: str) -> range:
+    if match := re.fullmatch(r"([1-9]\d{0,4})(?:-([1-9]\d{0,4})(?::([1-9]\d*))?)?", text):
+        first, last, step = match.groups()
+        if orders := range(int(first), int(last or first) + 1, int(step or 1)):
+            return orders
+    raise argparse.ArgumentTypeError(f"expected sizes like 32, 1-128 or 8-128:8, got {text!r}")
+
+
+def _share(shape: Shape, device: Device) -> Shape:
+    return shape if device.is_gpu else shape._replace(batch=math.ceil(shape.batch / _CPU_SHARE))
+
+
+def _filling(n: int, device: Device) -> Shape:
+    batch = min(max(_ENTRIES_TO_FILL_A_GPU // n**2, 1), _LARGEST_BATCH)
+    return _share(Shape(batch, n, n), device)
+
+
+def sweep_shapes(orders: Sequence[range], batch: int | None, device: Device) -> list[Shape]:
+    """Largest first: the part of a batch that a slow peer got is then safe for the next size."""
+    descending = sorted(set(itertools.chain(*orders)), reverse=True)
+    return [Shape(batch, n, n) if batch else _filling(n, device) for n in descending]
 
 
 def choose_cases(
-    dtypes: Sequence[str] | None, shapes: Sequence[Shape] | None, device: Device
-) -> list[tuple[str, Shape]]:
-    if shapes:
-        return [(dtype, shape) for dtype in dtypes or _DEFAULT_DTYPES for shape in shapes]
-    cases = [
-        (dtype, Shape(batch, n, n))
-        for dtype in dtypes or _DEFAULT_DTYPES
-        for n, batch in _GPU_BATCHES.items()
-    ]
-    cases += [(dtype, _PHOTONICS) for dtype in dtypes or DTYPES if dtype.startswith("complex")]
-    share = 1 if device.is_gpu else _CPU_SHARE
-    return [(dtype, s._replace(batch=math.ceil(s.batch / share))) for dtype, s in cases]
-
-
-def _graded(g: Array) -> Array:
-    """Entries that fall by six decades from one corner to the other."""
-    scale = np.logspace(0, -3, g.shape[-1])
-    return np.asarray(g * scale * scale[:, None])
-
-
-def _orthogonal(g: Array) -> Array:
-    """Every eigenvalue on the unit circle, where QR shifts do worst."""
-    q, r = np.linalg.qr(g)
-    return np.asarray(q * np.sign(np.diagonal(r, 0, -2, -1).real)[:, None, :])
-
-
-def _in_random_bases(g: Array, t: Array) -> Array:
-    q = _orthogonal(g)
-    return np.asarray(q @ t @ q.conj().swapaxes(-1, -2))
-
-
-def _clustered(g: Array) -> Array:
-    """Eigenvalues within about 1e-6 of 1, 2 and 3."""
-    return _in_random_bases(g, np.diag(1.0 + np.arange(g.shape[-1]) % 3)) + 1e-6 * g
-
-
-def _defective(g: Array) -> Array:
-    """One Jordan block."""
-    return _in_random_bases(g, np.eye(g.shape[-1]) + np.eye(g.shape[-1], k=1))
-
-
-# Each takes standard normal matrices.
-INPUTS: dict[str, Callable[[Array], Array]] = {
-    "normal": lambda g: g,
-    "graded": _graded,
-    "clustered": _clustered,
-    "defective": _defective,
-    "orthogonal": _orthogonal,
-}
-
-
-def generate(kind: str, dtype: str, shape: Shape) -> Array:
-    """The same matrices in every run."""
-    parts = 2 if dtype.startswith("complex") else 1
-    g = np.random.default_rng(shape).standard_normal((*shape[:2], parts * shape.columns))
-    return np.ascontiguousarray(INPUTS[kind](g.view(complex if parts == 2 else float)), dtype)
+    ops: Sequence[str], dtypes: Sequence[str] | None, shapes: Sequence[Shape] | None, device: Device
+) -> list[Case]:
+    """Cases with the same input are adjacent. A shape goes to the operations that take it."""
+    cases = []
+    for operand in Operand:
+        usual = shapes or [_filling(n, device) for n in _ORDERS]
+        pairs = list(itertools.product(dtypes or _DEFAULT_DTYPES[operand], usual))
+        for dtype, shape in () if shapes else _APPLICATIONS[operand]:
+            if dtype in (dtypes or DTYPES):
+                pairs.append((dtype, _share(shape, device)))
+        cases += [
+            Case(op, dtype, shape)
+            for (dtype, shape), op in itertools.product(pairs, ops)
+            if OPERATIONS[op].operand is operand
+            and (shape.rows == shape.columns or not operand.is_square)
+        ]
+    return cases

@@ -8,31 +8,31 @@ import platform
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy
 
 import shoal
 from shoal.cli import inputs
-from shoal.cli.bench import cases
-from shoal.cli.bench.frameworks import Cupy, Framework, Jax, Torch, resolve
+from shoal.cli.bench import cases, matrices
+from shoal.cli.bench.frameworks import Cupy, Framework, Jax, Torch
 from shoal.cli.bench.lapack import Lapack
+from shoal.cli.bench.race import Race, detail
 from shoal.cli.bench.report import Record, format_timing, show_report
 from shoal.cli.bench.timing import FEWEST_RUNS, MOST_RUNS, Stopwatch
-from shoal.cli.devices import Array, Device, add_device_options, choose_device
-from shoal.cli.operations import OPERATIONS, Operation
+from shoal.cli.devices import Device, add_device_options, choose_device
+from shoal.cli.operations import OPERATIONS
 from shoal.cli.outputs import check_output, write_outputs
 from shoal.cli.residuals import ERROR_LIMIT
-from shoal.cli.terminal import CommandError, describe, show, tell
+from shoal.cli.terminal import CommandError, show, tell
 
 FORMAT_VERSION = 1
 
 _PEERS: dict[str, type[Framework]] = {"jax": Jax, "torch": Torch, "cupy": Cupy, "lapack": Lapack}
 _WITH_EVENTS = ("torch", "cupy")
-_LONGEST_DETAIL = 300
+_DEFAULT_OPS = ["eig", "eigvals", "eigh", "svd"]
+_BUDGET, _BUDGET_IN_A_SWEEP = 0.1, 0.01
 
 
 def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -46,18 +46,28 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
             flag, nargs="+", choices=choices, default=default, metavar="NAME", help=text
         )
 
-    add_list("--ops", [*OPERATIONS], ["eig", "eigvals"], "eig eigvals")
-    add_list("--dtypes", [*cases.DTYPES], None, "float32 float64 complex128")
-    add_list("--inputs", [*cases.INPUTS], ["normal"], "normal")
+    add_list("--ops", [*OPERATIONS], _DEFAULT_OPS, " ".join(_DEFAULT_OPS))
+    add_list("--dtypes", [*cases.DTYPES], None, "float32 float64, and for eig complex128")
+    add_list("--inputs", [*matrices.INPUTS], ["normal"], "normal")
     add_list("--peers", [*_PEERS, "none"], [*_PEERS], "all that are installed")
     add = parser.add_argument
-    add(
+    shapes = parser.add_mutually_exclusive_group()
+    shapes.add_argument(
         "--shapes",
         nargs="+",
         type=cases.parse_shape,
-        metavar="BxNxN",
+        metavar="BxMxN",
         help="like 4096x32x32 (default: n from 3 to 128, in batches that fill the device)",
     )
+    shapes.add_argument(
+        "--sweep",
+        nargs="+",
+        type=cases.parse_orders,
+        metavar="SIZES",
+        help="time square matrices of many sizes quickly: like 1-128, or 8-128:8 for every eighth",
+    )
+    add("--batch", type=int, help="matrices of each size in a sweep (default: to fill the device)")
+    add("--graph", action="store_true", help="time the replay of a graph of shoal's call too")
     add(
         "--arrays",
         choices=("shoal", "jax", *_WITH_EVENTS),
@@ -66,9 +76,8 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add(
         "--budget",
         type=float,
-        default=0.1,
         metavar="SECONDS",
-        help="time for the runs of one measurement (default: %(default)s)",
+        help=f"time for a measurement (default: {_BUDGET}; {_BUDGET_IN_A_SWEEP} in a sweep)",
     )
     add(
         "-o",
@@ -95,23 +104,32 @@ class _Frameworks:
                 self.opened[name] = _PEERS[name](self._device)
             except Exception as error:  # a broken installation may raise anything
                 missing = isinstance(error, ModuleNotFoundError) and error.name == name
-                self.absent[name] = "not installed" if missing else _detail(error)
+                self.absent[name] = "not installed" if missing else detail(error)
         return name in self.opened
 
 
-def _detail(error: Exception) -> str:
-    return describe(error)[:_LONGEST_DETAIL]
+def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
+    shapes = arguments.shapes
+    if arguments.batch is not None and (arguments.batch < 1 or not arguments.sweep):
+        raise CommandError("--batch takes a positive count, and goes with --sweep")
+    if arguments.sweep:
+        shapes = cases.sweep_shapes(arguments.sweep, arguments.batch, device)
+    selected = cases.choose_cases(arguments.ops, arguments.dtypes, shapes, device)
+    square = all(OPERATIONS[name].operand.is_square for name in arguments.ops)
+    for shape in shapes or [case.shape for case in selected]:
+        inputs.check_shape(shape, square=square)
+        inputs.check_memory(6 * 16 * math.prod(shape), inputs.host_memory(), "this machine")
+    return selected
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    if arguments.budget is None:
+        arguments.budget = _BUDGET_IN_A_SWEEP if arguments.sweep else _BUDGET
     if not 0 < arguments.budget < math.inf:
         raise CommandError(f"--budget must be a positive time, not {arguments.budget}")
     check_output(arguments.output, (".json",))
     device = choose_device(arguments.device)
-    selected = cases.choose_cases(arguments.dtypes, arguments.shapes, device)
-    for _, shape in selected:
-        inputs.check_shape(shape)
-        inputs.check_memory(6 * 16 * math.prod(shape), inputs.host_memory(), "this machine")
+    selected = _select(arguments, device)
 
     frameworks = _Frameworks(device)
     try:
@@ -121,44 +139,53 @@ def _run(arguments: argparse.Namespace) -> None:
             framework.close()
     show_report(report)
 
-    ours = [result["timings"]["shoal"]["status"] for result in report["results"]]
-    if ours.count("failed") < len(ours):
+    ours = [result["timings"]["shoal"] for result in report["results"]]
+    if any("median_ms" in timing for timing in ours):
         text = json.dumps(report, indent=1, allow_nan=False) + "\n"
         write_outputs({arguments.output: lambda path: path.write_text(text)})
         show(f"wrote {arguments.output}")
-    if wrong := len(ours) - ours.count("ok"):
+    if wrong := sum(not _passed(timing) for timing in ours):
         raise CommandError(f"shoal failed or was inaccurate in {wrong} of {len(ours)} cases")
+
+
+def _passed(ours: Record) -> bool:
+    replayed = ours.get("graph", ours)["status"] in ("ok", "unsupported")
+    return replayed and ours["status"] == "ok"
 
 
 def _benchmark(
     arguments: argparse.Namespace,
     device: Device,
-    selected: list[tuple[str, cases.Shape]],
+    selected: list[cases.Case],
     frameworks: _Frameworks,
 ) -> Record:
     clock = next(filter(frameworks.has, _WITH_EVENTS), "shoal") if device.is_gpu else "shoal"
     arrays = arguments.arrays or clock
     if not frameworks.has(arrays):
         raise CommandError(f"--arrays {arrays}: {frameworks.absent[arrays]}")
+    if arguments.graph and not (device.is_gpu and arrays in _WITH_EVENTS):
+        raise CommandError("--graph needs a GPU, and the arrays of PyTorch or CuPy")
     wanted = [name for name in _PEERS if name in arguments.peers]
     peers = {name: frameworks.opened[name] for name in wanted if frameworks.has(name)}
     stopwatch = Stopwatch(frameworks.opened[clock], arguments.budget)
+    race = Race(
+        stopwatch,
+        frameworks.opened[arrays],
+        peers,
+        arguments.backend,
+        arguments.graph,
+        bool(arguments.sweep),
+    )
 
     results: list[Record] = []
-    total = len(arguments.inputs) * len(selected) * len(arguments.ops)
-    for kind, (dtype, shape) in itertools.product(arguments.inputs, selected):
-        a = cases.generate(kind, dtype, shape)
-        for name in arguments.ops:
-            operation = OPERATIONS[name]
-            ours = (stopwatch, frameworks.opened[arrays], operation, a, arguments.backend)
-            timings = {"shoal": _attempt(_time_shoal, *ours)}
-            for peer, framework in peers.items():
-                timings[peer] = _attempt(_time_peer, stopwatch, framework, operation, a, peer)
-            results.append(
-                {"op": name, "dtype": dtype, "shape": shape, "inputs": kind, "timings": timings}
-            )
-            times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings.items())
-            tell(f"[{len(results)}/{total}] {name} {dtype} {shape} {kind}, in ms: {times}")
+    total = len(arguments.inputs) * len(selected)
+    for kind, case in itertools.product(arguments.inputs, selected):
+        results.append(race.run(kind, case))
+        timings = results[-1]["timings"].items()
+        times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings)
+        tell(f"[{len(results)}/{total}] {' '.join(map(str, case))} {kind}, in ms: {times}")
+    if arguments.sweep:
+        results.sort(key=lambda result: (result["dtype"], result["shape"][1]))
 
     versions = {name: f.version for name, f in frameworks.opened.items() if name != "lapack"}
     return {
@@ -177,6 +204,7 @@ def _benchmark(
             "clock": stopwatch.clock.clock,
             "cache": "inputs resident, evicted from cache" if device.is_gpu else "not evicted",
             "arrays": "numpy" if arrays == "shoal" and not device.is_gpu else arrays,
+            "sweep": bool(arguments.sweep),
             "budget_seconds": arguments.budget,
             "fewest_runs": FEWEST_RUNS,
             "most_runs": MOST_RUNS,
@@ -185,32 +213,3 @@ def _benchmark(
         "absent_peers": {name: frameworks.absent[name] for name in wanted if name not in peers},
         "results": results,
     }
-
-
-def _attempt(measure: Callable[..., Record], *arguments: Any) -> Record:
-    try:
-        return measure(*arguments)
-    except Exception as error:  # one library's fault must not cost the others their results
-        status = "unsupported" if isinstance(error, NotImplementedError) else "failed"
-        return {"status": status, "detail": _detail(error)}
-
-
-def _time_shoal(
-    stopwatch: Stopwatch, framework: Framework, operation: Operation, a: Array, backend: str | None
-) -> Record:
-    plan = shoal.explain(operation.function, framework.put(a), backend=backend)
-    function = partial(operation.function, backend=backend)
-    timing = stopwatch.measure(framework, function, a, operation.errors, whole=True)
-    return {**asdict(timing), "route": plan.route, "kernel": plan.kernel}
-
-
-def _time_peer(
-    stopwatch: Stopwatch, framework: Framework, operation: Operation, a: Array, name: str
-) -> Record:
-    try:
-        peer = operation.peers[name]
-        function = resolve(peer)
-    except (AttributeError, KeyError) as error:
-        raise NotImplementedError(f"{name} has no {operation.name}") from error
-    timing = stopwatch.measure(framework, function, a, operation.errors, whole=False)
-    return {**asdict(timing), "function": peer.function}

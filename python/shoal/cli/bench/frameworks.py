@@ -5,12 +5,14 @@ import os
 import pkgutil
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 import shoal
+from shoal.cli.bench.matrices import Batch
 from shoal.cli.devices import Array, Device, as_tuple
 from shoal.cli.operations import Peer
 
@@ -18,6 +20,8 @@ Call = Callable[[], Any]
 
 # Several times the largest cache of any GPU that we build for.
 _EVICTION_BYTES = 2**28
+# Of a GPU's memory, the share that one library's pool may keep from the others.
+_POOL_SHARE = 1 / 8
 
 
 def resolve(peer: Peer) -> Callable[..., Any]:
@@ -37,15 +41,29 @@ class Framework:
     def put(self, a: Array) -> Any:
         return self.device.put(a)
 
+    def put_batch(self, a: Batch) -> Any:
+        return self.put(a.whole())
+
     def fetch(self, result: Any) -> tuple[Array, ...]:
         return tuple(self._to_host(output) for output in as_tuple(result))
 
     def _to_host(self, output: Any) -> Array:
         return self.device.fetch(output)
 
-    def bind(self, function: Callable[..., Any], a: Array) -> Call:
+    def sample(self, result: Any, indices: Array) -> list[Array] | None:
+        """The outputs for these matrices, or None unless those of the whole batch are finite."""
+        outputs = self.fetch(result)
+        if not all(np.isfinite(output).all() for output in outputs):
+            return None
+        return [output[indices] for output in outputs]
+
+    def bind(self, function: Callable[..., Any], a: Batch) -> Call:
         """Make `a` resident. When the call returns, its work is done or on the default stream."""
-        return partial(function, self.put(a))
+        return partial(function, self.put_batch(a))
+
+    def capture(self, function: Callable[..., Any], a: Batch) -> Call:
+        """As `bind`, but the call replays a graph."""
+        raise NotImplementedError
 
     def evict_cache(self) -> None:
         self.device.put(np.zeros((1, _EVICTION_BYTES // 8)))  # uploads pass through the cache
@@ -57,6 +75,13 @@ class Framework:
         result = call()
         self.device.wait()
         return time.perf_counter() - start, result
+
+    def time_queued(self, call: Call) -> tuple[float, Any]:
+        """As `time`, but behind work that hides the launch, if the clock can tell the two apart."""
+        return self.time(call)
+
+    def trim(self) -> None:
+        """Give back pooled memory if it is much: a sweep would leave a block of every size."""
 
     def close(self) -> None:
         """Release what would outlive the run."""
@@ -77,17 +102,48 @@ class Jax(Framework):
     def _to_host(self, output: Any) -> Array:
         return np.asarray(output)
 
-    def bind(self, function: Callable[..., Any], a: Array) -> Call:
-        resident = self.put(a)
+    def bind(self, function: Callable[..., Any], a: Batch) -> Call:
+        resident = self.put_batch(a)
         compiled = self._jax.jit(function).lower(resident).compile()
         # JAX has a stream of its own, which only this wait joins to the clock's.
         return lambda: self._jax.block_until_ready(compiled(resident))
 
 
+@dataclass(frozen=True)
+class _Replay:
+    recorded: Call  # holds the input, which the graph reads
+    launch: Call
+    result: Any
+
+    def __call__(self) -> Any:
+        self.launch()
+        return self.result
+
+
 class _WithEvents(Framework):
-    """A library that can read a GPU's own clock."""
+    """A library that can read a GPU's own clock, and spare a large batch the trip to the host."""
 
     clock = "GPU events around the call, from an idle device"
+
+    _library: Any
+
+    def put_batch(self, a: Batch) -> Any:
+        return self.put(a.distinct)[self.put(np.arange(a.size) % len(a.distinct))]
+
+    def sample(self, result: Any, indices: Array) -> list[Array] | None:
+        outputs = as_tuple(result)
+        if not all(bool(self._library.isfinite(output).all()) for output in outputs):
+            return None
+        return [self._to_host(output[self.put(indices)]) for output in outputs]
+
+    def capture(self, function: Callable[..., Any], a: Batch) -> Call:
+        call = self.bind(function, a)
+        self.time(call)  # loads the kernels, and leaves `a` ready for another stream
+        return _Replay(call, *self._record(call))
+
+    def _record(self, call: Call) -> tuple[Call, Any]:
+        """What launches a graph of the call on the default stream, and the arrays it writes."""
+        raise NotImplementedError
 
     def _new_event(self) -> Any:
         raise NotImplementedError
@@ -103,9 +159,18 @@ class _WithEvents(Framework):
         self._filler.sum()  # reading leaves nothing to be written back during the next call
 
     def time(self, call: Call) -> tuple[float, Any]:
+        return self._time(call, idle=True)
+
+    def time_queued(self, call: Call) -> tuple[float, Any]:
+        return self._time(call, idle=False)
+
+    def _time(self, call: Call, *, idle: bool) -> tuple[float, Any]:
         start, end = self._new_event(), self._new_event()
         end.record()  # the first use of an event may create it
-        end.synchronize()
+        if idle:
+            end.synchronize()
+        else:
+            self.evict_cache()
         start.record()
         result = call()
         end.record()
@@ -116,22 +181,33 @@ class _WithEvents(Framework):
 class Torch(_WithEvents):
     def __init__(self, device: Device) -> None:
         super().__init__(device)
-        self._torch = importlib.import_module("torch")
-        self.version = str(self._torch.__version__)
+        self._library = importlib.import_module("torch")
+        self.version = str(self._library.__version__)
         self._target = f"cuda:{device.ordinal}" if device.is_gpu else "cpu"
         if device.is_gpu:
-            if not self._torch.cuda.is_available():
+            if not self._library.cuda.is_available():
                 raise RuntimeError("this build of PyTorch sees no GPU")
-            self._torch.cuda.set_device(device.ordinal)
+            self._library.cuda.set_device(device.ordinal)
 
     def put(self, a: Array) -> Any:
-        return self._torch.from_numpy(a).to(self._target)
+        return self._library.from_numpy(a).to(self._target)
 
     def _to_host(self, output: Any) -> Array:
         return np.asarray(output.numpy(force=True))
 
+    def _record(self, call: Call) -> tuple[Call, Any]:
+        graph = self._library.cuda.CUDAGraph()
+        with self._library.cuda.graph(graph, capture_error_mode="thread_local"):  # JAX has threads
+            result = call()
+        return graph.replay, result
+
+    def trim(self) -> None:
+        cuda = self._library.cuda
+        if self.device.is_gpu and cuda.memory_reserved() > _POOL_SHARE * self.device.memory_bytes:
+            cuda.empty_cache()
+
     def _new_event(self) -> Any:
-        return self._torch.cuda.Event(enable_timing=True)
+        return self._library.cuda.Event(enable_timing=True)
 
     def _milliseconds(self, start: Any, end: Any) -> float:
         return float(start.elapsed_time(end))
@@ -142,18 +218,32 @@ class Cupy(_WithEvents):
         super().__init__(device)
         if not device.is_gpu:
             raise RuntimeError("it runs on GPUs only")
-        self._cupy = importlib.import_module("cupy")
-        self.version = self._cupy.__version__
-        self._cupy.cuda.Device(device.ordinal).use()
+        self._library = importlib.import_module("cupy")
+        self.version = self._library.__version__
+        self._library.cuda.Device(device.ordinal).use()
 
     def put(self, a: Array) -> Any:
-        return self._cupy.asarray(a)
+        return self._library.asarray(a)
 
     def _to_host(self, output: Any) -> Array:
         return np.asarray(output.get())
 
+    def _record(self, call: Call) -> tuple[Call, Any]:
+        with self._library.cuda.Stream(non_blocking=True) as stream:
+            stream.begin_capture()
+            try:
+                result = call()
+            finally:
+                graph = stream.end_capture()
+        return graph.launch, result
+
+    def trim(self) -> None:
+        pool = self._library.get_default_memory_pool()
+        if pool.total_bytes() > _POOL_SHARE * self.device.memory_bytes:
+            pool.free_all_blocks()
+
     def _new_event(self) -> Any:
-        return self._cupy.cuda.Event()
+        return self._library.cuda.Event()
 
     def _milliseconds(self, start: Any, end: Any) -> float:
-        return float(self._cupy.cuda.get_elapsed_time(start, end))
+        return float(self._library.cuda.get_elapsed_time(start, end))

@@ -16,6 +16,7 @@ import numpy as np
 
 import shoal
 from shoal.cli.bench.frameworks import Call, Framework
+from shoal.cli.bench.matrices import Batch
 from shoal.cli.devices import Array, Device, as_tuple
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -81,12 +82,13 @@ class Lapack(Framework):
                 raise reply
         return replies
 
-    def bind(self, function: Callable[..., Any], a: Array) -> Call:
-        if len(a) == 1:  # nothing to spread, so BLAS keeps its own threads
+    def bind(self, function: Callable[..., Any], a: Batch) -> Call:
+        whole = a.whole()
+        if a.size == 1:  # nothing to spread, so BLAS keeps its own threads
             self._busy = 0
-            return lambda: function(a)
-        self._busy = min(len(a), len(self._pipes))
-        self._ask([(function, share) for share in np.array_split(a, self._busy)])
+            return lambda: function(whole)
+        self._busy = min(a.size, len(self._pipes))
+        self._ask([(function, share) for share in np.array_split(whole, self._busy)])
         return lambda: self._ask(["run"] * self._busy)
 
     def fetch(self, result: Any) -> tuple[Array, ...]:

@@ -1,5 +1,6 @@
 """A benchmark's report, which is its JSON document, as a table."""
 
+import itertools
 from typing import Any
 
 from shoal.cli.terminal import fields, format_number, show, table
@@ -11,6 +12,7 @@ _LEGEND = (
     "error: shoal's worst, in n eps |A|. speed-up: over the fastest peer with right answers.\n"
     "* timed on part of the batch and scaled   ! inaccurate   - no such operation"
 )
+_FIRST_STEP = 8  # below this n, one more row is itself a large step in the work
 
 
 def format_timing(timing: Record) -> str:
@@ -20,18 +22,44 @@ def format_timing(timing: Record) -> str:
     return f"{format_number(timing['median_ms'])}{marks}"
 
 
-def _row(result: Record) -> list[str]:
+def _speed_up(result: Record) -> float | None:
     ours, *peers = result["timings"].values()
-    spread = error = speed_up = ""
+    rivals = [peer["median_ms"] for peer in peers if peer["status"] == "ok"]
+    return min(rivals) / ours["median_ms"] if rivals and ours["status"] == "ok" else None
+
+
+def _row(result: Record, *, graph: bool) -> list[str]:
+    ours, *peers = result["timings"].values()
+    spread = error = ""
     if "median_ms" in ours:
         spread = f"{ours['spread']:.0%}"
         error = "inf" if ours["error"] is None else f"{ours['error']:.2g}"
-    rivals = [peer["median_ms"] for peer in peers if peer["status"] == "ok"]
-    if rivals and ours["status"] == "ok":
-        speed_up = f"{format_number(min(rivals) / ours['median_ms'])}x"
+    speed_up = f"{format_number(ratio)}x" if (ratio := _speed_up(result)) else ""
     case = [result["dtype"], "x".join(map(str, result["shape"]))]
+    replay = [format_timing(ours.get("graph", ours))] if graph else []
     compared = [*map(format_timing, peers), speed_up] if peers else []
-    return [*case, format_timing(ours), spread, error, *compared]
+    return [*case, format_timing(ours), *replay, spread, error, *compared]
+
+
+def _worst_of_a_sweep(series: list[Record]) -> list[str]:
+    """The largest step in time per matrix from one size to the next, and the lowest speed-up."""
+    costs = [
+        (result["shape"][1], ours["median_ms"] / result["shape"][0])
+        for result in series
+        if "median_ms" in (ours := result["timings"]["shoal"]) and result["shape"][1] >= _FIRST_STEP
+    ]
+    steps = [(b / a, f"{m} to {n}") for (m, a), (n, b) in itertools.pairwise(costs)]
+    speed_ups = [(ratio, str(r["shape"][1])) for r in series if (ratio := _speed_up(r))]
+    worst = (max(steps, default=None), min(speed_ups, default=None))
+    return [f"{format_number(x[0])}x at n = {x[1]}" if x else "" for x in worst]
+
+
+def _show_sweep(results: list[Record]) -> None:
+    series: dict[tuple[str, ...], list[Record]] = {}
+    for result in results:
+        series.setdefault((result["op"], result["inputs"], result["dtype"]), []).append(result)
+    headers = ["op", "inputs", "dtype", f"largest step from n = {_FIRST_STEP}", "lowest speed-up"]
+    show("", table(headers, ([*key, *_worst_of_a_sweep(series[key])] for key in sorted(series))))
 
 
 def show_report(report: Record) -> None:
@@ -49,14 +77,20 @@ def show_report(report: Record) -> None:
     show(fields(rows))
 
     _, *peers = results[0]["timings"]
-    headers = ["dtype", "shape", "shoal", "spread", "error", *peers, *(["speed-up"] * bool(peers))]
+    graph = any("graph" in result["timings"]["shoal"] for result in results)
+    headers = ["dtype", "shape", "shoal", *["graph"] * graph, "spread", "error", *peers]
+    headers += ["speed-up"] * bool(peers)
     groups: dict[str, list[list[str]]] = {}
     failures: dict[str, None] = {}
     for result in results:
-        groups.setdefault(f"{result['op']}, {result['inputs']} inputs", []).append(_row(result))
-        for name, timing in result["timings"].items():
-            if timing["status"] == "failed":
+        title = f"{result['op']}, {result['inputs']} inputs"
+        groups.setdefault(title, []).append(_row(result, graph=graph))
+        replay = result["timings"]["shoal"].get("graph", {})
+        for name, timing in {**result["timings"], "the graph": replay}.items():
+            if timing.get("status") == "failed":
                 failures[f"{name} failed at {result['op']}: {timing['detail']}"] = None
     for title, group in groups.items():
         show("", title, table(headers, group, numbers_from=1))
     show("", _LEGEND, *failures)
+    if method["sweep"]:
+        _show_sweep(results)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shoal.cli.bench.frameworks import Call, Framework
-from shoal.cli.devices import Array
+from shoal.cli.bench.matrices import Batch
 from shoal.cli.residuals import ERROR_LIMIT, Errors
 
 FEWEST_RUNS = 3
@@ -15,6 +15,8 @@ MOST_RUNS = 25
 
 # A part stands for the whole only if the cost per matrix has stopped falling as the part grows.
 _STILL_FALLING = 0.7
+# A batch that takes fewer seconds is never scaled from a part, since a close race must be exact.
+_QUICK = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,25 +36,69 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Contestant:
+    framework: Framework
+    function: Callable[..., Any]
+    errors: Callable[..., Errors]
+
+
+@dataclass(frozen=True)
 class Stopwatch:
     clock: Framework
     budget: float  # seconds of timed runs in one measurement
 
-    def measure(
-        self,
-        framework: Framework,
-        function: Callable[..., Any],
-        a: Array,
-        errors: Callable[..., Errors],
-        *,
-        whole: bool,
-    ) -> Timing:
-        count = len(a) if whole else min(len(a), framework.smallest_part)
-        call = framework.bind(function, a[:count])
-        self.clock.time(call)  # loads libraries and kernels
-        if count < len(a):
-            count, call = self._grow(framework, function, a, count, call)
+    def measure(self, who: Contestant, a: Batch) -> Timing:
+        return self._time_runs(who, self._warm(who, a), a, a.size, self.clock.time)
 
+    def measure_replay(self, who: Contestant, a: Batch) -> Timing:
+        replay = who.framework.capture(who.function, a)
+        self.clock.time(replay)
+        return self._time_runs(who, replay, a, a.size, self.clock.time_queued)
+
+    def measure_part(self, who: Contestant, a: Batch, larger: tuple[int, Timing] | None) -> Timing:
+        """`larger` is the batch size and timing of the same call on slightly larger matrices.
+
+        Starting from its part saves the search, of which each step may cost a compilation.
+        """
+        count, earlier_cost = who.framework.smallest_part, float("inf")
+        if larger:
+            size, timing = larger
+            count = timing.timed_batch if timing.scaled else a.size
+            earlier_cost = timing.median_ms / 1e3 / size
+        count = min(count, a.size)
+        call = self._warm(who, a.first(count))
+        while count < a.size:
+            cost = self.clock.time(call)[0] / count
+            grown = self._grow(count, cost, earlier_cost, a.size, who.framework.smallest_part)
+            if grown == count:
+                break
+            count, earlier_cost = grown, cost
+            call = self._warm(who, a.first(count))
+        return self._time_runs(who, call, a.first(count), a.size, self.clock.time)
+
+    def _warm(self, who: Contestant, a: Batch) -> Call:
+        call = who.framework.bind(who.function, a)
+        self.clock.time(call)  # loads libraries and kernels, and fills the allocator's pool
+        return call
+
+    def _grow(self, count: int, cost: float, earlier_cost: float, size: int, grain: int) -> int:
+        """The next part to try, or `count` if that will do. Costs are seconds per matrix."""
+        if cost * size < _QUICK:
+            return size
+        fitting = int(self.budget / FEWEST_RUNS / cost) // grain * grain
+        if fitting < 2 * count and cost > _STILL_FALLING * earlier_cost:
+            return count
+        count = max(fitting, 2 * count)
+        return size if 1.5 * count > size else count
+
+    def _time_runs(
+        self,
+        who: Contestant,
+        call: Call,
+        part: Batch,
+        size: int,
+        time: Callable[[Call], tuple[float, Any]],
+    ) -> Timing:
         seconds: list[float] = []
         result = None
         while len(seconds) < FEWEST_RUNS or (
@@ -61,11 +107,11 @@ class Stopwatch:
             result = None  # so that the allocator can use the same memory again
             if self.clock.device.is_gpu:
                 self.clock.evict_cache()
-            elapsed, result = self.clock.time(call)
+            elapsed, result = time(call)
             seconds.append(elapsed)
 
-        checked, error = _check(errors, a[:count], framework.fetch(result))
-        whole_ms = [1e3 * elapsed * len(a) / count for elapsed in seconds]
+        checked, error = _check(who, part, result)
+        whole_ms = [1e3 * elapsed * size / part.size for elapsed in seconds]
         lower, median, upper = np.percentile(whole_ms, [25, 50, 75]).tolist()
         return Timing(
             status="ok" if error < ERROR_LIMIT else "inaccurate",
@@ -74,38 +120,21 @@ class Stopwatch:
             max_ms=max(whole_ms),
             spread=(upper - lower) / median,
             runs=len(seconds),
-            timed_batch=count,
-            scaled=count < len(a),
+            timed_batch=part.size,
+            scaled=part.size < size,
             checked=checked,
             error=error if np.isfinite(error) else None,
         )
 
-    def _grow(
-        self, framework: Framework, function: Callable[..., Any], a: Array, count: int, call: Call
-    ) -> tuple[int, Call]:
-        """Enlarge a part until it fills a run. Each size may cost a compilation, so try few."""
-        run = self.budget / FEWEST_RUNS
-        grain = count
-        cost, earlier_cost = self.clock.time(call)[0] / count, float("inf")
-        while count < len(a):
-            fitting = int(run / max(cost, 1e-12)) // grain * grain
-            if fitting < 2 * count and cost > _STILL_FALLING * earlier_cost:
-                break
-            count = max(fitting, 2 * count)
-            count = len(a) if 1.5 * count > len(a) else count
-            call = framework.bind(function, a[:count])
-            cost, earlier_cost = self.clock.time(call)[0] / count, cost
-        return count, call
 
-
-def _check(
-    errors: Callable[..., Errors], a: Array, outputs: tuple[Array, ...]
-) -> tuple[int, float]:
+def _check(who: Contestant, a: Batch, result: Any) -> tuple[int, float]:
     """The size of a sample from end to end of the batch, and the worst error in it."""
-    size = min(len(a), int(np.clip(2**19 // a.shape[-1] ** 3, 2, 128)))
-    if not all(np.isfinite(output).all() for output in outputs):
+    shorter, longer = sorted(a.distinct.shape[1:])
+    size = min(a.size, int(np.clip(2**19 // (longer * shorter**2), 2, 128)))
+    indices = np.linspace(0, a.size - 1, size, dtype=int)
+    outputs = who.framework.sample(result, indices)
+    if outputs is None:
         return size, float("inf")
-    sample = np.linspace(0, len(a) - 1, size, dtype=int)
     with np.errstate(all="ignore"):
-        found = errors(a[sample], *(output[sample] for output in outputs))
+        found = who.errors(a[indices], *outputs)
     return size, float(np.max(list(found.values())))
