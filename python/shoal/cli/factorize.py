@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 import shoal
-from shoal.cli import inputs, plots, residuals
+from shoal.cli import hermitian, inputs, plots, residuals
 from shoal.cli.devices import Array, Device, add_device_options, choose_device, solve, warm_up
-from shoal.cli.operations import OPERATIONS, Command, Operation
+from shoal.cli.operations import OPERATIONS, Command, Operand, Operation
 from shoal.cli.outputs import Writer, check_output, write_outputs
+from shoal.cli.spectra import Rows
 from shoal.cli.terminal import CommandError, Progress, fields, format_number, format_seconds, show
 
 FORMAT_VERSION = 1
@@ -38,8 +39,11 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
         exclusive = parser.add_mutually_exclusive_group() if command.values_only else parser
         if command.values_only:
             exclusive.add_argument("--values-only", action="store_true", help="compute no vectors")
-        for flag, text in command.flags.items():
-            exclusive.add_argument(f"--{flag}", action="store_true", help=text)
+        for flag in command.flags:
+            exclusive.add_argument(f"--{flag.name}", action="store_true", help=flag.help)
+        if operation.operand is Operand.HERMITIAN:
+            text = "read this triangle alone (default: both, which must agree)"
+            add("--triangle", choices=hermitian.TRIANGLES, help=text)
         add("--precision", choices=("single", "double"), help="(default: the file's)")
         add("--keep-failed", action="store_true", help="write the files even if matrices fail")
         add_device_options(parser)
@@ -68,22 +72,28 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
         plots.check_plot(arguments.plot, arguments.file)
     if command.values_only and arguments.values_only:
         operation = OPERATIONS[command.values_only]
-    options = {flag: True for flag in command.flags if getattr(arguments, flag)}
+    options = {**operation.options, "backend": arguments.backend}
+    options |= {flag.option: True for flag in command.flags if getattr(arguments, flag.name)}
     device = choose_device(arguments.device)
 
     with Progress() as progress:
-        a = progress.run("reading", partial(_read, arguments, device))
+        a = progress.run("reading", partial(_read, arguments, operation, options, device))
     batch_shape = a.shape[:-2]
     stack = a.reshape(math.prod(batch_shape), *a.shape[-2:])
-    results = _factorize(operation, stack, device, {**options, "backend": arguments.backend})
-    w = command.spectrum(*results.outputs.values()) if command.spectrum else None
+    results = _factorize(operation, stack, device, options)
+    summary = _summary(arguments.file, a, device, results)
 
     writers: dict[Path, Writer] = {}
     if arguments.output:
         writers[arguments.output] = partial(_save, operation, results, batch_shape)
-    if arguments.plot and w is not None:
-        title = f"Eigenvalues of {arguments.file.name}"
-        writers[arguments.plot] = partial(plots.plot_spectrum, w=w[results.good], title=title)
+    if spectrum := command.spectrum:
+        values = command.values(results.outputs)[results.good]
+        summary += spectrum.figures(values, max(a.shape[-2:])) if values.size else []
+        if arguments.plot:
+            title = f"{spectrum.title} of {arguments.file.name}"
+            writers[arguments.plot] = lambda path: spectrum.plot(path, values, title)
+    if failed := np.count_nonzero(~results.good):
+        summary.append(("failed", f"{failed:,} of {len(stack):,}"))
     failure = _describe_failures(results, batch_shape)
     if failure and writers and not arguments.keep_failed:
         failure += ". Nothing was written; --keep-failed writes the results all the same"
@@ -91,39 +101,59 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
     try:
         write_outputs(writers)  # first, so that a closed pipe cannot lose the results
     finally:
-        show(fields(_summary(arguments.file, a, device, results, w)))
+        show(fields(summary))
     if writers:
         show(f"wrote {' and '.join(map(str, writers))}")
     if failure:
         raise CommandError(f"{arguments.file}: {failure}")
 
 
-def _matrices_per_call(n: int, device: Device) -> int:
+def _extent(shape: tuple[int, ...], options: dict[str, Any]) -> tuple[int, int]:
+    """The shorter and longer side of the largest matrix in a problem, be it input or output."""
+    shorter, longer = sorted(shape[-2:])
+    return longer if options.get("full_matrices") else shorter, longer
+
+
+def _matrices_per_call(extent: tuple[int, int], device: Device) -> int:
     """Enough to fill the device, and few enough that progress moves and scratch stays small."""
-    by_memory = 2**24 // max(n * n, 1)
-    by_time = shoal.get_num_threads() * max(1, 2**25 // (n**3 + 200))
+    shorter, longer = extent
+    by_memory = 2**24 // max(shorter * longer, 1)
+    by_time = shoal.get_num_threads() * max(1, 2**25 // (shorter**2 * longer + 200))
     return max(1, by_memory if device.is_gpu else min(by_memory, by_time))
 
 
-def _read(arguments: argparse.Namespace, device: Device) -> Array:
+def _read(
+    arguments: argparse.Namespace, operation: Operation, options: dict[str, Any], device: Device
+) -> Array:
     def admit(shape: tuple[int, ...], stored: np.dtype) -> None:
         dtype = inputs.working_dtype(stored, arguments.precision)
-        size, n = math.prod(shape), shape[-1]
-        in_one_call = min(size, _matrices_per_call(n, device) * n * n)
+        count, extent = math.prod(shape[:-2]), _extent(shape, options)
+        size = count * math.prod(extent)
+        in_one_call = min(count, _matrices_per_call(extent, device)) * math.prod(extent)
         # Bytes per entry: the input and two outputs, the lean workspace, and the check's scratch.
-        operands = dtype.itemsize * (1 if arguments.values_only else 5)
-        scratch = dtype.itemsize * 4 if arguments.values_only else 16 * 5
+        operands = dtype.itemsize * (1 if operation.only_output else 5)
+        scratch = dtype.itemsize * 4 if operation.only_output else 16 * 5
         needed = size * (stored.itemsize + operands) + in_one_call * scratch
-        inputs.check_memory(needed, inputs.host_memory(), "this machine")
+        advice = "; it needs less without --full" if size > math.prod(shape) else ""
+        inputs.check_memory(needed, inputs.host_memory(), "this machine", advice)
         if device.is_gpu:
-            inputs.check_memory(in_one_call * 2 * operands, device.memory_bytes, device.id)
+            inputs.check_memory(in_one_call * 2 * operands, device.memory_bytes, device.id, advice)
 
-    a = inputs.read_matrices(arguments.file, arguments.key, admit)
-    return inputs.convert(a, inputs.working_dtype(a.dtype, arguments.precision))
+    operand = operation.operand
+    a = inputs.read_matrices(arguments.file, arguments.key, admit, square=operand.is_square)
+    stored, working = a.dtype, inputs.working_dtype(a.dtype, arguments.precision)
+    if operand is not Operand.HERMITIAN:
+        return inputs.convert(a, working)
+    if arguments.triangle:  # first, since the other triangle may hold anything
+        return inputs.convert(hermitian.mirror(a, arguments.triangle), working)
+    try:
+        return hermitian.reconcile(inputs.convert(a, working), stored)
+    except CommandError as error:
+        raise CommandError(f"{arguments.file}: {error}") from error
 
 
 def _factorize(operation: Operation, a: Array, device: Device, options: dict[str, Any]) -> _Results:
-    count, n = len(a), a.shape[-1]
+    count = len(a)
     results = _Results(np.zeros(count, np.int32), np.ones(count, bool))
     # An empty batch tells the names, shapes and dtypes of the outputs.
     empty = operation.function(a[:0], **{**options, "backend": "native"})
@@ -147,7 +177,7 @@ def _factorize(operation: Operation, a: Array, device: Device, options: dict[str
         for name, error in errors.items() if good.any() else ():
             results.worst[name] = float(error[good].max(initial=results.worst.get(name, 0.0)))
 
-    step = _matrices_per_call(n, device)
+    step = _matrices_per_call(_extent(a.shape, options), device)
     with Progress(count) as progress:
         progress.run("starting", partial(warm_up, operation.function, a, device, **options))
         for start in range(0, max(count, 1), step):
@@ -159,9 +189,7 @@ def _factorize(operation: Operation, a: Array, device: Device, options: dict[str
     return results
 
 
-def _summary(
-    path: Path, a: Array, device: Device, results: _Results, w: Array | None
-) -> list[tuple[str, str]]:
+def _summary(path: Path, a: Array, device: Device, results: _Results) -> Rows:
     count = len(results.info)
     matrices = "1 matrix" if count == 1 else f"{count:,} matrices"
     rows = [
@@ -174,19 +202,7 @@ def _summary(
         verdict = "under" if worst < residuals.ERROR_LIMIT else "warning: over"
         bound = f"{verdict} the usual bound of {residuals.ERROR_LIMIT:g}"
         rows.append((f"worst {name}", f"{format_number(worst)} {residuals.UNITS[name]} ({bound})"))
-    if w is not None and (w := w[results.good].ravel()).size:
-        with np.errstate(over="ignore"):
-            rows.append(("largest eigenvalue", _format_complex(w[abs(w).argmax()])))
-        rows.append(("rightmost eigenvalue", _format_complex(w[w.real.argmax()])))
-    if failed := count - np.count_nonzero(results.good):
-        rows.append(("failed", f"{failed:,} of {count:,}"))
     return rows
-
-
-def _format_complex(value: Any) -> str:
-    digits = min(10, np.finfo(value.dtype).precision)
-    imaginary = f" {'-' if value.imag < 0 else '+'} {abs(value.imag):.{digits}g}i"
-    return f"{value.real:.{digits}g}{imaginary if value.imag else ''}"
 
 
 def _describe_failures(results: _Results, batch_shape: tuple[int, ...]) -> str:

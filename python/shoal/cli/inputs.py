@@ -24,13 +24,13 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _SPARSE_KEYS = {"format", "shape", "data"}  # as scipy.sparse.save_npz writes them
 
 
-def read_matrices(path: Path, key: str | None, admit: Admit) -> Array:
-    """Return shape (..., n, n) in the file's own dtype. `admit` may refuse a shape and dtype."""
+def read_matrices(path: Path, key: str | None, admit: Admit, *, square: bool = True) -> Array:
+    """Return shape (..., m, n) in the file's own dtype. `admit` may refuse a shape and dtype."""
 
     def check(shape: tuple[int, ...], dtype: np.dtype) -> None:
         if dtype.kind not in "biufc":
             raise CommandError(f"it holds {dtype} values, not numbers")
-        check_shape(shape)
+        check_shape(shape, square=square)
         admit(shape, dtype)
 
     name = path.name.lower()
@@ -54,7 +54,7 @@ def read_matrices(path: Path, key: str | None, admit: Admit) -> Array:
         raise CommandError(f"{path}: {describe(error)}") from error
 
 
-def check_shape(shape: tuple[int, ...], *, square: bool = True) -> None:
+def check_shape(shape: tuple[int, ...], *, square: bool) -> None:
     if len(shape) < 2 or min(shape) < 0:
         raise CommandError(f"expected a matrix or a stack of matrices, got shape {shape}")
     rows, columns = shape[-2:]
@@ -72,11 +72,11 @@ def host_memory() -> int:
     return min(physical, int(limit)) if limit.isdecimal() else physical
 
 
-def check_memory(needed: int, available: int, where: str) -> None:
+def check_memory(needed: int, available: int, where: str, advice: str = "") -> None:
     if needed > available:
         raise CommandError(
             f"too large: it needs about {format_bytes(needed)} of memory, "
-            f"and {where} has {format_bytes(available)}"
+            f"and {where} has {format_bytes(available)}{advice}"
         )
 
 

@@ -95,6 +95,8 @@ def _read_header(lines: _Lines) -> _Header:
     layout, field, symmetry = kind
     if layout == "array" and field == "pattern":
         raise CommandError("a pattern matrix must be in coordinate format, not array")
+    if symmetry != "general" and rows != columns:
+        raise CommandError(f"the banner says {symmetry}, but it is not square: {rows} x {columns}")
     stored = {"general": rows * columns, "skew-symmetric": rows * (rows - 1) // 2}
     entries = count[0] if count else stored.get(symmetry, rows * (rows + 1) // 2)
     return _Header(rows, columns, entries, layout, field, symmetry)

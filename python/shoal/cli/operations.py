@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 import shoal
-from shoal.cli import residuals
+from shoal.cli import residuals, spectra
 from shoal.cli.devices import Array
 
 
@@ -34,11 +35,21 @@ class Peer:
 
 
 @dataclass(frozen=True)
+class Flag:
+    """Sets a boolean option of the function."""
+
+    name: str
+    option: str
+    help: str
+
+
+@dataclass(frozen=True)
 class Command:
     help: str
-    flags: Mapping[str, str] = field(default_factory=dict)  # boolean options, with their help
+    flags: tuple[Flag, ...] = ()
     values_only: str | None = None  # the operation that `--values-only` runs instead
-    spectrum: Callable[..., Array] | None = None  # outputs -> eigenvalues, for `--plot`
+    spectrum: spectra.Spectrum | None = None
+    values: Callable[[Mapping[str, Array]], Array] = itemgetter("w")  # the spectrum, from outputs
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,8 @@ def _as_in_scipy(name: str, **options: Any) -> dict[str, Peer]:
     return {peer: Peer(f"{module}.linalg.{name}", options) for peer, module in modules.items()}
 
 
-def _schur_spectrum(t: Array, _z: Array) -> Array:
+def _schur_values(outputs: Mapping[str, Array]) -> Array:
+    t = outputs["t"]
     w = np.diagonal(t, 0, -2, -1).astype(np.result_type(t.dtype, np.complex64))
     matrix, first = np.nonzero(np.diagonal(t, -1, -2, -1))
     pair = first[:, None] + np.arange(2)
@@ -83,9 +95,9 @@ _TABLE = (
         _as_in_numpy("eig"),
         Command(
             "eigenvalues and eigenvectors of the matrices in a file",
-            flags={"left": "compute the left eigenvectors too"},
+            flags=(Flag("left", "left", "compute the left eigenvectors too"),),
             values_only="eigvals",
-            spectrum=lambda w, *_: w,
+            spectrum=spectra.COMPLEX,
         ),
     ),
     Operation("eigvals", residuals.eigenvalue_errors, _as_in_numpy("eigvals"), only_output="w"),
@@ -93,7 +105,9 @@ _TABLE = (
         "schur",
         residuals.schur_errors,
         _as_in_scipy("schur"),
-        Command("Schur forms of the matrices in a file", spectrum=_schur_spectrum),
+        Command(
+            "Schur forms of the matrices in a file", spectrum=spectra.COMPLEX, values=_schur_values
+        ),
     ),
     Operation(
         "hessenberg",
@@ -101,11 +115,24 @@ _TABLE = (
         _as_in_scipy("hessenberg", calc_q=True),
         Command("Hessenberg forms of the matrices in a file"),
     ),
-    Operation("eigh", residuals.eigh_errors, _as_in_numpy("eigh"), operand=Operand.HERMITIAN),
+    Operation(
+        "eigh",
+        residuals.eigh_errors,
+        _as_in_numpy("eigh"),
+        Command(
+            "eigenvalues and eigenvectors of the symmetric or Hermitian matrices in a file",
+            values_only="eigvalsh",
+            spectrum=spectra.REAL,
+        ),
+        operand=Operand.HERMITIAN,
+    ),
     Operation(
         "eigvalsh",
         partial(residuals.value_errors, np.linalg.eigvalsh),
         _as_in_numpy("eigvalsh"),
+        Command(
+            "eigenvalues of the symmetric or Hermitian matrices in a file", spectrum=spectra.REAL
+        ),
         only_output="w",
         operand=Operand.HERMITIAN,
     ),
@@ -113,6 +140,13 @@ _TABLE = (
         "svd",
         residuals.svd_errors,
         _as_in_numpy("svd", full_matrices=False),
+        Command(
+            "singular values and vectors of the matrices in a file",
+            flags=(Flag("full", "full_matrices", "make u and vh square (default: thin)"),),
+            values_only="svdvals",
+            spectrum=spectra.SINGULAR,
+            values=itemgetter("s"),
+        ),
         operand=Operand.RECTANGULAR,
         options={"full_matrices": False},
     ),
@@ -120,6 +154,11 @@ _TABLE = (
         "svdvals",
         partial(residuals.value_errors, np.linalg.svdvals),
         {**_as_in_numpy("svdvals"), "cupy": Peer("cupy.linalg.svd", {"compute_uv": False})},
+        Command(
+            "singular values of the matrices in a file",
+            spectrum=spectra.SINGULAR,
+            values=itemgetter("s"),
+        ),
         only_output="s",
         operand=Operand.RECTANGULAR,
     ),

@@ -13,6 +13,7 @@ from shoal.cli.residuals import largest_part
 from shoal.cli.terminal import CommandError
 
 _MOST_VECTOR_MARKERS = 20_000
+_WIDE_RANGE = 100  # values further apart get a logarithmic axis
 
 
 def check_plot(path: Path, source: Path | None = None) -> None:
@@ -32,19 +33,44 @@ def _new_axes(title: str, x_label: str, y_label: str) -> Any:
     return axes
 
 
+def _in_range(values: Array) -> tuple[Array, str]:
+    """Scaled if need be, with the words for a label: axes fail near the ends of the range."""
+    values = values.astype(np.result_type(values.dtype, np.float64))
+    largest = float(largest_part(values.reshape(1, -1)))
+    decade = int(np.log10(max(largest, 1e-300))) if largest else 0
+    return (values * 10.0**-decade, f" / 1e{decade}") if abs(decade) > 100 else (values, "")
+
+
 def plot_spectrum(path: Path, w: Array, title: str) -> None:
-    w = w[np.isfinite(w)].astype(np.complex128)
-    # matplotlib's axis limits overflow or collapse near the ends of the range.
-    decade = int(np.log10(max(float(largest_part(w[None])), 1e-300))) if w.any() else 0
-    decade = decade if abs(decade) > 100 else 0
-    w *= 10.0**-decade
-    unit = f" / 1e{decade}" if decade else ""
+    w, unit = _in_range(w[np.isfinite(w)])
     axes = _new_axes(title, f"real part{unit}", f"imaginary part{unit}")
     crowded = w.size > _MOST_VECTOR_MARKERS
     size = np.clip(120 / np.sqrt(w.size + 1), 0.6, 6)
     axes.plot(
         w.real, w.imag, "o", ms=size, mew=0, alpha=0.3 if crowded else 0.8, rasterized=crowded
     )
+    axes.grid(color="0.9")
+    axes.figure.savefig(path)
+
+
+def plot_sorted_values(path: Path, values: Array, title: str) -> None:
+    """Each value against its index. Of a stack, the median and the range at each index."""
+    values, unit = _in_range(values)
+    axes = _new_axes(title, "index", f"value{unit}")
+    if values.size:
+        positive = values[values > 0]
+        if positive.size and values.min() >= 0 and positive.max() > _WIDE_RANGE * positive.min():
+            axes.set_yscale("log")
+            if zeros := values.size - positive.size:
+                axes.set_xlabel(f"index (zeros lie below the axis: {zeros:,})")
+        index = np.arange(values.shape[-1])
+        size = np.clip(60 / np.sqrt(len(index)), 1.5, 6)
+        axes.plot(index, np.median(values, axis=0), "o", ms=size, mew=0, label="median")
+        if len(values) > 1:
+            label = f"range over {len(values):,} matrices"
+            axes.vlines(index, values.min(axis=0), values.max(axis=0), alpha=0.4, label=label)
+            axes.legend()
+    axes.locator_params(axis="x", integer=True)
     axes.grid(color="0.9")
     axes.figure.savefig(path)
 

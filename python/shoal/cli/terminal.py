@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
+import numpy as np
 from rich import box, progress
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -72,6 +73,16 @@ def table(
 def format_number(value: float) -> str:
     """Three digits, with no exponent for large values."""
     return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
+
+
+def format_value(value: Any, *, exact: bool = False) -> str:
+    """A real or complex NumPy scalar: to ten digits at most, or to as many as tell it apart."""
+
+    def part(x: Any) -> str:
+        return str(x) if exact else f"{x:.{min(10, np.finfo(x.dtype).precision)}g}"
+
+    imaginary = f" {'-' if value.imag < 0 else '+'} {part(abs(value.imag))}i" if value.imag else ""
+    return f"{part(value.real)}{imaginary}"
 
 
 def format_seconds(seconds: float) -> str:

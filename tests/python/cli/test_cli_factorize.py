@@ -1,4 +1,4 @@
-"""`shoal eig`, `schur`, `hessenberg` and `info`."""
+"""`shoal eig`, `schur`, `hessenberg` and `info`, and what all factorizing commands share."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import shoal
-from shoal.cli import factorize, plots, terminal
+from shoal.cli import factorize, terminal
 
 ROTATION = np.array([[1.0, -2, 0], [2, 1, 0], [0, 0, -3]])  # eigenvalues 1 + 2i, 1 - 2i, -3
 
@@ -38,7 +38,7 @@ def stack():
     ],
 )
 def test_results_of_a_stack(cli, stack, device_name, monkeypatch, command, names):
-    monkeypatch.setattr(factorize, "_matrices_per_call", lambda n, device: 4)
+    monkeypatch.setattr(factorize, "_matrices_per_call", lambda extent, device: 4)
     outcome = cli(f"{command} a.npy -o out.npz --backend native --device {device_name}")
     assert (outcome.status, outcome.err) == (0, "")
     assert outcome.field("input") == "a.npy: 10 matrices, 6 x 6, float64"
@@ -85,7 +85,7 @@ def test_the_summary_at_any_scale(cli, command, scale):
     assert float(outcome.field("worst residual").split()[0]) < 30
 
 
-@pytest.mark.parametrize("command", ["eig", "schur", "hessenberg"])
+@pytest.mark.parametrize("command", ["eig", "schur", "hessenberg", "eigh", "svd"])
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3, 3), (2, 0, 0), (1, 1), (3, 3)])
 def test_empty_and_zero_matrices(cli, device_name, command, shape):
     np.save("a.npy", np.zeros(shape))
@@ -95,7 +95,7 @@ def test_empty_and_zero_matrices(cli, device_name, command, shape):
     assert load()["info"].shape == shape[:-2]
 
 
-@pytest.mark.parametrize("command", ["eig", "schur", "hessenberg"])
+@pytest.mark.parametrize("command", ["eig", "schur", "hessenberg", "eigh --triangle upper", "svd"])
 def test_failed_matrices_are_named_and_spare_old_results(cli, stack, device_name, command):
     stack[1, 3, 2, 2] = np.nan
     np.save("a.npy", stack)
@@ -111,9 +111,10 @@ def test_failed_matrices_are_named_and_spare_old_results(cli, stack, device_name
     assert np.argwhere(load()["info"]).tolist() == [[1, 3]]
 
 
-def test_an_eigenvalue_that_overflows_is_a_failure(cli):
+@pytest.mark.parametrize("command", ["eig", "eigh", "svd"])
+def test_a_value_that_overflows_is_a_failure(cli, command):
     np.save("a.npy", np.full((3, 3), 1e308))
-    assert cli("eig a.npy").refused("the result is not finite")
+    assert cli(command, "a.npy").refused("the result is not finite")
 
 
 @pytest.mark.parametrize(
@@ -140,11 +141,11 @@ def test_a_missing_matplotlib_is_found_before_the_input_is_read(cli, without_mat
 def test_one_file_that_cannot_be_written_spares_the_other(cli, stack, monkeypatch):
     pytest.importorskip("matplotlib")
 
-    def fill_the_disk(path, **_):
+    def fill_the_disk(_figure, path):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(plots, "plot_spectrum", fill_the_disk)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fill_the_disk)
     for name in ("out.npz", "w.png"):
         Path(name).write_text("old")
     assert cli("eig a.npy -o out.npz --plot w.png").refused("cannot write w.png: No space")
@@ -168,9 +169,32 @@ def test_plot(cli, command, scale):
     assert Path("w.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(
+    ("command", "diagonals", "drawn", "axis"),
+    [
+        ("eigh", [[3, -1e4, 2]], [-1e4, 2, 3], "linear"),
+        ("eigvalsh", [[1, 1e4], [2, 2e4], [6, 6e4], [1, np.nan]], [2, 2e4], "log"),
+        ("svd", [[0, 1e-3, -5]], [5, 1e-3, 0], "log"),
+        ("svdvals", [[1.5e308, 1e308]], [1.5, 1], "linear"),
+        ("svd", [[0, 0]], [0, 0], "linear"),
+        ("svd", [[np.nan]], [], "linear"),
+    ],
+)
+def test_a_plot_of_sorted_values(cli, monkeypatch, command, diagonals, drawn, axis):
+    figures, saved = pytest.importorskip("matplotlib.figure").Figure, []
+    save = figures.savefig
+    monkeypatch.setattr(figures, "savefig", lambda *given: (saved.append(given[0]), save(*given)))
+    np.save("a.npy", [np.diag(diagonal) for diagonal in diagonals])
+    cli(f"{command} a.npy --plot w.svg --keep-failed")
+    assert "<svg" in Path("w.svg").read_text()
+    (axes,) = saved[0].axes
+    assert [y for line in axes.lines for y in line.get_ydata()] == pytest.approx(drawn)
+    assert axes.get_yscale() == axis
+
+
 def test_a_log_gets_lines_of_progress(stack, monkeypatch, capsys):
     monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LOG_LINES", 0)
-    monkeypatch.setattr(factorize, "_matrices_per_call", lambda n, device: 4)
+    monkeypatch.setattr(factorize, "_matrices_per_call", lambda extent, device: 4)
     assert shoal.cli.main(["eig", "a.npy"]) == 0
     assert "eig, 8 of 10 done" in capsys.readouterr().err
 
