@@ -2,17 +2,21 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
 from shoal import _planning
-from shoal._planning import Function
+from shoal._planning import Function, Shape
 from shoal.jax import _internals, _targets
 
 
 def _eig(
-    *, compute_left_eigenvectors: bool, compute_right_eigenvectors: bool, **params: Any
+    matrix: Shape,
+    *,
+    compute_left_eigenvectors: bool,
+    compute_right_eigenvectors: bool,
+    **params: Any,
 ) -> Function | None:
     if params["implementation"] is not None:
         return None
@@ -20,21 +24,51 @@ def _eig(
     return Function("eig", "eig", (("left", left), ("vectors", right)))
 
 
-def _schur(*, compute_schur_vectors: bool, **params: Any) -> Function | None:
+def _schur(matrix: Shape, *, compute_schur_vectors: bool, **params: Any) -> Function | None:
     if params["sort_eig_vals"]:
         return None
     return Function("schur", "schur", (("vectors", bool(compute_schur_vectors)),))
 
 
-def _hessenberg() -> Function | None:
+def _hessenberg(matrix: Shape) -> Function | None:
     return Function("hessenberg", "hessenberg", (("packed", True),))
 
 
-# Each reads the parameters of jax.lax.linalg's primitive of that name. None leaves the call to JAX.
-_TRANSLATORS: dict[str, Callable[..., Function | None]] = {
-    "eig": _eig,
-    "schur": _schur,
-    "hessenberg": _hessenberg,
+def _is_whole_spectrum(matrix: Shape, subset_by_index: tuple[int, int] | None) -> bool:
+    return subset_by_index in (None, (0, min(matrix)))
+
+
+def _eigh(matrix: Shape, *, lower: bool, **params: Any) -> Function | None:
+    # sort_eigenvalues=False only frees the order, so ascending serves it too.
+    if params["algorithm"] is not None or not _is_whole_spectrum(matrix, params["subset_by_index"]):
+        return None
+    return Function("eigh", "eigh", (("upper", not lower),))
+
+
+def _svd(matrix: Shape, *, full_matrices: bool, compute_uv: bool, **params: Any) -> Function | None:
+    chosen = params["algorithm"] not in (None, jax.lax.linalg.SvdAlgorithm.DEFAULT)
+    if chosen or not _is_whole_spectrum(matrix, params["subset_by_index"]):
+        return None
+    return Function("svd", "svd", (("vectors", bool(compute_uv)), ("full", bool(full_matrices))))
+
+
+class _Override(NamedTuple):
+    """How shoal stands in for the primitive of jax.lax.linalg that has the operation's name."""
+
+    translate: Callable[..., Function | None]
+    """Reads a matrix's shape and the primitive's parameters. None leaves the call to JAX."""
+    default_on_rocm: bool
+    """shoal's kernels are untimed on AMD, so there they replace only what has no device path."""
+    values_swapped: bool = False
+    """JAX has the values and the first factor the other way round: (v, w) and (s, u, vh)."""
+
+
+_OVERRIDES = {
+    "eig": _Override(_eig, default_on_rocm=True),
+    "schur": _Override(_schur, default_on_rocm=True),
+    "hessenberg": _Override(_hessenberg, default_on_rocm=True),
+    "eigh": _Override(_eigh, default_on_rocm=False, values_swapped=True),
+    "svd": _Override(_svd, default_on_rocm=False, values_swapped=True),
 }
 
 # JAX's own rule, if it has one, for each (operation, platform) that shoal has taken.
@@ -49,11 +83,15 @@ def _lower(
     op: str, platform: str, original: _internals.Rule | None, ctx: Any, a: Any, **params: Any
 ) -> Any:
     (operand,) = ctx.avals_in
-    function = _TRANSLATORS[op](**params)
-    known_size = not jax.export.is_symbolic_dim(operand.shape[-1])
-    if function is not None and known_size and operand.dtype.name in _planning.DTYPES:
+    override, matrix = _OVERRIDES[op], operand.shape[-2:]
+    known_size = not any(map(jax.export.is_symbolic_dim, matrix))
+    served = known_size and operand.dtype.name in _planning.DTYPES
+    if served and (function := override.translate(matrix, **params)):
         route = _planning.choose_route(function, None)
-        return _targets.lower(ctx, a, function=function, route=route, platform=platform)[:-1]
+        *outputs, _ = _targets.lower(ctx, a, function=function, route=route, platform=platform)
+        if override.values_swapped:
+            outputs[:2] = reversed(outputs[:2])
+        return outputs
     if original is None:
         raise NotImplementedError(
             f"{op}: neither shoal nor JAX has a {platform} kernel for {operand.str_short()} "
@@ -76,13 +114,16 @@ def install(
 ) -> None:
     """Makes `jnp.linalg`, `jax.scipy.linalg` and `jax.lax.linalg` run shoal's kernels.
 
-    `platforms` are among "cuda", "rocm" and "cpu". `ops` are among "eig", "schur" and
-    "hessenberg"; the default is all. A second call adds to the first. JAX's caches are cleared,
-    so functions that were already compiled are compiled again.
+    `platforms` are among "cuda", "rocm" and "cpu". `ops` are among "eig", "schur", "hessenberg",
+    "eigh" and "svd". The default is all, but on "rocm" only the first three, which JAX cannot run
+    on the device. A second call adds to the first. JAX's caches are cleared, so functions that
+    were already compiled are compiled again.
     """
     chosen_platforms = _chosen("platforms", platforms, _targets.PLATFORMS)
-    for op in _chosen("ops", _TRANSLATORS if ops is None else ops, _TRANSLATORS):
+    for op in _chosen("ops", _OVERRIDES if ops is None else ops, _OVERRIDES):
         for platform in chosen_platforms:
+            if ops is None and platform == "rocm" and not _OVERRIDES[op].default_on_rocm:
+                continue
             current = _internals.get_lowering(_primitive(op), platform)
             original = _replaced.setdefault((op, platform), current)
             rule = functools.partial(_lower, op, platform, original)
