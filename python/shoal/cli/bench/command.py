@@ -19,7 +19,7 @@ from shoal.cli.bench import cases, matrices
 from shoal.cli.bench.frameworks import Cupy, Framework, Jax, Torch
 from shoal.cli.bench.lapack import Lapack
 from shoal.cli.bench.race import Race, detail
-from shoal.cli.bench.report import Record, format_timing, show_report
+from shoal.cli.bench.report import Record, all_timings, format_timing, show_report
 from shoal.cli.bench.timing import FEWEST_RUNS, MOST_RUNS, Stopwatch
 from shoal.cli.devices import Device, add_device_options, choose_device
 from shoal.cli.operations import OPERATIONS
@@ -181,7 +181,7 @@ def _benchmark(
     total = len(arguments.inputs) * len(selected)
     for kind, case in itertools.product(arguments.inputs, selected):
         results.append(race.run(kind, case))
-        timings = results[-1]["timings"].items()
+        timings = all_timings(results[-1]).items()
         times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings)
         tell(f"[{len(results)}/{total}] {' '.join(map(str, case))} {kind}, in ms: {times}")
     if arguments.sweep:

@@ -22,6 +22,13 @@ def format_timing(timing: Record) -> str:
     return f"{format_number(timing['median_ms'])}{marks}"
 
 
+def all_timings(result: Record) -> Record:
+    """By name: shoal's, its graph's if there is one, and the peers'."""
+    ours = result["timings"]["shoal"]
+    replay = {"graph": ours["graph"]} if "graph" in ours else {}
+    return {"shoal": ours, **replay, **result["timings"]}
+
+
 def _speed_up(result: Record) -> float | None:
     ours, *peers = result["timings"].values()
     rivals = [peer["median_ms"] for peer in peers if peer["status"] == "ok"]
@@ -85,9 +92,8 @@ def show_report(report: Record) -> None:
     for result in results:
         title = f"{result['op']}, {result['inputs']} inputs"
         groups.setdefault(title, []).append(_row(result, graph=graph))
-        replay = result["timings"]["shoal"].get("graph", {})
-        for name, timing in {**result["timings"], "the graph": replay}.items():
-            if timing.get("status") == "failed":
+        for name, timing in all_timings(result).items():
+            if timing["status"] == "failed":
                 failures[f"{name} failed at {result['op']}: {timing['detail']}"] = None
     for title, group in groups.items():
         show("", title, table(headers, group, numbers_from=1))
