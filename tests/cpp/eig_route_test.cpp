@@ -3,7 +3,7 @@
 #include <limits>
 #include <numbers>
 
-#include "support/eig_checks.hpp"
+#include "support/checks.hpp"
 #include "support/inputs.hpp"
 #include "support/routes.hpp"
 
@@ -67,14 +67,6 @@ class Eig : public RouteTest {
     if (tuning->residence == eig::Residence::registers) return eig::max_register_order;
     if (tuning->lanes < 16) return tuning->lanes == 1 ? 4 : 8;
     return tuning->lanes > 32 || !emulated() ? 35 : 20;
-  }
-
-  static void expect_all_nan(const Result& result, Dtype dtype) {
-    for (const Matrix& output : result.outputs) {
-      for (const Number x : output.entries) {
-        EXPECT_TRUE(std::isnan(x.real()) && (std::isnan(x.imag()) || !is_complex(dtype)));
-      }
-    }
   }
 };
 
@@ -151,14 +143,14 @@ TEST_P(Eig, BalancingRecoversTheValuesOfABadlyScaledMatrix) {
   const int n = std::min(largest_order(), 6);
   for (const Dtype dtype : all_dtypes) {
     const Matrix g = random_matrix(n, dtype, 3);
-    const Matrix hermitian = g * adjoint(g);
-    Matrix skewed = rounded(hermitian, dtype);
+    const Matrix gram = g * adjoint(g);
+    Matrix skewed = rounded(gram, dtype);
     for (int i = 0; i < n; ++i) {
       for (int j = 0; j < n; ++j) skewed(i, j) *= std::ldexp(1.0, 12 * (i - j));
     }
-    const auto results = solve(values_only, dtype, {hermitian, skewed});
+    const auto results = solve(values_only, dtype, {gram, skewed});
     EXPECT_LE(spectrum_distance(results[1].outputs[0], results[0].outputs[0]),
-              accuracy_bound * epsilon(dtype) * norm(hermitian));
+              accuracy_bound * epsilon(dtype) * norm(gram));
   }
 }
 
@@ -209,8 +201,7 @@ TEST_P(Eig, KeepsAFailureToItsMatrix) {
       SCOPED_TRACE(variant.name);
       const auto results = solve(variant, dtype, inputs, {.fill = 0});
       for (const int bad : {0, 2}) {
-        EXPECT_EQ(results[bad].info, info_not_finite);
-        expect_all_nan(results[bad], dtype);
+        expect_failure(problem_for(variant, dtype, inputs), results[bad], info_not_finite);
         expect_solution(problem_for(variant, dtype, inputs), good, results[bad + 1]);
       }
     }
@@ -226,8 +217,7 @@ TEST_P(Eig, ReportsAMatrixThatDoesNotConvergeInTime) {
     for (const Variant& variant : {right_side, both_sides, schur}) {
       const Problem problem = problem_for(variant, dtype, inputs);
       const auto results = run_on(plan_on(route, problem), inputs, {.fill = 0});
-      EXPECT_EQ(results[0].info, info_no_convergence);
-      expect_all_nan(results[0], dtype);
+      expect_failure(problem, results[0], info_no_convergence);
       expect_solution(problem, inputs[1], results[1]);
     }
   }

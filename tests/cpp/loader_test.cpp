@@ -1,11 +1,13 @@
 #include "external/loader.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <atomic>
 #include <cstdlib>
 #include <iostream>
 #include <latch>
+#include <map>
 #include <shared_mutex>
 #include <stdexcept>
 #include <string>
@@ -13,10 +15,12 @@
 #include <vector>
 
 #include "external/blas_threads.hpp"
-#include "linalg/eig/lapack_route.hpp"
+#include "external/lapack.hpp"
 #include "shoal/error.hpp"
 #include "shoal/libraries.hpp"
 #include "shoal/problem.hpp"
+#include "support/checks.hpp"
+#include "support/inputs.hpp"
 
 namespace shoal::external {
 namespace {
@@ -72,8 +76,31 @@ TEST(SerialBlas, IsRestoredByItsLastHolder) {
   EXPECT_EQ(blas_threads, 6);
 }
 
+/// The routine that a plan would call, or why there is none.
+std::string vendor_route(Problem problem) {
+  problem.backend = Backend::vendor;
+  try {
+    return plan(problem, {}).kernel;
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::unavailable);
+    return error.what();
+  }
+}
+
 TEST(LapackRoute, RefusesAMatrixTooLargeForItsIntegers) {
-  EXPECT_THROW(eig::plan_lapack({.rows = 46341, .cols = 46341}), Error);
+  constexpr auto dtype = Dtype::complex64;
+  for (const Problem& problem : {
+           Problem{Operation::eig, dtype, 1, 46341, 46341},
+           Problem{Operation::eigh, dtype, 1, 46341, 46341, {.vectors = false}},
+           Problem{Operation::eigh, dtype, 1, 32767, 32767},
+           Problem{Operation::svd, dtype, 1, 1 << 30, 2, {.vectors = false}},
+           Problem{Operation::svd, dtype, 1, 1, 46341, {.full = true}},
+           Problem{Operation::svd, dtype, 1, 21000, 21000},
+       }) {
+    EXPECT_TRUE(vendor_route(problem).ends_with(
+        "too large for LAPACK's 32-bit integers; use backend auto or native"))
+        << test::describe(problem);
+  }
 }
 
 // LAPACK is chosen once in a process, so each of these runs in a new one, and reports on stderr.
@@ -100,13 +127,39 @@ class LapackDeathTest : public testing::Test {
     std::exit(0);
   }
 
-  [[noreturn]] static void report_plan() {
-    try {
-      std::cerr << eig::plan_lapack({.rows = 3, .cols = 3}).kernel;
-    } catch (const Error& error) {
-      std::cerr << error.what();
+  [[noreturn]] static void report_plans() {
+    for (const Operation operation : {Operation::eig, Operation::eigh, Operation::svd}) {
+      std::cerr << vendor_route({.operation = operation, .rows = 3, .cols = 3}) << "; ";
     }
     std::exit(0);
+  }
+
+  /// Offers the system's LAPACK, with some routines replaced.
+  static void offer_altered(const std::map<std::string, void*>& replaced) {
+    unsetenv("SHOAL_LAPACK_PATH");
+    provide_lapack("the host", [replaced, system = shared_object("liblapack.so.3", "_").open()](
+                                   const char* routine) {
+      return replaced.contains(routine) ? replaced.at(routine) : system(routine);
+    });
+  }
+
+  /// A dgesdd that spoils its input and does not converge.
+  static void failing_svd(const char*, const LapackInt*, const LapackInt*, double* a,
+                          const LapackInt*, double*, double*, const LapackInt*, double*,
+                          const LapackInt*, double* work, const LapackInt* work_size, LapackInt*,
+                          LapackInt* info, std::size_t) {
+    *work = 1;
+    if (*work_size < 0) return;
+    *a = 1e6;
+    *info = 1;
+    std::cerr << "gesdd failed";
+  }
+
+  [[noreturn]] static void solve_svd() {
+    const Problem problem{Operation::svd, Dtype::float64, 1, 5, 9, {.full = true}, Backend::vendor};
+    const test::Matrix a = test::random_matrix(5, 9, problem.dtype, 1);
+    test::expect_solution(problem, a, test::run_on(plan(problem, {}), {a})[0]);
+    std::exit(HasFailure() ? 1 : 0);
   }
 
   static void race_to_first_use() {
@@ -135,8 +188,28 @@ TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {
 TEST_F(LapackDeathTest, TriesOnlyThePathThatTheUserNames) {
   EXPECT_EXIT((prepare("libshoal-absent.so"), report_status()), testing::ExitedWithCode(0),
               "found 0 after 0 lookups: tried SHOAL_LAPACK_PATH=libshoal-absent.so .cannot open");
-  EXPECT_EXIT((prepare("libm.so.6"), report_plan()), testing::ExitedWithCode(0),
+  EXPECT_EXIT((prepare("libm.so.6"), report_plans()), testing::ExitedWithCode(0),
               "LAPACK is not available: tried SHOAL_LAPACK_PATH=libm.so.6 .it has no sgeev.; set");
+}
+
+class AlteredLapackDeathTest : public LapackDeathTest {
+ protected:
+  void SetUp() override {
+    LapackDeathTest::SetUp();
+    if (dlopen("liblapack.so.3", RTLD_NOW) == nullptr) GTEST_SKIP() << dlerror();
+  }
+};
+
+TEST_F(AlteredLapackDeathTest, LosesOnlyTheRouteWhoseRoutineIsMissing) {
+  EXPECT_EXIT((offer_altered({{"dsyevd", nullptr}}), report_plans()), testing::ExitedWithCode(0),
+              "LAPACK dgeev; eigh: the LAPACK from the host has no dsyevd; LAPACK dgesdd");
+  EXPECT_EXIT((offer_altered({{"dgesvd", nullptr}}), report_plans()), testing::ExitedWithCode(0),
+              "LAPACK dgeev; LAPACK dsyevd; svd: the LAPACK from the host has no dgesvd");
+}
+
+TEST_F(AlteredLapackDeathTest, TriesIterationWhereDivideAndConquerFails) {
+  EXPECT_EXIT((offer_altered({{"dgesdd", reinterpret_cast<void*>(failing_svd)}}), solve_svd()),
+              testing::ExitedWithCode(0), "gesdd failed");
 }
 
 }  // namespace

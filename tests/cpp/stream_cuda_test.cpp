@@ -1,10 +1,9 @@
 // What only a real GPU can show: graphs, and offsets beyond 32 bits.
 #include <cuda_runtime_api.h>
 
-#include <complex>
 #include <vector>
 
-#include "support/eig_checks.hpp"
+#include "support/checks.hpp"
 #include "support/inputs.hpp"
 #include "support/routes.hpp"
 
@@ -20,11 +19,31 @@ class Cuda : public testing::Test {
   }
 };
 
+Matrix random_input(const Problem& problem, unsigned seed) {
+  const Matrix a = random_matrix(static_cast<int>(problem.rows), static_cast<int>(problem.cols),
+                                 problem.dtype, seed);
+  return problem.operation == Operation::eigh ? hermitian(a) : a;
+}
+
+std::vector<Problem> problems_to_capture() {
+  std::vector<Problem> problems;
+  for (const int n : {3, 6, 16, 40, 100, 180}) {
+    for (const Operation operation : {Operation::eig, Operation::eigh, Operation::svd}) {
+      problems.push_back({operation, Dtype::complex128, 2, n, n});
+    }
+    problems.push_back({Operation::eigh, Dtype::float32, 2, n, n, {.vectors = false}});
+    problems.push_back({Operation::svd, Dtype::float32, 2, 500, n});
+    problems.push_back({Operation::svd, Dtype::float64, 2, n, 200, {.full = true}});
+    problems.push_back({Operation::svd, Dtype::complex64, 2, 300, n, {.vectors = false}});
+  }
+  return problems;
+}
+
 TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
-  for (const int n : {3, 6, 16, 40, 100, 180}) {
-    const Problem problem{Operation::eig, Dtype::complex128, 2, n, n};
+  for (const Problem& problem : problems_to_capture()) {
+    SCOPED_TRACE(describe(problem));
     Call call(plan(problem, gpu));
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t executable = nullptr;
@@ -35,8 +54,7 @@ TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
     ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
 
     for (const unsigned seed : {1, 3}) {
-      const std::vector inputs{random_matrix(n, problem.dtype, seed),
-                               random_matrix(n, problem.dtype, seed + 1)};
+      const std::vector inputs{random_input(problem, seed), random_input(problem, seed + 1)};
       call.write(inputs);
       ASSERT_EQ(cudaGraphLaunch(executable, stream), cudaSuccess);
       synchronize(gpu, stream);
@@ -50,39 +68,51 @@ TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
 }
 
 /// Solves one matrix `batch` times over, and expects the last answer to be the first's.
-void expect_last_like_first(int n, std::int64_t batch) {
-  const Problem problem{Operation::eig, Dtype::float32, batch, n, n};
-  std::vector<float> entries;
-  const Matrix matrix = random_matrix(n, problem.dtype, 1);
-  for (const Number x : matrix.entries) entries.push_back(static_cast<float>(x.real()));
-  DeviceBuffer a(gpu, entries.size() * sizeof(float));
-  a.upload(entries.data());
-  using Entry = std::complex<float>;
-  const DeviceBuffer w(gpu, batch * n * sizeof(Entry));
-  const DeviceBuffer v(gpu, batch * n * n * sizeof(Entry));
-  const Input input{a.data(), 0, n, 1};
-  const Output outputs[] = {Output::row_major(w.data(), n, 1), Output::row_major(v.data(), n, n)};
-  run(plan(problem, gpu), {{&input, 1}, outputs}, {});
+void expect_last_like_first(Operation operation, int rows, int cols, std::int64_t batch) {
+  const Problem problem{operation, Dtype::float32, batch, rows, cols};
+  SCOPED_TRACE(describe(problem));
+  const Matrix matrix = random_input(problem, 1);
+  DeviceBatch a(gpu, {"a", problem.dtype, 2, rows, cols}, 1, Order::rows, {});
+  a.write({matrix});
+  const Input input{a.view().data, 0, cols, 1};
+  const auto shapes = output_shapes(problem);
+  const auto bytes_of = [](const OutputShape& shape) {
+    return shape.rows * shape.cols * size_of(shape.dtype);
+  };
+  std::vector<DeviceBuffer> buffers;
+  std::vector<Output> outputs;
+  for (const OutputShape& shape : shapes) {
+    buffers.emplace_back(gpu, batch * bytes_of(shape));
+    outputs.push_back(Output::row_major(buffers.back().data(), shape.rows, shape.cols));
+  }
+  const Plan whole = plan(problem, gpu);
+  const DeviceBuffer workspace(gpu, whole.workspace_bytes);
+  run(whole, {{&input, 1}, outputs}, {workspace.data(), workspace.size()});
 
-  const auto fetch = [&](const DeviceBuffer& buffer, int cols, std::int64_t item) {
-    std::vector<Entry> values(static_cast<std::size_t>(n) * cols);
-    EXPECT_EQ(cudaMemcpy(values.data(), static_cast<Entry*>(buffer.data()) + item * values.size(),
-                         values.size() * sizeof(Entry), cudaMemcpyDeviceToHost),
-              cudaSuccess);
-    Matrix result(n, cols);
-    result.entries.assign(values.begin(), values.end());
+  const auto fetch = [&](std::int64_t item) {
+    Result result;
+    for (std::size_t k = 0; k < shapes.size(); ++k) {
+      const DeviceBatch one(gpu, shapes[k], 1, Order::rows, {});
+      const std::size_t bytes = bytes_of(shapes[k]);
+      EXPECT_EQ(cudaMemcpy(one.view().data, static_cast<std::byte*>(outputs[k].data) + item * bytes,
+                           bytes, cudaMemcpyDeviceToDevice),
+                cudaSuccess);
+      result.outputs.push_back(one.read()[0]);
+    }
     return result;
   };
-  const Result first{{fetch(w, 1, 0), fetch(v, n, 0)}};
-  expect_solution(problem, matrix, first);
-  EXPECT_TRUE(same_bits(first, {{fetch(w, 1, batch - 1), fetch(v, n, batch - 1)}}));
+  expect_solution(problem, matrix, fetch(0));
+  EXPECT_TRUE(same_bits(fetch(0), fetch(batch - 1)));
 }
 
 TEST_F(Cuda, TakesOutputsOfOverTwoToThe31Entries) {
   if (device_properties(gpu).memory_bytes < (std::size_t{40} << 30)) GTEST_SKIP() << "needs 40 GB";
-  expect_last_like_first(3, 250'000'000);
-  expect_last_like_first(16, 8'500'000);
-  expect_last_like_first(44, 2'200'000);  // more blocks than one launch takes
+  for (const Operation operation : {Operation::eig, Operation::eigh, Operation::svd}) {
+    expect_last_like_first(operation, 3, 3, 250'000'000);
+    expect_last_like_first(operation, 16, 16, 8'500'000);
+    expect_last_like_first(operation, 44, 44, 2'200'000);  // more blocks than one launch takes
+  }
+  expect_last_like_first(Operation::svd, 2048, 8, 140'000);  // with a workspace
 }
 
 }  // namespace

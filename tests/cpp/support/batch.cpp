@@ -12,7 +12,7 @@ namespace shoal::test {
 namespace {
 
 Output strides_for(const OutputShape& shape, Order order, int padding) {
-  const bool by_rows = order == Order::rows;
+  const bool by_rows = order != Order::columns;
   const std::int64_t line = (by_rows ? shape.cols : shape.rows) + padding;
   return {nullptr, line * (by_rows ? shape.rows : shape.cols), by_rows ? line : 1,
           by_rows ? 1 : line};
@@ -33,13 +33,17 @@ DeviceBatch::DeviceBatch(Device device, const OutputShape& shape, std::int64_t c
       fill_(placement.fill),
       view_(strides_for(shape, order, placement.padding)),
       buffer_(filled(device, count * view_.batch_stride * size_of(shape.dtype), fill_)) {
-  view_.data = buffer_.data();
+  if (order == Order::backwards) {
+    origin_ = count * view_.batch_stride - 1;
+    view_ = {nullptr, -view_.batch_stride, -view_.row_stride, -view_.col_stride};
+  }
+  view_.data = static_cast<std::byte*>(buffer_.data()) + origin_ * size_of(shape.dtype);
 }
 
 template <class Visit>
 void DeviceBatch::for_each_entry(std::vector<unsigned char>& bytes, const Visit& visit) const {
   with_scalar(shape_.dtype, [&]<class T>() {
-    auto* data = reinterpret_cast<T*>(bytes.data());
+    auto* data = reinterpret_cast<T*>(bytes.data()) + origin_;
     for (int b = 0; b < count_; ++b) {
       for (int i = 0; i < shape_.rows; ++i) {
         for (int j = 0; j < shape_.cols; ++j) {

@@ -9,7 +9,11 @@
 
 namespace shoal::test {
 
-enum class Order : std::uint8_t { rows, columns };
+enum class Order : std::uint8_t {
+  rows,
+  columns,
+  backwards,  ///< by rows with every stride negative, which only an input may be
+};
 
 struct Placement {
   Order input = Order::rows;
@@ -38,6 +42,7 @@ class DeviceBatch {
   unsigned char fill_;
   Output view_;
   DeviceBuffer buffer_;
+  std::int64_t origin_ = 0;  ///< the place of the first entry in the buffer
 };
 
 /// One matrix's outputs, in the order of `output_shapes`.

@@ -8,38 +8,36 @@
 namespace shoal::test {
 namespace {
 
-template <class Entry>
-Matrix tabulate(int n, const Entry& entry) {
-  Matrix result(n, n);
-  for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j) result(i, j) = entry(i, j);
-  }
-  return result;
-}
-
 /// R a R for a reflector R, which hides the structure of a.
 Matrix disguised(const Matrix& a, const Matrix& random) {
-  double square = 0;
-  for (int i = 0; i < a.rows; ++i) square += std::norm(random(i, 0));
-  const Matrix reflector = tabulate(a.rows, [&](int i, int j) {
-    return Number(i == j) - 2 / square * random(i, 0) * std::conj(random(j, 0));
-  });
-  return reflector * a * reflector;
+  return adjoint(reflected(adjoint(reflected(a, random)), random));
 }
 
 }  // namespace
 
-Matrix random_matrix(int n, Dtype dtype, unsigned seed) {
+Matrix random_matrix(int rows, int cols, Dtype dtype, unsigned seed) {
   std::mt19937 generator(seed);
   std::normal_distribution<double> normal;
   return rounded(
-      tabulate(n, [&](int, int) { return Number{normal(generator), normal(generator)}; }), dtype);
+      tabulate(rows, cols, [&](int, int) { return Number{normal(generator), normal(generator)}; }),
+      dtype);
+}
+
+Matrix reflected(const Matrix& a, const Matrix& random) {
+  const Matrix v = tabulate(a.rows, 1, random);
+  return a - v * (Matrix{{2 / std::pow(frobenius_norm(v), 2)}} * adjoint(v) * a);
+}
+
+Matrix hermitian(const Matrix& a) {
+  return tabulate(a.rows, a.cols, [&](int i, int j) -> Number {
+    if (i == j) return a(i, i).real();
+    return i > j ? a(i, j) : std::conj(a(j, i));
+  });
 }
 
 std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
   const Matrix g = random_matrix(n, dtype, n);
-  const bool single = is_single_precision(dtype);
-  const int range = single ? 126 : 1022;
+  const int range = exponent_range(dtype);
   const Number zero;
   std::vector<int> shuffled(n);
   std::iota(shuffled.begin(), shuffled.end(), 0);
@@ -51,7 +49,7 @@ std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
     result.push_back({name, rounded(a, dtype)});
   };
   const auto add_table = [&](const char* name, const auto& entry) {
-    add(name, tabulate(n, entry));
+    add(name, tabulate(n, n, entry));
   };
 
   add("random", g);
@@ -61,10 +59,10 @@ std::vector<NamedMatrix> hard_matrices(int n, Dtype dtype) {
   add_table("ones", [](int, int) { return 1; });
   add_table("cyclic", [&](int i, int j) { return i == (j + 1) % n; });
   add_table("nilpotent", [](int i, int j) { return i == j + 1; });
-  const Matrix jordan = tabulate(n, [](int i, int j) { return j == i || j == i + 1; });
+  const Matrix jordan = tabulate(n, n, [](int i, int j) { return j == i || j == i + 1; });
   add("jordan", jordan);
   add("disguised jordan", disguised(jordan, g));
-  add("repeated", disguised(tabulate(n, [](int i, int j) { return i == j ? i % 2 : 0; }), g));
+  add("repeated", disguised(tabulate(n, n, [](int i, int j) { return i == j ? i % 2 : 0; }), g));
   add_table("repeated pairs", [](int i, int j) { return j == (i ^ 1) ? i - j : int{j == i + 2}; });
   add_table("coupled swaps",
             [&](int i, int j) { return j == (i ^ 1) ? 1 : 1e-3 * int{i == (j + 1) % n}; });

@@ -25,11 +25,7 @@ Matrix diagonal(const Matrix& column) {
 }
 
 Matrix adjoint(const Matrix& a) {
-  Matrix result(a.cols, a.rows);
-  for (int i = 0; i < a.rows; ++i) {
-    for (int j = 0; j < a.cols; ++j) result(j, i) = std::conj(a(i, j));
-  }
-  return result;
+  return tabulate(a.cols, a.rows, [&](int i, int j) { return std::conj(a(j, i)); });
 }
 
 Matrix operator*(const Matrix& a, const Matrix& b) {
@@ -74,6 +70,12 @@ double norm(const Matrix& a) {
   return largest;
 }
 
+double frobenius_norm(const Matrix& a) {
+  double square = 0;
+  for (const Number x : a.entries) square += std::norm(x);
+  return std::sqrt(square);
+}
+
 int peak_exponent(const Matrix& a) {
   double peak = 0;
   for (const Number x : a.entries) peak = std::max({peak, std::abs(x.real()), std::abs(x.imag())});
@@ -89,5 +91,7 @@ double epsilon(Dtype dtype) {
   return is_single_precision(dtype) ? std::numeric_limits<float>::epsilon()
                                     : std::numeric_limits<double>::epsilon();
 }
+
+int exponent_range(Dtype dtype) { return is_single_precision(dtype) ? 126 : 1022; }
 
 }  // namespace shoal::test

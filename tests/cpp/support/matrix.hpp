@@ -26,6 +26,15 @@ struct Matrix {
   Number operator()(int i, int j) const { return entries[static_cast<std::size_t>(i) * cols + j]; }
 };
 
+template <class Entry>
+Matrix tabulate(int rows, int cols, const Entry& entry) {
+  Matrix result(rows, cols);
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < cols; ++j) result(i, j) = entry(i, j);
+  }
+  return result;
+}
+
 Matrix identity(int n);
 Matrix diagonal(const Matrix& column);
 Matrix adjoint(const Matrix& a);
@@ -41,11 +50,16 @@ Matrix rounded(Matrix a, Dtype dtype);
 /// The largest column sum. NaN if any entry is.
 double norm(const Matrix& a);
 
+double frobenius_norm(const Matrix& a);
+
 /// The exponent of the largest real or imaginary part; 0 for a zero matrix.
 int peak_exponent(const Matrix& a);
 
 bool same_bits(const Matrix& a, const Matrix& b);
 
 double epsilon(Dtype dtype);
+
+/// The smallest normal number is 2 to minus this.
+int exponent_range(Dtype dtype);
 
 }  // namespace shoal::test

@@ -1,6 +1,8 @@
 #include "support/routes.hpp"
 
 #include "linalg/eig/plan.hpp"
+#include "linalg/eigh/plan.hpp"
+#include "linalg/svd/plan.hpp"
 
 namespace shoal::test {
 namespace {
@@ -15,12 +17,22 @@ EigTuning tier(int lanes, Residence residence, int log_capacity) {
           .workspace_free_bytes = 0};
 }
 
-void add_gpu_routes(std::vector<Route>& list, const std::string& prefix, Device device, int width) {
+void add_cpu_routes(std::vector<Route>& list) {
   const auto add = [&](const char* name, const EigTuning& tuning) {
-    list.push_back({prefix + name, device, Backend::native, tuning,
+    list.push_back({name, {}, Backend::native, tuning, "one thread per matrix"});
+  };
+  add("cpu_on_stack", tier(1, Residence::on_chip, 32));
+  add("cpu_in_outputs", tier(1, Residence::hessenberg_on_chip, 3));
+  add("cpu_in_workspace", tier(1, Residence::off_chip, 1));
+  list.push_back({"cpu_lapack", {}, Backend::vendor, std::nullopt, ""});
+}
+
+void add_gpu_routes(std::vector<Route>& list, const Route& table) {
+  const int width = warp_width(table);
+  const auto add = [&](const char* name, const EigTuning& tuning) {
+    list.push_back({table.name + "_" + name, table.device, Backend::native, tuning,
                     eig::describe_tier(tuning.lanes, tuning.residence)});
   };
-  list.push_back({prefix + "table", device, Backend::native, std::nullopt, ""});
   add("registers", tier(1, Residence::registers, 32));
   add("lane", tier(1, Residence::on_chip, 32));
   add("quad", tier(4, Residence::on_chip, 32));
@@ -32,6 +44,14 @@ void add_gpu_routes(std::vector<Route>& list, const std::string& prefix, Device 
   add("block_off_chip", tier(2 * width, Residence::off_chip, 4));
 }
 
+Plan tuned_plan(const Route& route, const Problem& problem) {
+  if (route.tuning) return eig::plan_native(problem, route.device, *route.tuning);
+  if (!route.spectral_tuning) return plan(problem, route.device);
+  const auto plan_native =
+      problem.operation == Operation::eigh ? eigh::plan_native : svd::plan_native;
+  return plan_native(problem, route.device, *route.spectral_tuning);
+}
+
 }  // namespace
 
 bool emulated() {
@@ -40,27 +60,32 @@ bool emulated() {
          device_properties({*gpu, 0}).name.starts_with("emulated");
 }
 
+std::vector<Route> table_routes(Operation operation) {
+  const auto on = [&](std::string_view label, Device device) {
+    return Route{std::string(label), device, Backend::native, std::nullopt, "", operation};
+  };
+  const auto gpu = gpu_platform();
+  if (!gpu) return {on("cpu", {})};
+  if (emulated()) return {on("emulated32", {*gpu, 0}), on("emulated64", {*gpu, 1})};
+  return {on(name(*gpu), {*gpu, 0})};
+}
+
 std::vector<Route> routes() {
   std::vector<Route> list;
-  const auto gpu = gpu_platform();
-  if (!gpu) {
-    const auto add = [&](const char* name, std::optional<EigTuning> tuning) {
-      list.push_back({name, {}, Backend::native, tuning, "one thread per matrix"});
-    };
-    add("cpu_table", std::nullopt);
-    add("cpu_on_stack", tier(1, Residence::on_chip, 32));
-    add("cpu_in_outputs", tier(1, Residence::hessenberg_on_chip, 3));
-    add("cpu_in_workspace", tier(1, Residence::off_chip, 1));
-    list.push_back({"cpu_lapack", {}, Backend::vendor, std::nullopt, ""});
-  } else if (emulated()) {
-    add_gpu_routes(list, "emulated32_", {*gpu, 0}, 32);
-    add_gpu_routes(list, "emulated64_", {*gpu, 1}, 64);
-  } else {
-    const Route first{"", {*gpu, 0}, Backend::native, std::nullopt, ""};
-    const int width = obstacle(first).empty() ? device_properties(first.device).warp_width : 32;
-    add_gpu_routes(list, std::string(name(*gpu)) + "_", first.device, width);
+  for (const Route& table : table_routes()) {
+    list.push_back(table);
+    list.back().name += "_table";
+    if (table.device.platform == Platform::cpu) {
+      add_cpu_routes(list);
+    } else {
+      add_gpu_routes(list, table);
+    }
   }
   return list;
+}
+
+int warp_width(const Route& route) {
+  return obstacle(route).empty() ? device_properties(route.device).warp_width : 32;
 }
 
 std::string obstacle(const Route& route) {
@@ -75,9 +100,8 @@ std::string obstacle(const Route& route) {
 
 Plan plan_on(const Route& route, Problem problem) {
   problem.backend = route.backend;
-  Plan result = route.tuning ? eig::plan_native(problem, route.device, *route.tuning)
-                             : plan(problem, route.device);
-  if (problem.rows == 0) return result;
+  Plan result = tuned_plan(route, problem);
+  if (problem.rows == 0 || problem.cols == 0) return result;
   EXPECT_EQ(result.route, route.backend);
   // Registers do not serve every problem, and 64 single lanes can be too many for 64 KB.
   const bool may_differ = route.tuning && route.tuning->lanes == 1 &&

@@ -24,14 +24,29 @@ struct Route {
   std::optional<EigTuning> tuning;
   /// How the plan must describe itself.
   std::string kernel;
+  /// For eigh and svd, whose routes serve one operation each.
+  Operation operation = Operation::eig;
+  std::optional<SpectralTuning> spectral_tuning = std::nullopt;
 
   friend std::ostream& operator<<(std::ostream& out, const Route& route) {
     return out << route.name;
   }
 };
 
-/// The CPU's in the CPU-only library, else the GPU's. The first uses the table's tiers.
+/// The table's tiers on the CPU in the CPU-only library, else on the GPU, or on both emulated ones.
+std::vector<Route> table_routes(Operation operation = Operation::eig);
+
+/// The table's tiers and every other, for eig, Schur and Hessenberg.
 std::vector<Route> routes();
+
+/// The same for eigh or for svd.
+std::vector<Route> spectral_routes(Operation operation);
+
+/// Whether a route for eigh or svd takes the problem without giving way to another tier.
+bool serves(const Route& route, const Problem& problem);
+
+/// The lanes of a warp: 1 on the CPU, and 32 where the route cannot be run.
+int warp_width(const Route& route);
 
 /// Why the route cannot be run on this machine; empty if it can.
 std::string obstacle(const Route& route);

@@ -1,10 +1,13 @@
-#include "support/eig_checks.hpp"
+#include "support/checks.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+
+#include "core/failure.hpp"
 
 namespace shoal::test {
 namespace {
@@ -13,19 +16,29 @@ namespace {
 class Gauge {
  public:
   Gauge(const Matrix& a, Dtype dtype)
-      : exponent_(peak_exponent(a)), a_(scaled(a, -exponent_)), unit_(a.rows * epsilon(dtype)) {}
+      : exponent_(peak_exponent(a)),
+        a_(scaled(a, -exponent_)),
+        unit_(std::max(a.rows, a.cols) * epsilon(dtype)),
+        // Results among the subnormal numbers are no closer together than at the smallest normal
+        // one.
+        size_(std::max(norm(a_), std::ldexp(1.0, -exponent_range(dtype) - exponent_))) {}
 
   [[nodiscard]] const Matrix& a() const { return a_; }
   [[nodiscard]] Matrix to_scale(const Matrix& m) const { return scaled(m, -exponent_); }
   [[nodiscard]] double unit() const { return unit_; }
 
   void expect_small(const Matrix& residual, const char* what) const {
-    EXPECT_LE(norm(residual), accuracy_bound * unit_ * norm(a_)) << what;
+    EXPECT_LE(norm(residual), accuracy_bound * unit_ * size_) << what;
+  }
+
+  void expect_orthonormal(const Matrix& q, const char* what) const {
+    EXPECT_LE(norm(adjoint(q) * q - identity(q.cols)), accuracy_bound * unit_)
+        << "orthogonality of " << what;
   }
 
   void expect_similar(const Matrix& form, const Matrix& q) const {
     expect_small(a_ * q - q * to_scale(form), "A Q - Q T");
-    EXPECT_LE(norm(adjoint(q) * q - identity(q.rows)), accuracy_bound * unit_) << "orthogonality";
+    expect_orthonormal(q, "Q");
   }
 
   /// What a similarity keeps, for a result that comes without its vectors.
@@ -40,6 +53,7 @@ class Gauge {
   int exponent_;
   Matrix a_;
   double unit_;
+  double size_;
 };
 
 void expect_zero_below(const Matrix& m, int subdiagonals) {
@@ -115,7 +129,46 @@ void expect_packed_hessenberg(const Gauge& gauge, const Matrix& packed, const Ma
   gauge.expect_similar(h, q);
 }
 
+double real_part(Number x) { return x.real(); }
+
+void expect_eigh(const Problem& problem, const Gauge& gauge, const std::vector<Matrix>& outputs) {
+  const Matrix& w = outputs[0];
+  EXPECT_TRUE(std::ranges::is_sorted(w.entries, {}, real_part)) << "w is not ascending";
+  gauge.expect_trace(diagonal(w));
+  if (!problem.options.vectors) return;
+  gauge.expect_similar(diagonal(w), outputs[1]);
+  expect_normalized(outputs[1], gauge.unit());
+}
+
+void expect_svd(const Problem& problem, const Gauge& gauge, const std::vector<Matrix>& outputs) {
+  const Matrix& s = outputs[problem.options.vectors ? 1 : 0];
+  EXPECT_TRUE(std::ranges::is_sorted(s.entries, std::greater{}, real_part))
+      << "s is not descending";
+  EXPECT_TRUE(std::ranges::none_of(s.entries, [](Number x) { return std::signbit(x.real()); }))
+      << "s has a minus sign";
+  const Matrix values = gauge.to_scale(s);
+  gauge.expect_small(Matrix{{frobenius_norm(values) - frobenius_norm(gauge.a())}}, "norm of s");
+  if (!problem.options.vectors) return;
+
+  const Matrix& u = outputs[0];
+  const Matrix& vh = outputs[2];
+  Matrix middle(u.cols, vh.rows);
+  for (int k = 0; k < s.rows; ++k) middle(k, k) = values(k, 0);
+  gauge.expect_small(gauge.a() - u * (middle * vh), "A - U S Vh");
+  gauge.expect_orthonormal(u, "U");
+  gauge.expect_orthonormal(adjoint(vh), "V");
+  expect_normalized(adjoint(vh), gauge.unit());
+}
+
 }  // namespace
+
+std::string describe(const Problem& problem) {
+  const Options& options = problem.options;
+  return std::string(name(problem.operation)) + " of " + std::to_string(problem.batch) + " " +
+         std::string(name(problem.dtype)) + " " + shape_text(problem) +
+         (options.vectors ? "" : ", no vectors") + (options.upper ? ", upper" : "") +
+         (options.full ? ", full" : "");
+}
 
 void expect_solution(const Problem& problem, const Matrix& a, const Result& result) {
   ASSERT_EQ(result.info, info_ok);
@@ -123,6 +176,10 @@ void expect_solution(const Problem& problem, const Matrix& a, const Result& resu
   const Matrix& first = result.outputs[0];
   if (problem.operation == Operation::eig) {
     expect_eig(problem, gauge, result.outputs);
+  } else if (problem.operation == Operation::eigh) {
+    expect_eigh(problem, gauge, result.outputs);
+  } else if (problem.operation == Operation::svd) {
+    expect_svd(problem, gauge, result.outputs);
   } else if (problem.options.packed) {
     expect_packed_hessenberg(gauge, first, result.outputs[1]);
   } else {
@@ -131,6 +188,24 @@ void expect_solution(const Problem& problem, const Matrix& a, const Result& resu
     gauge.expect_trace(first);
     if (problem.options.vectors) gauge.expect_similar(first, result.outputs[1]);
   }
+}
+
+void expect_failure(const Problem& problem, const Result& result, std::int32_t info) {
+  EXPECT_EQ(result.info, info);
+  const auto shapes = output_shapes(problem);
+  for (std::size_t k = 0; k < shapes.size(); ++k) {
+    const auto is_nan = [&](Number x) {
+      return std::isnan(x.real()) && (std::isnan(x.imag()) || !is_complex(shapes[k].dtype));
+    };
+    EXPECT_TRUE(std::ranges::all_of(result.outputs[k].entries, is_nan))
+        << shapes[k].name << " is not all NaN";
+  }
+}
+
+void expect_same_values(const Matrix& a, Dtype dtype, const Matrix& first, const Matrix& second) {
+  const Gauge gauge(a, dtype);
+  gauge.expect_small(diagonal(gauge.to_scale(first) - gauge.to_scale(second)),
+                     "the two calls' values");
 }
 
 double spectrum_distance(const Matrix& w, const Matrix& expected) {

@@ -1,0 +1,85 @@
+// The tiers of eigh and svd.
+#include <algorithm>
+
+#include "support/routes.hpp"
+
+namespace shoal::test {
+namespace {
+
+std::string kernel_text(Device device, const SpectralTuning& tuning) {
+  constexpr const char* methods[] = {"Jacobi in registers", "QR iteration on chip",
+                                     "divide and conquer on chip",
+                                     "divide and conquer in device memory"};
+  std::string team = tuning.lanes == 1 ? "one lane" : std::to_string(tuning.lanes) + " lanes";
+  if (device.platform == Platform::cpu) team = "one thread";
+  return team + " per matrix, " + methods[static_cast<int>(tuning.method)] +
+         (tuning.qr_first ? " after QR" : "");
+}
+
+void add_tiers(std::vector<Route>& list, const Route& table) {
+  const auto add = [&](const std::string& name) -> Route& {
+    list.push_back(table);
+    list.back().name += "_" + name;
+    return list.back();
+  };
+  const auto force = [&](const std::string& name, Method method, int lanes, bool qr_first = false) {
+    SpectralTuning tuning{.method = method, .lanes = lanes, .qr_first = qr_first};
+    if (qr_first || method == Method::divide_in_memory) tuning.workspace_free_bytes = 0;
+    Route& route = add(name);
+    route.spectral_tuning = tuning;
+    route.kernel = kernel_text(table.device, tuning);
+  };
+  const bool on_cpu = table.device.platform == Platform::cpu;
+  const int warp = warp_width(table);
+
+  add("table");
+  force("jacobi", Method::jacobi, 1);
+  for (int lanes = 1; lanes <= std::min(warp, 32); lanes *= 2) {
+    force("iteration_" + std::to_string(lanes), Method::iteration, lanes);
+  }
+  force("divide_on_chip", Method::divide_on_chip, warp);
+  force("divide_in_memory", Method::divide_in_memory, warp);
+  if (on_cpu) {
+    add("lapack").backend = Backend::vendor;
+  } else {
+    force("divide_on_chip_warps", Method::divide_on_chip, warp + 64);
+    force("divide_in_memory_warps", Method::divide_in_memory, 2 * warp);
+  }
+  if (table.operation == Operation::svd) {
+    force("qr_on_chip", Method::divide_on_chip, on_cpu ? 1 : warp + 64, true);
+    force("qr_in_memory", Method::divide_in_memory, warp, true);
+  }
+}
+
+}  // namespace
+
+std::vector<Route> spectral_routes(Operation operation) {
+  std::vector<Route> list;
+  for (const Route& table : table_routes(operation)) add_tiers(list, table);
+  return list;
+}
+
+bool serves(const Route& route, const Problem& problem) {
+  if (!route.spectral_tuning) return true;
+  const SpectralTuning& tuning = *route.spectral_tuning;
+  const DeviceProperties device = device_properties(route.device);
+  const bool square = problem.rows == problem.cols;
+  const std::int64_t k = std::min(problem.rows, problem.cols);
+  if (tuning.qr_first && square) return false;
+
+  // More than any tier keeps on chip.
+  const std::int64_t entries = tuning.qr_first ? k * k : problem.rows * problem.cols;
+  const std::size_t bytes = 3 * entries * size_of(problem.dtype) + 128;
+  switch (tuning.method) {
+    case Method::jacobi:
+      return square && k >= 2 && k <= 4;
+    case Method::iteration:
+      return bytes * (device.warp_width / tuning.lanes) <= device.on_chip_bytes;
+    case Method::divide_on_chip:
+      return bytes <= device.on_chip_bytes && (device.warp_width == 1 || k <= tuning.lanes);
+    default:
+      return true;
+  }
+}
+
+}  // namespace shoal::test
