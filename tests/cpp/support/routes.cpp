@@ -107,8 +107,8 @@ Plan plan_on(const Route& route, Problem problem) {
   const bool may_differ = route.tuning && route.tuning->lanes == 1 &&
                           route.device.platform != Platform::cpu &&
                           (problem.rows < eig::min_register_order || problem.options.left);
-  if (!route.kernel.empty() && !may_differ) {
-    EXPECT_EQ(result.kernel, route.kernel);
+  if (const std::string kernel = expected_kernel(route, problem); !kernel.empty() && !may_differ) {
+    EXPECT_EQ(result.kernel, kernel);
   }
   return result;
 }

@@ -22,7 +22,7 @@ struct Route {
   Backend backend = Backend::native;
   /// Instead of the table's, to send a small matrix through any kernel.
   std::optional<EigTuning> tuning;
-  /// How the plan must describe itself.
+  /// How a plan with that tuning must describe itself.
   std::string kernel;
   /// For eigh and svd, whose routes serve one operation each.
   Operation operation = Operation::eig;
@@ -44,6 +44,9 @@ std::vector<Route> spectral_routes(Operation operation);
 
 /// Whether a route for eigh or svd takes the problem without giving way to another tier.
 bool serves(const Route& route, const Problem& problem);
+
+/// How a plan that the route serves must describe itself; empty if it is free to choose.
+std::string expected_kernel(const Route& route, const Problem& problem);
 
 /// The lanes of a warp: 1 on the CPU, and 32 where the route cannot be run.
 int warp_width(const Route& route);

@@ -6,16 +6,6 @@
 namespace shoal::test {
 namespace {
 
-std::string kernel_text(Device device, const SpectralTuning& tuning) {
-  constexpr const char* methods[] = {"Jacobi in registers", "QR iteration on chip",
-                                     "divide and conquer on chip",
-                                     "divide and conquer in device memory"};
-  std::string team = tuning.lanes == 1 ? "one lane" : std::to_string(tuning.lanes) + " lanes";
-  if (device.platform == Platform::cpu) team = "one thread";
-  return team + " per matrix, " + methods[static_cast<int>(tuning.method)] +
-         (tuning.qr_first ? " after QR" : "");
-}
-
 void add_tiers(std::vector<Route>& list, const Route& table) {
   const auto add = [&](const std::string& name) -> Route& {
     list.push_back(table);
@@ -23,11 +13,10 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     return list.back();
   };
   const auto force = [&](const std::string& name, Method method, int lanes, bool qr_first = false) {
-    SpectralTuning tuning{.method = method, .lanes = lanes, .qr_first = qr_first};
+    SpectralTuning tuning{
+        .method = method, .lanes = lanes, .qr_first = qr_first, .qr_lanes = lanes};
     if (qr_first || method == Method::divide_in_memory) tuning.workspace_free_bytes = 0;
-    Route& route = add(name);
-    route.spectral_tuning = tuning;
-    route.kernel = kernel_text(table.device, tuning);
+    add(name).spectral_tuning = tuning;
   };
   const bool on_cpu = table.device.platform == Platform::cpu;
   const int warp = warp_width(table);
@@ -67,19 +56,36 @@ bool serves(const Route& route, const Problem& problem) {
   const std::int64_t k = std::min(problem.rows, problem.cols);
   if (tuning.qr_first && square) return false;
 
-  // More than any tier keeps on chip.
-  const std::int64_t entries = tuning.qr_first ? k * k : problem.rows * problem.cols;
-  const std::size_t bytes = 3 * entries * size_of(problem.dtype) + 128;
+  // The sizes on chip are estimates from above, whatever the options.
+  const std::int64_t m = tuning.qr_first ? k : std::max(problem.rows, problem.cols);
+  const std::size_t column = m * size_of(problem.dtype) + 32;
   switch (tuning.method) {
     case Method::jacobi:
       return square && k >= 2 && k <= 4;
     case Method::iteration:
-      return bytes * (device.warp_width / tuning.lanes) <= device.on_chip_bytes;
+      return (column * (m + k + 1) + 64 * k) * (device.warp_width / tuning.lanes) <=
+             device.on_chip_bytes;
     case Method::divide_on_chip:
-      return bytes <= device.on_chip_bytes && (device.warp_width == 1 || k <= tuning.lanes);
+      return (column + 400) * (k + 1) <= device.on_chip_bytes &&
+             (device.warp_width == 1 || k <= tuning.lanes);
     default:
       return true;
   }
+}
+
+std::string expected_kernel(const Route& route, const Problem& problem) {
+  if (!route.spectral_tuning) return route.kernel;
+  const SpectralTuning& tuning = *route.spectral_tuning;
+  constexpr const char* methods[] = {"Jacobi in registers", "QR iteration on chip",
+                                     "divide and conquer on chip",
+                                     "divide and conquer in device memory"};
+  std::string team = tuning.lanes == 1 ? "one lane" : std::to_string(tuning.lanes) + " lanes";
+  if (route.device.platform == Platform::cpu) team = "one thread";
+  // A full factor's extra columns come from a QR, wherever there is a workspace to hold one.
+  const bool completes = problem.options.full && problem.options.vectors &&
+                         problem.rows != problem.cols && tuning.workspace_free_bytes == 0;
+  return team + " per matrix, " + methods[static_cast<int>(tuning.method)] +
+         (tuning.qr_first || completes ? " after QR" : "");
 }
 
 }  // namespace shoal::test
