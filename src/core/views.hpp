@@ -96,6 +96,9 @@ class HessenbergView {
 /// One matrix of a caller's batch.
 template <class T>
 struct StridedView {
+  using Scalar = T;
+  static constexpr Memory memory = Memory::device;
+
   T* data;
   std::int64_t row_stride;
   std::int64_t col_stride;
@@ -112,6 +115,11 @@ struct StridedView {
   }
 };
 
+template <class Void>
+constexpr Strided<Void> transposed(const Strided<Void>& batch) {
+  return {batch.data, batch.batch_stride, batch.col_stride, batch.row_stride};
+}
+
 template <class T, class Void>
 SHOAL_INLINE StridedView<T> matrix_of(const Strided<Void>& batch, std::int64_t item) {
   return {static_cast<T*>(batch.data) + item * batch.batch_stride, batch.row_stride,
@@ -123,7 +131,14 @@ template <class T>
 class InputView {
  public:
   SHOAL_INLINE InputView(const Input& batch, std::int64_t item)
-      : view_(matrix_of<const Parts>(batch, item)) {}
+      : view_(matrix_of<const Parts>(batch, item)), batch_stride_(batch.batch_stride) {}
+
+  /// The matrix so many further on in the batch.
+  [[nodiscard]] SHOAL_INLINE InputView later(int items) const {
+    InputView moved = *this;
+    moved.view_.data += items * batch_stride_;
+    return moved;
+  }
 
   SHOAL_INLINE T operator()(int i, int j) const {
     const Real<T>* part = view_(i, j).part;
@@ -142,6 +157,7 @@ class InputView {
   };
 
   StridedView<const Parts> view_;
+  std::int64_t batch_stride_;
 };
 
 }  // namespace shoal

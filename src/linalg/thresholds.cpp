@@ -71,7 +71,13 @@ EigTuning eig_tuning(const Problem& problem) {
   return {.lanes = tier.lanes, .residence = tier.residence};
 }
 
-SpectralTuning spectral_tuning(const Problem& /*problem*/) { return {}; }
+SpectralTuning spectral_tuning(const Problem& problem) {
+  const auto n = static_cast<int>(std::min(problem.rows, problem.cols));
+  const auto m = std::max(problem.rows, problem.cols);
+  if (m <= 4) return {Method::jacobi};
+  if (n <= 24 && m * n <= 1024) return {Method::iteration, m <= 8 ? 1 : m <= 16 ? 4 : 8};
+  return {Method::divide_on_chip, n, m >= 2 * n};
+}
 
 bool lapack_is_faster(const Problem& problem) {
   const int* from = eig::needs_vectors(problem) ? lapack_eig : lapack_eigvals;

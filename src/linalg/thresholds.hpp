@@ -34,6 +34,7 @@ struct SpectralTuning {
   int lanes = 1;
   bool qr_first =
       false;            ///< svd: reduce a matrix that is not square to a triangle in the workspace
+  int qr_lanes = 256;   ///< for that, and for products with its Q
   int step_limit = 60;  ///< on Jacobi sweeps, on QR sweeps per value, and on steps towards a root
   std::size_t workspace_free_bytes = std::size_t{48} * 1024;  ///< a matrix this small has none
 };

@@ -40,6 +40,15 @@ SHOAL_INLINE int lowest_bit(unsigned bits) {
 #endif
 }
 
+/// floor(log2(value)) for a positive value.
+SHOAL_INLINE int highest_bit(int value) {
+#ifdef __CUDA_ARCH__
+  return 31 - __clz(value);
+#else
+  return 31 - __builtin_clz(value);
+#endif
+}
+
 /// Makes the compiler forget what it knows of a value. That keeps it from hoisting what follows
 /// from the value out of a loop, or from turning a later test of it into a second exit from a loop,
 /// after which a warp's lanes would not come together again.

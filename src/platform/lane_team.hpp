@@ -2,6 +2,8 @@
 // others in platform/gpu/teams.hpp. A team's lanes all make the same calls in the same order.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "platform/compiler.hpp"
@@ -40,6 +42,29 @@ inline constexpr int fixed_order<RegisterTeam<N>> = N;
 /// One lane of a team, working alone.
 template <class Team>
 using Solo = std::conditional_t<Team::kind == TeamKind::lane, Team, LaneTeam>;
+
+/// The lanes of a team that can reduce without a barrier: the caller's warp of a block, or else
+/// all.
+template <class Team>
+SHOAL_DEVICE auto nearby(const Team& team) {
+  if constexpr (Team::kind == TeamKind::block) {
+    return team.warp();
+  } else {
+    return team;
+  }
+}
+
+/// The small teams of one warp, with consecutive matrices. Together they can move these to and
+/// from device memory in whole sectors, which no team can do alone.
+template <class Lanes>
+struct Crew {
+  Lanes lanes;
+  std::int64_t first;  ///< the first team's item
+  int count;           ///< teams that have an item
+  int capacity;        ///< all teams
+  int own;             ///< the caller's team
+  std::byte* on_chip;  ///< the memory of all teams, to share out as the kernel likes
+};
 
 template <class Team, class V>
 SHOAL_DEVICE V team_sum(const Team& team, V value) {

@@ -37,6 +37,21 @@ TeamShape single_lanes(const DeviceProperties& device, std::size_t matrix_bytes)
   return {.teams_per_block = matrix_bytes >= 128 ? 384 : 128};
 }
 
+std::optional<TeamShape> choose_crew(const DeviceProperties& device, int lanes,
+                                     std::size_t on_chip_bytes) {
+  const int width = device.warp_width;
+  lanes = std::min(lanes, width);
+  const int teams = width / lanes;
+  // Each warp's memory is aligned to 16 bytes.
+  const std::size_t stride = round_up(on_chip_bytes, std::max(16 / teams, 1));
+  if (stride * teams > device.on_chip_bytes) return std::nullopt;
+  return TeamShape{
+      .kind = lanes == 1 ? TeamKind::lane : TeamKind::group,
+      .lanes = lanes,
+      .teams_per_block = width == 1 ? 1 : warps_per_block(device, stride * teams) * teams,
+      .on_chip_stride = static_cast<int>(stride)};
+}
+
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
                       std::size_t element_bytes) {
   const int width = device.warp_width;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "shoal/devices.hpp"
 
@@ -13,7 +14,7 @@ enum class Target : std::uint8_t { cpu, gpu };
 
 enum class TeamKind : std::uint8_t {
   lane,   ///< one lane, or one CPU thread
-  group,  ///< a power of two of lanes, fewer than a warp
+  group,  ///< a power of two of lanes, at most a warp
   block,  ///< whole warps
 };
 
@@ -44,6 +45,11 @@ inline constexpr int block_exchange_bytes = 128;
 /// at all: see `fits`. The memory is aligned to 16 bytes, or to `element_bytes` for a single lane.
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
                       std::size_t element_bytes);
+
+/// Teams of `lanes`, or of a warp if that is fewer, with `on_chip_bytes` each and no gap between.
+/// Nothing if a warp of them does not fit.
+std::optional<TeamShape> choose_crew(const DeviceProperties& device, int lanes,
+                                     std::size_t on_chip_bytes);
 
 /// Teams of one lane that each keep a matrix of so many bytes in registers.
 TeamShape single_lanes(const DeviceProperties& device, std::size_t matrix_bytes);

@@ -14,9 +14,15 @@ namespace shoal {
 // The hardware's estimates have 22 bits in single precision and 20 in double: one step of
 // second order completes the former, and one of third order the latter.
 
-SHOAL_INLINE float reciprocal_of_normal(float x) {
+/// May be a whole ulp off, where `reciprocal_of_normal` is nearly always rounded right.
+SHOAL_INLINE float quick_reciprocal(float x) {
   float y = 0;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+SHOAL_INLINE float reciprocal_of_normal(float x) {
+  const float y = quick_reciprocal(x);
   return fmaf(y, fmaf(-x, y, 1.0F), y);
 }
 
@@ -53,5 +59,10 @@ SHOAL_INLINE R rsqrt_of_normal(R x) {
 }
 
 #endif
+
+template <class R>
+SHOAL_INLINE R quick_reciprocal(R x) {
+  return reciprocal_of_normal(x);
+}
 
 }  // namespace shoal

@@ -4,6 +4,10 @@
 //
 // calls `kernel(team, item, on_chip)` for each item below `count`, where `on_chip` points to the
 // team's own fast memory. A kernel also names its `max_registers` for each lane.
+//
+//   target::for_each_crew<Kind>(kernel, count, shape, queue)
+//
+// calls `kernel(team, crew)` instead, on every team of a Crew: even on one that has no item.
 #pragma once
 
 #include "core/scalar.hpp"
@@ -24,6 +28,11 @@ inline constexpr Target this_target = Target::cpu;
 namespace target = gpu;
 inline constexpr Target this_target = Target::gpu;
 #endif
+
+/// The kind of team that this target has in place of `kind`.
+constexpr TeamKind available(Target target, TeamKind kind) {
+  return target == Target::cpu ? TeamKind::lane : kind;
+}
 
 namespace scalars {
 using float32 = float;

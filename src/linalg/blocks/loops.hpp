@@ -9,8 +9,10 @@ namespace shoal {
 /// Calls `body(i)` for each i below N, with a constant i: for arrays in registers.
 template <int N, class Body>
 SHOAL_DEVICE void unrolled(const Body& body) {
-  SHOAL_UNROLL(N)
-  for (int i = 0; i < N; ++i) body(i);
+  if constexpr (N > 0) {
+    SHOAL_UNROLL(N)
+    for (int i = 0; i < N; ++i) body(i);
+  }
 }
 
 /// Calls `body(i)` for each i in [begin, end) in order, on every lane.
@@ -46,6 +48,16 @@ SHOAL_DEVICE unsigned bits_where(const Team& team, int count, const Test& test) 
     unsigned bits = 0;
     for_lanes(team, 0, count, [&](int b) { bits |= static_cast<unsigned>(test(b)) << b; });
     return team_or(team, bits);
+  }
+}
+
+/// `team_sum` for a real or a complex scalar.
+template <class Team, class T>
+SHOAL_DEVICE T scalar_sum(const Team& team, T value) {
+  if constexpr (is_complex_v<T>) {
+    return {team_sum(team, value.re), team_sum(team, value.im)};
+  } else {
+    return team_sum(team, value);
   }
 }
 

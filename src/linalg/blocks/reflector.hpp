@@ -78,12 +78,7 @@ SHOAL_DEVICE void reflect_column(const Team& sharers, T* column, bool active,
   pipelined<Team, Depth>(begin, end, sharers.size(), load, [&](int, const Pair<T>& x) {
     sum = multiply_add(conj(x.second), x.first, sum);
   });
-  if constexpr (is_complex_v<T>) {
-    sum = {team_sum(sharers, sum.re), team_sum(sharers, sum.im)};
-  } else {
-    sum = team_sum(sharers, sum);
-  }
-  const T weight = -(h.tau * sum);
+  const T weight = -(h.tau * scalar_sum(sharers, sum));
   if (has_head) column[h.first] = head + weight;
   pipelined<Team, Depth>(begin, end, sharers.size(), load, [&](int i, const Pair<T>& x) {
     column[i] = multiply_add(weight, x.second, x.first);

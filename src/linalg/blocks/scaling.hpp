@@ -23,15 +23,22 @@ SHOAL_DEVICE auto peak_of(const Team& team, const View& a, int n) {
   return team_max(team, peak);
 }
 
-/// Scales `a`, and its `peak` with it, up to about 1 if it is small or down to about 2^ceiling if
-/// it is larger. Scaling no further down keeps the smallest entries from underflowing. Returns the
-/// exponent that undoes it. The caller has synced since the last access to `a`.
-template <class Team, class View, class R>
-SHOAL_DEVICE int scale_into_range(const Team& team, const View& a, int n, R& peak, int ceiling) {
+/// The exponent to take away from a `peak` that is small, to bring it up to about 1, or from one
+/// over 2^ceiling. Scaling no further down than that keeps the smallest entries from underflowing.
+template <class R>
+SHOAL_DEVICE int excess_exponent(R peak, int ceiling) {
   constexpr int floor = -8;
   const int size = exponent_of(peak);
   if (peak == 0 || (size >= floor && size <= ceiling)) return 0;
-  const int excess = size < floor ? size : size - ceiling;
+  return size < floor ? size : size - ceiling;
+}
+
+/// Scales `a`, and its `peak` with it, and returns the exponent that undoes it. The caller has
+/// synced since the last access to `a`.
+template <class Team, class View, class R>
+SHOAL_DEVICE int scale_into_range(const Team& team, const View& a, int n, R& peak, int ceiling) {
+  const int excess = excess_exponent(peak, ceiling);
+  if (excess == 0) return 0;
   const R factor = power_of_two<R>(-excess);
   for_entries(team, n, false, a, [&](int i, int j, auto value) { a(i, j) = value * factor; });
   team.sync();

@@ -24,8 +24,8 @@ struct Kernel {
 
 template <Target Where, class T>
 void launch(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  constexpr TeamKind largest = Where == Target::cpu ? TeamKind::lane : TeamKind::block;
-  constexpr TeamKind middle = Where == Target::cpu ? TeamKind::lane : TeamKind::group;
+  constexpr TeamKind largest = available(Where, TeamKind::block);
+  constexpr TeamKind middle = available(Where, TeamKind::group);
   const auto start = [&]<TeamKind Kind, Residence Place>() {
     target::for_each_team<Kind>(Kernel<T, Place>{job}, batch, shape, queue);
   };

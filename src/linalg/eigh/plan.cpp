@@ -1,8 +1,9 @@
 #include "linalg/eigh/plan.hpp"
 
-#include <algorithm>
-
 #include "core/failure.hpp"
+#include "linalg/eigh/kernels.hpp"
+#include "linalg/spectral/tier.hpp"
+#include "platform/dispatch.hpp"
 
 namespace shoal::eigh {
 
@@ -14,10 +15,39 @@ std::vector<OutputShape> output_shapes(const Problem& problem) {
   return shapes;
 }
 
-std::size_t workspace_per_matrix(const Problem& /*problem*/) { return 0; }
+std::size_t workspace_per_matrix(const Problem& problem) {
+  return spectral::has_workspace(problem, {}) ? spectral::memory_needed(problem) : 0;
+}
 
-Plan plan_native(const Problem& problem, Device /*device*/, const SpectralTuning& /*tuning*/) {
-  fail(problem, Status::unavailable, "no native route");
+Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning) {
+  const DeviceProperties properties = device_properties(device);
+  Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
+  if (problem.rows == 0) return plan;
+
+  const bool has_workspace = spectral::has_workspace(problem, tuning);
+  spectral::Tier tier = spectral::choose_tier(problem, properties, tuning, has_workspace);
+  tier.job.transposed = problem.options.upper;
+  tier.job.workspace_stride =
+      has_workspace ? static_cast<std::int64_t>(spectral::memory_needed(problem)) : 0;
+  plan.kernel = describe_tier(device, tier, false);
+  plan.workspace_bytes = tier.job.workspace_stride * problem.batch;
+  plan.enqueue = [tier, problem, device](const Buffers& buffers, Workspace workspace,
+                                         Stream stream) {
+    spectral::Job job = tier.job;
+    job.a = job.transposed ? transposed(buffers.inputs[0]) : buffers.inputs[0];
+    job.values = buffers.outputs[0];
+    if (job.vectors) job.left = buffers.outputs[1];
+    job.info = buffers.info;
+    if (tier.method == Method::divide_in_memory)
+      job.workspace = static_cast<std::byte*>(workspace.data);
+    with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
+      auto start = launch_divide<Where, T>;
+      if (tier.method == Method::jacobi) start = launch_jacobi<Where, T>;
+      if (tier.method == Method::iteration) start = launch_iteration<Where, T>;
+      start(job, problem.batch, tier.shape, {device.ordinal, stream});
+    });
+  };
+  return plan;
 }
 
 Plan plan(const Problem& problem, Device device) {

@@ -24,4 +24,12 @@ void for_each_team(const Kernel& kernel, std::int64_t count, const TeamShape& sh
   });
 }
 
+template <TeamKind Kind, class Kernel>
+void for_each_crew(const Kernel& kernel, std::int64_t count, const TeamShape& shape, Queue queue) {
+  const auto alone = [&](LaneTeam team, std::int64_t item, std::byte* on_chip) {
+    kernel(team, Crew<LaneTeam>{team, item, 1, 1, 0, on_chip});
+  };
+  for_each_team<Kind>(alone, count, shape, queue);
+}
+
 }  // namespace shoal::cpu

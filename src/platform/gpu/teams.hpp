@@ -19,7 +19,7 @@ class GroupTeam {
   static constexpr TeamKind kind = TeamKind::group;
 
   SHOAL_DEVICE explicit GroupTeam(int lanes)
-      : GroupTeam(lanes, ((LaneMask{1} << lanes) - 1)
+      : GroupTeam(lanes, (~LaneMask{0} >> (widest_warp - lanes))
                              << (thread_index() & (warp_width() - 1) & ~(lanes - 1))) {}
 
   /// The caller's part of its warp, where all the parts make the same calls together: a constant
@@ -29,6 +29,9 @@ class GroupTeam {
   [[nodiscard]] SHOAL_DEVICE int rank() const { return rank_; }
   [[nodiscard]] SHOAL_DEVICE int size() const { return size_; }
   SHOAL_DEVICE void sync() const { sync_lanes(mask_); }
+
+  /// The caller's part when the group is cut into parts that all make the same calls.
+  [[nodiscard]] SHOAL_DEVICE GroupTeam split(int lanes) const { return {lanes, mask_}; }
 
   template <class V, class Combine>
   [[nodiscard]] SHOAL_DEVICE V reduce(V value, Combine combine) const {

@@ -1,0 +1,67 @@
+// Times eigh and svd on every GPU tier that can take a shape: the source of
+// src/linalg/thresholds.cpp.
+//
+//   shoal_spectral_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
+//   shoal_spectral_tiers eigh,svdvals float32,complex128 8,32,900x100
+//
+// A tier is a method and a number of lanes: j1 Jacobi, i8 QR iteration, c64 divide and conquer on
+// chip, d256 the same in device memory. With q128 appended, 128 lanes reduce by QR first. `table`
+// is the one in use. Each line has the shorter of two times of each, in ms. tiers.hpp says how a
+// shape is written.
+#include <algorithm>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "linalg/eigh/plan.hpp"
+#include "linalg/spectral/tier.hpp"
+#include "linalg/svd/plan.hpp"
+#include "tiers.hpp"
+
+namespace {
+
+using namespace shoal;  // NOLINT(google-build-using-namespace)
+using bench::split;
+
+std::vector<std::string> likely_tiers(std::int64_t n) {
+  if (n <= 12) return split("j1,i1,i2,i4,i8");
+  if (n <= 24) return split("i2,i4,i8,i16,c32");
+  if (n <= 48) return split("i8,i16,i32,c32,c64,c96,c128");
+  if (n <= 80) return split("c64,c96,c128,c192,c256");
+  return split("c96,c128,c256,c384,c512,d256,d512");
+}
+
+SpectralTuning tuning_named(const std::string& tier) {
+  const std::size_t qr = tier.find('q');
+  SpectralTuning tuning{.method = static_cast<Method>(std::string("jicd").find(tier[0])),
+                        .lanes = std::stoi(tier.substr(1)),
+                        .qr_first = qr != std::string::npos};
+  if (tuning.qr_first) tuning.qr_lanes = std::stoi(tier.substr(qr + 1));
+  return tuning;
+}
+
+/// Leaves out the tiers that the device cannot give this shape.
+void time_tiers(const std::string& operation, Problem problem, Device device,
+                const std::vector<std::string>& tiers) {
+  if (std::ranges::count(split("eigh,eigvalsh,svd,svdvals"), operation) == 0) {
+    throw std::invalid_argument("there is no operation " + operation);
+  }
+  const bool is_svd = operation.starts_with("svd");
+  problem.operation = is_svd ? Operation::svd : Operation::eigh;
+  problem.options.vectors = operation == name(problem.operation);
+  const bench::Timer timer(problem, device);
+  for (const std::string& tier :
+       tiers.empty() ? likely_tiers(std::min(problem.rows, problem.cols)) : tiers) {
+    const SpectralTuning tuning = tier == "table" ? spectral_tuning(problem) : tuning_named(tier);
+    const Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning);
+    if (tier == "table" ||
+        plan.kernel == spectral::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
+      std::printf("  %s %.3f", tier.c_str(), timer.milliseconds(plan));
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) { return bench::time_cases(argc, argv, time_tiers); }

@@ -1,0 +1,112 @@
+// What the programs that time tiers share: their arguments, inputs and clock.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <exception>
+#include <random>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "shoal/shoal.hpp"
+
+namespace shoal::bench {
+
+inline std::vector<std::string> split(const std::string& list, char separator = ',') {
+  std::vector<std::string> items;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, separator);) items.push_back(item);
+  return items;
+}
+
+template <class R>
+DeviceBuffer normal_values(Device device, std::size_t count) {
+  static std::vector<R> values;
+  static std::mt19937 generator;  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
+  std::normal_distribution<R> normal;
+  while (values.size() < count) values.push_back(normal(generator));
+  DeviceBuffer buffer(device, count * sizeof(R));
+  buffer.upload(values.data());
+  return buffer;
+}
+
+class Timer {
+ public:
+  Timer(const Problem& problem, Device device)
+      : workspace_(device, native_workspace_per_matrix(problem) * problem.batch) {
+    const std::size_t reals =
+        problem.batch * problem.rows * problem.cols * (is_complex(problem.dtype) ? 2 : 1);
+    memory_.push_back(is_single_precision(problem.dtype) ? normal_values<float>(device, reals)
+                                                         : normal_values<double>(device, reals));
+    input_ = Input::row_major(memory_.back().data(), problem.rows, problem.cols);
+    for (const OutputShape& shape : output_shapes(problem)) {
+      memory_.emplace_back(device, problem.batch * shape.rows * shape.cols * size_of(shape.dtype));
+      outputs_.push_back(Output::row_major(memory_.back().data(), shape.rows, shape.cols));
+    }
+  }
+
+  [[nodiscard]] double milliseconds(const Plan& plan) const {
+    double times[2];
+    for (double& time : times) {
+      const auto start = std::chrono::steady_clock::now();
+      run(plan, {{&input_, 1}, outputs_}, {workspace_.data(), workspace_.size()});
+      synchronize(plan.device);
+      time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                 .count();
+    }
+    return std::ranges::min(times);
+  }
+
+ private:
+  DeviceBuffer workspace_;
+  std::vector<DeviceBuffer> memory_;
+  Input input_;
+  std::vector<Output> outputs_;
+};
+
+/// N or ROWSxCOLS, for a batch of 2^23 entries (at most 262,144 matrices); or BATCHxROWSxCOLS.
+inline Problem problem_of_shape(const std::string& shape) {
+  const std::vector<std::string> sizes = split(shape, 'x');
+  Problem problem;
+  problem.cols = std::stoi(sizes.back());
+  problem.rows = sizes.size() > 1 ? std::stoi(sizes[sizes.size() - 2]) : problem.cols;
+  problem.batch = sizes.size() > 2 ? std::stoi(sizes[0])
+                                   : std::clamp<std::int64_t>(
+                                         (1 << 23) / (problem.rows * problem.cols), 1, 1 << 18);
+  return problem;
+}
+
+/// The whole program: for each case that its arguments name, prints a line that
+/// `time_tiers(operation, problem, device, tiers)` completes. `tiers` is empty if none are named.
+template <class TimeTiers>
+int time_cases(int argc, char** argv, const TimeTiers& time_tiers) {
+  if (argc < 4) {
+    std::fprintf(stderr, "usage: %s OPERATIONS DTYPES SHAPES [TIERS]\n", argv[0]);
+    return 2;
+  }
+  try {
+    const Device device{gpu_platform().value_or(Platform::cuda), 0};
+    for (const std::string& operation : split(argv[1])) {
+      for (const Dtype dtype :
+           {Dtype::float32, Dtype::float64, Dtype::complex64, Dtype::complex128}) {
+        if (std::ranges::count(split(argv[2]), name(dtype)) == 0) continue;
+        for (const std::string& shape : split(argv[3])) {
+          Problem problem = problem_of_shape(shape);
+          problem.dtype = dtype;
+          std::printf("%s %s %ldx%ldx%ld", operation.c_str(), std::string(name(dtype)).c_str(),
+                      problem.batch, problem.rows, problem.cols);
+          time_tiers(operation, problem, device, split(argc > 4 ? argv[4] : ""));
+          std::printf("\n");
+        }
+      }
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+  return 0;
+}
+
+}  // namespace shoal::bench

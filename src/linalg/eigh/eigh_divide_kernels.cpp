@@ -1,0 +1,84 @@
+// eigh with a block for each matrix. Q takes the place of A, and divide and conquer multiplies its
+// vectors into Q, so that there is only ever one matrix.
+#include "linalg/eigh/kernels.hpp"
+#include "linalg/eigh/tridiagonal.hpp"
+#include "linalg/spectral/divide.hpp"
+#include "linalg/spectral/finish.hpp"
+#include "linalg/spectral/storage.hpp"
+#include "platform/target.hpp"
+
+namespace shoal::eigh {
+namespace {
+
+using spectral::Job;
+
+template <class T, Memory Where>
+struct DivideKernel {
+  using R = Real<T>;
+  static constexpr int max_registers = sizeof(T) == 4 && Where == Memory::on_chip ? 80 : 128;
+
+  Job job;
+
+  template <class Team>
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
+    const std::int32_t info =
+        solve(team, item, spectral::DivideStorage<T, Where>(job, item, on_chip));
+    if (info != info_ok) spectral::store_failure<T>(team, job, item);
+    spectral::report(team, job, item, info);
+  }
+
+  template <class Team>
+  [[nodiscard]] SHOAL_DEVICE std::int32_t solve(
+      const Team& team, std::int64_t item, const spectral::DivideStorage<T, Where>& own) const {
+    const int n = job.cols;
+    const auto a = own.matrix();
+    const InputView<T> source(job.a, item);
+    for_each_entry(
+        team, n, n, source.by_rows(), [&](int i, int j) { return i >= j ? source(i, j) : T{0}; },
+        [&](int i, int j, T value) {
+          if (i >= j) set_mirrored(a, i, j, value, job.transposed);
+        });
+    clear_padding(team, a, n, n);
+    team.sync();
+    const Screening screening = screen_and_scale(team, a, n, n);
+    if (!screening.finite) return info_not_finite;
+
+    const auto arrays = own.arrays();
+    reduce_to_tridiagonal(team, a, n, {arrays.diagonal(), arrays.coupling()}, own.tau(),
+                          own.vector());
+    if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.tau());
+    if (!spectral::divide_and_conquer<spectral::Form::tridiagonal>(
+            team, arrays, n, own.basis(n, false), job.step_limit)) {
+      return info_no_convergence;
+    }
+
+    int* const order = own.order();
+    spectral::find_order<false>(team, arrays.values(), n, order);
+    if (job.vectors) spectral::normalize_columns(team, a, n);
+    team.sync();
+    for_lanes(team, 0, n, [&](int k) {
+      matrix_of<R>(job.values, item)(k, 0) =
+          times_power_of_two(arrays.values()[order[k]], screening.exponent);
+    });
+    if (job.vectors) {
+      store_entries(team, matrix_of<T>(job.left, item), n, n,
+                    [&](int i, int j) { return a(i, order[j]); });
+    }
+    return info_ok;
+  }
+};
+
+}  // namespace
+
+template <Target Where, class T>
+void launch_divide(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  spectral::with_memory<Where>(job, [&]<Memory Place>() {
+    target::for_each_team<available(Where, TeamKind::block)>(DivideKernel<T, Place>{job}, batch,
+                                                             shape, queue);
+  });
+}
+
+template void launch_divide<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
+                                                     Queue);
+
+}  // namespace shoal::eigh

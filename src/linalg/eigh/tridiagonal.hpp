@@ -1,0 +1,71 @@
+// Reduction of a Hermitian matrix to real tridiagonal form by reflectors (hetd2).
+#pragma once
+
+#include "linalg/blocks/householder.hpp"
+#include "linalg/spectral/bands.hpp"
+
+namespace shoal::eigh {
+
+/// Writes entry (i, j) of the lower triangle to both triangles of `a`.
+template <class View, class T>
+SHOAL_DEVICE void set_mirrored(const View& a, int i, int j, T value, bool conjugate) {
+  if (conjugate) value = conj(value);
+  if (i == j) value = T{real(value)};
+  a(j, i) = conj(value);
+  a(i, j) = value;
+}
+
+/// a = H^H a H on the indices of the reflector. `product` is a padded vector of finite entries.
+template <class Team, class View, class T>
+SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Reflector<T>& h,
+                                     T* product) {
+  constexpr int depth = packet_depth<Team>;
+  const int head = packet_of<T>(h.first);
+  const int tail = packets_in<T>(h.end);
+  share_columns<View>(team, h.first, h.end, tail - head, [&](const auto& line) {
+    const T sum = dot_along<depth>(line, a.column(line.index), h.v, head, tail);
+    if (line.leads()) product[line.index] = h.tau * sum;
+  });
+  team.sync();
+
+  // With q = tau a v, the change is -q v^H - v (q - overlap v)^H. Each warp finds the overlap.
+  const Line<decltype(nearby(team))> all{nearby(team), 0, true};
+  const Real<T> overlap = real(conj(h.tau) * dot_along<1>(all, h.v, product, head, tail));
+  share_columns<View>(team, h.first, h.end, tail - head, [&](const auto& line) {
+    Packet<T>* const column = packets(a.column(line.index));
+    const T along_product = -conj(h.v[line.index]);
+    const T along_v = conj(h.v[line.index] * overlap - product[line.index]);
+    line.template steps<depth>(
+        head, tail,
+        [&](int p) {
+          return add_multiple(
+              along_v, Packet<T>{packets(h.v)[p]},
+              add_multiple(along_product, Packet<T>{packets(product)[p]}, Packet<T>{column[p]}));
+        },
+        [&](int p, const Packet<T>& updated) { column[p] = updated; });
+  });
+  team.sync();
+}
+
+/// Leaves reflector k in column k of the padded matrix `a`, from row k + 1 on, and n - 1 values in
+/// `tau`. `vector` has room for a column. The caller syncs before.
+template <class Team, class View, class T>
+SHOAL_DEVICE void reduce_to_tridiagonal(const Team& team, const View& a, int n,
+                                        const spectral::Bands<Real<T>>& bands, T* tau, T* vector) {
+  for_lanes(team, 0, packets_in<T>(n), [&](int p) { packets(vector)[p] = filled_packet(T{0}); });
+  for_steps(team, 0, n - 1, [&](int k) {
+    on_first_warp(team, [&](const auto& lanes) {
+      if (lanes.rank() == 0) bands.diagonal[k] = real(a(k, k));
+      make_padded_reflector(lanes, a.column(k), k + 1, n, tau[k], bands.coupling[k]);
+    });
+    const Reflector<T> h{a.column(k), k + 1, n, tau[k]};
+    if (!(h.tau == T{0})) reflect_both_sides(team, a, h, vector);
+  });
+  if (team.rank() == 0) {
+    bands.diagonal[n - 1] = real(a(n - 1, n - 1));
+    bands.coupling[n - 1] = 0;
+  }
+  team.sync();
+}
+
+}  // namespace shoal::eigh

@@ -1,0 +1,74 @@
+// What the plans of eigh and svd hand to their kernels.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/views.hpp"
+#include "platform/launch.hpp"
+#include "shoal/types.hpp"
+
+namespace shoal::spectral {
+
+/// The orders that have a kernel in registers.
+inline constexpr int min_jacobi_order = 2;
+inline constexpr int max_jacobi_order = 4;
+
+/// Byte offsets of one matrix's arrays from the matrix itself, which comes first.
+struct Layout {
+  int stride = 0;          ///< of the matrix's columns, in entries
+  int right_stride = 0;    ///< the same for V
+  std::int64_t right = 0;  ///< V, where svd has both factors at once
+  std::int64_t vector = 0;
+  std::int64_t tau = 0;
+  std::int64_t merges = 0;
+  std::int64_t strip = 0;
+  std::int64_t bytes = 0;
+  /// A small team's arrays that are read an entry at a time. These lie apart from those read in
+  /// packets, since a warp's teams use different banks for each only at different distances.
+  int scalar_bytes = 0;
+};
+
+/// svd sees a wide matrix transposed, so that there are never fewer rows than columns.
+struct Job {
+  int rows = 0;
+  int cols = 0;
+  int left_cols = 0;  ///< as many as `rows` for a full factor
+  bool vectors = false;
+  bool transposed = false;  ///< `a` is the transpose of the caller's, whose factors change places
+  int step_limit = 0;
+  Layout layout;
+
+  Input a;
+  Output values;
+  Output left;   ///< eigenvectors, or U
+  Output right;  ///< the transpose of V^H
+  std::int32_t* info = nullptr;
+
+  std::byte* workspace = nullptr;  ///< null if the arrays are on chip
+  std::int64_t workspace_stride = 0;
+  const std::byte* exponents =
+      nullptr;  ///< of a scaling that `a` has had; `workspace_stride` apart
+};
+
+/// Calls `body.template operator()<N>()` for an order N that has a kernel in registers.
+template <int N = min_jacobi_order, class Body>
+void with_jacobi_order(int n, const Body& body) {
+  if (n == N) {
+    body.template operator()<N>();
+  } else if constexpr (N < max_jacobi_order) {
+    with_jacobi_order<N + 1>(n, body);
+  }
+}
+
+/// Calls `body.template operator()<memory>()` for where a job's arrays are. To a CPU all is alike.
+template <Target Where, class Body>
+void with_memory(const Job& job, const Body& body) {
+  if (Where == Target::cpu || job.workspace != nullptr) {
+    body.template operator()<Memory::device>();
+  } else if constexpr (Where == Target::gpu) {
+    body.template operator()<Memory::on_chip>();
+  }
+}
+
+}  // namespace shoal::spectral

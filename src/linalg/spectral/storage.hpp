@@ -1,0 +1,161 @@
+// The views that a Job's layout gives one matrix, and its results' way out.
+#pragma once
+
+#include "linalg/blocks/staging.hpp"
+#include "linalg/spectral/job.hpp"
+#include "linalg/spectral/update.hpp"
+
+namespace shoal::spectral {
+
+/// The memory of one team of a crew.
+template <class T>
+class SmallStorage {
+ public:
+  using R = Real<T>;
+  using Matrix = MatrixView<T, Memory::on_chip>;
+
+  template <class Lanes>
+  SHOAL_DEVICE SmallStorage(const Job& job, const Crew<Lanes>& crew, int team)
+      : job_(job),
+        matrices_(crew.on_chip +
+                  static_cast<std::ptrdiff_t>(team * static_cast<int>(job.layout.bytes))),
+        scalars_(reinterpret_cast<R*>(crew.on_chip +
+                                      (crew.capacity * static_cast<int>(job.layout.bytes) +
+                                       team * job.layout.scalar_bytes))) {}
+
+  /// A, then the eigenvectors or U.
+  [[nodiscard]] SHOAL_DEVICE Matrix matrix() const { return {array<T>(0), job_.layout.stride}; }
+  [[nodiscard]] SHOAL_DEVICE Matrix right() const {
+    return {array<T>(job_.layout.right), job_.layout.right_stride};
+  }
+
+  /// One for the reduction, then the order of the values.
+  [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
+  [[nodiscard]] SHOAL_DEVICE std::uint8_t* order() const {
+    return array<std::uint8_t>(job_.layout.vector);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE R* diagonal() const { return scalars_; }
+  [[nodiscard]] SHOAL_DEVICE R* coupling() const { return scalars_ + job_.cols; }
+
+  /// The reflectors' tau, then each sweep's rotations, then phases.
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* spare() const {
+    return reinterpret_cast<V*>(coupling() + job_.cols);
+  }
+
+ private:
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
+    return reinterpret_cast<V*>(matrices_ + static_cast<int>(offset));
+  }
+
+  const Job& job_;
+  std::byte* matrices_;
+  R* scalars_;
+};
+
+/// The memory of a team that divides and conquers. A view of device memory may be of either kind.
+template <class T, Memory Where>
+class DivideStorage {
+ public:
+  using R = Real<T>;
+  using Matrix = MatrixView<T, Where>;
+
+  SHOAL_DEVICE DivideStorage(const Job& job, std::int64_t item, std::byte* on_chip)
+      : job_(job),
+        memory_(Where == Memory::on_chip || job.workspace == nullptr
+                    ? on_chip
+                    : job.workspace + item * job.workspace_stride) {}
+
+  [[nodiscard]] SHOAL_DEVICE Matrix matrix() const { return {array<T>(0), job_.layout.stride}; }
+
+  /// One for the reduction, then phases.
+  [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
+  [[nodiscard]] SHOAL_DEVICE T* tau() const { return array<T>(job_.layout.tau); }
+  [[nodiscard]] SHOAL_DEVICE MergeArrays<R> arrays() const {
+    return {array<std::byte>(job_.layout.merges), job_.cols};
+  }
+
+  /// Of the values, once the merges are done.
+  [[nodiscard]] SHOAL_DEVICE int* order() const { return arrays().columns(); }
+
+  [[nodiscard]] SHOAL_DEVICE Basis<Matrix> basis(int rows, bool left) const {
+    return {matrix(), job_.vectors ? rows : 0, left, array<Packet<T>>(job_.layout.strip)};
+  }
+
+ private:
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
+    return reinterpret_cast<V*>(memory_ + static_cast<Offset<Where>>(offset));
+  }
+
+  const Job& job_;
+  std::byte* memory_;
+};
+
+template <class Team>
+SHOAL_DEVICE void report(const Team& team, const Job& job, std::int64_t item, std::int32_t info) {
+  if (team.rank() == 0 && job.info != nullptr) job.info[item] = info;
+}
+
+/// Fills the outputs of a failed matrix with NaN, all but the extra columns of a full factor.
+template <class T, class Team>
+SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t item) {
+  using R = Real<T>;
+  for_lanes(team, 0, job.cols,
+            [&](int k) { matrix_of<R>(job.values, item)(k, 0) = not_a_number<R>(); });
+  for_steps(team, 0, 2, [&](int side) {
+    const Output output = side == 0 ? job.left : job.right;
+    if (output.data == nullptr) return;
+    store_entries(team, matrix_of<T>(output, item), side == 0 ? job.rows : job.cols, job.cols,
+                  [](int, int) { return not_a_number<T>(); });
+  });
+}
+
+/// Makes the results of a small team NaN, for `store_results`.
+template <class Team, class T>
+SHOAL_DEVICE void spoil_results(const Team& team, const Job& job, const SmallStorage<T>& own,
+                                bool has_order) {
+  for_lanes(team, 0, job.left_cols, [&](int j) {
+    for_steps(team, 0, job.rows, [&](int i) {
+      own.matrix()(i, j) = not_a_number<T>();
+      if (job.right.data != nullptr && i < job.cols && j < job.cols)
+        own.right()(i, j) = not_a_number<T>();
+    });
+    if (j >= job.cols) return;
+    own.diagonal()[j] = not_a_number<Real<T>>();
+    if (has_order) own.order()[j] = static_cast<std::uint8_t>(j);
+  });
+}
+
+/// Writes out the results of a crew. Those of a fixed order N, if that is not 0, are sorted
+/// already.
+template <class T, int N, class Lanes>
+SHOAL_DEVICE void store_results(const Crew<Lanes>& crew, const Job& job, bool has_right) {
+  const auto store = [&]<class V>(const Output& output, int rows, int cols, const auto& entry) {
+    const StridedView<V> first = matrix_of<V>(output, crew.first);
+    for_each_entry(
+        crew, rows, cols, first.by_rows(),
+        [&](int k, int i, int j) { return entry(SmallStorage<T>(job, crew, k), i, j); },
+        [&](int k, int i, int j, V value) { (&first(i, j))[k * output.batch_stride] = value; });
+  };
+  const int n = N > 0 ? N : job.cols;
+  const auto sorted = [&](const SmallStorage<T>& own, int j) {
+    return N > 0 || j >= n ? j : own.order()[j];
+  };
+
+  store.template operator()<Real<T>>(job.values, n, 1, [&](const SmallStorage<T>& own, int i, int) {
+    return own.diagonal()[sorted(own, i)];
+  });
+  if (!job.vectors) return;
+  store.template operator()<T>(
+      job.left, N > 0 ? N : job.rows, N > 0 ? N : job.left_cols,
+      [&](const SmallStorage<T>& own, int i, int j) { return own.matrix()(i, sorted(own, j)); });
+  if (!has_right) return;
+  store.template operator()<T>(job.right, n, n, [&](const SmallStorage<T>& own, int i, int j) {
+    return conj(own.right()(i, sorted(own, j)));
+  });
+}
+
+}  // namespace shoal::spectral

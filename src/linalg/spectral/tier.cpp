@@ -1,0 +1,168 @@
+#include "linalg/spectral/tier.hpp"
+
+#include <algorithm>
+
+#include "core/arena.hpp"
+#include "core/failure.hpp"
+#include "linalg/spectral/update.hpp"
+
+namespace shoal::spectral {
+namespace {
+
+/// A small team keeps the order of its values in bytes.
+constexpr std::int64_t max_iteration_order = 255;
+
+std::size_t odd_multiple(std::size_t bytes, std::size_t unit) {
+  return (round_up(bytes, unit) / unit | 1U) * unit;
+}
+
+/// An odd number of packets puts neighbouring columns in different banks.
+std::size_t column_bytes(const Problem& problem, std::int64_t rows, bool staggered) {
+  const std::size_t bytes = rows * size_of(problem.dtype);
+  return staggered ? odd_multiple(bytes, packet_bytes) : round_up(bytes, packet_bytes);
+}
+
+std::size_t sides(const Problem& problem) { return problem.operation == Operation::svd ? 2 : 1; }
+
+std::int64_t left_cols(const Problem& problem) {
+  return problem.options.full && problem.options.vectors ? problem.rows : problem.cols;
+}
+
+Layout jacobi_layout(const Problem& problem) {
+  const auto n = static_cast<std::size_t>(problem.cols);
+  const std::size_t element = size_of(problem.dtype);
+  const std::size_t matrices = problem.options.vectors ? sides(problem) : 1;
+  const std::size_t real_bytes = size_of(real_dtype(problem.dtype));
+  Layout layout;
+  layout.stride = layout.right_stride = static_cast<int>(n);
+  layout.right = static_cast<std::int64_t>(n * n * element);
+  layout.bytes = static_cast<std::int64_t>(odd_multiple(matrices * n * n * element, element));
+  layout.scalar_bytes = static_cast<int>(odd_multiple(n * real_bytes, real_bytes));
+  return layout;
+}
+
+Layout iteration_layout(const Problem& problem, int lanes) {
+  const auto n = static_cast<std::size_t>(problem.cols);
+  const std::size_t element = size_of(problem.dtype);
+  const std::size_t real_bytes = size_of(real_dtype(problem.dtype));
+  const std::size_t column = column_bytes(problem, problem.rows, lanes > 1);
+  const std::size_t right_column = column_bytes(problem, problem.cols, lanes > 1);
+  Layout layout;
+  Arena arena;
+  layout.stride = static_cast<int>(column / element);
+  layout.right_stride = static_cast<int>(right_column / element);
+  arena.take(column * left_cols(problem), packet_bytes);
+  if (sides(problem) == 2 && problem.options.vectors) {
+    layout.right = arena.take(right_column * n, packet_bytes);
+  }
+  layout.vector = arena.take(column_bytes(problem, problem.cols, false), packet_bytes);
+  layout.bytes = static_cast<std::int64_t>(odd_multiple(arena.size(), packet_bytes));
+  // The two diagonals, then for each side its tau, which gives way to a sweep's rotations.
+  const std::size_t per_side = problem.options.vectors ? 2 * real_bytes : element;
+  layout.scalar_bytes =
+      static_cast<int>(odd_multiple(n * (2 * real_bytes + sides(problem) * per_side), element));
+  return layout;
+}
+
+Layout divide_layout(const Problem& problem, bool staggered, bool with_strip) {
+  const auto n = static_cast<std::size_t>(problem.cols);
+  const std::size_t element = size_of(problem.dtype);
+  const std::size_t column = column_bytes(problem, problem.rows, staggered);
+  const std::size_t merge_bytes = is_single_precision(problem.dtype)
+                                      ? MergeArrays<float>::bytes_per_index
+                                      : MergeArrays<double>::bytes_per_index;
+  Layout layout;
+  Arena arena;
+  layout.stride = static_cast<int>(column / element);
+  arena.take(column * n, packet_bytes);
+  layout.vector = arena.take(column_bytes(problem, problem.cols, false), packet_bytes);
+  layout.tau = arena.take(sides(problem) * n * element, element);
+  layout.merges = arena.take(n * merge_bytes, packet_bytes);
+  if (with_strip && problem.options.vectors) {
+    layout.strip = arena.take(n * strip_packets(element) * packet_bytes, packet_bytes);
+  }
+  layout.bytes = static_cast<std::int64_t>(round_up(arena.size(), workspace_alignment));
+  return layout;
+}
+
+std::string describe_method(Method method, bool qr_first) {
+  constexpr const char* names[] = {"Jacobi in registers", "QR iteration on chip",
+                                   "divide and conquer on chip",
+                                   "divide and conquer in device memory"};
+  return std::string(" per matrix, ") + names[static_cast<int>(method)] +
+         (qr_first ? " after QR" : "");
+}
+
+}  // namespace
+
+Tier choose_tier(const Problem& problem, const DeviceProperties& device,
+                 const SpectralTuning& tuning, bool has_workspace) {
+  const auto n = static_cast<int>(problem.cols);
+  const int width = device.warp_width;
+  Tier tier;
+  Job& job = tier.job;
+  job.rows = static_cast<int>(problem.rows);
+  job.cols = n;
+  job.left_cols = static_cast<int>(left_cols(problem));
+  job.vectors = problem.options.vectors;
+  job.step_limit = tuning.step_limit;
+
+  const auto try_crew = [&](Method method, int lanes, const Layout& layout) {
+    const auto shape = choose_crew(device, lanes, layout.bytes + layout.scalar_bytes);
+    if (!shape) return false;
+    tier.method = method;
+    tier.shape = *shape;
+    job.layout = layout;
+    return true;
+  };
+  if (tuning.method == Method::jacobi && job.rows == n && n >= min_jacobi_order &&
+      n <= max_jacobi_order && try_crew(Method::jacobi, 1, jacobi_layout(problem))) {
+    return tier;
+  }
+  if (tuning.method <= Method::iteration && n <= max_iteration_order &&
+      fits(device, problem.rows * job.left_cols)) {
+    for (int lanes = std::min(tuning.lanes, width); lanes <= width; lanes *= 2) {
+      if (try_crew(Method::iteration, lanes, iteration_layout(problem, lanes))) return tier;
+    }
+  }
+
+  if ((tuning.method != Method::divide_in_memory || !has_workspace) && n <= max_block_size) {
+    for (const bool staggered : {width > 1, false}) {
+      job.layout = divide_layout(problem, staggered, width == 1);
+      if (!fits(device, job.layout.bytes)) continue;
+      tier.method = Method::divide_on_chip;
+      tier.shape = choose_team(device, std::max({tuning.lanes, n, width}), job.layout.bytes, 1);
+      return tier;
+    }
+  }
+  if (!has_workspace) {
+    fail(problem, Status::unavailable,
+         device.name + " has too little shared memory for a matrix of " + shape_text(problem));
+  }
+  job.layout = divide_layout(problem, false, true);
+  tier.method = Method::divide_in_memory;
+  tier.shape = choose_team(device, std::max(tuning.lanes, width), 0, 1);
+  return tier;
+}
+
+std::size_t memory_needed(const Problem& problem) {
+  return divide_layout(problem, false, true).bytes;
+}
+
+bool has_workspace(const Problem& problem, const SpectralTuning& tuning) {
+  const auto entries = static_cast<std::size_t>(problem.rows * problem.cols);
+  return entries * size_of(problem.dtype) > tuning.workspace_free_bytes;
+}
+
+std::string describe_tier(int lanes, Method method, bool qr_first) {
+  return (lanes == 1 ? "one lane" : std::to_string(lanes) + " lanes") +
+         describe_method(method, qr_first);
+}
+
+std::string describe_tier(Device device, const Tier& tier, bool qr_first) {
+  if (device.platform == Platform::cpu)
+    return "one thread" + describe_method(tier.method, qr_first);
+  return describe_tier(tier.shape.lanes, tier.method, qr_first);
+}
+
+}  // namespace shoal::spectral
