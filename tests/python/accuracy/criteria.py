@@ -7,22 +7,27 @@ within four times LAPACK's own for the same matrix.
 import numpy as np
 import scipy.linalg
 import scipy.optimize
+from answers import hermitian
 
 THRESHOLD = 30
 
 
+def in_double(x):
+    return np.ascontiguousarray(x, np.result_type(x, np.float64))
+
+
 def normalized(a, *results):
-    """In complex128 and scaled alike, exactly, so that norms neither overflow nor vanish."""
+    """In double and scaled alike, exactly, so that norms neither overflow nor vanish."""
     exponent = np.frexp(max(np.abs(a.real).max(), np.abs(a.imag).max()))[1]
-    wide = [np.asarray(x, np.complex128) for x in (a, *results)]
-    return [np.ldexp(x.real, -exponent) + 1j * np.ldexp(x.imag, -exponent) for x in wide]
+    wide = map(in_double, (a, *results))
+    return [np.ldexp(x.view(np.float64), -exponent).view(x.dtype) for x in wide]
 
 
 def rounding_unit(a):
     """n eps |A| for the normalized matrix. A subnormal result cannot be closer than its spacing."""
     finfo = np.finfo(a.dtype)
     scaled, spacing = normalized(a, finfo.smallest_subnormal)
-    return len(a) * max(float(finfo.eps) * np.linalg.norm(scaled, 1), spacing.real)
+    return max(a.shape) * max(float(finfo.eps) * np.linalg.norm(scaled, 1), spacing.item())
 
 
 def eigenpair_error(a, w, v):
@@ -31,12 +36,17 @@ def eigenpair_error(a, w, v):
     return np.linalg.norm(scaled @ v - v * w, axis=0).max() / rounding_unit(a)
 
 
+def orthogonality_error(a, q):
+    q = in_double(q)
+    drift = np.linalg.norm(q.conj().T @ q - np.eye(q.shape[1]), 1)
+    return drift / (max(a.shape) * np.finfo(a.dtype).eps)
+
+
 def similarity_error(a, t, z):
     scaled, t = normalized(a, t)
-    z = z.astype(np.complex128)
+    z = in_double(z)
     residual = np.linalg.norm(scaled @ z - z @ t, 1) / rounding_unit(a)
-    drift = np.linalg.norm(z.conj().T @ z - np.eye(len(a)), 1) / (len(a) * np.finfo(a.dtype).eps)
-    return np.maximum(residual, drift)
+    return np.maximum(residual, orthogonality_error(a, z))
 
 
 def left_and_right_error(a, w, vl, vr):
@@ -47,8 +57,7 @@ def assert_as_accurate_as_lapack(measure, a, result, lapack):
     error = measure(a, *result)
     if error < THRESHOLD:
         return
-    scaled = normalized(a)[0]
-    scaled = (scaled if np.iscomplexobj(a) else scaled.real).astype(a.dtype)
+    scaled = normalized(a)[0].astype(a.dtype)
     lapack_error = measure(scaled, *lapack(scaled))
     assert error <= 4 * lapack_error, f"error {error:.3g}, LAPACK's {lapack_error:.3g}"
 
@@ -108,6 +117,55 @@ def check_hessenberg(a, h, q):
         similarity_error, a, (h, q), lambda a: scipy.linalg.hessenberg(a, calc_q=True)
     )
     assert not np.tril(h, -2).any()
+
+
+def spectrum_error(a, values, reference):
+    scaled, values = normalized(a, values)
+    return np.abs(values - reference(scaled)).max() / rounding_unit(a)
+
+
+def assert_real_and_ascending(a, values):
+    assert (values.dtype, values.shape) == (a.real.dtype, (min(a.shape),))
+    assert (values[:-1] <= values[1:]).all()
+
+
+def check_eigh(a, w, v):
+    assert v.dtype == a.dtype
+    assert_as_accurate_as_lapack(
+        lambda a, w, v: similarity_error(a, np.diag(w), v), hermitian(a), (w, v), scipy.linalg.eigh
+    )
+    assert_real_and_ascending(a, w)
+    assert_normalized(v)
+
+
+def check_eigvalsh(a, w):
+    assert_real_and_ascending(a, w)
+    assert spectrum_error(hermitian(a), w, np.linalg.eigvalsh) < THRESHOLD
+
+
+def svd_error(a, u, s, vh):
+    scaled, s = normalized(a, s)
+    product = in_double(u[:, : len(s)]) * s @ in_double(vh[: len(s)])
+    residual = np.linalg.norm(scaled - product, 1) / rounding_unit(a)
+    return np.max([residual, orthogonality_error(a, u), orthogonality_error(a, vh.T)])
+
+
+def assert_singular_values(a, s):
+    assert_real_and_ascending(a, s[::-1])
+    assert s[-1] >= 0
+
+
+def check_svd(a, u, s, vh):
+    assert u.dtype == vh.dtype == a.dtype
+    full = u.shape[1] != len(vh)
+    assert_as_accurate_as_lapack(svd_error, a, (u, s, vh), lambda a: scipy.linalg.svd(a, full))
+    assert_singular_values(a, s)
+    assert_normalized(vh.T)
+
+
+def check_svdvals(a, s):
+    assert_singular_values(a, s)
+    assert spectrum_error(a, s, np.linalg.svdvals) < THRESHOLD
 
 
 def assert_same_spectrum(w, expected, tolerance):

@@ -1,5 +1,6 @@
 """Calls through shoal.linalg on a named route, with proof that this route ran."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +28,24 @@ class Route(NamedTuple):
 
     def check(self, operation, stack):
         """Solves a stack of matrices, checks each answer, and returns the outputs."""
-        function, options, criterion = OPERATIONS[operation]
+        function, options, criterion = CALLS[operation]
         *outputs, info = self.call(function, stack, **options)
         np.testing.assert_array_equal(info, 0)
-        for a, *result in zip(stack, *outputs, strict=True):
-            criterion(a, *result)
+        for index, (a, *result) in enumerate(zip(stack, *outputs, strict=True)):
+            try:
+                criterion(a, *result)
+            except AssertionError as error:
+                error.add_note(f"{operation} of matrix {index} in a stack of {stack.shape}")
+                raise
         return outputs
+
+    def skip_if_slow(self, short_side):
+        """By default a CPU gets the small matrices only. SHOAL_TEST_MAX_ORDER moves the limit."""
+        limit = int(os.environ.get("SHOAL_TEST_MAX_ORDER", 340 if self.device == "cpu" else 2500))
+        if short_side > limit:
+            pytest.skip(
+                f"larger than {limit}, the limit on {self.device}: set SHOAL_TEST_MAX_ORDER"
+            )
 
 
 OPERATIONS = {
@@ -40,17 +53,26 @@ OPERATIONS = {
     "eigvals": (shoal.linalg.eigvals, {}, criteria.check_eigvals),
     "schur": (shoal.linalg.schur, {}, criteria.check_schur),
     "hessenberg": (shoal.linalg.hessenberg, {}, criteria.check_hessenberg),
+    "eigh": (shoal.linalg.eigh, {}, criteria.check_eigh),
+    "eigvalsh": (shoal.linalg.eigvalsh, {}, criteria.check_eigvalsh),
+    "svd": (shoal.linalg.svd, {"full_matrices": False}, criteria.check_svd),
+    "svdvals": (shoal.linalg.svdvals, {}, criteria.check_svdvals),
+}
+
+# OPERATIONS take any square matrix. These two are for one that is Hermitian, or is not square.
+CALLS = OPERATIONS | {
+    "upper eigh": (shoal.linalg.eigh, {"UPLO": "U"}, criteria.check_eigh),
+    "full svd": (shoal.linalg.svd, {}, criteria.check_svd),
 }
 
 _GPU = next((found.device for found in shoal.system().devices if found.device != "cpu"), None)
 
-on_every_route = pytest.mark.parametrize(
-    "route",
-    [
-        pytest.param(Route("native", "cpu"), id="native"),
-        pytest.param(Route("vendor", "cpu"), id="vendor"),
-        pytest.param(
-            Route("native", _GPU), id="gpu", marks=pytest.mark.skipif(not _GPU, reason="no GPU")
-        ),
-    ],
+_NATIVE = pytest.param(Route("native", "cpu"), id="native")
+_VENDOR = pytest.param(Route("vendor", "cpu"), id="vendor")
+_NATIVE_GPU = pytest.param(
+    Route("native", _GPU), id="gpu", marks=pytest.mark.skipif(not _GPU, reason="no GPU")
 )
+
+on_every_route = pytest.mark.parametrize("route", [_NATIVE, _VENDOR, _NATIVE_GPU])
+on_native_routes = pytest.mark.parametrize("route", [_NATIVE, _NATIVE_GPU])
+on_a_gpu = pytest.mark.parametrize("route", [_NATIVE_GPU])

@@ -1,13 +1,10 @@
 """Matrices from applications, and the cases that LAPACK tests itself with."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
-import scipy.io
 
 from . import criteria, lapack_cases
+from .data import collection_matrix, data_file
 from .routes import OPERATIONS, on_every_route
 
 pytestmark = on_every_route
@@ -17,19 +14,6 @@ SMALL = [
     *("fs_183_6", "rdb200", "impcol_a"),
 ]
 LARGE = ["plskz362", "Erdos971", "west0479", "494_bus", "young1c", "olm1000"]
-
-
-def data_file(name):
-    default = Path(__file__).resolve().parents[4] / "shared" / "data"
-    path = Path(os.environ.get("SHOAL_TEST_DATA", default)) / name
-    if not path.exists():
-        pytest.skip(f"no test data at {path}: set SHOAL_TEST_DATA")
-    return path
-
-
-def collection_matrix(name):
-    a = scipy.io.mmread(data_file(f"matrices/{name}.mtx"), spmatrix=False).toarray()
-    return a.astype(np.result_type(a, np.float64))
 
 
 @pytest.mark.parametrize("operation", ["eig", "schur", "hessenberg"])
