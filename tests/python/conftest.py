@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def jax():
     module = pytest.importorskip("jax")
     with module.enable_x64(True):
         yield module
+
+
+@pytest.fixture
+def installed(jax):
+    """shoal's kernels under JAX's own functions, on every platform."""
+    shoal_jax = importlib.import_module("shoal.jax")
+    shoal_jax.install(("cpu", "cuda", "rocm"))
+    yield
+    shoal_jax.uninstall()
 
 
 @pytest.fixture(params=spaces.NAMES)

@@ -1,16 +1,43 @@
 """What shoal.linalg promises for every kind of array."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from answers import DTYPES, FUNCTIONS, as_list, assert_same_bits, call, check, fetch, matrices
+from answers import (
+    DTYPES,
+    FACTORIZATIONS,
+    FUNCTIONS,
+    SQUARE_FUNCTIONS,
+    as_list,
+    assert_same_bits,
+    call,
+    check,
+    fetch,
+    matrices,
+)
 from spaces import only
 
 import shoal
 from shoal import linalg
 
 each_function = pytest.mark.parametrize("name", FUNCTIONS)
+each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
+
+
+def output_dtypes(name, dtype):
+    real, complex_ = np.finfo(dtype).dtype, np.result_type(dtype, np.complex64)
+    return {
+        "eig": [complex_, complex_],
+        "eigvals": [complex_],
+        "schur": [dtype, dtype],
+        "hessenberg": [dtype, dtype],
+        "eigh": [real, dtype],
+        "eigvalsh": [real],
+        "svd": [dtype, real, dtype],
+        "svdvals": [real],
+    }[name]
 
 
 @each_function
@@ -21,8 +48,7 @@ def test_results_are_right_and_stay_where_the_input_was(space, name, dtype):
     result = call(name, x)
     assert all(space.place(output) == space.place(x) for output in as_list(result))
     outputs = fetch(space, result)
-    expected = np.result_type(dtype, np.complex64) if name.startswith("eig") else dtype
-    assert all(output.dtype == expected for output in outputs)
+    assert [output.dtype for output in outputs] == output_dtypes(name, dtype)
     check(name, a, outputs)
     np.testing.assert_array_equal(space.get(x), a)
 
@@ -36,6 +62,12 @@ def test_results_have_named_fields():
     assert linalg.eig(a, left=True)._fields == ("w", "vl", "vr")
     assert linalg.schur(a)._fields == ("t", "z")
     assert linalg.hessenberg(a)._fields == ("h", "q")
+    assert linalg.eigh(a)._fields == ("w", "v")
+    result = linalg.svd(a)
+    assert result._fields == ("u", "s", "vh")
+    assert result.U is result.u
+    assert result.S is result.s
+    assert result.Vh is result.vh
 
 
 @pytest.mark.parametrize("n", [1, 2, 9])
@@ -46,20 +78,21 @@ def test_one_matrix_with_left_vectors(space, n):
     np.testing.assert_array_equal(space.get(info), np.int32(0), strict=True)
 
 
-def test_a_native_call_that_needs_a_workspace(space):
+@each_factorization
+def test_a_native_call_that_needs_a_workspace(space, name):
     a = matrices((3, 130, 130), "complex128")
     x = space.put(a)
-    explanation = shoal.explain(linalg.eig, x, backend="native")
+    explanation = shoal.explain(getattr(linalg, name), x, backend="native")
     assert (explanation.route, explanation.device) == ("native", space.device)
     assert explanation.workspace_bytes > 0
-    check("eig", a, fetch(space, linalg.eig(x, backend="native")))
+    check(name, a, fetch(space, call(name, x, backend="native")))
 
 
 @each_function
 def test_a_failure_stays_with_its_matrix(space, name):
     a = matrices((2, 3, 4, 4))
     spoiled = a.copy()
-    spoiled[0, 1, 2, 3], spoiled[1, 2, 0, 0] = np.nan, np.inf
+    spoiled[0, 1, 3, 2], spoiled[1, 2, 0, 0] = np.nan, np.inf
     result, info = call(name, space.put(spoiled), return_info=True)
     expected = np.array([[0, -1, 0], [0, 0, -1]], np.int32)
     np.testing.assert_array_equal(space.get(info), expected, strict=True)
@@ -76,6 +109,7 @@ def test_empty_batches_and_matrices(space, shape):
     assert [output.shape for output in fetch(space, result)] == [shape[:-1], shape]
     np.testing.assert_array_equal(space.get(info), np.zeros(shape[:-2], np.int32), strict=True)
     assert [output.shape for output in fetch(space, linalg.schur(x))] == [shape, shape]
+    assert [output.shape for output in fetch(space, linalg.eigh(x))] == [shape[:-1], shape]
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "int64"])
@@ -91,24 +125,30 @@ def test_half_precision_is_refused(space):
 
 
 @each_function
-@pytest.mark.parametrize(
-    ("shape", "message"),
-    [((), r"a matrix.*got shape \(\)"), ((3,), r"a matrix.*\(3,\)"), ((4, 2, 3), "square.*2x3")],
-)
-def test_a_wrong_shape_is_named(space, name, shape, message):
-    with pytest.raises(ValueError, match=f"^{name}: expected .*{message}"):
+@pytest.mark.parametrize("shape", [(), (3,)])
+def test_too_few_dimensions_are_named(space, name, shape):
+    with pytest.raises(ValueError, match=f"^{name}: expected a matrix.*{re.escape(str(shape))}"):
         call(name, space.put(np.ones(shape)))
 
 
-def test_options_are_keyword_only():
+@pytest.mark.parametrize("name", SQUARE_FUNCTIONS)
+def test_a_matrix_that_is_not_square_is_named(space, name):
+    with pytest.raises(ValueError, match=f"^{name}: expected .*square.*2x3"):
+        call(name, space.put(np.ones((4, 2, 3))))
+
+
+@each_function
+def test_options_are_keyword_only(name):
     with pytest.raises(TypeError, match="positional"):
-        linalg.eig(np.eye(2), True)
+        getattr(linalg, name)(np.eye(2), True)
 
 
 @only("numpy", "shoal-gpu", "torch-cpu", "torch-gpu", "cupy-gpu")
-def test_threads_get_the_same_bits_as_one(space):
+@each_factorization
+def test_threads_get_the_same_bits_as_one(space, name):
+    function = getattr(linalg, name)
     inputs = [space.put(matrices((50, n, n))) for n in range(2, 10)] * 4
     with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(linalg.eig, inputs))
+        results = list(pool.map(function, inputs))
     for x, result in zip(inputs, results, strict=True):
-        assert_same_bits(space, result, linalg.eig(x))
+        assert_same_bits(space, result, function(x))

@@ -1,7 +1,7 @@
 """What is particular to CuPy: streams and graphs."""
 
 import pytest
-from answers import assert_same_bits, check, fetch, matrices
+from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
 from spaces import only
 
 import shoal
@@ -9,11 +9,15 @@ from shoal import linalg
 
 cupy = pytest.importorskip("cupy")
 
+pytestmark = only("cupy-gpu")
+each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
 # The larger needs a workspace.
-pytestmark = [only("cupy-gpu"), pytest.mark.parametrize("n", [8, 130])]
+sizes = pytest.mark.parametrize("n", [8, 130])
 
 
-def test_work_is_ordered_on_the_current_stream(space, n):
+@sizes
+@each_factorization
+def test_work_is_ordered_on_the_current_stream(space, name, n):
     a = matrices((4, n, n), "complex128")
     source, ballast = space.put(a), cupy.ones(2**26)
     x = cupy.zeros_like(source)
@@ -25,21 +29,40 @@ def test_work_is_ordered_on_the_current_stream(space, n):
             for _ in range(50):
                 ballast += 1  # any other stream would get to x while it is still zero
             x[...] = source
-            outputs = fetch(space, linalg.eig(x))
-    check("eig", a, outputs)
+            outputs = fetch(space, call(name, x))
+    check(name, a, outputs)
 
 
-def test_a_graph_is_replayed_on_new_data(space, n):
+@sizes
+@each_factorization
+def test_a_graph_is_replayed_on_new_data(space, name, n):
     with cupy.cuda.Stream(non_blocking=True) as stream:
         x = space.put(matrices((4, n, n), "complex128"))
         stream.synchronize()
         stream.begin_capture()
-        result = linalg.eig(x)
+        result = call(name, x)
         graph = stream.end_capture()
         # The pool would put this in the graph's workspace, had that been freed.
-        bystander = cupy.zeros(max(shoal.explain(linalg.eig, x).workspace_bytes, 1), "uint8")
+        workspace_bytes = shoal.explain(getattr(linalg, name), x).workspace_bytes
+        bystander = cupy.zeros(max(workspace_bytes, 1), "uint8")
         for seed in (1, 2):
             x[...] = space.put(matrices(x.shape, "complex128", seed))
             graph.launch(stream)
-            assert_same_bits(space, result, linalg.eig(x))
+            assert_same_bits(space, result, call(name, x))
         assert not space.get(bystander).any()
+
+
+@pytest.mark.parametrize("n", [3, 8])
+@pytest.mark.parametrize("name", ["eigh", "svd"])
+def test_arrays_of_more_than_2_to_the_31_elements(space, request, name, n):
+    pool = cupy.get_default_memory_pool()
+    pool.free_all_blocks()
+    if cupy.cuda.Device().mem_info[0] < 40 * 2**30:
+        pytest.skip("needs 40 GiB of free GPU memory")
+    request.addfinalizer(pool.free_all_blocks)
+    a = matrices((101, n, n), "float32")
+    x = cupy.empty((2**31 // a.size + 2, *a.shape), "float32")
+    x[...] = space.put(a)
+    samples = [space.get(output[::-997].copy()) for output in call(name, x)]  # from the last back
+    check(name, a, [sample[0] for sample in samples])
+    assert all((sample == sample[0]).all() for sample in samples)

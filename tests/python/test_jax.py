@@ -5,7 +5,16 @@ import re
 
 import numpy as np
 import pytest
-from answers import FUNCTIONS, assert_same_bits, call, check, fetch, matrices
+from answers import (
+    FACTORIZATIONS,
+    FUNCTIONS,
+    assert_same_bits,
+    call,
+    check,
+    fetch,
+    hermitian,
+    matrices,
+)
 from spaces import only
 
 import shoal
@@ -15,6 +24,7 @@ pytestmark = pytest.mark.usefixtures("jax")
 shoal_jax = pytest.importorskip("shoal.jax", exc_type=ModuleNotFoundError)
 
 jax_spaces = only("jax-cpu", "jax-gpu")
+each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
 COLLECTIVES = "all-gather|all-reduce|all-to-all|collective-permute|reduce-scatter"
 
 
@@ -67,30 +77,36 @@ def test_explain_while_tracing(jax):
 
 
 @jax_spaces
-def test_xla_adds_no_transposes_or_copies(jax, space):
-    compiled = jax.jit(linalg.eig).lower(space.put(matrices((3, 5, 5)))).compile().as_text()
-    assert "shoal_eig" in compiled
+@each_factorization
+def test_xla_adds_no_transposes_or_copies(jax, space, name):
+    lowered = jax.jit(getattr(linalg, name)).lower(space.put(matrices((3, 5, 5))))
+    compiled = lowered.compile().as_text()
+    assert f"shoal_{name}" in compiled
     assert not re.search(r"\b(transpose|copy|fusion)\(", compiled)
 
 
 @only("jax-gpu")
 @pytest.mark.parametrize("n", [8, 130])
-def test_command_buffers_are_replayed_on_new_data(jax, space, n):
-    eig = jax.jit(lambda x: linalg.eig(2 * x), compiler_options={"xla_gpu_graph_min_graph_size": 1})
+@each_factorization
+def test_command_buffers_are_replayed_on_new_data(jax, space, name, n):
+    options = {"xla_gpu_graph_min_graph_size": 1}
+    compiled = jax.jit(lambda x: call(name, 2 * x), compiler_options=options)
     for seed in range(4):
         a = matrices((4, n, n), "complex128", seed)
-        assert_same_bits(space, eig(space.put(a)), linalg.eig(space.put(2 * a)))
+        assert_same_bits(space, compiled(space.put(a)), call(name, space.put(2 * a)))
 
 
 @pytest.mark.parametrize("platform", ["cuda", "rocm"])
 @pytest.mark.parametrize("n", [8, 300])
-def test_lowering_needs_no_gpu(jax, platform, n):
-    traced = jax.jit(linalg.eig).trace(jax.ShapeDtypeStruct((7, n, n), "float64"))
+@each_factorization
+def test_lowering_needs_no_gpu(jax, name, platform, n):
+    function = getattr(linalg, name)
+    traced = jax.jit(function).trace(jax.ShapeDtypeStruct((7, n, n), "float64"))
     text = traced.lower(lowering_platforms=(platform,)).as_text()
-    assert "custom_call @shoal_eig(" in text
+    assert f"custom_call @shoal_{name}(" in text
     assert "version = 1 : i32" in text
     workspace = [int(size) for size in re.findall(r"tensor<7x(\d+)xui8>", text)]
-    native = shoal.explain(linalg.eig, np.zeros((n, n)), backend="native").workspace_bytes
+    native = shoal.explain(function, np.zeros((n, n)), backend="native").workspace_bytes
     assert workspace == ([native] if n == 300 else [])
 
 
@@ -105,14 +121,15 @@ def test_a_gpu_that_shoal_was_not_built_for_is_named(jax, monkeypatch):
 
 @only("jax-cpu")
 @pytest.mark.parametrize("backend", ["native", "vendor"])
-def test_export_with_a_symbolic_batch(jax, space, backend):
+@pytest.mark.parametrize(("name", "cols"), [("schur", 90), ("eigh", 90), ("svd", 70)])
+def test_export_with_a_symbolic_batch(jax, space, backend, name, cols):
     allowed = map(jax.export.DisabledSafetyCheck.custom_call, shoal_jax.registrations()["cpu"])
-    schur = jax.jit(lambda x: tuple(linalg.schur(x, backend=backend)))
-    export = jax.export.export(schur, platforms=["cpu"], disabled_checks=list(allowed))
-    exported = export(jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 90, 90"), "float64"))
-    a = matrices((2, 90, 90))
-    check("schur", a, fetch(space, exported.call(space.put(a))))
-    with pytest.raises(ValueError, match=r"^schur: expected matrices of a known size"):
+    function = jax.jit(lambda x: tuple(call(name, x, backend=backend)))
+    export = jax.export.export(function, platforms=["cpu"], disabled_checks=list(allowed))
+    exported = export(jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"b, 90, {cols}"), "float64"))
+    a = matrices((2, 90, cols))
+    check(name, a, fetch(space, exported.call(space.put(a))))
+    with pytest.raises(ValueError, match=f"^{name}: expected matrices of a known size"):
         export(jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), "float64"))
 
 
@@ -126,29 +143,43 @@ def cpu_mesh(jax, axis_type):
 
 @only("jax-cpu")
 @pytest.mark.parametrize("mode", ["Auto", "Explicit", "shard_map", "install"])
-@pytest.mark.parametrize(("n", "backend"), [(5, "native"), (90, "native"), (5, "vendor")])
-def test_a_sharded_batch_stays_sharded(jax, space, monkeypatch, request, mode, n, backend):
+@pytest.mark.parametrize(
+    ("name", "matrix", "backend"),
+    [
+        ("eig", (5, 5), "native"),
+        ("eig", (90, 90), "native"),
+        ("eig", (5, 5), "vendor"),
+        ("eigh", (90, 90), "native"),
+        ("svd", (3, 5), "native"),
+        ("svd", (100, 70), "native"),
+    ],
+    ids=str,
+)
+def test_a_sharded_batch_stays_sharded(
+    jax, space, monkeypatch, request, mode, name, matrix, backend
+):
     monkeypatch.setenv("SHOAL_BACKEND", backend)
     mesh, spec = cpu_mesh(jax, "Explicit" if mode == "Explicit" else "Auto"), jax.P("x", "y")
 
-    def eig(x):
-        return tuple(jax.numpy.linalg.eig(x) if mode == "install" else linalg.eig(x))
+    def factorize(x):
+        return tuple(getattr(jax.numpy.linalg if mode == "install" else linalg, name)(x))
 
     if mode == "install":
-        shoal_jax.install("cpu")
-        request.addfinalizer(shoal_jax.uninstall)
-    function = eig
+        request.getfixturevalue("installed")
+    function = factorize
     if mode == "shard_map":
-        function = jax.shard_map(eig, mesh=mesh, in_specs=spec, out_specs=spec)
+        function = jax.shard_map(factorize, mesh=mesh, in_specs=spec, out_specs=spec)
 
-    a = matrices((2, 4, n, n))
+    a = matrices((2, 4, *matrix))
+    if name == "eigh":
+        a = hermitian(a)  # jnp.linalg.eigh reads both triangles
     x = jax.device_put(a, jax.NamedSharding(mesh, spec))
     compiled = jax.jit(function).lower(x).compile()
-    assert "shoal_eig" in compiled.as_text()
+    assert f"shoal_{name}" in compiled.as_text()
     assert not re.search(COLLECTIVES, compiled.as_text())
     result = compiled(x)
     assert all(output.addressable_shards[0].data.shape[:2] == (1, 2) for output in result)
-    check("eig", a, fetch(space, result))
+    check(name, a, fetch(space, result))
 
 
 @only("jax-cpu")

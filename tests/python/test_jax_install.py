@@ -1,36 +1,26 @@
 """JAX's own functions running shoal's kernels, and the unstable names that this takes."""
 
 import functools
-import re
 
 import numpy as np
 import pytest
-from answers import DTYPES, adjoint, check, check_eigenvectors, fetch, matrices
+from answers import (
+    DTYPES,
+    FACTORIZATIONS,
+    adjoint,
+    check,
+    check_eigenvectors,
+    hermitian,
+    matrices,
+)
+from lowering import run_on_shoal, targets
 from spaces import only
 
 shoal_jax = pytest.importorskip("shoal.jax", exc_type=ModuleNotFoundError)
 internals = shoal_jax._internals
 
+pytestmark = pytest.mark.usefixtures("installed")
 jax_spaces = only("jax-cpu", "jax-gpu")
-
-
-@pytest.fixture(autouse=True)
-def installed(jax):
-    shoal_jax.install(("cpu", "cuda", "rocm"))
-    yield
-    shoal_jax.uninstall()
-
-
-def targets(jax, function, platform="cpu", dtype="float64"):
-    traced = jax.jit(function).trace(jax.ShapeDtypeStruct((2, 4, 4), dtype))
-    text = traced.lower(lowering_platforms=(platform,)).as_text()
-    return {name.removesuffix("_scratch") for name in re.findall(r"custom_call @(\w+)", text)}
-
-
-def run_on_shoal(jax, space, function, a):
-    compiled = jax.jit(function).lower(space.put(a)).compile()
-    assert 'custom_call_target="shoal_' in compiled.as_text()
-    return fetch(space, compiled(space.put(a)))
 
 
 @jax_spaces
@@ -82,13 +72,13 @@ def test_hessenberg_is_packed_as_jax_packs_it(jax, space, monkeypatch, dtype, n)
 
 
 @jax_spaces
-def test_a_nan_spoils_one_matrix(jax, space):
-    a = matrices((2, 3, 3))
+@pytest.mark.parametrize("name", FACTORIZATIONS)
+def test_a_nan_spoils_one_matrix(jax, space, name):
+    a = hermitian(matrices((2, 3, 3)))
     a[0, 1, 1] = np.nan
-    w, v = run_on_shoal(jax, space, jax.numpy.linalg.eig, a)
-    assert np.isnan(w[0]).all()
-    assert np.isnan(v[0]).all()
-    check("eig", a[1], [w[1], v[1]])
+    outputs = run_on_shoal(jax, space, getattr(jax.numpy.linalg, name), a)
+    assert all(np.isnan(output[0]).all() for output in outputs)
+    check(name, a[1], [output[1] for output in outputs])
 
 
 @jax_spaces
@@ -100,8 +90,12 @@ def test_jax_keeps_its_derivatives(jax, space):
 
 
 @pytest.mark.parametrize("platform", ["cuda", "rocm"])
-@pytest.mark.parametrize("op", ["eig", "schur", "hessenberg"])
+@pytest.mark.parametrize("op", ["eig", "schur", "hessenberg", "eigh", "svd"])
 def test_lowering_for_a_gpu(jax, platform, op):
+    if platform == "rocm" and op in ("eigh", "svd"):
+        (own,) = targets(jax, getattr(jax.lax.linalg, op), platform)
+        assert own.startswith("hipsolver_")
+        shoal_jax.install(platform, ops=op)
     assert targets(jax, getattr(jax.lax.linalg, op), platform) == {f"shoal_{op}"}
 
 
@@ -124,6 +118,8 @@ def test_uninstall_undoes_any_number_of_installs(jax):
     assert targets(jax, jax.numpy.linalg.eig) == {"shoal_eig"}
     shoal_jax.uninstall()
     assert targets(jax, jax.numpy.linalg.eig) == {"lapack_dgeev_ffi"}
+    assert targets(jax, jax.numpy.linalg.eigh) == {"lapack_dsyevd_ffi"}
+    assert targets(jax, jax.numpy.linalg.svd) == {"lapack_dgesdd_ffi"}
     with pytest.raises(NotImplementedError, match="schur"):
         targets(jax, jax.lax.linalg.schur, "cuda")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from answers import assert_same_bits, check, fetch, matrices
+from answers import FACTORIZATIONS, assert_same_bits, check, fetch, matrices
 from spaces import only
 
 import shoal
@@ -13,21 +13,22 @@ A = matrices((3, 6, 6))
 
 @only("numpy", "jax-cpu")
 @pytest.mark.parametrize("backend", ["native", "vendor"])
-def test_the_named_route_is_the_one_that_runs(space, monkeypatch, backend):
-    x = space.put(A)
+@pytest.mark.parametrize("name", FACTORIZATIONS)
+def test_the_named_route_is_the_one_that_runs(space, monkeypatch, backend, name):
+    function, x = getattr(linalg, name), space.put(A)
     other = "native" if backend == "vendor" else "vendor"
-    named = linalg.eig(x, backend=backend)
-    check("eig", A, fetch(space, named))
+    named = function(x, backend=backend)
+    check(name, A, fetch(space, named))
     # The two routes round differently, which tells them apart.
-    assert not np.array_equal(named.v, linalg.eig(x, backend=other).v)
+    assert not np.array_equal(named[-1], function(x, backend=other)[-1])
 
     monkeypatch.setenv("SHOAL_BACKEND", backend)
-    assert shoal.explain(linalg.eig, x).route == backend
-    assert_same_bits(space, linalg.eig(x), named)
+    assert shoal.explain(function, x).route == backend
+    assert_same_bits(space, function(x), named)
 
     monkeypatch.setenv("SHOAL_BACKEND", other)
-    assert shoal.explain(linalg.eig, x, backend=backend).route == backend
-    assert_same_bits(space, linalg.eig(x, backend=backend), named)
+    assert shoal.explain(function, x, backend=backend).route == backend
+    assert_same_bits(space, function(x, backend=backend), named)
 
 
 def test_a_named_route_that_cannot_serve_is_an_error(space):
@@ -50,8 +51,12 @@ def test_an_unknown_route_is_an_error_wherever_it_is_named(monkeypatch):
         linalg.eig(A)
 
 
-def test_explain_describes_a_small_native_call(space):
-    explanation = shoal.explain(linalg.eig, space.put(A), left=True, backend="native")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("eig", {"left": True}), ("eigh", {"UPLO": "U"}), ("svd", {"full_matrices": False})],
+)
+def test_explain_describes_a_small_native_call(space, name, options):
+    explanation = shoal.explain(getattr(linalg, name), space.put(A), backend="native", **options)
     assert explanation._replace(kernel="", capturable=None) == ("native", "", space.device, 0, None)
     assert explanation.kernel
     assert explanation.capturable or space.device == "cpu"

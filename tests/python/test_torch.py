@@ -1,7 +1,7 @@
 """What is particular to PyTorch: autograd, streams and graphs."""
 
 import pytest
-from answers import assert_same_bits, check, fetch, matrices
+from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
 from spaces import only
 
 from shoal import linalg
@@ -10,6 +10,7 @@ torch = pytest.importorskip("torch")
 
 # The larger needs a workspace.
 sizes = pytest.mark.parametrize("n", [8, 130])
+each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
 
 
 def test_a_gradient_is_never_dropped_in_silence():
@@ -59,7 +60,8 @@ def test_the_private_stream_query_agrees_with_the_public_one(space):
 
 @only("torch-gpu")
 @sizes
-def test_work_is_ordered_on_the_current_stream(space, n):
+@each_factorization
+def test_work_is_ordered_on_the_current_stream(space, name, n):
     a = matrices((4, n, n), "complex128")
     source, ballast = space.put(a), torch.ones(8192, 8192, device="cuda")
     x = torch.zeros_like(source)
@@ -69,22 +71,23 @@ def test_work_is_ordered_on_the_current_stream(space, n):
             x.zero_()
             torch.cuda.synchronize()
             torch.mm(ballast, ballast)  # any other stream would get to x while it is still zero
-            outputs = fetch(space, linalg.eig(x.copy_(source)))
-    check("eig", a, outputs)
+            outputs = fetch(space, call(name, x.copy_(source)))
+    check(name, a, outputs)
 
 
 @only("torch-gpu")
 @sizes
+@each_factorization
 @pytest.mark.parametrize("view", [lambda x: x, lambda x: x.conj()], ids=["in place", "copied"])
-def test_a_graph_is_replayed_on_new_data(space, n, view):
+def test_a_graph_is_replayed_on_new_data(space, name, n, view):
     x = space.put(matrices((4, n, n), "complex128"))
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        result, info = linalg.eig(view(x), return_info=True)
+        result, info = call(name, view(x), return_info=True)
     for seed in (1, 2):
         a = matrices(x.shape, "complex128", seed)
         a[seed, 0, 0] = float("nan")
         x.copy_(space.put(a))
         graph.replay()
         assert info.tolist() == [-(k == seed) for k in range(4)]
-        assert_same_bits(space, result, linalg.eig(view(x)))
+        assert_same_bits(space, result, call(name, view(x)))

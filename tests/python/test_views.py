@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from answers import assert_same_bits, check, fetch, matrices
+from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
 from spaces import only
 
 from shoal import linalg
@@ -44,7 +44,8 @@ def copies(monkeypatch, space):
 
 def check_like_a_copy(space, view):
     plain = space.put(np.ascontiguousarray(space.get(view)))
-    assert_same_bits(space, linalg.eig(view), linalg.eig(plain))
+    for name in FACTORIZATIONS:
+        assert_same_bits(space, call(name, view), call(name, plain))
 
 
 @strided_spaces
@@ -52,7 +53,16 @@ def check_like_a_copy(space, view):
 def test_a_view_is_read_in_place_if_its_batch_has_one_stride(space, copies, kind):
     take, needs_copy = VIEWS[kind]
     check_like_a_copy(space, take(space.put(matrices((4, 6, 8, 8), "complex128"))))
-    assert len(copies) == needs_copy
+    assert len(copies) == needs_copy * len(FACTORIZATIONS)
+
+
+@strided_spaces
+@pytest.mark.parametrize("kind", ["transposed", "every other entry", "swapped batch"])
+@pytest.mark.parametrize("matrix", [(40, 6), (6, 40), (1, 5), (6, 8)], ids=str)
+def test_a_view_that_is_not_square(space, kind, matrix):
+    view = VIEWS[kind][0](space.put(matrices((2, 3, *matrix), "complex64")))
+    plain = space.put(np.ascontiguousarray(space.get(view)))
+    assert_same_bits(space, linalg.svd(view), linalg.svd(plain))
 
 
 @only("numpy", "cupy-gpu")
@@ -66,7 +76,7 @@ def test_negative_strides(space, copies):
 def test_unaligned_read_only_memory(space, copies, offset, needs_copy):
     a = matrices((3, 4, 4), "complex128")
     check_like_a_copy(space, np.ndarray(a.shape, a.dtype, bytes(offset) + a.tobytes(), offset))
-    assert len(copies) == needs_copy
+    assert len(copies) == needs_copy * len(FACTORIZATIONS)
 
 
 @only("numpy")
@@ -131,6 +141,14 @@ def test_too_large_a_matrix_is_refused_before_it_is_copied(space, copies):
     huge = broadcast(space.put(np.ones(1, np.int32)), (1000, 65537, 65537))
     with pytest.raises(ValueError, match=r"^schur: expected .* at most 65536, got 65537x65537"):
         linalg.schur(huge)
+    assert not copies
+
+
+@strided_spaces
+def test_too_long_a_side_is_refused_before_it_is_copied(space, copies):
+    huge = broadcast(space.put(np.ones(1, np.int32)), (1000, 2**30 + 1, 2))
+    with pytest.raises(ValueError, match=r"^svdvals: expected .* got 1073741825x2"):
+        linalg.svdvals(huge)
     assert not copies
 
 
