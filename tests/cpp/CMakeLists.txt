@@ -13,6 +13,7 @@ add_library(shoal_test_settings INTERFACE)
 target_include_directories(shoal_test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(shoal_test_settings INTERFACE shoal_internal GTest::gtest)
 target_compile_options(shoal_test_settings INTERFACE -O1)
+target_compile_definitions(shoal_test_settings INTERFACE SHOAL_SANITIZED=$<BOOL:${SHOAL_SANITIZE}>)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 file(GLOB route_tests CONFIGURE_DEPENDS *_route_test.cpp)

@@ -19,6 +19,8 @@ struct Shape {
   int cols;
 };
 
+constexpr bool sanitized = SHOAL_SANITIZED != 0;
+
 using Cases = std::vector<NamedMatrix>;
 constexpr Dtype two_dtypes[] = {Dtype::float64, Dtype::complex64};
 
@@ -93,12 +95,27 @@ class Spectral : public RouteTest {
     return {"random " + std::to_string(seed), is_eigh() ? hermitian(a) : a};
   }
 
-  /// Every `step`th hard case. Successive calls take turns, so that all are reached.
-  Cases some_hard_cases(const Problem& problem, int step) {
-    const Cases all = hard_cases(problem);
-    Cases some;
-    for (std::size_t k = turn_++ % step; k < all.size(); k += step) some.push_back(all[k]);
+  /// Every `step`th item. Routes and successive calls take turns, so that all are reached.
+  template <class Item>
+  std::vector<Item> every(std::size_t step, const std::vector<Item>& all) {
+    step = std::min(step, all.size());
+    std::vector<Item> some;
+    for (std::size_t k = 0; k < all.size(); ++k) {
+      if ((k + turn_) % step == 0) some.push_back(all[k]);
+    }
+    ++turn_;
     return some;
+  }
+
+  /// The same under the sanitizers, which are slow; all the items elsewhere.
+  template <class Item>
+  std::vector<Item> affordable(std::size_t step, const std::vector<Item>& all) {
+    return every(sanitized ? step : 1, all);
+  }
+
+  /// The largest problems up to `limit`, in a real and a complex dtype.
+  std::vector<Problem> few_problems(int limit) {
+    return affordable(is_eigh() ? 1 : 2, largest_served(limit, two_dtypes));
   }
 
   static std::vector<Result> solve(Problem problem, const Cases& cases,
@@ -137,8 +154,8 @@ class Spectral : public RouteTest {
 };
 
 TEST_P(Spectral, QuicklySolvesAFewMatrices) {
-  for (const Problem& problem : largest_served(emulated() ? 9 : 37, two_dtypes)) {
-    Cases cases = some_hard_cases(problem, 21);
+  for (const Problem& problem : few_problems(emulated() ? 9 : 37)) {
+    Cases cases = every(21, hard_cases(problem));
     cases.push_back(random_case(problem, 1));
     expect_solved(problem, cases, {other_option(), {.vectors = false}});
   }
@@ -148,17 +165,33 @@ TEST_P(Spectral, SolvesHardMatrices) {
   const auto problems = emulated() ? largest_served(7, all_dtypes)
                                    : served(shapes_of({1, 2, 3, 4, 5, 8, 13, 22}), all_dtypes);
   for (const Problem& problem : problems) {
-    const int step = emulated() ? static_cast<int>(problems.size()) : 1;
-    expect_solved(problem, some_hard_cases(problem, step), {{}, {.vectors = false}});
+    const Cases cases = affordable(emulated() ? problems.size() : 7, hard_cases(problem));
+    expect_solved(problem, cases, {{}, {.vectors = false}});
+  }
+}
+
+// Rounding keeps a few of these from ever meeting a test of convergence that is too strict.
+TEST_P(Spectral, ConvergesWhereValuesAreARoundingErrorApart) {
+  if (emulated()) GTEST_SKIP() << "for routes at full speed";
+  for (const Problem& problem : affordable(3, served(shapes_of({2, 3, 6}), all_dtypes))) {
+    Cases cases;
+    for (unsigned seed = 0; seed < (sanitized ? 20U : 400U); ++seed) {
+      auto [name, a] = random_case(problem, seed);
+      const Number size = epsilon(problem.dtype);
+      const Matrix near_one =
+          tabulate(a.rows, a.cols, [&](int i, int j) { return Number(i == j) + size * a(i, j); });
+      cases.push_back({name, rounded(near_one, problem.dtype)});
+    }
+    expect_solved(problem, cases, {{}});
   }
 }
 
 TEST_P(Spectral, SolvesLargerHardMatrices) {
   if (emulated()) GTEST_SKIP() << "for routes at full speed";
   const auto sides = on_real_gpu() ? std::vector{32, 35, 64, 77, 128, 141} : std::vector{35, 70};
-  for (const Problem& problem : served(shapes_of(sides), all_dtypes)) {
-    const int step = problem.rows < 64 ? 3 : 11;
-    expect_solved(problem, some_hard_cases(problem, step), {{}, {.vectors = false}});
+  for (const Problem& problem : affordable(7, served(shapes_of(sides), all_dtypes))) {
+    const Cases cases = every(problem.rows < 64 && !sanitized ? 3 : 11, hard_cases(problem));
+    expect_solved(problem, cases, {{}, {.vectors = false}});
   }
 }
 
@@ -172,13 +205,13 @@ TEST_P(Spectral, SolvesMatricesWiderThanAWarp) {
 }
 
 TEST_P(Spectral, TakesEveryOptionInEveryLayout) {
-  const Placement placements[] = {{Order::rows, Order::columns, 0},
-                                  {Order::columns, Order::rows, 3},
-                                  {Order::backwards, Order::columns, 1}};
+  const std::vector<Placement> placements{{Order::rows, Order::columns, 0},
+                                          {Order::columns, Order::rows, 3},
+                                          {Order::backwards, Order::columns, 1}};
   constexpr Dtype dtypes[] = {Dtype::float32, Dtype::complex128};
-  for (const Problem& problem :
-       served(shapes_of(emulated() ? std::vector{1, 3} : std::vector{1, 2, 3, 10}), dtypes)) {
-    for (const Placement& placement : placements) {
+  const auto sides = emulated() ? std::vector{1, 3} : std::vector{1, 2, 3, 10};
+  for (const Problem& problem : affordable(is_eigh() ? 1 : 3, served(shapes_of(sides), dtypes))) {
+    for (const Placement& placement : every(emulated() ? 3 : 1, placements)) {
       expect_solved(problem, {random_case(problem, 1), random_case(problem, 2)}, all_options(),
                     placement);
     }
@@ -186,7 +219,7 @@ TEST_P(Spectral, TakesEveryOptionInEveryLayout) {
 }
 
 TEST_P(Spectral, KeepsAFailureToItsMatrix) {
-  for (Problem problem : largest_served(4, two_dtypes)) {
+  for (Problem problem : few_problems(4)) {
     Cases cases(5, random_case(problem, 1));
     const int last = static_cast<int>(std::min(problem.rows, problem.cols)) - 1;
     cases[0].matrix(last, last) = -infinity;
@@ -206,8 +239,9 @@ TEST_P(Spectral, KeepsAFailureToItsMatrix) {
 TEST_P(Spectral, ReportsAMatrixThatDoesNotConvergeInTime) {
   Route route = GetParam();
   if (!route.spectral_tuning) GTEST_SKIP() << "this route's cap cannot be lowered";
-  route.spectral_tuning->step_limit = 0;
-  for (Problem problem : largest_served(6, two_dtypes)) {
+  // Jacobi takes a sweep to see that a matrix is diagonal.
+  route.spectral_tuning->step_limit = route.spectral_tuning->method == Method::jacobi ? 1 : 0;
+  for (Problem problem : few_problems(6)) {
     const NamedMatrix hard = random_case(problem, 1);
     const NamedMatrix easy{"identity",
                            tabulate(hard.matrix.rows, hard.matrix.cols, std::equal_to{})};
@@ -225,7 +259,7 @@ TEST_P(Spectral, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
   if (GetParam().backend != Backend::native) GTEST_SKIP() << "promised on native routes only";
   const int lanes = GetParam().spectral_tuning.value_or(SpectralTuning{.lanes = 16}).lanes;
   const int count = on_real_gpu() ? 401 : std::max(3, 33 / lanes | 1);
-  for (Problem problem : largest_served(emulated() ? 5 : 19, two_dtypes)) {
+  for (Problem problem : few_problems(sanitized ? 5 : 19)) {
     const Cases others = hard_cases(problem);
     Cases cases(count, others[0]);
     for (int k = 1; k < count; k += 2) cases[k] = others[(k + k / others.size()) % others.size()];
@@ -254,8 +288,9 @@ TEST_P(LongSvd, QuicklySolvesTallAndWideMatrices) {
 
 TEST_P(LongSvd, SolvesHardMatrices) {
   if (emulated()) GTEST_SKIP() << "for routes at full speed";
-  for (const Problem& problem : served({{41, 1}, {2, 45}, {67, 9}, {13, 50}}, all_dtypes)) {
-    expect_solved(problem, some_hard_cases(problem, on_real_gpu() ? 1 : 5), {other_option(), {}});
+  for (const Problem& problem :
+       affordable(3, served({{41, 1}, {2, 45}, {67, 9}, {13, 50}}, all_dtypes))) {
+    expect_solved(problem, every(on_real_gpu() ? 1 : 5, hard_cases(problem)), {other_option(), {}});
   }
   if (!on_real_gpu() && GetParam().spectral_tuning) return;
   for (const Problem& problem : {Problem{Operation::svd, Dtype::float32, 1, 12288, 1},
@@ -263,7 +298,8 @@ TEST_P(LongSvd, SolvesHardMatrices) {
                                  Problem{Operation::svd, Dtype::float64, 1, 5003, 3},
                                  Problem{Operation::svd, Dtype::complex64, 1, 27, 700}}) {
     if (!serves(GetParam(), problem)) continue;
-    expect_solved(problem, some_hard_cases(problem, 5), {{}, {.vectors = false}});
+    expect_solved(problem, every(sanitized ? 21 : 5, hard_cases(problem)),
+                  {{}, {.vectors = false}});
   }
 }
 
