@@ -140,7 +140,8 @@ def check_eigh(a, w, v):
 
 def check_eigvalsh(a, w):
     assert_real_and_ascending(a, w)
-    assert spectrum_error(hermitian(a), w, np.linalg.eigvalsh) < THRESHOLD
+    # LAPACK's own iteration for values alone loses digits where an entry's square underflows.
+    assert spectrum_error(hermitian(a), w, lambda a: np.linalg.eigh(a).eigenvalues) < THRESHOLD
 
 
 def svd_error(a, u, s, vh):
