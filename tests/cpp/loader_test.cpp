@@ -177,7 +177,7 @@ class LapackDeathTest : public testing::Test {
 
 TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
   EXPECT_EXIT((prepare(""), race_to_first_use(), report_status()), testing::ExitedWithCode(0),
-              "LAPACK found 1 after 28 lookups: the host");
+              "LAPACK found 1 after 40 lookups: the host");
 }
 
 TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {

@@ -2,6 +2,7 @@
 // kernel through all its stages, and are short enough for a race checker.
 #include <algorithm>
 #include <limits>
+#include <random>
 #include <utility>
 
 #include "support/checks.hpp"
@@ -170,19 +171,28 @@ TEST_P(Spectral, SolvesHardMatrices) {
   }
 }
 
-// Rounding keeps a few of these from ever meeting a test of convergence that is too strict.
-TEST_P(Spectral, ConvergesWhereValuesAreARoundingErrorApart) {
+// A few in a hundred of these stall an iteration whose test of convergence is too strict, or spoil
+// one that lets a product underflow.
+TEST_P(Spectral, SolvesManyMatricesWithNearlyEqualValuesOrWildEntries) {
   if (emulated()) GTEST_SKIP() << "for routes at full speed";
+  std::mt19937 generator(static_cast<unsigned>(GetParam().name.size()));
+  std::uniform_real_distribution<double> uniform(-1, 1);
   for (const Problem& problem : affordable(3, served(shapes_of({2, 3, 6}), all_dtypes))) {
     Cases cases;
     for (unsigned seed = 0; seed < (sanitized ? 20U : 400U); ++seed) {
-      auto [name, a] = random_case(problem, seed);
-      const Number size = epsilon(problem.dtype);
-      const Matrix near_one =
-          tabulate(a.rows, a.cols, [&](int i, int j) { return Number(i == j) + size * a(i, j); });
-      cases.push_back({name, rounded(near_one, problem.dtype)});
+      const Matrix g = random_case(problem, seed).matrix;
+      const auto add = [&](const std::string& kind, const auto& entry) {
+        const Matrix a = rounded(tabulate(g.rows, g.cols, entry), problem.dtype);
+        cases.push_back({kind + " " + std::to_string(seed), is_eigh() ? hermitian(a) : a});
+      };
+      add("nearly the identity",
+          [&](int i, int j) { return Number(i == j) + epsilon(problem.dtype) * g(i, j); });
+      add("wild", [&](int i, int j) -> Number {
+        if (uniform(generator) < 0) return 0;
+        return g(i, j) * std::exp2(uniform(generator) * exponent_range(problem.dtype) / 2);
+      });
     }
-    expect_solved(problem, cases, {{}});
+    expect_solved(problem, cases, {{}, {.vectors = false}});
   }
 }
 

@@ -1,7 +1,10 @@
 #include "linalg/eigh/lapack_route.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "core/views.hpp"
 #include "linalg/lapack/operands.hpp"
@@ -16,14 +19,42 @@ using lapack::Int;
 constexpr std::int64_t block_room(std::int64_t n) { return 64 * (n + 65); }
 
 template <class T>
+Real<T> peak_of(std::span<const T> entries) {
+  Real<T> peak = 0;
+  for (const T entry : entries) peak = std::max(peak, abs_max(entry));
+  return peak;
+}
+
+/// Changes a matrix by no more than the rounding errors of its reduction do.
+template <class T>
+void drop_negligible(std::span<T> entries) {
+  const Real<T> floor = Limits<Real<T>>::epsilon * peak_of<T>(entries);
+  std::ranges::replace_if(entries, [&](T entry) { return abs_max(entry) < floor; }, T{0});
+}
+
+/// Whether a tridiagonal matrix is safe for sterf, which forms the fourth powers of its entries
+/// over the squares, and over the fourth powers, of others.
+template <class R>
+bool can_be_squared(std::span<const R> diagonal, std::span<const R> coupling) {
+  const R peak = std::max(peak_of(diagonal), peak_of(coupling));
+  const R floor =
+      std::sqrt(std::sqrt(Limits<R>::underflow_floor)) * std::max(peak, std::sqrt(peak));
+  const auto is_tiny = [&](R entry) { return entry != 0 && std::fabs(entry) < floor; };
+  return std::ranges::none_of(diagonal, is_tiny) && std::ranges::none_of(coupling, is_tiny);
+}
+
+/// With vectors this is syevd. Without, it takes the same steps one by one, to avoid sterf where
+/// that is wrong without saying so.
+template <class T>
 class LapackSolver {
   using R = Real<T>;
 
   struct Arrays {
     T* a;  ///< column-major with no padding; afterwards the vectors
     R* values;
+    T* tau;
     T* work;
-    R* reals;
+    R* reals;  ///< without vectors, the entries beside the diagonal
     Int* integers;
   };
 
@@ -39,41 +70,60 @@ class LapackSolver {
         n_(static_cast<Int>(problem.rows)),
         vectors_(problem.options.vectors),
         upper_(problem.options.upper) {
-    lapack::require_routine(problem, routines.eigh != nullptr, routine());
+    if (vectors_) {
+      lapack::require_routine(problem, routines.eigh != nullptr, routine());
+    } else {
+      lapack::require_routine(problem, routines.tridiagonalize != nullptr, routine());
+      lapack::require_routine(problem, routines.iterate != nullptr, "steqr");
+    }
     sizes_ = best_work_sizes();
   }
 
-  static const char* routine() { return is_complex_v<T> ? "heevd" : "syevd"; }
+  [[nodiscard]] const char* routine() const {
+    if (vectors_) return is_complex_v<T> ? "heevd" : "syevd";
+    return is_complex_v<T> ? "hetrd" : "sytrd";
+  }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    return {scratch.take<T>(entries()), scratch.take<R>(n_), scratch.take<T>(sizes_.work),
+    return {scratch.take<T>(entries()),    scratch.take<R>(n_),
+            scratch.take<T>(n_),           scratch.take<T>(sizes_.work),
             scratch.take<R>(sizes_.reals), scratch.take<Int>(sizes_.integers)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
     const InputView<T> source(buffers.inputs[0], index);
-    const std::optional<R> unscale = lapack::load_scaled(x.a, n_, n_, [&](int i, int j) -> T {
+    const auto lower_triangle = [&](int i, int j) -> T {
       if (i <= j) return i == j ? real(source(i, i)) : R{0};
       return upper_ ? conj(source(j, i)) : source(i, j);
-    });
-    if (!unscale) return info_not_finite;
-    if (factorize(x, sizes_) != 0 || !lapack::all_finite(x.values, n_) ||
-        (vectors_ && !lapack::all_finite(x.a, entries()))) {
-      return info_no_convergence;
+    };
+    // Underflow can stall the iteration, so a second try does without the entries that cause it.
+    for (const bool second_try : {false, true}) {
+      const std::optional<R> unscale = lapack::load_scaled(x.a, n_, n_, lower_triangle);
+      if (!unscale) return info_not_finite;
+      if (second_try) drop_negligible<T>({x.a, x.a + entries()});
+      const Int info = vectors_ ? find_pairs(x, sizes_) : find_values(x);
+      if (info != 0 || !lapack::all_finite(x.values, n_) ||
+          (vectors_ && !lapack::all_finite(x.a, entries()))) {
+        continue;
+      }
+      store(x, *unscale, buffers, index);
+      return info_ok;
     }
+    return info_no_convergence;
+  }
 
+ private:
+  [[nodiscard]] std::int64_t entries() const { return std::int64_t{n_} * n_; }
+
+  void store(const Arrays& x, R unscale, const Buffers& buffers, std::int64_t index) const {
     lapack::write_output<R>(buffers.outputs[0], index, n_, 1,
-                            [&](std::int64_t i, std::int64_t) { return x.values[i] * *unscale; });
+                            [&](std::int64_t i, std::int64_t) { return x.values[i] * unscale; });
     if (vectors_) {
       for (std::int64_t j = 0; j < n_; ++j) lapack::turn_upright(x.a + j * n_, n_, 1);
       lapack::write_output<T>(buffers.outputs[1], index, n_, n_,
                               [&](std::int64_t i, std::int64_t j) { return x.a[i + j * n_]; });
     }
-    return info_ok;
   }
-
- private:
-  [[nodiscard]] std::int64_t entries() const { return std::int64_t{n_} * n_; }
 
   [[nodiscard]] WorkSizes best_work_sizes() const {
     T unused{};
@@ -81,20 +131,44 @@ class LapackSolver {
     T work{};
     R reals{};
     Int integers = 0;
-    factorize({&unused, &unused_value, &work, &reals, &integers}, {-1, -1, -1});
-    const auto room = static_cast<Int>(vectors_ ? block_room(n_) : 0);
-    return {lapack::queried_size(work) + room, lapack::queried_size(reals), integers};
+    const Arrays query{&unused, &unused_value, &unused, &work, &reals, &integers};
+    if (!vectors_) {
+      tridiagonalize(query, -1);
+      return {lapack::queried_size(work), n_, 0};
+    }
+    find_pairs(query, {-1, -1, -1});
+    return {lapack::queried_size(work) + static_cast<Int>(block_room(n_)),
+            lapack::queried_size(reals), integers};
+  }
+
+  /// With a size of -1, only puts the best size in `work[0]`.
+  void tridiagonalize(const Arrays& x, Int work_size) const {
+    Int info = 0;
+    routines_->tridiagonalize("L", &n_, x.a, &n_, x.values, x.reals, x.tau, x.work, &work_size,
+                              &info, 1);
+  }
+
+  /// Returns LAPACK's info.
+  [[nodiscard]] Int find_values(const Arrays& x) const {
+    tridiagonalize(x, sizes_.work);
+    Int info = 0;
+    if (routines_->iterate_on_squares != nullptr &&
+        can_be_squared<R>({x.values, x.values + n_}, {x.reals, x.reals + n_ - 1})) {
+      routines_->iterate_on_squares(&n_, x.values, x.reals, &info);
+    } else {
+      routines_->iterate("N", &n_, x.values, x.reals, x.a, &n_, nullptr, &info, 1);
+    }
+    return info;
   }
 
   /// Returns LAPACK's info. With sizes of -1, only puts the best size in each workspace.
-  Int factorize(const Arrays& x, const WorkSizes& sizes) const {
-    const char* job = vectors_ ? "V" : "N";
+  Int find_pairs(const Arrays& x, const WorkSizes& sizes) const {
     Int info = 0;
     if constexpr (is_complex_v<T>) {
-      routines_->eigh(job, "L", &n_, x.a, &n_, x.values, x.work, &sizes.work, x.reals, &sizes.reals,
+      routines_->eigh("V", "L", &n_, x.a, &n_, x.values, x.work, &sizes.work, x.reals, &sizes.reals,
                       x.integers, &sizes.integers, &info, 1, 1);
     } else {
-      routines_->eigh(job, "L", &n_, x.a, &n_, x.values, x.work, &sizes.work, x.integers,
+      routines_->eigh("V", "L", &n_, x.a, &n_, x.values, x.work, &sizes.work, x.integers,
                       &sizes.integers, &info, 1, 1);
     }
     return info;
