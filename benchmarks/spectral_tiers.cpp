@@ -5,9 +5,9 @@
 //   shoal_spectral_tiers eigh,svdvals float32,complex128 8,32,900x100
 //
 // A tier is a method and a number of lanes: j1 Jacobi, i8 QR iteration, c64 divide and conquer on
-// chip, d256 the same in device memory. With q128 appended, 128 lanes reduce by QR first. `table`
-// is the one in use. Each line has the shorter of two times of each, in ms. tiers.hpp says how a
-// shape is written.
+// chip, d256 the same in device memory. With q128 appended, 128 lanes reduce by QR first, and with
+// k32 after that in chunks of 32 KB. `table` is the one in use. Each line has the shorter of two
+// times of each, in ms. tiers.hpp says how a shape is written.
 #include <algorithm>
 #include <cstdio>
 #include <stdexcept>
@@ -38,6 +38,9 @@ SpectralTuning tuning_named(const std::string& tier) {
                         .lanes = std::stoi(tier.substr(1)),
                         .qr_first = qr != std::string::npos};
   if (tuning.qr_first) tuning.qr_lanes = std::stoi(tier.substr(qr + 1));
+  if (const std::size_t k = tier.find('k'); k != std::string::npos) {
+    tuning.chunk_bytes = std::stoul(tier.substr(k + 1)) * 1024;
+  }
   return tuning;
 }
 

@@ -11,6 +11,11 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+/// Arrays that are an odd number of accesses apart start in different banks of shared memory.
+constexpr std::size_t odd_multiple(std::size_t value, std::size_t unit) {
+  return (round_up(value, unit) / unit | 1U) * unit;
+}
+
 class Arena {
  public:
   /// Reserves `bytes` and returns their offset.

@@ -115,6 +115,10 @@ struct StridedView {
   }
 };
 
+constexpr Input as_input(const Output& batch) {
+  return {batch.data, batch.batch_stride, batch.row_stride, batch.col_stride};
+}
+
 template <class Void>
 constexpr Strided<Void> transposed(const Strided<Void>& batch) {
   return {batch.data, batch.batch_stride, batch.col_stride, batch.row_stride};

@@ -25,7 +25,7 @@ enum class Method : std::uint8_t {
   jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
   iteration,         ///< a part of a warp reduces on chip, then takes QR steps
   divide_on_chip,    ///< a block reduces, then divides and conquers
-  divide_in_memory,  ///< the same in the workspace
+  divide_in_memory,  ///< the same, with what does not fit on chip in the workspace
 };
 
 /// For eigh and svd. A method that cannot serve gives way to a later one.
@@ -33,8 +33,12 @@ struct SpectralTuning {
   Method method = Method::iteration;
   int lanes = 1;
   bool qr_first =
-      false;            ///< svd: reduce a matrix that is not square to a triangle in the workspace
-  int qr_lanes = 256;   ///< for that, and for products with its Q
+      false;           ///< svd: reduce a matrix that is not square to a triangle in the workspace
+  int qr_lanes = 256;  ///< for that, and for products with its Q
+  std::size_t segment_bytes = 4096;  ///< of a column; a taller thin problem is factored in segments
+  std::size_t chunk_bytes =
+      std::size_t{64} * 1024;            ///< of the columns that these have on chip at once
+  std::size_t on_chip_limit = SIZE_MAX;  ///< on what is kept on chip of a matrix in the workspace
   int step_limit = 60;  ///< on Jacobi sweeps, on QR sweeps per value, and on steps towards a root
   std::size_t workspace_free_bytes = std::size_t{48} * 1024;  ///< a matrix this small has none
 };

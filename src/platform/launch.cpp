@@ -13,7 +13,7 @@ std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes) {
   const std::size_t span =
       lanes == 1 ? element_bytes : std::max<std::size_t>(lanes * element_bytes, 16);
   if (span >= all_banks) return round_up(bytes, 16);
-  return (round_up(bytes, span) / span | 1U) * span;
+  return odd_multiple(bytes, span);
 }
 
 /// The size of block with which most warps fit a multiprocessor. Among equals the larger is better:

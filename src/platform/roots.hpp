@@ -1,5 +1,5 @@
-// 1/x and 1/sqrt(x) to within an ulp, for arguments and results known to be normal numbers.
-// A GPU's own routines spend a branch and a call on the other cases, which would split the
+// 1/x, sqrt(x) and 1/sqrt(x) to within an ulp, for arguments and results known to be normal
+// numbers. A GPU's own routines spend a branch and a call on the other cases, which would split the
 // dependent chain that bounds a QR step.
 #pragma once
 
@@ -46,7 +46,19 @@ SHOAL_INLINE double rsqrt_of_normal(double x) {
   return fma(y * error, fma(error, 0.375, 0.5), y);
 }
 
+template <class R>
+SHOAL_INLINE R sqrt_of_normal(R x) {
+  const R inverse = rsqrt_of_normal(x);
+  const R root = x * inverse;
+  return std::fma(std::fma(-root, root, x), inverse / 2, root);
+}
+
 #else
+
+template <class R>
+SHOAL_INLINE R sqrt_of_normal(R x) {
+  return std::sqrt(x);
+}
 
 template <class R>
 SHOAL_INLINE R reciprocal_of_normal(R x) {

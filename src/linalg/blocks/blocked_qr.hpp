@@ -11,145 +11,160 @@ namespace shoal {
 
 constexpr int panel_width(bool is_complex) { return is_complex ? 4 : 8; }
 
+/// Consecutive reflectors of a QR factorization.
+template <class T>
+struct Panel {
+  static constexpr int width = panel_width(is_complex_v<T>);
+
+  MatrixView<T, Memory::device> v;  ///< one in each column, with zeros above its 1
+  T* tau;
+  T* overlaps;  ///< entry k * width + i is v_i^H v_k
+  int first;    ///< the row that the first starts in
+  int count;
+  int rows;
+
+  /// The last reflector stands in for those that a panel lacks.
+  [[nodiscard]] SHOAL_DEVICE const T* column(int k) const {
+    return v.column(smaller(k, count - 1));
+  }
+};
+
 /// The Q of a `rows` x `cols` matrix.
 template <class T>
 struct BlockedQ {
-  static constexpr int width = panel_width(is_complex_v<T>);
+  static constexpr int width = Panel<T>::width;
 
-  MatrixView<T, Memory::device> v;  ///< reflector k in column k, with zeros above its 1
+  MatrixView<T, Memory::device> v;
   T* tau;
-  T* overlaps;  ///< for each reflector, `width` products with those of its panel
+  T* overlaps;
   int rows;
   int cols;
 
-  /// The last reflector stands in for those that a panel lacks.
-  [[nodiscard]] SHOAL_DEVICE Packet<T> packet(int p, int k) const {
-    return packets(v.column(smaller(k, cols - 1)))[p];
+  [[nodiscard]] SHOAL_DEVICE Panel<T> panel(int first) const {
+    return {{v.column(first), v.col_stride}, tau + first, overlaps + first * width, first,
+            smaller(+width, cols - first),   rows};
   }
 };
 
-/// A line of lanes takes two columns, so that each packet of a reflector is used twice.
-template <class T>
-struct ColumnPair {
-  int index[2];
-  T products[2][BlockedQ<T>::width];
-};
+/// Turns V^H c, for two columns in turn, into the multiples of the reflectors to add to them.
+template <bool Adjoint, class T>
+SHOAL_DEVICE void find_weights(const Panel<T>& panel, T (&products)[2 * Panel<T>::width]) {
+  constexpr int width = Panel<T>::width;
+  unrolled<width>([&](int step) {
+    const int k = Adjoint ? step : width - 1 - step;
+    const int source = smaller(k, panel.count - 1);
+    T tau = source == k ? panel.tau[source] : T{0};
+    if (Adjoint) tau = conj(tau);
+    products[k] = -(tau * products[k]);
+    products[width + k] = -(tau * products[width + k]);
+    unrolled<width>([&](int i) {
+      if (Adjoint ? i <= k : i >= k) return;
+      const T overlap = source == k ? panel.overlaps[k * width + i] : T{0};
+      products[i] = multiply_add(overlap, products[k], products[i]);
+      products[width + i] = multiply_add(overlap, products[width + k], products[width + i]);
+    });
+  });
+}
 
-/// Calls `body(line, pair)` with V^H c for the panel at `first`, for columns [begin, end) of `c`.
-template <class Team, class T, class View, class Body>
-SHOAL_DEVICE void with_panel_products(const Team& team, const BlockedQ<T>& q, int first,
-                                      const View& c, int begin, int end, const Body& body) {
-  constexpr int width = BlockedQ<T>::width;
-  const int head = packet_of<T>(first);
-  const int tail = packets_in<T>(q.rows);
+/// The product of a panel's reflectors, or its adjoint, times columns [begin, end) of `c`. A line
+/// of lanes takes two columns, so that each packet of a reflector is used twice.
+template <bool Adjoint, class Team, class T, class View>
+SHOAL_DEVICE void apply_panel(const Team& team, const Panel<T>& panel, const View& c, int begin,
+                              int end) {
+  constexpr int width = Panel<T>::width;
+  const int head = packet_of<T>(panel.first);
+  const int tail = packets_in<T>(panel.rows);
   share_columns<View>(team, 0, (end - begin + 1) / 2, tail - head, [&](const auto& line) {
     const int left = begin + 2 * line.index;
-    ColumnPair<T> pair{{left, smaller(left + 1, end - 1)}, {}};
-    line.template steps<1>(
-        head, tail,
-        [&](int p) {
-          return Pair<Packet<T>>{get_packet(c, q.rows, p, pair.index[0]),
-                                 get_packet(c, q.rows, p, pair.index[1])};
-        },
-        [&](int p, const Pair<Packet<T>>& loaded) {
-          unrolled<width>([&](int k) {
-            const Packet<T> v = q.packet(p, first + k);
-            pair.products[0][k] = add_dot(v, loaded.first, pair.products[0][k]);
-            pair.products[1][k] = add_dot(v, loaded.second, pair.products[1][k]);
-          });
-        });
-    unrolled<2 * width>([&](int u) {
-      T& product = pair.products[u / width][u % width];
-      product = scalar_sum(line.sharers, product);
-    });
-    body(line, pair);
-  });
-}
-
-/// The product of the reflectors of the panel at `first`, or its adjoint, times columns
-/// [begin, end) of `c`.
-template <bool Adjoint, class Team, class T, class View>
-SHOAL_DEVICE void apply_panel(const Team& team, const BlockedQ<T>& q, int first, const View& c,
-                              int begin, int end) {
-  constexpr int width = BlockedQ<T>::width;
-  with_panel_products(team, q, first, c, begin, end, [&](const auto& line, ColumnPair<T>& pair) {
-    // Each product becomes its reflector's weight, and tells those that come later what it adds.
-    unrolled<width>([&](int step) {
-      const int k = Adjoint ? step : width - 1 - step;
-      const int source = smaller(first + k, q.cols - 1);
-      T tau = source == first + k ? q.tau[source] : T{0};
-      if (Adjoint) tau = conj(tau);
-      unrolled<2>([&](int side) {
-        T(&products)[width] = pair.products[side];
-        products[k] = -(tau * products[k]);
-        unrolled<width>([&](int later) {
-          if (Adjoint ? later <= k : later >= k) return;
-          products[later] =
-              multiply_add(q.overlaps[source * width + later], products[k], products[later]);
-        });
+    const int right = smaller(left + 1, end - 1);
+    const auto load = [&](int p) {
+      return Pair<Packet<T>>{get_packet(c, panel.rows, p, left),
+                             get_packet(c, panel.rows, p, right)};
+    };
+    T products[2 * width] = {};
+    line.template steps<1>(head, tail, load, [&](int p, const Pair<Packet<T>>& loaded) {
+      unrolled<width>([&](int k) {
+        const Packet<T> v = packets(panel.column(k))[p];
+        products[k] = add_dot(v, loaded.first, products[k]);
+        products[width + k] = add_dot(v, loaded.second, products[width + k]);
       });
     });
-    line.template steps<1>(
-        packet_of<T>(first), packets_in<T>(q.rows),
-        [&](int p) {
-          return Pair<Packet<T>>{get_packet(c, q.rows, p, pair.index[0]),
-                                 get_packet(c, q.rows, p, pair.index[1])};
-        },
-        [&](int p, Pair<Packet<T>> loaded) {
-          unrolled<width>([&](int k) {
-            const Packet<T> v = q.packet(p, first + k);
-            loaded.first = add_multiple(pair.products[0][k], v, loaded.first);
-            loaded.second = add_multiple(pair.products[1][k], v, loaded.second);
-          });
-          set_packet(c, q.rows, p, pair.index[0], loaded.first);
-          set_packet(c, q.rows, p, pair.index[1], loaded.second);
-        });
+    sum_each(line.sharers, products);
+    find_weights<Adjoint>(panel, products);
+    line.template steps<1>(head, tail, load, [&](int p, Pair<Packet<T>> loaded) {
+      unrolled<width>([&](int k) {
+        const Packet<T> v = packets(panel.column(k))[p];
+        loaded = {add_multiple(products[k], v, loaded.first),
+                  add_multiple(products[width + k], v, loaded.second)};
+      });
+      set_packet(c, panel.rows, p, left, loaded.first);
+      set_packet(c, panel.rows, p, right, loaded.second);
+    });
   });
 }
 
-/// Factors the matrix in `q.v`, which has no fewer rows than columns. Calls `keep(i, j, value)` for
-/// each entry of R on and above the diagonal. The caller syncs before.
+/// The caller syncs before. It syncs at the end.
 template <class Team, class T, class Keep>
-SHOAL_DEVICE void factor_qr(const Team& team, const BlockedQ<T>& q, const Keep& keep) {
+SHOAL_DEVICE void factor_panel(const Team& team, const Panel<T>& panel, const Keep& keep) {
+  constexpr int width = Panel<T>::width;
+  for_steps(team, 0, panel.count, [&](int k) {
+    const int j = panel.first + k;
+    T* const column = panel.v.column(k);
+    for_lanes(team, 0, j, [&](int i) {
+      keep(i, j, column[i]);
+      column[i] = T{0};
+    });
+    team.sync();
+    Real<T> beta = 0;
+    make_padded_reflector(team, column, j, panel.rows, panel.tau[k], beta);
+    if (team.rank() == 0) keep(j, j, T{beta});
+    team.sync();
+    reflect_from_left(team, panel.v, k + 1, panel.count,
+                      Reflector<T>{column, j, panel.rows, conj(panel.tau[k])});
+    team.sync();
+  });
+  const int head = packet_of<T>(panel.first);
+  const int tail = packets_in<T>(panel.rows);
+  share_lines<Memory::device>(team, 0, width * (width - 1) / 2, tail - head, [&](const auto& line) {
+    int later = 1;
+    int earlier = line.index;
+    for (; earlier >= later; ++later) earlier -= later;
+    const T overlap = dot_along<2>(line, panel.column(earlier), panel.column(later), head, tail);
+    if (!line.leads()) return;
+    if (later < panel.count) panel.overlaps[later * width + earlier] = overlap;
+    if (earlier < panel.count) panel.overlaps[earlier * width + later] = conj(overlap);
+  });
+  team.sync();
+}
+
+/// Factors `count` columns, from `begin` on, of a matrix with no fewer rows than columns. They are
+/// in `c`, which becomes their part of `q.v`, and the columns before them are done. Calls `keep(i,
+/// j, value)` for R on and above the diagonal. The caller syncs before.
+template <class Team, class T, class Keep>
+SHOAL_DEVICE void factor_columns(const Team& team, const BlockedQ<T>& q,
+                                 const MatrixView<T, Memory::device>& c, int begin, int count,
+                                 const Keep& keep) {
   constexpr int width = BlockedQ<T>::width;
   SHOAL_UNROLL(1)
-  for (int first = 0; first < q.cols; first += width) {
-    const int end = smaller(first + width, q.cols);
-    for_steps(team, first, end, [&](int k) {
-      T* const column = q.v.column(k);
-      for_lanes(team, 0, k, [&](int i) {
-        keep(i, k, column[i]);
-        column[i] = T{0};
-      });
-      Real<T> beta = 0;
-      make_padded_reflector(team, column, k, q.rows, q.tau[k], beta);
-      if (team.rank() == 0) keep(k, k, T{beta});
-      team.sync();
-      reflect_from_left(team, q.v, k + 1, end, Reflector<T>{column, k, q.rows, conj(q.tau[k])});
-      team.sync();
-    });
-    with_panel_products(team, q, first, q.v, first, end,
-                        [&](const auto& line, const ColumnPair<T>& pair) {
-                          if (!line.leads()) return;
-                          unrolled<2 * width>([&](int u) {
-                            q.overlaps[pair.index[u / width] * width + u % width] =
-                                pair.products[u / width][u % width];
-                          });
-                        });
-    team.sync();
-    apply_panel<true>(team, q, first, q.v, end, q.cols);
+  for (int first = 0; first < begin + count; first += width) {
+    Panel<T> panel = q.panel(first);
+    const int done = first < begin ? 0 : first - begin + panel.count;
+    if (first >= begin) {
+      panel.v.data = c.column(first - begin);
+      factor_panel(team, panel, keep);
+    }
+    apply_panel<true>(team, panel, c, done, count);
     team.sync();
   }
 }
 
-/// Q times columns [begin, end) of `c`. The caller syncs before.
+/// Q times the first `count` columns of `c`. The caller syncs before.
 template <class Team, class T, class View>
-SHOAL_DEVICE void apply_q(const Team& team, const BlockedQ<T>& q, const View& c, int begin,
-                          int end) {
+SHOAL_DEVICE void apply_q(const Team& team, const BlockedQ<T>& q, const View& c, int count) {
   constexpr int width = BlockedQ<T>::width;
   SHOAL_UNROLL(1)
   for (int panel = (q.cols + width - 1) / width - 1; panel >= 0; --panel) {
-    apply_panel<false>(team, q, panel * width, c, begin, end);
+    apply_panel<false>(team, q.panel(panel * width), c, 0, count);
     team.sync();
   }
 }

@@ -12,16 +12,53 @@ namespace shoal {
 template <class Team, class T>
 SHOAL_DEVICE void make_padded_reflector(const Team& team, T* x, int first, int end, T& tau,
                                         Real<T>& beta) {
-  const T found = make_reflector(team, x, first, end);
-  if (found == T{0}) team.sync();
-  if (team.rank() != 0) return;
-  tau = found;
-  beta = real(x[first]);
-  x[first] = T{1};
-  const int start = packet_of<T>(first) * packet_size<T>;
-  unrolled<packet_size<T> - 1>([&](int u) {
-    if (start + u < first) x[start + u] = T{0};
+  using R = Real<T>;
+  constexpr int size = packet_size<T>;
+  const int head = packet_of<T>(first);
+  const auto for_tail = [&](const auto& body) {
+    for_lanes(team, head, packets_in<T>(end), [&](int p) {
+      const Packet<T> packet = packets(x)[p];
+      body(p, make_packet<T>([&](int u) { return p * size + u > first ? packet.at[u] : T{0}; }));
+    });
+  };
+  const auto tail_square = [&](R scale) {
+    R sum = 0;
+    for_tail([&](int, const Packet<T>& packet) {
+      unrolled<size>([&](int u) { sum += abs_squared(packet.at[u] * scale); });
+    });
+    return team_sum(team, sum);
+  };
+
+  T alpha = x[first];
+  R tail = tail_square(1);
+  R scale = 1;
+  R unscale = 1;
+  bool needed = true;
+  if (!is_safe_square(tail) || !is_safe_square(tail + abs_squared(alpha))) {
+    const R peak = peak_of(team, first + 1, end, [&](int i) { return x[i]; });
+    needed = peak != 0 || imag(alpha) != 0;
+    if (needed) {
+      const int exponent = exponent_of(larger(peak, abs_max(alpha)));
+      scale = power_of_two<R>(-exponent);
+      unscale = power_of_two<R>(exponent);
+      alpha = alpha * scale;
+      tail = tail_square(scale);
+    }
+  }
+  const R length =
+      needed ? -std::copysign(sqrt_of_normal(tail + abs_squared(alpha)), real(alpha)) : real(alpha);
+  const ReflectorScalars<T> found =
+      needed ? reflector_scalars(alpha, length) : ReflectorScalars<T>{0, 0};
+  team.sync();
+  for_tail([&](int p, const Packet<T>& packet) {
+    packets(x)[p] = make_packet<T>([&](int u) {
+      return p * size + u == first ? T{1} : (packet.at[u] * scale) * found.over_pivot;
+    });
   });
+  if (team.rank() == 0) {
+    tau = found.tau;
+    beta = length * unscale;
+  }
 }
 
 /// Runs `body(lanes)` on the first warp of a block, or on all of a smaller team, and syncs.
@@ -32,8 +69,9 @@ SHOAL_DEVICE void on_first_warp(const Team& team, const Body& body) {
 }
 
 /// x^H y over packets [begin, end), on every lane of the line.
-template <int Depth, class Sharers, class T>
-SHOAL_DEVICE T dot_along(const Line<Sharers>& line, const T* x, const T* y, int begin, int end) {
+template <int Depth, class Sharers, Memory Where, class T>
+SHOAL_DEVICE T dot_along(const Line<Sharers, Where>& line, const T* x, const T* y, int begin,
+                         int end) {
   Packet<T> sums = filled_packet(T{0});
   line.template steps<Depth>(
       begin, end, [&](int p) { return Pair<Packet<T>>{packets(x)[p], packets(y)[p]}; },
@@ -71,15 +109,15 @@ SHOAL_DEVICE void reflect_from_right(const Team& team, const View& a, int begin,
                                      const Reflector<T>& h) {
   constexpr int depth = packet_depth<Team>;
   using Loaded = Pair<T, Packet<T>>;
-  share_lines(
+  share_lines<View::memory>(
       team, packet_of<T>(begin), packets_in<T>(end), h.end - h.first, [&](const auto& line) {
         const auto load = [&](int j) { return Loaded{h.v[j], packets(a.column(j))[line.index]}; };
         Packet<T> sums = filled_packet(T{0});
         line.template steps<depth>(h.first, h.end, load, [&](int, const Loaded& loaded) {
           sums = add_multiple(loaded.first, loaded.second, sums);
         });
-        const Packet<T> weights =
-            make_packet<T>([&](int u) { return -(h.tau * scalar_sum(line.sharers, sums.at[u])); });
+        sum_each(line.sharers, sums.at);
+        const Packet<T> weights = make_packet<T>([&](int u) { return -(h.tau * sums.at[u]); });
         line.template steps<depth>(h.first, h.end, load, [&](int j, const Loaded& loaded) {
           packets(a.column(j))[line.index] =
               add_multiple(conj(loaded.first), weights, loaded.second);

@@ -64,14 +64,13 @@ SHOAL_DEVICE T add_dot(const Packet<T>& x, const Packet<T>& y, T sum) {
 }
 
 /// Packet p of column j, for code that serves padded matrices and callers' outputs alike.
-template <class T, Memory Where>
-SHOAL_DEVICE Packet<T> get_packet(const MatrixView<T, Where>& a, int /*rows*/, int p, int j) {
+template <class View>
+SHOAL_DEVICE Packet<typename View::Scalar> get_packet(const View& a, int /*rows*/, int p, int j) {
   return packets(a.column(j))[p];
 }
 
-template <class T, Memory Where>
-SHOAL_DEVICE void set_packet(const MatrixView<T, Where>& a, int /*rows*/, int p, int j,
-                             const Packet<T>& value) {
+template <class View, class T>
+SHOAL_DEVICE void set_packet(const View& a, int /*rows*/, int p, int j, const Packet<T>& value) {
   packets(a.column(j))[p] = value;
 }
 

@@ -17,6 +17,21 @@ struct Reflector {
   [[nodiscard]] SHOAL_DEVICE Reflector adjoint() const { return {v, first, end, conj(tau)}; }
 };
 
+template <class T>
+struct ReflectorScalars {
+  T tau;
+  T over_pivot;  ///< takes x to v
+};
+
+/// For an x that starts with `alpha`, and whose norm, with the other sign, is `beta`.
+template <class T>
+SHOAL_DEVICE ReflectorScalars<T> reflector_scalars(T alpha, Real<T> beta) {
+  const Real<T> over_beta = reciprocal_of_normal(beta);
+  const T tau = (T{beta} - alpha) * over_beta;
+  // 1 / (alpha - beta), by way of tau, whose modulus is between 1 and 2.
+  return {tau, conj(tau) * (-over_beta * reciprocal_of_normal(abs_squared(tau)))};
+}
+
 /// Overwrites x[first, end) with what the reflector leaves of x and with v, and returns tau, which
 /// is zero if there was nothing to do. The caller syncs before another lane reads x[first].
 template <class Team, class T>
@@ -35,15 +50,12 @@ SHOAL_DEVICE T make_reflector(const Team& team, T* x, int first, int end) {
   }
 
   const R beta = -std::copysign(std::sqrt(tail + abs_squared(alpha)), real(alpha));
-  const R over_beta = reciprocal_of_normal(beta);
-  const T tau = (T{beta} - alpha) * over_beta;
-  // 1 / (alpha - beta), by way of tau, whose modulus is between 1 and 2.
-  const T over_pivot = conj(tau) * (-over_beta * reciprocal_of_normal(abs_squared(tau)));
+  const ReflectorScalars<T> found = reflector_scalars(alpha, beta);
   const R scale = power_of_two<R>(-size);
-  for_lanes(team, first + 1, end, [&](int i) { x[i] = (x[i] * scale) * over_pivot; });
+  for_lanes(team, first + 1, end, [&](int i) { x[i] = (x[i] * scale) * found.over_pivot; });
   team.sync();
   if (team.rank() == 0) x[first] = T{beta * power_of_two<R>(size)};
-  return tau;
+  return found.tau;
 }
 
 /// Rows [0, rows) of `a`, times the reflector.

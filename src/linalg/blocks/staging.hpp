@@ -7,41 +7,68 @@
 
 namespace shoal {
 
+/// `pipelined` for device memory, where even the last few loads must not wait for each other.
+template <int Depth, class Load, class Use>
+SHOAL_DEVICE void in_flight(int begin, int end, int step, const Load& load, const Use& use) {
+  SHOAL_UNROLL(1)
+  for (int i = begin; i < end; i += Depth * step) {
+    std::remove_cvref_t<decltype(load(0))> loaded[Depth] = {};
+    unrolled<Depth>([&](int u) {
+      if (u == 0 || i + u * step < end) loaded[u] = load(i + u * step);
+    });
+    unrolled<Depth>([&](int u) {
+      if (u == 0 || i + u * step < end) use(i + u * step, loaded[u]);
+    });
+  }
+}
+
+/// Shares out the entries of lines of some `length`. `visit(along, first, step)` stands for
+/// entry `along` of lines first, first + step, ...: a lane keeps its place from line to line, so
+/// that its addresses are mere sums. Where lines are short, the lanes take several at a time.
+template <class Team, class Visit>
+SHOAL_DEVICE void share_entries(const Team& team, int length, const Visit& visit) {
+  const auto size = static_cast<unsigned>(team.size());
+  const auto at_a_time = static_cast<int>(larger(size / length, 1U));
+  const auto first =
+      static_cast<int>(at_a_time > 1 ? static_cast<unsigned>(team.rank()) / length : 0);
+  SHOAL_UNROLL(1)
+  for (int along = first < at_a_time ? team.rank() - first * length : length; along < length;
+       along += team.size()) {
+    visit(along, first, at_a_time);
+  }
+}
+
 /// `use(i, j, load(i, j))` for each entry of one matrix. Neighbouring lanes take neighbours in a
 /// row if `by_rows`, else in a column.
-template <class Team, class Load, class Use>
+template <int Depth, class Team, class Load, class Use>
 SHOAL_DEVICE void for_each_entry(const Team& team, int rows, int cols, bool by_rows,
                                  const Load& load, const Use& use) {
-  constexpr int depth = Team::kind == TeamKind::lane ? 1 : 4;
-  const int length = larger(by_rows ? cols : rows, 1);
-  const int lines = rows == 0 || cols == 0 ? 0 : rows + cols - length;
-  const int lines_a_step = team.size() / length;
-  const int rest = team.size() % length;
-  int line = team.rank() / length;
-  int along = team.rank() % length;
-  SHOAL_UNROLL(1)
-  while (line < lines) {
-    int i[depth];
-    int j[depth];
-    std::remove_cvref_t<decltype(load(0, 0))> loaded[depth] = {};
-    unrolled<depth>([&](int u) {
-      i[u] = by_rows ? line : along;
-      j[u] = by_rows ? along : line;
-      if (i[u] < rows && j[u] < cols) loaded[u] = load(i[u], j[u]);
-      along += rest;
-      line += lines_a_step + (along >= length ? 1 : 0);
-      if (along >= length) along -= length;
-    });
-    unrolled<depth>([&](int u) {
-      if (i[u] < rows && j[u] < cols) use(i[u], j[u], loaded[u]);
+  if (rows == 0 || cols == 0) return;
+  const int down = by_rows ? 1 : 0;
+  const int across = 1 - down;
+  const int lines = by_rows ? rows : cols;
+  if constexpr (Team::kind == TeamKind::lane) {
+    for (int line = 0; line < lines; ++line) {
+      for (int along = 0; along < (by_rows ? cols : rows); ++along) {
+        const int i = by_rows ? line : along;
+        const int j = by_rows ? along : line;
+        use(i, j, load(i, j));
+      }
+    }
+  } else {
+    share_entries(team, by_rows ? cols : rows, [&](int along, int first, int step) {
+      const int i = along * across;
+      const int j = along * down;
+      in_flight<Depth>(
+          first, lines, step, [&](int line) { return load(i + line * down, j + line * across); },
+          [&](int line, auto value) { use(i + line * down, j + line * across, value); });
     });
   }
 }
 
 /// The same for the matrices of a crew: `use(k, i, j, load(k, i, j))`, where k counts its teams.
-/// It leaves out the entries above the diagonal if `Lower`. A lane keeps its (i, j) from one
-/// matrix to the next, so that its addresses are mere sums.
-template <bool Lower = false, class Lanes, class Load, class Use>
+/// It leaves out the entries above the diagonal if `Lower`.
+template <int Depth, bool Lower = false, class Lanes, class Load, class Use>
 SHOAL_DEVICE void for_each_entry(const Crew<Lanes>& crew, int rows, int cols, bool by_rows,
                                  const Load& load, const Use& use) {
   if constexpr (Lanes::kind == TeamKind::lane) {
@@ -49,21 +76,14 @@ SHOAL_DEVICE void for_each_entry(const Crew<Lanes>& crew, int rows, int cols, bo
       for (int i = Lower ? j : 0; i < rows; ++i) use(0, i, j, load(0, i, j));
     }
   } else {
-    const unsigned entries = rows * cols;
-    const unsigned lanes = crew.lanes.size();
-    const unsigned length = by_rows ? cols : rows;
-    // Where a matrix has fewer entries than there are lanes, these take several at a time.
-    const auto at_a_time = static_cast<int>(larger(lanes / entries, 1U));
-    const auto start = static_cast<int>(at_a_time > 1 ? crew.lanes.rank() / entries : 0);
-    if (start >= at_a_time) return;
-    SHOAL_UNROLL(1)
-    for (unsigned entry = crew.lanes.rank() - start * entries; entry < entries; entry += lanes) {
+    share_entries(crew.lanes, rows * cols, [&](unsigned entry, int first, int step) {
+      const unsigned length = by_rows ? cols : rows;
       const auto i = static_cast<int>(by_rows ? entry / length : entry % length);
       const auto j = static_cast<int>(by_rows ? entry % length : entry / length);
-      pipelined<Lanes, 8>(
-          start, Lower && i < j ? 0 : crew.count, at_a_time, [&](int k) { return load(k, i, j); },
+      in_flight<Depth>(
+          first, Lower && i < j ? 0 : crew.count, step, [&](int k) { return load(k, i, j); },
           [&](int k, auto value) { use(k, i, j, value); });
-    }
+    });
   }
 }
 
@@ -84,8 +104,8 @@ SHOAL_DEVICE void clear_padding(const Team& team, const View& a, int rows, int c
 template <class Team, class View, class Source>
 SHOAL_DEVICE void load_padded(const Team& team, const View& a, int rows, int cols,
                               const Source& source) {
-  for_each_entry(team, rows, cols, source.by_rows(), source,
-                 [&](int i, int j, auto value) { a(i, j) = value; });
+  for_each_entry<8>(team, rows, cols, source.by_rows(), source,
+                    [&](int i, int j, auto value) { a(i, j) = value; });
   clear_padding(team, a, rows, cols);
   team.sync();
 }
@@ -94,8 +114,8 @@ SHOAL_DEVICE void load_padded(const Team& team, const View& a, int rows, int col
 template <class Team, class T, class Entry>
 SHOAL_DEVICE void store_entries(const Team& team, const StridedView<T>& out, int rows, int cols,
                                 const Entry& entry) {
-  for_each_entry(team, rows, cols, out.by_rows(), entry,
-                 [&](int i, int j, T value) { out(i, j) = value; });
+  for_each_entry<2>(team, rows, cols, out.by_rows(), entry,
+                    [&](int i, int j, T value) { out(i, j) = value; });
 }
 
 struct Screening {
@@ -103,38 +123,59 @@ struct Screening {
   int exponent;  ///< undoes the scaling
 };
 
-/// Screens a padded matrix and scales it so that its norms are in range. The caller syncs before.
+/// The largest of the entries that a lane has seen.
+template <class T>
+class Peak {
+ public:
+  using R = Real<T>;
+
+  SHOAL_DEVICE void add(T entry) {
+    size_ = std::fmax(size_, abs_max(entry));
+    zero_if_finite_ += real(entry) * 0;
+    if (is_complex_v<T>) zero_if_finite_ += imag(entry) * 0;
+  }
+
+  /// Infinite if an entry was not finite.
+  [[nodiscard]] SHOAL_DEVICE R size() const {
+    return zero_if_finite_ == 0 ? size_ : static_cast<R>(INFINITY);
+  }
+
+  /// Of all that a team has seen: the scaling that puts its norms in range.
+  template <class Team>
+  [[nodiscard]] SHOAL_DEVICE Screening screening(const Team& team) const {
+    const R peak = team_max(team, size());
+    return {is_finite(peak), is_finite(peak) ? excess_exponent(peak, summable_exponent<R>) : 0};
+  }
+
+ private:
+  R size_ = 0;
+  R zero_if_finite_ = 0;
+};
+
+/// Screens a padded matrix and scales it. The caller syncs before.
 template <class Team, class View>
 SHOAL_DEVICE Screening screen_and_scale(const Team& team, const View& a, int rows, int cols) {
   using T = typename View::Scalar;
-  using R = Real<T>;
   const int length = packets_in<T>(rows);
-  R peak = 0;
-  R zero_if_finite = 0;
+  Peak<T> peak;
   share_columns<View>(team, 0, cols, length, [&](const auto& line) {
-    line.template steps<packet_depth<Team>>(
+    line.template steps<1>(
         0, length, [&](int p) { return packets(a.column(line.index))[p]; },
         [&](int, const Packet<T>& packet) {
-          unrolled<packet_size<T>>([&](int u) {
-            peak = larger(peak, abs_max(packet.at[u]));
-            zero_if_finite += real(packet.at[u]) * 0;
-            if (is_complex_v<T>) zero_if_finite += imag(packet.at[u]) * 0;
-          });
+          unrolled<packet_size<T>>([&](int u) { peak.add(packet.at[u]); });
         });
   });
-  peak = team_max(team, zero_if_finite == 0 ? peak : static_cast<R>(INFINITY));
+  const Screening screening = peak.screening(team);
   team.sync();
-  if (!is_finite(peak)) return {false, 0};
-  const int excess = excess_exponent(peak, summable_exponent<R>);
-  if (excess != 0) {
-    const R factor = power_of_two<R>(-excess);
+  if (screening.exponent != 0) {
+    const auto factor = power_of_two<Real<T>>(-screening.exponent);
     fill_columns(team, a, rows, 0, cols, [&](int p, int j) {
       const Packet<T> packet = packets(a.column(j))[p];
       return make_packet<T>([&](int u) { return packet.at[u] * factor; });
     });
     team.sync();
   }
-  return {true, excess};
+  return screening;
 }
 
 }  // namespace shoal

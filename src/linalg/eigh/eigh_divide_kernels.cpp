@@ -33,7 +33,7 @@ struct DivideKernel {
     const int n = job.cols;
     const auto a = own.matrix();
     const InputView<T> source(job.a, item);
-    for_each_entry(
+    for_each_entry<8>(
         team, n, n, source.by_rows(), [&](int i, int j) { return i >= j ? source(i, j) : T{0}; },
         [&](int i, int j, T value) {
           if (i >= j) set_mirrored(a, i, j, value, job.transposed);

@@ -51,7 +51,7 @@ struct SmallKernel {
   template <class Team, class Lanes>
   SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
     const int n = N > 0 ? N : job.cols;
-    for_each_entry<true>(
+    for_each_entry<spectral::loads_in_flight<N>, true>(
         crew, n, n, InputView<T>(job.a, 0).by_rows(),
         [&](int k, int i, int j) { return InputView<T>(job.a, crew.first).later(k)(i, j); },
         [&](int k, int i, int j, T value) {

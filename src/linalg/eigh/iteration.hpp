@@ -13,6 +13,11 @@ namespace shoal::eigh {
 template <class R>
 inline constexpr R coupling_floor = Limits<R>::single ? 0x1p-50 : 0x1p-480;
 
+template <class R>
+SHOAL_DEVICE bool splits_after(const spectral::Bands<R>& bands, int k) {
+  return bands.is_coupling_below(k, Limits<R>::epsilon / 2, coupling_floor<R>);
+}
+
 /// One step on the indices from `low` to `high`. `log` may be null.
 template <class R>
 SHOAL_DEVICE void sweep(const spectral::Bands<R>& bands, int low, int high, PlaneRotation<R>* log) {
@@ -60,7 +65,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
   }
   const auto deflate = [&](int high) {
     SHOAL_UNROLL(1)
-    while (high > 0 && bands.splits_after(high - 1, coupling_floor<R>)) --high;
+    while (high > 0 && splits_after(bands, high - 1)) --high;
     return high;
   };
   int high = deflate(n - 1);
@@ -70,7 +75,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
     if (low >= high) {
       low = high - 1;
       SHOAL_UNROLL(1)
-      while (low > 0 && !bands.splits_after(low - 1, coupling_floor<R>)) --low;
+      while (low > 0 && !splits_after(bands, low - 1)) --low;
     }
     team.sync();
     if (team.rank() == 0) {

@@ -38,8 +38,7 @@ Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tu
     job.values = buffers.outputs[0];
     if (job.vectors) job.left = buffers.outputs[1];
     job.info = buffers.info;
-    if (tier.method == Method::divide_in_memory)
-      job.workspace = static_cast<std::byte*>(workspace.data);
+    job.workspace = static_cast<std::byte*>(workspace.data);
     with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
       auto start = launch_divide<Where, T>;
       if (tier.method == Method::jacobi) start = launch_jacobi<Where, T>;

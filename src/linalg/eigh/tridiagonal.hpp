@@ -29,8 +29,9 @@ SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Refl
   team.sync();
 
   // With q = tau a v, the change is -q v^H - v (q - overlap v)^H. Each warp finds the overlap.
-  const Line<decltype(nearby(team))> all{nearby(team), 0, true};
-  const Real<T> overlap = real(conj(h.tau) * dot_along<1>(all, h.v, product, head, tail));
+
+  const Real<T> overlap =
+      real(conj(h.tau) * dot_along<1>(as_one_line(nearby(team)), h.v, product, head, tail));
   share_columns<View>(team, h.first, h.end, tail - head, [&](const auto& line) {
     Packet<T>* const column = packets(a.column(line.index));
     const T along_product = -conj(h.v[line.index]);

@@ -11,9 +11,10 @@ struct Bands {
   R* diagonal;
   R* coupling;  ///< entry k joins k and k + 1; the last is zero
 
-  [[nodiscard]] SHOAL_DEVICE bool splits_after(int k, R floor) const {
+  /// Below that `part` of its neighbours, or below `floor`.
+  [[nodiscard]] SHOAL_DEVICE bool is_coupling_below(int k, R part, R floor) const {
     const R beside = std::fabs(diagonal[k]) + std::fabs(diagonal[k + 1]);
-    return std::fabs(coupling[k]) <= larger(Limits<R>::epsilon / 2 * beside, floor);
+    return std::fabs(coupling[k]) <= larger(part * beside, floor);
   }
 
   /// Whether the matrix is much larger at its end than at its start. Sweeps that run that way

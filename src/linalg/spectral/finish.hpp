@@ -49,17 +49,18 @@ SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, i
     R largest = -1;
     T peak{0};
     int peak_row = 0;
-    line.template steps<2>(0, length, load, [&](int p, const Packet<T>& packet) {
-      unrolled<packet_size<T>>([&](int u) {
-        const R size = abs_squared(packet.at[u]);
-        square += size;
-        if (size > largest) {
-          largest = size;
-          peak = packet.at[u];
-          peak_row = p * packet_size<T> + u;
-        }
-      });
-    });
+    line.template steps<View::memory == Memory::device ? 2 : 1>(
+        0, length, load, [&](int p, const Packet<T>& packet) {
+          unrolled<packet_size<T>>([&](int u) {
+            const R size = abs_squared(packet.at[u]);
+            square += size;
+            if (size > largest) {
+              largest = size;
+              peak = packet.at[u];
+              peak_row = p * packet_size<T> + u;
+            }
+          });
+        });
     const int own_row = largest == team_max(line.sharers, largest) ? peak_row : rows;
     peak_row = -team_max(line.sharers, -own_row);
     peak = scalar_sum(line.sharers, own_row == peak_row ? peak : T{0});
@@ -68,12 +69,13 @@ SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, i
     const T phase = lead ? phase_for(peak) : take(j);
     if (lead && line.leads()) give(j, phase);
     const T factor = phase * over_length;
-    line.template steps<2>(0, length, load, [&](int p, const Packet<T>& packet) {
-      set_packet(a, rows, p, j, make_packet<T>([&](int u) {
-                   const T entry = packet.at[u] * factor;
-                   return lead && p * packet_size<T> + u == peak_row ? T{real(entry)} : entry;
-                 }));
-    });
+    line.template steps<View::memory == Memory::device ? 2 : 1>(
+        0, length, load, [&](int p, const Packet<T>& packet) {
+          set_packet(a, rows, p, j, make_packet<T>([&](int u) {
+                       const T entry = packet.at[u] * factor;
+                       return lead && p * packet_size<T> + u == peak_row ? T{real(entry)} : entry;
+                     }));
+        });
   });
 }
 

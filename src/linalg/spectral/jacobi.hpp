@@ -1,6 +1,7 @@
 // What the Jacobi methods for matrices in registers share.
 #pragma once
 
+#include "linalg/blocks/staging.hpp"
 #include "linalg/spectral/finish.hpp"
 
 namespace shoal::spectral {
@@ -47,16 +48,11 @@ struct Tiny {
   /// NaN if an entry is not finite.
   SHOAL_DEVICE Real<T> scale_to(int target) {
     using R = Real<T>;
-    R peak = 0;
-    R zero_if_finite = 0;
-    unrolled<N * N>([&](int k) {
-      peak = std::fmax(peak, abs_max(at[k]));
-      zero_if_finite += real(at[k]) * 0;
-      if (is_complex_v<T>) zero_if_finite += imag(at[k]) * 0;
-    });
-    const int shift = smaller(target - exponent_of(peak), +safe_exponent<R>);
+    Peak<T> peak;
+    unrolled<N * N>([&](int k) { peak.add(at[k]); });
+    const int shift = smaller(target - exponent_of(peak.size()), +safe_exponent<R>);
     unrolled<N * N>([&](int k) { at[k] = at[k] * power_of_two<R>(shift); });
-    return power_of_two<R>(-shift) + zero_if_finite;
+    return is_finite(peak.size()) ? power_of_two<R>(-shift) : not_a_number<R>();
   }
 
   /// Gives column j, whose length is near 1, unit length and a largest entry that is real and

@@ -24,6 +24,8 @@ struct Layout {
   std::int64_t merges = 0;
   std::int64_t strip = 0;
   std::int64_t bytes = 0;
+  bool on_chip = true;  ///< else all this is in the workspace
+  int far_columns = 0;  ///< of the matrix, that are in the workspace apart from the rest
   /// A small team's arrays that are read an entry at a time. These lie apart from those read in
   /// packets, since a warp's teams use different banks for each only at different distances.
   int scalar_bytes = 0;
@@ -45,10 +47,8 @@ struct Job {
   Output right;  ///< the transpose of V^H
   std::int32_t* info = nullptr;
 
-  std::byte* workspace = nullptr;  ///< null if the arrays are on chip
+  std::byte* workspace = nullptr;
   std::int64_t workspace_stride = 0;
-  const std::byte* exponents =
-      nullptr;  ///< of a scaling that `a` has had; `workspace_stride` apart
 };
 
 /// Calls `body.template operator()<N>()` for an order N that has a kernel in registers.
@@ -64,7 +64,7 @@ void with_jacobi_order(int n, const Body& body) {
 /// Calls `body.template operator()<memory>()` for where a job's arrays are. To a CPU all is alike.
 template <Target Where, class Body>
 void with_memory(const Job& job, const Body& body) {
-  if (Where == Target::cpu || job.workspace != nullptr) {
+  if (Where == Target::cpu || !job.layout.on_chip || job.layout.far_columns > 0) {
     body.template operator()<Memory::device>();
   } else if constexpr (Where == Target::gpu) {
     body.template operator()<Memory::on_chip>();

@@ -123,7 +123,9 @@ SHOAL_DEVICE bool find_root(const Pole<R>* poles, int count, int index, R total,
     high = residual > 0 ? x : high;
     low = residual > 0 ? low : x;
     const R next = model_root(sums, weight * over_unit, x * over_unit) * unit;
-    const bool inside = next > low && next < high;
+    // Steps across most of the bracket could go to and fro for ever.
+    const bool inside =
+        next > low && next < high && (low == 0 || 2 * std::fabs(next - x) < high - low);
     if (std::fabs(next - x) <= short_step * unit && next > 0) {
       x = next;
       found = 1;

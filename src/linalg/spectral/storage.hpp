@@ -7,6 +7,10 @@
 
 namespace shoal::spectral {
 
+/// For a crew's matrices of order N, or of any if N is 0. A warp of 3x3 matrices needs 11 rounds.
+template <int N>
+inline constexpr int loads_in_flight = N == 3 ? 11 : 8;
+
 /// The memory of one team of a crew.
 template <class T>
 class SmallStorage {
@@ -55,20 +59,45 @@ class SmallStorage {
   R* scalars_;
 };
 
-/// The memory of a team that divides and conquers. A view of device memory may be of either kind.
+/// A matrix that does not quite fit on chip. Its first columns, which a reduction soon has done
+/// with, are in device memory.
+template <class T>
+struct SplitView {
+  using Scalar = T;
+  static constexpr Memory memory = Memory::device;
+
+  T* far;
+  T* near;
+  int far_columns;
+  int col_stride;
+
+  [[nodiscard]] SHOAL_DEVICE T* column(int j) const {
+    return (j < far_columns ? far : near) +
+           std::int64_t{j < far_columns ? j : j - far_columns} * col_stride;
+  }
+  SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[i]; }
+};
+
+/// The memory of a team that divides and conquers. With Memory::device it may be anywhere.
 template <class T, Memory Where>
 class DivideStorage {
  public:
   using R = Real<T>;
-  using Matrix = MatrixView<T, Where>;
+  using Matrix = std::conditional_t<Where == Memory::on_chip, MatrixView<T, Where>, SplitView<T>>;
 
   SHOAL_DEVICE DivideStorage(const Job& job, std::int64_t item, std::byte* on_chip)
       : job_(job),
-        memory_(Where == Memory::on_chip || job.workspace == nullptr
-                    ? on_chip
-                    : job.workspace + item * job.workspace_stride) {}
+        workspace_(job.workspace + item * job.workspace_stride),
+        memory_(Where == Memory::on_chip || job.layout.on_chip ? on_chip : workspace_) {}
 
-  [[nodiscard]] SHOAL_DEVICE Matrix matrix() const { return {array<T>(0), job_.layout.stride}; }
+  [[nodiscard]] SHOAL_DEVICE Matrix matrix() const {
+    if constexpr (Where == Memory::on_chip) {
+      return {array<T>(0), job_.layout.stride};
+    } else {
+      return {reinterpret_cast<T*>(workspace_), array<T>(0), job_.layout.far_columns,
+              job_.layout.stride};
+    }
+  }
 
   /// One for the reduction, then phases.
   [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
@@ -91,6 +120,7 @@ class DivideStorage {
   }
 
   const Job& job_;
+  std::byte* workspace_;
   std::byte* memory_;
 };
 
@@ -135,7 +165,7 @@ template <class T, int N, class Lanes>
 SHOAL_DEVICE void store_results(const Crew<Lanes>& crew, const Job& job, bool has_right) {
   const auto store = [&]<class V>(const Output& output, int rows, int cols, const auto& entry) {
     const StridedView<V> first = matrix_of<V>(output, crew.first);
-    for_each_entry(
+    for_each_entry<2>(
         crew, rows, cols, first.by_rows(),
         [&](int k, int i, int j) { return entry(SmallStorage<T>(job, crew, k), i, j); },
         [&](int k, int i, int j, V value) { (&first(i, j))[k * output.batch_stride] = value; });

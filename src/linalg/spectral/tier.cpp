@@ -12,10 +12,6 @@ namespace {
 /// A small team keeps the order of its values in bytes.
 constexpr std::int64_t max_iteration_order = 255;
 
-std::size_t odd_multiple(std::size_t bytes, std::size_t unit) {
-  return (round_up(bytes, unit) / unit | 1U) * unit;
-}
-
 /// An odd number of packets puts neighbouring columns in different banks.
 std::size_t column_bytes(const Problem& problem, std::int64_t rows, bool staggered) {
   const std::size_t bytes = rows * size_of(problem.dtype);
@@ -64,7 +60,7 @@ Layout iteration_layout(const Problem& problem, int lanes) {
   return layout;
 }
 
-Layout divide_layout(const Problem& problem, bool staggered, bool with_strip) {
+Layout divide_layout(const Problem& problem, bool staggered, bool with_strip, int far_columns = 0) {
   const auto n = static_cast<std::size_t>(problem.cols);
   const std::size_t element = size_of(problem.dtype);
   const std::size_t column = column_bytes(problem, problem.rows, staggered);
@@ -74,7 +70,8 @@ Layout divide_layout(const Problem& problem, bool staggered, bool with_strip) {
   Layout layout;
   Arena arena;
   layout.stride = static_cast<int>(column / element);
-  arena.take(column * n, packet_bytes);
+  layout.far_columns = far_columns;
+  arena.take(column * (n - far_columns), packet_bytes);
   layout.vector = arena.take(column_bytes(problem, problem.cols, false), packet_bytes);
   layout.tau = arena.take(sides(problem) * n * element, element);
   layout.merges = arena.take(n * merge_bytes, packet_bytes);
@@ -83,6 +80,21 @@ Layout divide_layout(const Problem& problem, bool staggered, bool with_strip) {
   }
   layout.bytes = static_cast<std::int64_t>(round_up(arena.size(), workspace_alignment));
   return layout;
+}
+
+/// Keeps the small arrays on chip if they fit, and the matrix's last columns too if that is most of
+/// them. Fewer would do less good than the cache that they displace.
+Layout spilled_layout(const Problem& problem, std::size_t on_chip_bytes, bool with_strip) {
+  const auto n = static_cast<int>(problem.cols);
+  const auto arrays = static_cast<std::size_t>(divide_layout(problem, true, with_strip, n).bytes);
+  if (arrays > on_chip_bytes) {
+    Layout layout = divide_layout(problem, false, true);
+    layout.on_chip = false;
+    return layout;
+  }
+  const auto fitting = static_cast<int>(std::min<std::size_t>(
+      (on_chip_bytes - arrays) / column_bytes(problem, problem.rows, true), n - 1));
+  return divide_layout(problem, true, with_strip, 2 * fitting >= n ? n - fitting : n);
 }
 
 std::string describe_method(Method method, bool qr_first) {
@@ -139,9 +151,12 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
     fail(problem, Status::unavailable,
          device.name + " has too little shared memory for a matrix of " + shape_text(problem));
   }
-  job.layout = divide_layout(problem, false, true);
+  const int lanes = choose_team(device, std::max(tuning.lanes, width), 0, 1).lanes;
+  job.layout = spilled_layout(
+      problem, std::min(tuning.on_chip_limit, device.on_chip_bytes - block_exchange_bytes),
+      n > lanes);
   tier.method = Method::divide_in_memory;
-  tier.shape = choose_team(device, std::max(tuning.lanes, width), 0, 1);
+  tier.shape = choose_team(device, lanes, job.layout.on_chip ? job.layout.bytes : 0, 1);
   return tier;
 }
 

@@ -12,16 +12,23 @@ namespace shoal::svd {
 template <class R>
 inline constexpr R entry_floor = Limits<R>::single ? 0x1p-40 : 0x1p-330;
 
-/// The singular value of (first, corner; 0, second) that Wilkinson's rule picks.
+/// Wilkinson's shift from the block (first, corner; 0, second), less the square of `second`. Within
+/// a cluster the shift itself would be mostly rounding error.
 template <class R>
-SHOAL_DEVICE R shift_from(R first, R corner, R second) {
-  const R sum = std::fabs(first) + std::fabs(second);
-  const R difference = std::fabs(first) - std::fabs(second);
-  const R large = (quick_sqrt(sum * sum + corner * corner) +
-                   quick_sqrt(difference * difference + corner * corner)) /
-                  2;
-  if (sum * difference + corner * corner < 0) return large;
-  return std::fabs(first * second) * quick_reciprocal(large);
+SHOAL_DEVICE R shift_offset(R first, R corner, R second) {
+  const R half_gap = ((first - second) * (first + second) + corner * corner) / 2;
+  const R off = corner * second;
+  R radius = 0;
+  rotation_onto_first(half_gap, off, radius);
+  return radius >= Limits<R>::smallest
+             ? -off * (off * quick_reciprocal(half_gap + std::copysign(radius, half_gap)))
+             : 0;
+}
+
+/// A sweep leaves couplings of an ulp or two of their neighbours even where it has converged.
+template <class R>
+SHOAL_DEVICE bool splits_after(const spectral::Bands<R>& bands, int k) {
+  return bands.is_coupling_below(k, 2 * Limits<R>::epsilon, entry_floor<R>);
 }
 
 /// The rotations of a sweep. Both are null if no vectors are wanted.
@@ -38,10 +45,10 @@ SHOAL_DEVICE void sweep(const spectral::Bands<R>& bands, int low, int high,
   constexpr R floor = entry_floor<R>;
   R* const d = bands.diagonal;
   R* const e = bands.coupling;
-  const R shift = shift_from(d[high - 1], e[high - 1], d[high]);
   R diagonal = spectral::at_least(d[low], floor);
   R coupling = e[low];
-  R ahead = (diagonal - shift) * (diagonal + shift);
+  R ahead =
+      (diagonal - d[high]) * (diagonal + d[high]) - shift_offset(d[high - 1], e[high - 1], d[high]);
   R bulge = diagonal * coupling;
   SHOAL_UNROLL(1)
   for (int k = low; k < high; ++k) {
@@ -87,7 +94,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
   const SweepLog<R> log{left.rows > 0 ? rotations : nullptr, rotations + n};
   const auto deflate = [&](int high) {
     SHOAL_UNROLL(1)
-    while (high > 0 && bands.splits_after(high - 1, entry_floor<R>)) --high;
+    while (high > 0 && splits_after(bands, high - 1)) --high;
     return high;
   };
   int high = deflate(n - 1);
@@ -95,7 +102,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
   for (; high > 0 && sweeps > 0; --sweeps) {
     int low = 0;
     for_lanes(team, 0, high - 1, [&](int k) {
-      if (bands.splits_after(k, entry_floor<R>)) low = k + 1;
+      if (splits_after(bands, k)) low = k + 1;
     });
     low = team_max(team, low);
     team.sync();

@@ -35,11 +35,8 @@ struct DivideKernel {
   [[nodiscard]] SHOAL_DEVICE std::int32_t solve(const Team& team, std::int64_t item,
                                                 const Storage& own) const {
     load_padded(team, own.matrix(), job.rows, job.cols, InputView<T>(job.a, item));
-    auto [finite, exponent] = screen_and_scale(team, own.matrix(), job.rows, job.cols);
-    if (!finite) return info_not_finite;
-    if (job.exponents != nullptr) {
-      exponent += *reinterpret_cast<const int*>(job.exponents + item * job.workspace_stride);
-    }
+    const Screening screening = screen_and_scale(team, own.matrix(), job.rows, job.cols);
+    if (!screening.finite) return info_not_finite;
     reduce(team, item, own);
 
     bool converged = true;
@@ -50,7 +47,7 @@ struct DivideKernel {
     if (!converged) return info_no_convergence;
     for_lanes(team, 0, job.cols, [&](int k) {
       matrix_of<R>(job.values, item)(k, 0) =
-          times_power_of_two(own.arrays().values()[own.order()[k]], exponent);
+          times_power_of_two(own.arrays().values()[own.order()[k]], screening.exponent);
     });
     return info_ok;
   }

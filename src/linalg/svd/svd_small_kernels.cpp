@@ -79,7 +79,7 @@ struct SmallKernel {
   SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
     const int rows = N > 0 ? N : job.rows;
     const int cols = N > 0 ? N : job.cols;
-    for_each_entry(
+    for_each_entry<spectral::loads_in_flight<N>>(
         crew, rows, cols, InputView<T>(job.a, 0).by_rows(),
         [&](int k, int i, int j) { return InputView<T>(job.a, crew.first).later(k)(i, j); },
         [&](int k, int i, int j, T value) {

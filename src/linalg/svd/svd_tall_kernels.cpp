@@ -8,90 +8,158 @@
 namespace shoal::svd {
 namespace {
 
-template <class T>
-struct TallKernel {
-  static constexpr int max_registers = sizeof(T) == 4 ? 80 : 128;
+/// What one team does: a segment of a matrix, or a chunk of that.
+template <class T, class Team>
+class TallTask {
+ public:
+  using R = Real<T>;
+  using Chunk = MatrixView<T, Memory::device>;
 
-  TallJob tall;
+  SHOAL_DEVICE TallTask(const Team& team, const TallJob& job, std::int64_t task, std::byte* on_chip)
+      : team_(team),
+        job_(job),
+        item_(task / (std::int64_t{job.segments} * job.chunks)),
+        chunk_(on_chip) {
+    const auto rest = static_cast<int>(task - item_ * job.segments * job.chunks);
+    segment_ = rest / job.chunks;
+    begin_ = job.first_column + rest % job.chunks * job.chunk_columns;
+    end_ = smaller(begin_ + job.chunk_columns, job.end_column);
+    const int even = job.rows / job.segments;
+    const int longer = job.rows % job.segments;
+    top_ = segment_ * even + smaller(segment_, longer);
 
-  template <class Team>
-  SHOAL_DEVICE void operator()(const Team& team, std::int64_t task, std::byte* on_chip) const {
-    const spectral::Job& job = tall.job;
-    const std::int64_t item = task / tall.chunks;
-    std::byte* const memory =
-        tall.stage == TallStage::complete ? on_chip : job.workspace + item * job.workspace_stride;
-    const BlockedQ<T> q{{reinterpret_cast<T*>(memory), job.layout.stride},
-                        reinterpret_cast<T*>(memory + job.layout.tau),
-                        reinterpret_cast<T*>(memory + tall.overlaps),
-                        job.rows,
-                        job.cols};
-    if (tall.stage != TallStage::expand) factor(team, item, q, memory);
-    if (tall.stage != TallStage::reduce) {
-      const int begin = tall.first_column + static_cast<int>(task % tall.chunks) * chunk_columns;
-      multiply(team, item, q, begin, smaller(begin + chunk_columns, job.left_cols));
+    std::byte* memory = on_chip;
+    if (job.stage == TallStage::complete) {
+      chunk_ += job.layout.bytes;
+    } else {
+      memory = job.workspace + item_ * job.workspace_stride + segment_ * job.layout.bytes;
     }
+    q_ = {{reinterpret_cast<T*>(memory), job.layout.stride},
+          reinterpret_cast<T*>(memory + job.layout.tau),
+          reinterpret_cast<T*>(memory + job.layout.overlaps),
+          even + (segment_ < longer ? 1 : 0),
+          job.cols};
   }
 
-  template <class Team>
-  SHOAL_DEVICE void factor(const Team& team, std::int64_t item, const BlockedQ<T>& q,
-                           std::byte* memory) const {
-    const spectral::Job& job = tall.job;
-    const bool keeps = tall.stage == TallStage::reduce;
-    const Input u{job.left.data, job.left.batch_stride, job.left.row_stride, job.left.col_stride};
-    load_padded(team, q.v, q.rows, q.cols, InputView<T>(keeps ? job.a : u, item));
-    const Screening screening = screen_and_scale(team, q.v, q.rows, q.cols);
-    const StridedView<T> r{reinterpret_cast<T*>(memory + tall.triangle), 1, q.cols};
-    if (keeps) {
-      if (team.rank() == 0) *reinterpret_cast<int*>(memory + tall.exponent) = screening.exponent;
-      store_entries(team, r, q.cols, q.cols,
+  /// A chunk is brought up to date by all earlier reflectors, and then factored by itself.
+  SHOAL_DEVICE void factor() const {
+    const bool reduces = job_.stage == TallStage::reduce;
+    const InputView<T> a(job_.a, item_);
+    const auto source = [&](int i, int j) { return a(top_ + i, j); };
+    Peak<T> peak;
+    for_each_entry<8>(team_, q_.rows, q_.cols, a.by_rows(), source,
+                      [&](int, int, T value) { peak.add(value); });
+    const Screening screening = peak.screening(team_);
+    if (reduces) {
+      store_entries(team_, triangle(), q_.cols, q_.cols,
                     [&](int, int) { return screening.finite ? T{0} : not_a_number<T>(); });
-      team.sync();
     }
     if (!screening.finite) return;
-    factor_qr(team, q, [&](int i, int j, T value) {
-      if (keeps) r(i, j) = value;
-    });
+
+    const bool staged = reduces && job_.staged;
+    const int width = staged ? job_.chunk_columns : q_.cols;
+    SHOAL_UNROLL(1)
+    for (int begin = 0; begin < q_.cols; begin += width) {
+      const int count = smaller(width, q_.cols - begin);
+      const Chunk c = staged ? Chunk{reinterpret_cast<T*>(chunk_), q_.v.col_stride} : q_.v;
+      for_each_entry<8>(
+          team_, q_.rows, count, a.by_rows(), [&](int i, int j) { return source(i, begin + j); },
+          [&](int i, int j, T value) { c(i, j) = value * power_of_two<R>(-screening.exponent); });
+      clear_padding(team_, c, q_.rows, count);
+      team_.sync();
+      factor_columns(team_, q_, c, begin, count, [&](int i, int j, T value) {
+        if (reduces) triangle()(i, j) = value * power_of_two<R>(screening.exponent);
+      });
+      if (staged) {
+        fill_columns(team_, q_.v, q_.rows, begin, begin + count,
+                     [&](int p, int j) { return packets(c.column(j - begin))[p]; });
+        team_.sync();
+      }
+    }
   }
 
-  /// Columns [begin, end) of U.
-  template <class Team>
-  SHOAL_DEVICE void multiply(const Team& team, std::int64_t item, const BlockedQ<T>& q, int begin,
-                             int end) const {
-    const spectral::Job& job = tall.job;
-    const StridedView<T> u = matrix_of<T>(job.left, item);
-    const bool failed = q.cols > 0 && std::isnan(matrix_of<Real<T>>(job.values, item)(0, 0));
-    for_each_entry(
-        team, q.rows, end - begin, u.by_rows(), [](int, int) { return 0; },
-        [&](int i, int column, int) {
-          const int j = begin + column;
-          if (i < q.cols && j < q.cols) return;
-          u(i, j) = failed ? not_a_number<T>() : T{static_cast<Real<T>>(i == j)};
-        });
-    if (failed) return;
-    team.sync();
-    apply_q(team, q, u, begin, end);
-    if (!job.transposed) return;
+  SHOAL_DEVICE void multiply() const {
+    StridedView<T> u = matrix_of<T>(job_.u, item_);
+    u.data = &u(top_, begin_);
+    const int count = end_ - begin_;
+    const bool failed = has_failed();
+    const bool staged = job_.staged && !failed;
+    const MatrixView<T, Memory::on_chip> c{reinterpret_cast<T*>(chunk_), job_.layout.stride};
+    store_entries(team_, staged ? StridedView<T>{c.data, 1, c.col_stride} : u, q_.rows, count,
+                  [&](int i, int column) {
+                    const int j = begin_ + column;
+                    if (failed) return not_a_number<T>();
+                    return i < q_.cols && j < q_.cols ? triangle()(i, j)
+                                                      : T{static_cast<R>(i == j)};
+                  });
+    if (staged) {
+      clear_padding(team_, c, q_.rows, count);
+      team_.sync();
+      apply_q(team_, q_, Chunk{c.data, c.col_stride}, count);
+      store_entries(team_, u, q_.rows, count, c);
+    } else if (!failed) {
+      team_.sync();
+      apply_q(team_, q_, u, count);
+    }
+  }
 
-    // These are the caller's right vectors, so their phases decide those of the others.
-    const StridedView<T> right = matrix_of<T>(job.right, item);
+  SHOAL_DEVICE void normalize() const {
+    if (has_failed()) return;
+    const StridedView<T> right = matrix_of<T>(job_.right, item_);
     spectral::normalize_columns(
-        team, u, q.rows, begin, end, true,
+        team_, matrix_of<T>(job_.u, item_), job_.rows, begin_, end_, true,
         [&](int j, T phase) {
-          if (j >= q.cols) return;
           pipelined<LaneTeam, 4>(
-              0, q.cols, 1, [&](int i) { return right(i, j); },
+              0, j < job_.cols ? job_.cols : 0, 1, [&](int i) { return right(i, j); },
               [&](int i, T entry) { right(i, j) = entry * conj(phase); });
         },
         [](int) { return T{1}; });
+  }
+
+ private:
+  /// The segment's part of the stack.
+  [[nodiscard]] SHOAL_DEVICE StridedView<T> triangle() const {
+    StridedView<T> stack = matrix_of<T>(job_.stack, item_);
+    stack.data = &stack(segment_ * job_.cols, 0);
+    return stack;
+  }
+
+  [[nodiscard]] SHOAL_DEVICE bool has_failed() const {
+    return job_.cols > 0 && std::isnan(matrix_of<R>(job_.values, item_)(0, 0));
+  }
+
+  Team team_;
+  const TallJob& job_;
+  std::int64_t item_;
+  std::byte* chunk_;
+  BlockedQ<T> q_{};
+  int segment_ = 0;
+  int top_ = 0;  // its first row
+  int begin_ = 0;
+  int end_ = 0;
+};
+
+template <class T>
+struct TallKernel {
+  static constexpr int max_registers = 128;
+
+  TallJob job;
+
+  template <class Team>
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte* on_chip) const {
+    const TallTask<T, Team> task(team, job, index, on_chip);
+    if (job.stage == TallStage::reduce || job.stage == TallStage::complete) task.factor();
+    if (job.stage == TallStage::expand || job.stage == TallStage::complete) task.multiply();
+    if (job.stage == TallStage::normalize) task.normalize();
   }
 };
 
 }  // namespace
 
 template <Target Where, class T>
-void launch_tall(const TallJob& tall, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  target::for_each_team<available(Where, TeamKind::block)>(TallKernel<T>{tall}, batch * tall.chunks,
-                                                           shape, queue);
+void launch_tall(const TallJob& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  target::for_each_team<available(Where, TeamKind::block)>(
+      TallKernel<T>{job}, batch * job.segments * job.chunks, shape, queue);
 }
 
 template void launch_tall<this_target, ThisScalar>(const TallJob&, std::int64_t, const TeamShape&,

@@ -1,31 +1,56 @@
 // What svd hands to the kernel that factors a tall matrix by QR, and multiplies by its Q.
+//
+// A very tall matrix is cut into segments of rows that are factored side by side. Their triangles,
+// stacked, are a shorter matrix with the same singular values (Demmel and others, 2012).
 #pragma once
 
-#include "linalg/spectral/job.hpp"
+#include <cstddef>
+#include <cstdint>
+
+#include "platform/launch.hpp"
+#include "shoal/types.hpp"
 
 namespace shoal::svd {
 
 enum class TallStage : std::uint8_t {
-  reduce,    ///< factors A in the workspace, and leaves R there
-  expand,    ///< multiplies that Q into U, which holds the vectors of R
-  complete,  ///< factors a thin U on chip, and adds the columns that its Q has beyond it
+  reduce,     ///< factors `a` in the workspace, and writes `stack`
+  expand,     ///< u = Q * stack, once that holds its own left vectors
+  complete,   ///< factors `a`, a thin U, on chip, and adds the columns that its Q has beyond it
+  normalize,  ///< sets the phases of `u`, which holds the caller's right vectors, and of `right`
 };
 
-/// The columns of U that one team computes.
-inline constexpr int chunk_columns = 64;
+/// Byte offsets from a segment's reflectors, which come first.
+struct SegmentLayout {
+  int stride = 0;  ///< of their columns and of a chunk's, in entries
+  std::int64_t tau = 0;
+  std::int64_t overlaps = 0;
+  std::int64_t bytes = 0;
+};
 
 struct TallJob {
   TallStage stage = TallStage::reduce;
-  /// Its layout has the stride of the reflectors and the offset of their tau.
-  spectral::Job job;
-  std::int64_t overlaps = 0;
-  std::int64_t triangle = 0;  ///< R, with no gaps between its columns
-  std::int64_t exponent = 0;  ///< an int that undoes its scaling
-  int first_column = 0;       ///< of U, that this stage writes
-  int chunks = 1;             ///< teams for each matrix
+  int rows = 0;
+  int cols = 0;
+  int segments = 1;
+  SegmentLayout layout;
+
+  /// Columns are taken a chunk at a time, which is on chip if it is `staged`.
+  int chunk_columns = 0;
+  bool staged = false;
+  int first_column = 0;  ///< of `u`, that this stage writes
+  int end_column = 0;
+  int chunks = 1;  ///< teams for each segment
+
+  Input a;
+  Output stack;
+  Output u;
+  Output values;
+  Output right;
+  std::byte* workspace = nullptr;
+  std::int64_t workspace_stride = 0;
 };
 
 template <Target Where, class T>
-void launch_tall(const TallJob& tall, std::int64_t batch, const TeamShape& shape, Queue queue);
+void launch_tall(const TallJob& job, std::int64_t batch, const TeamShape& shape, Queue queue);
 
 }  // namespace shoal::svd

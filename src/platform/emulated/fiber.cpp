@@ -1,5 +1,7 @@
 #include "platform/emulated/fiber.hpp"
 
+#include <utility>
+
 // AddressSanitizer must be told of each change of stack. Weak, so null without it.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
@@ -24,13 +26,17 @@ void announce_arrival(void* saved, const void** old_stack, std::size_t* old_byte
   }
 }
 
-/// swapcontext, but for the sanitizer's wrapper of it, which forgets the red zones of a stack.
-void switch_context(ucontext_t& from, const ucontext_t& to) {
-  volatile bool returned = false;
-  getcontext(&from);
-  if (returned) return;
-  returned = true;
-  setcontext(&to);
+[[gnu::noinline, gnu::no_sanitize_address]] void jump_to(void** place) {
+  __builtin_longjmp(place, 1);
+}
+
+/// Notes its place in `from`, and goes on at `to`, or at `entry` if there is one. The C library's
+/// switches make two system calls each, and the sanitizer's wrappers forget a stack's red zones.
+[[gnu::noinline, gnu::no_sanitize_address]] void switch_stacks(void** from, void** to,
+                                                               const ucontext_t* entry = nullptr) {
+  if (__builtin_setjmp(from) != 0) return;
+  if (entry != nullptr) setcontext(entry);
+  jump_to(to);
 }
 
 }  // namespace
@@ -39,11 +45,11 @@ Fiber::Fiber() : stack_(std::make_unique_for_overwrite<std::byte[]>(stack_bytes)
 
 void Fiber::start(const std::function<void()>& body) {
   body_ = &body;
-  getcontext(&context_);
-  context_.uc_stack.ss_sp = stack_.get();
-  context_.uc_stack.ss_size = stack_bytes;
-  context_.uc_link = &caller_;
-  makecontext(&context_, enter, 0);
+  entered_ = false;
+  getcontext(&entry_);
+  entry_.uc_stack.ss_sp = stack_.get();
+  entry_.uc_stack.ss_size = stack_bytes;
+  makecontext(&entry_, enter, 0);
 }
 
 void Fiber::enter() {
@@ -52,20 +58,21 @@ void Fiber::enter() {
   (*self.body_)();
   self.body_ = nullptr;
   announce_leaving(nullptr, self.caller_stack_, self.caller_stack_bytes_);
+  switch_stacks(self.place_, self.caller_);
 }
 
 void Fiber::resume() {
   entering = this;
   void* saved = nullptr;
   announce_leaving(&saved, stack_.get(), stack_bytes);
-  switch_context(caller_, context_);
+  switch_stacks(caller_, place_, std::exchange(entered_, true) ? nullptr : &entry_);
   announce_arrival(saved, nullptr, nullptr);
 }
 
 void Fiber::yield() {
   void* saved = nullptr;
   announce_leaving(&saved, caller_stack_, caller_stack_bytes_);
-  switch_context(context_, caller_);
+  switch_stacks(place_, caller_);
   announce_arrival(saved, &caller_stack_, &caller_stack_bytes_);
 }
 

@@ -30,8 +30,10 @@ class Fiber {
 
   std::unique_ptr<std::byte[]> stack_;
   const std::function<void()>* body_ = nullptr;
-  ucontext_t context_{};
-  ucontext_t caller_{};
+  ucontext_t entry_{};
+  bool entered_ = false;
+  void* place_[5]{};  // what __builtin_setjmp fills
+  void* caller_[5]{};
   const void* caller_stack_ = nullptr;
   std::size_t caller_stack_bytes_ = 0;
 };

@@ -33,12 +33,18 @@ class GroupTeam {
   /// The caller's part when the group is cut into parts that all make the same calls.
   [[nodiscard]] SHOAL_DEVICE GroupTeam split(int lanes) const { return {lanes, mask_}; }
 
+  /// The value of the lane whose rank differs in the bit `distance`.
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V exchange(V value, int distance) const {
+    return shuffle_xor(mask_, value, distance);
+  }
+
   template <class V, class Combine>
   [[nodiscard]] SHOAL_DEVICE V reduce(V value, Combine combine) const {
     SHOAL_UNROLL(6)
     for (int distance = 1; distance < widest_warp; distance *= 2) {
       if (distance >= size_) break;
-      value = combine(value, shuffle_xor(mask_, value, distance));
+      value = combine(value, exchange(value, distance));
     }
     return value;
   }

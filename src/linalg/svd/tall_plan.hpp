@@ -1,0 +1,55 @@
+// The launches that svd makes before and after it solves a square matrix, or a thin problem.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "linalg/spectral/job.hpp"
+#include "linalg/svd/tall_job.hpp"
+#include "linalg/thresholds.hpp"
+
+namespace shoal::svd {
+
+struct TallLaunch {
+  TallJob job;  ///< without its operands
+  TeamShape shape;
+  int level = 0;  ///< how many times A has been reduced
+};
+
+/// One reduction of a matrix to the stack of its segments' triangles, with offsets in the
+/// workspace.
+struct Level {
+  int rows = 0;
+  int segments = 1;
+  SegmentLayout layout;
+  std::int64_t reflectors = 0;
+  std::int64_t stack = 0;
+};
+
+struct TallPlan {
+  std::vector<Level> levels;  ///< none unless it is reduced by QR first
+  std::int64_t workspace_bytes = 0;
+  std::vector<TallLaunch> before;
+  std::vector<TallLaunch> after;
+
+  /// Where a level leaves its triangles, and later finds their left vectors.
+  [[nodiscard]] Output stack(int level, const spectral::Job& whole, std::size_t element) const;
+
+  /// A launch's job with its operands, from those of the whole problem.
+  [[nodiscard]] TallJob bind(const TallLaunch& launch, const spectral::Job& whole,
+                             std::size_t element) const;
+};
+
+// Each takes a problem with more rows than columns, which is the caller's `transposed` or not.
+
+/// Only the levels and the workspace, which no device has a say in.
+TallPlan lay_out_levels(const Problem& problem, const SpectralTuning& tuning);
+
+TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProperties& device,
+                       const SpectralTuning& tuning);
+
+/// Makes a thin U full, for a matrix that fits on chip.
+TallPlan plan_completion(const Problem& problem, bool transposed, const DeviceProperties& device,
+                         const SpectralTuning& tuning);
+
+}  // namespace shoal::svd
