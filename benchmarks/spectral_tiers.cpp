@@ -28,7 +28,7 @@ std::vector<std::string> likely_tiers(std::int64_t n) {
   if (n <= 12) return split("j1,i1,i2,i4,i8");
   if (n <= 24) return split("i2,i4,i8,i16,c32");
   if (n <= 48) return split("i8,i16,i32,c32,c64,c96,c128");
-  if (n <= 80) return split("c64,c96,c128,c192,c256");
+  if (n <= 80) return split("c32,c64,c96,c128,c192,c256");
   return split("c96,c128,c256,c384,c512,d256,d512");
 }
 

@@ -1,9 +1,11 @@
 #include "linalg/thresholds.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "linalg/eig/layout.hpp"
+#include "linalg/spectral/job.hpp"
 
 namespace shoal {
 namespace {
@@ -15,6 +17,11 @@ struct Tier {
   std::int64_t max_order;
   int lanes;
   eig::Residence residence;
+};
+
+struct SmallTeam {
+  std::int64_t max_order;
+  int lanes;
 };
 
 // The fastest tiers on an H100, by the bytes of an entry: see benchmarks/eig_tiers.cpp. A device
@@ -46,6 +53,23 @@ constexpr Tier reduction[] = {
 
 constexpr Tier large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, hessenberg_on_chip}};
 
+// The teams that take QR steps for eigh and svd: see benchmarks/spectral_tiers.cpp.
+constexpr SmallTeam eigh_4[] = {{12, 1}, {16, 4}, {28, 8}};
+constexpr SmallTeam eigh_8[] = {{8, 1}, {12, 4}, {22, 8}};
+constexpr SmallTeam eigh_16[] = {{6, 1}, {9, 4}, {18, 8}};
+constexpr SmallTeam svd_4[] = {{8, 1}, {12, 4}, {21, 8}, {29, 16}};
+constexpr SmallTeam svd_8[] = {{6, 1}, {10, 4}, {17, 8}, {22, 16}};
+constexpr SmallTeam svd_16[] = {{5, 1}, {7, 4}, {12, 8}, {18, 16}};
+constexpr SmallTeam spectrum_4[] = {{12, 1}, {20, 4}, {28, 8}};
+constexpr SmallTeam spectrum_8[] = {{10, 1}, {14, 4}, {24, 8}};
+constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {18, 8}};
+
+// A larger or a taller matrix does best with a lane for about so many of its bytes.
+constexpr std::size_t bytes_per_lane = 256;
+
+// A warp for each scheduler of a large GPU. A batch with fewer lanes waits on its slowest matrix.
+constexpr std::int64_t lanes_in_one_round = 16384;
+
 // The order from which LAPACK beats the native route on a CPU, in the order of `Dtype`: see
 // `shoal bench --device cpu --backend native --peers lapack`.
 constexpr int lapack_eig[] = {22, 22, 48, 36};
@@ -63,6 +87,13 @@ std::span<const Tier> tiers_for(const Problem& problem) {
   return problem.rows <= tiers.back().max_order ? tiers : large;
 }
 
+std::span<const SmallTeam> small_teams_for(const Problem& problem) {
+  static constexpr std::span<const SmallTeam> table[3][3] = {
+      {spectrum_4, spectrum_8, spectrum_16}, {eigh_4, eigh_8, eigh_16}, {svd_4, svd_8, svd_16}};
+  const int factors = problem.operation == Operation::svd ? 2 : 1;
+  return table[problem.options.vectors ? factors : 0][size_of(problem.dtype) / 8];
+}
+
 }  // namespace
 
 EigTuning eig_tuning(const Problem& problem) {
@@ -72,11 +103,34 @@ EigTuning eig_tuning(const Problem& problem) {
 }
 
 SpectralTuning spectral_tuning(const Problem& problem) {
-  const auto n = static_cast<int>(std::min(problem.rows, problem.cols));
-  const auto m = std::max(problem.rows, problem.cols);
-  if (m <= 4) return {Method::jacobi};
-  if (n <= 24 && m * n <= 1024) return {Method::iteration, m <= 8 ? 1 : m <= 16 ? 4 : 8};
-  return {Method::divide_on_chip, n, m >= 2 * n};
+  const std::int64_t n = std::min(problem.rows, problem.cols);
+  const std::int64_t m = std::max(problem.rows, problem.cols);
+  if (m == n && n >= spectral::min_jacobi_order && n <= spectral::max_jacobi_order)
+    return {Method::jacobi};
+
+  SpectralTuning tuning;
+  const auto bytes_of = [&](std::int64_t rows) {
+    return static_cast<std::size_t>(rows * n) * size_of(problem.dtype);
+  };
+  tuning.qr_first = m >= 2 * n && bytes_of(m) > tuning.workspace_free_bytes;
+  tuning.qr_lanes = n <= 48 ? 128 : 256;
+  const std::size_t bytes = bytes_of(tuning.qr_first ? n : m);
+  const auto by_bytes = static_cast<int>(
+      std::bit_floor(std::min<std::size_t>(bytes / bytes_per_lane, max_block_size)));
+
+  const auto teams = small_teams_for(problem);
+  const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
+  if (team != teams.end() && bytes <= (n < 16 ? 8192 : 6144)) {
+    tuning.method = Method::iteration;
+    tuning.lanes = m > n + 1 ? std::max(team->lanes, by_bytes) : team->lanes;
+    while (tuning.lanes < 16 && tuning.lanes < m &&
+           problem.batch * tuning.lanes * 2 <= lanes_in_one_round)
+      tuning.lanes *= 2;
+  } else {
+    tuning.method = Method::divide_on_chip;
+    tuning.lanes = static_cast<int>(std::clamp<std::int64_t>(n, by_bytes, max_block_size));
+  }
+  return tuning;
 }
 
 bool lapack_is_faster(const Problem& problem) {

@@ -15,7 +15,7 @@ using spectral::Job;
 template <class T, Memory Where>
 struct DivideKernel {
   using R = Real<T>;
-  static constexpr int max_registers = sizeof(T) == 4 && Where == Memory::on_chip ? 80 : 128;
+  static constexpr int max_registers = spectral::divide_registers<T, Where>;
 
   Job job;
 

@@ -78,6 +78,10 @@ struct SplitView {
   SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[i]; }
 };
 
+/// As few as compile without spills in the loops that matter.
+template <class T, Memory Where>
+inline constexpr int divide_registers = Where == Memory::on_chip ? 64 + 4 * sizeof(T) : 128;
+
 /// The memory of a team that divides and conquers. With Memory::device it may be anywhere.
 template <class T, Memory Where>
 class DivideStorage {

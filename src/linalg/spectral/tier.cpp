@@ -138,12 +138,17 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
     }
   }
 
-  if ((tuning.method != Method::divide_in_memory || !has_workspace) && n <= max_block_size) {
-    for (const bool staggered : {width > 1, false}) {
-      job.layout = divide_layout(problem, staggered, width == 1);
+  const auto block_of = [&](int least) {
+    return choose_team(device, std::max(least, width), 0, 1).lanes;
+  };
+  if (tuning.method != Method::divide_in_memory || !has_workspace) {
+    // The second try saves all the bytes that it can.
+    for (const bool roomy : {true, false}) {
+      const int lanes = block_of(roomy ? tuning.lanes : std::max(tuning.lanes, n));
+      job.layout = divide_layout(problem, roomy && width > 1, n > lanes);
       if (!fits(device, job.layout.bytes)) continue;
       tier.method = Method::divide_on_chip;
-      tier.shape = choose_team(device, std::max({tuning.lanes, n, width}), job.layout.bytes, 1);
+      tier.shape = choose_team(device, lanes, job.layout.bytes, 1);
       return tier;
     }
   }
@@ -151,7 +156,7 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
     fail(problem, Status::unavailable,
          device.name + " has too little shared memory for a matrix of " + shape_text(problem));
   }
-  const int lanes = choose_team(device, std::max(tuning.lanes, width), 0, 1).lanes;
+  const int lanes = block_of(tuning.lanes);
   job.layout = spilled_layout(
       problem, std::min(tuning.on_chip_limit, device.on_chip_bytes - block_exchange_bytes),
       n > lanes);

@@ -79,7 +79,7 @@ SHOAL_DEVICE void apply_merges(const Team& team, const MergeArrays<R>& arrays, i
 
   // With a lane for each column, results wait in registers until all have read the old ones, and
   // further lanes take further strips of rows. Otherwise they wait in `strip`.
-  const bool direct = (View::memory == Memory::on_chip) || n <= team.size();
+  const bool direct = n <= team.size();
   const int strips = direct ? team.size() / n : 1;
   const int own_strip = direct ? team.rank() / n : 0;
   SHOAL_UNROLL(1)

@@ -16,9 +16,17 @@ SHOAL_DEVICE int block_size() { return static_cast<int>(blockDim.x); }
 SHOAL_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
 SHOAL_DEVICE void sync_block() { __syncthreads(); }
 
+/// Every lane of a warp calls it together.
 SHOAL_DEVICE std::byte* shared_memory() {
   extern __shared__ __attribute__((aligned(16))) std::byte memory[];
+#ifdef __CUDA_ARCH__
+  // The shuffle keeps the address in a register. Otherwise it is worked out again before each use,
+  // from a special register that is slow to read.
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(memory));
+  return static_cast<std::byte*>(__cvta_shared_to_generic(__shfl_sync(~0U, address, 0)));
+#else
   return memory;
+#endif
 }
 
 #ifdef __HIP__
