@@ -71,10 +71,10 @@ class LapackSolver {
         vectors_(problem.options.vectors),
         upper_(problem.options.upper) {
     if (vectors_) {
-      lapack::require_routine(problem, routines.eigh != nullptr, routine());
+      if (routines.eigh == nullptr) lapack::fail_without(problem, routine());
     } else {
-      lapack::require_routine(problem, routines.tridiagonalize != nullptr, routine());
-      lapack::require_routine(problem, routines.iterate != nullptr, "steqr");
+      if (routines.tridiagonalize == nullptr) lapack::fail_without(problem, routine());
+      if (routines.iterate == nullptr) lapack::fail_without(problem, "steqr");
     }
     sizes_ = best_work_sizes();
   }

@@ -54,8 +54,7 @@ void require_indexable(const Problem& problem, double entries) {
            " is too large for LAPACK's 32-bit integers; use backend auto or native");
 }
 
-void require_routine(const Problem& problem, bool found, const std::string& routine) {
-  if (found) return;
+void fail_without(const Problem& problem, const std::string& routine) {
   fail(problem, Status::unavailable,
        "the LAPACK from " + external::lapack().status().detail + " has no " +
            typed_name(problem, routine));

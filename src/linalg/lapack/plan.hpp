@@ -47,8 +47,8 @@ Int queried_size(T answer) {
 /// Throws Error (unavailable) unless LAPACK's integers can index an array of so many entries.
 void require_indexable(const Problem& problem, double entries);
 
-/// Throws Error (unavailable) if the library lacks a routine, named here without its type's letter.
-void require_routine(const Problem& problem, bool found, const std::string& routine);
+/// Throws Error (unavailable): the library lacks a routine, named here without its type's letter.
+[[noreturn]] void fail_without(const Problem& problem, const std::string& routine);
 
 /// Returns a matrix's info. Unless that is `info_ok`, it may leave the outputs undefined.
 using SolveOne = std::function<std::int32_t(const Buffers&, std::int64_t index, Scratch)>;

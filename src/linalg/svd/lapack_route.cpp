@@ -41,8 +41,8 @@ class LapackSolver {
         wide_(problem.rows < problem.cols),
         vectors_(problem.options.vectors),
         full_(vectors_ && problem.options.full) {
-    lapack::require_routine(problem, routines.svd != nullptr, routine());
-    lapack::require_routine(problem, routines.svd_by_iteration != nullptr, "gesvd");
+    if (routines.svd == nullptr) lapack::fail_without(problem, routine());
+    if (routines.svd_by_iteration == nullptr) lapack::fail_without(problem, "gesvd");
     work_size_ =
         std::max(best_work_size(Driver::divide_and_conquer), best_work_size(Driver::iteration));
   }
