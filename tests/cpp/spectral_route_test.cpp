@@ -296,6 +296,24 @@ TEST_P(LongSvd, QuicklySolvesTallAndWideMatrices) {
   }
 }
 
+// The segments' triangles are stacked and factored again, once or twice.
+TEST_P(LongSvd, QuicklySolvesMatricesInSegments) {
+  const auto& tuning = GetParam().spectral_tuning;
+  if (!tuning || !tuning->qr_first) GTEST_SKIP() << "for the routes that begin with QR";
+  const auto shapes = emulated() ? std::vector<Shape>{{43, 2}, {3, 61}}
+                                 : std::vector<Shape>{{233, 2}, {9, 187}, {101, 1}};
+  for (const Problem& problem : affordable(3, served(shapes, two_dtypes))) {
+    Cases cases = every(emulated() ? 42 : 7, hard_cases(problem));
+    cases.push_back(random_case(problem, 1));
+    expect_solved(problem, cases, {{}, {.vectors = false}});
+
+    cases.back().matrix.entries.back() = infinity;
+    const auto results = solve(problem, cases, {.fill = 0});
+    expect_failure(problem, results.back(), info_not_finite);
+    expect_solution(problem, cases.front().matrix, results.front());
+  }
+}
+
 TEST_P(LongSvd, SolvesHardMatrices) {
   if (emulated()) GTEST_SKIP() << "for routes at full speed";
   for (const Problem& problem :

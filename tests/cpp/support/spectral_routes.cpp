@@ -12,11 +12,14 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     list.back().name += "_" + name;
     return list.back();
   };
-  const auto force = [&](const std::string& name, Method method, int lanes, bool qr_first = false) {
+  const auto force = [&](const std::string& name, Method method, int lanes,
+                         bool qr_first = false) -> SpectralTuning& {
     SpectralTuning tuning{
         .method = method, .lanes = lanes, .qr_first = qr_first, .qr_lanes = lanes};
     if (qr_first || method == Method::divide_in_memory) tuning.workspace_free_bytes = 0;
-    add(name).spectral_tuning = tuning;
+    // The shortest segments and the narrowest chunks, so that a small matrix has several.
+    tuning.segment_bytes = tuning.chunk_bytes = 0;
+    return add(name).spectral_tuning.emplace(tuning);
   };
   const bool on_cpu = table.device.platform == Platform::cpu;
   const int warp = warp_width(table);
@@ -27,16 +30,18 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     force("iteration_" + std::to_string(lanes), Method::iteration, lanes);
   }
   force("divide_on_chip", Method::divide_on_chip, warp);
-  force("divide_in_memory", Method::divide_in_memory, warp);
+  force("divide_in_memory", Method::divide_in_memory, warp).on_chip_limit = 0;
+  // As the size goes up, room on chip for all columns but one, for some, and for none.
+  force("divide_spilled", Method::divide_in_memory, on_cpu ? 1 : 2 * warp).on_chip_limit =
+      warp == 64 ? 1800 : 12000;
   if (on_cpu) {
     add("lapack").backend = Backend::vendor;
   } else {
     force("divide_on_chip_warps", Method::divide_on_chip, warp + 64);
-    force("divide_in_memory_warps", Method::divide_in_memory, 2 * warp);
   }
   if (table.operation == Operation::svd) {
     force("qr_on_chip", Method::divide_on_chip, on_cpu ? 1 : warp + 64, true);
-    force("qr_in_memory", Method::divide_in_memory, warp, true);
+    force("qr_in_memory", Method::divide_in_memory, warp, true).on_chip_limit = 0;
   }
 }
 
