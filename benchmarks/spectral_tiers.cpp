@@ -56,7 +56,8 @@ void time_tiers(const std::string& operation, Problem problem, Device device,
   const bench::Timer timer(problem, device);
   for (const std::string& tier :
        tiers.empty() ? likely_tiers(std::min(problem.rows, problem.cols)) : tiers) {
-    const SpectralTuning tuning = tier == "table" ? spectral_tuning(problem) : tuning_named(tier);
+    const SpectralTuning tuning =
+        tier == "table" ? spectral_tuning(problem, device.platform) : tuning_named(tier);
     const Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning);
     if (tier == "table" ||
         plan.kernel == spectral::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {

@@ -70,12 +70,17 @@ constexpr std::size_t bytes_per_lane = 256;
 // A warp for each scheduler of a large GPU. A batch with fewer lanes waits on its slowest matrix.
 constexpr std::int64_t lanes_in_one_round = 16384;
 
+// Above this, divide and conquer is faster on a CPU.
+constexpr std::int64_t max_cpu_iteration_order = 48;
+
 // The order from which LAPACK beats the native route on a CPU, in the order of `Dtype`: see
 // `shoal bench --device cpu --backend native --peers lapack`.
 constexpr int lapack_eig[] = {22, 22, 48, 36};
 constexpr int lapack_eigvals[] = {32, 36, 64, 64};
 constexpr int lapack_schur[] = {20, 20, 48, 40};
 constexpr int lapack_hessenberg[] = {24, 24, 14, 14};
+// The same for eigh and svd in any dtype, whether that is 28x28, 80x10 or 200x4.
+constexpr std::int64_t lapack_spectral_entries = 784;
 // clang-format on
 
 std::span<const Tier> tiers_for(const Problem& problem) {
@@ -102,7 +107,7 @@ EigTuning eig_tuning(const Problem& problem) {
   return {.lanes = tier.lanes, .residence = tier.residence};
 }
 
-SpectralTuning spectral_tuning(const Problem& problem) {
+SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
   const std::int64_t n = std::min(problem.rows, problem.cols);
   const std::int64_t m = std::max(problem.rows, problem.cols);
   if (m == n && n >= spectral::min_jacobi_order && n <= spectral::max_jacobi_order)
@@ -120,20 +125,33 @@ SpectralTuning spectral_tuning(const Problem& problem) {
 
   const auto teams = small_teams_for(problem);
   const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
-  if (team != teams.end() && bytes <= (n < 16 ? 8192 : 6144)) {
+  const bool is_small = team != teams.end() && bytes <= (n < 16 ? 8192 : 6144);
+  // With few matrices only latency counts, and a block's is the lower from about this size on.
+  const bool block_is_sooner = n >= 12 && problem.batch * 32 <= lanes_in_one_round;
+  if (platform == Platform::cpu ? n <= max_cpu_iteration_order : is_small && !block_is_sooner) {
     tuning.method = Method::iteration;
-    tuning.lanes = m > n + 1 ? std::max(team->lanes, by_bytes) : team->lanes;
-    while (tuning.lanes < 16 && tuning.lanes < m &&
-           problem.batch * tuning.lanes * 2 <= lanes_in_one_round)
+    tuning.lanes = is_small ? std::max(team->lanes, m > n + 1 ? by_bytes : 1) : 1;
+    while (tuning.lanes < std::min<std::int64_t>(m, 32) &&
+           problem.batch * tuning.lanes * 2 <= 2 * lanes_in_one_round) {
       tuning.lanes *= 2;
+    }
   } else {
     tuning.method = Method::divide_on_chip;
-    tuning.lanes = static_cast<int>(std::clamp<std::int64_t>(n, by_bytes, max_block_size));
+    const bool one_warp = size_of(problem.dtype) == 4 && n <= (problem.options.vectors ? 38 : 50);
+    tuning.lanes = std::max(
+        by_bytes, one_warp ? 32 : static_cast<int>(std::min<std::int64_t>(n, max_block_size)));
+    if (problem.operation == Operation::eigh && bytes <= 192 * 1024)
+      tuning.lanes = std::min(tuning.lanes, 256);
   }
   return tuning;
 }
 
 bool lapack_is_faster(const Problem& problem) {
+  if (problem.operation == Operation::eigh || problem.operation == Operation::svd) {
+    const std::int64_t n = std::min(problem.rows, problem.cols);
+    const std::int64_t m = std::max(problem.rows, problem.cols);
+    return n >= 4 && m * n >= lapack_spectral_entries;
+  }
   const int* from = eig::needs_vectors(problem) ? lapack_eig : lapack_eigvals;
   if (problem.operation == Operation::schur) from = lapack_schur;
   if (problem.operation == Operation::hessenberg) from = lapack_hessenberg;

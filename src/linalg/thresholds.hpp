@@ -43,7 +43,7 @@ struct SpectralTuning {
   std::size_t workspace_free_bytes = std::size_t{48} * 1024;  ///< a matrix this small has none
 };
 
-SpectralTuning spectral_tuning(const Problem& problem);
+SpectralTuning spectral_tuning(const Problem& problem, Platform platform);
 
 /// Whether `auto` should prefer LAPACK on a CPU.
 bool lapack_is_faster(const Problem& problem);

@@ -19,16 +19,15 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
   using R = Real<T>;
   const int n = job.cols;
   const auto a = own.matrix();
-  const spectral::Bands<R> bands{own.diagonal(), own.coupling()};
+  const spectral::Bands<R> bands = own.bands();
   const Screening screening = screen_and_scale(team, a, n, n);
   if (!screening.finite) return info_not_finite;
 
-  reduce_to_tridiagonal(team, a, n, bands, own.template spare<T>(), own.vector());
-  if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.template spare<T>());
+  reduce_to_tridiagonal(team, a, n, bands, own.spare(), own.vector());
+  if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.spare());
   const R unscale = scale_to_unit(team, bands, n);
-  const spectral::Vectors<decltype(own.matrix())> vectors{a, job.vectors ? n : 0};
-  if (!iterate(team, bands, n, vectors, own.template spare<PlaneRotation<R>>(),
-               job.step_limit * n)) {
+  const spectral::Vectors<T> vectors{a, job.vectors ? n : 0};
+  if (!iterate(team, bands, n, vectors, own.spare_bands(), job.step_limit * n)) {
     return info_no_convergence;
   }
 
@@ -44,14 +43,14 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
 /// For order N in registers, or for any order on chip if N is 0.
 template <class T, int N>
 struct SmallKernel {
-  static constexpr int max_registers = N > 0 ? 64 + sizeof(T) * N* N / 2 : 64 + 4 * sizeof(T);
+  static constexpr int max_registers = N > 0 ? 64 + sizeof(T) * N* N / 2 : 96;
 
   Job job;
 
   template <class Team, class Lanes>
   SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
     const int n = N > 0 ? N : job.cols;
-    for_each_entry<spectral::loads_in_flight<N>, true>(
+    for_each_entry<spectral::loads_in_flight<T, N>, true>(
         crew, n, n, InputView<T>(job.a, 0).by_rows(),
         [&](int k, int i, int j) { return InputView<T>(job.a, crew.first).later(k)(i, j); },
         [&](int k, int i, int j, T value) {

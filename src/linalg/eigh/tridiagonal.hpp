@@ -36,7 +36,7 @@ SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Refl
     Packet<T>* const column = packets(a.column(line.index));
     const T along_product = -conj(h.v[line.index]);
     const T along_v = conj(h.v[line.index] * overlap - product[line.index]);
-    line.template steps<depth>(
+    line.template steps<Limits<Real<T>>::single ? 2 : depth>(
         head, tail,
         [&](int p) {
           return add_multiple(

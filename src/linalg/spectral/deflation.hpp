@@ -10,8 +10,7 @@
 
 namespace shoal::spectral {
 
-template <Form Kind>
-inline constexpr int null_columns = Kind == Form::bidiagonal ? 1 : 0;
+SHOAL_INLINE constexpr int null_columns(Form kind) { return kind == Form::bidiagonal ? 1 : 0; }
 
 /// The size of the entries that join two nodes.
 template <Form Kind, class R>
@@ -29,7 +28,7 @@ SHOAL_DEVICE void place_pole(const MergeArrays<R>& arrays, const Span& span, int
   R peak = joint_size<Kind>(arrays, span);
   int place = span.begin;
   SHOAL_UNROLL(4)
-  for (int i = span.begin; i < span.end - null_columns<Kind>; ++i) {
+  for (int i = span.begin; i < span.end - null_columns(Kind); ++i) {
     const R other = values[i];
     peak = larger(peak, std::fabs(other));
     place += other < value || (other == value && i < j) ? 1 : 0;
@@ -91,7 +90,7 @@ class Deflator {
     Pole<R> previous{0, 0};
     int previous_column = 0;
     SHOAL_UNROLL(1)
-    for (int i = begin; i < span_.end - null_columns<Kind>; ++i) {
+    for (int i = begin; i < span_.end - null_columns(Kind); ++i) {
       Pole<R> pole = poles[i];
       const int column = columns[i];
       if (std::fabs(pole.weight) * strength > tolerance) {

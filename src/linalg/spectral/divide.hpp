@@ -67,12 +67,12 @@ SHOAL_DEVICE void start_leaves(const Team& team, const MergeArrays<R>& arrays, i
 
 template <Form Kind, class Team, class R>
 SHOAL_DEVICE void prepare_merges(const Team& team, const MergeArrays<R>& arrays, int n, int depth) {
-  const int leaves = n + null_columns<Kind>;
+  const int leaves = n + null_columns(Kind);
   for_lanes(team, 0, n, [&](int j) {
     const Span span = span_of(j, leaves, depth);
     arrays.nodes()[j] = span.begin;
     if (j == span.begin) arrays.merges()[j] = {0, 0, span.end, 0, 0};
-    if (span.middle < span.end && j < span.end - null_columns<Kind>)
+    if (span.middle < span.end && j < span.end - null_columns(Kind))
       place_pole<Kind>(arrays, span, j);
   });
   team.sync();
@@ -99,7 +99,7 @@ SHOAL_DEVICE bool divide_and_conquer(const Team& team, const MergeArrays<R>& arr
   };
 
   start_leaves<Kind>(team, arrays, n);
-  const int leaves = n + null_columns<Kind>;
+  const int leaves = n + null_columns(Kind);
   bool failed = false;
   SHOAL_UNROLL(1)
   for (int depth = leaves > 1 ? highest_bit(leaves - 1) : -1; depth >= 0; --depth) {

@@ -91,7 +91,8 @@ class MergeArrays {
 
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V* array(int bytes_before) const {
-    return reinterpret_cast<V*>(memory_ + static_cast<std::ptrdiff_t>(bytes_before * n_));
+    const int offset = bytes_before * n_;
+    return reinterpret_cast<V*>(&memory_[offset]);
   }
 
   std::byte* memory_;

@@ -99,7 +99,8 @@ SHOAL_DEVICE bool find_root(const Pole<R>* poles, int count, int index, R total,
     for (int i = 0; i < count; ++i) {
       const Pole<R> pole = poles[i];
       R inverse = quick_reciprocal(distance<Kind>(pole.at, root));
-      if (static_cast<unsigned>(i - index) < left_out) inverse = 0;
+      const auto beyond = static_cast<unsigned>(i - index);
+      if (beyond < left_out) inverse = 0;
       sums.add(std::fabs(pole.weight) * inverse, unit * inverse);
     }
     const R over_unit = quick_reciprocal(unit);

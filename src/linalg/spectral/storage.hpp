@@ -2,14 +2,15 @@
 #pragma once
 
 #include "linalg/blocks/staging.hpp"
+#include "linalg/spectral/bands.hpp"
 #include "linalg/spectral/job.hpp"
 #include "linalg/spectral/update.hpp"
 
 namespace shoal::spectral {
 
 /// For a crew's matrices of order N, or of any if N is 0. A warp of 3x3 matrices needs 11 rounds.
-template <int N>
-inline constexpr int loads_in_flight = N == 3 ? 11 : 8;
+template <class T, int N>
+inline constexpr int loads_in_flight = N == 3 ? 11 : larger<int>(8, N == 0 ? 64 / sizeof(T) : 0);
 
 /// The memory of one team of a crew.
 template <class T>
@@ -19,13 +20,13 @@ class SmallStorage {
   using Matrix = MatrixView<T, Memory::on_chip>;
 
   template <class Lanes>
-  SHOAL_DEVICE SmallStorage(const Job& job, const Crew<Lanes>& crew, int team)
-      : job_(job),
-        matrices_(crew.on_chip +
-                  static_cast<std::ptrdiff_t>(team * static_cast<int>(job.layout.bytes))),
-        scalars_(reinterpret_cast<R*>(crew.on_chip +
-                                      (crew.capacity * static_cast<int>(job.layout.bytes) +
-                                       team * job.layout.scalar_bytes))) {}
+  SHOAL_DEVICE SmallStorage(const Job& job, const Crew<Lanes>& crew, int team) : job_(job) {
+    const auto bytes = static_cast<int>(job.layout.bytes);
+    const int before_matrices = team * bytes;
+    const int before_scalars = crew.capacity * bytes + team * job.layout.scalar_bytes;
+    matrices_ = crew.on_chip + before_matrices;
+    scalars_ = reinterpret_cast<R*>(crew.on_chip + before_scalars);
+  }
 
   /// A, then the eigenvectors or U.
   [[nodiscard]] SHOAL_DEVICE Matrix matrix() const { return {array<T>(0), job_.layout.stride}; }
@@ -40,12 +41,15 @@ class SmallStorage {
   }
 
   [[nodiscard]] SHOAL_DEVICE R* diagonal() const { return scalars_; }
-  [[nodiscard]] SHOAL_DEVICE R* coupling() const { return scalars_ + job_.cols; }
+  [[nodiscard]] SHOAL_DEVICE Bands<R> bands() const { return {scalars_, scalars_ + job_.cols}; }
 
-  /// The reflectors' tau, then each sweep's rotations, then phases.
-  template <class V>
-  [[nodiscard]] SHOAL_DEVICE V* spare() const {
-    return reinterpret_cast<V*>(coupling() + job_.cols);
+  /// The reflectors' tau, then `spare_bands` if the team has several lanes, then phases.
+  [[nodiscard]] SHOAL_DEVICE T* spare() const {
+    return reinterpret_cast<T*>(spare_bands().diagonal);
+  }
+  [[nodiscard]] SHOAL_DEVICE Bands<R> spare_bands() const {
+    R* const after = bands().coupling + job_.cols;
+    return {after, after + job_.cols};
   }
 
  private:
@@ -55,8 +59,8 @@ class SmallStorage {
   }
 
   const Job& job_;
-  std::byte* matrices_;
-  R* scalars_;
+  std::byte* matrices_ = nullptr;
+  R* scalars_ = nullptr;
 };
 
 /// A matrix that does not quite fit on chip. Its first columns, which a reduction soon has done
@@ -80,7 +84,8 @@ struct SplitView {
 
 /// As few as compile without spills in the loops that matter.
 template <class T, Memory Where>
-inline constexpr int divide_registers = Where == Memory::on_chip ? 64 + 4 * sizeof(T) : 128;
+inline constexpr int divide_registers =
+    Where == Memory::on_chip ? 32 + 4 * (sizeof(T) + sizeof(Real<T>)) : 128;
 
 /// The memory of a team that divides and conquers. With Memory::device it may be anywhere.
 template <class T, Memory Where>
@@ -169,7 +174,7 @@ template <class T, int N, class Lanes>
 SHOAL_DEVICE void store_results(const Crew<Lanes>& crew, const Job& job, bool has_right) {
   const auto store = [&]<class V>(const Output& output, int rows, int cols, const auto& entry) {
     const StridedView<V> first = matrix_of<V>(output, crew.first);
-    for_each_entry<2>(
+    for_each_entry<N == 0 ? 4 : 2>(
         crew, rows, cols, first.by_rows(),
         [&](int k, int i, int j) { return entry(SmallStorage<T>(job, crew, k), i, j); },
         [&](int k, int i, int j, V value) { (&first(i, j))[k * output.batch_stride] = value; });

@@ -53,10 +53,8 @@ Layout iteration_layout(const Problem& problem, int lanes) {
   }
   layout.vector = arena.take(column_bytes(problem, problem.cols, false), packet_bytes);
   layout.bytes = static_cast<std::int64_t>(odd_multiple(arena.size(), packet_bytes));
-  // The two diagonals, then for each side its tau, which gives way to a sweep's rotations.
-  const std::size_t per_side = problem.options.vectors ? 2 * real_bytes : element;
-  layout.scalar_bytes =
-      static_cast<int>(odd_multiple(n * (2 * real_bytes + sides(problem) * per_side), element));
+  const std::size_t spare = std::max(sides(problem) * element, lanes > 1 ? 2 * real_bytes : 0);
+  layout.scalar_bytes = static_cast<int>(odd_multiple(n * (2 * real_bytes + spare), element));
   return layout;
 }
 

@@ -4,7 +4,7 @@
 // rounding, which lets the shift through, so that there is only one kind of sweep.
 #pragma once
 
-#include "linalg/spectral/bands.hpp"
+#include "linalg/spectral/sweeps.hpp"
 
 namespace shoal::svd {
 
@@ -25,63 +25,63 @@ SHOAL_DEVICE R shift_offset(R first, R corner, R second) {
              : 0;
 }
 
-/// A sweep leaves couplings of an ulp or two of their neighbours even where it has converged.
+/// `rotation_onto_first` without its branch, for an x that may be changed by far less than the
+/// floor.
 template <class R>
-SHOAL_DEVICE bool splits_after(const spectral::Bands<R>& bands, int k) {
-  return bands.is_coupling_below(k, 2 * Limits<R>::epsilon, entry_floor<R>);
+SHOAL_DEVICE PlaneRotation<R> quick_rotation(R x, R y, R& length) {
+  x = spectral::raised(x, static_cast<R>(Limits<R>::single ? 0x1p-62 : 0x1p-500));
+  const R square = x * x + y * y;
+  const R over_length = rsqrt_of_normal(square);
+  length = square * over_length;
+  return {x * over_length, y * over_length};
 }
 
-/// The rotations of a sweep. Both are null if no vectors are wanted.
-template <class R>
-struct SweepLog {
-  PlaneRotation<R>* left;
-  PlaneRotation<R>* right;
-};
-
 /// One step on the indices from `low` to `high`.
-template <class R>
-SHOAL_DEVICE void sweep(const spectral::Bands<R>& bands, int low, int high,
-                        const SweepLog<R>& log) {
+template <class R, class Rotator>
+SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>& to, bool writes,
+                        int low, int high, Rotator rotator) {
   constexpr R floor = entry_floor<R>;
-  R* const d = bands.diagonal;
-  R* const e = bands.coupling;
-  R diagonal = spectral::at_least(d[low], floor);
+  const R* const d = from.diagonal;
+  const R* const e = from.coupling;
+  R diagonal = spectral::raised(d[low], floor);
   R coupling = e[low];
-  R ahead =
+  const R shifted =
       (diagonal - d[high]) * (diagonal + d[high]) - shift_offset(d[high - 1], e[high - 1], d[high]);
-  R bulge = diagonal * coupling;
+  R ahead = shifted * quick_reciprocal(diagonal);
+  R bulge = coupling;
   SHOAL_UNROLL(1)
   for (int k = low; k < high; ++k) {
-    R next_diagonal = spectral::at_least(d[k + 1], floor);
+    const R loaded = d[k + 1];
     const R next_coupling = e[k + 1];
+    rotator.prepare();
     R length = 0;
-    const PlaneRotation<R> right = rotation_onto_first(ahead, bulge, length);
-    if (k > low) e[k - 1] = length;
+    const PlaneRotation<R> right = quick_rotation(ahead, bulge, length);
+    if (writes && k > low) to.coupling[k - 1] = length;
     right.apply(diagonal, coupling);
-    const PlaneRotation<R> left = rotation_onto_first(diagonal, right.s * next_diagonal, length);
-    d[k] = length;
+    R next_diagonal = spectral::raised(loaded, floor);
+    const PlaneRotation<R> left = quick_rotation(diagonal, right.s * next_diagonal, length);
+    if (writes) to.diagonal[k] = length;
     next_diagonal *= right.c;
     left.apply(coupling, next_diagonal);
     ahead = coupling;
     bulge = left.s * next_coupling;
     diagonal = next_diagonal;
     coupling = left.c * next_coupling;
-    if (log.left != nullptr) {
-      log.left[k] = left;
-      log.right[k] = right;
-    }
+    rotator.apply(k, left, right);
   }
-  e[high - 1] = ahead;
-  d[high] = std::fabs(diagonal) > 2 * floor ? diagonal : 0;
+  rotator.finish();
+  if (writes) {
+    to.coupling[high - 1] = ahead;
+    to.diagonal[high] = std::fabs(diagonal) > 4 * floor ? diagonal : 0;
+  }
 }
 
 /// Diagonalizes bands that are scaled to about 1, and leaves values of either sign. Returns whether
 /// that took at most `sweeps`. Syncs at the end.
-template <class Team, class R, class View>
+template <class Team, class R, class T>
 SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int n,
-                          spectral::Vectors<View> left, spectral::Vectors<View> right,
-                          PlaneRotation<R>* rotations, int sweeps) {
-  using T = typename View::Scalar;
+                          spectral::Vectors<T> left, spectral::Vectors<T> right,
+                          const spectral::Bands<R>& spare, int sweeps) {
   if (bands.rises_steeply(n)) {
     // Backwards and transposed, it is upper bidiagonal again.
     team.sync();
@@ -91,37 +91,18 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
     swap_values(left, right);
     team.sync();
   }
-  const SweepLog<R> log{left.rows > 0 ? rotations : nullptr, rotations + n};
-  const auto deflate = [&](int high) {
-    SHOAL_UNROLL(1)
-    while (high > 0 && splits_after(bands, high - 1)) --high;
-    return high;
+
+  // A sweep leaves couplings of an ulp or two of their neighbours even where it has converged.
+  const auto splits_after = [&](int k) {
+    return bands.is_coupling_below(k, 2 * Limits<R>::epsilon, entry_floor<R>);
   };
-  int high = deflate(n - 1);
-  SHOAL_UNROLL(1)
-  for (; high > 0 && sweeps > 0; --sweeps) {
-    int low = 0;
-    for_lanes(team, 0, high - 1, [&](int k) {
-      if (splits_after(bands, k)) low = k + 1;
-    });
-    low = team_max(team, low);
-    team.sync();
-    if (team.rank() == 0) {
-      if (low > 0) bands.coupling[low - 1] = 0;
-      sweep(bands, low, high, log);
-    }
-    team.sync();
-    const int left_packets = packets_in<T>(left.rows);
-    for_lanes(team, 0, left_packets + packets_in<T>(right.rows), [&](int p) {
-      const bool on_left = p < left_packets;
-      const spectral::Vectors<View> side = on_left ? left : right;
-      side.replay(on_left ? p : p - left_packets, on_left ? log.left : log.right, low, high);
-    });
-    high = deflate(high);
-    forget(high);
-  }
-  team.sync();
-  return high == 0;
+  return spectral::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
+    spectral::run_sweep<Team::kind == TeamKind::lane ? 4 : 2>(
+        team, bands, spare, left, right, low, high,
+        [&](const spectral::Bands<R>& to, bool writes, const auto& rotator) {
+          sweep(bands, to, writes, low, high, rotator);
+        });
+  });
 }
 
 }  // namespace shoal::svd

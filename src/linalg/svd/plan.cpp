@@ -155,7 +155,7 @@ Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tu
 }
 
 Plan plan(const Problem& problem, Device device) {
-  return plan_native(problem, device, spectral_tuning(problem));
+  return plan_native(problem, device, spectral_tuning(problem, device.platform));
 }
 
 }  // namespace shoal::svd

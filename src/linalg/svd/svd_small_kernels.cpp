@@ -15,7 +15,7 @@ using spectral::SmallStorage;
 /// Normalizes both factors. A value's sign goes into the phase of the side that follows.
 template <class Team, class T>
 SHOAL_DEVICE void finish_vectors(const Team& team, const Job& job, const SmallStorage<T>& own) {
-  T* const phases = own.template spare<T>();
+  T* const phases = own.spare();
   for_steps(team, 0, 2, [&](int pass) {
     const bool left = (pass == 0) == job.transposed;
     spectral::normalize_columns(
@@ -35,11 +35,11 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
                                         const SmallStorage<T>& own) {
   using R = Real<T>;
   const int n = job.cols;
-  const spectral::Bands<R> bands{own.diagonal(), own.coupling()};
+  const spectral::Bands<R> bands = own.bands();
   const Screening screening = screen_and_scale(team, own.matrix(), job.rows, n);
   if (!screening.finite) return info_not_finite;
 
-  T* const tau = own.template spare<T>();
+  T* const tau = own.spare();
   reduce_to_bidiagonal(
       team, own.matrix(), job.rows, n, bands, tau,
       [&](int k) { return job.vectors ? own.right().column(k) : own.vector(); },
@@ -50,10 +50,9 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
                  left ? job.left_cols : n, n - side, side, left ? tau : tau + n);
   });
   const R unscale = scale_to_unit(team, bands, n);
-  using Vectors = spectral::Vectors<decltype(own.matrix())>;
+  using Vectors = spectral::Vectors<T>;
   if (!iterate(team, bands, n, Vectors{own.matrix(), job.vectors ? job.rows : 0},
-               Vectors{own.right(), job.vectors ? n : 0}, own.template spare<PlaneRotation<R>>(),
-               job.step_limit * n)) {
+               Vectors{own.right(), job.vectors ? n : 0}, own.spare_bands(), job.step_limit * n)) {
     return info_no_convergence;
   }
 
@@ -71,7 +70,7 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
 template <class T, int N>
 struct SmallKernel {
   static constexpr int max_registers = N > 0 ? smaller<int>(64 + sizeof(T) * N * N, 255)
-                                             : 64 + 4 * sizeof(T);
+                                             : 96 + 2 * sizeof(T);
 
   Job job;
 
@@ -79,7 +78,7 @@ struct SmallKernel {
   SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
     const int rows = N > 0 ? N : job.rows;
     const int cols = N > 0 ? N : job.cols;
-    for_each_entry<spectral::loads_in_flight<N>>(
+    for_each_entry<spectral::loads_in_flight<T, N>>(
         crew, rows, cols, InputView<T>(job.a, 0).by_rows(),
         [&](int k, int i, int j) { return InputView<T>(job.a, crew.first).later(k)(i, j); },
         [&](int k, int i, int j, T value) {
