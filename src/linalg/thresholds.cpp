@@ -5,7 +5,6 @@
 #include <span>
 
 #include "linalg/eig/layout.hpp"
-#include "linalg/spectral/job.hpp"
 
 namespace shoal {
 namespace {
@@ -54,21 +53,23 @@ constexpr Tier reduction[] = {
 constexpr Tier large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, hessenberg_on_chip}};
 
 // The teams that take QR steps for eigh and svd: see benchmarks/spectral_tiers.cpp.
-constexpr SmallTeam eigh_4[] = {{12, 1}, {16, 4}, {28, 8}};
-constexpr SmallTeam eigh_8[] = {{8, 1}, {12, 4}, {22, 8}};
+constexpr SmallTeam eigh_4[] = {{12, 1}, {22, 4}, {27, 8}};
+constexpr SmallTeam eigh_8[] = {{8, 1}, {14, 4}, {23, 8}};
 constexpr SmallTeam eigh_16[] = {{6, 1}, {9, 4}, {18, 8}};
-constexpr SmallTeam svd_4[] = {{8, 1}, {12, 4}, {21, 8}, {29, 16}};
-constexpr SmallTeam svd_8[] = {{6, 1}, {10, 4}, {17, 8}, {22, 16}};
+constexpr SmallTeam svd_4[] = {{8, 1}, {16, 4}, {29, 8}};
+constexpr SmallTeam svd_8[] = {{6, 1}, {10, 4}, {18, 8}, {23, 16}};
 constexpr SmallTeam svd_16[] = {{5, 1}, {7, 4}, {12, 8}, {18, 16}};
-constexpr SmallTeam spectrum_4[] = {{12, 1}, {20, 4}, {28, 8}};
-constexpr SmallTeam spectrum_8[] = {{10, 1}, {14, 4}, {24, 8}};
+constexpr SmallTeam spectrum_4[] = {{12, 1}, {21, 4}, {28, 8}};
+constexpr SmallTeam spectrum_8[] = {{10, 1}, {15, 4}, {23, 8}};
 constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {18, 8}};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
 
-// A warp for each scheduler of a large GPU. A batch with fewer lanes waits on its slowest matrix.
-constexpr std::int64_t lanes_in_one_round = 16384;
+// With a warp for each scheduler of a large GPU or fewer, only the latency of one matrix counts.
+constexpr std::int64_t few_lanes = 16384;
+constexpr std::int64_t few_matrices = few_lanes / 32;
+constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lower latency
 
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
@@ -92,11 +93,39 @@ std::span<const Tier> tiers_for(const Problem& problem) {
   return problem.rows <= tiers.back().max_order ? tiers : large;
 }
 
-std::span<const SmallTeam> small_teams_for(const Problem& problem) {
+int lanes_for_bytes(std::size_t bytes) {
+  return static_cast<int>(
+      std::bit_floor(std::min<std::size_t>(bytes / bytes_per_lane, max_block_size)));
+}
+
+/// The lanes that take QR steps on a matrix that is not wide, or 0 if a block is faster.
+int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   static constexpr std::span<const SmallTeam> table[3][3] = {
       {spectrum_4, spectrum_8, spectrum_16}, {eigh_4, eigh_8, eigh_16}, {svd_4, svd_8, svd_16}};
   const int factors = problem.operation == Operation::svd ? 2 : 1;
-  return table[problem.options.vectors ? factors : 0][size_of(problem.dtype) / 8];
+  const auto teams = table[problem.options.vectors ? factors : 0][size_of(problem.dtype) / 8];
+  const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
+  const std::int64_t cols = problem.options.full && problem.options.vectors ? rows : n;
+  const std::size_t bytes = rows * cols * size_of(problem.dtype);
+  if (team == teams.end() || bytes > (n < 16 ? 32 : 24) * bytes_per_lane) return 0;
+  if (problem.batch <= few_matrices && n >= min_order_for_few) return 0;
+  int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes) : 1);
+  while (lanes < std::min<std::int64_t>(rows, 32) && problem.batch * lanes <= few_lanes) lanes *= 2;
+  return lanes;
+}
+
+/// The lanes that divide and conquer: one for each column at least, unless a second warp would have
+/// too few of these to earn its registers.
+int block_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
+  const std::size_t bytes = rows * n * size_of(problem.dtype);
+  const bool one_warp = problem.batch > few_matrices && size_of(problem.dtype) == 4 &&
+                        n <= (problem.options.vectors ? 38 : 50);
+  const auto for_columns =
+      static_cast<int>(std::min<std::int64_t>(n, one_warp ? 32 : max_block_size));
+  // eigh does less between two barriers, so that more than eight warps only pay off chip.
+  const bool is_eigh = problem.operation == Operation::eigh;
+  const int most = is_eigh && bytes <= std::size_t{200} * 1024 ? 256 : max_block_size;
+  return std::max(for_columns, std::min(lanes_for_bytes(bytes), most));
 }
 
 }  // namespace
@@ -114,35 +143,14 @@ SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
     return {Method::jacobi};
 
   SpectralTuning tuning;
-  const auto bytes_of = [&](std::int64_t rows) {
-    return static_cast<std::size_t>(rows * n) * size_of(problem.dtype);
-  };
-  tuning.qr_first = m >= 2 * n && bytes_of(m) > tuning.workspace_free_bytes;
+  const std::size_t row_bytes = n * size_of(problem.dtype);
+  tuning.qr_first = m >= 2 * n && m * row_bytes > tuning.workspace_free_bytes;
   tuning.qr_lanes = n <= 48 ? 128 : 256;
-  const std::size_t bytes = bytes_of(tuning.qr_first ? n : m);
-  const auto by_bytes = static_cast<int>(
-      std::bit_floor(std::min<std::size_t>(bytes / bytes_per_lane, max_block_size)));
-
-  const auto teams = small_teams_for(problem);
-  const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
-  const bool is_small = team != teams.end() && bytes <= (n < 16 ? 8192 : 6144);
-  // With few matrices only latency counts, and a block's is the lower from about this size on.
-  const bool block_is_sooner = n >= 12 && problem.batch * 32 <= lanes_in_one_round;
-  if (platform == Platform::cpu ? n <= max_cpu_iteration_order : is_small && !block_is_sooner) {
-    tuning.method = Method::iteration;
-    tuning.lanes = is_small ? std::max(team->lanes, m > n + 1 ? by_bytes : 1) : 1;
-    while (tuning.lanes < std::min<std::int64_t>(m, 32) &&
-           problem.batch * tuning.lanes * 2 <= 2 * lanes_in_one_round) {
-      tuning.lanes *= 2;
-    }
-  } else {
-    tuning.method = Method::divide_on_chip;
-    const bool one_warp = size_of(problem.dtype) == 4 && n <= (problem.options.vectors ? 38 : 50);
-    tuning.lanes = std::max(
-        by_bytes, one_warp ? 32 : static_cast<int>(std::min<std::int64_t>(n, max_block_size)));
-    if (problem.operation == Operation::eigh && bytes <= 192 * 1024)
-      tuning.lanes = std::min(tuning.lanes, 256);
-  }
+  const std::int64_t rows = tuning.qr_first ? n : m;
+  const int small_team = platform == Platform::cpu ? static_cast<int>(n <= max_cpu_iteration_order)
+                                                   : small_team_for(problem, rows, n);
+  tuning.method = small_team > 0 ? Method::iteration : Method::divide_on_chip;
+  tuning.lanes = small_team > 0 ? small_team : block_for(problem, rows, n);
   return tuning;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "linalg/eig/job.hpp"
+#include "linalg/spectral/job.hpp"
 #include "shoal/problem.hpp"
 
 namespace shoal {
@@ -19,14 +20,6 @@ struct EigTuning {
 };
 
 EigTuning eig_tuning(const Problem& problem);
-
-/// How eigh and svd diagonalize.
-enum class Method : std::uint8_t {
-  jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
-  iteration,         ///< a part of a warp reduces on chip, then takes QR steps
-  divide_on_chip,    ///< a block reduces, then divides and conquers
-  divide_in_memory,  ///< the same, with what does not fit on chip in the workspace
-};
 
 /// For eigh and svd. A method that cannot serve gives way to a later one.
 struct SpectralTuning {

@@ -55,7 +55,10 @@ std::optional<TeamShape> choose_crew(const DeviceProperties& device, int lanes,
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
                       std::size_t element_bytes) {
   const int width = device.warp_width;
-  if (width == 1) return {.on_chip_stride = static_cast<int>(on_chip_bytes)};
+  // A CPU judges the work for a matrix by these bytes, and one with none on chip is a large one.
+  if (width == 1)
+    return {.on_chip_stride =
+                static_cast<int>(on_chip_bytes > 0 ? on_chip_bytes : device.on_chip_bytes)};
 
   for (; lanes < width; lanes *= 2) {
     const std::size_t stride = staggered(on_chip_bytes, lanes, element_bytes);

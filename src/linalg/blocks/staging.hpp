@@ -87,6 +87,15 @@ SHOAL_DEVICE void for_each_entry(const Crew<Lanes>& crew, int rows, int cols, bo
   }
 }
 
+/// Writes entry (i, j) of the lower triangle to both triangles of `a`.
+template <class View, class T>
+SHOAL_DEVICE void set_mirrored(const View& a, int i, int j, T value, bool conjugate) {
+  if (conjugate) value = conj(value);
+  if (i == j) value = T{real(value)};
+  a(j, i) = conj(value);
+  a(i, j) = value;
+}
+
 /// Writes the zeros that pad the first `cols` columns.
 template <class Team, class View>
 SHOAL_DEVICE void clear_padding(const Team& team, const View& a, int rows, int cols) {

@@ -3,33 +3,18 @@
 #include "linalg/eigh/kernels.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
 #include "linalg/spectral/divide.hpp"
+#include "linalg/spectral/divide_kernel.hpp"
 #include "linalg/spectral/finish.hpp"
-#include "linalg/spectral/storage.hpp"
-#include "platform/target.hpp"
 
 namespace shoal::eigh {
 namespace {
 
 using spectral::Job;
 
-template <class T, Memory Where>
-struct DivideKernel {
-  using R = Real<T>;
-  static constexpr int max_registers = spectral::divide_registers<T, Where>;
-
-  Job job;
-
-  template <class Team>
-  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
-    const std::int32_t info =
-        solve(team, item, spectral::DivideStorage<T, Where>(job, item, on_chip));
-    if (info != info_ok) spectral::store_failure<T>(team, job, item);
-    spectral::report(team, job, item, info);
-  }
-
-  template <class Team>
-  [[nodiscard]] SHOAL_DEVICE std::int32_t solve(
-      const Team& team, std::int64_t item, const spectral::DivideStorage<T, Where>& own) const {
+struct Solver {
+  template <class Team, class T, Memory Where>
+  static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
+                                         const spectral::DivideStorage<T, Where>& own) {
     const int n = job.cols;
     const auto a = own.matrix();
     const InputView<T> source(job.a, item);
@@ -57,7 +42,7 @@ struct DivideKernel {
     if (job.vectors) spectral::normalize_columns(team, a, n);
     team.sync();
     for_lanes(team, 0, n, [&](int k) {
-      matrix_of<R>(job.values, item)(k, 0) =
+      matrix_of<Real<T>>(job.values, item)(k, 0) =
           times_power_of_two(arrays.values()[order[k]], screening.exponent);
     });
     if (job.vectors) {
@@ -72,10 +57,7 @@ struct DivideKernel {
 
 template <Target Where, class T>
 void launch_divide(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::with_memory<Where>(job, [&]<Memory Place>() {
-    target::for_each_team<available(Where, TeamKind::block)>(DivideKernel<T, Place>{job}, batch,
-                                                             shape, queue);
-  });
+  spectral::launch_divide_kernel<Where, Solver, T>(job, batch, shape, queue);
 }
 
 template void launch_divide<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,

@@ -3,8 +3,7 @@
 #include "linalg/eigh/jacobi.hpp"
 #include "linalg/eigh/kernels.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
-#include "linalg/spectral/storage.hpp"
-#include "platform/target.hpp"
+#include "linalg/spectral/small_kernel.hpp"
 
 namespace shoal::eigh {
 namespace {
@@ -40,64 +39,31 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
   return info_ok;
 }
 
-/// For order N in registers, or for any order on chip if N is 0.
-template <class T, int N>
-struct SmallKernel {
+struct Solver {
+  static constexpr bool hermitian = true;
+  template <class T, int N>
   static constexpr int max_registers = N > 0 ? 64 + sizeof(T) * N* N / 2 : 96;
 
-  Job job;
+  template <int N, class T>
+  static SHOAL_DEVICE std::int32_t in_registers(const Job& job, const SmallStorage<T>& own) {
+    return solve_in_registers<N>(own.matrix().data, own.diagonal(), job.vectors, job.step_limit);
+  }
 
-  template <class Team, class Lanes>
-  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
-    const int n = N > 0 ? N : job.cols;
-    for_each_entry<spectral::loads_in_flight<T, N>, true>(
-        crew, n, n, InputView<T>(job.a, 0).by_rows(),
-        [&](int k, int i, int j) { return InputView<T>(job.a, crew.first).later(k)(i, j); },
-        [&](int k, int i, int j, T value) {
-          set_mirrored(SmallStorage<T>(job, crew, k).matrix(), i, j, value, job.transposed);
-        });
-    const SmallStorage<T> own(job, crew, crew.own);
-    if (N == 0) clear_padding(team, own.matrix(), n, n);
-    crew.lanes.sync();
-
-    if (crew.own < crew.count) {
-      std::int32_t info = info_ok;
-      if constexpr (N > 0) {
-        info =
-            solve_in_registers<N>(own.matrix().data, own.diagonal(), job.vectors, job.step_limit);
-      } else {
-        info = solve_on_chip(team, job, own);
-      }
-      if (info != info_ok) spectral::spoil_results(team, job, own, N == 0);
-      spectral::report(team, job, crew.first + crew.own, info);
-    }
-    crew.lanes.sync();
-    spectral::store_results<T, N>(crew, job, false);
+  template <class Team, class T>
+  static SHOAL_DEVICE std::int32_t on_chip(const Team& team, const Job& job,
+                                           const SmallStorage<T>& own) {
+    return solve_on_chip(team, job, own);
   }
 };
 
 }  // namespace
 
 template <Target Where, class T>
-void launch_jacobi(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::with_jacobi_order(job.cols, [&]<int N>() {
-    target::for_each_crew<TeamKind::lane>(SmallKernel<T, N>{job}, batch, shape, queue);
-  });
+void launch_small(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  spectral::launch_small_kernel<Where, Solver, T>(job, batch, shape, queue);
 }
 
-template <Target Where, class T>
-void launch_iteration(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  if (shape.kind == TeamKind::lane) {
-    target::for_each_crew<TeamKind::lane>(SmallKernel<T, 0>{job}, batch, shape, queue);
-  } else {
-    target::for_each_crew<available(Where, TeamKind::group)>(SmallKernel<T, 0>{job}, batch, shape,
-                                                             queue);
-  }
-}
-
-template void launch_jacobi<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
-                                                     Queue);
-template void launch_iteration<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
-                                                        Queue);
+template void launch_small<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
+                                                    Queue);
 
 }  // namespace shoal::eigh

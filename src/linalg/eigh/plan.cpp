@@ -1,6 +1,7 @@
 #include "linalg/eigh/plan.hpp"
 
 #include "core/failure.hpp"
+#include "core/views.hpp"
 #include "linalg/eigh/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
 #include "platform/dispatch.hpp"
@@ -40,10 +41,7 @@ Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tu
     job.info = buffers.info;
     job.workspace = static_cast<std::byte*>(workspace.data);
     with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
-      auto start = launch_divide<Where, T>;
-      if (tier.method == Method::jacobi) start = launch_jacobi<Where, T>;
-      if (tier.method == Method::iteration) start = launch_iteration<Where, T>;
-      start(job, problem.batch, tier.shape, {device.ordinal, stream});
+      launch<Where, T>(job, problem.batch, tier.shape, {device.ordinal, stream});
     });
   };
   return plan;

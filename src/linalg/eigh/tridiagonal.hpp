@@ -6,15 +6,6 @@
 
 namespace shoal::eigh {
 
-/// Writes entry (i, j) of the lower triangle to both triangles of `a`.
-template <class View, class T>
-SHOAL_DEVICE void set_mirrored(const View& a, int i, int j, T value, bool conjugate) {
-  if (conjugate) value = conj(value);
-  if (i == j) value = T{real(value)};
-  a(j, i) = conj(value);
-  a(i, j) = value;
-}
-
 /// a = H^H a H on the indices of the reflector. `product` is a padded vector of finite entries.
 template <class Team, class View, class T>
 SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Reflector<T>& h,

@@ -10,7 +10,9 @@
 
 namespace shoal::spectral {
 
-SHOAL_INLINE constexpr int null_columns(Form kind) { return kind == Form::bidiagonal ? 1 : 0; }
+SHOAL_INLINE constexpr int null_columns(Form kind) {
+  return static_cast<int>(kind == Form::bidiagonal);
+}
 
 /// The size of the entries that join two nodes.
 template <Form Kind, class R>

@@ -4,9 +4,20 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/views.hpp"
 #include "platform/launch.hpp"
 #include "shoal/types.hpp"
+
+namespace shoal {
+
+/// How eigh and svd diagonalize.
+enum class Method : std::uint8_t {
+  jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
+  iteration,         ///< a part of a warp reduces on chip, then takes QR steps
+  divide_on_chip,    ///< a block reduces, then divides and conquers
+  divide_in_memory,  ///< the same, with what does not fit on chip in the workspace
+};
+
+}  // namespace shoal
 
 namespace shoal::spectral {
 
@@ -33,6 +44,7 @@ struct Layout {
 
 /// svd sees a wide matrix transposed, so that there are never fewer rows than columns.
 struct Job {
+  Method method = Method::iteration;
   int rows = 0;
   int cols = 0;
   int left_cols = 0;  ///< as many as `rows` for a full factor
@@ -50,25 +62,5 @@ struct Job {
   std::byte* workspace = nullptr;
   std::int64_t workspace_stride = 0;
 };
-
-/// Calls `body.template operator()<N>()` for an order N that has a kernel in registers.
-template <int N = min_jacobi_order, class Body>
-void with_jacobi_order(int n, const Body& body) {
-  if (n == N) {
-    body.template operator()<N>();
-  } else if constexpr (N < max_jacobi_order) {
-    with_jacobi_order<N + 1>(n, body);
-  }
-}
-
-/// Calls `body.template operator()<memory>()` for where a job's arrays are. To a CPU all is alike.
-template <Target Where, class Body>
-void with_memory(const Job& job, const Body& body) {
-  if (Where == Target::cpu || !job.layout.on_chip || job.layout.far_columns > 0) {
-    body.template operator()<Memory::device>();
-  } else if constexpr (Where == Target::gpu) {
-    body.template operator()<Memory::on_chip>();
-  }
-}
 
 }  // namespace shoal::spectral

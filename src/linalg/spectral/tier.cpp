@@ -120,7 +120,7 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
   const auto try_crew = [&](Method method, int lanes, const Layout& layout) {
     const auto shape = choose_crew(device, lanes, layout.bytes + layout.scalar_bytes);
     if (!shape) return false;
-    tier.method = method;
+    job.method = method;
     tier.shape = *shape;
     job.layout = layout;
     return true;
@@ -145,7 +145,7 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
       const int lanes = block_of(roomy ? tuning.lanes : std::max(tuning.lanes, n));
       job.layout = divide_layout(problem, roomy && width > 1, n > lanes);
       if (!fits(device, job.layout.bytes)) continue;
-      tier.method = Method::divide_on_chip;
+      job.method = Method::divide_on_chip;
       tier.shape = choose_team(device, lanes, job.layout.bytes, 1);
       return tier;
     }
@@ -158,7 +158,7 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
   job.layout = spilled_layout(
       problem, std::min(tuning.on_chip_limit, device.on_chip_bytes - block_exchange_bytes),
       n > lanes);
-  tier.method = Method::divide_in_memory;
+  job.method = Method::divide_in_memory;
   tier.shape = choose_team(device, lanes, job.layout.on_chip ? job.layout.bytes : 0, 1);
   return tier;
 }
@@ -179,8 +179,8 @@ std::string describe_tier(int lanes, Method method, bool qr_first) {
 
 std::string describe_tier(Device device, const Tier& tier, bool qr_first) {
   if (device.platform == Platform::cpu)
-    return "one thread" + describe_method(tier.method, qr_first);
-  return describe_tier(tier.shape.lanes, tier.method, qr_first);
+    return "one thread" + describe_method(tier.job.method, qr_first);
+  return describe_tier(tier.shape.lanes, tier.job.method, qr_first);
 }
 
 }  // namespace shoal::spectral

@@ -11,7 +11,6 @@
 namespace shoal::spectral {
 
 struct Tier {
-  Method method = Method::iteration;
   TeamShape shape;
   Job job;  ///< without its operands
 };

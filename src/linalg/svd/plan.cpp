@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/failure.hpp"
+#include "core/views.hpp"
 #include "linalg/spectral/tier.hpp"
 #include "linalg/svd/kernels.hpp"
 #include "linalg/svd/tall_plan.hpp"
@@ -60,7 +61,7 @@ Stages choose_stages(const Problem& given, const DeviceProperties& device,
   }
   if (problem.cols > 0) stages.core = spectral::choose_tier(problem, device, tuning, has_workspace);
   // The QR iteration has all of a full U on chip.
-  if (has_extra_columns && !(stages.core && stages.core->method == Method::iteration)) {
+  if (has_extra_columns && !(stages.core && stages.core->job.method == Method::iteration)) {
     stages.tall = plan_completion(problem, stages.transposed, device, tuning);
   }
   return stages;
@@ -88,8 +89,8 @@ void launch_stages(const Stages& stages, const spectral::Job& whole, std::int64_
                    Queue queue) {
   const TallPlan& tall = stages.tall;
   const auto launch_all = [&](const std::vector<TallLaunch>& launches) {
-    for (const TallLaunch& launch : launches) {
-      launch_tall<Where, T>(tall.bind(launch, whole, sizeof(T)), batch, launch.shape, queue);
+    for (const TallLaunch& stage : launches) {
+      launch_tall<Where, T>(tall.bind(stage, whole, sizeof(T)), batch, stage.shape, queue);
     }
   };
   launch_all(tall.before);
@@ -103,10 +104,7 @@ void launch_stages(const Stages& stages, const spectral::Job& whole, std::int64_
       if (job.vectors) job.left = triangle;
       job.workspace += tall.workspace_bytes;
     }
-    auto start = launch_divide<Where, T>;
-    if (stages.core->method == Method::jacobi) start = launch_jacobi<Where, T>;
-    if (stages.core->method == Method::iteration) start = launch_iteration<Where, T>;
-    start(job, batch, stages.core->shape, queue);
+    launch<Where, T>(job, batch, stages.core->shape, queue);
   }
   launch_all(tall.after);
 }

@@ -2,106 +2,92 @@
 // outputs, and divide and conquer runs once for each side, with the same bits both times.
 #include "linalg/blocks/transfer.hpp"
 #include "linalg/spectral/divide.hpp"
+#include "linalg/spectral/divide_kernel.hpp"
 #include "linalg/spectral/finish.hpp"
-#include "linalg/spectral/storage.hpp"
 #include "linalg/svd/bidiagonal.hpp"
 #include "linalg/svd/kernels.hpp"
-#include "platform/target.hpp"
 
 namespace shoal::svd {
 namespace {
 
+using spectral::DivideStorage;
 using spectral::Job;
 
-template <class T, Memory Where>
-struct DivideKernel {
-  using R = Real<T>;
-  using Storage = spectral::DivideStorage<T, Where>;
-  static constexpr int max_registers = spectral::divide_registers<T, Where>;
+/// Where a side's reflectors wait.
+template <class T>
+SHOAL_DEVICE StridedView<T> reflectors(const Job& job, std::int64_t item, bool left) {
+  return left ? matrix_of<T>(job.left, item) : as_columns(matrix_of<T>(job.right, item));
+}
 
-  Job job;
+template <class Team, class T, Memory Where>
+SHOAL_DEVICE void reduce(const Team& team, const Job& job, std::int64_t item,
+                         const DivideStorage<T, Where>& own) {
+  const int n = job.cols;
+  reduce_to_bidiagonal(
+      team, own.matrix(), job.rows, n, {own.arrays().diagonal(), own.arrays().coupling()},
+      own.tau(), [&](int) { return own.vector(); },
+      [&](int k, const T* v) {
+        for_lanes(team, 0, job.vectors ? n : 0,
+                  [&](int i) { reflectors<T>(job, item, false)(i, k) = i > k ? v[i] : T{0}; });
+      });
+  if (job.vectors) store_entries(team, reflectors<T>(job, item, true), job.rows, n, own.matrix());
+  team.sync();
+}
 
-  template <class Team>
-  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
-    const std::int32_t info = solve(team, item, Storage(job, item, on_chip));
-    if (info != info_ok) {
-      team.sync();
-      spectral::store_failure<T>(team, job, item);
-    }
-    spectral::report(team, job, item, info);
+/// The caller's right vectors lead, since their phases decide those of the others. Syncs at the
+/// end.
+template <class Team, class T, Memory Where>
+SHOAL_DEVICE bool solve_side(const Team& team, const Job& job, std::int64_t item,
+                             const DivideStorage<T, Where>& own, bool lead) {
+  const int n = job.cols;
+  const bool left = lead == job.transposed;
+  const int rows = left ? job.rows : n;
+  const auto a = own.matrix();
+  if (job.vectors) {
+    const int shift = left ? 0 : 1;
+    load_padded(team, a, rows, n - shift, reflectors<T>(job, item, left));
+    form_product(team, a, rows, n, n - shift, shift, left ? own.tau() : own.tau() + n);
   }
+  const bool converged = spectral::divide_and_conquer<spectral::Form::bidiagonal>(
+      team, own.arrays(), n, own.basis(rows, left), job.step_limit);
+  int* const order = own.order();
+  spectral::find_order<true>(team, own.arrays().values(), n, order);
+  if (job.vectors) {
+    T* const phases = own.vector();
+    spectral::normalize_columns(
+        team, a, rows, 0, n, lead, [&](int j, T phase) { phases[j] = phase; },
+        [&](int j) { return phases[j]; });
+    team.sync();
+    store_entries(team, matrix_of<T>(left ? job.left : job.right, item), rows, n,
+                  [&](int i, int j) {
+                    const T entry = a(i, order[j]);
+                    return left ? entry : conj(entry);
+                  });
+  }
+  team.sync();
+  return converged;
+}
 
-  template <class Team>
-  [[nodiscard]] SHOAL_DEVICE std::int32_t solve(const Team& team, std::int64_t item,
-                                                const Storage& own) const {
+struct Solver {
+  template <class Team, class T, Memory Where>
+  static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
+                                         const DivideStorage<T, Where>& own) {
     load_padded(team, own.matrix(), job.rows, job.cols, InputView<T>(job.a, item));
     const Screening screening = screen_and_scale(team, own.matrix(), job.rows, job.cols);
     if (!screening.finite) return info_not_finite;
-    reduce(team, item, own);
+    reduce(team, job, item, own);
 
     bool converged = true;
     SHOAL_UNROLL(1)
     for (int pass = 0; pass < (job.vectors ? 2 : 1) && converged; ++pass) {
-      converged = solve_side(team, item, own, pass == 0);
+      converged = solve_side(team, job, item, own, pass == 0);
     }
     if (!converged) return info_no_convergence;
     for_lanes(team, 0, job.cols, [&](int k) {
-      matrix_of<R>(job.values, item)(k, 0) =
+      matrix_of<Real<T>>(job.values, item)(k, 0) =
           times_power_of_two(own.arrays().values()[own.order()[k]], screening.exponent);
     });
     return info_ok;
-  }
-
-  /// Where a side's reflectors wait.
-  [[nodiscard]] SHOAL_DEVICE StridedView<T> reflectors(std::int64_t item, bool left) const {
-    return left ? matrix_of<T>(job.left, item) : as_columns(matrix_of<T>(job.right, item));
-  }
-
-  template <class Team>
-  SHOAL_DEVICE void reduce(const Team& team, std::int64_t item, const Storage& own) const {
-    const int n = job.cols;
-    reduce_to_bidiagonal(
-        team, own.matrix(), job.rows, n, {own.arrays().diagonal(), own.arrays().coupling()},
-        own.tau(), [&](int) { return own.vector(); },
-        [&](int k, const T* v) {
-          for_lanes(team, 0, job.vectors ? n : 0,
-                    [&](int i) { reflectors(item, false)(i, k) = i > k ? v[i] : T{0}; });
-        });
-    if (job.vectors) store_entries(team, reflectors(item, true), job.rows, n, own.matrix());
-    team.sync();
-  }
-
-  /// The caller's right vectors lead, since their phases decide those of the others.
-  template <class Team>
-  [[nodiscard]] SHOAL_DEVICE bool solve_side(const Team& team, std::int64_t item,
-                                             const Storage& own, bool lead) const {
-    const int n = job.cols;
-    const bool left = lead == job.transposed;
-    const int rows = left ? job.rows : n;
-    const auto a = own.matrix();
-    if (job.vectors) {
-      const int shift = left ? 0 : 1;
-      load_padded(team, a, rows, n - shift, reflectors(item, left));
-      form_product(team, a, rows, n, n - shift, shift, left ? own.tau() : own.tau() + n);
-    }
-    const bool converged = spectral::divide_and_conquer<spectral::Form::bidiagonal>(
-        team, own.arrays(), n, own.basis(rows, left), job.step_limit);
-    int* const order = own.order();
-    spectral::find_order<true>(team, own.arrays().values(), n, order);
-    if (job.vectors) {
-      T* const phases = own.vector();
-      spectral::normalize_columns(
-          team, a, rows, 0, n, lead, [&](int j, T phase) { phases[j] = phase; },
-          [&](int j) { return phases[j]; });
-      team.sync();
-      store_entries(team, matrix_of<T>(left ? job.left : job.right, item), rows, n,
-                    [&](int i, int j) {
-                      const T entry = a(i, order[j]);
-                      return left ? entry : conj(entry);
-                    });
-    }
-    team.sync();
-    return converged;
   }
 };
 
@@ -109,10 +95,7 @@ struct DivideKernel {
 
 template <Target Where, class T>
 void launch_divide(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::with_memory<Where>(job, [&]<Memory Place>() {
-    target::for_each_team<available(Where, TeamKind::block)>(DivideKernel<T, Place>{job}, batch,
-                                                             shape, queue);
-  });
+  spectral::launch_divide_kernel<Where, Solver, T>(job, batch, shape, queue);
 }
 
 template void launch_divide<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,

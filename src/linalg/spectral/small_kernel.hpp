@@ -1,16 +1,20 @@
-// The views that a Job's layout gives one matrix, and its results' way out.
+// The frame of eigh and svd where a warp has several matrices: its crew loads them, each team
+// solves its own, and the crew stores the results. A Solver has
+//
+//   hermitian                       whether only the lower triangle is read, and there is no V
+//   max_registers<T, N>
+//   in_registers<N>(job, storage)   for one lane; leaves the results sorted
+//   on_chip(team, job, storage)     leaves them in `storage.order()`
+//
+// and both functions return the matrix's info.
 #pragma once
 
 #include "linalg/blocks/staging.hpp"
 #include "linalg/spectral/bands.hpp"
 #include "linalg/spectral/job.hpp"
-#include "linalg/spectral/update.hpp"
+#include "platform/target.hpp"
 
 namespace shoal::spectral {
-
-/// For a crew's matrices of order N, or of any if N is 0. A warp of 3x3 matrices needs 11 rounds.
-template <class T, int N>
-inline constexpr int loads_in_flight = N == 3 ? 11 : larger<int>(8, N == 0 ? 64 / sizeof(T) : 0);
 
 /// The memory of one team of a crew.
 template <class T>
@@ -63,95 +67,6 @@ class SmallStorage {
   R* scalars_ = nullptr;
 };
 
-/// A matrix that does not quite fit on chip. Its first columns, which a reduction soon has done
-/// with, are in device memory.
-template <class T>
-struct SplitView {
-  using Scalar = T;
-  static constexpr Memory memory = Memory::device;
-
-  T* far;
-  T* near;
-  int far_columns;
-  int col_stride;
-
-  [[nodiscard]] SHOAL_DEVICE T* column(int j) const {
-    return (j < far_columns ? far : near) +
-           std::int64_t{j < far_columns ? j : j - far_columns} * col_stride;
-  }
-  SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[i]; }
-};
-
-/// As few as compile without spills in the loops that matter.
-template <class T, Memory Where>
-inline constexpr int divide_registers =
-    Where == Memory::on_chip ? 32 + 4 * (sizeof(T) + sizeof(Real<T>)) : 128;
-
-/// The memory of a team that divides and conquers. With Memory::device it may be anywhere.
-template <class T, Memory Where>
-class DivideStorage {
- public:
-  using R = Real<T>;
-  using Matrix = std::conditional_t<Where == Memory::on_chip, MatrixView<T, Where>, SplitView<T>>;
-
-  SHOAL_DEVICE DivideStorage(const Job& job, std::int64_t item, std::byte* on_chip)
-      : job_(job),
-        workspace_(job.workspace + item * job.workspace_stride),
-        memory_(Where == Memory::on_chip || job.layout.on_chip ? on_chip : workspace_) {}
-
-  [[nodiscard]] SHOAL_DEVICE Matrix matrix() const {
-    if constexpr (Where == Memory::on_chip) {
-      return {array<T>(0), job_.layout.stride};
-    } else {
-      return {reinterpret_cast<T*>(workspace_), array<T>(0), job_.layout.far_columns,
-              job_.layout.stride};
-    }
-  }
-
-  /// One for the reduction, then phases.
-  [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
-  [[nodiscard]] SHOAL_DEVICE T* tau() const { return array<T>(job_.layout.tau); }
-  [[nodiscard]] SHOAL_DEVICE MergeArrays<R> arrays() const {
-    return {array<std::byte>(job_.layout.merges), job_.cols};
-  }
-
-  /// Of the values, once the merges are done.
-  [[nodiscard]] SHOAL_DEVICE int* order() const { return arrays().columns(); }
-
-  [[nodiscard]] SHOAL_DEVICE Basis<Matrix> basis(int rows, bool left) const {
-    return {matrix(), job_.vectors ? rows : 0, left, array<Packet<T>>(job_.layout.strip)};
-  }
-
- private:
-  template <class V>
-  [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
-    return reinterpret_cast<V*>(memory_ + static_cast<Offset<Where>>(offset));
-  }
-
-  const Job& job_;
-  std::byte* workspace_;
-  std::byte* memory_;
-};
-
-template <class Team>
-SHOAL_DEVICE void report(const Team& team, const Job& job, std::int64_t item, std::int32_t info) {
-  if (team.rank() == 0 && job.info != nullptr) job.info[item] = info;
-}
-
-/// Fills the outputs of a failed matrix with NaN, all but the extra columns of a full factor.
-template <class T, class Team>
-SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t item) {
-  using R = Real<T>;
-  for_lanes(team, 0, job.cols,
-            [&](int k) { matrix_of<R>(job.values, item)(k, 0) = not_a_number<R>(); });
-  for_steps(team, 0, 2, [&](int side) {
-    const Output output = side == 0 ? job.left : job.right;
-    if (output.data == nullptr) return;
-    store_entries(team, matrix_of<T>(output, item), side == 0 ? job.rows : job.cols, job.cols,
-                  [](int, int) { return not_a_number<T>(); });
-  });
-}
-
 /// Makes the results of a small team NaN, for `store_results`.
 template <class Team, class T>
 SHOAL_DEVICE void spoil_results(const Team& team, const Job& job, const SmallStorage<T>& own,
@@ -195,6 +110,67 @@ SHOAL_DEVICE void store_results(const Crew<Lanes>& crew, const Job& job, bool ha
   store.template operator()<T>(job.right, n, n, [&](const SmallStorage<T>& own, int i, int j) {
     return conj(own.right()(i, sorted(own, j)));
   });
+}
+
+/// For order N in registers, or for any shape on chip if N is 0.
+template <class Solver, class T, int N>
+struct SmallKernel {
+  static constexpr int max_registers = Solver::template max_registers<T, N>;
+  /// A warp of 3x3 matrices needs 11 rounds.
+  static constexpr int loads_in_flight =
+      N == 3 ? 11 : larger<int>(8, 64 / sizeof(T) * (N == 0 ? 1 : 0));
+
+  Job job;
+
+  template <class Team, class Lanes>
+  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
+    const int rows = N > 0 ? N : job.rows;
+    const int cols = N > 0 ? N : job.cols;
+    const InputView<T> first(job.a, crew.first);
+    for_each_entry<loads_in_flight, Solver::hermitian>(
+        crew, rows, cols, first.by_rows(),
+        [&](int k, int i, int j) { return first.later(k)(i, j); },
+        [&](int k, int i, int j, T value) {
+          const auto a = SmallStorage<T>(job, crew, k).matrix();
+          if constexpr (Solver::hermitian) {
+            set_mirrored(a, i, j, value, job.transposed);
+          } else {
+            a(i, j) = value;
+          }
+        });
+    const SmallStorage<T> own(job, crew, crew.own);
+    if (N == 0) clear_padding(team, own.matrix(), rows, cols);
+    crew.lanes.sync();
+
+    if (crew.own < crew.count) {
+      std::int32_t info = info_ok;
+      if constexpr (N > 0) {
+        info = Solver::template in_registers<N>(job, own);
+      } else {
+        info = Solver::on_chip(team, job, own);
+      }
+      if (info != info_ok) spoil_results(team, job, own, N == 0);
+      if (team.rank() == 0 && job.info != nullptr) job.info[crew.first + crew.own] = info;
+    }
+    crew.lanes.sync();
+    store_results<T, N>(crew, job, !Solver::hermitian);
+  }
+};
+
+template <Target Where, class Solver, class T, int N = max_jacobi_order>
+void launch_small_kernel(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  if constexpr (N >= min_jacobi_order) {
+    if (job.method == Method::jacobi && job.cols == N) {
+      target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, N>{job}, batch, shape, queue);
+    } else {
+      launch_small_kernel<Where, Solver, T, N - 1>(job, batch, shape, queue);
+    }
+  } else if (shape.kind == TeamKind::lane) {
+    target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, 0>{job}, batch, shape, queue);
+  } else {
+    target::for_each_crew<available(Where, TeamKind::group)>(SmallKernel<Solver, T, 0>{job}, batch,
+                                                             shape, queue);
+  }
 }
 
 }  // namespace shoal::spectral
