@@ -14,6 +14,8 @@ DTYPES = ("float32", "float64", "complex64", "complex128")
 
 _ORDERS = (3, 8, 16, 32, 64, 128)
 _ENTRIES_TO_FILL_A_GPU = 2**22
+# With one or two rounds of matrices on the GPU, a step would show the rounding of that count.
+_ENTRIES_IN_A_SWEEP = 2**24
 _LARGEST_BATCH = 2**18
 _CPU_SHARE = 32
 
@@ -65,15 +67,16 @@ def _share(shape: Shape, device: Device) -> Shape:
     return shape if device.is_gpu else shape._replace(batch=math.ceil(shape.batch / _CPU_SHARE))
 
 
-def _filling(n: int, device: Device) -> Shape:
-    batch = min(max(_ENTRIES_TO_FILL_A_GPU // n**2, 1), _LARGEST_BATCH)
+def _filling(n: int, device: Device, entries: int = _ENTRIES_TO_FILL_A_GPU) -> Shape:
+    batch = min(max(entries // n**2, 1), _LARGEST_BATCH)
     return _share(Shape(batch, n, n), device)
 
 
 def sweep_shapes(orders: Sequence[range], batch: int | None, device: Device) -> list[Shape]:
     """Largest first: the part of a batch that a slow peer got is then safe for the next size."""
     descending = sorted(set(itertools.chain(*orders)), reverse=True)
-    return [Shape(batch, n, n) if batch else _filling(n, device) for n in descending]
+    entries = _ENTRIES_IN_A_SWEEP if device.is_gpu else _ENTRIES_TO_FILL_A_GPU
+    return [Shape(batch, n, n) if batch else _filling(n, device, entries) for n in descending]
 
 
 def choose_cases(
