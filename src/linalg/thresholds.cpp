@@ -53,15 +53,15 @@ constexpr Tier reduction[] = {
 constexpr Tier large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, hessenberg_on_chip}};
 
 // The teams that take QR steps for eigh and svd: see benchmarks/spectral_tiers.cpp.
-constexpr SmallTeam eigh_4[] = {{12, 1}, {22, 4}, {27, 8}};
-constexpr SmallTeam eigh_8[] = {{8, 1}, {14, 4}, {23, 8}};
-constexpr SmallTeam eigh_16[] = {{6, 1}, {9, 4}, {18, 8}};
-constexpr SmallTeam svd_4[] = {{8, 1}, {16, 4}, {29, 8}};
-constexpr SmallTeam svd_8[] = {{6, 1}, {10, 4}, {18, 8}, {23, 16}};
-constexpr SmallTeam svd_16[] = {{5, 1}, {7, 4}, {12, 8}, {18, 16}};
-constexpr SmallTeam spectrum_4[] = {{12, 1}, {21, 4}, {28, 8}};
-constexpr SmallTeam spectrum_8[] = {{10, 1}, {15, 4}, {23, 8}};
-constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {18, 8}};
+constexpr SmallTeam eigh_4[] = {{12, 1}, {21, 4}, {27, 8}};
+constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {24, 8}};
+constexpr SmallTeam eigh_16[] = {{6, 1}, {12, 4}, {19, 8}};
+constexpr SmallTeam svd_4[] = {{9, 1}, {12, 2}, {17, 4}, {29, 8}};
+constexpr SmallTeam svd_8[] = {{7, 1}, {12, 4}, {20, 8}, {24, 16}};
+constexpr SmallTeam svd_16[] = {{5, 1}, {9, 4}, {13, 8}, {20, 16}};
+constexpr SmallTeam spectrum_4[] = {{13, 1}, {21, 4}, {28, 8}};
+constexpr SmallTeam spectrum_8[] = {{10, 1}, {16, 4}, {24, 8}};
+constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {19, 8}};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
@@ -107,7 +107,7 @@ int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
   const std::int64_t cols = problem.options.full && problem.options.vectors ? rows : n;
   const std::size_t bytes = rows * cols * size_of(problem.dtype);
-  if (team == teams.end() || bytes > (n < 16 ? 32 : 24) * bytes_per_lane) return 0;
+  if (team == teams.end() || bytes > (n < 16 ? 32 : 26) * bytes_per_lane) return 0;
   if (problem.batch <= few_matrices && n >= min_order_for_few) return 0;
   int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes) : 1);
   while (lanes < std::min<std::int64_t>(rows, 32) && problem.batch * lanes <= few_lanes) lanes *= 2;

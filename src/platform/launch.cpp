@@ -1,6 +1,7 @@
 #include "platform/launch.hpp"
 
 #include <algorithm>
+#include <initializer_list>
 
 #include "core/arena.hpp"
 
@@ -16,16 +17,17 @@ std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes) {
   return odd_multiple(bytes, span);
 }
 
-/// The size of block with which most warps fit a multiprocessor. Among equals the larger is better:
-/// its warps run the same stage at the same time, and so share the instruction cache.
-int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes) {
+/// The size of block with which most warps fit a multiprocessor. Among equals the first is taken.
+/// A larger block's warps run the same stage at the same time, and so share the instruction cache.
+int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes,
+                    std::initializer_list<int> choices) {
   constexpr std::size_t reserved = 1024;  // by the driver, for each block
   constexpr std::size_t most_warps = 24;  // that registers leave room for
   const auto resident = [&](std::size_t warps) {
     const std::size_t blocks = (device.on_chip_bytes + reserved) / (warps * warp_bytes + reserved);
     return std::min(blocks * warps, most_warps);
   };
-  return std::ranges::max({4, 2, 1}, {}, resident);
+  return std::ranges::max(choices, {}, resident);
 }
 
 }  // namespace
@@ -48,7 +50,8 @@ std::optional<TeamShape> choose_crew(const DeviceProperties& device, int lanes,
   return TeamShape{
       .kind = lanes == 1 ? TeamKind::lane : TeamKind::group,
       .lanes = lanes,
-      .teams_per_block = width == 1 ? 1 : warps_per_block(device, stride * teams) * teams,
+      .teams_per_block =
+          width == 1 ? 1 : warps_per_block(device, stride * teams, {4, 3, 2, 1, 5, 7}) * teams,
       .on_chip_stride = static_cast<int>(stride)};
 }
 
@@ -66,7 +69,7 @@ TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_
     if (warp_bytes > device.on_chip_bytes) continue;
     return {.kind = lanes == 1 ? TeamKind::lane : TeamKind::group,
             .lanes = lanes,
-            .teams_per_block = warps_per_block(device, warp_bytes) * width / lanes,
+            .teams_per_block = warps_per_block(device, warp_bytes, {4, 2, 1}) * width / lanes,
             .on_chip_stride = static_cast<int>(stride)};
   }
   return {.kind = TeamKind::block,

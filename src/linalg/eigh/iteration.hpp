@@ -67,7 +67,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
     return bands.is_coupling_below(k, Limits<R>::epsilon / 2, coupling_floor<R>);
   };
   return spectral::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
-    spectral::run_sweep<Team::kind == TeamKind::lane ? 3 : 2>(
+    spectral::run_sweep<spectral::SlotCounts<3>, spectral::SlotCounts<1, 2, 3>>(
         team, bands, spare, vectors, {vectors.matrix, 0}, low, high,
         [&](const spectral::Bands<R>& to, bool writes, const auto& rotator) {
           sweep(bands, to, writes, low, high, rotator);

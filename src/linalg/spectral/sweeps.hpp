@@ -113,6 +113,23 @@ class Rotator {
   Slot slots_[Slots]{};
 };
 
+/// The numbers of slots that a kernel has code for, ascending.
+template <int... Counts>
+struct SlotCounts {};
+
+/// Calls `body(rotator)` with the fewest slots that hold all packets, or else with the most.
+template <int Slots, int... More, class Team, class T, class Body>
+SHOAL_DEVICE void with_rotator(SlotCounts<Slots, More...> /*counts*/, const Team& team,
+                               const Vectors<T>& left, const Vectors<T>& right, int low,
+                               const Body& body) {
+  if (sizeof...(More) == 0 ||
+      packets_in<T>(left.rows) + packets_in<T>(right.rows) <= Slots * team.size()) {
+    body(Rotator<T, Team, Slots>(team, left, right, low));
+  } else if constexpr (sizeof...(More) > 0) {
+    with_rotator(SlotCounts<More...>{}, team, left, right, low, body);
+  }
+}
+
 /// Stands in for it where there are no vectors.
 struct NoRotator {
   static SHOAL_DEVICE void prepare() {}
@@ -124,7 +141,7 @@ struct NoRotator {
 
 /// Makes one sweep over the indices from `low` to `high`, and syncs. `sweep(to, writes, rotator)`
 /// reads `bands`, and on one lane writes `to`. Where other lanes read along, that is `spare`.
-template <int Slots, class Team, class T, class Sweep>
+template <class AloneSlots, class SharedSlots, class Team, class T, class Sweep>
 SHOAL_DEVICE void run_sweep(const Team& team, const Bands<Real<T>>& bands,
                             const Bands<Real<T>>& spare, const Vectors<T>& left,
                             const Vectors<T>& right, int low, int high, const Sweep& sweep) {
@@ -132,9 +149,11 @@ SHOAL_DEVICE void run_sweep(const Team& team, const Bands<Real<T>>& bands,
     team.sync();
     if (team.rank() == 0) sweep(bands, true, NoRotator{});
   } else if constexpr (Team::kind == TeamKind::lane) {
-    sweep(bands, true, Rotator<T, Team, Slots>(team, left, right, low));
+    with_rotator(AloneSlots{}, team, left, right, low,
+                 [&](const auto& rotator) { sweep(bands, true, rotator); });
   } else {
-    sweep(spare, team.rank() == 0, Rotator<T, Team, Slots>(team, left, right, low));
+    with_rotator(SharedSlots{}, team, left, right, low,
+                 [&](const auto& rotator) { sweep(spare, team.rank() == 0, rotator); });
     team.sync();
     for_lanes(team, low, high + 1, [&](int k) {
       const Pair<Real<T>> entries{spare.diagonal[k], spare.coupling[smaller(k, high - 1)]};

@@ -48,11 +48,14 @@ Layout iteration_layout(const Problem& problem, int lanes) {
   layout.stride = static_cast<int>(column / element);
   layout.right_stride = static_cast<int>(right_column / element);
   arena.take(column * left_cols(problem), packet_bytes);
-  if (sides(problem) == 2 && problem.options.vectors) {
-    layout.right = arena.take(right_column * n, packet_bytes);
-  }
-  layout.vector = arena.take(column_bytes(problem, problem.cols, false), packet_bytes);
-  layout.bytes = static_cast<std::int64_t>(odd_multiple(arena.size(), packet_bytes));
+  // With a V, the reduction needs no vector, and only the order of the values takes its place.
+  const bool has_right = sides(problem) == 2 && problem.options.vectors;
+  if (has_right) layout.right = arena.take(right_column * n, packet_bytes);
+  layout.vector =
+      arena.take(has_right ? n : column_bytes(problem, problem.cols, false), packet_bytes);
+  // Eight lanes read packets at once: teams of fewer must start as many packets apart as they read.
+  const std::size_t span = lanes < 8 ? lanes * packet_bytes : packet_bytes;
+  layout.bytes = static_cast<std::int64_t>(odd_multiple(arena.size(), span));
   const std::size_t spare = std::max(sides(problem) * element, lanes > 1 ? 2 * real_bytes : 0);
   layout.scalar_bytes = static_cast<int>(odd_multiple(n * (2 * real_bytes + spare), element));
   return layout;

@@ -97,7 +97,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
     return bands.is_coupling_below(k, 2 * Limits<R>::epsilon, entry_floor<R>);
   };
   return spectral::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
-    spectral::run_sweep<Team::kind == TeamKind::lane ? 4 : 2>(
+    spectral::run_sweep<spectral::SlotCounts<4, 6>, spectral::SlotCounts<2, 3>>(
         team, bands, spare, left, right, low, high,
         [&](const spectral::Bands<R>& to, bool writes, const auto& rotator) {
           sweep(bands, to, writes, low, high, rotator);

@@ -68,8 +68,7 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
 struct Solver {
   static constexpr bool hermitian = false;
   template <class T, int N>
-  static constexpr int max_registers = N > 0 ? smaller<int>(64 + sizeof(T) * N * N, 255)
-                                             : 96 + 2 * sizeof(T);
+  static constexpr int max_registers = N > 0 ? smaller<int>(64 + sizeof(T) * N * N, 255) : 128;
 
   template <int N, class T>
   static SHOAL_DEVICE std::int32_t in_registers(const Job& job, const SmallStorage<T>& own) {
