@@ -56,7 +56,7 @@ constexpr Tier large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, 
 constexpr SmallTeam eigh_4[] = {{12, 1}, {21, 4}, {27, 8}};
 constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {24, 8}};
 constexpr SmallTeam eigh_16[] = {{6, 1}, {12, 4}, {19, 8}};
-constexpr SmallTeam svd_4[] = {{9, 1}, {12, 2}, {17, 4}, {29, 8}};
+constexpr SmallTeam svd_4[] = {{8, 1}, {12, 2}, {17, 4}, {29, 8}};
 constexpr SmallTeam svd_8[] = {{7, 1}, {12, 4}, {20, 8}, {24, 16}};
 constexpr SmallTeam svd_16[] = {{5, 1}, {9, 4}, {13, 8}, {20, 16}};
 constexpr SmallTeam spectrum_4[] = {{13, 1}, {21, 4}, {28, 8}};
@@ -107,7 +107,7 @@ int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
   const std::int64_t cols = problem.options.full && problem.options.vectors ? rows : n;
   const std::size_t bytes = rows * cols * size_of(problem.dtype);
-  if (team == teams.end() || bytes > (n < 16 ? 32 : 26) * bytes_per_lane) return 0;
+  if (team == teams.end() || bytes > (rows < 4 * n ? 26 : 12) * bytes_per_lane) return 0;
   if (problem.batch <= few_matrices && n >= min_order_for_few) return 0;
   int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes) : 1);
   while (lanes < std::min<std::int64_t>(rows, 32) && problem.batch * lanes <= few_lanes) lanes *= 2;

@@ -65,28 +65,26 @@ SHOAL_DEVICE void sum_each(const Sharers& sharers, T (&values)[Count]) {
 template <class Team>
 inline constexpr int packet_depth = Team::kind == TeamKind::block ? 4 : 2;
 
-/// Calls `body(line)` for each line in [begin, end). A line takes `length` steps, and at least
-/// 2^MinShift lanes of a block.
+/// Calls `body(line)` for each line in [begin, end). In a block a line of `length` steps takes at
+/// least 2^MinShift lanes. A smaller team's lines are too short to be worth sharing.
 template <Memory Where, int MinShift = 0, class Team, class Body>
 SHOAL_DEVICE void share_lines(const Team& team, int begin, int end, [[maybe_unused]] int length,
                               const Body& body) {
-  if constexpr (Team::kind == TeamKind::lane) {
-    for_steps(team, begin, end, [&](int index) { body(Line<Team, Where>{team, index, true}); });
+  if constexpr (Team::kind != TeamKind::block) {
+    for_lanes(team, begin, end, [&](int index) { body(Line<LaneTeam, Where>{{}, index, true}); });
   } else {
-    constexpr bool is_block = Team::kind == TeamKind::block;
-    constexpr int least = is_block ? MinShift : 0;
     constexpr int steps_worth_a_lane = Where == Memory::on_chip ? 6 : 2;
-    const int warp = nearby(team).size();
+    const int warp = team.warp().size();
     const int count = larger(end - begin, 1);
     int shift = 0;
     int group = team.rank();
-    if (least > 0 || (2 * count <= team.size() && length >= 2 * steps_worth_a_lane)) {
+    if (MinShift > 0 || (2 * count <= team.size() && length >= 2 * steps_worth_a_lane)) {
       shift = larger(highest_bit(team.size()) - highest_bit(count), 0);
       if (count << shift > team.size()) --shift;
       shift = smaller(shift, highest_bit(larger(smaller(length / steps_worth_a_lane, warp), 1)));
-      shift = larger(shift, least);
+      shift = larger(shift, MinShift);
       group >>= shift;
-      if (is_block && shift < 3) {
+      if (shift < 3) {
         // Eight lanes load packets at once. Lines as far apart as they have sharers use other
         // banks.
         const int turned = (group & 7) << shift;
@@ -94,7 +92,7 @@ SHOAL_DEVICE void share_lines(const Team& team, int begin, int end, [[maybe_unus
       }
     }
     const auto sharers = team.split(1 << shift);
-    const int before_warp = is_block ? (team.rank() & -warp) >> shift : 0;
+    const int before_warp = (team.rank() & -warp) >> shift;
     SHOAL_UNROLL(1)
     for (int base = begin; base + before_warp < end; base += team.size() >> shift) {
       body(Line<decltype(team.split(1)), Where>{sharers, smaller(base + group, end - 1),

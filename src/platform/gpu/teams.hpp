@@ -30,9 +30,6 @@ class GroupTeam {
   [[nodiscard]] SHOAL_DEVICE int size() const { return size_; }
   SHOAL_DEVICE void sync() const { sync_lanes(mask_); }
 
-  /// The caller's part when the group is cut into parts that all make the same calls.
-  [[nodiscard]] SHOAL_DEVICE GroupTeam split(int lanes) const { return {lanes, mask_}; }
-
   /// The value of the lane whose rank differs in the bit `distance`.
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V exchange(V value, int distance) const {
