@@ -85,6 +85,8 @@ std::vector<Route> routes() {
 }
 
 int warp_width(const Route& route) {
+  // Routes are listed before main, which is too soon to fix the number of the CPU's threads.
+  if (route.device.platform == Platform::cpu) return 1;
   return obstacle(route).empty() ? device_properties(route.device).warp_width : 32;
 }
 
