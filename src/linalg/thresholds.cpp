@@ -107,10 +107,10 @@ int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
   const std::int64_t cols = problem.options.full && problem.options.vectors ? rows : n;
   const std::size_t bytes = rows * cols * size_of(problem.dtype);
-  if (team == teams.end() || bytes > (rows < 4 * n ? 26 : 12) * bytes_per_lane) return 0;
+  if (team == teams.end() || bytes > (rows < 4 * n ? 26 : 16) * bytes_per_lane) return 0;
   if (problem.batch <= few_matrices && n >= min_order_for_few) return 0;
-  int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes) : 1);
-  while (lanes < std::min<std::int64_t>(rows, 32) && problem.batch * lanes <= few_lanes) lanes *= 2;
+  int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes / 2) : 1);
+  while (lanes < std::min<std::int64_t>(rows, 16) && problem.batch * lanes <= few_lanes) lanes *= 2;
   return lanes;
 }
 
