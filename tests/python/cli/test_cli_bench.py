@@ -170,10 +170,10 @@ class Model(frameworks.Framework):
         result = call()
         return self.seconds(len(result)), result
 
-    def measure(self, larger=None):
+    def measure(self, larger=None, budget=0.1):
         a = matrices.generate("normal", Operand.SQUARE, "float64", cases.Shape(4096, 2, 2))
         who = Contestant(self, np.linalg.eigvals, OPERATIONS["eigvals"].errors)
-        return Stopwatch(self, 0.1).measure_part(who, a, larger)
+        return Stopwatch(self, budget).measure_part(who, a, larger)
 
 
 @pytest.mark.parametrize(
@@ -191,6 +191,14 @@ def test_only_a_peer_whose_time_is_linear_is_scaled(seconds, scaled, most_compil
     assert timing.median_ms == pytest.approx(1e3 * seconds(4096))
     assert (timing.scaled, timing.timed_batch < 4096) == (scaled, scaled)
     assert len(model.sizes) <= most_compilations
+
+
+def test_a_small_budget_still_finds_that_a_peer_batches_from_some_size_on():
+    def seconds(batch):
+        return 2e-4 * batch if batch < 32 else 1e-3 + 1e-5 * batch
+
+    timing = Model(seconds).measure(budget=0.002)
+    assert timing.median_ms == pytest.approx(1e3 * seconds(4096), rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,8 @@ class Stopwatch:
         """The next part to try, or `count` if that will do. Costs are seconds per matrix."""
         if cost * size < _QUICK:
             return size
-        fitting = int(self.budget / FEWEST_RUNS / cost) // grain * grain
+        # A library may loop over a few matrices and batch many, so a short part proves nothing.
+        fitting = int(max(self.budget / FEWEST_RUNS, _QUICK) / cost) // grain * grain
         if fitting < 2 * count and cost > _STILL_FALLING * earlier_cost:
             return count
         count = max(fitting, 2 * count)
