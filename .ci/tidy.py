@@ -67,8 +67,10 @@ def target_jobs() -> Iterator[Job]:
 def check(clang_tidy: str, job: Job) -> bool:
     target, source, flags = job
     name = source.relative_to(ROOT)
-    # The analyzer spends minutes following the branches of GoogleTest's macros.
-    checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" else []
+    # The analyzer spends minutes following the branches of GoogleTest's macros. A kernel has the
+    # same paths on the GPUs as on the emulated lanes, where it is analyzed.
+    repeated = target in ("CUDA", "HIP") and name.stem.endswith("_kernels")
+    checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
     command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True)
     verdict = "ok" if result.returncode == 0 else f"failed\n{result.stdout}{result.stderr}"

@@ -79,7 +79,7 @@ class MergeArrays {
     return array<Deflation<R>>(12 * word);
   }
   [[nodiscard]] SHOAL_DEVICE Merge<R>* merges() const {
-    return array<Merge<R>>(12 * word + sizeof(Deflation<R>));
+    return array<Merge<R>>(integers - sizeof(Merge<R>));
   }
 
   /// The first leaf of the node that holds an index.

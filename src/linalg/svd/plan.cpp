@@ -61,7 +61,7 @@ Stages choose_stages(const Problem& given, const DeviceProperties& device,
   }
   if (problem.cols > 0) stages.core = spectral::choose_tier(problem, device, tuning, has_workspace);
   // The QR iteration has all of a full U on chip.
-  if (has_extra_columns && !(stages.core && stages.core->job.method == Method::iteration)) {
+  if (has_extra_columns && (!stages.core || stages.core->job.method != Method::iteration)) {
     stages.tall = plan_completion(problem, stages.transposed, device, tuning);
   }
   return stages;
@@ -117,11 +117,9 @@ std::vector<OutputShape> output_shapes(const Problem& problem) {
   const std::int64_t k = std::min(m, n);
   const bool full = problem.options.full && problem.options.vectors;
   const auto longer = static_cast<double>(std::max(m, n));
-  if (k > 0 || full) {
-    if (longer > max_long_side) {
-      reject(problem, "a longer side of at most " + std::to_string(max_long_side),
-             shape_text(problem));
-    }
+  if ((k > 0 || full) && longer > max_long_side) {
+    reject(problem, "a longer side of at most " + std::to_string(max_long_side),
+           shape_text(problem));
   }
   if (full && static_cast<double>(problem.batch) * longer * longer > 0x1p54) {
     reject(problem, "full factors of at most 2^54 entries",
