@@ -25,14 +25,18 @@ EigTuning eig_tuning(const Problem& problem);
 struct SpectralTuning {
   Method method = Method::iteration;
   int lanes = 1;
-  bool qr_first =
-      false;           ///< svd: reduce a matrix that is not square to a triangle in the workspace
-  int qr_lanes = 256;  ///< for that, and for products with its Q
-  std::size_t segment_bytes = 4096;  ///< of a column; a taller thin problem is factored in segments
-  std::size_t chunk_bytes =
-      std::size_t{64} * 1024;            ///< of the columns that these have on chip at once
-  std::size_t on_chip_limit = SIZE_MAX;  ///< on what is kept on chip of a matrix in the workspace
-  int step_limit = 60;  ///< on Jacobi sweeps, on QR sweeps per value, and on steps towards a root
+  /// svd: reduce a matrix that is not square to a triangle in the workspace.
+  bool qr_first = false;
+  /// For that, and for products with its Q.
+  int qr_lanes = 256;
+  /// A thin problem with longer columns is factored in segments.
+  std::size_t segment_bytes = 4096;
+  /// The columns that the QR stages have on chip at once.
+  std::size_t chunk_bytes = std::size_t{64} * 1024;
+  /// On what is kept on chip of a matrix in the workspace.
+  std::size_t on_chip_limit = SIZE_MAX;
+  /// On Jacobi sweeps, on QR sweeps for each value, and on steps towards a root.
+  int step_limit = 60;
   std::size_t workspace_free_bytes = std::size_t{48} * 1024;  ///< a matrix this small has none
 };
 

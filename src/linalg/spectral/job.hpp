@@ -49,7 +49,8 @@ struct Job {
   int cols = 0;
   int left_cols = 0;  ///< as many as `rows` for a full factor
   bool vectors = false;
-  bool transposed = false;  ///< `a` is the transpose of the caller's, whose factors change places
+  /// `a` is the caller's transposed: for eigh its conjugate, for svd with the factors swapped.
+  bool transposed = false;
   int step_limit = 0;
   Layout layout;
 
