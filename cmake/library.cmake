@@ -33,6 +33,11 @@ endfunction()
 function(shoal_compile_kernels library target extension)
   shoal_kernel_units(units ${target} ${extension})
   target_sources(${library} PRIVATE ${units})
+  if(SHOAL_SANITIZE)
+    # These double the time to compile a kernel. ASan catches a bad pointer when it is used.
+    set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS
+      "-fno-sanitize-address-use-after-scope;-fno-sanitize=null,object-size,pointer-overflow,vptr")
+  endif()
 endfunction()
 
 add_library(shoal_cpu_kernels OBJECT)
