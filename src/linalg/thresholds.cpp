@@ -5,6 +5,7 @@
 #include <span>
 
 #include "linalg/eig/layout.hpp"
+#include "linalg/spectral/tier.hpp"
 
 namespace shoal {
 namespace {
@@ -105,8 +106,8 @@ int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   const int factors = problem.operation == Operation::svd ? 2 : 1;
   const auto teams = table[problem.options.vectors ? factors : 0][size_of(problem.dtype) / 8];
   const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
-  const std::int64_t cols = problem.options.full && problem.options.vectors ? rows : n;
-  const std::size_t bytes = rows * cols * size_of(problem.dtype);
+  const Problem reduced{.rows = rows, .cols = n, .options = problem.options};
+  const std::size_t bytes = rows * spectral::left_cols(reduced) * size_of(problem.dtype);
   if (team == teams.end() || bytes > (rows < 4 * n ? 26 : 16) * bytes_per_lane) return 0;
   if (problem.batch <= few_matrices && n >= min_order_for_few) return 0;
   int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes / 2) : 1);

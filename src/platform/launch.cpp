@@ -8,15 +8,6 @@
 namespace shoal {
 namespace {
 
-/// An odd multiple of what one team reads at once, so that a warp's teams use different banks.
-std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes) {
-  constexpr std::size_t all_banks = 128;
-  const std::size_t span =
-      lanes == 1 ? element_bytes : std::max<std::size_t>(lanes * element_bytes, 16);
-  if (span >= all_banks) return round_up(bytes, 16);
-  return odd_multiple(bytes, span);
-}
-
 /// The size of block with which most warps fit a multiprocessor. Among equals the first is taken.
 /// A larger block's warps run the same stage at the same time, and so share the instruction cache.
 int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes,
@@ -31,6 +22,14 @@ int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes,
 }
 
 }  // namespace
+
+std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes) {
+  constexpr std::size_t all_banks = 128;
+  const std::size_t span =
+      lanes == 1 ? element_bytes : std::max<std::size_t>(lanes * element_bytes, 16);
+  if (span >= all_banks) return round_up(bytes, 16);
+  return odd_multiple(bytes, span);
+}
 
 TeamShape single_lanes(const DeviceProperties& device, std::size_t matrix_bytes) {
   if (device.warp_width == 1) return {};

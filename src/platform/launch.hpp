@@ -41,6 +41,9 @@ inline constexpr int max_block_size = 512;
 /// On-chip bytes that a block keeps for its reductions: one double for each warp.
 inline constexpr int block_exchange_bytes = 128;
 
+/// An odd multiple of what one team reads at once, so that a warp's teams use different banks.
+std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes);
+
 /// The team nearest to `lanes` that the device can give `on_chip_bytes` each, if one matrix fits
 /// at all: see `fits`. The memory is aligned to 16 bytes, or to `element_bytes` for a single lane.
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,

@@ -29,35 +29,17 @@ SHOAL_DEVICE void make_padded_reflector(const Team& team, T* x, int first, int e
     return team_sum(team, sum);
   };
 
-  T alpha = x[first];
-  R tail = tail_square(1);
-  R scale = 1;
-  R unscale = 1;
-  bool needed = true;
-  if (!is_safe_square(tail) || !is_safe_square(tail + abs_squared(alpha))) {
-    const R peak = peak_of(team, first + 1, end, [&](int i) { return x[i]; });
-    needed = peak != 0 || imag(alpha) != 0;
-    if (needed) {
-      const int exponent = exponent_of(larger(peak, abs_max(alpha)));
-      scale = power_of_two<R>(-exponent);
-      unscale = power_of_two<R>(exponent);
-      alpha = alpha * scale;
-      tail = tail_square(scale);
-    }
-  }
-  const R length =
-      needed ? -std::copysign(sqrt_of_normal(tail + abs_squared(alpha)), real(alpha)) : real(alpha);
-  const ReflectorScalars<T> found =
-      needed ? reflector_scalars(alpha, length) : ReflectorScalars<T>{0, 0};
+  const FoundReflector<T> found = find_reflector(x[first], tail_square, [&] {
+    return peak_of(team, first + 1, end, [&](int i) { return x[i]; });
+  });
   team.sync();
   for_tail([&](int p, const Packet<T>& packet) {
-    packets(x)[p] = make_packet<T>([&](int u) {
-      return p * size + u == first ? T{1} : (packet.at[u] * scale) * found.over_pivot;
-    });
+    packets(x)[p] = make_packet<T>(
+        [&](int u) { return p * size + u == first ? T{1} : found.entry(packet.at[u]); });
   });
   if (team.rank() == 0) {
     tau = found.tau;
-    beta = length * unscale;
+    beta = found.beta;
   }
 }
 

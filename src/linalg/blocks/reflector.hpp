@@ -32,29 +32,57 @@ SHOAL_DEVICE ReflectorScalars<T> reflector_scalars(T alpha, Real<T> beta) {
   return {tau, conj(tau) * (-over_beta * reciprocal_of_normal(abs_squared(tau)))};
 }
 
+template <class T>
+struct FoundReflector {
+  T tau;  ///< zero if there is nothing to do
+  T over_pivot;
+  Real<T> scale;
+  Real<T> beta;  ///< what is left of x
+
+  /// The entry of v for one of x.
+  [[nodiscard]] SHOAL_DEVICE T entry(T x) const { return (x * scale) * over_pivot; }
+};
+
+/// For an x of any size that starts with `alpha`. Of its other entries, `tail_square(scale)` gives
+/// the sum of the scaled squares, and `tail_peak()` the largest part.
+template <class T, class TailSquare, class TailPeak>
+SHOAL_DEVICE FoundReflector<T> find_reflector(T alpha, const TailSquare& tail_square,
+                                              const TailPeak& tail_peak) {
+  using R = Real<T>;
+  R tail = tail_square(R{1});
+  R scale = 1;
+  R unscale = 1;
+  bool needed = true;
+  if (!is_safe_square(tail) || !is_safe_square(tail + abs_squared(alpha))) {
+    const R peak = tail_peak();
+    needed = peak != 0 || imag(alpha) != 0;
+    if (needed) {
+      const int exponent = exponent_of(larger(peak, abs_max(alpha)));
+      scale = power_of_two<R>(-exponent);
+      unscale = power_of_two<R>(exponent);
+      alpha = alpha * scale;
+      tail = tail_square(scale);
+    }
+  }
+  const R length =
+      needed ? -std::copysign(sqrt_of_normal(tail + abs_squared(alpha)), real(alpha)) : real(alpha);
+  const ReflectorScalars<T> found =
+      needed ? reflector_scalars(alpha, length) : ReflectorScalars<T>{0, 0};
+  return {found.tau, found.over_pivot, scale, length * unscale};
+}
+
 /// Overwrites x[first, end) with what the reflector leaves of x and with v, and returns tau, which
 /// is zero if there was nothing to do. The caller syncs before another lane reads x[first].
 template <class Team, class T>
 SHOAL_DEVICE T make_reflector(const Team& team, T* x, int first, int end) {
-  using R = Real<T>;
   const auto entry = [&](int i) { return x[i]; };
-  T alpha = x[first];
-  R tail = sum_of_squares(team, first + 1, end, entry, R{1});
-  int size = 0;
-  if (!is_safe_square(tail) || !is_safe_square(tail + abs_squared(alpha))) {
-    const R peak = peak_of(team, first + 1, end, entry);
-    if (peak == 0 && imag(alpha) == 0) return T{0};
-    size = exponent_of(larger(peak, abs_max(alpha)));
-    alpha = alpha * power_of_two<R>(-size);
-    tail = sum_of_squares(team, first + 1, end, entry, power_of_two<R>(-size));
-  }
-
-  const R beta = -std::copysign(std::sqrt(tail + abs_squared(alpha)), real(alpha));
-  const ReflectorScalars<T> found = reflector_scalars(alpha, beta);
-  const R scale = power_of_two<R>(-size);
-  for_lanes(team, first + 1, end, [&](int i) { x[i] = (x[i] * scale) * found.over_pivot; });
+  const FoundReflector<T> found = find_reflector(
+      x[first], [&](Real<T> scale) { return sum_of_squares(team, first + 1, end, entry, scale); },
+      [&] { return peak_of(team, first + 1, end, entry); });
+  if (found.tau == T{0}) return found.tau;
+  for_lanes(team, first + 1, end, [&](int i) { x[i] = found.entry(x[i]); });
   team.sync();
-  if (team.rank() == 0) x[first] = T{beta * power_of_two<R>(size)};
+  if (team.rank() == 0) x[first] = T{found.beta};
   return found.tau;
 }
 

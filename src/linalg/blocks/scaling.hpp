@@ -33,6 +33,40 @@ SHOAL_DEVICE int excess_exponent(R peak, int ceiling) {
   return size < floor ? size : size - ceiling;
 }
 
+struct Screening {
+  bool finite;
+  int exponent;  ///< undoes the scaling
+};
+
+/// The largest of the entries that a lane has seen.
+template <class T>
+class Peak {
+ public:
+  using R = Real<T>;
+
+  SHOAL_DEVICE void add(T entry) {
+    size_ = std::fmax(size_, abs_max(entry));
+    zero_if_finite_ += real(entry) * 0;
+    if (is_complex_v<T>) zero_if_finite_ += imag(entry) * 0;
+  }
+
+  /// Infinite if an entry was not finite.
+  [[nodiscard]] SHOAL_DEVICE R size() const {
+    return zero_if_finite_ == 0 ? size_ : static_cast<R>(INFINITY);
+  }
+
+  /// Of all that a team has seen: the scaling that puts its norms in range.
+  template <class Team>
+  [[nodiscard]] SHOAL_DEVICE Screening screening(const Team& team) const {
+    const R peak = team_max(team, size());
+    return {is_finite(peak), is_finite(peak) ? excess_exponent(peak, summable_exponent<R>) : 0};
+  }
+
+ private:
+  R size_ = 0;
+  R zero_if_finite_ = 0;
+};
+
 /// Scales `a`, and its `peak` with it, and returns the exponent that undoes it. The caller has
 /// synced since the last access to `a`.
 template <class Team, class View, class R>

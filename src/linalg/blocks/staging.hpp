@@ -127,40 +127,6 @@ SHOAL_DEVICE void store_entries(const Team& team, const StridedView<T>& out, int
                     [&](int i, int j, T value) { out(i, j) = value; });
 }
 
-struct Screening {
-  bool finite;
-  int exponent;  ///< undoes the scaling
-};
-
-/// The largest of the entries that a lane has seen.
-template <class T>
-class Peak {
- public:
-  using R = Real<T>;
-
-  SHOAL_DEVICE void add(T entry) {
-    size_ = std::fmax(size_, abs_max(entry));
-    zero_if_finite_ += real(entry) * 0;
-    if (is_complex_v<T>) zero_if_finite_ += imag(entry) * 0;
-  }
-
-  /// Infinite if an entry was not finite.
-  [[nodiscard]] SHOAL_DEVICE R size() const {
-    return zero_if_finite_ == 0 ? size_ : static_cast<R>(INFINITY);
-  }
-
-  /// Of all that a team has seen: the scaling that puts its norms in range.
-  template <class Team>
-  [[nodiscard]] SHOAL_DEVICE Screening screening(const Team& team) const {
-    const R peak = team_max(team, size());
-    return {is_finite(peak), is_finite(peak) ? excess_exponent(peak, summable_exponent<R>) : 0};
-  }
-
- private:
-  R size_ = 0;
-  R zero_if_finite_ = 0;
-};
-
 /// Screens a padded matrix and scales it. The caller syncs before.
 template <class Team, class View>
 SHOAL_DEVICE Screening screen_and_scale(const Team& team, const View& a, int rows, int cols) {

@@ -1,7 +1,7 @@
 // Moving a square matrix in from the caller, and results back out.
 #pragma once
 
-#include "linalg/blocks/loops.hpp"
+#include "linalg/blocks/scaling.hpp"
 
 namespace shoal {
 
@@ -18,15 +18,15 @@ SHOAL_DEVICE auto load_and_survey(const Team& team, const Input& batch, std::int
   using T = typename View::Scalar;
   using R = Real<T>;
   const InputView<T> source(batch, item);
-  R peak = 0;
+  Peak<T> peak;
   bool has_zero = false;
   for_entries(team, n, source.by_rows(), source, [&](int i, int j, T value) {
     a(i, j) = value;
-    peak = is_finite(value) ? larger(peak, abs_max(value)) : static_cast<R>(INFINITY);
+    peak.add(value);
     has_zero |= value == T{0};
   });
   team.sync();
-  return Survey<R>{team_max(team, peak), team_any(team, has_zero)};
+  return Survey<R>{team_max(team, peak.size()), team_any(team, has_zero)};
 }
 
 /// out(i, j) = entry(i, j), in the order that suits `out`.

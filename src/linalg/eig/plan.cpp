@@ -6,6 +6,7 @@
 
 #include "core/failure.hpp"
 #include "linalg/eig/layout.hpp"
+#include "linalg/tier_text.hpp"
 #include "platform/dispatch.hpp"
 
 namespace shoal::eig {
@@ -69,8 +70,7 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
       lanes = shape.lanes;
     }
   }
-  fail(problem, Status::unavailable,
-       device.name + " has too little shared memory for a matrix of " + shape_text(problem));
+  fail_to_fit(problem, device);
 }
 
 Output& slot_for(Job& job, std::string_view output) {
@@ -113,16 +113,16 @@ std::size_t workspace_per_matrix(const Problem& problem) {
 }
 
 std::string describe_tier(int lanes, Residence residence) {
-  const std::string team = lanes == 1 ? "one lane" : std::to_string(lanes) + " lanes";
+  const std::string team = describe_team(lanes);
   switch (residence) {
     case Residence::on_chip:
-      return team + " per matrix, on chip";
+      return team + "on chip";
     case Residence::hessenberg_on_chip:
-      return team + " per matrix, Hessenberg form on chip";
+      return team + "Hessenberg form on chip";
     case Residence::registers:
-      return team + " per matrix, in registers";
+      return team + "in registers";
     default:
-      return team + " per matrix, in device memory";
+      return team + "in device memory";
   }
 }
 

@@ -1,17 +1,15 @@
 // eigh with a block for each matrix. Q takes the place of A, and divide and conquer multiplies its
 // vectors into Q, so that there is only ever one matrix.
-#include "linalg/eigh/kernels.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
 #include "linalg/spectral/divide.hpp"
 #include "linalg/spectral/divide_kernel.hpp"
 #include "linalg/spectral/finish.hpp"
 
 namespace shoal::eigh {
-namespace {
 
 using spectral::Job;
 
-struct Solver {
+struct DivideSolver {
   template <class Team, class T, Memory Where>
   static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
                                          const spectral::DivideStorage<T, Where>& own) {
@@ -53,14 +51,8 @@ struct Solver {
   }
 };
 
-}  // namespace
-
-template <Target Where, class T>
-void launch_divide(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::launch_divide_kernel<Where, Solver, T>(job, batch, shape, queue);
-}
-
-template void launch_divide<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
-                                                     Queue);
-
 }  // namespace shoal::eigh
+
+template void shoal::spectral::launch_divide<shoal::this_target, shoal::eigh::DivideSolver,
+                                             shoal::ThisScalar>(const Job&, std::int64_t,
+                                                                const TeamShape&, Queue);

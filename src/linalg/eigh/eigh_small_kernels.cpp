@@ -1,7 +1,6 @@
 // eigh where a warp has several matrices: Jacobi in registers, or reduction and QR steps on chip.
 #include "linalg/eigh/iteration.hpp"
 #include "linalg/eigh/jacobi.hpp"
-#include "linalg/eigh/kernels.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
 #include "linalg/spectral/small_kernel.hpp"
 
@@ -39,7 +38,9 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
   return info_ok;
 }
 
-struct Solver {
+}  // namespace
+
+struct SmallSolver {
   static constexpr bool hermitian = true;
   template <class T, int N>
   static constexpr int max_registers = N > 0 ? 64 + sizeof(T) * N* N / 2 : 96;
@@ -56,14 +57,8 @@ struct Solver {
   }
 };
 
-}  // namespace
-
-template <Target Where, class T>
-void launch_small(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::launch_small_kernel<Where, Solver, T>(job, batch, shape, queue);
-}
-
-template void launch_small<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
-                                                    Queue);
-
 }  // namespace shoal::eigh
+
+template void shoal::spectral::launch_small<shoal::this_target, shoal::eigh::SmallSolver,
+                                            shoal::ThisScalar>(const Job&, std::int64_t,
+                                                               const TeamShape&, Queue);

@@ -2,11 +2,18 @@
 
 #include "core/failure.hpp"
 #include "core/views.hpp"
-#include "linalg/eigh/kernels.hpp"
+#include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
 #include "platform/dispatch.hpp"
 
 namespace shoal::eigh {
+namespace {
+
+std::size_t workspace_needed(const Problem& problem, const SpectralTuning& tuning) {
+  return spectral::has_workspace(problem, tuning) ? spectral::memory_needed(problem) : 0;
+}
+
+}  // namespace
 
 std::vector<OutputShape> output_shapes(const Problem& problem) {
   if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
@@ -16,22 +23,19 @@ std::vector<OutputShape> output_shapes(const Problem& problem) {
   return shapes;
 }
 
-std::size_t workspace_per_matrix(const Problem& problem) {
-  return spectral::has_workspace(problem, {}) ? spectral::memory_needed(problem) : 0;
-}
+std::size_t workspace_per_matrix(const Problem& problem) { return workspace_needed(problem, {}); }
 
 Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning) {
   const DeviceProperties properties = device_properties(device);
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (problem.rows == 0) return plan;
 
-  const bool has_workspace = spectral::has_workspace(problem, tuning);
-  spectral::Tier tier = spectral::choose_tier(problem, properties, tuning, has_workspace);
+  const auto stride = static_cast<std::int64_t>(workspace_needed(problem, tuning));
+  spectral::Tier tier = spectral::choose_tier(problem, properties, tuning, stride > 0);
   tier.job.transposed = problem.options.upper;
-  tier.job.workspace_stride =
-      has_workspace ? static_cast<std::int64_t>(spectral::memory_needed(problem)) : 0;
+  tier.job.workspace_stride = stride;
   plan.kernel = describe_tier(device, tier, false);
-  plan.workspace_bytes = tier.job.workspace_stride * problem.batch;
+  plan.workspace_bytes = stride * problem.batch;
   plan.enqueue = [tier, problem, device](const Buffers& buffers, Workspace workspace,
                                          Stream stream) {
     spectral::Job job = tier.job;
@@ -41,7 +45,8 @@ Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tu
     job.info = buffers.info;
     job.workspace = static_cast<std::byte*>(workspace.data);
     with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
-      launch<Where, T>(job, problem.batch, tier.shape, {device.ordinal, stream});
+      spectral::launch<Where, SmallSolver, DivideSolver, T>(job, problem.batch, tier.shape,
+                                                            {device.ordinal, stream});
     });
   };
   return plan;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "linalg/blocks/staging.hpp"
-#include "linalg/spectral/job.hpp"
+#include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/update.hpp"
 #include "platform/target.hpp"
 
@@ -106,7 +106,7 @@ struct DivideKernel {
 };
 
 template <Target Where, class Solver, class T>
-void launch_divide_kernel(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+void launch_divide(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
   constexpr TeamKind kind = available(Where, TeamKind::block);
   // To a CPU all memory is alike.
   if (Where == Target::cpu || job.method == Method::divide_in_memory) {

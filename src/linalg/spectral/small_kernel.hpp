@@ -11,7 +11,7 @@
 
 #include "linalg/blocks/staging.hpp"
 #include "linalg/spectral/bands.hpp"
-#include "linalg/spectral/job.hpp"
+#include "linalg/spectral/kernels.hpp"
 #include "platform/target.hpp"
 
 namespace shoal::spectral {
@@ -157,14 +157,19 @@ struct SmallKernel {
   }
 };
 
-template <Target Where, class Solver, class T, int N = max_jacobi_order>
-void launch_small_kernel(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  if constexpr (N >= min_jacobi_order) {
-    if (job.method == Method::jacobi && job.cols == N) {
-      target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, N>{job}, batch, shape, queue);
-    } else {
-      launch_small_kernel<Where, Solver, T, N - 1>(job, batch, shape, queue);
-    }
+template <class Solver, class T, int N>
+void launch_jacobi(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  if (job.cols == N) {
+    target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, N>{job}, batch, shape, queue);
+  } else if constexpr (N > min_jacobi_order) {
+    launch_jacobi<Solver, T, N - 1>(job, batch, shape, queue);
+  }
+}
+
+template <Target Where, class Solver, class T>
+void launch_small(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
+  if (job.method == Method::jacobi) {
+    launch_jacobi<Solver, T, max_jacobi_order>(job, batch, shape, queue);
   } else if (shape.kind == TeamKind::lane) {
     target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, 0>{job}, batch, shape, queue);
   } else {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/arena.hpp"
-#include "core/failure.hpp"
 #include "linalg/spectral/update.hpp"
+#include "linalg/tier_text.hpp"
 
 namespace shoal::spectral {
 namespace {
@@ -13,16 +13,12 @@ namespace {
 constexpr std::int64_t max_iteration_order = 255;
 
 /// An odd number of packets puts neighbouring columns in different banks.
-std::size_t column_bytes(const Problem& problem, std::int64_t rows, bool staggered) {
+std::size_t column_bytes(const Problem& problem, std::int64_t rows, bool spread) {
   const std::size_t bytes = rows * size_of(problem.dtype);
-  return staggered ? odd_multiple(bytes, packet_bytes) : round_up(bytes, packet_bytes);
+  return spread ? odd_multiple(bytes, packet_bytes) : round_up(bytes, packet_bytes);
 }
 
 std::size_t sides(const Problem& problem) { return problem.operation == Operation::svd ? 2 : 1; }
-
-std::int64_t left_cols(const Problem& problem) {
-  return problem.options.full && problem.options.vectors ? problem.rows : problem.cols;
-}
 
 Layout jacobi_layout(const Problem& problem) {
   const auto n = static_cast<std::size_t>(problem.cols);
@@ -53,18 +49,16 @@ Layout iteration_layout(const Problem& problem, int lanes) {
   if (has_right) layout.right = arena.take(right_column * n, packet_bytes);
   layout.vector =
       arena.take(has_right ? n : column_bytes(problem, problem.cols, false), packet_bytes);
-  // Eight lanes read packets at once: teams of fewer must start as many packets apart as they read.
-  const std::size_t span = lanes < 8 ? lanes * packet_bytes : packet_bytes;
-  layout.bytes = static_cast<std::int64_t>(odd_multiple(arena.size(), span));
+  layout.bytes = static_cast<std::int64_t>(staggered(arena.size(), lanes, packet_bytes));
   const std::size_t spare = std::max(sides(problem) * element, lanes > 1 ? 2 * real_bytes : 0);
   layout.scalar_bytes = static_cast<int>(odd_multiple(n * (2 * real_bytes + spare), element));
   return layout;
 }
 
-Layout divide_layout(const Problem& problem, bool staggered, bool with_strip, int far_columns = 0) {
+Layout divide_layout(const Problem& problem, bool spread, bool with_strip, int far_columns = 0) {
   const auto n = static_cast<std::size_t>(problem.cols);
   const std::size_t element = size_of(problem.dtype);
-  const std::size_t column = column_bytes(problem, problem.rows, staggered);
+  const std::size_t column = column_bytes(problem, problem.rows, spread);
   const std::size_t merge_bytes = is_single_precision(problem.dtype)
                                       ? MergeArrays<float>::bytes_per_index
                                       : MergeArrays<double>::bytes_per_index;
@@ -102,8 +96,7 @@ std::string describe_method(Method method, bool qr_first) {
   constexpr const char* names[] = {"Jacobi in registers", "QR iteration on chip",
                                    "divide and conquer on chip",
                                    "divide and conquer in device memory"};
-  return std::string(" per matrix, ") + names[static_cast<int>(method)] +
-         (qr_first ? " after QR" : "");
+  return names[static_cast<int>(method)] + std::string(qr_first ? " after QR" : "");
 }
 
 }  // namespace
@@ -153,10 +146,7 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device,
       return tier;
     }
   }
-  if (!has_workspace) {
-    fail(problem, Status::unavailable,
-         device.name + " has too little shared memory for a matrix of " + shape_text(problem));
-  }
+  if (!has_workspace) fail_to_fit(problem, device);
   const int lanes = block_of(tuning.lanes);
   job.layout = spilled_layout(
       problem, std::min(tuning.on_chip_limit, device.on_chip_bytes - block_exchange_bytes),
@@ -176,14 +166,12 @@ bool has_workspace(const Problem& problem, const SpectralTuning& tuning) {
 }
 
 std::string describe_tier(int lanes, Method method, bool qr_first) {
-  return (lanes == 1 ? "one lane" : std::to_string(lanes) + " lanes") +
-         describe_method(method, qr_first);
+  return describe_team(lanes) + describe_method(method, qr_first);
 }
 
 std::string describe_tier(Device device, const Tier& tier, bool qr_first) {
-  if (device.platform == Platform::cpu)
-    return "one thread" + describe_method(tier.job.method, qr_first);
-  return describe_tier(tier.shape.lanes, tier.job.method, qr_first);
+  return describe_team(tier.shape.lanes, device.platform) +
+         describe_method(tier.job.method, qr_first);
 }
 
 }  // namespace shoal::spectral

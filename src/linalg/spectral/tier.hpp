@@ -10,6 +10,11 @@
 
 namespace shoal::spectral {
 
+/// The columns of U, for a problem that is not wide.
+inline std::int64_t left_cols(const Problem& problem) {
+  return problem.options.full && problem.options.vectors ? problem.rows : problem.cols;
+}
+
 struct Tier {
   TeamShape shape;
   Job job;  ///< without its operands

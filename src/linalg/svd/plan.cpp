@@ -6,8 +6,8 @@
 
 #include "core/failure.hpp"
 #include "core/views.hpp"
+#include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
-#include "linalg/svd/kernels.hpp"
 #include "linalg/svd/tall_plan.hpp"
 #include "platform/dispatch.hpp"
 
@@ -53,7 +53,7 @@ Stages choose_stages(const Problem& given, const DeviceProperties& device,
   stages.workspace_stride = static_cast<std::int64_t>(workspace_needed(problem, tuning));
   const bool has_workspace = stages.workspace_stride > 0;
   const bool is_tall = problem.rows > problem.cols;
-  const bool has_extra_columns = is_tall && problem.options.full && problem.options.vectors;
+  const bool has_extra_columns = spectral::left_cols(problem) > problem.cols;
   if (is_tall && has_workspace && (tuning.qr_first || has_extra_columns)) {
     stages.core = spectral::choose_tier(triangle_of(problem), device, tuning, true);
     stages.tall = plan_qr_first(problem, stages.transposed, device, tuning);
@@ -104,7 +104,7 @@ void launch_stages(const Stages& stages, const spectral::Job& whole, std::int64_
       if (job.vectors) job.left = triangle;
       job.workspace += tall.workspace_bytes;
     }
-    launch<Where, T>(job, batch, stages.core->shape, queue);
+    spectral::launch<Where, SmallSolver, DivideSolver, T>(job, batch, stages.core->shape, queue);
   }
   launch_all(tall.after);
 }

@@ -5,7 +5,6 @@
 #include "linalg/spectral/divide_kernel.hpp"
 #include "linalg/spectral/finish.hpp"
 #include "linalg/svd/bidiagonal.hpp"
-#include "linalg/svd/kernels.hpp"
 
 namespace shoal::svd {
 namespace {
@@ -68,7 +67,9 @@ SHOAL_DEVICE bool solve_side(const Team& team, const Job& job, std::int64_t item
   return converged;
 }
 
-struct Solver {
+}  // namespace
+
+struct DivideSolver {
   template <class Team, class T, Memory Where>
   static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
                                          const DivideStorage<T, Where>& own) {
@@ -91,14 +92,8 @@ struct Solver {
   }
 };
 
-}  // namespace
-
-template <Target Where, class T>
-void launch_divide(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::launch_divide_kernel<Where, Solver, T>(job, batch, shape, queue);
-}
-
-template void launch_divide<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
-                                                     Queue);
-
 }  // namespace shoal::svd
+
+template void shoal::spectral::launch_divide<shoal::this_target, shoal::svd::DivideSolver,
+                                             shoal::ThisScalar>(const Job&, std::int64_t,
+                                                                const TeamShape&, Queue);

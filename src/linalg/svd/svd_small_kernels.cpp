@@ -3,7 +3,6 @@
 #include "linalg/svd/bidiagonal.hpp"
 #include "linalg/svd/iteration.hpp"
 #include "linalg/svd/jacobi.hpp"
-#include "linalg/svd/kernels.hpp"
 
 namespace shoal::svd {
 namespace {
@@ -65,7 +64,9 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
   return info_ok;
 }
 
-struct Solver {
+}  // namespace
+
+struct SmallSolver {
   static constexpr bool hermitian = false;
   template <class T, int N>
   static constexpr int max_registers = N > 0 ? smaller<int>(64 + sizeof(T) * N * N, 255) : 128;
@@ -83,14 +84,8 @@ struct Solver {
   }
 };
 
-}  // namespace
-
-template <Target Where, class T>
-void launch_small(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  spectral::launch_small_kernel<Where, Solver, T>(job, batch, shape, queue);
-}
-
-template void launch_small<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&,
-                                                    Queue);
-
 }  // namespace shoal::svd
+
+template void shoal::spectral::launch_small<shoal::this_target, shoal::svd::SmallSolver,
+                                            shoal::ThisScalar>(const Job&, std::int64_t,
+                                                               const TeamShape&, Queue);

@@ -4,17 +4,13 @@
 
 #include "core/arena.hpp"
 #include "linalg/blocks/blocked_qr.hpp"
+#include "linalg/spectral/tier.hpp"
 
 namespace shoal::svd {
 namespace {
 
 int divide_up(std::int64_t count, std::int64_t unit) {
   return static_cast<int>((count + unit - 1) / unit);
-}
-
-int left_cols(const Problem& problem) {
-  return static_cast<int>(problem.options.full && problem.options.vectors ? problem.rows
-                                                                          : problem.cols);
 }
 
 SegmentLayout lay_out_segment(const Problem& problem, int rows) {
@@ -63,7 +59,8 @@ class LaunchMaker {
   void normalize(TallPlan& plan, bool transposed, int first) const {
     if (!transposed) return;
     const Level whole{static_cast<int>(problem_.rows), 1, {}};
-    plan.after.push_back(make(TallStage::normalize, whole, 0, first, left_cols(problem_)));
+    plan.after.push_back(make(TallStage::normalize, whole, 0, first,
+                              static_cast<int>(spectral::left_cols(problem_))));
   }
 
  private:
@@ -117,7 +114,7 @@ TallPlan lay_out_levels(const Problem& problem, const SpectralTuning& tuning) {
   const std::size_t element = size_of(problem.dtype);
   // Each level is at most a fifth of the one before. A full U needs one Q for all its columns.
   const std::int64_t longest =
-      left_cols(problem) > n
+      spectral::left_cols(problem) > n
           ? problem.rows
           : std::max(10 * n, static_cast<std::int64_t>(tuning.segment_bytes / element));
   TallPlan plan;
@@ -144,7 +141,8 @@ TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProp
   }
   if (!problem.options.vectors) return plan;
   for (int k = count - 1; k >= 0; --k) {
-    plan.after.push_back(maker.make(TallStage::expand, plan.levels[k], k, 0, left_cols(problem)));
+    plan.after.push_back(maker.make(TallStage::expand, plan.levels[k], k, 0,
+                                    static_cast<int>(spectral::left_cols(problem))));
   }
   maker.normalize(plan, transposed, 0);
   return plan;
