@@ -41,7 +41,7 @@ class Timer {
     memory_.push_back(is_single_precision(problem.dtype) ? normal_values<float>(device, reals)
                                                          : normal_values<double>(device, reals));
     input_ = Input::row_major(memory_.back().data(), problem.rows, problem.cols);
-    for (const OutputShape& shape : output_shapes(problem)) {
+    for (const OperandShape& shape : output_shapes(problem)) {
       memory_.emplace_back(device, problem.batch * shape.rows * shape.cols * size_of(shape.dtype));
       outputs_.push_back(Output::row_major(memory_.back().data(), shape.rows, shape.cols));
     }

@@ -73,7 +73,7 @@ Problem make_problem(std::string_view operation, const nb::dict& options, std::s
 /// (shape, dtype) of one matrix's share of each output.
 nb::list describe_outputs(const Problem& problem) {
   nb::list outputs;
-  for (const OutputShape& output : output_shapes(problem)) {
+  for (const OperandShape& output : output_shapes(problem)) {
     const nb::tuple shape =
         output.rank == 1 ? nb::make_tuple(output.rows) : nb::make_tuple(output.rows, output.cols);
     outputs.append(nb::make_tuple(shape, name(output.dtype)));

@@ -51,7 +51,7 @@ inline Device own_device(int ordinal) { return {.platform = own_platform(), .ord
 
 /// Both front ends allocate their results row-major.
 template <class AddressOf>
-std::vector<Output> row_major_outputs(const std::vector<OutputShape>& shapes, AddressOf address) {
+std::vector<Output> row_major_outputs(const std::vector<OperandShape>& shapes, AddressOf address) {
   std::vector<Output> outputs;
   outputs.reserve(shapes.size());
   for (std::size_t i = 0; i < shapes.size(); ++i) {

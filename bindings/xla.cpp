@@ -95,7 +95,7 @@ template <class Allocate>
 void solve(const Call& call, const Problem& problem, Allocate allocate) {
   const Plan chosen = plan(problem, call.device);
   const auto batch = static_cast<std::size_t>(problem.batch);
-  const std::vector<OutputShape> shapes = output_shapes(problem);
+  const std::vector<OperandShape> shapes = output_shapes(problem);
   const Input input = Input::row_major(call.operand.untyped_data(), problem.rows, problem.cols);
   const std::vector<Output> outputs = row_major_outputs(shapes, [&](std::size_t i) {
     const auto elements = static_cast<std::size_t>(shapes[i].rows * shapes[i].cols);

@@ -13,7 +13,7 @@
 namespace shoal {
 
 struct Buffers {
-  std::span<const Input> inputs;
+  std::span<const Input> inputs;    ///< as listed by `input_shapes`
   std::span<const Output> outputs;  ///< as listed by `output_shapes`; none may overlap an input
   std::int32_t* info = nullptr;     ///< one per matrix, on the device; may be null
 };

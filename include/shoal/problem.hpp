@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -10,49 +11,85 @@
 
 namespace shoal {
 
-/// Each takes one matrix, square for all but svd. Outputs in brackets depend on the options.
+/// Inputs -> outputs. Those in brackets depend on the options. Pivots and permutations count from
+/// 0.
 enum class Operation : std::uint8_t {
-  eig,         ///< w, [vl], [vr]: complex whatever the input
-  schur,       ///< t, [z]
-  hessenberg,  ///< h, [q]; or packed, tau
-  eigh,        ///< w, [v]: w is real and ascending
-  svd,         ///< [u], s, [vh]: s is real and descending
+  eig,                    ///< a -> w, [vl], [vr]: complex whatever the input
+  schur,                  ///< a -> t, [z]
+  hessenberg,             ///< a -> h, [q]; or packed, tau
+  eigh,                   ///< a -> w, [v]: w is real and ascending
+  svd,                    ///< a -> [u], s, [vh]: s is real and descending
+  qr,                     ///< a, [pinned] -> [q], r, [p]; or packed, tau, [p]
+  householder_product,    ///< packed, tau -> q, of the shape of packed
+  apply_q,                ///< packed, tau, c -> product
+  cholesky,               ///< a -> factor, whose other triangle is zero
+  cho_solve,              ///< factor, b -> x
+  lu_factor,              ///< a -> lu, pivots, [permutation]
+  lu_solve,               ///< lu, pivots, b -> x
+  solve_triangular,       ///< a, b -> x
+  solve,                  ///< a, b -> x, [lu, pivots]
+  inv,                    ///< a -> x, [lu, pivots]
+  det,                    ///< a -> det, [lu, pivots]
+  slogdet,                ///< a -> sign, logabsdet, [lu, pivots]
+  lstsq,                  ///< a, b -> x, rank, and a's thin u, s, vh
+  pinv,                   ///< a -> x, and a's thin u, s, vh
+  generalized_eigh,       ///< a, b -> w, [v], b's factor l, and reduced = l^-1 a l^-H
+  tridiagonal,            ///< a -> packed, d, e, tau: a Hermitian matrix's real tridiagonal form
+  cholesky_update,        ///< r, w -> factor: the upper one of r^H r + w w^H
+  pivots_to_permutation,  ///< pivots -> permutation, in the dtype int32
 };
 
 std::string_view name(Operation operation);
 
+/// An option that is not its operation's must keep its default, but for `vectors`.
 struct Options {
-  bool vectors = true;  ///< eig: right eigenvectors; schur: z; hessenberg: q; eigh: v; svd: u, vh
-  bool left = false;    ///< eig: left eigenvectors
-  bool packed = false;  ///< hessenberg: reflectors below the subdiagonal and their tau, for h and q
-  bool upper = false;   ///< eigh: read the upper triangle, not the lower
-  bool full = false;    ///< svd: u and vh are square, not thin
+  bool vectors = true;         ///< eig: vr; schur: z; hessenberg, qr: q; both eigh: v; svd: u, vh
+  bool left = false;           ///< eig: left eigenvectors
+  bool packed = false;         ///< hessenberg, qr: the reflectors in the matrix, and their tau
+  bool upper = false;          ///< the triangle that is read is the upper, not the lower
+  bool full = false;           ///< svd: u and vh are square, not thin; qr: q is
+  bool pivoting = false;       ///< qr: take the longest column first
+  bool pinned = false;         ///< qr with pivoting: columns with a nonzero flag go to the front
+  bool right = false;          ///< solve_triangular: x a = b; apply_q: c Q
+  bool transpose = false;      ///< solve_triangular, lu_solve, apply_q: of the matrix
+  bool conjugate = false;      ///< the same; with `transpose`, its adjoint
+  bool unit_diagonal = false;  ///< solve_triangular: the diagonal is taken to be ones
+  bool factors = false;        ///< solve, inv, det, slogdet: lu and pivots too
+  bool permutation = false;    ///< lu_factor: the rows of a in the order of those of L U
 };
 
 struct Problem {
   Operation operation = Operation::eig;
   Dtype dtype = Dtype::float64;
   std::int64_t batch = 1;
-  std::int64_t rows = 0;
-  std::int64_t cols = 0;
+  std::int64_t rows = 0;  ///< of the first input; for pivots_to_permutation, of the permutation
+  std::int64_t cols = 0;  ///< of the first input; for pivots_to_permutation, the number of pivots
   Options options = {};
   Backend backend = Backend::automatic;
+  /// The columns of b or c, or their rows under `right`.
+  std::int64_t right_hand_sides = 0;
+  /// householder_product, apply_q: the length of tau.
+  std::int64_t reflectors = 0;
+  /// lstsq, pinv: a singular value up to this times the largest counts as zero. By default, the
+  /// longer side times the machine epsilon.
+  std::optional<double> rtol = std::nullopt;
 };
 
 /// A factorization whose shorter side is longer than this is refused.
 inline constexpr std::int64_t max_short_side = 65536;
 
-/// One matrix's share of an output.
-struct OutputShape {
+/// One matrix's share of an input or an output.
+struct OperandShape {
   std::string_view name;
   Dtype dtype = Dtype::float64;
-  int rank = 2;  ///< 1 for a vector, whose `cols` is 1
+  int rank = 2;  ///< 1 for a vector, whose `cols` is 1; 0 for a scalar, whose `rows` is 1 too
   std::int64_t rows = 0;
   std::int64_t cols = 0;
 };
 
-/// The outputs that `run` expects, in order. Throws Error if the problem is not valid.
-std::vector<OutputShape> output_shapes(const Problem& problem);
+/// The operands that `run` expects, in order. Both throw Error if the problem is not valid.
+std::vector<OperandShape> input_shapes(const Problem& problem);
+std::vector<OperandShape> output_shapes(const Problem& problem);
 
 /// The native route's workspace for one matrix, on any device and in any batch.
 std::size_t native_workspace_per_matrix(const Problem& problem);

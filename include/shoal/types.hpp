@@ -7,7 +7,8 @@
 
 namespace shoal {
 
-enum class Dtype : std::uint8_t { float32, float64, complex64, complex128 };
+/// int32 is for pivots, permutations and ranks. No factorization is computed in it.
+enum class Dtype : std::uint8_t { float32, float64, complex64, complex128, int32 };
 
 constexpr bool is_complex(Dtype dtype) {
   return dtype == Dtype::complex64 || dtype == Dtype::complex128;
@@ -28,6 +29,7 @@ constexpr Dtype real_dtype(Dtype dtype) {
 }
 
 constexpr std::size_t size_of(Dtype dtype) {
+  if (dtype == Dtype::int32) return sizeof(std::int32_t);
   const std::size_t part = is_single_precision(dtype) ? 4 : 8;
   return is_complex(dtype) ? 2 * part : part;
 }

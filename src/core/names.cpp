@@ -6,7 +6,7 @@
 namespace shoal {
 
 std::string_view name(Dtype dtype) {
-  constexpr std::array names{"float32", "float64", "complex64", "complex128"};
+  constexpr std::array names{"float32", "float64", "complex64", "complex128", "int32"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 

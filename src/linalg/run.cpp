@@ -17,9 +17,9 @@ void check_pointer(const Problem& problem, std::string_view what, const void* da
          data == nullptr ? "a null pointer" : "a pointer that is not");
 }
 
-bool is_empty(const OutputShape& shape) { return shape.rows == 0 || shape.cols == 0; }
+bool is_empty(const OperandShape& shape) { return shape.rows == 0 || shape.cols == 0; }
 
-void check_output(const Problem& problem, const OutputShape& shape, const Output& output) {
+void check_output(const Problem& problem, const OperandShape& shape, const Output& output) {
   if (is_empty(shape)) return;
   check_pointer(problem, shape.name, output.data, size_of(shape.dtype));
   const auto lines_fit = [&](std::int64_t length, std::int64_t step, std::int64_t lines,
@@ -38,7 +38,9 @@ void check_output(const Problem& problem, const OutputShape& shape, const Output
 }
 
 void check_count(const Problem& problem, const char* what, std::size_t expected, std::size_t got) {
-  if (got != expected) reject(problem, std::to_string(expected) + what, std::to_string(got));
+  if (got == expected) return;
+  reject(problem, std::to_string(expected) + what + (expected == 1 ? "" : "s"),
+         std::to_string(got));
 }
 
 }  // namespace
@@ -46,17 +48,20 @@ void check_count(const Problem& problem, const char* what, std::size_t expected,
 void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream stream) {
   const Problem& problem = plan.problem;
   const auto shapes = output_shapes(problem);
-  check_count(problem, " input", 1, buffers.inputs.size());
-  check_count(problem, " outputs", shapes.size(), buffers.outputs.size());
+  const auto inputs = input_shapes(problem);
+  check_count(problem, " input", inputs.size(), buffers.inputs.size());
+  check_count(problem, " output", shapes.size(), buffers.outputs.size());
   if (problem.batch == 0) return;
-  if (problem.rows == 0 || problem.cols == 0) {
-    if (buffers.info != nullptr) {
-      clear(plan.device, buffers.info, problem.batch * sizeof(std::int32_t), stream);
-    }
-    // A full factor of an empty matrix is an identity, and still has to be written.
-    if (std::ranges::all_of(shapes, is_empty)) return;
-  } else {
-    check_pointer(problem, "the input", buffers.inputs[0].data, size_of(real_dtype(problem.dtype)));
+  // Even an empty matrix may have results: a determinant, or an identity for a full factor.
+  const bool no_results = std::ranges::all_of(shapes, is_empty);
+  if (buffers.info != nullptr && (no_results || problem.rows == 0 || problem.cols == 0)) {
+    clear(plan.device, buffers.info, problem.batch * sizeof(std::int32_t), stream);
+  }
+  if (no_results) return;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (is_empty(inputs[k])) continue;
+    const std::size_t part_bytes = size_of(inputs[k].dtype) / (is_complex(inputs[k].dtype) ? 2 : 1);
+    check_pointer(problem, inputs[k].name, buffers.inputs[k].data, part_bytes);
   }
   for (std::size_t k = 0; k < shapes.size(); ++k) {
     check_output(problem, shapes[k], buffers.outputs[k]);

@@ -156,7 +156,7 @@ SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  if (problem.operation == Operation::eigh || problem.operation == Operation::svd) {
+  if (problem.operation >= Operation::eigh) {
     const std::int64_t n = std::min(problem.rows, problem.cols);
     const std::int64_t m = std::max(problem.rows, problem.cols);
     return n >= 4 && m * n >= lapack_spectral_entries;

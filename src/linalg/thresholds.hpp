@@ -1,9 +1,11 @@
 // Every choice between routes and tiers. The numbers are in thresholds.cpp.
 #pragma once
 
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 
+#include "linalg/direct/storage.hpp"
 #include "linalg/eig/job.hpp"
 #include "linalg/spectral/job.hpp"
 #include "shoal/problem.hpp"
@@ -41,6 +43,24 @@ struct SpectralTuning {
 };
 
 SpectralTuning spectral_tuning(const Problem& problem, Platform platform);
+
+/// For Cholesky, LU, QR and their solves. A storage that cannot serve gives way to one that can.
+struct DirectTuning {
+  Storage storage = Storage::tiles;
+  int lanes = 1;  ///< a power of two, or whole warps
+  /// In a block, the first warp factors a panel alone.
+  bool warp_panel = true;
+  /// On the right-hand sides that a team has on chip at once.
+  int chunk_limit = INT_MAX;
+  /// The teams that share out the right-hand sides of one matrix, each of at least a warp.
+  int parts = 1;
+  /// On what is kept on chip of a matrix in the workspace.
+  std::size_t on_chip_limit = SIZE_MAX;
+  /// A matrix this small has no workspace. A right-hand side over a quarter of it is kept there.
+  std::size_t workspace_free_bytes = std::size_t{48} * 1024;
+};
+
+DirectTuning direct_tuning(const Problem& problem, Platform platform);
 
 /// Whether `auto` should prefer LAPACK on a CPU.
 bool lapack_is_faster(const Problem& problem);

@@ -341,7 +341,7 @@ class SpectralTable : public Spectral {
       if (options.full && std::max(problem.rows, problem.cols) > max_short_side) continue;
       problem.options = options;
       std::size_t operands = bytes_of(problem);
-      for (const OutputShape& shape : output_shapes(problem)) operands += bytes_of(shape);
+      for (const OperandShape& shape : output_shapes(problem)) operands += bytes_of(shape);
       const std::size_t bytes = native_workspace_per_matrix(problem);
       ASSERT_LE(bytes, bytes_of(problem) <= free_bytes ? 0 : 4 * operands) << describe(problem);
       try {

@@ -76,12 +76,12 @@ void expect_last_like_first(Operation operation, int rows, int cols, std::int64_
   a.write({matrix});
   const Input input{a.view().data, 0, cols, 1};
   const auto shapes = output_shapes(problem);
-  const auto bytes_of = [](const OutputShape& shape) {
+  const auto bytes_of = [](const OperandShape& shape) {
     return shape.rows * shape.cols * size_of(shape.dtype);
   };
   std::vector<DeviceBuffer> buffers;
   std::vector<Output> outputs;
-  for (const OutputShape& shape : shapes) {
+  for (const OperandShape& shape : shapes) {
     buffers.emplace_back(gpu, batch * bytes_of(shape));
     outputs.push_back(Output::row_major(buffers.back().data(), shape.rows, shape.cols));
   }

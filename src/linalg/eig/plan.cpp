@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "core/failure.hpp"
 #include "linalg/eig/layout.hpp"
 #include "linalg/tier_text.hpp"
 #include "platform/dispatch.hpp"
@@ -82,32 +81,6 @@ Output& slot_for(Job& job, std::string_view output) {
 
 }  // namespace
 
-std::vector<OutputShape> output_shapes(const Problem& problem) {
-  const Options& options = problem.options;
-  const bool is_eig = problem.operation == Operation::eig;
-  if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
-
-  const std::int64_t n = problem.rows;
-  const Dtype dtype = is_eig ? complex_dtype(problem.dtype) : problem.dtype;
-  std::vector<OutputShape> shapes;
-  const auto add_matrix = [&](std::string_view name, bool wanted) {
-    if (wanted) shapes.push_back({name, dtype, 2, n, n});
-  };
-  if (is_eig) {
-    shapes.push_back({"w", dtype, 1, n, 1});
-    add_matrix("vl", options.left);
-    add_matrix("vr", options.vectors);
-  } else if (options.packed) {
-    add_matrix("packed", true);
-    shapes.push_back({"tau", dtype, 1, std::max<std::int64_t>(n - 1, 0), 1});
-  } else {
-    const bool is_schur = problem.operation == Operation::schur;
-    add_matrix(is_schur ? "t" : "h", true);
-    add_matrix(is_schur ? "z" : "q", options.vectors);
-  }
-  return shapes;
-}
-
 std::size_t workspace_per_matrix(const Problem& problem) {
   return workspace_per_matrix(problem, EigTuning{});
 }
@@ -136,7 +109,7 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
                     ? "one thread per matrix"
                     : describe_tier(kernel.shape.lanes, kernel.job.residence);
   plan.workspace_bytes = kernel.job.workspace_stride * problem.batch;
-  plan.enqueue = [kernel, problem, device, shapes = eig::output_shapes(problem)](
+  plan.enqueue = [kernel, problem, device, shapes = output_shapes(problem)](
                      const Buffers& buffers, Workspace workspace, Stream stream) {
     Job job = kernel.job;
     job.a = buffers.inputs[0];

@@ -3,14 +3,12 @@
 
 #include <cstddef>
 #include <string>
-#include <vector>
 
 #include "linalg/thresholds.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::eig {
 
-std::vector<OutputShape> output_shapes(const Problem& problem);
 std::size_t workspace_per_matrix(const Problem& problem);
 
 /// The native route.

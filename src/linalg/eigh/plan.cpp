@@ -1,6 +1,5 @@
 #include "linalg/eigh/plan.hpp"
 
-#include "core/failure.hpp"
 #include "core/views.hpp"
 #include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
@@ -14,14 +13,6 @@ std::size_t workspace_needed(const Problem& problem, const SpectralTuning& tunin
 }
 
 }  // namespace
-
-std::vector<OutputShape> output_shapes(const Problem& problem) {
-  if (problem.rows != problem.cols) reject(problem, "a square matrix", shape_text(problem));
-  const std::int64_t n = problem.rows;
-  std::vector<OutputShape> shapes{{"w", real_dtype(problem.dtype), 1, n, 1}};
-  if (problem.options.vectors) shapes.push_back({"v", problem.dtype, 2, n, n});
-  return shapes;
-}
 
 std::size_t workspace_per_matrix(const Problem& problem) { return workspace_needed(problem, {}); }
 

@@ -2,14 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "linalg/thresholds.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::eigh {
 
-std::vector<OutputShape> output_shapes(const Problem& problem);
 std::size_t workspace_per_matrix(const Problem& problem);
 
 /// The native route.

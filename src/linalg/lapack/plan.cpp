@@ -35,7 +35,7 @@ std::string typed_name(const Problem& problem, const std::string& routine) {
   return "sdcz"[static_cast<int>(problem.dtype)] + routine;
 }
 
-void fill_with_nan(const std::vector<OutputShape>& shapes, const Buffers& buffers,
+void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffers,
                    std::int64_t index) {
   for (std::size_t k = 0; k < shapes.size(); ++k) {
     with_scalar(shapes[k].dtype, [&]<class T>() {

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "core/failure.hpp"
 #include "core/views.hpp"
 #include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
@@ -13,9 +12,6 @@
 
 namespace shoal::svd {
 namespace {
-
-/// So that a kernel can count rows in 32 bits.
-constexpr int max_long_side = 1 << 30;
 
 /// The problem as the kernels see it.
 Problem not_wide(Problem problem) {
@@ -110,26 +106,6 @@ void launch_stages(const Stages& stages, const spectral::Job& whole, std::int64_
 }
 
 }  // namespace
-
-std::vector<OutputShape> output_shapes(const Problem& problem) {
-  const std::int64_t m = problem.rows;
-  const std::int64_t n = problem.cols;
-  const std::int64_t k = std::min(m, n);
-  const bool full = problem.options.full && problem.options.vectors;
-  const auto longer = static_cast<double>(std::max(m, n));
-  if ((k > 0 || full) && longer > max_long_side) {
-    reject(problem, "a longer side of at most " + std::to_string(max_long_side),
-           shape_text(problem));
-  }
-  if (full && static_cast<double>(problem.batch) * longer * longer > 0x1p54) {
-    reject(problem, "full factors of at most 2^54 entries",
-           std::to_string(problem.batch) + " of " + shape_text(problem));
-  }
-  const OutputShape values{"s", real_dtype(problem.dtype), 1, k, 1};
-  if (!problem.options.vectors) return {values};
-  return {
-      {"u", problem.dtype, 2, m, full ? m : k}, values, {"vh", problem.dtype, 2, full ? n : k, n}};
-}
 
 std::size_t workspace_per_matrix(const Problem& problem) {
   return workspace_needed(not_wide(problem), {});

@@ -11,7 +11,7 @@
 namespace shoal::test {
 namespace {
 
-Output strides_for(const OutputShape& shape, Order order, int padding) {
+Output strides_for(const OperandShape& shape, Order order, int padding) {
   const bool by_rows = order != Order::columns;
   const std::int64_t line = (by_rows ? shape.cols : shape.rows) + padding;
   return {nullptr, line * (by_rows ? shape.rows : shape.cols), by_rows ? line : 1,
@@ -26,7 +26,7 @@ DeviceBuffer filled(Device device, std::size_t bytes, unsigned char fill) {
 
 }  // namespace
 
-DeviceBatch::DeviceBatch(Device device, const OutputShape& shape, std::int64_t count, Order order,
+DeviceBatch::DeviceBatch(Device device, const OperandShape& shape, std::int64_t count, Order order,
                          const Placement& placement)
     : shape_(shape),
       count_(count),
@@ -85,7 +85,7 @@ Call::Call(Plan plan, const Placement& placement)
              plan_.problem.batch, placement.input, placement),
       info_(filled(plan_.device, plan_.problem.batch * sizeof(std::int32_t), 0x55)),
       workspace_(filled(plan_.device, plan_.workspace_bytes, placement.fill)) {
-  for (const OutputShape& shape : output_shapes(plan_.problem)) {
+  for (const OperandShape& shape : output_shapes(plan_.problem)) {
     outputs_.emplace_back(plan_.device, shape, plan_.problem.batch, placement.output, placement);
   }
 }

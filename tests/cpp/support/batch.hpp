@@ -25,7 +25,7 @@ struct Placement {
 /// A batch of matrices on a device.
 class DeviceBatch {
  public:
-  DeviceBatch(Device device, const OutputShape& shape, std::int64_t count, Order order,
+  DeviceBatch(Device device, const OperandShape& shape, std::int64_t count, Order order,
               const Placement& placement);
 
   void write(const std::vector<Matrix>& matrices);
@@ -37,7 +37,7 @@ class DeviceBatch {
   template <class Visit>
   void for_each_entry(std::vector<unsigned char>& bytes, const Visit& visit) const;
 
-  OutputShape shape_;
+  OperandShape shape_;
   std::int64_t count_;
   unsigned char fill_;
   Output view_;

@@ -1,0 +1,17 @@
+// Plans for the generalized eigh.
+#pragma once
+
+#include <cstddef>
+
+#include "shoal/plan.hpp"
+
+namespace shoal::generalized {
+
+std::size_t workspace_per_matrix(const Problem& problem);
+
+/// The native route.
+Plan plan(const Problem& problem, Device device);
+
+Plan plan_lapack(const Problem& problem);
+
+}  // namespace shoal::generalized

@@ -1,0 +1,11 @@
+#include "linalg/lu/lapack_route.hpp"
+
+#include "core/failure.hpp"
+
+namespace shoal::lu {
+
+Plan plan_lapack(const Problem& problem) {
+  fail(problem, Status::unavailable, "there is no LAPACK route yet");
+}
+
+}  // namespace shoal::lu
