@@ -33,7 +33,7 @@ TEST(Plan, NamesTheOperationAndWhatIsWrong) {
   expect_refused({.batch = std::int64_t{1} << 60, .rows = 2, .cols = 2},
                  "eig: expected at most 2^54 entries, got 1152921504606846976 of 2x2");
   expect_refused({.rows = 2, .cols = 2, .options = {.packed = true}},
-                 "eig: the option `packed` is for hessenberg only");
+                 "eig: the option `packed` is for hessenberg, qr only");
   expect_refused({.operation = Operation::schur, .rows = 2, .cols = 2, .options = {.left = true}},
                  "schur: the option `left` is for eig only");
 }
@@ -79,7 +79,7 @@ TEST(Run, RefusesBuffersThatDoNotMatchThePlan) {
                  [&] { run(schur, {{&input, 1}, outputs}, {scratch.data(), bytes}); });
   };
 
-  expect("1 outputs, got 0", {}, scratch.size());
+  expect("1 output, got 0", {}, scratch.size());
   expect("a workspace of " + std::to_string(scratch.size()) + " bytes, got 16", {&output, 1}, 16);
   const Output overlapping{t.data(), 0, 1, 1};
   expect("t with contiguous rows or columns that do not overlap, got strides 0, 1, 1",

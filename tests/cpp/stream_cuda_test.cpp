@@ -55,7 +55,7 @@ TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
 
     for (const unsigned seed : {1, 3}) {
       const std::vector inputs{random_input(problem, seed), random_input(problem, seed + 1)};
-      call.write(inputs);
+      call.write({{"first", {inputs[0]}}, {"second", {inputs[1]}}});
       ASSERT_EQ(cudaGraphLaunch(executable, stream), cudaSuccess);
       synchronize(gpu, stream);
       const auto results = call.read();

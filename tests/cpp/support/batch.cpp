@@ -24,31 +24,48 @@ DeviceBuffer filled(Device device, std::size_t bytes, unsigned char fill) {
   return buffer;
 }
 
+template <class Visit>
+void with_entry_type(Dtype dtype, const Visit& visit) {
+  if (dtype == Dtype::int32) {
+    visit.template operator()<std::int32_t>();
+  } else {
+    with_scalar(dtype, visit);
+  }
+}
+
+bool broadcasts(const Placement& placement, std::size_t input) {
+  return (placement.broadcast >> input & 1U) != 0;
+}
+
 }  // namespace
 
 DeviceBatch::DeviceBatch(Device device, const OperandShape& shape, std::int64_t count, Order order,
-                         const Placement& placement)
+                         const Placement& placement, std::size_t offset)
     : shape_(shape),
       count_(count),
       fill_(placement.fill),
       view_(strides_for(shape, order, placement.padding)),
-      buffer_(filled(device, count * view_.batch_stride * size_of(shape.dtype), fill_)) {
-  if (order == Order::backwards) {
-    origin_ = count * view_.batch_stride - 1;
+      buffer_(filled(device, offset + count * view_.batch_stride * size_of(shape.dtype), fill_)),
+      origin_(static_cast<std::int64_t>(offset)) {
+  if (order == Order::backwards && buffer_.size() > offset) {
+    origin_ = static_cast<std::int64_t>(buffer_.size() - size_of(shape.dtype));
     view_ = {nullptr, -view_.batch_stride, -view_.row_stride, -view_.col_stride};
   }
-  view_.data = static_cast<std::byte*>(buffer_.data()) + origin_ * size_of(shape.dtype);
+  view_.data = static_cast<std::byte*>(buffer_.data()) + origin_;
 }
 
 template <class Visit>
 void DeviceBatch::for_each_entry(std::vector<unsigned char>& bytes, const Visit& visit) const {
-  with_scalar(shape_.dtype, [&]<class T>() {
-    auto* data = reinterpret_cast<T*>(bytes.data()) + origin_;
+  with_entry_type(shape_.dtype, [&]<class T>() {
     for (int b = 0; b < count_; ++b) {
       for (int i = 0; i < shape_.rows; ++i) {
         for (int j = 0; j < shape_.cols; ++j) {
-          visit(b, i, j,
-                data[b * view_.batch_stride + i * view_.row_stride + j * view_.col_stride]);
+          const auto index = b * view_.batch_stride + i * view_.row_stride + j * view_.col_stride;
+          unsigned char* place = &bytes[origin_ + index * std::int64_t{sizeof(T)}];
+          T entry;
+          std::memcpy(&entry, place, sizeof(T));
+          visit(b, i, j, entry);
+          std::memcpy(place, &entry, sizeof(T));
         }
       }
     }
@@ -59,8 +76,11 @@ void DeviceBatch::write(const std::vector<Matrix>& matrices) {
   std::vector<unsigned char> bytes(buffer_.size(), fill_);
   for_each_entry(bytes, [&]<class T>(int b, int i, int j, T& entry) {
     const Number value = matrices.at(b)(i, j);
-    entry = static_cast<Real<T>>(value.real());
-    if constexpr (is_complex_v<T>) entry.im = static_cast<Real<T>>(value.imag());
+    if constexpr (is_complex_v<T>) {
+      entry = {static_cast<Real<T>>(value.real()), static_cast<Real<T>>(value.imag())};
+    } else {
+      entry = static_cast<T>(value.real());
+    }
   });
   buffer_.upload(bytes.data());
 }
@@ -70,8 +90,12 @@ std::vector<Matrix> DeviceBatch::read() const {
   buffer_.download(bytes.data());
   std::vector<Matrix> matrices(
       count_, Matrix(static_cast<int>(shape_.rows), static_cast<int>(shape_.cols)));
-  for_each_entry(bytes, [&](int b, int i, int j, auto& entry) {
-    matrices[b](i, j) = {shoal::real(entry), shoal::imag(entry)};
+  for_each_entry(bytes, [&]<class T>(int b, int i, int j, T& entry) {
+    if constexpr (is_complex_v<T>) {
+      matrices[b](i, j) = {entry.re, entry.im};
+    } else {
+      matrices[b](i, j) = entry;
+    }
     std::fill_n(reinterpret_cast<unsigned char*>(&entry), sizeof(entry), fill_);
   });
   EXPECT_TRUE(std::ranges::all_of(bytes, [&](unsigned char byte) { return byte == fill_; }))
@@ -81,27 +105,52 @@ std::vector<Matrix> DeviceBatch::read() const {
 
 Call::Call(Plan plan, const Placement& placement)
     : plan_(std::move(plan)),
-      input_(plan_.device, {"a", plan_.problem.dtype, 2, plan_.problem.rows, plan_.problem.cols},
-             plan_.problem.batch, placement.input, placement),
+      placement_(placement),
       info_(filled(plan_.device, plan_.problem.batch * sizeof(std::int32_t), 0x55)),
       workspace_(filled(plan_.device, plan_.workspace_bytes, placement.fill)) {
+  const std::int64_t batch = plan_.problem.batch;
+  auto shapes = input_shapes(plan_.problem);
+  if (placement.in_place) shapes.pop_back();
+  for (std::size_t k = 0; k < shapes.size(); ++k) {
+    const std::size_t part = size_of(shapes[k].dtype) / (is_complex(shapes[k].dtype) ? 2 : 1);
+    inputs_.emplace_back(
+        plan_.device, shapes[k], broadcasts(placement, k) ? 1 : batch,
+        k == 0 ? placement.input : placement.later_inputs.value_or(placement.input), placement,
+        placement.barely_aligned ? part : 0);
+  }
   for (const OperandShape& shape : output_shapes(plan_.problem)) {
-    outputs_.emplace_back(plan_.device, shape, plan_.problem.batch, placement.output, placement);
+    outputs_.emplace_back(plan_.device, shape, batch, placement.output, placement,
+                          placement.barely_aligned ? size_of(shape.dtype) : 0);
   }
 }
 
-void Call::write(const std::vector<Matrix>& inputs) {
-  input_.write(inputs);
-  written_ = input_.read();
+void Call::write(const std::vector<Case>& cases) {
+  const auto operand = [&](std::size_t k) {
+    std::vector<Matrix> matrices;
+    matrices.reserve(cases.size());
+    for (const Case& one : cases) matrices.push_back(one.inputs.at(k));
+    return matrices;
+  };
+  written_.clear();
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
+    inputs_[k].write(operand(k));
+    written_.push_back(inputs_[k].read());
+  }
+  if (placement_.in_place) outputs_.front().write(operand(inputs_.size()));
 }
 
 void Call::enqueue(Stream stream) const {
-  const Output a = input_.view();
-  const Input input{a.data, a.batch_stride, a.row_stride, a.col_stride};
+  std::vector<Input> inputs;
+  const auto add_input = [&](const Output& view) {
+    const std::int64_t step = broadcasts(placement_, inputs.size()) ? 0 : view.batch_stride;
+    inputs.push_back({view.data, step, view.row_stride, view.col_stride});
+  };
+  for (const DeviceBatch& input : inputs_) add_input(input.view());
+  if (placement_.in_place) add_input(outputs_.front().view());
   std::vector<Output> outputs;
   outputs.reserve(outputs_.size());
   for (const DeviceBatch& output : outputs_) outputs.push_back(output.view());
-  run(plan_, {{&input, 1}, outputs, static_cast<std::int32_t*>(info_.data())},
+  run(plan_, {inputs, outputs, static_cast<std::int32_t*>(info_.data())},
       {workspace_.data(), workspace_.size()}, stream);
 }
 
@@ -115,16 +164,27 @@ std::vector<Result> Call::read() const {
     for (std::size_t b = 0; b < info.size(); ++b)
       results[b].outputs.push_back(std::move(matrices[b]));
   }
-  EXPECT_TRUE(same_bits(Result{input_.read()}, Result{written_})) << "the input was modified";
+  for (std::size_t k = 0; k < written_.size(); ++k) {
+    EXPECT_TRUE(same_bits(Result{inputs_[k].read()}, Result{written_[k]}))
+        << "input " << k << " was modified";
+  }
   return results;
+}
+
+std::vector<Result> run_cases(const Plan& plan, const std::vector<Case>& cases,
+                              const Placement& placement) {
+  Call call(plan, placement);
+  call.write(cases);
+  call.enqueue();
+  return call.read();
 }
 
 std::vector<Result> run_on(const Plan& plan, const std::vector<Matrix>& inputs,
                            const Placement& placement) {
-  Call call(plan, placement);
-  call.write(inputs);
-  call.enqueue();
-  return call.read();
+  std::vector<Case> cases;
+  cases.reserve(inputs.size());
+  for (const Matrix& a : inputs) cases.push_back({"", {a}});
+  return run_cases(plan, cases, placement);
 }
 
 bool same_bits(const Result& a, const Result& b) {

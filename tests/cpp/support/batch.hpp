@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "shoal/shoal.hpp"
@@ -20,13 +22,24 @@ struct Placement {
   Order output = Order::rows;
   int padding = 0;            ///< unused entries after each row or column
   unsigned char fill = 0xff;  ///< what outputs and workspace hold at first: NaN by default
+  std::optional<Order> later_inputs = std::nullopt;  ///< where they differ from the first
+  bool barely_aligned = false;  ///< an input to its real type only, an output to its element
+  unsigned broadcast = 0;       ///< bit k: input k is the first case's, with a batch stride of 0
+  bool in_place = false;        ///< the last input is the memory of the first output
+};
+
+/// One matrix's inputs, in the order of `input_shapes`. An int32 is a Number's real part.
+struct Case {
+  std::string name;
+  std::vector<Matrix> inputs;
 };
 
 /// A batch of matrices on a device.
 class DeviceBatch {
  public:
+  /// The entries start `offset` bytes into their buffer.
   DeviceBatch(Device device, const OperandShape& shape, std::int64_t count, Order order,
-              const Placement& placement);
+              const Placement& placement, std::size_t offset = 0);
 
   void write(const std::vector<Matrix>& matrices);
   /// Also expects the padding to be as it was.
@@ -42,7 +55,7 @@ class DeviceBatch {
   unsigned char fill_;
   Output view_;
   DeviceBuffer buffer_;
-  std::int64_t origin_ = 0;  ///< the place of the first entry in the buffer
+  std::int64_t origin_ = 0;  ///< the bytes before the first entry
 };
 
 /// One matrix's outputs, in the order of `output_shapes`.
@@ -56,20 +69,25 @@ class Call {
  public:
   explicit Call(Plan plan, const Placement& placement = {});
 
-  void write(const std::vector<Matrix>& inputs);
+  void write(const std::vector<Case>& cases);
   void enqueue(Stream stream = nullptr) const;
-  /// Also expects the input to be as it was written.
+  /// Also expects the inputs to be as they were written.
   [[nodiscard]] std::vector<Result> read() const;
 
  private:
   Plan plan_;
-  std::vector<Matrix> written_;
-  DeviceBatch input_;
+  Placement placement_;
+  std::vector<std::vector<Matrix>> written_;
+  std::vector<DeviceBatch> inputs_;  ///< all but one that is in place
   std::vector<DeviceBatch> outputs_;
   DeviceBuffer info_;
   DeviceBuffer workspace_;
 };
 
+std::vector<Result> run_cases(const Plan& plan, const std::vector<Case>& cases,
+                              const Placement& placement = {});
+
+/// For an operation with one input.
 std::vector<Result> run_on(const Plan& plan, const std::vector<Matrix>& inputs,
                            const Placement& placement = {});
 

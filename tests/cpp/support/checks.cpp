@@ -8,61 +8,10 @@
 #include <limits>
 
 #include "core/failure.hpp"
+#include "support/gauge.hpp"
 
 namespace shoal::test {
 namespace {
-
-/// Measures errors against a matrix, at a scale where the check itself cannot overflow.
-class Gauge {
- public:
-  Gauge(const Matrix& a, Dtype dtype)
-      : exponent_(peak_exponent(a)),
-        a_(scaled(a, -exponent_)),
-        unit_(std::max(a.rows, a.cols) * epsilon(dtype)),
-        // Results among the subnormal numbers are no closer together than at the smallest normal
-        // one.
-        size_(std::max(norm(a_), std::ldexp(1.0, -exponent_range(dtype) - exponent_))) {}
-
-  [[nodiscard]] const Matrix& a() const { return a_; }
-  [[nodiscard]] Matrix to_scale(const Matrix& m) const { return scaled(m, -exponent_); }
-  [[nodiscard]] double unit() const { return unit_; }
-
-  void expect_small(const Matrix& residual, const char* what) const {
-    EXPECT_LE(norm(residual), accuracy_bound * unit_ * size_) << what;
-  }
-
-  void expect_orthonormal(const Matrix& q, const char* what) const {
-    EXPECT_LE(norm(adjoint(q) * q - identity(q.cols)), accuracy_bound * unit_)
-        << "orthogonality of " << what;
-  }
-
-  void expect_similar(const Matrix& form, const Matrix& q) const {
-    expect_small(a_ * q - q * to_scale(form), "A Q - Q T");
-    expect_orthonormal(q, "Q");
-  }
-
-  /// What a similarity keeps, for a result that comes without its vectors.
-  void expect_trace(const Matrix& form) const {
-    const Matrix difference = a_ - to_scale(form);
-    Number trace;
-    for (int i = 0; i < form.rows; ++i) trace += difference(i, i);
-    expect_small(Matrix{{trace}}, "trace");
-  }
-
- private:
-  int exponent_;
-  Matrix a_;
-  double unit_;
-  double size_;
-};
-
-void expect_zero_below(const Matrix& m, int subdiagonals) {
-  int nonzeros = 0;
-  for (int i = 0; i < m.rows; ++i) {
-    for (int j = 0; j < i - subdiagonals; ++j) nonzeros += static_cast<int>(m(i, j) != 0.0);
-  }
-  EXPECT_EQ(nonzeros, 0);
-}
 
 void expect_schur_form(const Matrix& t, Dtype dtype) {
   expect_zero_below(t, is_complex(dtype) ? 0 : 1);
@@ -164,10 +113,26 @@ void expect_svd(const Problem& problem, const Gauge& gauge, const std::vector<Ma
 
 std::string describe(const Problem& problem) {
   const Options& options = problem.options;
-  return std::string(name(problem.operation)) + " of " + std::to_string(problem.batch) + " " +
-         std::string(name(problem.dtype)) + " " + shape_text(problem) +
-         (options.vectors ? "" : ", no vectors") + (options.upper ? ", upper" : "") +
-         (options.full ? ", full" : "");
+  std::string text = std::string(name(problem.operation)) + " of " + std::to_string(problem.batch) +
+                     " " + std::string(name(problem.dtype)) + " " + shape_text(problem);
+  const auto mention = [&](bool chosen, const std::string& what) {
+    if (chosen) text += ", " + what;
+  };
+  mention(problem.right_hand_sides > 0, std::to_string(problem.right_hand_sides) + " sides");
+  mention(problem.reflectors > 0, std::to_string(problem.reflectors) + " reflectors");
+  mention(!options.vectors, "no vectors");
+  mention(options.packed, "packed");
+  mention(options.upper, "upper");
+  mention(options.full, "full");
+  mention(options.pivoting, "pivoting");
+  mention(options.pinned, "pinned");
+  mention(options.right, "right");
+  mention(options.transpose, "transpose");
+  mention(options.conjugate, "conjugate");
+  mention(options.unit_diagonal, "unit_diagonal");
+  mention(options.factors, "factors");
+  mention(options.permutation, "permutation");
+  return text;
 }
 
 void expect_solution(const Problem& problem, const Matrix& a, const Result& result) {
