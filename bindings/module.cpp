@@ -1,6 +1,7 @@
 // shoal's C++ API for the Python package, which alone calls it. Memory crosses as addresses:
 // exporting an array through DLPack costs more than a small kernel, and may wait on its stream.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -9,12 +10,16 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "operands.hpp"
 #include "shoal/libraries.hpp"
 #include "shoal/memory.hpp"
 #include "shoal/shoal.hpp"
@@ -54,50 +59,87 @@ void* scipy_routine(const char* routine) {
   }
 }
 
+Options read_options(const nb::dict& given) {
+  Options options;
+  for (const Flag& flag : flags) {
+    const nb::str key(flag.name.data(), flag.name.size());
+    if (given.contains(key)) options.*flag.member = nb::cast<bool>(given[key]);
+  }
+  return options;
+}
+
 Problem make_problem(std::string_view operation, const nb::dict& options, std::string_view dtype,
-                     std::int64_t batch, std::int64_t rows, std::int64_t cols,
+                     std::int64_t batch, const std::vector<Dimensions>& shares,
                      std::string_view backend) {
   Problem problem{.operation = parse(operations, operation),
                   .dtype = parse(dtypes, dtype),
                   .batch = batch,
-                  .rows = rows,
-                  .cols = cols,
+                  .options = read_options(options),
                   .backend = parse(backends, backend)};
-  for (const Flag& flag : flags) {
-    const nb::str key(flag.name.data(), flag.name.size());
-    if (options.contains(key)) problem.options.*flag.member = nb::cast<bool>(options[key]);
-  }
+  if (options.contains("rtol")) problem.rtol = nb::cast<double>(options["rtol"]);
+  std::optional<std::int64_t> size;
+  if (options.contains("size")) size = nb::cast<std::int64_t>(options["size"]);
+  read_sizes(problem, shares, size);
   return problem;
+}
+
+/// (name, rank, whether it holds indices, whether it holds right-hand sides) of each input.
+nb::list describe_inputs(std::string_view operation_name, const nb::dict& options) {
+  const Operation operation = parse(operations, operation_name);
+  nb::list inputs;
+  for (const OperandShape& input : inputs_of(operation, read_options(options))) {
+    inputs.append(nb::make_tuple(input.name, input.rank, input.dtype == Dtype::int32,
+                                 is_right_hand_side(operation, input)));
+  }
+  return inputs;
 }
 
 /// (shape, dtype) of one matrix's share of each output.
 nb::list describe_outputs(const Problem& problem) {
   nb::list outputs;
   for (const OperandShape& output : output_shapes(problem)) {
-    const nb::tuple shape =
-        output.rank == 1 ? nb::make_tuple(output.rows) : nb::make_tuple(output.rows, output.cols);
-    outputs.append(nb::make_tuple(shape, name(output.dtype)));
+    outputs.append(nb::make_tuple(dimensions_of(output), name(output.dtype)));
   }
   return outputs;
 }
 
 using Strides = std::tuple<std::int64_t, std::int64_t, std::int64_t>;
 
-void run_on_addresses(const Plan& plan, Address operand, const Strides& strides,
-                      const std::vector<Address>& results, Address info, Address workspace,
-                      Address stream) {
-  const Input input{.data = pointer(operand),
-                    .batch_stride = std::get<0>(strides),
-                    .row_stride = std::get<1>(strides),
-                    .col_stride = std::get<2>(strides)};
-  const std::vector<Output> outputs = row_major_outputs(
-      output_shapes(plan.problem), [&](std::size_t i) { return pointer(results.at(i)); });
-  run(plan,
-      {.inputs = {&input, 1},
-       .outputs = outputs,
-       .info = static_cast<std::int32_t*>(pointer(info))},
-      {.data = pointer(workspace), .bytes = plan.workspace_bytes}, pointer(stream));
-}
+/// A plan with its operands' strides, so that a call has only addresses to pass.
+class Launcher {
+ public:
+  Launcher(Plan plan, std::vector<Strides> inputs, std::vector<Strides> outputs, bool with_info)
+      : plan_(std::move(plan)),
+        inputs_(std::move(inputs)),
+        outputs_(std::move(outputs)),
+        with_info_(with_info) {}
+
+  /// The addresses of the inputs and outputs, then of `info` and the workspace if there are any.
+  void launch(const std::vector<Address>& addresses, Address stream) const {
+    std::size_t taken = 0;
+    const auto next = [&] { return pointer(addresses.at(taken++)); };
+    const auto inputs = locate<Input>(inputs_, next);
+    const auto outputs = locate<Output>(outputs_, next);
+    auto* info = static_cast<std::int32_t*>(with_info_ ? next() : nullptr);
+    const std::size_t bytes = plan_.workspace_bytes;
+    run(plan_, {.inputs = inputs, .outputs = outputs, .info = info},
+        {.data = bytes > 0 ? next() : nullptr, .bytes = bytes}, pointer(stream));
+  }
+
+ private:
+  template <class Operand, class Next>
+  static std::vector<Operand> locate(const std::vector<Strides>& strides, const Next& next) {
+    std::vector<Operand> operands;
+    operands.reserve(strides.size());
+    for (const auto& [batch, row, col] : strides) operands.push_back({next(), batch, row, col});
+    return operands;
+  }
+
+  Plan plan_;
+  std::vector<Strides> inputs_;
+  std::vector<Strides> outputs_;
+  bool with_info_;
+};
 
 /// The address of an array's first element. NumPy's own ways to ask cost more than a 2x2 eig.
 Address host_address(nb::handle array) {
@@ -109,6 +151,12 @@ Address host_address(nb::handle array) {
 }
 
 void bind_planning(nb::module_& module) {
+  module.def("inputs", &describe_inputs);
+  // Read at every call, and os.environ takes a microsecond to say that a name is not set.
+  module.def("default_backend", [] {
+    const char* backend = std::getenv("SHOAL_BACKEND");
+    return backend == nullptr ? "" : backend;
+  });
   nb::class_<Problem>(module, "Problem")
       .def(nb::new_(&make_problem))
       .def("outputs", &describe_outputs)
@@ -121,8 +169,10 @@ void bind_planning(nb::module_& module) {
       .def_prop_ro("route", [](const Plan& plan) { return name(plan.route); })
       .def_ro("kernel", &Plan::kernel)
       .def_ro("workspace_bytes", &Plan::workspace_bytes)
-      .def_ro("capturable", &Plan::capturable)
-      .def("run", &run_on_addresses, WithoutGil());
+      .def_ro("capturable", &Plan::capturable);
+  nb::class_<Launcher>(module, "Launcher")
+      .def(nb::init<Plan, std::vector<Strides>, std::vector<Strides>, bool>())
+      .def("launch", &Launcher::launch, WithoutGil());
 }
 
 void bind_memory(nb::module_& module) {

@@ -1,11 +1,10 @@
-// What the Python and XLA bindings share: the names of things, and where results go.
+// What the Python and XLA bindings share: the names of things.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "shoal/devices.hpp"
 #include "shoal/error.hpp"
@@ -15,8 +14,11 @@
 namespace shoal::bindings {
 
 /// Each of these can be planned from Python and has its XLA targets.
-inline constexpr std::array operations{Operation::eig, Operation::schur, Operation::hessenberg,
-                                       Operation::eigh, Operation::svd};
+inline constexpr auto operations = [] {
+  std::array<Operation, static_cast<std::size_t>(Operation::pivots_to_permutation) + 1> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Operation>(i);
+  return all;
+}();
 
 struct Flag {
   std::string_view name;
@@ -29,10 +31,18 @@ inline constexpr std::array flags{
     Flag{.name = "packed", .member = &Options::packed},
     Flag{.name = "upper", .member = &Options::upper},
     Flag{.name = "full", .member = &Options::full},
+    Flag{.name = "pivoting", .member = &Options::pivoting},
+    Flag{.name = "pinned", .member = &Options::pinned},
+    Flag{.name = "right", .member = &Options::right},
+    Flag{.name = "transpose", .member = &Options::transpose},
+    Flag{.name = "conjugate", .member = &Options::conjugate},
+    Flag{.name = "unit_diagonal", .member = &Options::unit_diagonal},
+    Flag{.name = "factors", .member = &Options::factors},
+    Flag{.name = "permutation", .member = &Options::permutation},
 };
 
 inline constexpr std::array dtypes{Dtype::float32, Dtype::float64, Dtype::complex64,
-                                   Dtype::complex128};
+                                   Dtype::complex128, Dtype::int32};
 inline constexpr std::array backends{Backend::automatic, Backend::native, Backend::vendor,
                                      Backend::magma};
 
@@ -48,16 +58,5 @@ Enum parse(const std::array<Enum, Count>& choices, std::string_view text) {
 inline Platform own_platform() { return gpu_platform().value_or(Platform::cpu); }
 
 inline Device own_device(int ordinal) { return {.platform = own_platform(), .ordinal = ordinal}; }
-
-/// Both front ends allocate their results row-major.
-template <class AddressOf>
-std::vector<Output> row_major_outputs(const std::vector<OperandShape>& shapes, AddressOf address) {
-  std::vector<Output> outputs;
-  outputs.reserve(shapes.size());
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    outputs.push_back(Output::row_major(address(i), shapes[i].rows, shapes[i].cols));
-  }
-  return outputs;
-}
 
 }  // namespace shoal::bindings

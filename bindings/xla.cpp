@@ -1,15 +1,19 @@
 #include "xla.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "operands.hpp"
 #include "shoal/memory.hpp"
 #include "shoal/shoal.hpp"
 #include "vocabulary.hpp"
@@ -23,28 +27,30 @@ namespace ffi = xla::ffi;
 /// One execution of a target.
 struct Call {
   Operation operation;
-  ffi::AnyBuffer operand;
+  ffi::RemainingArgs operands;
   ffi::RemainingRets results;
   ffi::Dictionary attributes;
   Device device = {};
   Stream stream = nullptr;
 };
 
-[[noreturn]] void refuse(const Call& call, const std::string& why) {
-  throw Error(Status::invalid_argument, std::string(name(call.operation)) + ": " + why);
-}
-
 template <class T>
 T attribute(const Call& call, std::string_view key) {
   ffi::ErrorOr<T> value = call.attributes.get<T>(key);
   if (!value.has_value()) {
-    refuse(call, "attribute '" + std::string(key) + "': " + value.error().message());
+    refuse(call.operation, "attribute '" + std::string(key) + "': " + value.error().message());
   }
   return *value;
 }
 
-Dtype operand_dtype(const Call& call) {
-  switch (call.operand.element_type()) {
+ffi::AnyBuffer operand_at(const Call& call, std::size_t index) {
+  auto operand = call.operands.get<ffi::AnyBuffer>(index);
+  if (!operand.has_value()) refuse(call.operation, operand.error().message());
+  return *operand;
+}
+
+Dtype dtype_of(const Call& call, const ffi::AnyBuffer& operand) {
+  switch (operand.element_type()) {
     case ffi::F32:
       return Dtype::float32;
     case ffi::F64:
@@ -53,39 +59,86 @@ Dtype operand_dtype(const Call& call) {
       return Dtype::complex64;
     case ffi::C128:
       return Dtype::complex128;
+    case ffi::S32:
+      return Dtype::int32;
     default:
-      refuse(call, "expected an operand of float32, float64, complex64 or complex128");
+      refuse(call.operation,
+             "expected operands of float32, float64, complex64, complex128 or int32");
   }
 }
 
-/// The batch is read from the operand, never from an attribute: sharding shrinks it.
+std::optional<std::int64_t> permutation_size(const Call& call) {
+  if (call.operation != Operation::pivots_to_permutation || !call.attributes.contains("size")) {
+    return std::nullopt;
+  }
+  return attribute<std::int64_t>(call, "size");
+}
+
+/// The batch is read from the operands, never from an attribute: sharding shrinks it.
+void read_operands(const Call& call, Problem& problem) {
+  const std::vector<OperandShape> kinds = inputs_of(call.operation, problem.options);
+  if (call.operands.size() != kinds.size()) {
+    refuse(call.operation, "expected " + std::to_string(kinds.size()) + " operands, got " +
+                               std::to_string(call.operands.size()));
+  }
+  problem.dtype = dtype_of(call, operand_at(call, 0));
+  Dimensions batch;
+  std::vector<Dimensions> shares;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    const auto expect = [&](bool holds, std::string_view what) {
+      if (!holds)
+        refuse(call.operation, "expected " + std::string(kinds[i].name) + " " + std::string(what));
+    };
+    const ffi::AnyBuffer operand = operand_at(call, i);
+    const auto dims = operand.dimensions();
+    const bool indices = kinds[i].dtype == Dtype::int32;
+    expect(dtype_of(call, operand) == (indices ? Dtype::int32 : problem.dtype),
+           indices ? "of int32" : "of the first operand's dtype");
+    expect(std::cmp_greater_equal(dims.size(), kinds[i].rank), "to have more dimensions");
+    const auto* const split = dims.end() - kinds[i].rank;
+    if (batch.empty()) batch.assign(dims.begin(), split);
+    expect(split == dims.begin() || std::equal(dims.begin(), split, batch.begin(), batch.end()),
+           "to have the other operands' batch dimensions, or none");
+    shares.emplace_back(split, dims.end());
+  }
+  problem.batch = std::reduce(batch.begin(), batch.end(), std::int64_t{1}, std::multiplies{});
+  read_sizes(problem, shares, permutation_size(call));
+}
+
 Problem read_problem(const Call& call) {
   const auto version = attribute<std::int32_t>(call, "version");
   if (version != xla_target_version) {
-    refuse(call, "expected a call of version " + std::to_string(xla_target_version) + ", got " +
-                     std::to_string(version) + "; lower the program again with this shoal");
+    refuse(call.operation, "expected a call of version " + std::to_string(xla_target_version) +
+                               ", got " + std::to_string(version) +
+                               "; lower the program again with this shoal");
   }
-  const auto dims = call.operand.dimensions();
-  if (dims.size() < 2) refuse(call, "expected an operand of at least 2 dimensions");
-  Problem problem{.operation = call.operation,
-                  .dtype = operand_dtype(call),
-                  .rows = dims[dims.size() - 2],
-                  .cols = dims.back()};
-  for (std::size_t i = 0; i + 2 < dims.size(); ++i) problem.batch *= dims[i];
+  Problem problem{.operation = call.operation};
   for (const Flag& flag : flags) {
     if (call.attributes.contains(flag.name)) {
       problem.options.*flag.member = attribute<bool>(call, flag.name);
     }
   }
+  if (call.attributes.contains("rtol")) problem.rtol = attribute<double>(call, "rtol");
+  read_operands(call, problem);
   return problem;
+}
+
+std::vector<Input> locate_inputs(const Call& call, const Problem& problem) {
+  std::vector<Input> inputs;
+  for (const OperandShape& shape : input_shapes(problem)) {
+    const ffi::AnyBuffer operand = operand_at(call, inputs.size());
+    inputs.push_back(Input::row_major(operand.untyped_data(), shape.rows, shape.cols));
+    if (std::cmp_equal(operand.dimensions().size(), shape.rank)) inputs.back().batch_stride = 0;
+  }
+  return inputs;
 }
 
 /// Sizes are checked because the targets can be called by hand, through `registrations()`.
 void* result_data(const Call& call, std::size_t index, std::size_t bytes) {
   auto result = call.results.get<ffi::AnyBuffer>(index);
   if (!result.has_value() || (*result)->size_bytes() < bytes) {
-    refuse(call, "expected result " + std::to_string(index) + " to hold " + std::to_string(bytes) +
-                     " bytes");
+    refuse(call.operation, "expected result " + std::to_string(index) + " to hold " +
+                               std::to_string(bytes) + " bytes");
   }
   return (*result)->untyped_data();
 }
@@ -95,15 +148,16 @@ template <class Allocate>
 void solve(const Call& call, const Problem& problem, Allocate allocate) {
   const Plan chosen = plan(problem, call.device);
   const auto batch = static_cast<std::size_t>(problem.batch);
-  const std::vector<OperandShape> shapes = output_shapes(problem);
-  const Input input = Input::row_major(call.operand.untyped_data(), problem.rows, problem.cols);
-  const std::vector<Output> outputs = row_major_outputs(shapes, [&](std::size_t i) {
-    const auto elements = static_cast<std::size_t>(shapes[i].rows * shapes[i].cols);
-    return result_data(call, i, batch * elements * size_of(shapes[i].dtype));
-  });
-  void* info = result_data(call, shapes.size(), batch * sizeof(std::int32_t));
+  const std::vector<Input> inputs = locate_inputs(call, problem);
+  std::vector<Output> outputs;
+  for (const OperandShape& shape : output_shapes(problem)) {
+    const auto elements = static_cast<std::size_t>(shape.rows * shape.cols);
+    void* data = result_data(call, outputs.size(), batch * elements * size_of(shape.dtype));
+    outputs.push_back(Output::row_major(data, shape.rows, shape.cols));
+  }
+  void* info = result_data(call, outputs.size(), batch * sizeof(std::int32_t));
   const std::size_t bytes = chosen.workspace_bytes;
-  run(chosen, {.inputs = {&input, 1}, .outputs = outputs, .info = static_cast<std::int32_t*>(info)},
+  run(chosen, {.inputs = inputs, .outputs = outputs, .info = static_cast<std::int32_t*>(info)},
       {.data = bytes > 0 ? allocate(bytes) : nullptr, .bytes = bytes}, call.stream);
 }
 
@@ -141,7 +195,7 @@ ffi::Error solve_in_scratch(const Call& call, Allocate allocate) {
   });
 }
 
-auto cpu_signature() { return ffi::Ffi::Bind().Arg<ffi::AnyBuffer>().RemainingRets().Attrs(); }
+auto cpu_signature() { return ffi::Ffi::Bind().RemainingArgs().RemainingRets().Attrs(); }
 
 auto gpu_signature() {
   return cpu_signature().Ctx<ffi::DeviceOrdinal>().Ctx<ffi::PlatformStream<Stream>>();
@@ -164,23 +218,23 @@ Handler cpu_scratch(Operation op) {
 
 Handler gpu_native(Operation op) {
   return gpu_signature().To(
-      [op](ffi::AnyBuffer operand, ffi::RemainingRets results, ffi::Dictionary attributes,
+      [op](ffi::RemainingArgs operands, ffi::RemainingRets results, ffi::Dictionary attributes,
            std::int32_t ordinal, Stream stream) {
-        return solve_native({op, operand, results, attributes, own_device(ordinal), stream});
+        return solve_native({op, operands, results, attributes, own_device(ordinal), stream});
       },
       {ffi::Traits::kCmdBufferCompatible});
 }
 
 Handler gpu_scratch(Operation op) {
   return gpu_signature().Ctx<ffi::ScratchAllocator>().To(
-      [op](ffi::AnyBuffer operand, ffi::RemainingRets results, ffi::Dictionary attributes,
+      [op](ffi::RemainingArgs operands, ffi::RemainingRets results, ffi::Dictionary attributes,
            std::int32_t ordinal, Stream stream, ffi::ScratchAllocator scratch) {
         const auto allocate = [&](std::size_t bytes) {
           if (const auto data = scratch.Allocate(bytes, workspace_alignment)) return *data;
           throw Error(Status::device_failure, std::string(name(op)) + ": XLA has no room for " +
                                                   std::to_string(bytes) + " bytes of workspace");
         };
-        return solve_in_scratch({op, operand, results, attributes, own_device(ordinal), stream},
+        return solve_in_scratch({op, operands, results, attributes, own_device(ordinal), stream},
                                 allocate);
       });
 }

@@ -17,7 +17,8 @@ struct XlaTarget {
 };
 
 /// Two targets for each operation, on this library's GPU platform or, if it has none, the CPU.
-/// Both take a row-major operand and give the row-major outputs and then `info`.
+/// Both take the row-major inputs, and give the row-major outputs and then `info`. An input with no
+/// batch dimensions serves the whole batch.
 ///  - shoal_OP runs the native route and may be captured in a graph. Its workspace, where it needs
 ///    one, is a last result.
 ///  - shoal_OP_scratch runs the route that its `backend` attribute names, in scratch memory.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from shoal import _native, _planning
+from shoal import _native, _operands
 
 
 class DeviceArray:
@@ -47,10 +47,11 @@ class DeviceArray:
 
 
 def to_device(a: npt.ArrayLike, device: str) -> DeviceArray:
-    """Copies a NumPy array to "cpu", "cuda:N" or "hip:N". Integers and booleans become float64."""
+    """Copies a NumPy array to "cpu", "cuda:N" or "hip:N"."""
     where = _native.parse_device(device)
     given = np.asarray(a)
-    host = np.asarray(given, _planning.promote("to_device", given.dtype.name), order="C")
+    _operands.promote("to_device", given.dtype.name)  # refuses what no function could take
+    host = np.asarray(given, given.dtype.name, order="C")
     array = DeviceArray(host.shape, host.dtype, where)
     array._buffer.upload(host.ctypes.data)
     return array

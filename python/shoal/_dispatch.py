@@ -1,11 +1,12 @@
-"""Hands a call to its array's framework, or says what the call would do."""
+"""Hands a call to its arrays' framework, or says what the call would do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from shoal import _planning
+from shoal import _operands, _planning
 from shoal._frameworks import framework_of
-from shoal._planning import Function, Route
+from shoal._frameworks.base import Framework
+from shoal._planning import Function
 
 
 class Explanation(NamedTuple):
@@ -17,38 +18,57 @@ class Explanation(NamedTuple):
 
 
 class _Question(NamedTuple):
-    """Stands in for the operand, so that `explain` reads options just as the call does."""
+    """Stands in for the first operand, so that `explain` reads options just as the call does."""
 
     array: Any
 
 
-def _answer(function: Function, route: Route, a: Any) -> Explanation:
-    framework = framework_of(a)
-    dtype, shape, device = framework.describe(function, framework.accept(function, a))
-    plan, _ = _planning.plan(function, route, dtype, shape, device)
+def _common_framework(function: Function, operands: Sequence[Any]) -> Framework:
+    framework = framework_of(operands[0])
+    for other in operands[1:]:
+        if framework_of(other) is not framework:
+            named = zip(_operands.roles(function), map(type, operands), strict=True)
+            got = " and ".join(f"{t.__module__}.{t.__name__} for {role.name}" for role, t in named)
+            raise TypeError(f"{function.name}: expected arrays of one framework, got {got}")
+    return framework
+
+
+def _answer(function: Function, backend: str | None, operands: Sequence[Any]) -> Explanation:
+    route = _planning.choose_route(function, backend)
+    framework = _common_framework(function, operands)
+    operands = framework.accept(function, operands)
+    dtype, device = framework.describe(function, operands)
+    arrangement = _operands.arrange(function, dtype, [a.shape for a in operands])
+    plan, _ = _planning.plan(function, route, dtype, *arrangement.problem, device)
     return Explanation(plan.route, plan.kernel, str(device), plan.workspace_bytes, plan.capturable)
 
 
 def apply(
-    function: Function, pack: Callable[..., Any], a: Any, backend: str | None, return_info: bool
+    function: Function,
+    result_type: type[tuple[Any, ...]] | None,
+    operands: Sequence[Any],
+    backend: str | None,
+    return_info: bool,
 ) -> Any:
-    """Calls `function` on `a`, and `pack` on its outputs."""
-    route = _planning.choose_route(function, backend)
-    if type(a) is _Question:
-        return _answer(function, route, a.array)
-    framework = framework_of(a)
-    results = framework.call(function, route, framework.accept(function, a), bool(return_info))
-    return (pack(*results[:-1]), results[-1]) if return_info else pack(*results)
+    """Calls `function`. Several outputs come back as a `result_type`, and one as it is."""
+    if type(operands[0]) is _Question:
+        return _answer(function, backend, (operands[0].array, *operands[1:]))
+    framework = _common_framework(function, operands)
+    operands = framework.accept(function, operands)
+    results = framework.call(function, backend, operands, bool(return_info))
+    if return_info:
+        return results[0] if result_type is None else result_type(*results[:-1]), results[-1]
+    return results[0] if result_type is None else result_type(*results)
 
 
-def explain(fn: Callable[..., Any], a: Any, /, **options: Any) -> Explanation:
-    """Says how `fn(a, **options)` would run, without running it.
+def explain(fn: Callable[..., Any], a: Any, /, *others: Any, **options: Any) -> Explanation:
+    """Says how `fn(a, *others, **options)` would run, without running it.
 
     `fn` is a function of `shoal.linalg`. The answer names the `route` ("native" or "vendor"), the
     `kernel` and the `device`, and gives `workspace_bytes` for the whole batch and whether the call
     is `capturable` in a graph.
     """
-    if getattr(fn, "__module__", None) != "shoal.linalg" or isinstance(fn, type):
+    if not str(getattr(fn, "__module__", "")).startswith("shoal.linalg") or isinstance(fn, type):
         raise TypeError(f"explain: expected a function of shoal.linalg, got {fn!r}")
-    explanation: Explanation = fn(_Question(a), **options)
+    explanation: Explanation = fn(_Question(a), *others, **options)
     return explanation

@@ -1,9 +1,7 @@
 """From a call to a checked problem and its plan, whatever the framework."""
 
 import contextlib
-import math
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from shoal import _native
@@ -11,7 +9,6 @@ from shoal import _native
 Shape = tuple[int, ...]
 
 BACKENDS = ("auto", "native", "vendor", "magma")
-DTYPES = ("float32", "float64", "complex64", "complex128")
 
 
 class Function(NamedTuple):
@@ -19,7 +16,9 @@ class Function(NamedTuple):
 
     name: str
     operation: str
-    options: tuple[tuple[str, bool], ...] = ()
+    options: tuple[tuple[str, bool | int | float], ...] = ()
+    intermediates: int = 0
+    """The number of outputs, at the end, that the core needs room for and the user never sees."""
 
 
 class Route(NamedTuple):
@@ -35,7 +34,7 @@ _PREFERRED = {backend: Route(backend, required=False) for backend in BACKENDS}
 def choose_route(function: Function, backend: str | None) -> Route:
     if backend is None:
         source, routes = "SHOAL_BACKEND", _PREFERRED
-        backend = os.environ.get(source) or "auto"
+        backend = _native.module("cpu").default_backend() or "auto"
     else:
         source, routes = "backend", _NAMED
     if backend not in BACKENDS:
@@ -44,22 +43,6 @@ def choose_route(function: Function, backend: str | None) -> Route:
             f"{function.name}: expected {source} to be one of {choices}, got {backend!r}"
         )
     return routes[backend]
-
-
-def promote(caller: str, dtype: str) -> str:
-    """The dtype that an array of `dtype` is computed in, as in numpy.linalg."""
-    if dtype in DTYPES:
-        return dtype
-    if dtype.startswith(("bool", "int", "uint")):
-        return "float64"
-    raise TypeError(f"{caller}: expected {', '.join(DTYPES)}, integers or booleans, got {dtype}")
-
-
-def check_rank(function: Function, shape: Shape) -> None:
-    if len(shape) < 2:
-        raise ValueError(
-            f"{function.name}: expected a matrix or a stack of matrices, got shape {tuple(shape)}"
-        )
 
 
 @contextlib.contextmanager
@@ -72,35 +55,44 @@ def _errors_named_for(function: Function) -> Iterator[None]:
         raise type(error)(f"{function.name}: {cause}") from None
 
 
-def _problem(function: Function, dtype: str, shape: Shape, backend: str, platform: str) -> Any:
-    *batch, rows, cols = shape
+def _problem(
+    function: Function,
+    dtype: str,
+    shares: Sequence[Shape],
+    count: int = 1,
+    backend: str = "native",
+    platform: str = "cpu",
+) -> Any:
     return _native.module(platform).Problem(
-        function.operation, dict(function.options), dtype, math.prod(batch), rows, cols, backend
+        function.operation, dict(function.options), dtype, count, shares, backend
     )
 
 
-def outputs(function: Function, dtype: str, shape: Shape) -> list[tuple[Shape, str]]:
-    """The shape and dtype of each output. Raises ValueError if the operand's shape will not do."""
-    check_rank(function, shape)
+def outputs(function: Function, dtype: str, shares: Sequence[Shape]) -> list[tuple[Shape, str]]:
+    """One matrix's share of each output, and its dtype, given its share of each input."""
     with _errors_named_for(function):
-        shares = _problem(function, dtype, shape[-2:], "auto", "cpu").outputs()
-    return [((*shape[:-2], *share), share_dtype) for share, share_dtype in shares]
+        return [(tuple(share), kind) for share, kind in _problem(function, dtype, shares).outputs()]
 
 
-def native_workspace_per_matrix(function: Function, dtype: str, shape: Shape) -> int:
-    return int(_problem(function, dtype, shape[-2:], "native", "cpu").native_workspace_per_matrix())
+def native_workspace_per_matrix(function: Function, dtype: str, shares: Sequence[Shape]) -> int:
+    with _errors_named_for(function):
+        return int(_problem(function, dtype, shares).native_workspace_per_matrix())
 
 
 def plan(
-    function: Function, route: Route, dtype: str, shape: Shape, device: _native.Device
+    function: Function,
+    route: Route,
+    dtype: str,
+    count: int,
+    shares: Sequence[Shape],
+    device: _native.Device,
 ) -> tuple[Any, str]:
-    """The core's plan, and the backend that it was asked for."""
+    """The core's plan for `count` matrices, and the backend that it was asked for."""
 
     def attempt(backend: str) -> tuple[Any, str]:
-        problem = _problem(function, dtype, shape, backend, device.platform)
+        problem = _problem(function, dtype, shares, count, backend, device.platform)
         return problem.plan(device.ordinal), backend
 
-    check_rank(function, shape)
     with _errors_named_for(function):
         if not route.required and route.backend != "auto":
             with contextlib.suppress(RuntimeError):

@@ -4,19 +4,31 @@ import abc
 from collections.abc import Sequence
 from typing import Any
 
+from shoal import _operands
 from shoal._native import Device
-from shoal._planning import Function, Route, Shape
+from shoal._planning import Function
 
 
 class Framework(abc.ABC):
-    @abc.abstractmethod
-    def accept(self, function: Function, a: Any) -> Any:
-        """`a` as this framework's array. Raises if it is of a kind that shoal cannot serve."""
+    def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        """The operands as this framework's arrays. Raises if shoal cannot serve their kind."""
+        return operands
 
     @abc.abstractmethod
-    def describe(self, function: Function, a: Any) -> tuple[str, Shape, Device]:
-        """The dtype that `a` is computed in, its shape and its device."""
+    def describe(self, function: Function, operands: Sequence[Any]) -> tuple[str, Device]:
+        """The dtype that the call is computed in, and its device."""
 
     @abc.abstractmethod
-    def call(self, function: Function, route: Route, a: Any, with_info: bool) -> Sequence[Any]:
-        """The function's outputs, followed by `info` if it is wanted."""
+    def call(
+        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
+    ) -> Sequence[Any]:
+        """The outputs that the user sees, followed by `info` if it is wanted."""
+
+
+def require_one_device(function: Function, places: Sequence[Any]) -> None:
+    """`places` has the framework's own name for each operand's device, or None if any will do."""
+    named = zip(_operands.roles(function), places, strict=True)
+    bound = [(role.name, place) for role, place in named if place is not None]
+    if any(place != bound[0][1] for _, place in bound):
+        got = " and ".join(f"{name} on {place}" for name, place in bound)
+        raise ValueError(f"{function.name}: expected arrays on one device, got {got}") from None

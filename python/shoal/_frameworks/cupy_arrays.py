@@ -1,37 +1,36 @@
 """CuPy arrays."""
 
+import operator
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cupy
 
-from shoal._frameworks.eager import EagerFramework
+from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import Device
 from shoal._planning import Function, Shape
 
 
 class CupyArrays(EagerFramework):
-    def accept(self, function: Function, a: Any) -> Any:
-        return a
-
-    def layout(self, a: Any) -> tuple[Hashable, Shape, Shape | None, Hashable]:
-        return a.dtype, a.shape, a.strides, a.device.id
+    def layout(self, a: Any) -> Layout:
+        return a.dtype, a.shape, a.strides, a.device.id, a.data.ptr % 8
 
     def device(self, function: Function, place: Any) -> Device:
         return Device("hip" if cupy.cuda.runtime.is_hip else "cuda", place)
 
     def empty(self, shape: Shape, dtype: Any, place: Any) -> Any:
+        if cupy.cuda.runtime.getDevice() == place:
+            return cupy.ndarray(shape, dtype)
         with cupy.cuda.Device(place):
-            return cupy.empty(shape, dtype)
+            return cupy.ndarray(shape, dtype)
 
-    def copy(self, a: Any, dtype: Any) -> Any:
+    address = operator.attrgetter("data.ptr")
+
+    def copy(self, a: Any, copy: Copy) -> Any:
         with cupy.cuda.Device(a.device.id):
-            return a.astype(dtype, order="C")
-
-    def address(self, a: Any) -> int:
-        address: int = a.data.ptr
-        return address
+            source = a.swapaxes(-1, -2) if copy.transposed else a
+            return cupy.broadcast_to(source, copy.shape).astype(copy.dtype, order="C")
 
     def stream(self, device: Device) -> int:
         stream: int = cupy.cuda.get_current_stream(device.ordinal).ptr

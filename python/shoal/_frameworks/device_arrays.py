@@ -1,35 +1,30 @@
 """shoal's own DeviceArray."""
 
-from collections.abc import Hashable, Sequence
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 from shoal import _native
 from shoal._device_array import DeviceArray, to_device
-from shoal._frameworks.eager import EagerFramework
+from shoal._frameworks import numpy_arrays
+from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import Device
-from shoal._planning import Function, Shape
+from shoal._planning import Function
 
 
 class DeviceArrays(EagerFramework):
-    def accept(self, function: Function, a: Any) -> Any:
-        return a
-
-    def layout(self, a: Any) -> tuple[Hashable, Shape, Shape | None, Hashable]:
-        return a.dtype, a.shape, a._strides, a._device
+    def layout(self, a: Any) -> Layout:
+        return a.dtype, a.shape, a._strides, a._device, 0
 
     def device(self, function: Function, place: Any) -> Device:
         return Device(*place)
 
-    def empty(self, shape: Shape, dtype: Any, place: Any) -> Any:
-        return DeviceArray(shape, dtype, place)
+    empty = DeviceArray
+    address = operator.attrgetter("_buffer.address")
 
-    def copy(self, a: Any, dtype: Any) -> Any:
-        # Only an `info` array can need this: to_device has promoted every other.
-        return to_device(a.numpy(), a.device)
-
-    def address(self, a: Any) -> int:
-        address: int = a._buffer.address
-        return address
+    def copy(self, a: Any, copy: Copy) -> Any:
+        # With no framework there is no kernel that copies, so this goes by way of the host.
+        return to_device(numpy_arrays.FRAMEWORK.copy(a.numpy(), copy), a.device)
 
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # There is no pool: the memory goes straight back to the driver.

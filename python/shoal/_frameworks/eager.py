@@ -2,29 +2,46 @@
 
 import abc
 import functools
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Callable, Hashable, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal import _planning
-from shoal._frameworks.base import Framework
+from shoal import _native, _operands, _planning
+from shoal._frameworks import strides as _strides
+from shoal._frameworks.base import Framework, require_one_device
+from shoal._frameworks.strides import Strides
 from shoal._native import Device
+from shoal._operands import Arrangement
 from shoal._planning import Function, Route, Shape
 
-Strides = tuple[int, int, int]
-"""From one matrix, row and column to the next, in elements."""
+Layout = tuple[Any, Shape, Shape | None, Hashable, int]
+"""An array's dtype, shape, strides and device, in its framework's terms, and its address modulo 8.
+
+The strides are None if the memory does not hold the values as they are.
+"""
+
+
+class Copy(NamedTuple):
+    """A row-major copy of an array, or of its matrices' transposes, broadcast to `shape`."""
+
+    shape: Shape
+    dtype: Any
+    transposed: bool = False
 
 
 class EagerFramework(Framework):
-    """The defaults suit arrays that have NumPy's dtypes and strides."""
+    """The defaults suit arrays that have NumPy's dtypes and strides.
 
-    def layout(self, a: Any) -> tuple[Hashable, Shape, Shape | None, Hashable]:
-        """The framework's own dtype, shape, strides and device, as cheaply as they can be had.
+    A small kernel takes no longer than its call. So whatever follows from the operands' layouts
+    is worked out once, by `prepare`, and a call only allocates and passes addresses.
+    """
 
-        The strides are None if the memory does not hold the values as they are.
-        """
-        return a.dtype, a.shape, a.strides, a.device
+    @abc.abstractmethod
+    def layout(self, a: Any) -> Layout:
+        """As cheaply as it can be had."""
 
     @abc.abstractmethod
     def device(self, function: Function, place: Any) -> Device:
@@ -39,17 +56,19 @@ class EagerFramework(Framework):
     def stride_of_element(self, dtype: Any) -> int:
         return int(dtype.itemsize)
 
-    @abc.abstractmethod
-    def empty(self, shape: Shape, dtype: Any, place: Any) -> Any:
-        """A new row-major array."""
+    def blueprint(self, shape: Shape, dtype: Any, place: Any) -> tuple[Any, ...]:
+        """The arguments for `empty`."""
+        return shape, dtype, place
+
+    empty: Callable[..., Any]
+    """A new row-major array."""
+
+    address: Callable[..., int]
+    """Of an array's first element."""
 
     @abc.abstractmethod
-    def copy(self, a: Any, dtype: Any) -> Any:
-        """A row-major copy on the same device and the current stream."""
-
-    @abc.abstractmethod
-    def address(self, a: Any) -> int:
-        """Of the first element."""
+    def copy(self, a: Any, copy: Copy) -> Any:
+        """On the same device and the current stream."""
 
     def stream(self, device: Device) -> int:
         return 0
@@ -57,96 +76,152 @@ class EagerFramework(Framework):
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         """Called once the work is enqueued. A stream-ordered allocator needs nothing more."""
 
-    def describe(self, function: Function, a: Any) -> tuple[str, Shape, Device]:
-        dtype, shape, _, place = self.layout(a)
-        promoted = _planning.promote(function.name, self.dtype_name(dtype))
-        return promoted, tuple(shape), self.device(function, place)
+    def describe(self, function: Function, operands: Sequence[Any]) -> tuple[str, Device]:
+        dtypes, device = _read(self, function, [*map(self.layout, operands)])
+        return dtypes[0], device
 
-    def call(self, function: Function, route: Route, a: Any, with_info: bool) -> Sequence[Any]:
-        layout = self.layout(a)
-        place, empty, address = layout[3], self.empty, self.address
-        launch = prepare(self, function, route, layout)
+    def call(
+        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
+    ) -> Sequence[Any]:
+        route = _planning.choose_route(function, backend)
+        launch, device, blueprints, detour = prepare(
+            self, function, route, with_info, *map(self.layout, operands)
+        )
+        arrays = [*starmap(self.empty, blueprints)]
+        if detour is None:
+            launch([*map(self.address, (*operands, *arrays))], self.stream(device))
+            return arrays
 
-        temporaries = []
-        operand, strides = address(a), launch.strides
-        if strides is None or operand % launch.alignment:
-            temporaries.append(self.copy(a, launch.dtype))
-            operand, strides = address(temporaries[-1]), launch.strides_of_copy
-
-        results = [empty(shape, dtype, place) for shape, dtype in launch.outputs]
-        outputs = list(map(address, results))
-        info = workspace = 0
-        if with_info:
-            results.append(empty(*launch.info, place))
-            info = address(results[-1])
-        if launch.workspace:
-            temporaries.append(empty(*launch.workspace, place))
-            workspace = address(temporaries[-1])
-
-        launch.plan.run(operand, strides, outputs, info, workspace, self.stream(launch.device))
-        if temporaries:
-            self.release(temporaries, results, launch.device)
+        given = zip(operands, detour.inputs, strict=True)
+        inputs = [a if copy is None else self.copy(a, copy) for a, copy in given]
+        launch([*map(self.address, (*inputs, *arrays))], self.stream(device))
+        results = [
+            arrays[i] if copy is None else self.copy(arrays[i], copy) for i, copy in detour.results
+        ]
+        lasting = {*map(id, operands), *map(id, results)}
+        self.release([a for a in (*inputs, *arrays) if id(a) not in lasting], results, device)
         return results
 
 
-class Launch(NamedTuple):
-    """All that calls with one layout have in common. Arrays are given as (shape, dtype)."""
+class Detour(NamedTuple):
+    """What a call has to do if the core's arrays are not just the operands and the results."""
 
-    plan: Any
+    inputs: list[Copy | None]
+    results: list[tuple[int, Copy | None]]
+    """The allocated array that each result is, or is a copy of."""
+
+
+class Prepared(NamedTuple):
+    launch: Callable[[list[int], int], None]
     device: Device
-    dtype: Any
-    alignment: int
-    strides: Strides | None
-    """None if the operand cannot be read where it lies."""
-    strides_of_copy: Strides
-    outputs: list[tuple[Shape, Any]]
-    info: tuple[Shape, Any]
-    workspace: tuple[Shape, Any] | None
+    blueprints: list[tuple[Any, ...]]
+    """For the outputs, then for `info` and the workspace if there are any."""
+    detour: Detour | None
 
 
-def collapse(shape: Shape, strides: Shape, element: int) -> Strides | None:
-    """The array's strides as a flat batch of matrices, if it can be seen as one."""
-    # The stride of a dimension of length 1 is arbitrary.
-    strides = tuple(stride if size > 1 else 0 for size, stride in zip(shape, strides, strict=True))
-    if any(stride % element for stride in strides):
+class _Output(NamedTuple):
+    shape: Shape
+    dtype: str
+    strides: Strides
+    copy: Copy | None = None
+    """Makes the result of it, if it is not that already."""
+
+
+def _read(
+    framework: EagerFramework, function: Function, layouts: Sequence[Layout]
+) -> tuple[list[str], Device]:
+    given = [framework.dtype_name(layout[0]) for layout in layouts]
+    dtypes = _operands.computed_dtypes(function, given)
+    devices = [framework.device(function, layout[3]) for layout in layouts]
+    require_one_device(function, devices)
+    return dtypes, devices[0]
+
+
+def _strides_in_place(framework: EagerFramework, layout: Layout, name: str) -> Shape | None:
+    """In elements. None unless the core can read the memory as values of the dtype `name`."""
+    dtype, shape, strides, _, misalignment = layout
+    alignment = np.empty(0, name).real.itemsize
+    if strides is None or dtype != framework.dtype(name) or misalignment % alignment:
         return None
-    batch_stride, count = 0, 1
-    for size, stride in zip(reversed(shape[:-2]), reversed(strides[:-2]), strict=True):
-        if count == 1:
-            batch_stride = stride
-        elif size > 1 and stride != count * batch_stride:
-            return None
-        count *= size
-    return batch_stride // element, strides[-2] // element, strides[-1] // element
+    return _strides.in_elements(shape, strides, framework.stride_of_element(dtype))
+
+
+def _input(
+    arrangement: Arrangement, index: int, shape: Shape, strides: Shape | None, dtype: Any
+) -> tuple[Strides, Copy | None]:
+    """How the core reads an operand, and the copy to read instead if it has to be one."""
+    batch, own, share = arrangement.batch, arrangement.batches[index], arrangement.shares[index]
+    last = index == len(arrangement.shares) - 1
+    if arrangement.folds and last:
+        if strides and (seen := _strides.as_one_matrix(shape, strides, arrangement.side_axis)):
+            return seen, None
+        stored, seen = _folded(arrangement, own, share)
+        return seen, Copy(stored, dtype, arrangement.turns)
+    if arrangement.vector and last:
+        step = strides[0] if strides else 1
+        return (0, step, step), None if strides else Copy(shape, dtype)
+    if strides and (seen := _strides.as_batch(batch, own, strides)):
+        return seen, None
+    if math.prod(own) == 1:
+        return _row_major(share, count=1), Copy(shape, dtype)
+    return _row_major(share), Copy((*batch, *share), dtype)
+
+
+def _row_major(share: Shape, count: int | None = None) -> Strides:
+    rows, cols, *_ = *share, 1, 1
+    return 0 if count == 1 else rows * cols, cols, 1
+
+
+def _folded(arrangement: Arrangement, batch: Shape, share: Shape) -> tuple[Shape, Strides]:
+    """The shape of an array that holds right-hand sides one after another, and its strides."""
+    rows, cols = share
+    stored = (*batch, cols, rows) if arrangement.turns else (*batch, rows, cols)
+    return stored, (0, 1, rows) if arrangement.side_axis == -1 else (0, cols, 1)
+
+
+def _output(
+    framework: EagerFramework, arrangement: Arrangement, share: Shape, name: str, first: bool
+) -> _Output:
+    batch, dtype = arrangement.batch, framework.dtype(name)
+    if arrangement.folds and first:
+        stored, strides = _folded(arrangement, batch, share)
+        copy = Copy((*batch, *share), dtype, transposed=True) if arrangement.turns else None
+        return _Output(stored, name, strides, copy)
+    if arrangement.folds:
+        return _Output(share, name, _row_major(share), Copy((*batch, *share), dtype))
+    shown = (math.prod(share),) if arrangement.vector and first else share
+    return _Output((*batch, *shown), name, _row_major(share))
 
 
 @functools.lru_cache(maxsize=1024)
 def prepare(
-    framework: EagerFramework,
-    function: Function,
-    route: Route,
-    layout: tuple[Any, Shape, Shape | None, Hashable],
-) -> Launch:
-    given_dtype, shape, given_strides, place = layout
-    name = _planning.promote(function.name, framework.dtype_name(given_dtype))
-    outputs = _planning.outputs(function, name, shape)
-    device = framework.device(function, place)
-    plan, _ = _planning.plan(function, route, name, shape, device)
+    framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
+) -> Prepared:
+    dtypes, device = _read(framework, function, layouts)
+    shapes = [tuple(layout[1]) for layout in layouts]
+    arrangement = _operands.arrange(function, dtypes[0], shapes)
+    plan, _ = _planning.plan(function, route, dtypes[0], *arrangement.problem, device)
 
-    dtype = framework.dtype(name)
-    strides = None
-    if given_strides is not None and given_dtype == dtype:
-        strides = collapse(shape, given_strides, framework.stride_of_element(dtype))
-    rows, cols = shape[-2:]
-    workspace_bytes = plan.workspace_bytes
-    return Launch(
-        plan=plan,
-        device=device,
-        dtype=dtype,
-        alignment=np.finfo(name).dtype.itemsize,
-        strides=strides,
-        strides_of_copy=(rows * cols, cols, 1),
-        outputs=[(size, framework.dtype(kind)) for size, kind in outputs],
-        info=(tuple(shape[:-2]), framework.dtype("int32")),
-        workspace=((workspace_bytes,), framework.dtype("uint8")) if workspace_bytes else None,
+    inputs = []
+    for i, (layout, name) in enumerate(zip(layouts, dtypes, strict=True)):
+        strides = _strides_in_place(framework, layout, name)
+        inputs.append(_input(arrangement, i, shapes[i], strides, framework.dtype(name)))
+    shares = _planning.outputs(function, dtypes[0], arrangement.shares)
+    outputs = [_output(framework, arrangement, *share, i == 0) for i, share in enumerate(shares)]
+    launcher = _native.module(device.platform).Launcher(
+        plan, [strides for strides, _ in inputs], [output.strides for output in outputs], with_info
     )
+
+    shown = list(range(len(outputs) - function.intermediates))
+    if with_info:
+        shown.append(len(outputs))
+        outputs.append(_output(framework, arrangement, (), "int32", first=False))
+    arrays = [(output.shape, output.dtype) for output in outputs]
+    if plan.workspace_bytes:
+        arrays.append(((plan.workspace_bytes,), "uint8"))
+    place = layouts[0][3]
+    blueprints = [framework.blueprint(size, framework.dtype(name), place) for size, name in arrays]
+
+    detour = Detour([copy for _, copy in inputs], [(i, outputs[i].copy) for i in shown])
+    direct = len(shown) == len(arrays) and not any([*detour.inputs, *(o.copy for o in outputs)])
+    return Prepared(launcher.launch, device, blueprints, None if direct else detour)

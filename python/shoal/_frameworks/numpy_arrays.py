@@ -1,11 +1,12 @@
 """NumPy arrays, and whatever else NumPy can read as one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from shoal import _native, _planning
-from shoal._frameworks.eager import EagerFramework
+from shoal import _native, _operands
+from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import CPU, Device
 from shoal._planning import Function, Shape
 
@@ -19,26 +20,41 @@ def _nested_shape(a: Any) -> Shape:
     return (*shape, *np.shape(a))
 
 
+def _as_array(function: Function, a: Any) -> Any:
+    if np.ma.is_masked(a):
+        raise TypeError(f"{function.name}: expected every entry to be given, got masked ones")
+    if isinstance(a, np.ndarray | np.generic):
+        return np.asarray(a)
+    expected = f"{function.name}: expected a NumPy, JAX, PyTorch or CuPy array, or nested lists"
+    # Converting another framework's array would move it to the host unasked.
+    foreign = hasattr(a, "__dlpack__") or hasattr(a, "__cuda_array_interface__")
+    if not foreign and not isinstance(a, str):
+        try:
+            array = np.asarray(a)
+        except ValueError as error:
+            raise ValueError(f"{expected} of equal lengths: {error}") from None
+        if array.ndim > 0 or array.dtype != object:
+            return array
+    raise TypeError(f"{expected}, got {type(a).__name__}")
+
+
+def _as_arrays(function: Function, operands: Sequence[Any]) -> list[Any]:
+    given = [a if isinstance(a, list | tuple) else _as_array(function, a) for a in operands]
+    if any(isinstance(a, list | tuple) for a in given):  # refuse before copying
+        dtype = _operands.computed_dtypes(function, ["int32"] * len(given))[0]
+        _operands.arrange(function, dtype, [*map(_nested_shape, given)])
+    return [_as_array(function, a) for a in given]
+
+
 class NumpyArrays(EagerFramework):
-    def accept(self, function: Function, a: Any) -> Any:
-        if type(a) is np.ndarray:
-            return a
-        if np.ma.is_masked(a):
-            raise TypeError(f"{function.name}: expected every entry to be given, got masked ones")
-        if isinstance(a, np.ndarray | np.generic):
-            return np.asarray(a)
-        expected = f"{function.name}: expected a NumPy, JAX, PyTorch or CuPy array, or nested lists"
-        # Converting another framework's array would move it to the host unasked.
-        if not hasattr(a, "__dlpack__") and not hasattr(a, "__cuda_array_interface__"):
-            if isinstance(a, list | tuple):
-                _planning.outputs(function, "float64", _nested_shape(a))  # refuse before copying
-            try:
-                array = np.asarray(a)
-            except ValueError as error:
-                raise ValueError(f"{expected} of equal lengths: {error}") from None
-            if array.ndim > 0 or array.dtype != object:
-                return array
-        raise TypeError(f"{expected}, got {type(a).__name__}")
+    def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        for a in operands:
+            if type(a) is not np.ndarray:
+                return _as_arrays(function, operands)
+        return operands
+
+    def layout(self, a: Any) -> Layout:
+        return a.dtype, a.shape, a.strides if a.flags.aligned else None, None, 0
 
     def device(self, function: Function, place: Any) -> Device:
         return CPU
@@ -46,10 +62,11 @@ class NumpyArrays(EagerFramework):
     def empty(self, shape: Shape, dtype: Any, place: Any) -> Any:
         return np.empty(shape, dtype)
 
-    def copy(self, a: Any, dtype: Any) -> Any:
-        return a.astype(dtype, order="C")
-
     address = staticmethod(_native.module("cpu").host_address)
+
+    def copy(self, a: Any, copy: Copy) -> Any:
+        source = a.swapaxes(-1, -2) if copy.transposed else a
+        return np.broadcast_to(source, copy.shape).astype(copy.dtype, order="C")
 
 
 FRAMEWORK = NumpyArrays()

@@ -1,14 +1,18 @@
 """Puts shoal's kernels under JAX's own primitives, which keep their derivatives and vmap rules."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 
-from shoal import _planning
+from shoal import _operands, _planning
 from shoal._planning import Function, Shape
-from shoal.jax import _internals, _targets
+from shoal.jax import _internals, _primitive, _targets
+
+
+def _function(operation: str, **options: Any) -> Function:
+    return Function(operation, operation, tuple((k, bool(v)) for k, v in options.items()))
 
 
 def _eig(
@@ -20,84 +24,136 @@ def _eig(
 ) -> Function | None:
     if params["implementation"] is not None:
         return None
-    left, right = bool(compute_left_eigenvectors), bool(compute_right_eigenvectors)
-    return Function("eig", "eig", (("left", left), ("vectors", right)))
+    return _function("eig", left=compute_left_eigenvectors, vectors=compute_right_eigenvectors)
 
 
 def _schur(matrix: Shape, *, compute_schur_vectors: bool, **params: Any) -> Function | None:
     if params["sort_eig_vals"]:
         return None
-    return Function("schur", "schur", (("vectors", bool(compute_schur_vectors)),))
-
-
-def _hessenberg(matrix: Shape) -> Function | None:
-    return Function("hessenberg", "hessenberg", (("packed", True),))
+    return _function("schur", vectors=compute_schur_vectors)
 
 
 def _is_whole_spectrum(matrix: Shape, subset_by_index: tuple[int, int] | None) -> bool:
-    return subset_by_index in (None, (0, min(matrix)))
+    known = not any(map(jax.export.is_symbolic_dim, matrix))
+    return known and subset_by_index in (None, (0, min(matrix)))
 
 
 def _eigh(matrix: Shape, *, lower: bool, **params: Any) -> Function | None:
     # sort_eigenvalues=False only frees the order, so ascending serves it too.
     if params["algorithm"] is not None or not _is_whole_spectrum(matrix, params["subset_by_index"]):
         return None
-    return Function("eigh", "eigh", (("upper", not lower),))
+    return _function("eigh", upper=not lower)
 
 
 def _svd(matrix: Shape, *, full_matrices: bool, compute_uv: bool, **params: Any) -> Function | None:
     chosen = params["algorithm"] not in (None, jax.lax.linalg.SvdAlgorithm.DEFAULT)
     if chosen or not _is_whole_spectrum(matrix, params["subset_by_index"]):
         return None
-    return Function("svd", "svd", (("vectors", bool(compute_uv)), ("full", bool(full_matrices))))
+    return _function("svd", vectors=compute_uv, full=full_matrices)
+
+
+def _geqp3(matrix: Shape, *, use_magma: bool | None) -> Function | None:
+    return None if use_magma else _function("qr", packed=True, pivoting=True, pinned=True)
+
+
+def _ormqr(matrix: Shape, *, left: bool, transpose: bool) -> Function | None:
+    return _function("apply_q", right=not left, transpose=transpose, conjugate=transpose)
+
+
+def _permutation(pivots: Shape, *, permutation_size: Any) -> Function | None:
+    if jax.export.is_symbolic_dim(permutation_size):
+        return None
+    return _function("pivots_to_permutation")._replace(options=(("size", int(permutation_size)),))
+
+
+def _tridiagonal(matrix: Shape, *, lower: bool) -> Function | None:
+    return _function("tridiagonal", upper=not lower)
+
+
+def _triangular_solve(matrix: Shape, **params: Any) -> Function | None:
+    return _function(
+        "solve_triangular",
+        right=not params["left_side"],
+        upper=not params["lower"],
+        transpose=params["transpose_a"],
+        conjugate=params["conjugate_a"],
+        unit_diagonal=params["unit_diagonal"],
+    )
+
+
+def _always(operation: str, **options: bool) -> Callable[[Shape], Function]:
+    return lambda matrix: _function(operation, **options)
+
+
+def _values_swapped(*outputs: Any) -> Sequence[Any]:
+    """JAX has the values and the first factor the other way round: (v, w) and (s, u, vh)."""
+    return (*reversed(outputs[:2]), *outputs[2:])
 
 
 class _Override(NamedTuple):
-    """How shoal stands in for the primitive of jax.lax.linalg that has the operation's name."""
+    """How shoal stands in for one of the primitives of jax.lax.linalg."""
 
     translate: Callable[..., Function | None]
     """Reads a matrix's shape and the primitive's parameters. None leaves the call to JAX."""
-    default_on_rocm: bool
+    default_on_rocm: bool = False
     """shoal's kernels are untimed on AMD, so there they replace only what has no device path."""
-    values_swapped: bool = False
-    """JAX has the values and the first factor the other way round: (v, w) and (s, u, vh)."""
+    finish: Callable[..., Sequence[Any]] = lambda *outputs: outputs
+    """Makes JAX's results of shoal's outputs."""
 
 
 _OVERRIDES = {
     "eig": _Override(_eig, default_on_rocm=True),
     "schur": _Override(_schur, default_on_rocm=True),
-    "hessenberg": _Override(_hessenberg, default_on_rocm=True),
-    "eigh": _Override(_eigh, default_on_rocm=False, values_swapped=True),
-    "svd": _Override(_svd, default_on_rocm=False, values_swapped=True),
+    "hessenberg": _Override(_always("hessenberg", packed=True), default_on_rocm=True),
+    "eigh": _Override(_eigh, finish=_values_swapped),
+    "svd": _Override(_svd, finish=_values_swapped),
+    "cholesky": _Override(_always("cholesky")),
+    "cholesky_update": _Override(_always("cholesky_update")),
+    "lu": _Override(_always("lu_factor", permutation=True)),
+    "lu_pivots_to_permutation": _Override(_permutation),
+    "geqrf": _Override(_always("qr", packed=True)),
+    "geqp3": _Override(_geqp3, default_on_rocm=True, finish=lambda a, tau, p: (a, p + 1, tau)),
+    "householder_product": _Override(_always("householder_product")),
+    "ormqr": _Override(_ormqr),
+    "tridiagonal": _Override(_tridiagonal),
+    "triangular_solve": _Override(_triangular_solve),
 }
 
-# JAX's own rule, if it has one, for each (operation, platform) that shoal has taken.
+# JAX's rule for that platform alone, if any, for each (operation, platform) that shoal has taken.
 _replaced: dict[tuple[str, str], _internals.Rule | None] = {}
 
 
-def _primitive(op: str) -> Any:
-    return getattr(jax.lax.linalg, f"{op}_p")
+def _serves(function: Function, operands: Sequence[Any]) -> bool:
+    """JAX's primitives take more dtypes than shoal's kernels, and symbolic or sharded matrices."""
+    for role, a in zip(_operands.roles(function), operands, strict=True):
+        if a.dtype.name not in (("int32",) if role.indices else _operands.DTYPES):
+            return False
+        if any(map(jax.export.is_symbolic_dim, a.shape[-role.rank :])):
+            return False
+        if _primitive.splits_a_share(role, a):
+            return False
+    return True
 
 
-def _lower(
-    op: str, platform: str, original: _internals.Rule | None, ctx: Any, a: Any, **params: Any
-) -> Any:
-    (operand,) = ctx.avals_in
-    override, matrix = _OVERRIDES[op], operand.shape[-2:]
-    known_size = not any(map(jax.export.is_symbolic_dim, matrix))
-    served = known_size and operand.dtype.name in _planning.DTYPES
-    if served and (function := override.translate(matrix, **params)):
+def _lower(op: str, platform: str, ctx: Any, *operands: Any, **params: Any) -> Any:
+    override = _OVERRIDES[op]
+    matrix = ctx.avals_in[0].shape[-2:]
+    function = override.translate(matrix, **params)
+    if function and _serves(function, ctx.avals_in):
         route = _planning.choose_route(function, None)
-        *outputs, _ = _targets.lower(ctx, a, function=function, route=route, platform=platform)
-        if override.values_swapped:
-            outputs[:2] = reversed(outputs[:2])
-        return outputs
+
+        def on_shoal(*arrays: Any) -> Sequence[Any]:
+            return override.finish(*_primitive.bind(function, route, arrays)[:-1])
+
+        return _internals.lower_function(on_shoal, ctx, operands)
+    primitive = _internals.linalg_primitive(op)
+    original = _replaced[op, platform] or _internals.get_generic_lowering(primitive)
     if original is None:
         raise NotImplementedError(
-            f"{op}: neither shoal nor JAX has a {platform} kernel for {operand.str_short()} "
-            f"with {params}"
+            f"{op}: neither shoal nor JAX has a {platform} kernel for "
+            f"{', '.join(a.str_short() for a in ctx.avals_in)} with {params}"
         )
-    return original(ctx, a, **params)
+    return original(ctx, *operands, **params)
 
 
 def _chosen(argument: str, names: str | Iterable[str], known: Iterable[str]) -> list[str]:
@@ -114,20 +170,21 @@ def install(
 ) -> None:
     """Makes `jnp.linalg`, `jax.scipy.linalg` and `jax.lax.linalg` run shoal's kernels.
 
-    `platforms` are among "cuda", "rocm" and "cpu". `ops` are among "eig", "schur", "hessenberg",
-    "eigh" and "svd". The default is all, but on "rocm" only the first three, which JAX cannot run
-    on the device. A second call adds to the first. JAX's caches are cleared, so functions that
-    were already compiled are compiled again.
+    `platforms` are among "cuda", "rocm" and "cpu". `ops` are names of JAX's primitives: "eig",
+    "schur", "hessenberg", "eigh", "svd", "cholesky", "cholesky_update", "lu",
+    "lu_pivots_to_permutation", "geqrf", "geqp3", "householder_product", "ormqr", "tridiagonal" and
+    "triangular_solve". The default is all, but on "rocm" only the first three and "geqp3", which
+    JAX cannot run on the device. A second call adds to the first. JAX's caches are cleared, so
+    functions that were already compiled are compiled again.
     """
     chosen_platforms = _chosen("platforms", platforms, _targets.PLATFORMS)
     for op in _chosen("ops", _OVERRIDES if ops is None else ops, _OVERRIDES):
         for platform in chosen_platforms:
             if ops is None and platform == "rocm" and not _OVERRIDES[op].default_on_rocm:
                 continue
-            current = _internals.get_lowering(_primitive(op), platform)
-            original = _replaced.setdefault((op, platform), current)
-            rule = functools.partial(_lower, op, platform, original)
-            _internals.set_lowering(_primitive(op), platform, rule)
+            primitive = _internals.linalg_primitive(op)
+            _replaced.setdefault((op, platform), _internals.get_lowering(primitive, platform))
+            _internals.set_lowering(primitive, platform, functools.partial(_lower, op, platform))
     jax.clear_caches()
 
 
@@ -135,5 +192,5 @@ def uninstall() -> None:
     """Gives JAX its own kernels back. `shoal.linalg` still takes JAX arrays."""
     while _replaced:
         (op, platform), original = _replaced.popitem()
-        _internals.set_lowering(_primitive(op), platform, original)
+        _internals.set_lowering(_internals.linalg_primitive(op), platform, original)
     jax.clear_caches()

@@ -1,10 +1,12 @@
 """Every name that shoal takes from JAX without a promise of stability. Each has a test."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src.interpreters.mlir import _platform_specific_lowerings
+from jax._src.core import auto_insert_reshard
+from jax._src.interpreters.mlir import _lowerings, _platform_specific_lowerings
+from jax._src.lax import linalg
 from jax.extend.core import Primitive
 from jax.extend.mlir import ir
 from jax.interpreters import batching, mlir, xla
@@ -22,6 +24,23 @@ def new_primitive(name: str, abstract_eval: Rule, batch: Rule) -> Any:
     return primitive
 
 
+def linalg_primitive(name: str) -> Any:
+    """jax.lax.linalg exports all that shoal takes but geqrf and geqp3."""
+    return getattr(linalg, f"{name}_p")
+
+
+def vary_alike(operands: Sequence[Any]) -> Sequence[Any]:
+    """Under shard_map, marks each operand as varying over every mesh axis that one of them does."""
+    alike: Sequence[Any] = auto_insert_reshard(*operands)
+    return alike
+
+
+def get_generic_lowering(primitive: Any) -> Rule | None:
+    """The rule for a platform that has none of its own."""
+    entry = _lowerings.get(primitive)
+    return None if entry is None else entry.rule
+
+
 def get_lowering(primitive: Any, platform: str) -> Rule | None:
     entry = _platform_specific_lowerings[platform].get(primitive)
     return None if entry is None else entry.rule
@@ -32,6 +51,19 @@ def set_lowering(primitive: Any, platform: str, rule: Rule | None) -> None:
         _platform_specific_lowerings[platform].pop(primitive, None)
     else:
         mlir.register_lowering(primitive, rule, platform=platform)
+
+
+def lower_function(function: Callable[..., Any], ctx: Any, operands: Sequence[Any]) -> Any:
+    """Lowers a JAX function, which returns a sequence, in place of a primitive."""
+    return mlir.lower_fun(function, multiple_results=True)(ctx, *operands)
+
+
+def is_partitioned(ctx: Any) -> bool:
+    """Whether XLA may yet spread what is being lowered over several devices."""
+    axes = ctx.module_context.axis_context
+    if hasattr(axes, "manual_axes"):  # inside a shard_map
+        return set(axes.mesh.axis_names) != set(axes.manual_axes)
+    return bool(axes.num_devices > 1)
 
 
 def parse_attribute(text: str) -> Any:

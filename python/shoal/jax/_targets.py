@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from shoal import _native, _planning
+from shoal._operands import Arrangement
 from shoal._planning import Function, Route, Shape
 from shoal.jax import _internals
 
@@ -41,30 +42,34 @@ def _register() -> None:
 _register()
 
 
-def batched_like(operand: Any, shape: Shape, dtype: str) -> Any:
-    """The type of a result that has the operand's batch dimensions, sharded in the same way."""
-    batch_spec = operand.sharding.spec[: operand.ndim - 2]
-    spec = jax.sharding.PartitionSpec(*batch_spec, *[None] * (len(shape) - len(batch_spec)))
-    return operand.update(
-        shape=shape,
+def _batched_type(
+    operands: Sequence[Any], arrangement: Arrangement, share: Shape, dtype: str
+) -> Any:
+    """The type of a result: its batch dimensions are sharded as the operands' are."""
+    batch = arrangement.batch
+    batched = [a for a, own in zip(operands, arrangement.batches, strict=True) if own == batch]
+    specs = zip(*(a.sharding.spec[: len(batch)] for a in batched), strict=False)
+    spec = [next((axis for axis in axes if axis is not None), None) for axes in specs]
+    sharding = max((a.sharding for a in batched), key=lambda sharding: not sharding.mesh.empty)
+    spec += [None] * (len(batch) + len(share) - len(spec))
+    return batched[0].update(
+        shape=(*batch, *share),
         dtype=np.dtype(dtype),
         weak_type=False,
-        sharding=operand.sharding.update(spec=spec),
+        sharding=sharding.update(spec=jax.sharding.PartitionSpec(*spec)),
     )
 
 
-def result_types(function: Function, operand: Any) -> list[Any]:
+def result_types(
+    function: Function, operands: Sequence[Any], arrangement: Arrangement
+) -> list[Any]:
     """The types of the outputs and of `info`."""
-    if any(map(jax.export.is_symbolic_dim, operand.shape[-2:])):
-        raise ValueError(
-            f"{function.name}: expected matrices of a known size, got shape {operand.shape}"
-        )
-    outputs = _planning.outputs(function, operand.dtype.name, operand.shape)
-    return [batched_like(operand, *result) for result in (*outputs, (operand.shape[:-2], "int32"))]
+    outputs = _planning.outputs(function, operands[0].dtype.name, arrangement.shares)
+    return [_batched_type(operands, arrangement, *result) for result in (*outputs, ((), "int32"))]
 
 
-def _sharding_rule(shapes: Sequence[Shape]) -> str:
-    """Shardy's rule for the operand and results: they share the batch's factors and no others."""
+def _sharding_rule(batch: Shape, operands: Sequence[Any], results: Sequence[Any]) -> str:
+    """Shardy's rule for the operands and results: they share the batch's factors and no others."""
     # Shardy's factors must be named in this order.
     names = itertools.chain("ijklmnopqrstuvwxyz", (f"z_{i}" for i in itertools.count(1)))
     sizes = {}
@@ -74,18 +79,21 @@ def _sharding_rule(shapes: Sequence[Shape]) -> str:
         sizes.update(fresh)
         return list(fresh)
 
-    batch = factors(shapes[0][:-2])
-    operand, *results = [f"[{', '.join(batch + factors(s[len(batch) :]))}]" for s in shapes]
+    common = factors(batch)
+
+    def mapped(arrays: Sequence[Any]) -> str:
+        return ", ".join(f"[{', '.join(common + factors(a.shape[len(batch) :]))}]" for a in arrays)
+
+    signature = f"({mapped(operands)})->({mapped(results)})"
     listed = ", ".join(f"{name}={size}" for name, size in sizes.items())
-    return f"#sdy.op_sharding_rule<({operand})->({', '.join(results)}) {{{listed}}}, custom>"
+    return f"#sdy.op_sharding_rule<{signature} {{{listed}}}, custom>"
 
 
-def _partitioning(shapes: Sequence[Shape]) -> dict[str, Any]:
+def _partitioning(batch: Shape, operands: Sequence[Any], results: Sequence[Any]) -> dict[str, Any]:
     """With the registration above, these keep a batch that is sharded over devices where it is."""
-    batch = shapes[0][:-2]
     attributes = {"mhlo.frontend_attributes": f'{{num_batch_dims = "{len(batch)}"}}'}
     if not any(map(jax.export.is_symbolic_dim, batch)):
-        attributes["sdy.sharding_rule"] = _sharding_rule(shapes)
+        attributes["sdy.sharding_rule"] = _sharding_rule(batch, operands, results)
     return {name: _internals.parse_attribute(text) for name, text in attributes.items()}
 
 
@@ -98,31 +106,40 @@ def _require_kernels(platform: str) -> None:
     _native.module(PLATFORMS[platform])
 
 
-def _backend(function: Function, route: Route, operand: Any, platform: str) -> str:
+def _backend(
+    function: Function, route: Route, dtype: str, shares: Sequence[Shape], platform: str
+) -> str:
     """The backend to write into the program. No GPU is asked, since there may be none."""
     if platform == "cpu":
-        matrix = operand.shape[-2:]
-        return _planning.plan(function, route, operand.dtype.name, matrix, _native.CPU)[1]
+        return _planning.plan(function, route, dtype, 1, shares, _native.CPU)[1]
     _require_kernels(platform)
     # A GPU has only the native route. Another that is named gets as far as the plan's refusal.
     return route.backend if route.required and route.backend != "auto" else "native"
 
 
-def lower(ctx: Any, a: Any, *, function: Function, route: Route, platform: str) -> list[Any]:
-    """A lowering rule that gives the outputs and `info`."""
-    (operand,) = ctx.avals_in
-    results = result_types(function, operand)
-    wanted = len(results)
+def custom_call(
+    ctx: Any,
+    operands: Sequence[Any],
+    arrangement: Arrangement,
+    function: Function,
+    route: Route,
+    platform: str,
+) -> list[Any]:
+    """Gives the outputs and `info`. Each operand has the whole batch's dimensions, or none."""
+    dtype, shares, batch = ctx.avals_in[0].dtype.name, arrangement.shares, arrangement.batch
+    results = list(ctx.avals_out)
     target = f"shoal_{function.operation}"
-    attributes = dict(function.options, version=np.int32(_native.module("cpu").xla_target_version))
+    attributes: dict[str, Any] = {name: np.array(value)[()] for name, value in function.options}
+    attributes["version"] = np.int32(_native.module("cpu").xla_target_version)
 
-    backend = _backend(function, route, operand, platform)
+    backend = _backend(function, route, dtype, shares, platform)
     if backend != "native":
         target += "_scratch"
         attributes["backend"] = backend
-    elif size := _planning.native_workspace_per_matrix(function, operand.dtype.name, operand.shape):
-        results.append(batched_like(operand, (*operand.shape[:-2], size), "uint8"))
+    elif size := _planning.native_workspace_per_matrix(function, dtype, shares):
+        results.append(_batched_type(ctx.avals_in, arrangement, (size,), "uint8"))
 
-    shapes = [array.shape for array in (operand, *results)]
-    rule = jax.ffi.ffi_lowering(target, extra_attributes=_partitioning(shapes))
-    return list(rule(ctx.replace(avals_out=results), a, **attributes))[:wanted]
+    partitionable = all(own == batch for own in arrangement.batches)
+    extra = _partitioning(batch, ctx.avals_in, results) if partitionable else None
+    rule = jax.ffi.ffi_lowering(target, extra_attributes=extra)
+    return list(rule(ctx.replace(avals_out=results), *operands, **attributes))[: len(ctx.avals_out)]

@@ -1,0 +1,134 @@
+"""What a call's dtypes and shapes mean together, whatever the framework."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal import _native, _planning
+from shoal._planning import Function, Shape
+
+DTYPES = ("float32", "float64", "complex64", "complex128")
+
+_MAX_RIGHT_HAND_SIDES = 2**30
+
+
+class Role(NamedTuple):
+    """What an operation wants of one of its inputs."""
+
+    name: str
+    rank: int
+    indices: bool
+    right_hand_sides: bool
+
+
+@functools.lru_cache(maxsize=256)
+def roles(function: Function) -> tuple[Role, ...]:
+    rows = _native.module("cpu").inputs(function.operation, dict(function.options))
+    return tuple(itertools.starmap(Role, rows))
+
+
+def _is_integral(dtype: str) -> bool:
+    return dtype.startswith(("bool", "int", "uint"))
+
+
+def promote(caller: str, dtype: str) -> str:
+    """The dtype that an array of `dtype` is computed in, as in numpy.linalg."""
+    if dtype in DTYPES:
+        return dtype
+    if _is_integral(dtype):
+        return "float64"
+    raise TypeError(f"{caller}: expected {', '.join(DTYPES)}, integers or booleans, got {dtype}")
+
+
+def computed_dtypes(function: Function, given: Sequence[str]) -> list[str]:
+    """The dtype that the core reads each operand in. The first is the problem's."""
+    floating = []
+    for role, dtype in zip(roles(function), given, strict=True):
+        if not role.indices:
+            floating.append(promote(function.name, dtype))
+        elif not _is_integral(dtype):
+            raise TypeError(f"{function.name}: expected integers for {role.name}, got {dtype}")
+    return ["int32" if r.indices else np.result_type(*floating).name for r in roles(function)]
+
+
+class Arrangement(NamedTuple):
+    """Operands, each split into its batch dimensions and one matrix's share."""
+
+    batch: Shape
+    """What the operands' own batches broadcast to."""
+    batches: tuple[Shape, ...]
+    shares: tuple[Shape, ...]
+    side_axis: int
+    """The axis that counts right-hand sides: -1, or -2 where they are rows."""
+    vector: bool
+    """The right-hand side came as a vector. Its share has a `side_axis` of length 1."""
+    folds: bool
+    """One matrix meets the whole batch of right-hand sides, which is best solved as one problem."""
+
+    @property
+    def turns(self) -> bool:
+        """Whether folding has to transpose the right-hand sides and their solutions."""
+        return self.folds and self.side_axis == -1 and self.shares[-1][-1] > 1
+
+    @property
+    def problem(self) -> tuple[int, tuple[Shape, ...]]:
+        """The number of matrices and the shares that the core is given."""
+        if not self.folds:
+            return math.prod(self.batch), self.shares
+        folded = list(self.shares[-1])
+        folded[self.side_axis] *= math.prod(self.batch)
+        return 1, (*self.shares[:-1], tuple(folded))
+
+
+def _broadcast(function: Function, batches: Sequence[Shape]) -> Shape:
+    # np.broadcast_shapes would refuse JAX's symbolic sizes.
+    batch: list[int] = []
+    for sizes in itertools.zip_longest(*map(reversed, batches), fillvalue=1):
+        longer = [size for size in sizes if size != 1] or [1]
+        if any(size != longer[0] for size in longer):
+            named = zip(roles(function), batches, strict=True)
+            got = " and ".join(f"{own} for {role.name}" for role, own in named)
+            raise ValueError(f"{function.name}: expected batch shapes that broadcast, got {got}")
+        batch.insert(0, longer[0])
+    return tuple(batch)
+
+
+def _pays_to_fold(arrangement: Arrangement) -> bool:
+    count, sides = math.prod(arrangement.batch), arrangement.shares[-1][arrangement.side_axis]
+    if not isinstance(count, int) or count < 2 or not 0 < count * sides <= _MAX_RIGHT_HAND_SIDES:
+        return False
+    if any(math.prod(own) != 1 for own in arrangement.batches[:-1]):
+        return False
+    # Two transposing copies move the right-hand sides four times, to spare reading the matrix.
+    return not arrangement._replace(folds=True).turns or 4 * sides <= arrangement.shares[0][-1]
+
+
+def _split(function: Function, role: Role, shape: Shape, side_axis: int) -> tuple[Shape, Shape]:
+    if role.right_hand_sides and len(shape) == 1:
+        return (), (*shape, 1) if side_axis == -1 else (1, *shape)
+    if len(shape) < role.rank:
+        kind = "a matrix or a stack of matrices" if role.rank == 2 else "a stack of vectors"
+        if role.rank == 1 or role.right_hand_sides:
+            kind = f"a vector{', ' if role.rank == 2 else ' or '}{kind}"
+        raise ValueError(f"{function.name}: expected {kind} for {role.name}, got shape {shape}")
+    if not all(isinstance(size, int) for size in shape[-role.rank :]):
+        raise ValueError(f"{function.name}: expected matrices of a known size, got shape {shape}")
+    return shape[: -role.rank], shape[-role.rank :]
+
+
+def arrange(function: Function, dtype: str, shapes: Sequence[Shape]) -> Arrangement:
+    """Raises ValueError if operands of these shapes will not do."""
+    side_axis = -2 if ("right", True) in function.options else -1
+    named = zip(roles(function), shapes, strict=True)
+    parts = [_split(function, role, tuple(shape), side_axis) for role, shape in named]
+    batches, shares = zip(*parts, strict=True)
+    _planning.outputs(function, dtype, shares)
+    solves = roles(function)[-1].right_hand_sides
+    vector = solves and len(shapes[-1]) == 1
+    batch = _broadcast(function, batches)
+    arrangement = Arrangement(batch, batches, shares, side_axis, vector, folds=False)
+    return arrangement._replace(folds=solves and _pays_to_fold(arrangement))

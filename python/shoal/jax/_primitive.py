@@ -1,0 +1,98 @@
+"""The one primitive behind every operation. Each operand has the whole batch, or none."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+
+from shoal import _operands
+from shoal._operands import Arrangement, Role
+from shoal._planning import Function, Route
+from shoal.jax import _internals, _targets
+
+
+def _arrange(function: Function, operands: Sequence[Any]) -> Arrangement:
+    return _operands.arrange(function, operands[0].dtype.name, [a.shape for a in operands])
+
+
+def bind(function: Function, route: Route, operands: Sequence[Any]) -> list[Any]:
+    """All of the core's outputs and `info`, for operands in the core's dtypes that broadcast."""
+    arrangement = _arrange(function, operands)
+    batch, spread = arrangement.batch, []
+    for a, own, share in zip(operands, arrangement.batches, arrangement.shares, strict=True):
+        shared = math.prod(own) == 1 and own != batch
+        spread.append(
+            a.reshape(share if shared else (*own, *share))
+            if shared or own == batch
+            else jnp.broadcast_to(a, (*batch, *share))
+        )
+    results = list(_shoal_p.bind(*_internals.vary_alike(spread), function=function, route=route))
+    if arrangement.vector:
+        results[0] = results[0].squeeze(arrangement.side_axis)
+    return results
+
+
+def splits_a_share(role: Role, operand: Any) -> bool:
+    """Whether the operand's type says that one matrix is spread over several devices."""
+    return any(axis is not None for axis in operand.sharding.spec[operand.ndim - role.rank :])
+
+
+def _abstract_eval(*operands: Any, function: Function, route: Route) -> list[Any]:
+    for role, a in zip(_operands.roles(function), operands, strict=True):
+        if splits_a_share(role, a):
+            raise ValueError(
+                f"{function.name}: expected only batch dimensions to be sharded, "
+                f"got {a.sharding.spec} for {role.name}"
+            )
+    return _targets.result_types(function, operands, _arrange(function, operands))
+
+
+def _batch(
+    operands: Sequence[Any], axes: Sequence[int | None], *, function: Function, route: Route
+) -> tuple[Any, list[int]]:
+    ranks = [role.rank for role in _operands.roles(function)]
+    given = list(zip(operands, axes, ranks, strict=True))
+    depths = [a.ndim - rank - (axis is not None) for a, axis, rank in given]
+    lined_up = []
+    for (a, axis, _), depth in zip(given, depths, strict=True):
+        missing = tuple(range(1, 1 + max(depths) - depth))
+        lined_up.append(a if axis is None else jnp.expand_dims(jnp.moveaxis(a, axis, 0), missing))
+    results = bind(function, route, lined_up)
+    return results, [0] * len(results)
+
+
+def _broadcast(function: Function, route: Route, *operands: Any) -> list[Any]:
+    batch, _, shares, *_ = _arrange(function, operands)
+    whole = [jnp.broadcast_to(a, batch + share) for a, share in zip(operands, shares, strict=True)]
+    return bind(function, route, whole)
+
+
+def _fold(function: Function, route: Route, *operands: Any) -> list[Any]:
+    """Solves one problem, in which the batch of right-hand sides lies side by side."""
+    arrangement = _arrange(function, operands)
+    batch, axis, b = arrangement.batch, arrangement.side_axis, operands[-1]
+    lines = jnp.moveaxis(b, axis, -2)
+    joined = jnp.moveaxis(lines.reshape(math.prod(lines.shape[:-1]), lines.shape[-1]), -2, axis)
+    x, *others = bind(function, route, (*operands[:-1], joined))
+    solved = jnp.moveaxis(x, axis, -2)
+    parted = jnp.moveaxis(solved.reshape(*lines.shape[:-1], solved.shape[-1]), -2, axis)
+    return [parted, *(jnp.broadcast_to(other, batch + other.shape) for other in others)]
+
+
+def _lower(ctx: Any, *operands: Any, function: Function, route: Route, platform: str) -> Any:
+    arrangement = _arrange(function, ctx.avals_in)
+    if any(own != arrangement.batch for own in arrangement.batches):
+        # XLA keeps a batch sharded only if every operand has it, and would gather a folded one.
+        typed = any(axis is not None for a in ctx.avals_in for axis in a.sharding.spec)
+        sharded = typed or _internals.is_partitioned(ctx)
+        if sharded or arrangement.folds:
+            instead = functools.partial(_broadcast if sharded else _fold, function, route)
+            return _internals.lower_function(instead, ctx, operands)
+    return _targets.custom_call(ctx, operands, arrangement, function, route, platform)
+
+
+_shoal_p = _internals.new_primitive("shoal_linalg", _abstract_eval, _batch)
+for _platform in _targets.PLATFORMS:
+    _internals.set_lowering(_shoal_p, _platform, functools.partial(_lower, platform=_platform))
