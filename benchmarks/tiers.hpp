@@ -21,49 +21,79 @@ inline std::vector<std::string> split(const std::string& list, char separator = 
   return items;
 }
 
+/// Standard normal entries. A matrix for Cholesky gets a diagonal that makes it definite, and
+/// pivots are zeros.
 template <class R>
-DeviceBuffer normal_values(Device device, std::size_t count) {
+DeviceBuffer make_input(Device device, const Problem& problem, const OperandShape& shape) {
   static std::vector<R> values;
   static std::mt19937 generator;  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
+  const std::size_t entries = problem.batch * shape.rows * shape.cols;
+  DeviceBuffer buffer(device, entries * size_of(shape.dtype));
+  if (shape.dtype == Dtype::int32) {
+    buffer.upload(std::vector<std::int32_t>(entries).data());
+    return buffer;
+  }
+  const std::size_t parts = size_of(shape.dtype) / sizeof(R);
   std::normal_distribution<R> normal;
-  while (values.size() < count) values.push_back(normal(generator));
-  DeviceBuffer buffer(device, count * sizeof(R));
+  while (values.size() < entries * parts) values.push_back(normal(generator));
+  const auto reflect_diagonal = [&](R shift) {
+    if (problem.operation != Operation::cholesky) return;
+    for (std::int64_t row = 0; row < problem.batch * shape.rows; ++row) {
+      R& entry = values[(row * shape.cols + row % shape.rows) * parts];
+      entry = shift - entry;
+    }
+  };
+  const auto shift = static_cast<R>(4 * (shape.rows + 2));
+  reflect_diagonal(shift);
   buffer.upload(values.data());
+  reflect_diagonal(shift);
   return buffer;
 }
 
 class Timer {
  public:
-  Timer(const Problem& problem, Device device)
-      : workspace_(device, native_workspace_per_matrix(problem) * problem.batch) {
-    const std::size_t reals =
-        problem.batch * problem.rows * problem.cols * (is_complex(problem.dtype) ? 2 : 1);
-    memory_.push_back(is_single_precision(problem.dtype) ? normal_values<float>(device, reals)
-                                                         : normal_values<double>(device, reals));
-    input_ = Input::row_major(memory_.back().data(), problem.rows, problem.cols);
-    for (const OperandShape& shape : output_shapes(problem)) {
-      memory_.emplace_back(device, problem.batch * shape.rows * shape.cols * size_of(shape.dtype));
-      outputs_.push_back(Output::row_major(memory_.back().data(), shape.rows, shape.cols));
+  /// With several `copies` of the operands, used in turn, a short run does not find them in cache.
+  Timer(const Problem& problem, Device device, int copies = 1)
+      : workspace_(device, native_workspace_per_matrix(problem) * problem.batch), copies_(copies) {
+    for (Operands& copy : copies_) {
+      for (const OperandShape& shape : input_shapes(problem)) {
+        memory_.push_back((is_single_precision(problem.dtype)
+                               ? make_input<float>
+                               : make_input<double>)(device, problem, shape));
+        copy.inputs.push_back(Input::row_major(memory_.back().data(), shape.rows, shape.cols));
+      }
+      for (const OperandShape& shape : output_shapes(problem)) {
+        memory_.emplace_back(device,
+                             problem.batch * shape.rows * shape.cols * size_of(shape.dtype));
+        copy.outputs.push_back(Output::row_major(memory_.back().data(), shape.rows, shape.cols));
+      }
     }
   }
 
+  /// The shorter of two means over the copies.
   [[nodiscard]] double milliseconds(const Plan& plan) const {
     double times[2];
     for (double& time : times) {
       const auto start = std::chrono::steady_clock::now();
-      run(plan, {{&input_, 1}, outputs_}, {workspace_.data(), workspace_.size()});
+      for (const Operands& copy : copies_) {
+        run(plan, {copy.inputs, copy.outputs}, {workspace_.data(), workspace_.size()});
+      }
       synchronize(plan.device);
       time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
                  .count();
     }
-    return std::ranges::min(times);
+    return std::ranges::min(times) / static_cast<double>(copies_.size());
   }
 
  private:
+  struct Operands {
+    std::vector<Input> inputs;
+    std::vector<Output> outputs;
+  };
+
   DeviceBuffer workspace_;
   std::vector<DeviceBuffer> memory_;
-  Input input_;
-  std::vector<Output> outputs_;
+  std::vector<Operands> copies_;
 };
 
 /// N or ROWSxCOLS, for a batch of 2^23 entries (at most 262,144 matrices); or BATCHxROWSxCOLS.

@@ -155,6 +155,17 @@ SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
   return tuning;
 }
 
+DirectTuning direct_tuning(const Problem& problem, Platform platform) {
+  const std::int64_t longer = std::max(problem.rows, problem.cols);
+  DirectTuning tuning;
+  if (longer <= 4) tuning.storage = Storage::fixed;
+  if (platform != Platform::cpu && longer > 8) {
+    tuning.lanes = static_cast<int>(std::bit_ceil<std::size_t>(
+        longer <= 48 ? longer / 4 : std::min<std::int64_t>(longer, 512)));
+  }
+  return tuning;
+}
+
 bool lapack_is_faster(const Problem& problem) {
   if (problem.operation >= Operation::eigh) {
     const std::int64_t n = std::min(problem.rows, problem.cols);

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <string>
 
+#include "linalg/direct/job.hpp"
 #include "linalg/thresholds.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::direct {
 
+Needs needs_of(const Problem& problem);
 std::size_t workspace_per_matrix(const Problem& problem);
 
 /// The native route.

@@ -1,0 +1,79 @@
+// Times Cholesky, LU, QR and their solves on every GPU tier that can take a shape: the source of
+// src/linalg/thresholds.cpp.
+//
+//   shoal_direct_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
+//   shoal_direct_tiers cholesky,qrp,solve:4 float32,complex128 8,32,10000x256x32
+//
+// An operation is one of the library's, or qrp for pivoted QR. After a colon come its right-hand
+// sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
+// With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
+// p4 they go to 4 teams. `table` is the one in use. Times are in ms. tiers.hpp says how a shape is
+// written.
+#include <algorithm>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "linalg/direct/plan.hpp"
+#include "linalg/tier_text.hpp"
+#include "tiers.hpp"
+
+namespace {
+
+using namespace shoal;  // NOLINT(google-build-using-namespace)
+using bench::split;
+
+std::vector<std::string> likely_tiers(std::int64_t n) {
+  if (n <= 4) return split("f1,e1,e2,t1");
+  if (n <= 14) return split("e1,e2,e4,e8,t1,t2,t4,t8");
+  if (n <= 28) return split("e4,e8,t2,t4,t8,t16,t32");
+  if (n <= 56) return split("t8,t16,t32,t64,t64w");
+  if (n <= 88) return split("t32,t64,t64w,t96,t96w,t128,t128w");
+  return split("t64,t128,t128w,t256,t256w,t512");
+}
+
+DirectTuning tuning_named(const std::string& tier) {
+  const auto number_after = [&](char letter, int otherwise) {
+    const std::size_t at = tier.find(letter);
+    return at == std::string::npos ? otherwise : std::stoi(tier.substr(at + 1));
+  };
+  return {.storage = static_cast<Storage>(std::string("fets").find(tier[0])),
+          .lanes = number_after(tier[0], 1),
+          .warp_panel = tier.find('w') == std::string::npos,
+          .chunk_limit = number_after('c', INT_MAX),
+          .parts = number_after('p', 1)};
+}
+
+void set_operation(const std::string& text, Problem& problem) {
+  const std::vector<std::string> words = split(text, ':');
+  problem.options.pivoting = words[0] == "qrp";
+  const std::string wanted = problem.options.pivoting ? "qr" : words[0];
+  // `name` throws after the last.
+  while (name(problem.operation) != wanted) {
+    problem.operation = static_cast<Operation>(static_cast<int>(problem.operation) + 1);
+  }
+  if (words.size() > 1) problem.right_hand_sides = std::stoi(words[1]);
+  if (wanted == "householder_product" || wanted == "apply_q") {
+    problem.reflectors = std::min(problem.rows, problem.cols);
+  }
+}
+
+/// Leaves out the lanes that the device cannot give this shape.
+void time_tiers(const std::string& operation, Problem problem, Device device,
+                const std::vector<std::string>& tiers) {
+  set_operation(operation, problem);
+  const bench::Timer timer(problem, device, 4);
+  for (const std::string& tier :
+       tiers.empty() ? likely_tiers(std::max(problem.rows, problem.cols)) : tiers) {
+    const DirectTuning tuning =
+        tier == "table" ? direct_tuning(problem, device.platform) : tuning_named(tier);
+    const Plan plan = direct::plan_native(problem, device, tuning);
+    if (tier == "table" || plan.kernel.starts_with(describe_team(tuning.lanes))) {
+      std::printf("  %s %.4f", tier.c_str(), timer.milliseconds(plan));
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) { return bench::time_cases(argc, argv, time_tiers); }

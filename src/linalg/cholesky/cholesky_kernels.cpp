@@ -1,0 +1,97 @@
+// Left-looking Cholesky (potrf), a tile of columns at a time. The lines are rows.
+#include "core/exponent.hpp"
+#include "linalg/cholesky/task.hpp"
+#include "linalg/direct/frame.hpp"
+#include "platform/roots.hpp"
+
+namespace shoal::cholesky {
+
+/// A factored square on the diagonal. Every lane works it out for itself, which spares a barrier
+/// for each of its columns.
+template <class T, int Width>
+struct Corner {
+  using R = Real<T>;
+  using Tile = direct::Tile<T, Width>;
+
+  direct::Square<T, Width> l;
+  R inverses[Width];
+  int failed = Width;  ///< the first pivot that is not positive and finite
+
+  SHOAL_DEVICE explicit Corner(const direct::Square<T, Width>& a) : l(a) {
+    constexpr int lift = Limits<R>::digits;  // twice this makes any subnormal number normal
+    unrolled<Width>([&](int u) {
+      l[u] = divided(l[u], u);
+      R pivot = real(l[u][u]);
+      unrolled<Width>([&](int v) {
+        if (v < u) pivot -= abs_squared(l[u][v]);
+        if (v > u) l[u][v] = T{0};
+      });
+      if (!(pivot > 0 && pivot <= Limits<R>::largest)) failed = smaller(failed, u);
+      const R scale = pivot < Limits<R>::underflow_floor ? power_of_two<R>(lift) : R{1};
+      inverses[u] = rsqrt_of_normal(pivot * scale * scale) * scale;
+      const R root = pivot * inverses[u];
+      l[u][u] = T{root + (pivot - root * root) * (inverses[u] / 2)};
+    });
+  }
+
+  /// The first `count` entries of row / L^H.
+  [[nodiscard]] SHOAL_DEVICE Tile divided(Tile row, int count = Width) const {
+    unrolled<Width>([&](int u) {
+      if (u >= count) return;
+      unrolled<Width>([&](int v) {
+        if (v < u) row[u] = multiply_add(-conj(l[u][v]), row[v], row[u]);
+      });
+      row[u] = row[u] * inverses[u];
+    });
+    return row;
+  }
+};
+
+/// Returns the 1-based pivot that failed, or 0. The caller syncs before and after.
+template <class Team, class View>
+SHOAL_DEVICE int factor(const Team& team, const View& a, int n) {
+  using Tile = typename View::Tile;
+  constexpr int width = View::width;
+  int failed = n;
+  for_steps(team, 0, View::tiles_in(n), [&](int t) {
+    const int first = t * width;
+    const direct::Band band(a, first, n);
+    if (t > 0) {
+      direct::for_lines(team, first, n, t, [&](const auto& share) {
+        Tile* const own = a[share.line];
+        const Tile sums = share.sum(add_products<true>(share, band, own, 0, t, Tile::zero()));
+        if (share.leads()) own[t] = Tile{own[t]}.plus(-1, sums);
+      });
+      team.sync();
+    }
+    const Corner corner(band.get(t));
+    if (corner.failed < width) failed = smaller(failed, first + corner.failed);
+    for_lanes(team, first + width, n, [&](int i) { a[i][t] = corner.divided(a[i][t]); });
+    team.sync();
+    if (team.rank() == 0) band.set(t, corner.l);
+  });
+  return failed < n ? failed + 1 : 0;
+}
+
+template <class Frame>
+SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
+  const int n = frame.lines();
+  const auto a = frame.matrix();
+  frame.load(task.a, n, direct::Part::to_diagonal);
+  frame.finish_loading();
+  const int info = factor(frame.team(), a, n);
+  frame.sync_crew();
+  if (info != 0) {
+    for_lanes(frame.team(), 0, n, [&](int i) {
+      for_steps(frame.team(), 0, n, [&](int j) { a(i, j) = not_a_number<typename Frame::T>(); });
+    });
+  }
+  frame.report(info);
+  frame.sync_crew();
+  frame.store(task.factor, n, n);
+}
+
+}  // namespace shoal::cholesky
+
+template void shoal::direct::launch<shoal::this_target, shoal::cholesky::Task, shoal::ThisScalar>(
+    const Job&, const cholesky::Task&, std::int64_t, const TeamShape&, Queue);

@@ -1,0 +1,16 @@
+// The operands of Cholesky's kernel.
+#pragma once
+
+#include "linalg/direct/job.hpp"
+
+namespace shoal::cholesky {
+
+struct Task {
+  Input a;
+  Output factor;
+
+  static direct::Needs needs(const Problem& problem);
+  static Task bind(const Problem& problem, const Buffers& buffers);
+};
+
+}  // namespace shoal::cholesky

@@ -1,0 +1,231 @@
+// The kernel of every task. It calls `run(frame, task)`, and the frame has the team's memory and
+// its way to the operands.
+#pragma once
+
+#include "linalg/direct/job.hpp"
+#include "linalg/direct/products.hpp"
+#include "linalg/direct/transfer.hpp"
+
+namespace shoal::direct {
+
+template <class Matrix, class Team, class Lanes>
+class Frame {
+ public:
+  using View = Matrix;
+  using T = typename View::Scalar;
+  static constexpr int order = fixed_order<Team>;
+  static constexpr bool spilled = View::memory == Memory::device;
+
+  SHOAL_DEVICE Frame(const Job& job, const Team& team, const Crew<Lanes>& crew)
+      : job_(job), team_(team), crew_(crew) {
+    if (order == 0 && job.parts > 1) {
+      crew_.first = crew.first / job.parts;
+      part_ = static_cast<int>(crew.first - crew_.first * job.parts);
+    }
+    const int before = crew.own * team_bytes();
+    memory_ = spilled && job.storage == Storage::spilled
+                  ? job.workspace + crew_.first * job.layout.bytes
+                  : crew.on_chip + before;
+  }
+
+  [[nodiscard]] SHOAL_DEVICE const Job& job() const { return job_; }
+  [[nodiscard]] SHOAL_DEVICE const Team& team() const { return team_; }
+  [[nodiscard]] SHOAL_DEVICE int lines() const { return order > 0 ? order : job_.lines; }
+  [[nodiscard]] SHOAL_DEVICE int length() const { return order > 0 ? order : job_.length; }
+  [[nodiscard]] SHOAL_DEVICE std::int64_t item() const { return crew_.first + crew_.own; }
+  [[nodiscard]] SHOAL_DEVICE bool has_item() const { return crew_.own < crew_.count; }
+
+  [[nodiscard]] SHOAL_DEVICE bool prepares() const { return !spilled || job_.prepares; }
+  /// Whether this team's part writes the results that are not right-hand sides.
+  [[nodiscard]] SHOAL_DEVICE bool reports() const { return part_ == 0; }
+
+  [[nodiscard]] SHOAL_DEVICE View matrix() const {
+    if (!spilled || job_.storage != Storage::spilled) return {array<T>(0), stride()};
+    const int chunk = job_.far_chunk ? 0 : job_.chunk_lines * stride();
+    return {reinterpret_cast<T*>(crew_.on_chip) + chunk, stride(), array<T>(0), job_.far_lines};
+  }
+
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* scalars() const {
+    return array<V>(job_.layout.scalars);
+  }
+  [[nodiscard]] SHOAL_DEVICE int* indices() const { return array<int>(job_.layout.indices); }
+
+  /// Starts to load the first lines of the matrix.
+  SHOAL_DEVICE void load(const Input& source, int count, Part part = Part::all) const {
+    load_lines(matrix(), source, 0, count, part);
+  }
+
+  template <class V>
+  SHOAL_DEVICE void load_vector(V* vector, const Input& source, int count) const {
+    start_loading<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(source), 0), 1, count,
+                     Part::all);
+  }
+
+  SHOAL_DEVICE void finish_loading() const {
+    target::finish_copies();
+    sync_crew();
+  }
+
+  /// Stores need this before them, and so does whatever changes that which they read.
+  SHOAL_DEVICE void sync_crew() const { crew_.lanes.sync(); }
+
+  SHOAL_DEVICE void store(const Output& result, int count, int entries,
+                          Part part = Part::all) const {
+    if (!reports() || result.data == nullptr) return;
+    store_lines<depth>(crew_, team_bytes(), matrix(), from<T>(result, 0), count, entries, part);
+  }
+
+  template <class V>
+  SHOAL_DEVICE void store_vector(V* vector, const Output& result, int count) const {
+    if (!reports() || result.data == nullptr) return;
+    store_lines<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(result), 0), 1, count,
+                   Part::all);
+  }
+
+  SHOAL_DEVICE void report(std::int32_t info) const {
+    if (reports() && has_item() && team_.rank() == 0 && job_.info != nullptr)
+      job_.info[item()] = info;
+  }
+
+  /// Calls `prepare()` once the matrix has arrived, unless an earlier launch did. Then takes this
+  /// part's right-hand sides through `work(chunk, count)`. With no `source`, they are the columns
+  /// of the identity from `first_unit` on.
+  template <class Prepare, class Work>
+  SHOAL_DEVICE void for_each_chunk(const Input& source, int first_unit, const Output& result,
+                                   const Prepare& prepare, const Work& work) const {
+    const int begin = part_ * job_.part_lines;
+    const int end = smaller(begin + job_.part_lines, job_.sides);
+    int first = begin;
+    do {  // NOLINT(cppcoreguidelines-avoid-do-while): the first chunk travels with the matrix
+      const int count = smaller(job_.chunk_lines, end - first);
+      const View chunk = chunk_at(first);
+      if (source.data != nullptr) {
+        load_lines(chunk, source, first, count, Part::all);
+      } else {
+        set_unit_lines(chunk, 0, count, first_unit + first);
+      }
+      finish_loading();
+      if (first == begin && prepares()) prepare();
+      if (count <= 0) break;
+      work(chunk, count);
+      sync_crew();
+      store_lines<depth>(crew_, team_bytes(), chunk, from<T>(result, first), count, length(),
+                         Part::all);
+      sync_crew();
+      first += count;
+    } while (first < end);
+  }
+
+  /// Line i in [begin, end) gets a 1 at position i + shift, and zeros.
+  SHOAL_DEVICE void set_unit_lines(const View& a, int begin, int end, int shift) const {
+    using Tile = typename View::Tile;
+    const int tiles = View::tiles_in(length());
+    for_lines(team_, begin, end, tiles, [&](const auto& share) {
+      Tile* const own = a[share.line];
+      pipelined<Team, 1>(
+          share.turn, share.active ? tiles : 0, share.sharers,
+          [&](int t) { return share.line + shift - t * View::width; },
+          [&](int t, int one) {
+            own[t] = Tile::of([&](int u) { return T{u == one ? Real<T>{1} : Real<T>{0}}; });
+          });
+    });
+  }
+
+ private:
+  static constexpr int depth = order == 3 ? 3 : 4;
+
+  [[nodiscard]] SHOAL_DEVICE int stride() const { return order > 0 ? order : job_.layout.stride; }
+  [[nodiscard]] SHOAL_DEVICE int team_bytes() const { return static_cast<int>(job_.layout.bytes); }
+
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
+    return reinterpret_cast<V*>(memory_ + static_cast<Offset<View::memory>>(offset));
+  }
+
+  template <class V>
+  static SHOAL_DEVICE Lines<V, 1, View::memory> as_line(V* vector) {
+    return {vector, 0};
+  }
+
+  [[nodiscard]] SHOAL_DEVICE View chunk_at(int first) const {
+    if (!spilled || job_.storage != Storage::spilled)
+      return {array<T>(job_.layout.chunk), stride()};
+    if (!job_.far_chunk) return {reinterpret_cast<T*>(crew_.on_chip), stride()};
+    return {nullptr, stride(), array<T>(job_.layout.chunk) + std::int64_t{first} * stride(),
+            job_.sides};
+  }
+
+  /// An operand from the crew's first matrix and from a line on.
+  template <class V, class Void>
+  [[nodiscard]] SHOAL_DEVICE Strided<Void> from(Strided<Void> array, int line) const {
+    using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+    const std::int64_t offset = crew_.first * array.batch_stride + line * array.row_stride;
+    array.data = static_cast<Byte*>(array.data) + offset * std::int64_t{sizeof(V)};
+    return array;
+  }
+
+  SHOAL_DEVICE void load_lines(const View& a, const Input& source, int first, int count,
+                               Part part) const {
+    if (count <= 0 || length() == 0) return;
+    start_loading<depth>(crew_, team_bytes(), a, from<T>(source, first), count, length(), part);
+    const int padded = View::tiles_in(length()) * View::width;
+    if (padded == length()) return;
+    for_lanes(team_, 0, count, [&](int i) {
+      unrolled<View::width - 1>([&](int u) {
+        if (length() + u < padded) a(i, length() + u) = T{0};
+      });
+    });
+  }
+
+  const Job& job_;
+  Team team_;
+  Crew<Lanes> crew_;
+  std::byte* memory_ = nullptr;
+  int part_ = 0;
+};
+
+/// For square matrices of order N, or for any shape if N is 0.
+template <class Task, class View, int N = 0>
+struct Kernel {
+  static constexpr bool single_lane = N > 0;
+  static constexpr int max_registers =
+      sizeof(Real<typename View::Scalar>) == 4 && View::memory == Memory::on_chip ? 96 : 128;
+
+  Job job;
+  Task task;
+
+  template <class Team, class Lanes>
+  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
+    if constexpr (N > 0) {
+      run(Frame<View, RegisterTeam<N>, Lanes>(job, {}, crew), task);
+    } else {
+      run(Frame<View, Team, Lanes>(job, team, crew), task);
+    }
+  }
+};
+
+template <Target Where, class Task, class T>
+void launch(const Job& job, const Task& task, std::int64_t items, const TeamShape& shape,
+            Queue queue) {
+  constexpr int width = tile_width(is_complex_v<T>);
+  using Entries = Lines<T, 1, Memory::on_chip>;
+  const auto start = [&](const auto& kernel) {
+    target::for_each_in_lockstep(kernel, items, shape, queue);
+  };
+  if (job.storage == Storage::fixed) {
+    static_assert(min_fixed_order == 2 && max_fixed_order == 4);
+    if (job.lines == 2) start(Kernel<Task, Entries, 2>{job, task});
+    if (job.lines == 3) start(Kernel<Task, Entries, 3>{job, task});
+    if (job.lines == 4) start(Kernel<Task, Entries, 4>{job, task});
+  } else if (job.storage == Storage::entries) {
+    start(Kernel<Task, Entries>{job, task});
+  } else if (job.storage == Storage::spilled || Where == Target::cpu) {
+    // To a CPU all memory is alike.
+    start(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
+  } else if constexpr (Where == Target::gpu) {
+    start(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
+  }
+}
+
+}  // namespace shoal::direct

@@ -1,0 +1,137 @@
+#include "linalg/direct/tier.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/arena.hpp"
+#include "linalg/blocks/packets.hpp"
+#include "linalg/tier_text.hpp"
+#include "platform/lockstep_shape.hpp"
+
+namespace shoal::direct {
+namespace {
+
+/// With fewer right-hand sides on chip at once, it is better to make room by spilling the matrix.
+constexpr int min_chunk_lines = 16;
+
+int divide_up(std::int64_t count, std::int64_t unit) {
+  return static_cast<int>((count + unit - 1) / unit);
+}
+
+/// Lines that are `spread` start in different banks.
+Layout lay_out(Dtype dtype, const Needs& needs, bool tiled, bool spread, std::int64_t chunk_lines) {
+  const std::size_t element = size_of(dtype);
+  const std::size_t unit = tiled ? packet_bytes : element;
+  std::size_t line = round_up(needs.length, tiled ? tile_width(is_complex(dtype)) : 1) * element;
+  if (spread && line > 0) line = odd_multiple(line, unit);
+  Layout layout;
+  Arena arena;
+  layout.stride = static_cast<int>(line / element);
+  arena.take(needs.lines * line, unit);
+  layout.chunk = arena.take(chunk_lines * line, unit);
+  layout.scalars = arena.take(needs.scalar_bytes, element);
+  layout.indices = arena.take(needs.indices * sizeof(int), sizeof(int));
+  layout.bytes = static_cast<std::int64_t>(round_up(arena.size(), unit));
+  return layout;
+}
+
+bool has_far_chunk(Dtype dtype, const Needs& needs, const DirectTuning& tuning) {
+  return needs.length * size_of(dtype) > tuning.workspace_free_bytes / 4;
+}
+
+Layout spilled_layout(Dtype dtype, const Needs& needs, const DirectTuning& tuning) {
+  return lay_out(dtype, needs, true, true, has_far_chunk(dtype, needs, tuning) ? needs.sides : 0);
+}
+
+/// Fills in the rest of `job` if its storage and chunk fit on chip.
+std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
+                                     const DeviceProperties& device, int lanes, bool roomy,
+                                     Job& job) {
+  const bool tiled = job.storage == Storage::tiles;
+  job.layout = lay_out(dtype, needs, tiled, roomy && lanes > 1, job.chunk_lines);
+  const std::size_t unit = tiled ? packet_bytes : size_of(dtype);
+  if (lanes < device.warp_width)
+    job.layout.bytes = static_cast<std::int64_t>(staggered(job.layout.bytes, lanes, unit));
+  return choose_lockstep(device, lanes, job.layout.bytes);
+}
+
+/// Keeps the chunk on chip, and the last lines too if that is most of them. Fewer would do less
+/// good than the cache that they displace.
+Tier spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
+           const DirectTuning& tuning, Job job) {
+  job.storage = Storage::spilled;
+  job.layout = spilled_layout(dtype, needs, tuning);
+  job.far_chunk = has_far_chunk(dtype, needs, tuning);
+  const int lanes = std::max(tuning.lanes, device.warp_width);
+  const std::size_t room = device.on_chip_bytes - exchange_bytes(max_block_size, 32);
+  const std::size_t line = std::max<std::size_t>(job.layout.stride * size_of(dtype), 1);
+  const auto fitting = [&](std::size_t bytes) {
+    return static_cast<int>(std::min<std::size_t>(bytes / line, INT_MAX));
+  };
+  if (!job.far_chunk) job.chunk_lines = std::min(job.chunk_lines, fitting(room / 3));
+  const std::size_t chunk = job.far_chunk ? 0 : job.chunk_lines * line;
+  int near = std::min(job.lines, fitting(std::min(room - chunk, tuning.on_chip_limit)));
+  if (job.parts > 1 || (2 * near < job.lines && tuning.on_chip_limit > room)) near = 0;
+  job.far_lines = job.lines - near;
+  // A CPU judges the work for a matrix by its bytes on chip.
+  const std::size_t bytes = device.warp_width == 1 ? room : chunk + near * line;
+  return {choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), job};
+}
+
+}  // namespace
+
+std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning& tuning) {
+  const std::size_t matrix = needs.lines * needs.length * size_of(dtype);
+  const std::size_t all =
+      lay_out(dtype, needs, false, false, std::min<std::int64_t>(needs.sides, 1)).bytes;
+  const bool fits =
+      matrix <= tuning.workspace_free_bytes && all <= tuning.workspace_free_bytes / 4 * 5;
+  return fits ? 0 : spilled_layout(dtype, needs, tuning).bytes;
+}
+
+Tier choose_tier(const Problem& problem, const Needs& needs, const DeviceProperties& device,
+                 const DirectTuning& tuning) {
+  const Dtype dtype = problem.dtype;
+  const int width = device.warp_width;
+  const bool has_workspace = workspace_needed(dtype, needs, tuning) > 0;
+  Job job;
+  job.lines = static_cast<int>(needs.lines);
+  job.length = static_cast<int>(needs.length);
+  job.sides = static_cast<int>(needs.sides);
+  job.part_lines = divide_up(job.sides, tuning.parts);
+  job.parts = job.sides > 0 ? divide_up(job.sides, job.part_lines) : 1;
+  job.chunk_lines = std::min(job.part_lines, tuning.chunk_limit);
+  job.warp_panel = tuning.warp_panel;
+  if (tuning.storage == Storage::spilled && has_workspace)
+    return spill(dtype, needs, device, tuning, job);
+
+  if (tuning.storage == Storage::fixed && job.lines == job.length && job.lines >= min_fixed_order &&
+      job.lines <= max_fixed_order && job.parts == 1) {
+    Job fixed = job;
+    fixed.storage = Storage::fixed;
+    fixed.chunk_lines = std::min(job.chunk_lines, job.lines);
+    if (const auto shape = try_on_chip(dtype, needs, device, 1, false, fixed))
+      return {*shape, fixed};
+  }
+  // The second try saves all the bytes that it can.
+  for (const bool roomy : {true, false}) {
+    Job trial = job;
+    trial.storage = roomy && tuning.storage >= Storage::tiles ? Storage::tiles : Storage::entries;
+    int lanes = width == 1 ? 1 : std::max(tuning.lanes, job.parts > 1 ? width : 1);
+    for (;;) {
+      if (const auto shape = try_on_chip(dtype, needs, device, lanes, roomy, trial))
+        return {*shape, trial};
+      if (lanes < width) {
+        lanes *= 2;
+      } else if (trial.chunk_lines > (has_workspace ? min_chunk_lines : 1)) {
+        trial.chunk_lines = divide_up(trial.chunk_lines, 2);
+      } else {
+        break;
+      }
+    }
+    if (has_workspace) return spill(dtype, needs, device, tuning, job);
+  }
+  fail_to_fit(problem, device);
+}
+
+}  // namespace shoal::direct

@@ -1,0 +1,23 @@
+// The choice of a kernel for Cholesky, LU, QR and their solves, and the layout of its memory.
+#pragma once
+
+#include <cstddef>
+
+#include "linalg/direct/job.hpp"
+#include "linalg/thresholds.hpp"
+
+namespace shoal::direct {
+
+struct Tier {
+  TeamShape shape;
+  Job job;  ///< without its operands
+};
+
+/// For one matrix, on any device.
+std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning& tuning);
+
+/// The tuning's tier, or the nearest that the device allows.
+Tier choose_tier(const Problem& problem, const Needs& needs, const DeviceProperties& device,
+                 const DirectTuning& tuning);
+
+}  // namespace shoal::direct

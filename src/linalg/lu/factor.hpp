@@ -1,0 +1,81 @@
+// Right-looking LU with partial pivoting (getrf), a tile of columns at a time. The lines are rows.
+#pragma once
+
+#include "linalg/direct/candidate.hpp"
+#include "linalg/direct/products.hpp"
+#include "linalg/lu/divisor.hpp"
+
+namespace shoal::lu {
+
+/// Factors the columns of tile `t`, swaps whole rows, and finishes the rows of U that start there.
+template <class Team, class View>
+SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int cols, int t,
+                               int* pivots) {
+  using T = typename View::Scalar;
+  using Tile = typename View::Tile;
+  constexpr int width = View::width;
+  const int first = t * width;
+  const int tiles = View::tiles_in(cols);
+  direct::Candidate<Real<T>> best{0, first};
+  for_lanes(team, first, rows, [&](int i) { best.offer(abs1(a(i, first)), i); });
+  unrolled<width>([&](int u) {
+    const int j = first + u;
+    if (u > 0 && j >= smaller(rows, cols)) return;
+    const int chosen = best.best_of(team).index;
+    team.sync();
+    swap_lines(team, a, j, chosen, tiles);
+    if (team.rank() == 0) pivots[j] = chosen;
+    team.sync();
+
+    const Tile top = a[j][t];
+    // There are only zeros under a zero pivot.
+    const Divisor<T> divisor(top[u] == T{0} ? T{1} : top[u]);
+    best = {0, j + 1};
+    for_lanes(team, j + 1, rows, [&](int i) {
+      Tile row = a[i][t];
+      row[u] = divisor.multiplier(row[u]);
+      unrolled<width>([&](int v) {
+        if (v > u) row[v] = multiply_add(-row[u], top[v], row[v]);
+        if (v == u + 1) best.offer(abs1(row[v]), i);
+      });
+      a[i][t] = row;
+    });
+  });
+  if (width == 1 || t + 1 == tiles) return;
+
+  // The multipliers in the band were final at the last barrier.
+  const direct::Band band(a, first, rows);
+  const auto l = band.get(t);
+  for_lanes(team, t + 1, tiles, [&](int c) {
+    auto square = band.get(c);
+    unrolled<width>([&](int u) {
+      unrolled<width>([&](int v) {
+        if (v < u) square[u] = square[u].plus(-l[u][v], square[v]);
+      });
+    });
+    band.set(c, square);
+  });
+}
+
+/// The caller syncs before. It syncs at the end.
+template <class Team, class View>
+SHOAL_DEVICE void factor(const Team& team, const View& a, int rows, int cols, int* pivots,
+                         bool warp_panel) {
+  using Tile = typename View::Tile;
+  const int tiles = View::tiles_in(cols);
+  for_steps(team, 0, View::tiles_in(smaller(rows, cols)), [&](int t) {
+    direct::on_panel_lanes(team, warp_panel, [&](const Team& lanes) {
+      factor_panel(lanes, a, rows, cols, t, pivots);
+    });
+    if (t + 1 == tiles) return;
+    const direct::Band band(a, t * View::width, rows);
+    direct::for_lines(team, (t + 1) * View::width, rows, tiles - t - 1, [&](const auto& share) {
+      Tile* const own = a[share.line];
+      const Tile multipliers = own[t];
+      add_lines(share, band, Tile::of([&](int u) { return -multipliers[u]; }), own, t + 1, tiles);
+    });
+    team.sync();
+  });
+}
+
+}  // namespace shoal::lu

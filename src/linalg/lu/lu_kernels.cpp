@@ -1,0 +1,111 @@
+// One launch factors a matrix or takes its factors as given, and then solves with them.
+#include "linalg/direct/frame.hpp"
+#include "linalg/lu/determinant.hpp"
+#include "linalg/lu/factor.hpp"
+#include "linalg/lu/substitution.hpp"
+
+namespace shoal::lu {
+
+/// Follows each row back through the swaps, which needs no memory.
+template <class Frame>
+SHOAL_DEVICE void store_permutation(const Frame& frame, const Output& permutation, int steps) {
+  const int* pivots = frame.indices();
+  for_lanes(frame.team(), 0, frame.lines(), [&](int i) {
+    int row = i;
+    for_steps(frame.team(), 0, smaller(i + 1, steps), [&](int done) {
+      const int j = smaller(i + 1, steps) - 1 - done;
+      const int other = pivots[j];
+      if (row == j || row == other) row ^= j ^ other;
+    });
+    matrix_of<int>(permutation, frame.item())(i, 0) = row;
+  });
+}
+
+template <class Frame>
+SHOAL_DEVICE void store_determinant(const Frame& frame, const Task& task) {
+  using T = typename Frame::T;
+  Determinant<T> product;
+  for_steps(frame.team(), 0, frame.lines(), [&](int i) {
+    product.multiply(frame.matrix()(i, i));
+    if (frame.indices()[i] != i) product.negate();
+  });
+  const bool logarithm = task.log_abs.data != nullptr;
+  matrix_of<T>(task.det, frame.item())(0, 0) = logarithm ? product.sign() : product.value();
+  if (logarithm) matrix_of<Real<T>>(task.log_abs, frame.item())(0, 0) = product.log_abs();
+}
+
+/// Takes the matrix from what was loaded to what `substitute` needs, and stores what is found on
+/// the way.
+template <class Frame>
+SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
+  using T = typename Frame::T;
+  const auto& team = frame.team();
+  const auto a = frame.matrix();
+  const int rows = frame.lines();
+  const int steps = smaller(rows, frame.length());
+  if (task.factors) {
+    factor(team, a, rows, frame.length(), frame.indices(), frame.job().warp_panel);
+    frame.sync_crew();
+    frame.store(task.lu, rows, frame.length());
+    frame.store_vector(frame.indices(), task.pivots, steps);
+    if (frame.has_item()) {
+      if (task.permutation.data != nullptr) store_permutation(frame, task.permutation, steps);
+      if (task.det.data != nullptr && team.rank() == 0) store_determinant(frame, task);
+    }
+  }
+  const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
+  if (frame.job().info != nullptr) {
+    int nonzero = steps;
+    for_lanes(team, 0, divides ? steps : 0, [&](int i) {
+      if (a(i, i) == T{0}) nonzero = smaller(nonzero, i);
+    });
+    nonzero = -team_max(team, -nonzero);
+    frame.report(nonzero < steps ? nonzero + 1 : 0);
+  }
+  if (task.x.data == nullptr) return;
+
+  frame.sync_crew();
+  if (is_complex_v<T> && task.conjugates) {
+    conjugate_lines(team, a, rows, rows);
+    team.sync();
+  }
+  if (task.mirrors) {
+    for_lanes(team, 0, rows, [&](int i) {
+      pipelined<std::remove_cvref_t<decltype(team)>>(
+          0, i, 1, [&](int j) { return a(i, j); }, [&](int j, T entry) { a(j, i) = conj(entry); });
+    });
+  }
+  if (divides) invert_diagonal(team, a, rows, frame.template scalars<Real<T>>());
+  team.sync();
+}
+
+template <class Frame>
+SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
+  using T = typename Frame::T;
+  using direct::Part;
+  const int n = frame.lines();
+  if (frame.prepares()) {
+    Part part = task.lower == Diagonal::absent ? Part::from_diagonal : Part::all;
+    if (task.upper == Diagonal::absent || task.mirrors) part = Part::to_diagonal;
+    frame.load(task.a, n, part);
+    if (task.given_pivots.data != nullptr) frame.load_vector(frame.indices(), task.given_pivots, n);
+  }
+  const auto solve = [&](const auto& chunk, int count) {
+    const auto a = frame.matrix();
+    const Real<T>* scales = frame.template scalars<Real<T>>();
+    direct::for_lines(frame.team(), 0, count, a.tiles_in(n), [&](const auto& share) {
+      auto* const own = chunk[share.line];
+      T* const entries = &chunk(share.line, 0);
+      if (task.swaps == Swaps::before) swap_entries(share, frame.indices(), n, false, entries);
+      if (task.lower != Diagonal::absent) substitute<false>(share, a, n, scales, task.lower, own);
+      if (task.upper != Diagonal::absent) substitute<true>(share, a, n, scales, task.upper, own);
+      if (task.swaps == Swaps::after) swap_entries(share, frame.indices(), n, true, entries);
+    });
+  };
+  frame.for_each_chunk(task.b, 0, task.x, [&] { prepare(frame, task); }, solve);
+}
+
+}  // namespace shoal::lu
+
+template void shoal::direct::launch<shoal::this_target, shoal::lu::Task, shoal::ThisScalar>(
+    const Job&, const lu::Task&, std::int64_t, const TeamShape&, Queue);

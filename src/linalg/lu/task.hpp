@@ -1,0 +1,36 @@
+// The operands of the kernel for LU, for determinants, and for every solve with triangles.
+#pragma once
+
+#include "linalg/direct/job.hpp"
+
+namespace shoal::lu {
+
+/// How a triangle of the matrix is used.
+enum class Diagonal : std::uint8_t { absent, unit, stored, conjugated };
+
+enum class Swaps : std::uint8_t { none, before, after };
+
+struct Task {
+  Input a;
+  Input given_pivots;
+  Input b;  ///< the identity if there is none
+
+  bool factors = false;
+  bool conjugates = false;  ///< `a`, once it is loaded
+  bool mirrors = false;     ///< the upper triangle is the adjoint of the lower
+  Diagonal lower = Diagonal::unit;
+  Diagonal upper = Diagonal::stored;
+  Swaps swaps = Swaps::none;
+
+  Output lu;
+  Output pivots;
+  Output permutation;
+  Output x;
+  Output det;  ///< or its sign, if there is a `log_abs`
+  Output log_abs;
+
+  static direct::Needs needs(const Problem& problem);
+  static Task bind(const Problem& problem, const Buffers& buffers);
+};
+
+}  // namespace shoal::lu

@@ -1,0 +1,144 @@
+// QR with column pivoting (geqp3). Each step sums the norms afresh while it updates the columns, so
+// there is no downdating to go wrong.
+#pragma once
+
+#include "linalg/direct/candidate.hpp"
+#include "linalg/qr/column.hpp"
+
+namespace shoal::qr {
+
+/// The search for the longest column, on squared norms under a common scale.
+template <class View>
+struct Search {
+  using R = Real<typename View::Scalar>;
+  using Tile = typename View::Tile;
+  using Square = direct::Tile<R, 1>;
+
+  direct::Candidate<R> best{0, 0};
+  R scale = 1;
+
+  [[nodiscard]] SHOAL_DEVICE Square add(Square sum, const Tile& tile) const {
+    unrolled<View::width>([&](int w) { sum[0] += abs_squared(tile[w] * scale); });
+    return sum;
+  }
+
+  template <class Team>
+  SHOAL_DEVICE void offer(const direct::Share<Team>& share, Square sum) {
+    sum = share.sum(sum);
+    if (share.active) best.offer(sum[0], share.line);
+  }
+
+  /// Of the columns from j on, in the rows from j on. The caller syncs before.
+  template <class Team>
+  SHOAL_DEVICE int longest(const Team& team, const View& a, int rows, int cols, int j) {
+    const direct::Candidate<R> found = best.best_of(team);
+    const bool safe = is_safe_square(found.size());
+    if (!any_team(team, !safe)) return found.index;
+
+    const int tiles = View::tiles_in(rows);
+    const auto for_tiles = [&](const auto& share, const auto& body) {
+      pipelined<Team, 1>(
+          View::tile_of(j) + share.turn, share.active ? tiles : 0, share.sharers,
+          [&](int t) { return below<View>(a[share.line], t, j - 1); },
+          [&](int, const Tile& tile) { body(tile); });
+    };
+    R peak = 0;
+    direct::for_lines(team, j, cols, tiles, [&](const auto& share) {
+      for_tiles(share, [&](const Tile& tile) {
+        unrolled<View::width>([&](int w) { peak = larger(peak, abs_max(tile[w])); });
+      });
+    });
+    peak = team_max(team, peak);
+    if (!safe) scale = unit_scale(peak);
+    best = {0, j};
+    direct::for_lines(team, j, cols, tiles, [&](const auto& share) {
+      Square sum{};
+      for_tiles(share, [&](const Tile& tile) { sum = add(sum, tile); });
+      offer(share, sum);
+    });
+    const int again = best.best_of(team).index;
+    return safe ? found.index : again;
+  }
+};
+
+/// Applies the adjoint of reflector j to the columns after it, and offers what is left of them.
+template <class Team, class View, class T>
+SHOAL_DEVICE void reflect_and_measure(const Team& team, const View& a, int rows, int cols, int j,
+                                      T tau, Search<View>& search) {
+  using Tile = typename View::Tile;
+  using Loaded = Pair<Tile>;
+  constexpr int width = View::width;
+  const int head = View::tile_of(j);
+  const int tiles = View::tiles_in(rows);
+  const int diagonal = j - head * width;
+  const Tile* const v = a[j];
+  const Tile top = below<View>(v, head, j);
+  search.best = {0, j + 1};
+  direct::for_lines(team, j + 1, cols, tiles - head, [&](const auto& share) {
+    Tile* const own = a[share.line];
+    const auto load = [&](int t) { return Loaded{v[t], own[t]}; };
+    Tile old = Tile::zero();
+    if (share.leads()) old = own[head];
+    Tile sums = Tile::of([&](int w) {
+      if (w == diagonal) return old[w];
+      return w > diagonal ? conj(top[w]) * old[w] : T{0};
+    });
+    share.template steps<Tile>(head + 1, tiles, load, [&](int, const Loaded& x) {
+      sums = Tile::of([&](int w) { return multiply_add(conj(x.first[w]), x.second[w], sums[w]); });
+    });
+    direct::Tile<T, 1> product{sums[0]};
+    unrolled<width - 1>([&](int w) { product[0] = product[0] + sums[w + 1]; });
+    const T weight = -(conj(tau) * share.sum(product)[0]);
+
+    typename Search<View>::Square square{};
+    if (share.leads()) {
+      const Tile updated = old.plus(weight, top);
+      own[head] = Tile::of([&](int w) {
+        if (w == diagonal) return old[w] + weight;
+        return w > diagonal ? updated[w] : old[w];
+      });
+      square =
+          search.add(square, Tile::of([&](int w) { return w > diagonal ? updated[w] : T{0}; }));
+    }
+    share.template steps<Tile>(head + 1, tiles, load, [&](int t, const Loaded& x) {
+      const Tile updated = x.second.plus(weight, x.first);
+      own[t] = updated;
+      square = search.add(square, updated);
+    });
+    search.offer(share, square);
+  });
+}
+
+/// On entry `order` holds each column's flag if `has_pinned`. The caller syncs before. It syncs at
+/// the end.
+template <class Team, class View, class T>
+SHOAL_DEVICE void factor_pivoted(const Team& team, const View& a, int rows, int cols, T* tau,
+                                 int* order, bool has_pinned, bool warp_panel) {
+  // Until its turn, a pinned column's index is kept as its complement.
+  for_lanes(team, 0, cols, [&](int j) { order[j] = has_pinned && order[j] != 0 ? ~j : j; });
+  team.sync();
+  int pinned = has_pinned ? 0 : cols;
+  Search<View> search;
+  // With no rows left, pinned columns still move to the front.
+  for_steps(team, 0, has_pinned ? cols : smaller(rows, cols), [&](int j) {
+    while (pinned < cols && order[pinned] >= 0) ++pinned;
+    int chosen = j + 1 < cols && j < rows ? search.longest(team, a, rows, cols, j) : j;
+    if (pinned < cols) chosen = pinned++;
+    team.sync();
+    swap_lines(team, a, j, chosen, View::tiles_in(rows));
+    if (team.rank() == 0) {
+      const int index = order[chosen];
+      order[chosen] = order[j];
+      order[j] = index < 0 ? ~index : index;
+    }
+    team.sync();
+    if (j >= rows) return;
+    direct::on_panel_lanes(team, warp_panel, [&](const Team& lanes) {
+      reduce_column<0>(lanes, a, rows, cols, j, tau);
+    });
+    reflect_and_measure(team, a, rows, cols, j, tau[j], search);
+    team.sync();
+  });
+}
+
+}  // namespace shoal::qr

@@ -1,0 +1,115 @@
+// One launch factors a matrix (geqrf) or takes its reflectors as given, applies Q to other columns
+// (ormqr), and forms Q in the reflectors' place (orgqr).
+#include "linalg/direct/frame.hpp"
+#include "linalg/qr/panel.hpp"
+#include "linalg/qr/pivoted.hpp"
+#include "linalg/qr/task.hpp"
+
+namespace shoal::qr {
+
+template <class Frame>
+SHOAL_DEVICE auto panel_at(const Frame& frame, const Task& task, int t) {
+  using T = typename Frame::T;
+  const int count = Frame::order > 0 && task.factors ? Frame::order : task.reflectors;
+  return Panel(within_warp(frame.team(), frame.job().warp_panel), frame.matrix(),
+               frame.template scalars<T>(), t, count, frame.length());
+}
+
+template <class Frame>
+SHOAL_DEVICE void factor(const Frame& frame, const Task& task, int steps) {
+  constexpr int width = Frame::View::width;
+  const auto& team = frame.team();
+  const auto a = frame.matrix();
+  const int cols = frame.lines();
+  for_steps(team, 0, a.tiles_in(steps), [&](int t) {
+    direct::on_panel_lanes(team, frame.job().warp_panel, [&](const auto& lanes) {
+      direct::for_constants<width>([&](auto u) {
+        if (u > 0 && t * width + u >= steps) return;
+        if (u > 0) lanes.sync();
+        reduce_column<width - 1 - decltype(u)::value>(lanes, a, frame.length(), cols, t * width + u,
+                                                      frame.template scalars<typename Frame::T>());
+      });
+    });
+    if ((t + 1) * width >= cols) return;
+    panel_at(frame, task, t).apply(team, a, (t + 1) * width, cols, true);
+    team.sync();
+  });
+}
+
+template <class Frame>
+SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
+  using T = typename Frame::T;
+  const auto& team = frame.team();
+  const int rows = frame.length();
+  const int cols = frame.lines();
+  T* const tau = frame.template scalars<T>();
+  frame.report(info_ok);
+  if (is_complex_v<T> && task.conjugates) {
+    conjugate_lines(team, frame.matrix(), task.reflectors, rows);
+    for_lanes(team, 0, task.reflectors, [&](int j) { tau[j] = conj(tau[j]); });
+    team.sync();
+  }
+  if (!task.factors) return;
+  if (task.pivots) {
+    factor_pivoted(team, frame.matrix(), rows, cols, tau, frame.indices(),
+                   task.pinned.data != nullptr, frame.job().warp_panel);
+  } else {
+    factor(frame, task, smaller(rows, cols));
+  }
+  frame.sync_crew();
+  frame.store(task.r, cols, Frame::order > 0 ? rows : task.r_rows,
+              task.packed ? direct::Part::all : direct::Part::to_diagonal);
+  frame.store_vector(tau, task.tau, smaller(rows, cols));
+  frame.store_vector(frame.indices(), task.order, cols);
+  frame.sync_crew();
+}
+
+/// Backwards, a panel of the product takes the place of its reflectors just when they are used.
+template <class Frame>
+SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
+  constexpr int width = Frame::View::width;
+  const auto& team = frame.team();
+  const auto a = frame.matrix();
+  const int cols = Frame::order > 0 ? Frame::order : task.q_cols;
+  const int panels = a.tiles_in(task.reflectors);
+  frame.set_unit_lines(a, panels * width, cols, 0);
+  const int most = Frame::order > 0 ? Frame::order : panels;
+  for_steps(team, 0, most, [&](int done) {
+    const int t = most - 1 - done;
+    if (t >= panels) return;
+    team.sync();
+    const Panel panel = panel_at(frame, task, t);
+    panel.apply(team, a, (t + 1) * width, cols, false);
+    team.sync();
+    panel.replace_by_product(team, a, cols);
+  });
+  frame.sync_crew();
+  frame.store(task.q, cols, frame.length());
+}
+
+template <class Frame>
+SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
+  using T = typename Frame::T;
+  if (frame.prepares()) {
+    frame.load(task.a, task.factors || Frame::order > 0 ? frame.lines() : task.reflectors);
+    if (!task.factors)
+      frame.load_vector(frame.template scalars<T>(), task.given_tau, task.reflectors);
+    if (task.pinned.data != nullptr) frame.load_vector(frame.indices(), task.pinned, frame.lines());
+  }
+  const auto apply_q = [&](const auto& chunk, int count) {
+    const int panels = Frame::order > 0 ? Frame::order : chunk.tiles_in(task.reflectors);
+    for_steps(frame.team(), 0, panels, [&](int done) {
+      panel_at(frame, task, task.adjoint ? done : panels - 1 - done)
+          .apply(frame.team(), chunk, 0, count, task.adjoint);
+      frame.team().sync();
+    });
+  };
+  frame.for_each_chunk(
+      task.c, task.reflectors, task.product, [&] { prepare(frame, task); }, apply_q);
+  if (task.q_cols > 0 && frame.reports() && frame.job().finishes) form_q(frame, task);
+}
+
+}  // namespace shoal::qr
+
+template void shoal::direct::launch<shoal::this_target, shoal::qr::Task, shoal::ThisScalar>(
+    const Job&, const qr::Task&, std::int64_t, const TeamShape&, Queue);

@@ -1,0 +1,33 @@
+// The operands of the kernel for QR and for products with Q.
+#pragma once
+
+#include "linalg/direct/job.hpp"
+
+namespace shoal::qr {
+
+struct Task {
+  Input a;
+  Input given_tau;
+  Input pinned;
+  Input c;  ///< if there is none, the identity's last columns: for the rest of a complete Q
+
+  bool factors = false;
+  bool pivots = false;
+  bool packed = false;
+  bool conjugates = false;  ///< the given reflectors
+  bool adjoint = false;
+  int reflectors = 0;
+  int r_rows = 0;
+  int q_cols = 0;  ///< that are formed in the reflectors' place
+
+  Output r;  ///< or the packed matrix
+  Output tau;
+  Output order;
+  Output q;
+  Output product;
+
+  static direct::Needs needs(const Problem& problem);
+  static Task bind(const Problem& problem, const Buffers& buffers);
+};
+
+}  // namespace shoal::qr
