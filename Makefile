@@ -11,6 +11,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+export SHOAL_TEST_DATA ?= $(abspath ../shared/data)
 
 # The package and the C++ tests share build/main, so that each kernel is compiled once.
 INSTALL := $(BIN)/pip install --verbose --no-deps --no-build-isolation -Cbuild-dir=build/main -e .

@@ -14,13 +14,18 @@ target_compile_options(shoal_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno>")
 
 # One translation unit for each kernel source and scalar type, so that they build side by side.
+# A `*_light_kernels.cpp` has all the types in one unit, since its headers cost more than its code.
 function(shoal_kernel_units result target extension)
   string(TOUPPER ${target} macro)
   set(units)
   foreach(source IN LISTS shoal_kernel_sources)
     cmake_path(GET source STEM stem)
     file(RELATIVE_PATH header ${PROJECT_SOURCE_DIR}/src ${source})
-    foreach(scalar complex128 float64 complex64 float32)
+    set(scalars complex128 float64 complex64 float32)
+    if(stem MATCHES "_light_kernels$")
+      set(scalars float32)
+    endif()
+    foreach(scalar IN LISTS scalars)
       set(unit ${PROJECT_BINARY_DIR}/kernels/${target}/${stem}_${scalar}.${extension})
       file(CONFIGURE OUTPUT ${unit} CONTENT
         "#define SHOAL_TARGET_${macro}\n#define SHOAL_SCALAR ${scalar}\n#include \"${header}\"\n")

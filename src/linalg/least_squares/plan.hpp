@@ -9,7 +9,7 @@ namespace shoal::least_squares {
 
 std::size_t workspace_per_matrix(const Problem& problem);
 
-/// The native route.
+/// Each stage takes the route that the problem's backend gives it.
 Plan plan(const Problem& problem, Device device);
 
 Plan plan_lapack(const Problem& problem);

@@ -1,0 +1,65 @@
+// The permutation that a sequence of swaps makes of 0, 1, 2...
+#include "linalg/blocks/loops.hpp"
+#include "linalg/blocks/spread.hpp"
+#include "linalg/permutation/job.hpp"
+
+namespace shoal::permutation {
+namespace {
+
+/// What place k is swapped with: itself if the pivot is out of range.
+SHOAL_DEVICE int partner_of(const Job& job, std::int64_t item, int k) {
+  const int pivot = matrix_of<const std::int32_t>(job.pivots, item)(k, 0);
+  return pivot >= 0 && pivot < job.size ? pivot : k;
+}
+
+/// Follows one entry back through the swaps, to where it started. That is more work than swapping,
+/// but no lane waits for another or for a store of its own.
+struct Trace {
+  static constexpr int max_registers = 32;
+
+  Job job;
+
+  SHOAL_DEVICE void operator()(std::int64_t item, std::int64_t place) const {
+    auto at = static_cast<int>(place);
+    SHOAL_UNROLL(4)
+    for (int k = job.pivot_count - 1; k >= 0; --k) {
+      const int partner = partner_of(job, item, k);
+      const int unless_k = at == partner ? k : at;
+      at = at == k ? partner : unless_k;
+    }
+    matrix_of<std::int32_t>(job.permutation, item)(static_cast<int>(place), 0) = at;
+    if (place == 0 && job.info != nullptr) job.info[item] = info_ok;
+  }
+};
+
+struct Swap {
+  static constexpr int max_registers = 32;
+
+  Job job;
+
+  template <class Team>
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte*) const {
+    const auto order = matrix_of<std::int32_t>(job.permutation, item);
+    for_lanes(team, 0, job.size, [&](int i) { order(i, 0) = i; });
+    team.sync();
+    if (team.rank() != 0) return;
+    for_steps(team, 0, job.pivot_count,
+              [&](int k) { swap_values(order(k, 0), order(partner_of(job, item, k), 0)); });
+    if (job.info != nullptr) job.info[item] = info_ok;
+  }
+};
+
+}  // namespace
+
+template <Target Where>
+void Kernels<Where>::launch(const Job& job, Queue queue) {
+  if (job.traced) {
+    for_each_place(Trace{job}, job.batch, job.size, 0, queue);
+  } else {
+    for_each_group(Swap{job}, job.batch, job.shape, queue);
+  }
+}
+
+template struct Kernels<this_target>;
+
+}  // namespace shoal::permutation
