@@ -157,19 +157,20 @@ struct SmallKernel {
   }
 };
 
-template <class Solver, class T, int N>
+/// `Where` keeps the linker from taking one target's for the other's.
+template <Target Where, class Solver, class T, int N>
 void launch_jacobi(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
   if (job.cols == N) {
     target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, N>{job}, batch, shape, queue);
   } else if constexpr (N > min_jacobi_order) {
-    launch_jacobi<Solver, T, N - 1>(job, batch, shape, queue);
+    launch_jacobi<Where, Solver, T, N - 1>(job, batch, shape, queue);
   }
 }
 
 template <Target Where, class Solver, class T>
 void launch_small(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
   if (job.method == Method::jacobi) {
-    launch_jacobi<Solver, T, max_jacobi_order>(job, batch, shape, queue);
+    launch_jacobi<Where, Solver, T, max_jacobi_order>(job, batch, shape, queue);
   } else if (shape.kind == TeamKind::lane) {
     target::for_each_crew<TeamKind::lane>(SmallKernel<Solver, T, 0>{job}, batch, shape, queue);
   } else {
