@@ -96,6 +96,12 @@ TEST(LapackRoute, RefusesAMatrixTooLargeForItsIntegers) {
            Problem{Operation::svd, dtype, 1, 1 << 30, 2, {.vectors = false}},
            Problem{Operation::svd, dtype, 1, 1, 46341, {.full = true}},
            Problem{Operation::svd, dtype, 1, 21000, 21000},
+           Problem{Operation::cholesky, dtype, 1, 46341, 46341},
+           Problem{Operation::det, dtype, 1, 46341, 46341},
+           Problem{Operation::solve, dtype, 1, 2, 2, {}, Backend::vendor, 1 << 30},
+           Problem{Operation::cho_solve, dtype, 1, 2, 2, {}, Backend::vendor, 1 << 30},
+           Problem{Operation::qr, dtype, 1, 46341, 1, {.full = true}},
+           Problem{Operation::qr, dtype, 1, 1, 1 << 26},
        }) {
     EXPECT_TRUE(vendor_route(problem).ends_with(
         "too large for LAPACK's 32-bit integers; use backend auto or native"))
@@ -177,7 +183,7 @@ class LapackDeathTest : public testing::Test {
 
 TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
   EXPECT_EXIT((prepare(""), race_to_first_use(), report_status()), testing::ExitedWithCode(0),
-              "LAPACK found 1 after 40 lookups: the host");
+              "LAPACK found 1 after 68 lookups: the host");
 }
 
 TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/failure.hpp"
+#include "linalg/direct/plan.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
@@ -45,6 +46,30 @@ void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffe
   }
 }
 
+/// The same operands, from one matrix of the batch on.
+template <class Void>
+std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strided<Void>> operands,
+                                       const std::vector<OperandShape>& shapes) {
+  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+  std::vector<Strided<Void>> later(operands.begin(), operands.end());
+  for (std::size_t k = 0; k < later.size(); ++k) {
+    if (shapes[k].rows == 0 || shapes[k].cols == 0) continue;
+    const auto entry_bytes = static_cast<std::int64_t>(size_of(shapes[k].dtype));
+    later[k].data = static_cast<Byte*>(later[k].data) + index * later[k].batch_stride * entry_bytes;
+  }
+  return later;
+}
+
+std::int32_t solve_natively(Problem problem, const Buffers& buffers, std::int64_t index,
+                            Workspace workspace) {
+  problem.batch = 1;
+  const auto inputs = starting_at(index, buffers.inputs, input_shapes(problem));
+  const auto outputs = starting_at(index, buffers.outputs, output_shapes(problem));
+  std::int32_t info = info_ok;
+  direct::plan(problem, {}).enqueue({inputs, outputs, &info}, workspace, nullptr);
+  return info;
+}
+
 }  // namespace
 
 void require_indexable(const Problem& problem, double entries) {
@@ -61,16 +86,24 @@ void fail_without(const Problem& problem, const std::string& routine) {
 }
 
 Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t scratch_bytes,
-                const SolveOne& solve) {
+                Remedy remedy, const SolveOne& solve) {
+  if (remedy == Remedy::native) {
+    Scratch native;
+    native.take<std::byte>(static_cast<std::int64_t>(direct::workspace_per_matrix(problem)));
+    scratch_bytes = std::max(scratch_bytes, native.size());
+  }
   const int workers = workers_for(problem);
   const auto enqueue = [=, shapes = output_shapes(problem)](const Buffers& buffers,
                                                             Workspace workspace, Stream) {
     const auto solve_chunk = [&](int worker, std::int64_t begin, std::int64_t end) {
-      const Scratch scratch(static_cast<std::byte*>(workspace.data) +
-                            static_cast<std::size_t>(worker) * scratch_bytes);
+      std::byte* const memory = static_cast<std::byte*>(workspace.data) +
+                                static_cast<std::size_t>(worker) * scratch_bytes;
       for (std::int64_t index = begin; index < end; ++index) {
-        const std::int32_t info = solve(buffers, index, scratch);
-        if (info != info_ok) fill_with_nan(shapes, buffers, index);
+        std::int32_t info = solve(buffers, index, Scratch(memory));
+        if (remedy == Remedy::nan && info != info_ok) fill_with_nan(shapes, buffers, index);
+        if (info == info_declined) {
+          info = solve_natively(problem, buffers, index, {memory, scratch_bytes});
+        }
         if (buffers.info != nullptr) buffers.info[index] = info;
       }
     };

@@ -1,4 +1,4 @@
-// What every LAPACK route shares: threads over the batch, scratch for each, and NaN for a failure.
+// What every LAPACK route shares: threads over the batch, scratch for each, and the remedies.
 #pragma once
 
 #include <cmath>
@@ -50,21 +50,30 @@ void require_indexable(const Problem& problem, double entries);
 /// Throws Error (unavailable): the library lacks a routine, named here without its type's letter.
 [[noreturn]] void fail_without(const Problem& problem, const std::string& routine);
 
-/// Returns a matrix's info. Unless that is `info_ok`, it may leave the outputs undefined.
+/// What becomes of a matrix for which a solver has no results.
+enum class Remedy : std::uint8_t {
+  nan,     ///< it has failed, and its info says why
+  native,  ///< LAPACK cannot be trusted with it, so shoal's own kernel takes it
+};
+
+/// The info of a matrix for Remedy::native. Nothing has been written to its outputs.
+inline constexpr std::int32_t info_declined = INT32_MIN;
+
+/// Returns a matrix's info. For Remedy::nan, any but `info_ok` may leave the outputs undefined.
 using SolveOne = std::function<std::int32_t(const Buffers&, std::int64_t index, Scratch)>;
 
 Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t scratch_bytes,
-                const SolveOne& solve);
+                Remedy remedy, const SolveOne& solve);
 
 /// The plan for a `Solver<T>`, which is made from the routines and the problem, names its
 /// `routine`, can `lay_out` its arrays in a Scratch, and can `solve` one matrix in them.
 template <template <class> class Solver>
-Plan plan_with(const Problem& problem) {
+Plan plan_with(const Problem& problem, Remedy remedy = Remedy::nan) {
   return with_scalar(problem.dtype, [&]<class T>() {
     const Solver<T> solver(external::lapack().table().routines<T>(), problem);
     Scratch counted;
     solver.lay_out(counted);
-    return plan_batch(problem, solver.routine(), counted.size(),
+    return plan_batch(problem, solver.routine(), counted.size(), remedy,
                       [solver](const Buffers& buffers, std::int64_t index, Scratch scratch) {
                         return solver.solve(buffers, index, solver.lay_out(scratch));
                       });

@@ -1,11 +1,131 @@
+#include <algorithm>
+#include <cstdint>
+
+#include "linalg/lapack/substitution.hpp"
+#include "linalg/lu/determinant.hpp"
 #include "linalg/lu/lapack_route.hpp"
 
-#include "core/failure.hpp"
-
 namespace shoal::lu {
+namespace {
+
+using lapack::Int;
+
+std::int64_t sides_of(const Problem& problem) {
+  return problem.operation == Operation::inv ? problem.rows : problem.right_hand_sides;
+}
+
+/// For the operations that begin by factoring.
+template <class T>
+class LapackSolver {
+  struct Arrays {
+    T* a;
+    T* x;
+    Int* pivots;  ///< from 1
+    Int* order;
+  };
+
+ public:
+  LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
+      : routines_(&routines),
+        substitution_(routines, problem, static_cast<Int>(sides_of(problem))),
+        operation_(problem.operation),
+        options_(problem.options),
+        m_(static_cast<Int>(problem.rows)),
+        n_(static_cast<Int>(problem.cols)) {
+    if (routines.lu == nullptr) lapack::fail_without(problem, routine());
+  }
+
+  static const char* routine() { return "getrf"; }
+
+  Arrays lay_out(lapack::Scratch& scratch) const {
+    return {scratch.take<T>(std::int64_t{m_} * n_), substitution_.lay_out(scratch),
+            scratch.take<Int>(steps()), scratch.take<Int>(m_)};
+  }
+
+  std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
+    // What LAPACK makes of a NaN, as a pivot or beside a zero, differs from build to build.
+    if (!lapack::load(x.a, m_, n_, InputView<T>(buffers.inputs[0], index))) {
+      return lapack::info_declined;
+    }
+    Int ignored = 0;
+    routines_->lu(&m_, &n_, x.a, &m_, x.pivots, &ignored);
+    const std::int32_t info = lapack::diagonal_info(x.a, m_, n_);
+    if (info == lapack::info_declined) return info;
+    lapack::order_rows(x.order, m_, steps(), [&](Int k) { return x.pivots[k] - 1; });
+
+    if (operation_ == Operation::lu_factor) {
+      store_factors(x, buffers.outputs, index);
+      return info;
+    }
+    if (options_.factors) store_factors(x, buffers.outputs.last(2), index);
+    if (operation_ == Operation::det || operation_ == Operation::slogdet) {
+      store_determinant(x, buffers.outputs, index);
+    } else {
+      store_solution(x, info != info_ok, buffers, index);
+    }
+    return info;
+  }
+
+ private:
+  [[nodiscard]] Int steps() const { return std::min(m_, n_); }
+
+  void store_factors(const Arrays& x, std::span<const Output> outputs, std::int64_t index) const {
+    lapack::write_output<T>(outputs[0], index, m_, n_, lapack::columns(x.a, m_));
+    lapack::write_output<Int>(outputs[1], index, steps(), 1,
+                              [&](std::int64_t k, std::int64_t) { return x.pivots[k] - 1; });
+    if (!options_.permutation) return;
+    lapack::write_output<Int>(outputs[2], index, m_, 1, lapack::columns(x.order, m_));
+  }
+
+  void store_determinant(const Arrays& x, std::span<const Output> outputs,
+                         std::int64_t index) const {
+    Determinant<T> determinant;
+    for (Int k = 0; k < n_; ++k) {
+      determinant.multiply(lapack::columns(x.a, n_)(k, k));
+      if (x.pivots[k] != k + 1) determinant.negate();
+    }
+    if (operation_ == Operation::det) {
+      matrix_of<T>(outputs[0], index)(0, 0) = determinant.value();
+    } else {
+      matrix_of<T>(outputs[0], index)(0, 0) = determinant.sign();
+      matrix_of<Real<T>>(outputs[1], index)(0, 0) = determinant.log_abs();
+    }
+  }
+
+  /// An inverse too is solved for, which keeps A x - I small.
+  void store_solution(const Arrays& x, bool singular, const Buffers& buffers,
+                      std::int64_t index) const {
+    const Int sides = substitution_.sides();
+    if (sides == 0) return;
+    if (operation_ == Operation::inv) {
+      lapack::load(x.x, n_, n_, [&](int i, int j) { return x.order[i] == j ? T{1} : T{0}; });
+    } else {
+      const InputView<T> b(buffers.inputs[1], index);
+      lapack::load(x.x, n_, sides, [&](int i, int j) { return b(x.order[i], j); });
+    }
+    substitution_.solve(x.a, singular, {{.upper = false, .unit_diagonal = true}, {.upper = true}},
+                        x.x);
+    lapack::write_output<T>(buffers.outputs[0], index, n_, sides, lapack::columns(x.x, n_));
+  }
+
+  const external::LapackRoutines<T>* routines_;
+  lapack::Substitution<T> substitution_;
+  Operation operation_;
+  Options options_;
+  Int m_;
+  Int n_;
+};
+
+}  // namespace
 
 Plan plan_lapack(const Problem& problem) {
-  fail(problem, Status::unavailable, "there is no LAPACK route yet");
+  if (problem.operation == Operation::lu_solve ||
+      problem.operation == Operation::solve_triangular) {
+    return lapack::plan_substitution(problem);
+  }
+  lapack::require_indexable(
+      problem, static_cast<double>(problem.rows * std::max(problem.cols, sides_of(problem))));
+  return lapack::plan_with<LapackSolver>(problem, lapack::Remedy::native);
 }
 
 }  // namespace shoal::lu

@@ -1,10 +1,12 @@
-// The CPU's vendor route.
+// The CPU's vendor route for lu_factor, the solves, inv and the determinants.
 #pragma once
 
 #include "shoal/plan.hpp"
 
 namespace shoal::lu {
 
+/// For a valid problem that is not empty. Throws Error (unavailable), saying why, if there is no
+/// LAPACK with the routines, or the matrix is too large for it.
 Plan plan_lapack(const Problem& problem);
 
 }  // namespace shoal::lu

@@ -1,11 +1,201 @@
 #include "linalg/qr/lapack_route.hpp"
 
-#include "core/failure.hpp"
+#include <algorithm>
+#include <cstdint>
+
+#include "core/views.hpp"
+#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/plan.hpp"
 
 namespace shoal::qr {
+namespace {
+
+using lapack::Int;
+
+/// The columns of Q that are asked for.
+std::int64_t q_columns(const Problem& problem) {
+  const Options& options = problem.options;
+  if (problem.operation == Operation::householder_product) return problem.cols;
+  if (problem.operation == Operation::apply_q || options.packed || !options.vectors) return 0;
+  return options.full ? problem.rows : std::min(problem.rows, problem.cols);
+}
+
+/// LAPACK skips what it takes for zeros, and some builds take NaN for one. So a matrix or
+/// reflectors that are not finite are declined.
+template <class T>
+class LapackSolver {
+  struct Arrays {
+    T* a;  ///< with room for Q
+    T* tau;
+    T* c;
+    T* work;
+    Real<T>* norms;
+    Int* order;  ///< from 1
+  };
+
+ public:
+  LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
+      : routines_(&routines),
+        operation_(problem.operation),
+        options_(problem.options),
+        m_(static_cast<Int>(problem.rows)),
+        n_(static_cast<Int>(problem.cols)),
+        reflectors_(factors() ? std::min(m_, n_) : static_cast<Int>(problem.reflectors)),
+        q_columns_(static_cast<Int>(q_columns(problem))),
+        sides_(static_cast<Int>(problem.right_hand_sides)) {
+    T unused{};
+    Real<T> unused_real{};
+    Int unused_integer = 0;
+    T answer{};
+    const Arrays query{&unused, &unused, &unused, &answer, &unused_real, &unused_integer};
+    const auto prepare = [&](bool found, const char* name, auto step) {
+      if (!found) lapack::fail_without(problem, name);
+      (this->*step)(query, -1);
+      work_size_ = std::max(work_size_, lapack::queried_size(answer));
+    };
+    if (factors()) {
+      prepare(options_.pivoting ? routines.pivoted_qr != nullptr : routines.qr != nullptr,
+              routine(), &LapackSolver::factor);
+    }
+    if (q_columns_ > 0) prepare(routines.form_q != nullptr, form_q_name, &LapackSolver::form_q);
+    if (sides_ > 0) prepare(routines.apply_q != nullptr, routine(), &LapackSolver::apply_q);
+  }
+
+  [[nodiscard]] const char* routine() const {
+    if (factors()) return options_.pivoting ? "geqp3" : "geqrf";
+    if (operation_ == Operation::householder_product) return form_q_name;
+    return is_complex_v<T> ? "unmqr" : "ormqr";
+  }
+
+  Arrays lay_out(lapack::Scratch& scratch) const {
+    const std::int64_t m = m_;
+    const std::int64_t pivoted = options_.pivoting ? n_ : 0;
+    return {scratch.take<T>(m * std::max(n_, q_columns_)),
+            scratch.take<T>(reflectors_),
+            scratch.take<T>(m * sides_),
+            scratch.take<T>(work_size_),
+            scratch.take<Real<T>>(is_complex_v<T> ? 2 * pivoted : 0),
+            scratch.take<Int>(pivoted)};
+  }
+
+  std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
+    if (!(factors() ? store_factors(buffers, index, x) : load_reflectors(buffers, index, x))) {
+      return lapack::info_declined;
+    }
+    if (q_columns_ > 0) {
+      form_q(x, work_size_);
+      lapack::write_output<T>(buffers.outputs[0], index, m_, q_columns_, lapack::columns(x.a, m_));
+    }
+    if (sides_ > 0) store_product(buffers, index, x);
+    return info_ok;
+  }
+
+ private:
+  static constexpr const char* form_q_name = is_complex_v<T> ? "ungqr" : "orgqr";
+
+  [[nodiscard]] bool factors() const { return operation_ == Operation::qr; }
+
+  /// c op(Q) is computed as op(Q)^T c^T.
+  [[nodiscard]] bool takes_adjoint() const { return options_.transpose != options_.right; }
+
+  // With a `work_size` of -1, each of these three only puts the best size in `work[0]`.
+  void factor(const Arrays& x, Int work_size) const {
+    Int info = 0;
+    if (!options_.pivoting) {
+      routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size, &info);
+    } else if constexpr (is_complex_v<T>) {
+      routines_->pivoted_qr(&m_, &n_, x.a, &m_, x.order, x.tau, x.work, &work_size, x.norms, &info);
+    } else {
+      routines_->pivoted_qr(&m_, &n_, x.a, &m_, x.order, x.tau, x.work, &work_size, &info);
+    }
+  }
+
+  void form_q(const Arrays& x, Int work_size) const {
+    Int info = 0;
+    routines_->form_q(&m_, &q_columns_, &reflectors_, x.a, &m_, x.tau, x.work, &work_size, &info);
+  }
+
+  void apply_q(const Arrays& x, Int work_size) const {
+    const char* adjoint = is_complex_v<T> ? "C" : "T";
+    Int info = 0;
+    routines_->apply_q("L", takes_adjoint() ? adjoint : "N", &m_, &sides_, &reflectors_, x.a, &m_,
+                       x.tau, x.c, &m_, x.work, &work_size, &info, 1, 1);
+  }
+
+  /// All the outputs of qr but Q.
+  [[nodiscard]] bool store_factors(const Buffers& buffers, std::int64_t index,
+                                   const Arrays& x) const {
+    if (!lapack::load(x.a, m_, n_, InputView<T>(buffers.inputs[0], index))) return false;
+    for (Int j = 0; j < n_ && options_.pivoting; ++j) {
+      x.order[j] = options_.pinned ? matrix_of<const Int>(buffers.inputs[1], index)(j, 0) : 0;
+    }
+    factor(x, work_size_);
+    // LAPACK overflows on a column whose norm is over half of the largest number.
+    if (!lapack::all_finite(x.tau, reflectors_) ||
+        !lapack::all_finite(x.a, std::int64_t{m_} * n_)) {
+      return false;
+    }
+
+    const auto packed = lapack::columns(x.a, m_);
+    if (options_.packed) {
+      lapack::write_output<T>(buffers.outputs[0], index, m_, n_, packed);
+      lapack::write_output<T>(buffers.outputs[1], index, reflectors_, 1, lapack::columns(x.tau, 0));
+    } else {
+      lapack::write_output<T>(
+          buffers.outputs[options_.vectors ? 1 : 0], index, std::max(reflectors_, q_columns_), n_,
+          [&](std::int64_t i, std::int64_t j) { return i <= j ? packed(i, j) : T{0}; });
+    }
+    if (options_.pivoting) {
+      lapack::write_output<Int>(buffers.outputs.back(), index, n_, 1,
+                                [&](std::int64_t j, std::int64_t) { return x.order[j] - 1; });
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool load_reflectors(const Buffers& buffers, std::int64_t index,
+                                     const Arrays& x) const {
+    if (reflectors_ == 0) return true;
+    const InputView<T> packed(buffers.inputs[0], index);
+    return lapack::load(x.tau, reflectors_, 1, InputView<T>(buffers.inputs[1], index)) &&
+           lapack::load(x.a, m_, reflectors_,
+                        [&](int i, int j) { return i > j ? packed(i, j) : T{0}; });
+  }
+
+  /// LAPACK has Q and its adjoint. Their conjugates act on the conjugate of c.
+  void store_product(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
+    const auto turned = [conjugate = options_.conjugate != takes_adjoint()](T value) {
+      return conjugate ? conj(value) : value;
+    };
+    const auto from_left = [&](auto batch) { return options_.right ? transposed(batch) : batch; };
+    const InputView<T> c(from_left(buffers.inputs[2]), index);
+    lapack::load(x.c, m_, sides_, [&](int i, int j) { return turned(c(i, j)); });
+    apply_q(x, work_size_);
+    lapack::write_output<T>(
+        from_left(buffers.outputs[0]), index, m_, sides_,
+        [&](std::int64_t i, std::int64_t j) { return turned(lapack::columns(x.c, m_)(i, j)); });
+  }
+
+  const external::LapackRoutines<T>* routines_;
+  Operation operation_;
+  Options options_;
+  Int m_;
+  Int n_;
+  Int reflectors_;
+  Int q_columns_;
+  Int sides_;
+  Int work_size_ = 1;
+};
+
+}  // namespace
 
 Plan plan_lapack(const Problem& problem) {
-  fail(problem, Status::unavailable, "there is no LAPACK route yet");
+  // The blocked routines work in an array of up to this many rows.
+  constexpr std::int64_t block_rows = 128;
+  const std::int64_t widest =
+      std::max({problem.cols, q_columns(problem), problem.right_hand_sides});
+  lapack::require_indexable(problem,
+                            static_cast<double>(std::max(problem.rows, block_rows) * widest));
+  return lapack::plan_with<LapackSolver>(problem, lapack::Remedy::native);
 }
 
 }  // namespace shoal::qr

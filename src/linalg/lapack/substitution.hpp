@@ -1,0 +1,81 @@
+// Solves with triangular factors through LAPACK: the last step of every solve, and the whole of
+// cho_solve, lu_solve and solve_triangular.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "core/views.hpp"
+#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/plan.hpp"
+
+namespace shoal::lapack {
+
+/// The place of the first zero on the diagonal, from 1, or else `info_ok`. OpenBLAS multiplies by
+/// reciprocals, so an entry whose reciprocal is not a normal number gives `info_declined`.
+template <class T>
+std::int32_t diagonal_info(const T* a, Int rows, Int cols) {
+  constexpr Real<T> smallest = Limits<Real<T>>::smallest;
+  std::int32_t info = info_ok;
+  for (Int k = std::min(rows, cols) - 1; k >= 0; --k) {
+    const T entry = columns(a, rows)(k, k);
+    if (entry == T{0}) {
+      info = k + 1;
+    } else if (!is_finite(entry) || abs_max(entry) < smallest || abs1(entry) > 1 / smallest) {
+      return info_declined;
+    }
+  }
+  return info;
+}
+
+/// The order of `rows` rows after row k has changed places with row pivot(k), if there is one.
+template <class Pivot>
+void order_rows(Int* order, Int rows, Int pivots, const Pivot& pivot) {
+  std::iota(order, order + rows, 0);
+  for (Int k = 0; k < pivots; ++k) {
+    if (const Int row = pivot(k); row >= 0 && row < rows) std::swap(order[k], order[row]);
+  }
+}
+
+struct Triangle {
+  bool upper;
+  bool unit_diagonal = false;
+  const char* operation = "N";  ///< or "T" for its transpose, or "C" for its adjoint
+};
+
+/// The right-hand sides of a system of order n, as contiguous columns.
+template <class T>
+class Substitution {
+ public:
+  Substitution(const external::LapackRoutines<T>& routines, const Problem& problem, Int sides)
+      : substitute_(routines.substitute), n_(static_cast<Int>(problem.rows)), sides_(sides) {
+    if (sides > 0 && substitute_ == nullptr) fail_without(problem, "trtrs");
+  }
+
+  [[nodiscard]] Int sides() const { return sides_; }
+  T* lay_out(Scratch& scratch) const { return scratch.take<T>(std::int64_t{n_} * sides_); }
+
+  /// Solves with each triangle of `a` in turn. LAPACK leaves x as it is if one is singular.
+  void solve(const T* a, bool singular, std::initializer_list<Triangle> triangles, T* x) const {
+    if (singular) {
+      std::fill_n(x, std::int64_t{n_} * sides_, not_a_number<T>());
+      return;
+    }
+    for (const Triangle& triangle : triangles) {
+      Int info = 0;
+      substitute_(triangle.upper ? "U" : "L", triangle.operation,
+                  triangle.unit_diagonal ? "U" : "N", &n_, &sides_, a, &n_, x, &n_, &info, 1, 1, 1);
+    }
+  }
+
+ private:
+  typename external::LapackRoutines<T>::Substitute* substitute_;
+  Int n_;
+  Int sides_;
+};
+
+/// For cho_solve, lu_solve and solve_triangular, as the routes' `plan_lapack`.
+Plan plan_substitution(const Problem& problem);
+
+}  // namespace shoal::lapack
