@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <vector>
 
 #include "shoal/shoal.hpp"
 #include "support/routes.hpp"
@@ -38,7 +39,41 @@ TEST(Plan, NamesTheOperationAndWhatIsWrong) {
                  "schur: the option `left` is for eig only");
 }
 
+TEST(Plan, ChecksTheOperandsAndOptionsOfSolves) {
+  using enum Operation;
+  expect_refused({.operation = solve, .rows = 2, .cols = 3},
+                 "solve: expected a square matrix, got 2x3");
+  expect_refused({.operation = solve, .rows = 2, .cols = 2, .right_hand_sides = -1},
+                 "solve: expected 0 to 1073741824 right-hand sides, got -1");
+  expect_refused(
+      {.operation = solve, .batch = 1 << 30, .rows = 2, .cols = 2, .right_hand_sides = 1 << 30},
+      "solve: expected at most 2^54 entries, got 1073741824 of 2x1073741824");
+  expect_refused({.operation = qr, .rows = (1 << 30) + 1, .cols = 1},
+                 "qr: expected a longer side of at most 1073741824, got 1073741825x1");
+  expect_refused({.operation = householder_product, .rows = 2, .cols = 3},
+                 "householder_product: expected no more columns than rows, got 2x3");
+  expect_refused({.operation = apply_q, .rows = 5, .cols = 3, .reflectors = 4},
+                 "apply_q: expected 0 to 3 entries in tau, got 4");
+  expect_refused({.operation = qr, .options = {.pinned = true}},
+                 "qr: expected pivoting with pinned columns, got none");
+  expect_refused(
+      {.operation = cho_solve, .options = {.transpose = true}},
+      "cho_solve: the option `transpose` is for apply_q, lu_solve, solve_triangular only");
+  expect_refused({.operation = qr, .rtol = 0.5}, "qr: the option `rtol` is for lstsq, pinv only");
+  expect_refused({.operation = pinv, .rtol = -1},
+                 "pinv: expected an rtol that is not negative, got -1.000000");
+  expect_refused({.operation = det, .dtype = Dtype::int32},
+                 "det: expected a floating-point dtype, got int32");
+  expect_refused({.operation = pivots_to_permutation},
+                 "pivots_to_permutation: expected int32, got float64");
+  expect_refused({pivots_to_permutation, Dtype::int32, 1, 2, 3},
+                 "pivots_to_permutation: expected at most 2 pivots, got 3");
+}
+
 TEST(Plan, SaysWhyARouteOrDeviceCannotServe) {
+  expect_error(
+      Status::unavailable, "cholesky_update: there is no LAPACK route; use backend auto or native",
+      [] { plan({.operation = Operation::cholesky_update, .backend = Backend::vendor}, {}); });
   expect_error(Status::unavailable, "eig: there is no MAGMA route; use backend auto or native",
                [] { plan({.rows = 2, .cols = 2, .backend = Backend::magma}, {}); });
   expect_error(Status::unavailable, "this build of shoal has no cuda back end",
@@ -86,6 +121,25 @@ TEST(Run, RefusesBuffersThatDoNotMatchThePlan) {
          {&overlapping, 1}, scratch.size());
   const Output missing = Output::row_major(nullptr, n, n);
   expect("t aligned to 8 bytes, got a null pointer", {&missing, 1}, scratch.size());
+}
+
+TEST(Run, ChecksEachOfSeveralInputs) {
+  const Plan solve =
+      plan({.operation = Operation::lu_solve, .rows = 1, .cols = 1, .right_hand_sides = 1}, {});
+  const double number = 1;
+  const std::int32_t pivots[2] = {};
+  double x = 0;
+  const Input one = Input::row_major(&number, 1, 1);
+  const Output output = Output::row_major(&x, 1, 1);
+  const auto expect = [&](const std::string& message, const std::vector<Input>& inputs) {
+    expect_error(Status::invalid_argument, "lu_solve: expected " + message,
+                 [&] { run(solve, {inputs, {&output, 1}}, {}); });
+  };
+
+  expect("3 inputs, got 2", {one, one});
+  expect("b aligned to 8 bytes, got a null pointer", {one, {pivots}, {}});
+  expect("pivots aligned to 4 bytes, got a pointer that is not",
+         {one, {reinterpret_cast<const char*>(pivots) + 2}, one});
 }
 
 }  // namespace

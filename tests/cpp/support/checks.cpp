@@ -135,6 +135,18 @@ std::string describe(const Problem& problem) {
   return text;
 }
 
+std::string describe(const Placement& placement) {
+  const auto text = [](Order order) -> std::string {
+    constexpr const char* names[] = {"rows", "columns", "backwards"};
+    return names[static_cast<int>(order)];
+  };
+  return text(placement.input) + ", " + text(placement.later_inputs.value_or(placement.input)) +
+         " to " + text(placement.output) + ", padding " + std::to_string(placement.padding) +
+         ", broadcast " + std::to_string(placement.broadcast) +
+         (placement.barely_aligned ? ", barely aligned" : "") +
+         (placement.in_place ? ", in place" : "");
+}
+
 void expect_solution(const Problem& problem, const Matrix& a, const Result& result) {
   ASSERT_EQ(result.info, info_ok);
   const Gauge gauge(a, problem.dtype);

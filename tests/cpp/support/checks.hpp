@@ -12,6 +12,7 @@ inline constexpr double accuracy_bound = 30;
 
 /// The operation, dtype, shape and options, for a failure's message.
 std::string describe(const Problem& problem);
+std::string describe(const Placement& placement);
 
 /// Expects `result` to be a solution of the problem for the matrix `a`, in the promised form.
 void expect_solution(const Problem& problem, const Matrix& a, const Result& result);

@@ -57,7 +57,8 @@ class Gauge {
 inline void expect_zero_below(const Matrix& m, int subdiagonals) {
   int nonzeros = 0;
   for (int i = 0; i < m.rows; ++i) {
-    for (int j = 0; j < i - subdiagonals; ++j) nonzeros += static_cast<int>(m(i, j) != 0.0);
+    for (int j = 0; j < std::min(i - subdiagonals, m.cols); ++j)
+      nonzeros += static_cast<int>(m(i, j) != 0.0);
   }
   EXPECT_EQ(nonzeros, 0);
 }

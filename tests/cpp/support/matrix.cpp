@@ -24,8 +24,22 @@ Matrix diagonal(const Matrix& column) {
   return result;
 }
 
-Matrix adjoint(const Matrix& a) {
-  return tabulate(a.cols, a.rows, [&](int i, int j) { return std::conj(a(j, i)); });
+Matrix adjoint(const Matrix& a) { return conjugated(transposed(a)); }
+
+Matrix transposed(const Matrix& a) {
+  return tabulate(a.cols, a.rows, [&](int i, int j) { return a(j, i); });
+}
+
+Matrix conjugated(Matrix a) {
+  for (Number& x : a.entries) x = std::conj(x);
+  return a;
+}
+
+Matrix triangle(const Matrix& a, bool upper, bool unit_diagonal) {
+  return tabulate(a.rows, a.cols, [&](int i, int j) -> Number {
+    if (i == j) return unit_diagonal ? 1 : a(i, i);
+    return (i < j) == upper ? a(i, j) : 0;
+  });
 }
 
 Matrix operator*(const Matrix& a, const Matrix& b) {
@@ -80,6 +94,11 @@ int peak_exponent(const Matrix& a) {
   double peak = 0;
   for (const Number x : a.entries) peak = std::max({peak, std::abs(x.real()), std::abs(x.imag())});
   return peak == 0 ? 0 : std::ilogb(peak);
+}
+
+bool has_nan(const Matrix& a) {
+  return std::ranges::any_of(a.entries,
+                             [](Number x) { return std::isnan(x.real()) || std::isnan(x.imag()); });
 }
 
 bool same_bits(const Matrix& a, const Matrix& b) {

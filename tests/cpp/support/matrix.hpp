@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <initializer_list>
+#include <limits>
 #include <vector>
 
 #include "shoal/types.hpp"
@@ -11,6 +12,10 @@
 namespace shoal::test {
 
 using Number = std::complex<double>;
+
+/// For an entry that must not be read.
+inline constexpr Number unread{std::numeric_limits<double>::quiet_NaN(),
+                               std::numeric_limits<double>::quiet_NaN()};
 
 struct Matrix {
   int rows = 0;
@@ -38,6 +43,12 @@ Matrix tabulate(int rows, int cols, const Entry& entry) {
 Matrix identity(int n);
 Matrix diagonal(const Matrix& column);
 Matrix adjoint(const Matrix& a);
+Matrix transposed(const Matrix& a);
+Matrix conjugated(Matrix a);
+
+/// With zeros in the other triangle, and perhaps ones on the diagonal.
+Matrix triangle(const Matrix& a, bool upper, bool unit_diagonal = false);
+
 Matrix operator*(const Matrix& a, const Matrix& b);
 Matrix operator-(const Matrix& a, const Matrix& b);
 
@@ -54,6 +65,8 @@ double frobenius_norm(const Matrix& a);
 
 /// The exponent of the largest real or imaginary part; 0 for a zero matrix.
 int peak_exponent(const Matrix& a);
+
+bool has_nan(const Matrix& a);
 
 bool same_bits(const Matrix& a, const Matrix& b);
 

@@ -1,5 +1,6 @@
 #include "support/routes.hpp"
 
+#include "linalg/direct/plan.hpp"
 #include "linalg/eig/plan.hpp"
 #include "linalg/eigh/plan.hpp"
 #include "linalg/svd/plan.hpp"
@@ -46,6 +47,9 @@ void add_gpu_routes(std::vector<Route>& list, const Route& table) {
 
 Plan tuned_plan(const Route& route, const Problem& problem) {
   if (route.tuning) return eig::plan_native(problem, route.device, *route.tuning);
+  if (route.direct_tuning) {
+    return direct::plan_native(problem, route.device, route.direct_tuning(problem));
+  }
   if (!route.spectral_tuning) return plan(problem, route.device);
   const auto plan_native =
       problem.operation == Operation::eigh ? eigh::plan_native : svd::plan_native;
@@ -105,6 +109,11 @@ Plan plan_on(const Route& route, Problem problem) {
   Plan result = tuned_plan(route, problem);
   if (problem.rows == 0 || problem.cols == 0) return result;
   EXPECT_EQ(result.route, route.backend);
+  if (route.direct_tuning) {
+    const DirectTuning tuning = route.direct_tuning(problem);
+    EXPECT_EQ(result.kernel,
+              direct::describe_tier(tuning.lanes, tuning.storage, route.device.platform));
+  }
   // Registers do not serve every problem, and 64 single lanes can be too many for 64 KB.
   const bool may_differ = route.tuning && route.tuning->lanes == 1 &&
                           route.device.platform != Platform::cpu &&

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <optional>
 #include <ostream>
 #include <string>
@@ -27,6 +28,8 @@ struct Route {
   /// For eigh and svd, whose routes serve one operation each.
   Operation operation = Operation::eig;
   std::optional<SpectralTuning> spectral_tuning = std::nullopt;
+  /// For Cholesky, LU, QR and their solves. What is to be spilled depends on the problem.
+  std::function<DirectTuning(const Problem&)> direct_tuning = nullptr;
 
   friend std::ostream& operator<<(std::ostream& out, const Route& route) {
     return out << route.name;
@@ -42,8 +45,14 @@ std::vector<Route> routes();
 /// The same for eigh or for svd.
 std::vector<Route> spectral_routes(Operation operation);
 
+/// The same for Cholesky, LU, QR and their solves.
+std::vector<Route> direct_routes();
+
 /// Whether a route for eigh or svd takes the problem without giving way to another tier.
 bool serves(const Route& route, const Problem& problem);
+
+/// The same for one of `direct_routes`.
+bool serves_directly(const Route& route, const Problem& problem);
 
 /// How a plan that the route serves must describe itself; empty if it is free to choose.
 std::string expected_kernel(const Route& route, const Problem& problem);

@@ -1,0 +1,453 @@
+// Accuracy and the contracts of Cholesky, LU, QR and their solves, on every route. The tests named
+// Quick* take each kernel through all its stages, and are short enough for a race checker.
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <random>
+
+#include "support/checks.hpp"
+#include "support/direct.hpp"
+#include "support/inputs.hpp"
+#include "support/routes.hpp"
+
+namespace shoal::test {
+namespace {
+
+using enum Operation;
+using Cases = std::vector<Case>;
+
+constexpr bool sanitized = SHOAL_SANITIZED != 0;
+
+/// There are too many combinations to try them all on every route. So each route and test draws
+/// its own, seeded by its name. With --gtest_random_seed=N they draw others.
+class Direct : public RouteTest {
+ protected:
+  static bool on_real_gpu() { return GetParam().device.platform != Platform::cpu && !emulated(); }
+
+  static DirectTuning tuning() {
+    return GetParam().direct_tuning ? GetParam().direct_tuning({}) : DirectTuning{.lanes = 8};
+  }
+
+  int below(std::size_t limit) { return static_cast<int>(generator_() % limit); }
+
+  template <class Item>
+  Item one_of(const std::vector<Item>& items) {
+    return items[below(items.size())];
+  }
+
+  /// At most `count` of the items, in any order.
+  template <class Item>
+  std::vector<Item> some_of(std::size_t count, std::vector<Item> items) {
+    std::ranges::shuffle(items, generator_);
+    items.resize(std::min(count, items.size()));
+    return items;
+  }
+
+  /// All of them, or a few on the emulated lanes.
+  std::vector<Operation> operations(std::size_t few) {
+    const std::vector all(std::begin(direct_operations), std::end(direct_operations));
+    return emulated() ? some_of(few, all) : all;
+  }
+
+  Dtype any_dtype() { return all_dtypes[below(4)]; }
+
+  /// The problem, or a smaller one that this route takes.
+  Problem served(Problem problem) {
+    if (tuning().storage == Storage::fixed) {
+      problem.rows = problem.cols = 2 + below(3);
+      if (problem.operation == apply_q) problem.reflectors = problem.rows;
+    }
+    while (!serves_directly(GetParam(), problem) && problem.rows * problem.cols > 1) {
+      problem.rows = std::max<std::int64_t>(problem.rows * 7 / 8, 1);
+      problem.cols = std::max<std::int64_t>(problem.cols * 7 / 8, 1);
+    }
+    problem.reflectors = std::min({problem.reflectors, problem.rows, problem.cols});
+    return problem;
+  }
+
+  /// With a shorter side of k, if the route takes that.
+  Problem any_problem(Operation operation, int k, Dtype dtype, const Options& options) {
+    const int longer = k + one_of<int>({0, 1, 2 + k / 2});
+    const bool wide = below(3) == 0;
+    const int sides = one_of<int>({1, 1, 2, 3, 4, k + 1, emulated() ? 9 : 37});
+    Problem problem =
+        direct_problem(operation, dtype, wide ? k : longer, wide ? longer : k, options, sides);
+    if (problem.reflectors > 0 && below(3) == 0) problem.reflectors = 1 + below(k);
+    return served(problem);
+  }
+
+  Problem any_problem(Operation operation, int k) {
+    const Dtype dtype = any_dtype();
+    return any_problem(operation, k, dtype, one_of(every_option(operation)));
+  }
+
+  Placement any_placement() {
+    const std::vector orders{Order::rows, Order::columns, Order::rows, Order::columns,
+                             Order::backwards};
+    return {.input = one_of(orders),
+            .output = orders[below(2)],
+            .padding = one_of<int>({0, 0, 0, 1, 4}),
+            .later_inputs = one_of(orders),
+            .barely_aligned = below(4) == 0};
+  }
+
+  Cases random_cases(const Problem& problem, int count) {
+    Cases cases;
+    while (std::ssize(cases) < count) cases.push_back(random_case(problem, below(1000)));
+    return cases;
+  }
+
+  static std::vector<Result> results_of(Problem problem, const Cases& cases,
+                                        const Placement& placement = {}) {
+    problem.batch = std::ssize(cases);
+    return run_cases(plan_on(GetParam(), problem), cases, placement);
+  }
+
+  static void expect_solved(Problem problem, const Cases& cases, const Placement& placement = {}) {
+    problem.batch = std::ssize(cases);
+    SCOPED_TRACE(describe(problem) + "; " + describe(placement));
+    const auto results = results_of(problem, cases, placement);
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      SCOPED_TRACE(cases[k].name + ", at " + std::to_string(k));
+      expect_direct_result(problem, cases[k], results[k]);
+    }
+  }
+
+  void expect_hard_cases_solved(const Problem& problem, std::size_t count) {
+    const Cases cases = some_of(count, hard_cases(problem));
+    expect_solved(problem, cases, any_placement());
+  }
+
+  /// For each form of an operation: a random matrix and two hard ones.
+  void expect_forms_solved(const std::vector<std::pair<Operation, Options>>& forms) {
+    const int k = emulated() ? 9 : 13 + tuning().lanes / 4;
+    for (const auto& [operation, options] : forms) {
+      const bool wide = options.packed || options.permutation;
+      const Problem problem = served(
+          direct_problem(operation, any_dtype(), wide ? k : k + 5, wide ? k + 2 : k, options, 7));
+      Cases cases = some_of(emulated() && tuning().lanes > 16 ? 0 : 2, hard_cases(problem));
+      cases.push_back(random_case(problem, 1));
+      expect_solved(problem, cases, any_placement());
+    }
+  }
+
+ private:
+  static std::mt19937 seeded_by_name() {
+    const std::string name = testing::UnitTest::GetInstance()->current_test_info()->name() +
+                             std::to_string(GTEST_FLAG_GET(random_seed));
+    std::seed_seq seed(name.begin(), name.end());
+    return std::mt19937(seed);
+  }
+
+  std::mt19937 generator_ = seeded_by_name();
+};
+
+TEST_P(Direct, QuicklyDoesCholeskyAndTriangles) {
+  expect_forms_solved({{cholesky, {}},
+                       {cholesky, {.upper = true}},
+                       {cho_solve, {}},
+                       {solve_triangular, {.upper = true}},
+                       {solve_triangular, {.right = true, .transpose = true}}});
+}
+
+TEST_P(Direct, QuicklyDoesLu) {
+  expect_forms_solved({{lu_factor, {}},
+                       {lu_factor, {.permutation = true}},
+                       {lu_solve, {}},
+                       {lu_solve, {.transpose = true, .conjugate = true}},
+                       {solve, {.factors = true}},
+                       {inv, {}},
+                       {det, {}},
+                       {slogdet, {.factors = true}}});
+}
+
+TEST_P(Direct, QuicklyDoesQr) {
+  expect_forms_solved({{qr, {}},
+                       {qr, {.full = true, .pivoting = true, .pinned = true}},
+                       {qr, {.packed = true, .pivoting = true}},
+                       {householder_product, {}},
+                       {apply_q, {}},
+                       {apply_q, {.right = true}}});
+}
+
+TEST_P(Direct, TakesEveryOptionInEveryLayout) {
+  for (const Operation operation : operations(8)) {
+    const auto all = every_option(operation);
+    for (const Options& options : some_of(emulated() ? 1 + all.size() / 12 : all.size(), all)) {
+      for (const Dtype dtype : some_of<Dtype>(sanitized ? 1 : 4, {all_dtypes, all_dtypes + 4})) {
+        const Problem problem =
+            any_problem(operation, 1 + below(emulated() ? 6 : 18), dtype, options);
+        Cases cases = random_cases(problem, emulated() ? 2 : one_of<int>({1, 2, 5}));
+        const unsigned last = 1U << (cases[0].inputs.size() - 1);
+        Placement placement = any_placement();
+        placement.broadcast = one_of<unsigned>({0, 0, last - 1, last});
+        placement.in_place = takes_right_hand_sides(operation) && placement.broadcast != last &&
+                             GetParam().backend == Backend::native && below(3) == 0;
+        for (Case& one : cases) {
+          for (std::size_t k = 0; k < one.inputs.size(); ++k) {
+            if ((placement.broadcast >> k & 1U) != 0) one.inputs[k] = cases[0].inputs[k];
+          }
+        }
+        expect_solved(problem, cases, placement);
+      }
+    }
+  }
+}
+
+TEST_P(Direct, SolvesHardMatrices) {
+  for (const Operation operation : operations(4)) {
+    if (sanitized) {
+      expect_hard_cases_solved(any_problem(operation, 2 + below(emulated() ? 6 : 16)),
+                               emulated() ? std::max(128 / tuning().lanes, 3) : 99);
+      continue;
+    }
+    for (const Dtype dtype : all_dtypes) {
+      for (const int k : {1 + below(4), 5 + below(4), 9 + below(14)}) {
+        const Options options = one_of(every_option(operation));
+        expect_hard_cases_solved(any_problem(operation, k, dtype, options), 99);
+      }
+    }
+  }
+}
+
+// More rows than a warp has lanes, and on a GPU more than fit on chip.
+TEST_P(Direct, SolvesLargerMatrices) {
+  if (emulated()) {
+    const int k = std::min(tuning().lanes, warp_width(GetParam())) + 3;
+    expect_hard_cases_solved(any_problem(operations(1)[0], k), 1);
+    return;
+  }
+  for (const Operation operation : direct_operations) {
+    std::vector sides{sanitized ? 35 : one_of<int>({32, 35, 64, 70})};
+    if (on_real_gpu()) sides.push_back(one_of<int>({77, 96, 128, 141}));
+    if (on_real_gpu() && !GetParam().direct_tuning) sides.push_back(263);
+    for (const int k : sides) {
+      expect_hard_cases_solved(any_problem(operation, k), k < 100 && !sanitized ? 3 : 1);
+    }
+  }
+}
+
+TEST_P(Direct, TakesLongMatricesAndManyRightHandSides) {
+  std::vector lengths{emulated() ? 70 : 301};
+  // Too long for the chip, or only just short enough.
+  if (!sanitized && !GetParam().direct_tuning) lengths.insert(lengths.end(), {1531, 20011});
+  for (const Operation operation : operations(4)) {
+    if (!takes_any_shape(operation) && !takes_right_hand_sides(operation)) continue;
+    for (const int length : lengths) {
+      const int k = 1 + below(emulated() ? 3 : 7);
+      Options options = one_of(every_option(operation));
+      options.full &= length < 400;
+      const bool wide = !takes_any_shape(operation) || (below(3) == 0 && length < 2000);
+      const Problem problem = direct_problem(operation, any_dtype(), wide ? k : length,
+                                             wide ? length : k, options, wide ? length : 5);
+      expect_hard_cases_solved(served(problem), emulated() || length > 400 ? 2 : 4);
+    }
+  }
+}
+
+TEST_P(Direct, KeepsNaNToItsMatrixOrColumn) {
+  for (const Operation operation : operations(3)) {
+    const Problem problem = any_problem(operation, 2 + below(emulated() ? 5 : 12));
+    SCOPED_TRACE(describe(problem));
+    const Cases hard = hard_cases(problem);
+    // Among zeros, where a shortcut would swallow it, and among numbers.
+    Cases cases{hard[takes_reflectors(operation) ? 0 : 1], hard[0], hard[0], hard[0], hard[0]};
+    std::vector<std::size_t> read;
+    for (std::size_t k = 0; k < hard[0].inputs[0].entries.size(); ++k) {
+      if (!std::isnan(hard[0].inputs[0].entries[k].real())) read.push_back(k);
+    }
+    cases[0].inputs[0].entries[one_of(read)] = NAN;
+    cases[2].inputs[0].entries[one_of(read)] = NAN;
+    cases[3].inputs[0].entries[one_of(read)] = INFINITY;
+    const int spoiled = below(std::max<std::int64_t>(problem.right_hand_sides, 1));
+    const auto entry = [&](Matrix& b, int i, int side) -> Number& {
+      return problem.options.right ? b(side, i) : b(i, side);
+    };
+    if (takes_right_hand_sides(operation)) {
+      entry(cases[4].inputs.back(), below(problem.rows), spoiled) = NAN;
+    }
+
+    auto results = results_of(problem, cases, {.fill = 0});
+    expect_direct_result(problem, cases[1], results[1]);
+    const bool has_q = operation == qr && problem.options.vectors && !problem.options.packed;
+    for (const int bad : {0, 2}) {
+      EXPECT_TRUE(has_nan(results[bad].outputs[has_q ? 1 : 0])) << "at " << bad;
+      EXPECT_TRUE(operation != slogdet || has_nan(results[bad].outputs[1])) << "at " << bad;
+      EXPECT_EQ(results[bad].info > 0, operation == cholesky) << "at " << bad;
+    }
+    for (const Result& result : results) {
+      EXPECT_TRUE(!problem.options.pivoting || is_permutation(indices(result.outputs.back())));
+    }
+    if (!takes_right_hand_sides(operation)) continue;
+    Matrix& x = results[4].outputs[0];
+    EXPECT_TRUE(has_nan(x));
+    for (int i = 0; i < problem.rows; ++i) {
+      entry(x, i, spoiled) = entry(results[1].outputs[0], i, spoiled);
+    }
+    expect_direct_result(problem, cases[1], results[4]);
+  }
+}
+
+TEST_P(Direct, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
+  if (GetParam().backend != Backend::native) GTEST_SKIP() << "promised on native routes only";
+  const int count = on_real_gpu() ? 401 : std::max(3, 33 / tuning().lanes | 1);
+  for (const Operation operation : operations(2)) {
+    const Problem problem = any_problem(operation, 3 + below(emulated() ? 4 : 17));
+    const Cases others = hard_cases(problem);
+    Cases cases(count, others[0]);
+    for (int k = 1; k < count; k += 2) cases[k] = one_of(others);
+    Placement placement = any_placement();
+    const auto first = results_of(problem, cases, placement);
+    placement.fill = 0x3c;
+    const auto second = results_of(problem, cases, placement);
+    for (int k = 0; k < count; ++k) {
+      ASSERT_TRUE(same_bits(first[k], second[k % 2 == 0 ? 0 : k]))
+          << describe(problem) << "; " << describe(placement) << ", at " << k;
+    }
+  }
+}
+
+class DirectConventions : public Direct {
+ protected:
+  Problem square(Operation operation, Dtype dtype, const Options& options = {}) {
+    int k = 6;
+    if (!emulated()) k = on_real_gpu() ? 70 : 19;
+    return served(direct_problem(operation, dtype, k, k, options, 0));
+  }
+
+  static Case table(const Problem& problem, const std::function<Number(int, int)>& entry) {
+    const int n = static_cast<int>(problem.rows);
+    return {"", {rounded(tabulate(n, n, entry), problem.dtype)}};
+  }
+
+  std::vector<Dtype> dtypes() {
+    return some_of<Dtype>(emulated() ? 1 : 4, {all_dtypes, all_dtypes + 4});
+  }
+};
+
+TEST_P(DirectConventions, ChoosesLapacksRows) {
+  for (const Dtype dtype : dtypes()) {
+    const Problem problem = square(lu_factor, dtype);
+    SCOPED_TRACE(describe(problem));
+    const int n = static_cast<int>(problem.rows);
+    // All as large in |re| + |im|, though not in modulus.
+    const Number diagonal = is_complex(dtype) ? Number{0.5, 0.5} : 1;
+    const Case ties = table(problem, [&](int i, int j) {
+      return i == j ? diagonal : Number(i > j ? (i + j) % 2 * 2 - 1 : 0);
+    });
+    const Case nan = table(problem, [&](int i, int j) -> Number {
+      if (j == 0 && i >= n / 2) return NAN;
+      return i == j ? 9 : 1;
+    });
+    const auto results = results_of(problem, {ties, nan});
+    EXPECT_EQ(indices(results[0].outputs[1]), after_swaps({}, n));
+    EXPECT_EQ(indices(results[1].outputs[1])[0], n / 2);
+
+    const Problem logarithm = square(slogdet, dtype);
+    const double subnormal = is_single_precision(dtype) ? 1e-40 : 1e-310;
+    expect_solved(logarithm, {table(logarithm, [&](int, int) { return subnormal; })});
+  }
+}
+
+TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
+  for (const Dtype dtype : dtypes()) {
+    Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
+    SCOPED_TRACE(describe(problem));
+    const int n = static_cast<int>(problem.rows);
+    Case ties = table(problem, [&](int i, int j) { return i == j ? 1 + int{i == n - 1} : 0; });
+    ties.inputs.emplace_back(n, 1);
+    Case pinned = table(problem, [](int, int) { return 0; });
+    pinned.inputs.push_back(tabulate(n, 1, [](int j, int) { return j % 2; }));
+    std::vector<int> swaps;
+    for (int j = 1; j < n; j += 2) swaps.push_back(j);
+    const auto results = results_of(problem, {ties, pinned});
+    EXPECT_EQ(indices(results[0].outputs[2]), after_swaps({n - 1}, n));
+    EXPECT_EQ(indices(results[1].outputs[2]), after_swaps(swaps, n));
+
+    // A triangle is left as it is. Every mode has the signs of the packed one.
+    const Matrix g = random_matrix(n, dtype, 1);
+    const Case upper = table(problem, [&](int i, int j) {
+      return i == j ? g(i, i).real() : g(i, j) * static_cast<double>(i < j);
+    });
+    problem.options = {.packed = true};
+    const auto packed = results_of(problem, {upper, {"", {g}}});
+    EXPECT_EQ(norm(packed[0].outputs[0] - upper.inputs[0]), 0);
+    EXPECT_EQ(norm(packed[0].outputs[1]), 0);
+    for (const Options& options : {Options{}, Options{.vectors = false}}) {
+      problem.options = options;
+      const Matrix r = results_of(problem, {{"", {g}}})[0].outputs.back();
+      for (int k = 0; k < n; ++k) EXPECT_GT((r(k, k) * packed[1].outputs[0](k, k)).real(), 0) << k;
+    }
+  }
+}
+
+class DirectTable : public Direct {
+ protected:
+  static void expect_lean(Problem problem) {
+    constexpr std::size_t free_bytes = std::size_t{48} * 1024;
+    const auto bytes_of = [](const auto& matrix) {
+      return matrix.rows * matrix.cols * size_of(matrix.dtype);
+    };
+    problem.batch = 3;
+    std::size_t operands = 0;
+    for (const OperandShape& shape : input_shapes(problem)) operands += bytes_of(shape);
+    for (const OperandShape& shape : output_shapes(problem)) operands += bytes_of(shape);
+    const std::size_t bytes = native_workspace_per_matrix(problem);
+    // Beside a long and thin matrix, a column of c or Q, or the columns' order, is not small.
+    std::size_t on_chip = bytes_of(problem);
+    if (problem.operation == apply_q || problem.options.full) {
+      on_chip += problem.rows * size_of(problem.dtype);
+    }
+    if (problem.options.pivoting) on_chip += problem.cols * sizeof(std::int32_t);
+    ASSERT_LE(bytes, on_chip <= free_bytes ? 0 : 4 * operands) << describe(problem);
+    try {
+      const Plan result = plan_on(GetParam(), problem);
+      ASSERT_EQ(result.workspace_bytes, problem.batch * bytes) << describe(problem);
+      ASSERT_TRUE(result.capturable);
+    } catch (const Error& error) {
+      FAIL() << describe(problem) << ": " << error.what();
+    }
+  }
+};
+
+TEST_P(DirectTable, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) {
+  for (const Operation operation : direct_operations) {
+    const auto all_options = every_option(operation);
+    for (std::int64_t k = 1; k <= max_short_side && !HasFailure(); k += k < 256 ? 1 : k) {
+      for (const Dtype dtype : some_of<Dtype>(sanitized ? 1 : 4, {all_dtypes, all_dtypes + 4})) {
+        const auto last_free = static_cast<std::int64_t>(48 * 1024 / size_of(dtype)) / k;
+        for (const std::int64_t m :
+             {k, k + 1, 5 * k, last_free, last_free + 1, 4 * last_free, std::int64_t{1} << 30}) {
+          if (m < k || (m > k && !takes_any_shape(operation))) continue;
+          Options options = one_of(all_options);
+          options.full &= m <= max_short_side;
+          const int sides = one_of<int>({1, 7, 1'000'000});
+          expect_lean(direct_problem(operation, dtype, m, k, options, sides));
+          expect_lean(direct_problem(operation, dtype, k, m, options, sides));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(DirectTable, TakesEmptyBatchesMatricesAndRightHandSides) {
+  for (const Operation operation : direct_operations) {
+    for (const Options& options : some_of(12, every_option(operation))) {
+      for (const auto& [rows, cols, sides] :
+           {std::array{0, 0, 2}, {0, 3, 2}, {5, 0, 2}, {3, 3, 0}}) {
+        Problem problem = direct_problem(operation, any_dtype(), rows, cols, options, sides);
+        if (operation == householder_product) problem.reflectors = 0;
+        expect_solved(problem, random_cases(problem, 3), {.padding = 1});
+      }
+      EXPECT_TRUE(results_of(direct_problem(operation, any_dtype(), 3, 3, options, 1), {}).empty());
+    }
+  }
+}
+
+const testing::PrintToStringParamName by_name;
+INSTANTIATE_TEST_SUITE_P(, Direct, testing::ValuesIn(direct_routes()), by_name);
+INSTANTIATE_TEST_SUITE_P(, DirectConventions, testing::ValuesIn(direct_routes()), by_name);
+INSTANTIATE_TEST_SUITE_P(, DirectTable, testing::ValuesIn(table_routes()), by_name);
+
+}  // namespace
+}  // namespace shoal::test

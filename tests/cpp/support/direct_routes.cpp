@@ -1,0 +1,81 @@
+// The tiers of Cholesky, LU, QR and their solves.
+#include <algorithm>
+
+#include "support/routes.hpp"
+
+namespace shoal::test {
+namespace {
+
+/// Of the columns that are read.
+std::size_t matrix_bytes(const Problem& problem) {
+  const bool applies = problem.operation == Operation::apply_q;
+  return problem.rows * (applies ? problem.reflectors : problem.cols) * size_of(problem.dtype);
+}
+
+void add_tiers(std::vector<Route>& list, const Route& table) {
+  const auto add = [&](const std::string& name) -> Route& {
+    list.push_back(table);
+    list.back().name += "_" + name;
+    return list.back();
+  };
+  const auto force = [&](const std::string& name, const DirectTuning& tuning) {
+    add(name + "_" + std::to_string(tuning.lanes)).direct_tuning = [=](const Problem&) {
+      return tuning;
+    };
+  };
+  const auto spill = [&](const std::string& name, DirectTuning tuning, bool keeps_half,
+                         bool keeps_sides) {
+    tuning.storage = Storage::spilled;
+    add(name).direct_tuning = [=](const Problem& problem) {
+      DirectTuning result = tuning;
+      result.on_chip_limit = keeps_half ? matrix_bytes(problem) * 2 / 3 : 0;
+      result.workspace_free_bytes = keeps_sides ? matrix_bytes(problem) - 1 : 0;
+      return result;
+    };
+  };
+  const bool on_cpu = table.device.platform == Platform::cpu;
+  const int warp = warp_width(table);
+  const auto warps = [&](int count) { return on_cpu ? 1 : count * warp; };
+
+  add("table");
+  if (on_cpu) add("lapack").backend = Backend::vendor;
+  force("fixed", {.storage = Storage::fixed});
+  const auto teams = on_cpu ? std::vector{1} : std::vector{1, 4, 16, warp, 2 * warp};
+  for (const int lanes : teams) {
+    force("entries", {.storage = Storage::entries, .lanes = lanes});
+    force("tiles", {.lanes = lanes});
+  }
+  force("entries_in_chunks", {Storage::entries, std::min(warp, 8), true, 2});
+  force("tiles_in_parts", {.lanes = warp, .chunk_limit = 4, .parts = 3});
+  if (!on_cpu) {
+    force("tiles_in_chunks", {.lanes = warps(3), .chunk_limit = 5});
+    force("tiles_block_panel", {.lanes = warps(4), .warp_panel = false, .parts = 2});
+  }
+  spill("spilled_wholly", {.lanes = warp, .chunk_limit = 4}, false, true);
+  spill("spilled_partly", {.lanes = warps(2)}, true, true);
+  spill("spilled_with_sides", {.lanes = warps(2), .warp_panel = false}, false, false);
+  spill("spilled_partly_with_sides", {.lanes = warps(3), .chunk_limit = 3}, true, false);
+}
+
+}  // namespace
+
+std::vector<Route> direct_routes() {
+  std::vector<Route> list;
+  for (const Route& table : table_routes()) add_tiers(list, table);
+  return list;
+}
+
+bool serves_directly(const Route& route, const Problem& problem) {
+  if (!route.direct_tuning) return true;
+  const DirectTuning tuning = route.direct_tuning(problem);
+  if (tuning.storage == Storage::spilled) return true;
+  if (tuning.storage == Storage::fixed) {
+    return problem.rows == problem.cols && problem.rows >= 2 && problem.rows <= 4;
+  }
+  // An estimate from above: the padded matrix, a few right-hand sides and a few vectors.
+  const DeviceProperties device = device_properties(route.device);
+  const std::size_t bytes = (problem.rows + 8) * (problem.cols + 12) * size_of(problem.dtype);
+  return bytes * std::max(device.warp_width / tuning.lanes, 1) <= device.on_chip_bytes;
+}
+
+}  // namespace shoal::test
