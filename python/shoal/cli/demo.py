@@ -54,8 +54,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     def eigenvalues(a: Array) -> Array:
         if not calls:
-            warm_up(shoal.linalg.eigvals, a, device, backend=arguments.backend)
-        calls.append(solve(shoal.linalg.eigvals, a, device, backend=arguments.backend))
+            warm_up(shoal.linalg.eigvals, [a], device, backend=arguments.backend)
+        calls.append(solve(shoal.linalg.eigvals, [a], device, backend=arguments.backend))
         if failed := np.count_nonzero(calls[-1].info):
             raise CommandError(f"{failed:,} of {len(a):,} eigenproblems failed")
         return calls[-1].outputs[0]

@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,20 +85,24 @@ def as_tuple(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
-def solve(function: Callable[..., Any], a: Array, device: Device, **options: Any) -> Solution:
-    """One timed call of a `shoal.linalg` function on a stack of matrices in host memory."""
-    resident = device.put(a)
-    plan = shoal.explain(function, resident, **options)
+def solve(
+    function: Callable[..., Any], operands: Sequence[Array], device: Device, **options: Any
+) -> Solution:
+    """One timed call of a `shoal.linalg` function on stacks of matrices in host memory."""
+    resident = [device.put(operand) for operand in operands]
+    plan = shoal.explain(function, *resident, **options)
     device.wait()
     start = time.perf_counter()
-    result, info = function(resident, return_info=True, **options)
+    result, info = function(*resident, return_info=True, **options)
     device.wait()
     seconds = time.perf_counter() - start
     outputs = tuple(device.fetch(output) for output in as_tuple(result))
     return Solution(outputs, device.fetch(info), seconds, f"{plan.route}, {plan.kernel}")
 
 
-def warm_up(function: Callable[..., Any], like: Array, device: Device, **options: Any) -> None:
+def warm_up(
+    function: Callable[..., Any], like: Sequence[Array], device: Device, **options: Any
+) -> None:
     """Load the driver, kernels and libraries, so that the next call's time is its own."""
-    sides = [min(side, _LARGEST_WARM_UP) for side in like.shape[1:]]
-    solve(function, np.zeros((1, *sides), like.dtype), device, **options)
+    small = [np.zeros((1, *np.minimum(x.shape[1:], _LARGEST_WARM_UP)), x.dtype) for x in like]
+    solve(function, small, device, **options)

@@ -39,8 +39,11 @@ def mirror(a: Array, triangle: str) -> Array:
     return a
 
 
-def reconcile(a: Array, stored: np.dtype) -> Array:
-    """As `mirror`, if the triangles differ by no more than rounding, in the file or since."""
+def reconcile(a: Array, stored: np.dtype, instead: str | None) -> Array:
+    """As `mirror`, if the triangles differ by no more than rounding, in the file or since.
+
+    `instead` is the command for matrices whose triangles do differ, if there is one.
+    """
     limit = _rounding_limit(a.dtype, stored)
     for start, part in _parts(a):
         finite = np.isfinite(part).all(axis=(-2, -1))
@@ -48,7 +51,7 @@ def reconcile(a: Array, stored: np.dtype) -> Array:
         if (apart := _differ(part, adjoint(part), limit)).any():
             first = int(apart.argmax())
             where = [int(i) for i in np.unravel_index(start + first, a.shape[:-2])]
-            raise CommandError(_explain(part[first], where, limit))
+            raise CommandError(_explain(part[first], where, limit, instead))
     return mirror(a, "lower")
 
 
@@ -65,20 +68,23 @@ def _differ(a: Array, b: Array, limit: float) -> Array:
     return np.asarray(gap > limit * np.maximum(largest_part(a), np.finfo(a.dtype).tiny))
 
 
-def _explain(a: Array, where: list[int], limit: float) -> str:
+def _explain(a: Array, where: list[int], limit: float, instead: str | None) -> str:
     with np.errstate(over="ignore"):
         i, j = map(int, np.unravel_index(abs(a - adjoint(a)).argmax(), a.shape))
     evidence = f"a{[*where, i, j]} is {format_value(a[i, j], exact=True)}"
     if i != j:
         evidence += f" and a{[*where, j, i]} is {format_value(a[j, i], exact=True)}"
     below, above = np.tril(a, -1).any(), np.triu(a, 1).any()
-    advice = "Use shoal eig, or read one triangle alone with --triangle lower or upper"
+    start, ending = (
+        (f"Use shoal {instead}, or read", f": use shoal {instead}") if instead else ("Read", "")
+    )
+    advice = f"{start} one triangle alone with --triangle lower or upper"
     if below != above:
         filled = "lower" if below else "upper"
         advice = f"If it holds just the {filled} triangle of one that is, add --triangle {filled}"
     elif not _differ(a, -a.T, limit):
-        advice = "It is skew-symmetric: use shoal eig"
+        advice = f"It is skew-symmetric{ending}"
     elif not _differ(a, a.T, limit):
-        advice = "It is complex symmetric: use shoal eig"
+        advice = f"It is complex symmetric{ending}"
     kind = "Hermitian" if np.iscomplexobj(a) else "symmetric"
     return f"the matrix is not {kind}: {evidence}, counting from 0. {advice}"

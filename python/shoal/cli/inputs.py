@@ -24,13 +24,24 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _SPARSE_KEYS = {"format", "shape", "data"}  # as scipy.sparse.save_npz writes them
 
 
-def read_matrices(path: Path, key: str | None, admit: Admit, *, square: bool = True) -> Array:
-    """Return shape (..., m, n) in the file's own dtype. `admit` may refuse a shape and dtype."""
+def read_matrices(
+    path: Path,
+    key: str | None,
+    admit: Admit,
+    *,
+    square: bool = True,
+    vector: bool = False,
+    flag: str = "--key",
+) -> Array:
+    """Return shape (..., m, n), or with `vector` perhaps (m,), in the file's own dtype.
+
+    `admit` may refuse a shape and dtype. `flag` is the one that gave `key`.
+    """
 
     def check(shape: tuple[int, ...], dtype: np.dtype) -> None:
         if dtype.kind not in "biufc":
             raise CommandError(f"it holds {dtype} values, not numbers")
-        check_shape(shape, square=square)
+        check_shape((*shape, 1) if vector and len(shape) == 1 else shape, square=square)
         admit(shape, dtype)
 
     name = path.name.lower()
@@ -38,9 +49,9 @@ def read_matrices(path: Path, key: str | None, admit: Admit, *, square: bool = T
         if path.stat().st_size == 0 and path.is_file():
             raise CommandError("the file is empty")
         if name.endswith(".npz"):
-            return _read_npz(path, key, check)
+            return _read_npz(path, key, flag, check)
         if key is not None:
-            raise CommandError("--key names an array in an .npz file, which this is not")
+            raise CommandError(f"{flag} names an array in an .npz file, which this is not")
         if name.endswith((".mtx", ".mtx.gz")):
             with np.errstate(all="ignore"):
                 return read_matrix_market(path, check)
@@ -124,7 +135,7 @@ def _read_npy(stream: IO[bytes], size: int, check: Admit) -> Array:
     return formats.read_array(stream, allow_pickle=False)
 
 
-def _read_npz(path: Path, key: str | None, check: Admit) -> Array:
+def _read_npz(path: Path, key: str | None, flag: str, check: Admit) -> Array:
     with zipfile.ZipFile(path) as archive:
         members = {
             member.filename.removesuffix(".npy"): member
@@ -141,7 +152,7 @@ def _read_npz(path: Path, key: str | None, check: Admit) -> Array:
             (key,) = members
         if key is None or key not in members:
             cause = "it holds several arrays" if key is None else f"it has no array {key!r}"
-            raise CommandError(f"{cause}; choose with --key from: {', '.join(members)}")
+            raise CommandError(f"{cause}; choose with {flag} from: {', '.join(members)}")
         with archive.open(members[key]) as stream:
             return _read_npy(stream, members[key].file_size, check)
 

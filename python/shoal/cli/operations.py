@@ -4,148 +4,143 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 import shoal
-from shoal.cli import residuals, spectra
-from shoal.cli.devices import Array
+from shoal.cli import figures, peers, residuals
+from shoal.cli.figures import Figures
+from shoal.cli.peers import Peer
 
 
 class Operand(Enum):
-    """The matrices that an operation takes."""
+    """The matrices that an operation takes first."""
 
     SQUARE = auto()
     HERMITIAN = auto()
     RECTANGULAR = auto()
+    POSITIVE_DEFINITE = auto()
+    INVERTIBLE = auto()
+    TRIANGULAR = auto()
 
     @property
     def is_square(self) -> bool:
         return self is not Operand.RECTANGULAR
 
-
-@dataclass(frozen=True)
-class Peer:
-    """Another library's call, which returns the same outputs in the same order."""
-
-    function: str  # a dotted path
-    options: Mapping[str, Any] = field(default_factory=dict)
+    @property
+    def is_hermitian(self) -> bool:
+        return self in (Operand.HERMITIAN, Operand.POSITIVE_DEFINITE)
 
 
 @dataclass(frozen=True)
 class Flag:
-    """Sets a boolean option of the function."""
+    """Sets an option of the function: to `value`, or to the number that follows the flag."""
 
     name: str
     option: str
     help: str
+    value: bool | str | None = True
 
 
 @dataclass(frozen=True)
 class Command:
     help: str
+    figures: Figures | None = None
     flags: tuple[Flag, ...] = ()
     values_only: str | None = None  # the operation that `--values-only` runs instead
-    spectrum: spectra.Spectrum | None = None
-    values: Callable[[Mapping[str, Array]], Array] = itemgetter("w")  # the spectrum, from outputs
+    breakdown: str | None = None  # what an info above 0 means, where that is a failure
+    name: str | None = None  # where it is not the operation's
 
 
 @dataclass(frozen=True)
 class Operation:
-    name: str  # in shoal.linalg
-    errors: Callable[..., residuals.Errors]  # (a, *outputs)
+    name: str
+    errors: Callable[..., residuals.Errors]  # (*operands, *outputs)
     peers: Mapping[str, Peer]
     command: Command | None = None
+    calls: str | None = None  # the function of shoal.linalg, where it has another name
     only_output: str | None = None  # its name, where the result is not a named tuple
     operand: Operand = Operand.SQUARE
+    right_hand_sides: bool = False  # whether they follow the matrices
     options: Mapping[str, Any] = field(default_factory=dict)  # unless a flag says otherwise
+    unit: str | None = "n eps |A|"  # of the residual. None if the check costs as much as the call
 
     @property
     def function(self) -> Callable[..., Any]:
-        function: Callable[..., Any] = getattr(shoal.linalg, self.name)
+        function: Callable[..., Any] = getattr(shoal.linalg, self.calls or self.name)
         return function
 
 
-def _as_in_numpy(name: str, **options: Any) -> dict[str, Peer]:
-    modules = {"jax": "jax.numpy", "torch": "torch", "cupy": "cupy", "lapack": "numpy"}
-    return {peer: Peer(f"{module}.linalg.{name}", options) for peer, module in modules.items()}
-
-
-def _as_in_scipy(name: str, **options: Any) -> dict[str, Peer]:
-    modules = {"jax": "jax.scipy", "lapack": "scipy"}
-    return {peer: Peer(f"{module}.linalg.{name}", options) for peer, module in modules.items()}
-
-
-def _schur_values(outputs: Mapping[str, Array]) -> Array:
-    t = outputs["t"]
-    w = np.diagonal(t, 0, -2, -1).astype(np.result_type(t.dtype, np.complex64))
-    matrix, first = np.nonzero(np.diagonal(t, -1, -2, -1))
-    pair = first[:, None] + np.arange(2)
-    blocks = t[matrix[:, None, None], pair[:, :, None], pair[:, None, :]]
-    w[matrix[:, None], pair] = shoal.linalg.eigvals(blocks, backend="native")
-    return w
-
+_INDEFINITE = "not positive definite (leading minor of order {})"
+_RTOL = Flag("rtol", "rtol", "drop singular values up to this times the largest", None)
+_OF_A_SOLVE = "n eps |A| |x|"
 
 _TABLE = (
     Operation(
         "eig",
         residuals.eig_errors,
-        _as_in_numpy("eig"),
+        peers.as_in_numpy("eig"),
         Command(
             "eigenvalues and eigenvectors of the matrices in a file",
+            figures.COMPLEX,
             flags=(Flag("left", "left", "compute the left eigenvectors too"),),
             values_only="eigvals",
-            spectrum=spectra.COMPLEX,
         ),
     ),
-    Operation("eigvals", residuals.eigenvalue_errors, _as_in_numpy("eigvals"), only_output="w"),
+    Operation(
+        "eigvals",
+        residuals.eigenvalue_errors,
+        peers.as_in_numpy("eigvals"),
+        only_output="w",
+        unit=None,
+    ),
     Operation(
         "schur",
         residuals.schur_errors,
-        _as_in_scipy("schur"),
-        Command(
-            "Schur forms of the matrices in a file", spectrum=spectra.COMPLEX, values=_schur_values
-        ),
+        peers.as_in_scipy("schur"),
+        Command("Schur forms of the matrices in a file", figures.SCHUR),
     ),
     Operation(
         "hessenberg",
         residuals.hessenberg_errors,
-        _as_in_scipy("hessenberg", calc_q=True),
+        peers.as_in_scipy("hessenberg", calc_q=True),
         Command("Hessenberg forms of the matrices in a file"),
     ),
     Operation(
         "eigh",
         residuals.eigh_errors,
-        _as_in_numpy("eigh"),
+        peers.as_in_numpy("eigh"),
         Command(
             "eigenvalues and eigenvectors of the symmetric or Hermitian matrices in a file",
+            figures.REAL,
             values_only="eigvalsh",
-            spectrum=spectra.REAL,
+            breakdown=f"B is {_INDEFINITE}",
         ),
         operand=Operand.HERMITIAN,
     ),
     Operation(
         "eigvalsh",
         partial(residuals.value_errors, np.linalg.eigvalsh),
-        _as_in_numpy("eigvalsh"),
+        peers.as_in_numpy("eigvalsh"),
         Command(
-            "eigenvalues of the symmetric or Hermitian matrices in a file", spectrum=spectra.REAL
+            "eigenvalues of the symmetric or Hermitian matrices in a file",
+            figures.REAL,
+            breakdown=f"B is {_INDEFINITE}",
         ),
         only_output="w",
         operand=Operand.HERMITIAN,
+        unit=None,
     ),
     Operation(
         "svd",
         residuals.svd_errors,
-        _as_in_numpy("svd", full_matrices=False),
+        peers.as_in_numpy("svd", full_matrices=False),
         Command(
             "singular values and vectors of the matrices in a file",
+            figures.SINGULAR,
             flags=(Flag("full", "full_matrices", "make u and vh square (default: thin)"),),
             values_only="svdvals",
-            spectrum=spectra.SINGULAR,
-            values=itemgetter("s"),
         ),
         operand=Operand.RECTANGULAR,
         options={"full_matrices": False},
@@ -153,14 +148,122 @@ _TABLE = (
     Operation(
         "svdvals",
         partial(residuals.value_errors, np.linalg.svdvals),
-        {**_as_in_numpy("svdvals"), "cupy": Peer("cupy.linalg.svd", {"compute_uv": False})},
-        Command(
-            "singular values of the matrices in a file",
-            spectrum=spectra.SINGULAR,
-            values=itemgetter("s"),
-        ),
+        peers.SVDVALS,
+        Command("singular values of the matrices in a file", figures.SINGULAR),
         only_output="s",
         operand=Operand.RECTANGULAR,
+        unit=None,
+    ),
+    Operation(
+        "qr",
+        residuals.qr_errors,
+        peers.as_in_numpy("qr"),
+        Command(
+            "QR factors of the matrices in a file",
+            figures.RANK,
+            flags=(
+                Flag("full", "mode", "make q square (default: thin)", "complete"),
+                Flag("pivoting", "pivoting", "take the longest column first, and tell the rank"),
+            ),
+        ),
+        operand=Operand.RECTANGULAR,
+    ),
+    Operation(
+        "qrp",
+        residuals.qr_errors,
+        peers.as_in_scipy("qr", mode="economic", pivoting=True),
+        calls="qr",
+        operand=Operand.RECTANGULAR,
+        options={"pivoting": True},
+    ),
+    Operation(
+        "lu",
+        residuals.lu_errors,
+        peers.LU,
+        Command("LU factors of the matrices in a file, with partial pivoting", figures.PIVOTS),
+        calls="lu_factor",
+        operand=Operand.RECTANGULAR,
+    ),
+    Operation(
+        "cholesky",
+        residuals.cholesky_errors,
+        peers.CHOLESKY,
+        Command(
+            "lower Cholesky factors of the positive definite matrices in a file",
+            breakdown=f"the matrix is {_INDEFINITE}",
+        ),
+        only_output="l",
+        operand=Operand.POSITIVE_DEFINITE,
+    ),
+    Operation(
+        "solve",
+        residuals.solve_errors,
+        peers.without_waiting("solve"),
+        Command(
+            "solutions of A x = b, from a file of each",
+            figures.CONDITION,
+            breakdown="the matrix is singular (pivot {} is zero; shoal lstsq takes such a one)",
+        ),
+        only_output="x",
+        operand=Operand.INVERTIBLE,
+        right_hand_sides=True,
+        unit=_OF_A_SOLVE,
+    ),
+    Operation(
+        "cho_solve",
+        residuals.cho_solve_errors,
+        peers.CHO_SOLVE,
+        operand=Operand.TRIANGULAR,
+        right_hand_sides=True,
+    ),
+    Operation(
+        "solve_triangular",
+        residuals.solve_errors,
+        peers.SOLVE_TRIANGULAR,
+        operand=Operand.TRIANGULAR,
+        right_hand_sides=True,
+        options={"lower": True},
+    ),
+    Operation(
+        "inv",
+        residuals.inv_errors,
+        peers.without_waiting("inv"),
+        Command(
+            "inverses of the matrices in a file",
+            figures.CONDITION,
+            breakdown="the matrix is singular (pivot {} is zero; shoal pinv takes such a one)",
+        ),
+        only_output="x",
+        operand=Operand.INVERTIBLE,
+        unit=_OF_A_SOLVE,
+    ),
+    Operation("det", residuals.det_errors, peers.as_in_numpy("det"), operand=Operand.INVERTIBLE),
+    Operation(
+        "slogdet",
+        residuals.slogdet_errors,
+        peers.as_in_numpy("slogdet"),
+        # Most matrices from applications have a determinant out of any type's range.
+        Command("determinants of the matrices in a file", figures.DETERMINANT, name="det"),
+        operand=Operand.INVERTIBLE,
+        unit=None,
+    ),
+    Operation(
+        "lstsq",
+        residuals.lstsq_errors,
+        peers.LSTSQ,
+        Command("least-squares solutions of A x = b, from a file of each", figures.FIT, (_RTOL,)),
+        operand=Operand.RECTANGULAR,
+        right_hand_sides=True,
+        unit="n eps |A| (|A| |x| + |b|)",
+    ),
+    Operation(
+        "pinv",
+        residuals.pinv_errors,
+        peers.as_in_numpy("pinv"),
+        Command("pseudoinverses of the matrices in a file", flags=(_RTOL,)),
+        only_output="x",
+        operand=Operand.RECTANGULAR,
+        unit=_OF_A_SOLVE,
     ),
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}

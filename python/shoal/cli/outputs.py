@@ -20,11 +20,11 @@ def _writing(path: Path) -> Iterator[None]:
         raise CommandError(f"cannot write {path}: {describe(error)}") from error
 
 
-def check_output(path: Path, suffixes: Collection[str], source: Path | None = None) -> None:
-    """Raise if `path` could not be written, or is the input `source` under any name."""
+def check_output(path: Path, suffixes: Collection[str], *sources: Path) -> None:
+    """Raise if `path` could not be written, or is one of the `sources` under any name."""
     with _writing(path):
         if path.exists():
-            if source is not None and source.exists() and path.samefile(source):
+            if any(source.exists() and path.samefile(source) for source in sources):
                 raise OSError("it is the input file")
             if not path.is_file():
                 raise OSError("it is not a regular file")

@@ -16,13 +16,13 @@ _MOST_VECTOR_MARKERS = 20_000
 _WIDE_RANGE = 100  # values further apart get a logarithmic axis
 
 
-def check_plot(path: Path, source: Path | None = None) -> None:
+def check_plot(path: Path, *sources: Path) -> None:
     """Raise now if the picture could not be made later."""
     try:
         importlib.import_module("matplotlib.figure")
     except ImportError as error:
         raise CommandError("plots need matplotlib: pip install matplotlib") from error
-    check_output(path, (".png", ".pdf", ".svg"), source)
+    check_output(path, (".png", ".pdf", ".svg"), *sources)
 
 
 def _new_axes(title: str, x_label: str, y_label: str) -> Any:

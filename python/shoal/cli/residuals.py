@@ -2,7 +2,7 @@
 
 Residuals are Frobenius norms in units of n * eps * |A|, with n the longer side and the eps of the
 input's precision. They are evaluated in double precision after an exact scaling, so no scale
-overflows.
+overflows. Each function takes an operation's operands, and then its outputs.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,6 @@ from shoal.cli.devices import Array
 Errors = dict[str, Array]
 
 ERROR_LIMIT = 30.0
-UNITS = {"residual": "n eps |A|", "orthogonality": "n eps"}
 
 _EIGENVALUES_SAMPLED = 4
 
@@ -43,6 +42,7 @@ def largest_part(a: Array) -> Array:
 class _Scaled:
     a: Array  # with entries near one
     factor: Array  # a power of two, shaped (batch, 1, 1)
+    norm: Array
     unit: Array  # n * eps * |a|
 
 
@@ -55,10 +55,10 @@ def _scaled(a: Array) -> _Scaled:
     # Below the normal range, rounding errors no longer shrink with the matrix.
     tiny = float(precision.tiny)
     _, exponent = np.frexp(np.maximum(_double(largest_part(a)), tiny))
-    factor = np.ldexp(1.0, -exponent)[:, None, None]
+    factor = np.ldexp(1.0, -exponent)[..., None, None]
     scaled = a * factor
-    norm = np.maximum(_norm(scaled), tiny * factor[:, 0, 0])
-    return _Scaled(scaled, factor, _rounding(a) * norm)
+    norm = np.maximum(_norm(scaled), tiny * factor[..., 0, 0])
+    return _Scaled(scaled, factor, norm, _rounding(a) * norm)
 
 
 def _orthogonality(a: Array, q: Array) -> Array:
@@ -128,11 +128,26 @@ def _unless_ascending(values: Array) -> Array:
     return np.where((values[:, 1:] < values[:, :-1]).any(axis=-1), np.inf, 0.0)
 
 
-def eigh_errors(a: Array, w: Array, v: Array) -> Errors:
-    """Of A V = V diag(w), with w ascending. Both triangles of A count."""
+def eigh_errors(a: Array, *more: Array) -> Errors:
+    """Of A V = V diag(w), with w ascending. `more` is (w, v) or (b, w, v). Both triangles count."""
+    *metric, w, v = more
+    if metric:
+        return _generalized_eigh_errors(a, metric[0], w, v)
     scaled = _scaled(a)
     residual = _norm(scaled.a @ v - v * (w[:, None, :] * scaled.factor)) / scaled.unit
     return {"residual": residual + _unless_ascending(w), "orthogonality": _orthogonality(a, v)}
+
+
+def _generalized_eigh_errors(a: Array, b: Array, w: Array, v: Array) -> Errors:
+    """Of A V = B V diag(w) and V* B V = I. |A| stands for (|A| + |w| |B|) |V|."""
+    left, right, vectors = _scaled(a), _scaled(b), _scaled(v)
+    values = w[:, None, :] * left.factor / right.factor
+    image = right.a @ vectors.a
+    unit = (left.unit + abs(values).max(axis=(-2, -1)) * right.unit) * vectors.norm
+    residual = _norm(left.a @ vectors.a - image * values) / unit
+    identity = np.eye(a.shape[-1]) * (right.factor * vectors.factor * vectors.factor)
+    drift = _norm(adjoint(vectors.a) @ image - identity) / (right.unit * vectors.norm**2)
+    return {"residual": residual + _unless_ascending(w), "orthogonality": drift}
 
 
 def svd_errors(a: Array, u: Array, s: Array, vh: Array) -> Errors:
@@ -155,3 +170,115 @@ def value_errors(reference: Callable[[Array], Array], a: Array, values: Array) -
     scaled = _scaled(a)
     distance = np.linalg.norm(values * scaled.factor[:, 0] - reference(scaled.a), axis=-1)
     return {"residual": distance / scaled.unit}
+
+
+def qr_errors(a: Array, q: Array, r: Array, p: Array | None = None) -> Errors:
+    """Of A[:, p] = Q R, thin or full. With pivoting, no later column of R may be the longer."""
+    scaled = _scaled(a)
+    r = r * scaled.factor
+    columns = scaled.a if p is None else np.take_along_axis(scaled.a, p[:, None, :], -1)
+    residual = np.maximum(_norm(columns - q @ r), _norm(np.tril(r, -1)))
+    if p is not None:
+        diagonal = abs(np.diagonal(r, 0, -2, -1))
+        longest = np.sqrt(np.cumsum(abs(r[:, ::-1]) ** 2, axis=-2))[:, ::-1].max(axis=-1)
+        # Lengths that are downdated keep only half of their digits.
+        slack = 1 + ERROR_LIMIT * np.sqrt(_rounding(a))
+        excess = longest[:, : diagonal.shape[-1]] - slack * diagonal
+        residual = np.maximum(residual, excess.max(axis=-1))
+    return {"residual": residual / scaled.unit, "orthogonality": _orthogonality(a, q)}
+
+
+def lu_errors(a: Array, lu: Array, pivots: Array, *, first_row: int = 0) -> Errors:
+    """Of P A = L U."""
+    scaled = _scaled(a)
+    rows, k = a.shape[-2], min(a.shape[-2:])
+    swapped, each = scaled.a, np.arange(len(a))
+    for row, other in enumerate(pivots.T - first_row):
+        swapped[each, row], swapped[each, other] = swapped[each, other], swapped[each, row]
+    lower = np.tril(lu[..., :k], -1) + np.eye(rows, k)
+    product = lower @ (np.triu(lu[:, :k]) * scaled.factor)
+    return {"residual": _norm(swapped - product) / scaled.unit}
+
+
+def cholesky_errors(a: Array, factor: Array) -> Errors:
+    """Of A = L L*. What L holds above its diagonal counts as error."""
+    scaled = _scaled(a)
+    factor = factor * np.sqrt(scaled.factor)
+    residual = np.maximum(_norm(scaled.a - factor @ adjoint(factor)), _norm(np.triu(factor, 1)))
+    return {"residual": residual / scaled.unit}
+
+
+def _columns(x: Array) -> _Scaled:
+    """Each column scaled by itself, as the matrices of shape (batch, columns, 1, rows)."""
+    return _scaled(x.mT[:, :, None, :])
+
+
+def solve_errors(a: Array, b: Array, x: Array) -> Errors:
+    """Of A x = b, for the worst column, and relative to its length as well."""
+    scaled, columns = _scaled(a), _columns(x)
+    misfit = columns.a[:, :, 0] @ scaled.a.mT - b.mT * scaled.factor * columns.factor[..., 0]
+    worst = (np.linalg.norm(misfit, axis=-1) / columns.norm).max(axis=-1, initial=0)
+    return {"residual": worst / scaled.unit}
+
+
+def cho_solve_errors(factor: Array, b: Array, x: Array) -> Errors:
+    return solve_errors(factor @ adjoint(factor), b, x)
+
+
+def inv_errors(a: Array, x: Array) -> Errors:
+    """Of A X = I or X A = I, relative to |X| as well. A stable method makes only one side small."""
+    scaled, inverse = _scaled(a), _scaled(x)
+    identity = np.eye(a.shape[-1]) * scaled.factor * inverse.factor
+    sides = [_norm(product - identity) for product in (scaled.a @ inverse.a, inverse.a @ scaled.a)]
+    return {"residual": np.minimum(*sides) / (scaled.unit * inverse.norm)}
+
+
+def lstsq_errors(a: Array, b: Array, x: Array, *_rank: Array) -> Errors:
+    """Of A* (b - A x) = 0, for the worst column, and relative to |A| |x| + |b| as well."""
+    scaled, columns = _scaled(a), _columns(b)
+    x = x.mT / scaled.factor * columns.factor[..., 0]
+    slope = (columns.a[:, :, 0] - x @ scaled.a.mT) @ scaled.a.conj()
+    size = scaled.norm[:, None] * np.linalg.norm(x, axis=-1) + columns.norm
+    worst = (np.linalg.norm(slope, axis=-1) / size).max(axis=-1, initial=0)
+    return {"residual": worst / scaled.unit}
+
+
+def pinv_errors(a: Array, x: Array) -> Errors:
+    """Of three of Penrose's equations, over |X| as well. The fourth's product may be huge."""
+    if a.shape[-2] < a.shape[-1]:
+        a, x = adjoint(a), adjoint(x)
+    scaled = _scaled(a)
+    x = x / scaled.factor
+    projector, size = x @ scaled.a, np.maximum(_norm(x), 1)
+    defects = (
+        _norm(scaled.a @ projector - scaled.a) / scaled.norm,
+        _norm(projector @ x - x) / size,
+        _norm(projector - adjoint(projector)),
+    )
+    return {"residual": np.max(defects, axis=0) / (scaled.unit * size)}
+
+
+def slogdet_errors(a: Array, sign: Array, logabsdet: Array) -> Errors:
+    """The relative distance from NumPy's value in double precision, over the condition number."""
+    scaled = _scaled(a)
+    true_sign, true_log = np.linalg.slogdet(scaled.a)
+    true_log -= a.shape[-1] * np.log(scaled.factor[:, 0, 0])
+    condition = np.linalg.cond(scaled.a, "fro").real
+    of_modulus = abs(logabsdet - true_log) / (condition + abs(true_log))
+    return {"residual": np.maximum(abs(sign - true_sign) / condition, of_modulus) / _rounding(a)}
+
+
+def det_errors(a: Array, det: Array) -> Errors:
+    return slogdet_errors(a, np.sign(det), np.log(abs(_double(det))))
+
+
+def condition_numbers(a: Array) -> Array:
+    """In the 1-norm, which needs an inverse and not an SVD."""
+    return np.asarray(np.linalg.cond(_scaled(a).a, 1).real)
+
+
+def misfits(a: Array, b: Array, x: Array) -> Array:
+    """The length of b - A x, for the worst column."""
+    scaled = _scaled(a)
+    columns = _columns(b - scaled.a @ (x / scaled.factor))
+    return np.asarray((_norm(columns.a) / columns.factor[..., 0, 0]).max(axis=-1, initial=0))

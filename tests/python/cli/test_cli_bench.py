@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import re
 import sys
+import threading
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,12 +14,14 @@ import numpy as np
 import pytest
 
 from shoal.cli.bench import cases, frameworks, matrices
-from shoal.cli.bench.timing import Contestant, Stopwatch
+from shoal.cli.bench.timing import Contestant, Pace, Stopwatch
 from shoal.cli.devices import Device, choose_device
-from shoal.cli.operations import OPERATIONS, Operand, Peer
+from shoal.cli.operations import OPERATIONS, Operand
+from shoal.cli.peers import Peer
 
 SMALL = "--shapes 6x5x5 --dtypes float64 --budget 0.001 --ops eig eigvals"
 SPECTRAL = "--ops eigh eigvalsh svd svdvals"
+DIRECT = "--ops qr qrp lu cholesky solve cho_solve solve_triangular inv det slogdet lstsq pinv"
 GPU, CPU = Device("cuda:0", "", 0), Device("cpu", "", 0)
 
 
@@ -73,14 +76,59 @@ def test_a_framework_as_peer_and_as_shoals_arrays(cli_process, request, name, on
     assert name in report()["versions"]
 
 
+@pytest.mark.parametrize("on_gpu", [False, True])
+@pytest.mark.parametrize("name", ["jax", "torch", "cupy", "lapack"])
+def test_the_peers_of_factorizations_and_solves(cli_process, request, name, on_gpu):
+    if not (name == "lapack" or find_spec(name)) or name == ("lapack" if on_gpu else "cupy"):
+        pytest.skip(f"{name} is not installed, or does not run here")
+    if name == "lapack":
+        pytest.importorskip("scipy", "1.16", reason="this SciPy takes no stacks")
+    device = request.getfixturevalue("gpu_name") if on_gpu else "cpu"
+    line = f"bench {DIRECT} --shapes 6x5x5 --rhs 2 --dtypes complex128 --budget 0.001"
+    outcome = cli_process(f"{line} --device {device} --peers {name}")
+    assert outcome.status == 0, outcome
+    if name in report()["absent_peers"]:
+        pytest.skip(report()["absent_peers"][name])
+    lacking = {"torch": ["qrp"], "cupy": ["qrp", "lu", "cho_solve", "lstsq"]}.get(name, [])
+    assert {result["op"]: result["timings"][name]["status"] for result in report()["results"]} == {
+        op: "unsupported" if op in lacking else "ok" for op in DIRECT.split()[1:]
+    }
+
+
+def test_right_hand_sides(cli):
+    line = "bench --ops solve_triangular inv --shapes 3x3 --rhs n 5000 --dtypes float32"
+    outcome = cli(f"{line} --device cpu --peers none --budget 1e-9")
+    assert outcome.status == 0, outcome
+    assert [result["rhs"] for result in report()["results"]] == [None, "n", 5000]
+    assert "solve_triangular, rhs 5000, normal inputs" in outcome.out
+
+
+def test_a_sweep_has_jax_compile_ahead_and_repeat_its_matrices(jax, cli, monkeypatch):
+    compile_, threads = frameworks.Jax._compile, []
+
+    def noting_the_thread(*arguments):
+        threads.append(threading.current_thread())
+        return compile_(*arguments)
+
+    monkeypatch.setattr(frameworks.Jax, "_compile", noting_the_thread)
+    monkeypatch.setattr(frameworks.Jax, "smallest_part", 10)
+    monkeypatch.setattr(matrices, "_FEW_ENTRIES", 3 * 16)
+    monkeypatch.setattr(jax.config, "update", lambda *_, **__: None)
+    line = "bench --ops solve --sweep 3-4 --batch 10 --dtypes float32 --device cpu --peers jax"
+    assert cli(line).status == 0
+    assert [(t["status"], t["checked"]) for t in timings("jax")] == [("ok", 10)] * 2
+    assert len(threads) == 4
+    assert threading.current_thread() not in threads
+
+
 @pytest.mark.parametrize("name", ["torch", "cupy"])
 def test_the_replay_of_a_graph(cli_process, gpu_name, name):
-    line = f"bench {SPECTRAL} --sweep 3 40 --dtypes float32 --backend native --peers none --graph"
-    outcome = cli_process(f"{line} --device {gpu_name} --arrays {name}")
+    line = f"bench {SPECTRAL} qr solve --sweep 3 40 --dtypes float32 --peers none --graph"
+    outcome = cli_process(f"{line} --backend native --device {gpu_name} --arrays {name}")
     if f"--arrays {name}:" in outcome.err:
         pytest.skip(outcome.err)
     assert outcome.status == 0, outcome
-    assert [timing["graph"]["status"] for timing in timings("shoal")] == ["ok"] * 8
+    assert [timing["graph"]["status"] for timing in timings("shoal")] == ["ok"] * 12
 
 
 def test_a_sweep(cli):
@@ -121,10 +169,19 @@ def test_a_sweep_repeats_a_few_matrices_and_checks_them_all(cli, monkeypatch):
     ],
 )
 def test_inputs_have_the_spectrum_of_their_name(kind, values, within, operand, sides, dtype):
-    a = matrices.generate(kind, operand, dtype, cases.Shape(4, *sides)).whole()
+    (a,) = matrices.generate(kind, operand, dtype, cases.Shape(4, *sides)).whole()
     assert (a.shape, a.dtype) == ((4, *sides), dtype)
     assert within / 1e3 < abs(np.linalg.svdvals(a) - values).max() < within
     assert np.array_equal(a, a.conj().mT) == (operand is Operand.HERMITIAN)
+
+
+@pytest.mark.parametrize("kind", matrices.INPUTS)
+def test_an_invertible_input_needs_pivoting_and_has_a_determinant_in_range(kind):
+    shape = cases.Shape(2, 128, 128)
+    a, b = matrices.generate(kind, Operand.INVERTIBLE, "float32", shape, 3).whole()
+    assert b.shape == (2, 128, 3)
+    assert abs(np.linalg.slogdet(a).logabsdet).max() < 10
+    assert (abs(a).argmax(axis=-2) != np.arange(128)).mean() > 0.9
 
 
 def test_peers_that_lack_fail_or_err_do_not_end_the_run(cli, monkeypatch):
@@ -164,16 +221,16 @@ class Model(frameworks.Framework):
 
     def bind(self, function, a):
         self.sizes.append(a.size)
-        return lambda: function(a.whole())
+        return lambda: function(*a.whole())
 
     def time(self, call):
         result = call()
         return self.seconds(len(result)), result
 
-    def measure(self, larger=None, budget=0.1):
+    def measure(self, larger=None, budget=0.1, rival_ms=np.inf):
         a = matrices.generate("normal", Operand.SQUARE, "float64", cases.Shape(4096, 2, 2))
         who = Contestant(self, np.linalg.eigvals, OPERATIONS["eigvals"].errors)
-        return Stopwatch(self, budget).measure_part(who, a, larger)
+        return Stopwatch(self, budget).measure_part(who, a, larger, rival_ms)
 
 
 @pytest.mark.parametrize(
@@ -211,24 +268,37 @@ def test_a_small_budget_still_finds_that_a_peer_batches_from_some_size_on():
 )
 def test_a_sweep_starts_from_the_part_of_the_size_before(before, now, scaled, most_compilations):
     model = Model(now)
-    timing = model.measure((4096, Model(before).measure()))
+    timing = model.measure(Pace.of(Model(before).measure(), 4096))
     assert timing.median_ms == pytest.approx(1e3 * now(4096))
     assert timing.scaled == scaled
     assert len(model.sizes) <= most_compilations
 
 
+def test_a_sweep_does_not_keep_a_part_that_took_seconds():
+    timing = Model(lambda batch: 1e-3 * batch).measure(Pace(part=4096, cost=1e-3))
+    assert timing.timed_batch < 100
+
+
+@pytest.mark.parametrize(("rival_ms", "runs"), [(1, 1), (4000, 3)])
+def test_a_slow_peer_runs_once_unless_the_race_is_close(rival_ms, runs):
+    assert Model(lambda batch: 1e-3 * batch).measure(budget=0.01, rival_ms=rival_ms).runs == runs
+
+
 def test_default_cases():
-    on_gpu = cases.choose_cases(["eig", "eigh", "svd"], None, None, GPU)
-    assert Counter(case.op for case in on_gpu) == {"eig": 20, "eigh": 14, "svd": 14}
-    assert set(on_gpu) > {
-        ("eig", "complex128", (4096, 32, 32)),
-        ("eig", "complex64", (243, 100, 100)),
-        ("eigh", "float64", (262144, 3, 3)),
-        ("eigh", "complex128", (1024, 40, 40)),
-        ("svd", "float32", (256, 128, 128)),
-        ("svd", "float32", (300, 900, 100)),
+    on_gpu = cases.choose_cases(["eig", "eigh", "svd", "qr", "solve_triangular"], None, None, GPU)
+    assert list(Counter(case.op for case in on_gpu).values()) == [20, 14, 14, 13, 13]
+    assert set(map(str, on_gpu)) > {
+        "eig complex128 4096x32x32",
+        "eig complex64 243x100x100",
+        "eigh float64 262144x3x3",
+        "eigh complex128 1024x40x40",
+        "svd float32 256x128x128",
+        "svd float32 300x900x100",
+        "qr float32 10000x256x32",
+        "solve_triangular float64 65536x8x8 rhs 1",
+        "solve_triangular float32 1x3x3 rhs 1000000",
     }
-    assert ("eig", "complex128", (128, 32, 32)) in cases.choose_cases(["eig"], None, None, CPU)
+    assert "eig complex128 128x32x32" in map(str, cases.choose_cases(["eig"], None, None, CPU))
 
 
 def test_a_shape_goes_to_the_operations_that_take_it():
@@ -254,6 +324,7 @@ def test_bad_sizes_for_a_sweep(cli, capsys, sizes):
         ("--graph --device cpu", "--graph needs a GPU"),
         ("--shapes 70000x70000", "the limit is 65,536"),
         ("--shapes 1000000000000x8x8", "too large"),
+        ("--shapes 1000x8x8 --ops solve --rhs 1000000000", "too large"),
         ("--budget nan", "--budget must be a positive time"),
         ("-o absent/report.json", "cannot write"),
         ("--device cpu --arrays cupy", "GPUs only"),

@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from shoal.cli import factorize, hermitian
+from shoal.cli import hermitian, problems
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
 
@@ -29,7 +29,7 @@ def symmetric(shape, dtype="float64"):
 
 @pytest.fixture(autouse=True)
 def a_few_matrices_at_a_time(monkeypatch):
-    monkeypatch.setattr(factorize, "_matrices_per_call", lambda extent, device: 4)
+    monkeypatch.setattr(problems, "_matrices_per_call", lambda extent, device: 4)
     monkeypatch.setattr(hermitian, "_ENTRIES_AT_A_TIME", 150)
 
 

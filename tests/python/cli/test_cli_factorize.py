@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import shoal
-from shoal.cli import factorize, terminal
+from shoal.cli import problems, terminal
 
 ROTATION = np.array([[1.0, -2, 0], [2, 1, 0], [0, 0, -3]])  # eigenvalues 1 + 2i, 1 - 2i, -3
 
@@ -38,7 +38,7 @@ def stack():
     ],
 )
 def test_results_of_a_stack(cli, stack, device_name, monkeypatch, command, names):
-    monkeypatch.setattr(factorize, "_matrices_per_call", lambda extent, device: 4)
+    monkeypatch.setattr(problems, "_matrices_per_call", lambda extent, device: 4)
     outcome = cli(f"{command} a.npy -o out.npz --backend native --device {device_name}")
     assert (outcome.status, outcome.err) == (0, "")
     assert outcome.field("input") == "a.npy: 10 matrices, 6 x 6, float64"
@@ -194,7 +194,7 @@ def test_a_plot_of_sorted_values(cli, monkeypatch, command, diagonals, drawn, ax
 
 def test_a_log_gets_lines_of_progress(stack, monkeypatch, capsys):
     monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LOG_LINES", 0)
-    monkeypatch.setattr(factorize, "_matrices_per_call", lambda extent, device: 4)
+    monkeypatch.setattr(problems, "_matrices_per_call", lambda extent, device: 4)
     assert shoal.cli.main(["eig", "a.npy"]) == 0
     assert "eig, 8 of 10 done" in capsys.readouterr().err
 

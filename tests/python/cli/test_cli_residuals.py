@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import scipy.linalg
 
+from shoal.cli.bench.cases import Shape
+from shoal.cli.bench.matrices import generate
+from shoal.cli.devices import as_tuple
 from shoal.cli.operations import OPERATIONS, Operand
 
 REFERENCES = {
@@ -30,7 +33,7 @@ def matrix(dtype, name="eig"):
     return shaped.get(OPERATIONS[name].operand, a)
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", REFERENCES)
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_the_error_does_not_depend_on_the_scale(name, dtype):
     a = matrix(dtype, name)
@@ -43,7 +46,7 @@ def test_the_error_does_not_depend_on_the_scale(name, dtype):
         assert worst(name, a * scale, *scaled) == pytest.approx(unscaled, rel=0.01)
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", REFERENCES)
 @pytest.mark.parametrize("error", [1e-10, np.nan])
 def test_one_wrong_entry_in_any_output_is_caught(name, error):
     a = matrix("float64", name)
@@ -90,3 +93,45 @@ def test_eigenvalues_alone():
     jordan = np.eye(40) + np.eye(40, k=1)
     assert worst("eigvals", jordan, np.ones(40, complex)) == 0
     assert worst("eigvals", jordan, np.full(40, 1 + 2.0**-52, complex)) < 1
+
+
+def direct_problem(name, dtype, scale=1.0):
+    """The operands, and then LAPACK's outputs for them."""
+    operation = OPERATIONS[name]
+    shape = Shape(1, 7, 7 if operation.operand.is_square else 5)
+    batch = generate("normal", operation.operand, dtype, shape, 2 * operation.right_hand_sides)
+    operands = [stack[0] * scale for stack in batch.whole()]
+    return operands, [np.array(x) for x in as_tuple(operation.peers["lapack"].call(*operands))]
+
+
+@pytest.mark.filterwarnings(
+    "ignore::RuntimeWarning"
+)  # from the sums of squares that SciPy's lstsq adds
+@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - REFERENCES.keys()))
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_factors_and_solutions_pass_unless_an_entry_is_wrong(name, dtype):
+    far = 2.0 ** (np.finfo(dtype).maxexp - 20)
+    for scale in (1.0,) if name in ("det", "cho_solve") else (1.0, far, 1 / far):
+        operands, outputs = direct_problem(name, dtype, scale)
+        assert worst(name, *operands, *outputs) < 30
+        for output in outputs:
+            right = output.flat[-1]
+            error = 1e5 * np.finfo(dtype).eps * abs(output).max()
+            for wrong in [right - 1] if output.dtype.kind == "i" else [right + error, np.nan]:
+                output.flat[-1] = wrong
+                assert not worst(name, *operands, *outputs) < 30
+            output.flat[-1] = right
+
+
+def test_columns_out_of_greedy_order_are_caught():
+    a = np.diag([1.0, 2.0])
+    assert worst("qr", a, np.eye(2), a) == 0
+    assert worst("qrp", a, np.eye(2), a, np.arange(2)) > 30
+
+
+def test_a_generalized_eigenproblem():
+    a, b = matrix("complex128", "eigh"), np.diag(np.arange(1.0, 8)) * 2.0**200
+    w, v = scipy.linalg.eigh(a, b)
+    assert 0.001 < worst("eigh", a, b, w, v) < 30
+    assert worst("eigh", a, b, w * (1 + 1e-10), v) > 30
+    assert worst("eigh", a, b, w, v * (1 + 1e-10)) > 30

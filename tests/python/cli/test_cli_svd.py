@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from shoal.cli import factorize, inputs
+from shoal.cli import inputs, problems
 
 
 def load():
@@ -18,7 +18,7 @@ def load():
 @pytest.mark.parametrize("sides", [(7, 4), (4, 7)])
 @pytest.mark.parametrize("command", ["svd", "svd --full", "svd --values-only", "svdvals"])
 def test_results_of_a_stack(cli, device_name, monkeypatch, command, sides):
-    monkeypatch.setattr(factorize, "_matrices_per_call", lambda extent, device: 4)
+    monkeypatch.setattr(problems, "_matrices_per_call", lambda extent, device: 4)
     a = np.random.default_rng(1).standard_normal((2, 5, *sides, 2)) @ [1, 1j]
     np.save("a.npy", a)
     outcome = cli(f"{command} a.npy -o out.npz --backend native --device {device_name}")

@@ -33,19 +33,38 @@ class Case(NamedTuple):
     op: str
     dtype: str
     shape: Shape
+    rhs: int | str | None = None  # a count, or "n" for as many as the matrices have columns
+
+    @property
+    def right_hand_sides(self) -> int:
+        return self.shape.columns if self.rhs == "n" else int(self.rhs or 0)
+
+    def __str__(self) -> str:
+        return f"{self.op} {self.dtype} {self.shape}{f' rhs {self.rhs}' if self.rhs else ''}"
 
 
-_DEFAULT_DTYPES = {
-    Operand.SQUARE: ("float32", "float64", "complex128"),
-    Operand.HERMITIAN: ("float32", "float64"),
-    Operand.RECTANGULAR: ("float32", "float64"),
-}
+_GENERAL_EIGENPROBLEMS = ("eig", "eigvals", "schur", "hessenberg")
 # Shapes from applications, each timed in the type that it has there.
-_APPLICATIONS = {
-    Operand.SQUARE: (("complex64", Shape(243, 100, 100)), ("complex128", Shape(243, 100, 100))),
-    Operand.HERMITIAN: (("float32", Shape(500, 100, 100)), ("complex128", Shape(1024, 40, 40))),
-    Operand.RECTANGULAR: (("float32", Shape(1000, 60, 3)), ("float32", Shape(300, 900, 100))),
-}
+_APPLICATIONS = [
+    Case(op, dtype, Shape(*shape), rhs)
+    for ops, dtype, shape, rhs in (
+        (_GENERAL_EIGENPROBLEMS, "complex64", (243, 100, 100), None),
+        (_GENERAL_EIGENPROBLEMS, "complex128", (243, 100, 100), None),
+        (("eigh", "eigvalsh"), "float32", (500, 100, 100), None),
+        (("eigh", "eigvalsh"), "complex128", (1024, 40, 40), None),
+        (("svd", "svdvals"), "float32", (1000, 60, 3), None),
+        (("svd", "svdvals"), "float32", (300, 900, 100), None),
+        (("qr",), "float32", (10000, 256, 32), None),
+        (("solve_triangular",), "float32", (1, 3, 3), 10**6),
+    )
+    for op in ops
+]
+
+
+def parse_rhs(text: str) -> int | str:
+    if not re.fullmatch(r"n|[1-9]\d*", text):
+        raise argparse.ArgumentTypeError(f"expected a positive count or n, got {text!r}")
+    return text if text == "n" else int(text)
 
 
 def parse_shape(text: str) -> Shape:
@@ -80,20 +99,28 @@ def sweep_shapes(orders: Sequence[range], batch: int | None, device: Device) -> 
 
 
 def choose_cases(
-    ops: Sequence[str], dtypes: Sequence[str] | None, shapes: Sequence[Shape] | None, device: Device
+    ops: Sequence[str],
+    dtypes: Sequence[str] | None,
+    shapes: Sequence[Shape] | None,
+    device: Device,
+    rhs: Sequence[int | str] = (1,),
 ) -> list[Case]:
     """Cases with the same input are adjacent. A shape goes to the operations that take it."""
     cases = []
     for operand in Operand:
-        usual = shapes or [_filling(n, device) for n in _ORDERS]
-        pairs = list(itertools.product(dtypes or _DEFAULT_DTYPES[operand], usual))
-        for dtype, shape in () if shapes else _APPLICATIONS[operand]:
-            if dtype in (dtypes or DTYPES):
-                pairs.append((dtype, _share(shape, device)))
+        chosen = [op for op in ops if OPERATIONS[op].operand is operand]
+        usual = ("float32", "float64", *["complex128"] * (operand is Operand.SQUARE))
         cases += [
-            Case(op, dtype, shape)
-            for (dtype, shape), op in itertools.product(pairs, ops)
-            if OPERATIONS[op].operand is operand
-            and (shape.rows == shape.columns or not operand.is_square)
+            Case(op, dtype, shape, count)
+            for dtype in dtypes or usual
+            for shape in shapes or [_filling(n, device) for n in _ORDERS]
+            for op in chosen
+            for count in (rhs if OPERATIONS[op].right_hand_sides else [None])
+            if shape.rows == shape.columns or not operand.is_square
+        ]
+        cases += [
+            case._replace(shape=_share(case.shape, device))
+            for case in (() if shapes else _APPLICATIONS)
+            if case.op in chosen and case.dtype in (dtypes or DTYPES)
         ]
     return cases

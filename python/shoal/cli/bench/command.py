@@ -1,7 +1,6 @@
 """The benchmark's options, and its loop over cases and libraries."""
 
 import argparse
-import itertools
 import json
 import math
 import platform
@@ -49,7 +48,12 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add_list("--ops", [*OPERATIONS], _DEFAULT_OPS, " ".join(_DEFAULT_OPS))
     add_list("--dtypes", [*cases.DTYPES], None, "float32 float64, and for eig complex128")
     add_list("--inputs", [*matrices.INPUTS], ["normal"], "normal")
-    add_list("--peers", [*_PEERS, "none"], [*_PEERS], "all that are installed")
+    add_list(
+        "--peers",
+        [*_PEERS, "none"],
+        None,
+        "all that are installed, but for lapack in a sweep on a GPU",
+    )
     add = parser.add_argument
     shapes = parser.add_mutually_exclusive_group()
     shapes.add_argument(
@@ -67,6 +71,14 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
         help="time square matrices of many sizes quickly: like 1-128, or 8-128:8 for every eighth",
     )
     add("--batch", type=int, help="matrices of each size in a sweep (default: to fill the device)")
+    add(
+        "--rhs",
+        nargs="+",
+        type=cases.parse_rhs,
+        default=[1],
+        metavar="COUNT",
+        help="right-hand sides of the solves, or n for as many as there are unknowns (default: 1)",
+    )
     add("--graph", action="store_true", help="time the replay of a graph of shoal's call too")
     add(
         "--arrays",
@@ -114,11 +126,14 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
         raise CommandError("--batch takes a positive count, and goes with --sweep")
     if arguments.sweep:
         shapes = cases.sweep_shapes(arguments.sweep, arguments.batch, device)
-    selected = cases.choose_cases(arguments.ops, arguments.dtypes, shapes, device)
+    selected = cases.choose_cases(arguments.ops, arguments.dtypes, shapes, device, arguments.rhs)
     square = all(OPERATIONS[name].operand.is_square for name in arguments.ops)
-    for shape in shapes or [case.shape for case in selected]:
+    for shape in shapes or ():
         inputs.check_shape(shape, square=square)
-        inputs.check_memory(6 * 16 * math.prod(shape), inputs.host_memory(), "this machine")
+    for case in selected:
+        batch, rows, columns = case.shape
+        entries = batch * (rows * columns + max(rows, columns) * case.right_hand_sides)
+        inputs.check_memory(6 * 16 * entries, inputs.host_memory(), "this machine")
     return selected
 
 
@@ -165,7 +180,9 @@ def _benchmark(
         raise CommandError(f"--arrays {arrays}: {frameworks.absent[arrays]}")
     if arguments.graph and not (device.is_gpu and arrays in _WITH_EVENTS):
         raise CommandError("--graph needs a GPU, and the arrays of PyTorch or CuPy")
-    wanted = [name for name in _PEERS if name in arguments.peers]
+    # Handing a GPU's batches to LAPACK's processes would take most of a sweep's time.
+    usual = _PEERS.keys() - ({"lapack"} if arguments.sweep and device.is_gpu else set())
+    wanted = [name for name in _PEERS if name in (arguments.peers or usual)]
     peers = {name: frameworks.opened[name] for name in wanted if frameworks.has(name)}
     stopwatch = Stopwatch(frameworks.opened[clock], arguments.budget)
     race = Race(
@@ -179,11 +196,12 @@ def _benchmark(
 
     results: list[Record] = []
     total = len(arguments.inputs) * len(selected)
-    for kind, case in itertools.product(arguments.inputs, selected):
-        results.append(race.run(kind, case))
-        timings = all_timings(results[-1]).items()
-        times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings)
-        tell(f"[{len(results)}/{total}] {' '.join(map(str, case))} {kind}, in ms: {times}")
+    for kind in arguments.inputs:
+        for case, result in zip(selected, race.run(kind, selected), strict=True):
+            results.append(result)
+            timings = all_timings(result).items()
+            times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings)
+            tell(f"[{len(results)}/{total}] {case} {kind}, in ms: {times}")
     if arguments.sweep:
         results.sort(key=lambda result: (result["dtype"], result["shape"][1]))
 

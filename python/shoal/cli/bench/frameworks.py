@@ -2,11 +2,11 @@
 
 import importlib
 import os
-import pkgutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ import numpy as np
 import shoal
 from shoal.cli.bench.matrices import Batch
 from shoal.cli.devices import Array, Device, as_tuple
-from shoal.cli.operations import Peer
 
 Call = Callable[[], Any]
 
@@ -22,10 +21,6 @@ Call = Callable[[], Any]
 _EVICTION_BYTES = 2**28
 # Of a GPU's memory, the share that one library's pool may keep from the others.
 _POOL_SHARE = 1 / 8
-
-
-def resolve(peer: Peer) -> Callable[..., Any]:
-    return partial(pkgutil.resolve_name(peer.function), **peer.options)
 
 
 class Framework:
@@ -41,8 +36,11 @@ class Framework:
     def put(self, a: Array) -> Any:
         return self.device.put(a)
 
-    def put_batch(self, a: Batch) -> Any:
-        return self.put(a.whole())
+    def put_batch(self, a: Batch) -> list[Any]:
+        return [self.put(stack) for stack in a.whole()]
+
+    def prepare(self, calls: Sequence[tuple[Callable[..., Any], Batch]]) -> None:
+        """Be told what will probably be bound next. Nothing of this goes on after the return."""
 
     def fetch(self, result: Any) -> tuple[Array, ...]:
         return tuple(self._to_host(output) for output in as_tuple(result))
@@ -59,7 +57,7 @@ class Framework:
 
     def bind(self, function: Callable[..., Any], a: Batch) -> Call:
         """Make `a` resident. When the call returns, its work is done or on the default stream."""
-        return partial(function, self.put_batch(a))
+        return partial(function, *self.put_batch(a))
 
     def capture(self, function: Callable[..., Any], a: Batch) -> Call:
         """As `bind`, but the call replays a graph."""
@@ -87,7 +85,15 @@ class Framework:
         """Release what would outlive the run."""
 
 
+@cache
+def _repeater(size: int) -> Callable[..., Any]:
+    arange = importlib.import_module("jax.numpy").arange
+    return lambda *stacks: [stack[arange(size) % len(stack)] for stack in stacks]
+
+
 class Jax(Framework):
+    """Compiling takes far longer than running, so it is done ahead, on every core."""
+
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -95,6 +101,7 @@ class Jax(Framework):
         self._jax.config.update("jax_enable_x64", val=True)
         self.version = self._jax.__version__
         self._target = self._jax.devices("gpu" if device.is_gpu else "cpu")[device.ordinal]
+        self._compiled: dict[Hashable, Future[Any]] = {}
 
     def put(self, a: Array) -> Any:
         return self._jax.device_put(a, self._target).block_until_ready()
@@ -102,11 +109,31 @@ class Jax(Framework):
     def _to_host(self, output: Any) -> Array:
         return np.asarray(output)
 
+    def _compile(self, function: Callable[..., Any], types: Sequence[Any]) -> Any:
+        place = self._jax.sharding.SingleDeviceSharding(self._target)
+        operands = [self._jax.ShapeDtypeStruct(*pair, sharding=place) for pair in types]
+        return self._jax.jit(function).lower(*operands).compile()
+
+    def _program(self, function: Callable[..., Any], types: Sequence[Any]) -> Any:
+        prepared = self._compiled.get((function, types))
+        return prepared.result() if prepared else self._compile(function, types)
+
+    def prepare(self, calls: Sequence[tuple[Callable[..., Any], Batch]]) -> None:
+        wanted = {(function, a.types(a.size)) for function, a in calls}
+        wanted |= {(_repeater(a.size), a.types()) for _, a in calls if a.repeats}
+        with ThreadPoolExecutor(shoal.get_num_threads()) as pool:
+            self._compiled = {key: pool.submit(self._compile, *key) for key in wanted}
+
+    def put_batch(self, a: Batch) -> list[Any]:
+        stacks = [self.put(stack) for stack in a.distinct]
+        if a.repeats:
+            stacks = self._program(_repeater(a.size), a.types())(*stacks)
+        return list(self._jax.block_until_ready(stacks))
+
     def bind(self, function: Callable[..., Any], a: Batch) -> Call:
-        resident = self.put_batch(a)
-        compiled = self._jax.jit(function).lower(resident).compile()
+        resident, compiled = self.put_batch(a), self._program(function, a.types(a.size))
         # JAX has a stream of its own, which only this wait joins to the clock's.
-        return lambda: self._jax.block_until_ready(compiled(resident))
+        return lambda: self._jax.block_until_ready(compiled(*resident))
 
 
 @dataclass(frozen=True)
@@ -127,8 +154,9 @@ class _WithEvents(Framework):
 
     _library: Any
 
-    def put_batch(self, a: Batch) -> Any:
-        return self.put(a.distinct)[self.put(np.arange(a.size) % len(a.distinct))]
+    def put_batch(self, a: Batch) -> list[Any]:
+        indices = self.put(np.arange(a.size) % len(a.distinct[0]))
+        return [self.put(stack)[indices] for stack in a.distinct]
 
     def sample(self, result: Any, indices: Array) -> list[Array] | None:
         outputs = as_tuple(result)

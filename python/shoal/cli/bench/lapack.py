@@ -39,14 +39,15 @@ def _as_a_worker_starts() -> Iterator[None]:
 def _serve(pipe: Connection) -> None:
     """Answer (function, share), "run" and "fetch" until the parent goes."""
     function: Any = None
-    share = result = None
+    share: Sequence[Array] = ()
+    result = None
     with suppress(EOFError, OSError):
         while True:
             request = pipe.recv()
             reply: Any = None
             if request == "run":
                 try:
-                    result = function(share)
+                    result = function(*share)
                 except Exception as error:  # raised again by the parent
                     reply = error
             elif request == "fetch":
@@ -86,9 +87,10 @@ class Lapack(Framework):
         whole = a.whole()
         if a.size == 1:  # nothing to spread, so BLAS keeps its own threads
             self._busy = 0
-            return lambda: function(whole)
+            return lambda: function(*whole)
         self._busy = min(a.size, len(self._pipes))
-        self._ask([(function, share) for share in np.array_split(whole, self._busy)])
+        shares = zip(*(np.array_split(stack, self._busy) for stack in whole), strict=True)
+        self._ask([(function, share) for share in shares])
         return lambda: self._ask(["run"] * self._busy)
 
     def fetch(self, result: Any) -> tuple[Array, ...]:

@@ -10,24 +10,33 @@ from shoal.cli.devices import Array
 from shoal.cli.operations import Operand
 from shoal.cli.residuals import adjoint
 
-_FEW_ENTRIES = 2**18
+# Of the matrices that differ. More would take longer to make than to time.
+_MOST_ENTRIES, _FEW_ENTRIES = 2**22, 2**18
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`size` matrices: the `distinct` ones, over again if they are fewer."""
+    """`size` problems: the `distinct` ones, a stack for each operand, over again if too few."""
 
-    distinct: Array
+    distinct: tuple[Array, ...]
     size: int
 
     def first(self, count: int) -> "Batch":
-        return Batch(self.distinct[:count], count)
+        return Batch(tuple(stack[:count] for stack in self.distinct), count)
 
-    def __getitem__(self, indices: Array) -> Array:
-        return np.asarray(self.distinct[indices % len(self.distinct)])
+    def __getitem__(self, indices: Array) -> tuple[Array, ...]:
+        return tuple(stack[indices % len(stack)] for stack in self.distinct)
 
-    def whole(self) -> Array:
-        return self.distinct if self.size == len(self.distinct) else self[np.arange(self.size)]
+    @property
+    def repeats(self) -> bool:
+        return self.size > len(self.distinct[0])
+
+    def whole(self) -> tuple[Array, ...]:
+        return self[np.arange(self.size)] if self.repeats else self.distinct
+
+    def types(self, count: int | None = None) -> tuple[tuple[tuple[int, ...], np.dtype], ...]:
+        """The shape and dtype of each stack: of the distinct problems, or of `count`."""
+        return tuple(((count or len(x), *x.shape[1:]), x.dtype) for x in self.distinct)
 
 
 def _graded(g: Array) -> Array:
@@ -83,17 +92,40 @@ def _with_singular_values_of(kind: str, g: Array) -> Array:
     return np.asarray(_orthogonal(g) @ INPUTS[kind](adjoint(g[:, :columns])))
 
 
-def generate(kind: str, operand: Operand, dtype: str, shape: Shape, *, few: bool = False) -> Batch:
-    """The same matrices in every run. With `few`, only as many differ as are quickly made."""
-    batch, rows, columns = shape
-    count = min(batch, max(_FEW_ENTRIES // (rows * columns), 1)) if few else batch
+def _normal(random: np.random.Generator, dtype: str, count: int, rows: int, columns: int) -> Array:
     parts = 2 if dtype.startswith("complex") else 1
-    g = np.random.default_rng(shape).standard_normal((count, rows, parts * columns))
-    g = g.view(complex if parts == 2 else float)
+    g = random.standard_normal((count, rows, parts * columns))
+    return g.view(complex if parts == 2 else float)
+
+
+def _as_operand(a: Array, operand: Operand, random: np.random.Generator) -> Array:
+    n = a.shape[-1]
+    shift = 4 * (np.sqrt(n) + 2)  # well past the norm of any kind
+    if operand is Operand.INVERTIBLE:  # with a determinant in range, and pivots to be sought
+        order = random.random(a.shape[:-1]).argsort()
+        return np.asarray((a / shift + np.eye(n))[np.arange(len(a))[:, None], order])
+    if operand in (Operand.SQUARE, Operand.RECTANGULAR):
+        return a
+    a = np.asarray((a + adjoint(a)) / 2)
+    if operand is Operand.HERMITIAN:
+        return a
+    a += shift * np.eye(n)
+    return np.asarray(np.linalg.cholesky(a) if operand is Operand.TRIANGULAR else a)
+
+
+def generate(
+    kind: str, operand: Operand, dtype: str, shape: Shape, sides: int = 0, *, few: bool = False
+) -> Batch:
+    """The same matrices in every run, with `sides` right-hand sides for each if that is not 0."""
+    batch, rows, columns = shape
+    entries = _FEW_ENTRIES if few else _MOST_ENTRIES
+    count = min(batch, max(entries // (rows * max(columns, sides)), 1))
+    random = np.random.default_rng(shape)
+    g = _normal(random, dtype, count, rows, columns)
     if operand is Operand.RECTANGULAR and kind in _BY_SPECTRUM:
         a = _with_singular_values_of(kind, g)
     else:
         a = INPUTS[kind](g)
-    if operand is Operand.HERMITIAN:
-        a = (a + adjoint(a)) / 2
-    return Batch(np.ascontiguousarray(a, dtype), batch)
+    stacks = [_as_operand(a, operand, random)]
+    stacks += [_normal(random, dtype, count, rows, sides)] if sides else []
+    return Batch(tuple(np.ascontiguousarray(stack, dtype) for stack in stacks), batch)

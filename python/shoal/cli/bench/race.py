@@ -1,23 +1,24 @@
 """One case, timed in shoal and in each peer."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache, partial
+from functools import cache, partial
 from typing import Any
 
 import shoal
 from shoal.cli.bench import matrices
 from shoal.cli.bench.cases import Case
-from shoal.cli.bench.frameworks import Framework, resolve
+from shoal.cli.bench.frameworks import Framework
 from shoal.cli.bench.matrices import Batch
 from shoal.cli.bench.report import Record
-from shoal.cli.bench.timing import Contestant, Stopwatch, Timing
+from shoal.cli.bench.timing import Contestant, Pace, Stopwatch, first_part
 from shoal.cli.operations import OPERATIONS, Operation
 from shoal.cli.terminal import describe
 
 _LONGEST_DETAIL = 300
-
-_generate = lru_cache(maxsize=1)(matrices.generate)  # adjacent cases may share their input
+_CASES_PREPARED_TOGETHER = 32  # in a sweep
 
 
 def detail(error: Exception) -> str:
@@ -32,6 +33,10 @@ def _attempt(measure: Callable[..., Record], *arguments: Any) -> Record:
         return {"status": status, "detail": detail(error)}
 
 
+def _series(peer: str, kind: str, case: Case) -> tuple[object, ...]:
+    return peer, kind, case.op, case.dtype, case.rhs
+
+
 @dataclass
 class Race:
     stopwatch: Stopwatch
@@ -40,20 +45,43 @@ class Race:
     backend: str | None
     graph: bool
     sweep: bool
-    _latest: dict[tuple[str, ...], tuple[int, Timing]] = field(default_factory=dict)
+    _paces: dict[tuple[object, ...], Pace] = field(default_factory=dict)
 
-    def run(self, kind: str, case: Case) -> Record:
-        operation = OPERATIONS[case.op]
-        a = _generate(kind, operation.operand, case.dtype, case.shape, few=self.sweep)
-        timings = {"shoal": _attempt(self._time_shoal, operation, a)}
+    def run(self, kind: str, cases: Sequence[Case]) -> Iterator[Record]:
+        step = _CASES_PREPARED_TOGETHER if self.sweep else 1
+        for start in range(0, len(cases), step):
+            group = cases[start : start + step]
+            generate = cache(partial(matrices.generate, kind, few=self.sweep))
+            inputs = [
+                generate(OPERATIONS[c.op].operand, c.dtype, c.shape, c.right_hand_sides)
+                for c in group
+            ]
+            for name in self.peers if self.sweep else ():
+                self._prepare(name, kind, group, inputs)
+            for case, a in zip(group, inputs, strict=True):
+                yield self._run_case(kind, case, a)
+
+    def _prepare(self, name: str, kind: str, group: Sequence[Case], inputs: list[Batch]) -> None:
+        calls = []
+        for case, a in zip(group, inputs, strict=True):
+            with suppress(Exception):  # reported when the case's turn comes
+                who = self._contestant(name, OPERATIONS[case.op])
+                pace = self._paces.get(_series(name, kind, case))
+                calls.append((who.function, a.first(first_part(who, a.size, pace))))
+        self.peers[name].prepare(calls)
+
+    def _run_case(self, kind: str, case: Case, a: Batch) -> Record:
+        timings = {"shoal": _attempt(self._time_shoal, OPERATIONS[case.op], a)}
+        ours_ms = timings["shoal"].get("median_ms", math.inf)
         for name in self.peers:
-            timings[name] = _attempt(self._time_peer, name, operation, a, kind)
-        return {**case._asdict(), "inputs": kind, "distinct": len(a.distinct), "timings": timings}
+            timings[name] = _attempt(self._time_peer, name, kind, case, a, ours_ms)
+        distinct = len(a.distinct[0])
+        return {**case._asdict(), "inputs": kind, "distinct": distinct, "timings": timings}
 
     def _time_shoal(self, operation: Operation, a: Batch) -> Record:
         self.arrays.trim()
         options = {**operation.options, "backend": self.backend}
-        plan = shoal.explain(operation.function, self.arrays.put_batch(a), **options)
+        plan = shoal.explain(operation.function, *self.arrays.put_batch(a), **options)
         ours = Contestant(self.arrays, partial(operation.function, **options), operation.errors)
 
         def time_replay() -> Record:
@@ -65,15 +93,18 @@ class Race:
         replay = {"graph": _attempt(time_replay)} if self.graph else {}
         return {**timing, "route": plan.route, "kernel": plan.kernel, **replay}
 
-    def _time_peer(self, name: str, operation: Operation, a: Batch, kind: str) -> Record:
+    def _contestant(self, name: str, operation: Operation) -> Contestant:
         try:
             peer = operation.peers[name]
-            contestant = Contestant(self.peers[name], resolve(peer), operation.errors)
+            return Contestant(self.peers[name], peer.call, peer.errors or operation.errors)
         except (AttributeError, KeyError) as error:
             raise NotImplementedError(f"{name} has no {operation.name}") from error
-        contestant.framework.trim()
-        series = (name, operation.name, a.distinct.dtype.name, kind)
-        timing = self.stopwatch.measure_part(contestant, a, self._latest.get(series))
+
+    def _time_peer(self, name: str, kind: str, case: Case, a: Batch, ours_ms: float) -> Record:
+        operation, series = OPERATIONS[case.op], _series(name, kind, case)
+        who = self._contestant(name, operation)
+        who.framework.trim()
+        timing = self.stopwatch.measure_part(who, a, self._paces.get(series), ours_ms)
         if self.sweep:
-            self._latest[series] = (a.size, timing)
-        return {**asdict(timing), "function": peer.function}
+            self._paces[series] = Pace.of(timing, a.size)
+        return {**asdict(timing), "function": operation.peers[name].function}

@@ -9,7 +9,7 @@ Record = dict[str, Any]
 
 _LEGEND = (
     "Median milliseconds for the whole batch. spread: the interquartile range of shoal's runs.\n"
-    "error: shoal's worst, in n eps |A|. speed-up: over the fastest peer with right answers.\n"
+    "error: shoal's worst, in roundings. speed-up: over the fastest peer with right answers.\n"
     "* timed on part of the batch and scaled   ! inaccurate   - no such operation"
 )
 _FIRST_STEP = 8  # below this n, one more row is itself a large step in the work
@@ -27,6 +27,10 @@ def all_timings(result: Record) -> Record:
     ours = result["timings"]["shoal"]
     replay = {"graph": ours["graph"]} if "graph" in ours else {}
     return {"shoal": ours, **replay, **result["timings"]}
+
+
+def _operation(result: Record) -> str:
+    return f"{result['op']}, rhs {result['rhs']}" if result["rhs"] else str(result["op"])
 
 
 def _speed_up(result: Record) -> float | None:
@@ -64,7 +68,8 @@ def _worst_of_a_sweep(series: list[Record]) -> list[str]:
 def _show_sweep(results: list[Record]) -> None:
     series: dict[tuple[str, ...], list[Record]] = {}
     for result in results:
-        series.setdefault((result["op"], result["inputs"], result["dtype"]), []).append(result)
+        key = (_operation(result), result["inputs"], result["dtype"])
+        series.setdefault(key, []).append(result)
     headers = ["op", "inputs", "dtype", f"largest step from n = {_FIRST_STEP}", "lowest speed-up"]
     show("", table(headers, ([*key, *_worst_of_a_sweep(series[key])] for key in sorted(series))))
 
@@ -90,7 +95,7 @@ def show_report(report: Record) -> None:
     groups: dict[str, list[list[str]]] = {}
     failures: dict[str, None] = {}
     for result in results:
-        title = f"{result['op']}, {result['inputs']} inputs"
+        title = f"{_operation(result)}, {result['inputs']} inputs"
         groups.setdefault(title, []).append(_row(result, graph=graph))
         for name, timing in all_timings(result).items():
             if timing["status"] == "failed":

@@ -1,8 +1,9 @@
 """One measurement: choose how much of the batch fits the budget, time it, check the answer."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +18,8 @@ MOST_RUNS = 25
 _STILL_FALLING = 0.7
 # A batch that takes fewer seconds is never scaled from a part, since a close race must be exact.
 _QUICK = 0.02
+# A peer that is this many times slower is run only once, if that run overran the budget.
+_FAR_BEHIND = 4
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,52 @@ class Timing:
     error: float | None  # None where it is not finite
 
 
+class Pace(NamedTuple):
+    """What a measurement tells of the next one, on slightly smaller matrices."""
+
+    part: int
+    cost: float  # seconds per matrix
+
+    @classmethod
+    def of(cls, timing: Timing, size: int) -> Self:
+        return cls(timing.timed_batch, timing.median_ms / 1e3 / size)
+
+
 @dataclass(frozen=True)
 class Contestant:
     framework: Framework
     function: Callable[..., Any]
     errors: Callable[..., Errors]
+
+
+@dataclass
+class _Runs:
+    """Of one call, on a part of a batch."""
+
+    call: Call
+    part: Batch
+    clock: Framework
+    time: Callable[[Call], tuple[float, Any]]
+    seconds: list[float] = field(default_factory=list)
+    result: Any = None
+
+    def __post_init__(self) -> None:
+        self.clock.time(self.call)  # loads libraries and kernels, and fills the allocator's pool
+        self.add()
+
+    def add(self) -> None:
+        self.result = None  # so that the allocator can use the same memory again
+        if self.clock.device.is_gpu:
+            self.clock.evict_cache()
+        elapsed, self.result = self.time(self.call)
+        self.seconds.append(elapsed)
+
+
+def first_part(who: Contestant, size: int, larger: Pace | None) -> int:
+    """Starting from an earlier part saves the search, each step of which may be a compilation."""
+    if larger is None or larger.cost * larger.part > 10 * _QUICK:
+        return min(who.framework.smallest_part, size)
+    return size if larger.cost * size < 2 * _QUICK else min(larger.part, size)
 
 
 @dataclass(frozen=True)
@@ -48,38 +92,29 @@ class Stopwatch:
     budget: float  # seconds of timed runs in one measurement
 
     def measure(self, who: Contestant, a: Batch) -> Timing:
-        return self._time_runs(who, self._warm(who, a), a, a.size, self.clock.time)
+        return self._finish(who, self._start(who, a), a.size)
 
     def measure_replay(self, who: Contestant, a: Batch) -> Timing:
         replay = who.framework.capture(who.function, a)
-        self.clock.time(replay)
-        return self._time_runs(who, replay, a, a.size, self.clock.time_queued)
+        return self._finish(who, _Runs(replay, a, self.clock, self.clock.time_queued), a.size)
 
-    def measure_part(self, who: Contestant, a: Batch, larger: tuple[int, Timing] | None) -> Timing:
-        """`larger` is the batch size and timing of the same call on slightly larger matrices.
-
-        Starting from its part saves the search, of which each step may cost a compilation.
-        """
-        count, earlier_cost = who.framework.smallest_part, float("inf")
-        if larger:
-            size, timing = larger
-            count = timing.timed_batch if timing.scaled else a.size
-            earlier_cost = timing.median_ms / 1e3 / size
-        count = min(count, a.size)
-        call = self._warm(who, a.first(count))
-        while count < a.size:
-            cost = self.clock.time(call)[0] / count
+    def measure_part(
+        self, who: Contestant, a: Batch, larger: Pace | None, rival_ms: float = math.inf
+    ) -> Timing:
+        count = first_part(who, a.size, larger)
+        earlier_cost = larger.cost if larger else math.inf
+        while True:
+            runs = self._start(who, a.first(count))
+            cost = runs.seconds[0] / count
             grown = self._grow(count, cost, earlier_cost, a.size, who.framework.smallest_part)
-            if grown == count:
+            if count in (grown, a.size):
                 break
             count, earlier_cost = grown, cost
-            call = self._warm(who, a.first(count))
-        return self._time_runs(who, call, a.first(count), a.size, self.clock.time)
+        beaten = runs.seconds[0] > self.budget and 1e3 * cost * a.size > _FAR_BEHIND * rival_ms
+        return self._finish(who, runs, a.size, 1 if beaten else FEWEST_RUNS)
 
-    def _warm(self, who: Contestant, a: Batch) -> Call:
-        call = who.framework.bind(who.function, a)
-        self.clock.time(call)  # loads libraries and kernels, and fills the allocator's pool
-        return call
+    def _start(self, who: Contestant, a: Batch) -> _Runs:
+        return _Runs(who.framework.bind(who.function, a), a, self.clock, self.clock.time)
 
     def _grow(self, count: int, cost: float, earlier_cost: float, size: int, grain: int) -> int:
         """The next part to try, or `count` if that will do. Costs are seconds per matrix."""
@@ -92,26 +127,14 @@ class Stopwatch:
         count = max(fitting, 2 * count)
         return size if 1.5 * count > size else count
 
-    def _time_runs(
-        self,
-        who: Contestant,
-        call: Call,
-        part: Batch,
-        size: int,
-        time: Callable[[Call], tuple[float, Any]],
-    ) -> Timing:
-        seconds: list[float] = []
-        result = None
-        while len(seconds) < FEWEST_RUNS or (
+    def _finish(self, who: Contestant, runs: _Runs, size: int, fewest: int = FEWEST_RUNS) -> Timing:
+        seconds, part = runs.seconds, runs.part
+        while len(seconds) < fewest or (
             len(seconds) < MOST_RUNS and sum(seconds) + seconds[-1] < self.budget
         ):
-            result = None  # so that the allocator can use the same memory again
-            if self.clock.device.is_gpu:
-                self.clock.evict_cache()
-            elapsed, result = time(call)
-            seconds.append(elapsed)
+            runs.add()
 
-        checked, error = _check(who, part, result)
+        checked, error = _check(who, part, runs.result)
         whole_ms = [1e3 * elapsed * size / part.size for elapsed in seconds]
         lower, median, upper = np.percentile(whole_ms, [25, 50, 75]).tolist()
         return Timing(
@@ -130,12 +153,12 @@ class Stopwatch:
 
 def _check(who: Contestant, a: Batch, result: Any) -> tuple[int, float]:
     """The size of a sample from end to end of the batch, and the worst error in it."""
-    shorter, longer = sorted(a.distinct.shape[1:])
-    size = min(a.size, int(np.clip(2**19 // (longer * shorter**2), 2, 128)))
+    work = min(a.distinct[0].shape[1:]) * sum(stack[0].size for stack in a.distinct)
+    size = min(a.size, int(np.clip(2**19 // work, 2, 128)))
     indices = np.linspace(0, a.size - 1, size, dtype=int)
     outputs = who.framework.sample(result, indices)
     if outputs is None:
         return size, float("inf")
     with np.errstate(all="ignore"):
-        found = who.errors(a[indices], *outputs)
+        found = who.errors(*a[indices], *outputs)
     return size, float(np.max(list(found.values())))
