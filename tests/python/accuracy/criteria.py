@@ -16,11 +16,20 @@ def in_double(x):
     return np.ascontiguousarray(x, np.result_type(x, np.float64))
 
 
+def exponent_of(a):
+    return np.frexp(max(np.abs(a.real).max(), np.abs(a.imag).max()))[1]
+
+
+def shifted(x, exponent):
+    """In double, times 2^exponent, which need not itself be in range."""
+    x = in_double(x)
+    return np.ldexp(x.view(np.float64), exponent).view(x.dtype)
+
+
 def normalized(a, *results):
     """In double and scaled alike, exactly, so that norms neither overflow nor vanish."""
-    exponent = np.frexp(max(np.abs(a.real).max(), np.abs(a.imag).max()))[1]
-    wide = map(in_double, (a, *results))
-    return [np.ldexp(x.view(np.float64), -exponent).view(x.dtype) for x in wide]
+    exponent = exponent_of(a)
+    return [shifted(x, -exponent) for x in (a, *results)]
 
 
 def rounding_unit(a):

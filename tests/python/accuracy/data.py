@@ -1,11 +1,13 @@
 """Reads the public test matrices, or skips the test where they are absent."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.io
+from answers import DTYPES
 
 
 def data_file(name):
@@ -22,6 +24,24 @@ def collection_matrix(name):
     stored = scipy.io.mmread(data_file(f"matrices/{stem}.mtx{name[len(stem) :]}"), spmatrix=False)
     a = stored if isinstance(stored, np.ndarray) else stored.toarray()
     return a.astype(np.result_type(a, np.float64))
+
+
+def stacks(a):
+    """The matrix as it is and, if it is small, in the other dtypes too."""
+    dtypes = DTYPES if min(a.shape) <= 128 else [a.dtype]
+    return [a.astype(dtype)[None] for dtype in dtypes]
+
+
+def certified_regression(name):
+    """The design matrix, responses and certified coefficients of one of NIST's sets."""
+    lines = data_file(f"nist/{name}.dat").read_text().splitlines()
+    certified = dict(re.findall(r"(?m)^ +B(\d+) +(\S+)", "\n".join(lines[:60])))
+    y, *predictors = np.loadtxt(lines[60:], unpack=True)
+    if len(predictors) > 1:
+        columns = [np.ones_like(y), *predictors]
+    else:
+        columns = [predictors[0] ** int(power) for power in certified]
+    return np.column_stack(columns), y, np.array([*certified.values()], float)
 
 
 def bidiagonal(name):

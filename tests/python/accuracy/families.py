@@ -1,4 +1,6 @@
-"""Seeded matrices of the kinds on which eigh and svd go wrong, in any shape and dtype."""
+"""Seeded matrices of the kinds on which factorizations go wrong, in any shape and dtype."""
+
+import functools
 
 import numpy as np
 from answers import hermitian, matrices
@@ -59,6 +61,13 @@ def _structured(shape, dtype):
     ]
 
 
+def _made_once(make):
+    """Tests of one shape and dtype follow each other. Each gets a copy of its own."""
+    remembered = functools.lru_cache(maxsize=4)(make)
+    return functools.wraps(make)(lambda size, dtype: remembered(size, dtype).copy())
+
+
+@_made_once
 def hard_matrices(shape, dtype):
     """A stack, with one matrix of each kind."""
     return np.array(_with_spectra(shape, dtype, False) + _structured(shape, dtype), dtype)
@@ -68,3 +77,40 @@ def hard_hermitian_matrices(n, dtype):
     return hermitian(
         np.array(_with_spectra((n, n), dtype, True) + _structured((n, n), dtype), dtype)
     )
+
+
+@_made_once
+def invertible_matrices(n, dtype):
+    """The hard matrices that rounding cannot make singular. The last two are of extreme scale."""
+    eps = float(np.finfo(dtype).eps)
+    stack = hard_matrices((n, n), dtype)
+    wide = stack.astype(np.result_type(dtype, np.float64))
+    s = np.linalg.svdvals(wide / np.abs(wide).max(axis=(1, 2), keepdims=True).clip(1e-300))
+    grades = eps ** np.linspace(0, 1, n)
+    needing_pivots = np.roll(np.eye(n), 1, axis=0) + eps * matrices((n, n), wide.dtype)
+    graded = grades[:, None] * matrices((n, n), wide.dtype) * grades[::-1]
+    return np.array([needing_pivots, graded, *stack[s[:, -1] > 30 * eps * s[:, 0]]], dtype)
+
+
+@_made_once
+def positive_definite_matrices(n, dtype):
+    """The last two are of extreme scale."""
+    finfo, wide = np.finfo(dtype), np.result_type(dtype, np.float64)
+    floor = 10 * n * float(finfo.eps)
+    basis = np.linalg.qr(matrices((n, n), wide)).Q
+    stack = [
+        basis * (abs(values) + floor * abs(values).max(initial=1)) @ basis.conj().T
+        for values in _spectra(n, floor)
+    ]
+    i, j = np.indices((n, n)) + 1
+    grades = float(finfo.eps) ** np.linspace(0, 1, n)
+    plain = basis * np.linspace(1, 2, n) @ basis.conj().T
+    stack += [
+        np.minimum(i, j) / np.maximum(i, j),  # Lehmer's
+        2.0 * (i == j) - (abs(i - j) == 1),
+        1 / (i + j - 1) + floor * (i == j),
+        grades[:, None] * plain * grades,
+        plain * (float(finfo.max) / 8 / n),
+        plain * float(finfo.tiny),
+    ]
+    return hermitian(np.array(stack, dtype))

@@ -13,16 +13,32 @@ from . import criteria
 DTYPES = ["float32", "float64", "complex64", "complex128"]
 
 
+def check_each(criterion, *stacks):
+    for index, arrays in enumerate(zip(*stacks, strict=True)):
+        try:
+            criterion(*arrays)
+        except AssertionError as error:
+            error.add_note(f"matrix {index} in a stack of {stacks[0].shape}")
+            raise
+
+
 class Route(NamedTuple):
     backend: str
     device: str
 
-    def call(self, function, a, **options):
-        """The outputs and then the info, as NumPy arrays."""
-        operand = a if self.device == "cpu" else shoal.to_device(a, self.device)
-        plan = shoal.explain(function, operand, backend=self.backend, **options)
+    def put(self, a):
+        return a if self.device == "cpu" else shoal.to_device(a, self.device)
+
+    def explain(self, function, *operands, **options):
+        plan = shoal.explain(function, *operands, backend=self.backend, **options)
         assert (plan.route, plan.device) == self
-        result, info = function(operand, backend=self.backend, return_info=True, **options)
+        return plan
+
+    def call(self, function, *arrays, **options):
+        """The outputs and then the info, as NumPy arrays."""
+        operands = [self.put(a) for a in arrays]
+        self.explain(function, *operands, **options)
+        result, info = function(*operands, backend=self.backend, return_info=True, **options)
         outputs = (*result, info) if isinstance(result, tuple) else (result, info)
         return [np.asarray(x) if self.device == "cpu" else x.numpy() for x in outputs]
 
@@ -31,12 +47,7 @@ class Route(NamedTuple):
         function, options, criterion = CALLS[operation]
         *outputs, info = self.call(function, stack, **options)
         np.testing.assert_array_equal(info, 0)
-        for index, (a, *result) in enumerate(zip(stack, *outputs, strict=True)):
-            try:
-                criterion(a, *result)
-            except AssertionError as error:
-                error.add_note(f"{operation} of matrix {index} in a stack of {stack.shape}")
-                raise
+        check_each(criterion, stack, *outputs)
         return outputs
 
     def skip_if_slow(self, short_side):

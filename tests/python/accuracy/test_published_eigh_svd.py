@@ -5,8 +5,8 @@ import pytest
 from answers import hermitian
 
 from . import criteria
-from .data import bidiagonal, collection_matrix, published_values
-from .routes import DTYPES, on_native_routes
+from .data import bidiagonal, collection_matrix, published_values, stacks
+from .routes import on_native_routes
 
 pytestmark = on_native_routes
 
@@ -30,12 +30,6 @@ BIDIAGONAL = [
     *("B_05_2", "B_05_d3eq0", "B_16_smallsv", "B_20_graded", "B_40_graded", "B_Kimura_985"),
     *("B_bug255_bdsdc", "B_bug414", "B_gg_30_1D-5", "B_glued_09b"),
 ]
-
-
-def stacks(a):
-    """The matrix as it is and, if it is small, in the other dtypes too."""
-    dtypes = DTYPES if min(a.shape) <= 128 else [a.dtype]
-    return [a.astype(dtype)[None] for dtype in dtypes]
 
 
 @pytest.mark.parametrize("name", HERMITIAN)
