@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "linalg/direct/plan.hpp"
 #include "linalg/eig/layout.hpp"
 #include "linalg/spectral/tier.hpp"
 
@@ -83,6 +84,11 @@ constexpr int lapack_schur[] = {20, 20, 48, 40};
 constexpr int lapack_hessenberg[] = {24, 24, 14, 14};
 // The same for eigh and svd in any dtype, whether that is 28x28, 80x10 or 200x4.
 constexpr std::int64_t lapack_spectral_entries = 784;
+// For Cholesky, LU, QR and the solves, counting right-hand sides as columns if they are more.
+constexpr std::int64_t lapack_direct_entries = 576;
+constexpr std::int64_t lapack_direct_complex_entries = 256;
+constexpr std::int64_t lapack_many_solves_entries = 64;
+constexpr std::int64_t lapack_few_products_entries = 4096;
 // clang-format on
 
 std::span<const Tier> tiers_for(const Problem& problem) {
@@ -129,6 +135,23 @@ int block_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   return std::max(for_columns, std::min(lanes_for_bytes(bytes), most));
 }
 
+bool is_direct(Operation operation) {
+  return operation >= Operation::qr && operation <= Operation::slogdet;
+}
+
+bool lapack_is_faster_directly(const Problem& problem) {
+  const std::int64_t sides = direct::needs_of(problem).sides;
+  std::int64_t from =
+      is_complex(problem.dtype) ? lapack_direct_complex_entries : lapack_direct_entries;
+  if (problem.operation == Operation::apply_q) {
+    if (sides < 4) from = lapack_few_products_entries;
+  } else if (sides >= 4) {
+    from = lapack_many_solves_entries;
+  }
+  return problem.rows >= 8 && problem.cols >= 4 &&
+         problem.rows * std::max(problem.cols, sides) >= from;
+}
+
 }  // namespace
 
 EigTuning eig_tuning(const Problem& problem) {
@@ -167,6 +190,7 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
+  if (is_direct(problem.operation)) return lapack_is_faster_directly(problem);
   if (problem.operation >= Operation::eigh) {
     const std::int64_t n = std::min(problem.rows, problem.cols);
     const std::int64_t m = std::max(problem.rows, problem.cols);
