@@ -23,7 +23,8 @@ foreach(source IN LISTS hip_units ITEMS ${PROJECT_SOURCE_DIR}/src/platform/gpu/r
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd
-            ${SHOAL_HIPCC} -std=c++20 -O3 -fPIC -fvisibility=hidden ${hip_architectures}
+            ${SHOAL_HIPCC} -std=c++20 ${SHOAL_HIP_FLAGS} -fPIC -fvisibility=hidden
+            ${hip_architectures}
             -Wno-pass-failed # an unrolling that is declined costs only speed
             -DSHOAL_TARGET_HIP= -DSHOAL_WITH_GPU
             -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
