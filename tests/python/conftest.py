@@ -2,8 +2,11 @@ import importlib
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import spaces
+
+from shoal._frameworks import framework_of
 
 # JAX reads these when it starts: leave GPU memory for the other frameworks, and have several CPU
 # devices to shard over.
@@ -45,3 +48,12 @@ def space(request):
     if request.param.startswith("jax"):
         request.getfixturevalue("jax")
     return spaces.open_space(request.param)
+
+
+@pytest.fixture
+def copies(monkeypatch, space):
+    """The copies that the adapter has made."""
+    framework = framework_of(space.put(np.eye(1)))
+    copy, made = framework.copy, []
+    monkeypatch.setattr(framework, "copy", lambda a, how: made.append(how) or copy(a, how))
+    return made

@@ -139,8 +139,9 @@ def test_a_matrix_that_is_not_square_is_named(space, name):
 
 @each_function
 def test_options_are_keyword_only(name):
+    arrays = [np.eye(2)] * (2 if name in ("eigh", "eigvalsh") else 1)
     with pytest.raises(TypeError, match="positional"):
-        getattr(linalg, name)(np.eye(2), True)
+        getattr(linalg, name)(*arrays, True)
 
 
 @only("numpy", "shoal-gpu", "torch-cpu", "torch-gpu", "cupy-gpu")

@@ -2,6 +2,7 @@
 
 import pytest
 from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
+from direct import each_case
 from spaces import only
 
 import shoal
@@ -50,6 +51,22 @@ def test_a_graph_is_replayed_on_new_data(space, name, n):
             graph.launch(stream)
             assert_same_bits(space, result, call(name, x))
         assert not space.get(bystander).any()
+
+
+@each_case("qr pinned", "cholesky", "lu_solve", "solve several", "lstsq", "eigh")
+def test_a_graph_of_a_direct_method_is_replayed_on_new_data(space, case):
+    old, new = zip(*case.operands([(2, 1)] * (len(case.makers) - 1) + [(2, 3)]), strict=True)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        arrays = [space.put(a) for a in old]
+        case.function(*arrays)  # CuPy compiles its copies at first use
+        stream.synchronize()
+        stream.begin_capture()
+        result = case.function(*arrays)
+        graph = stream.end_capture()
+        for x, a in zip(arrays, new, strict=True):
+            x[...] = space.put(a)
+        graph.launch(stream)
+        case.check(space, new, result)
 
 
 @pytest.mark.parametrize("n", [3, 8])

@@ -15,6 +15,7 @@ from answers import (
     hermitian,
     matrices,
 )
+from lowering import COLLECTIVES, cpu_mesh
 from spaces import only
 
 import shoal
@@ -25,7 +26,6 @@ shoal_jax = pytest.importorskip("shoal.jax", exc_type=ModuleNotFoundError)
 
 jax_spaces = only("jax-cpu", "jax-gpu")
 each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
-COLLECTIVES = "all-gather|all-reduce|all-to-all|collective-permute|reduce-scatter"
 
 
 @jax_spaces
@@ -133,14 +133,6 @@ def test_export_with_a_symbolic_batch(jax, space, backend, name, cols):
         export(jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, n"), "float64"))
 
 
-def cpu_mesh(jax, axis_type):
-    devices = jax.devices("cpu")[:4]
-    if len(devices) < 4:
-        pytest.skip("needs 4 CPU devices")
-    types = (getattr(jax.sharding.AxisType, axis_type),) * 2
-    return jax.make_mesh((2, 2), ("x", "y"), axis_types=types, devices=devices)
-
-
 @only("jax-cpu")
 @pytest.mark.parametrize("mode", ["Auto", "Explicit", "shard_map", "install"])
 @pytest.mark.parametrize(
@@ -200,7 +192,11 @@ def test_more_dimensions_than_shardy_has_letters(jax):
 
 
 def test_registrations():
-    operations = ("eig", "schur", "hessenberg", "eigh", "svd")
+    operations = """
+        eig schur hessenberg eigh svd qr householder_product apply_q cholesky cho_solve lu_factor
+        lu_solve solve_triangular solve inv det slogdet lstsq pinv generalized_eigh tridiagonal
+        cholesky_update pivots_to_permutation
+    """.split()  # noqa: SIM905
     names = {f"shoal_{op}{kind}" for op in operations for kind in ("", "_scratch")}
     registrations = shoal_jax.registrations()
     assert "cpu" in registrations

@@ -13,7 +13,7 @@ from answers import (
     hermitian,
     matrices,
 )
-from lowering import run_on_shoal, targets
+from lowering import cpu_mesh, run_on_shoal, targets
 from spaces import only
 
 shoal_jax = pytest.importorskip("shoal.jax", exc_type=ModuleNotFoundError)
@@ -175,3 +175,46 @@ class TestInternals:
         internals.set_lowering(identity, "cpu", rule)
         targets(jax, identity.bind)
         assert parsed == ['{a = "1"}']
+
+    def test_the_unexported_primitives_are_found(self):
+        names = [internals.linalg_primitive(name).name for name in ("geqrf", "geqp3")]
+        assert names == ["geqrf", "geqp3"]
+
+    def test_a_generic_lowering_is_found(self, jax, identity):
+        assert callable(internals.get_generic_lowering(jax.lax.linalg.triangular_solve_p))
+        assert internals.get_generic_lowering(identity) is None
+
+    def test_a_function_is_lowered_in_place_of_a_primitive(self, jax, identity):
+        def rule(ctx, x):
+            return internals.lower_function(lambda y: [y + 1], ctx, [x])
+
+        for platform in ("cpu", "cuda", "rocm"):
+            internals.set_lowering(identity, platform, rule)
+        assert identity.bind(jax.numpy.arange(2))[0].tolist() == [1, 2]
+
+    def test_a_program_is_partitioned_only_over_automatic_axes(self, jax, identity):
+        seen = []
+        internals.set_lowering(
+            identity, "cpu", lambda ctx, x: seen.append(internals.is_partitioned(ctx)) or [x]
+        )
+        mesh, spec = cpu_mesh(jax, "Auto"), jax.P("x")
+        x = jax.device_put(np.ones(2), jax.NamedSharding(mesh, spec))
+        manual = functools.partial(jax.shard_map, identity.bind, mesh=mesh, out_specs=spec)
+        targets(jax, identity.bind)
+        for function in (
+            identity.bind,
+            manual(in_specs=spec),
+            manual(in_specs=spec, axis_names={"x"}),
+        ):
+            jax.jit(function).lower(x)
+        assert seen == [False, True, False, True]
+
+    def test_operands_are_made_to_vary_alike(self, jax):
+        mesh, specs = cpu_mesh(jax, "Auto"), (jax.P(), jax.P("x"))
+
+        def compare(*operands):
+            first, second = map(jax.typeof, internals.vary_alike(operands))
+            assert first == second != jax.typeof(operands[0])
+
+        mapped = jax.shard_map(compare, mesh=mesh, in_specs=specs, out_specs=None)
+        jax.eval_shape(mapped, np.ones(1), np.ones(2))

@@ -2,6 +2,7 @@
 
 import pytest
 from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
+from direct import each_case
 from spaces import only
 
 from shoal import linalg
@@ -17,6 +18,8 @@ def test_a_gradient_is_never_dropped_in_silence():
     x = torch.nn.Parameter(torch.from_numpy(matrices((3, 3))))
     with pytest.raises(NotImplementedError, match=r"^eig: .*detach"):
         linalg.eig(x)
+    with pytest.raises(NotImplementedError, match=r"^solve: .*detach"):
+        linalg.solve(x.detach(), x)
     with torch.no_grad():
         assert torch.equal(linalg.eigvals(x), linalg.eigvals(x.detach()))
 
@@ -43,7 +46,7 @@ def test_the_default_device_does_not_move_the_results():
 @only("torch-cpu")
 def test_a_compiled_function_runs_the_call_eagerly(space):
     def spectrum(x):
-        return linalg.eigvals(2 * x, backend="native") + 1
+        return linalg.eigvals(2 * x, backend="native") + linalg.solve(x, x)[..., 0]
 
     compiled = torch.compile(spectrum, backend="aot_eager")
     for n in (3, 130):
@@ -56,6 +59,25 @@ def test_the_private_stream_query_agrees_with_the_public_one(space):
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream):
         assert torch._C._cuda_getCurrentRawStream(0) == stream.cuda_stream
+
+
+@only("torch-gpu")
+def test_the_private_allocation_agrees_with_the_public_one(space):
+    assert torch._C._cuda_getDevice() == torch.cuda.current_device()
+    x = space.put(matrices((2, 1, 3, 3)))
+    for result in linalg.inv(x), linalg.det(x[0, 0]), linalg.inv(x[:, :0]):
+        public = torch.empty(result.shape, dtype=x.dtype, device=x.device)
+        assert (result.stride(), result.device) == (public.stride(), public.device)
+    assert linalg.inv(x).requires_grad_().sum().grad_fn is not None
+    with torch.inference_mode():
+        assert linalg.inv(x).is_inference()
+
+
+def test_the_private_dual_level_follows_the_public_one():
+    forward = torch.autograd.forward_ad
+    with forward.dual_level() as level:
+        assert forward._current_level == level >= 0
+    assert forward._current_level < 0
 
 
 @only("torch-gpu")
@@ -91,3 +113,17 @@ def test_a_graph_is_replayed_on_new_data(space, name, n, view):
         graph.replay()
         assert info.tolist() == [-(k == seed) for k in range(4)]
         assert_same_bits(space, result, call(name, view(x)))
+
+
+@only("torch-gpu")
+@each_case()
+def test_a_graph_of_a_direct_method_is_replayed_on_new_data(space, case):
+    old, new = zip(*case.operands([(2, 1)] * (len(case.makers) - 1) + [(2, 3)]), strict=True)
+    arrays = [space.put(a) for a in old]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = case.function(*arrays)
+    for x, a in zip(arrays, new, strict=True):
+        x.copy_(space.put(a))
+    graph.replay()
+    case.check(space, new, result)

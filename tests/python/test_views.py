@@ -7,7 +7,6 @@ from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matric
 from spaces import only
 
 from shoal import linalg
-from shoal._frameworks import framework_of
 
 strided_spaces = only("numpy", "torch-cpu", "torch-gpu", "cupy-gpu")
 
@@ -31,15 +30,6 @@ VIEWS = {
     "ragged batch": (lambda x: x[:, :5], True),
     "swapped batch": (lambda x: x.swapaxes(0, 1), True),
 }
-
-
-@pytest.fixture
-def copies(monkeypatch, space):
-    """The arrays that the adapter has copied."""
-    framework = framework_of(space.put(np.eye(1)))
-    copy, copied = framework.copy, []
-    monkeypatch.setattr(framework, "copy", lambda a, dtype: copied.append(a) or copy(a, dtype))
-    return copied
 
 
 def check_like_a_copy(space, view):
