@@ -91,6 +91,7 @@ class LapackSolver {
   }
 
  private:
+  static constexpr Int min_sides_for_blocks = 48;
   static constexpr const char* form_q_name = is_complex_v<T> ? "ungqr" : "orgqr";
 
   [[nodiscard]] bool factors() const { return operation_ == Operation::qr; }
@@ -169,7 +170,8 @@ class LapackSolver {
     const auto from_left = [&](auto batch) { return options_.right ? transposed(batch) : batch; };
     const InputView<T> c(from_left(buffers.inputs[2]), index);
     lapack::load(x.c, m_, sides_, [&](int i, int j) { return turned(c(i, j)); });
-    apply_q(x, work_size_);
+    // With the least workspace it takes one reflector at a time, and does not first build blocks.
+    apply_q(x, sides_ < min_sides_for_blocks ? sides_ : work_size_);
     lapack::write_output<T>(
         from_left(buffers.outputs[0]), index, m_, sides_,
         [&](std::int64_t i, std::int64_t j) { return turned(lapack::columns(x.c, m_)(i, j)); });
