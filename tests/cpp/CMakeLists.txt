@@ -27,7 +27,16 @@ function(shoal_add_tests name library)
   add_executable(shoal_${name}_tests ${ARGN})
   target_link_libraries(shoal_${name}_tests PRIVATE
     shoal_route_tests ${library} GTest::gtest_main ${CMAKE_DL_LIBS})
-  gtest_discover_tests(shoal_${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  if(NOT name STREQUAL "emulated")
+    gtest_discover_tests(shoal_${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+    return()
+  endif()
+  # Under the sanitizers, to start the program takes longer than most of its tests.
+  foreach(shard RANGE 15)
+    add_test(NAME Emulated.Shard${shard} COMMAND shoal_${name}_tests --gtest_brief=1)
+    set_tests_properties(Emulated.Shard${shard} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=16;GTEST_SHARD_INDEX=${shard}")
+  endforeach()
 endfunction()
 
 shoal_add_tests(cpu shoal::shoal ${cpu_tests})

@@ -57,9 +57,11 @@ class Direct : public RouteTest {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == apply_q) problem.reflectors = problem.rows;
     }
-    while (!serves_directly(GetParam(), problem) && problem.rows * problem.cols > 1) {
-      problem.rows = std::max<std::int64_t>(problem.rows * 7 / 8, 1);
-      problem.cols = std::max<std::int64_t>(problem.cols * 7 / 8, 1);
+    while (!serves_directly(GetParam(), problem)) {
+      const std::int64_t longest = std::max({problem.rows, problem.cols, problem.right_hand_sides});
+      for (std::int64_t* size : {&problem.rows, &problem.cols, &problem.right_hand_sides}) {
+        if (*size == longest) --*size;
+      }
     }
     problem.reflectors = std::min({problem.reflectors, problem.rows, problem.cols});
     return problem;
@@ -171,7 +173,7 @@ TEST_P(Direct, QuicklyDoesQr) {
 }
 
 TEST_P(Direct, TakesEveryOptionInEveryLayout) {
-  for (const Operation operation : operations(8)) {
+  for (const Operation operation : direct_operations) {
     const auto all = every_option(operation);
     for (const Options& options : some_of(emulated() ? 1 + all.size() / 12 : all.size(), all)) {
       for (const Dtype dtype : some_of<Dtype>(sanitized ? 1 : 4, {all_dtypes, all_dtypes + 4})) {
@@ -195,9 +197,9 @@ TEST_P(Direct, TakesEveryOptionInEveryLayout) {
 }
 
 TEST_P(Direct, SolvesHardMatrices) {
-  for (const Operation operation : operations(4)) {
+  for (const Operation operation : direct_operations) {
     if (sanitized) {
-      expect_hard_cases_solved(any_problem(operation, 2 + below(emulated() ? 6 : 16)),
+      expect_hard_cases_solved(any_problem(operation, 2 + below(emulated() ? 10 : 16)),
                                emulated() ? std::max(128 / tuning().lanes, 3) : 99);
       continue;
     }
@@ -213,8 +215,10 @@ TEST_P(Direct, SolvesHardMatrices) {
 // More rows than a warp has lanes, and on a GPU more than fit on chip.
 TEST_P(Direct, SolvesLargerMatrices) {
   if (emulated()) {
-    const int k = std::min(tuning().lanes, warp_width(GetParam())) + 3;
-    expect_hard_cases_solved(any_problem(operations(1)[0], k), 1);
+    const int k = std::clamp(tuning().lanes, 16, warp_width(GetParam())) + 3;
+    for (const Operation operation : operations(2)) {
+      expect_hard_cases_solved(any_problem(operation, k), 1);
+    }
     return;
   }
   for (const Operation operation : direct_operations) {
@@ -230,8 +234,9 @@ TEST_P(Direct, SolvesLargerMatrices) {
 TEST_P(Direct, TakesLongMatricesAndManyRightHandSides) {
   std::vector lengths{emulated() ? 70 : 301};
   // Too long for the chip, or only just short enough.
-  if (!sanitized && !GetParam().direct_tuning) lengths.insert(lengths.end(), {1531, 20011});
-  for (const Operation operation : operations(4)) {
+  if (!sanitized && !GetParam().direct_tuning)
+    lengths.insert(lengths.end(), {1531, on_real_gpu() ? 20011 : 6007});
+  for (const Operation operation : direct_operations) {
     if (!takes_any_shape(operation) && !takes_right_hand_sides(operation)) continue;
     for (const int length : lengths) {
       const int k = 1 + below(emulated() ? 3 : 7);
@@ -246,7 +251,7 @@ TEST_P(Direct, TakesLongMatricesAndManyRightHandSides) {
 }
 
 TEST_P(Direct, KeepsNaNToItsMatrixOrColumn) {
-  for (const Operation operation : operations(3)) {
+  for (const Operation operation : direct_operations) {
     const Problem problem = any_problem(operation, 2 + below(emulated() ? 5 : 12));
     SCOPED_TRACE(describe(problem));
     const Cases hard = hard_cases(problem);
@@ -291,7 +296,7 @@ TEST_P(Direct, KeepsNaNToItsMatrixOrColumn) {
 TEST_P(Direct, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
   if (GetParam().backend != Backend::native) GTEST_SKIP() << "promised on native routes only";
   const int count = on_real_gpu() ? 401 : std::max(3, 33 / tuning().lanes | 1);
-  for (const Operation operation : operations(2)) {
+  for (const Operation operation : operations(3)) {
     const Problem problem = any_problem(operation, 3 + below(emulated() ? 4 : 17));
     const Cases others = hard_cases(problem);
     Cases cases(count, others[0]);

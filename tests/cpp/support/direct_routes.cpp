@@ -1,6 +1,7 @@
 // The tiers of Cholesky, LU, QR and their solves.
 #include <algorithm>
 
+#include "core/arena.hpp"
 #include "support/routes.hpp"
 
 namespace shoal::test {
@@ -40,8 +41,9 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   add("table");
   if (on_cpu) add("lapack").backend = Backend::vendor;
   force("fixed", {.storage = Storage::fixed});
-  const auto teams = on_cpu ? std::vector{1} : std::vector{1, 4, 16, warp, 2 * warp};
-  for (const int lanes : teams) {
+  for (const int lanes : {1, 4, 16, 32, 64, 128}) {
+    // Wide warps leave out the teams that only repeat what narrow ones show.
+    if (lanes > warps(2) || (warp == 64 && (lanes == 1 || lanes == 16))) continue;
     force("entries", {.storage = Storage::entries, .lanes = lanes});
     force("tiles", {.lanes = lanes});
   }
@@ -72,10 +74,18 @@ bool serves_directly(const Route& route, const Problem& problem) {
   if (tuning.storage == Storage::fixed) {
     return problem.rows == problem.cols && problem.rows >= 2 && problem.rows <= 4;
   }
-  // An estimate from above: the padded matrix, a few right-hand sides and a few vectors.
+  // An estimate from above: the matrix, the right-hand sides and two vectors, as padded lines.
   const DeviceProperties device = device_properties(route.device);
-  const std::size_t bytes = (problem.rows + 8) * (problem.cols + 12) * size_of(problem.dtype);
-  return bytes * std::max(device.warp_width / tuning.lanes, 1) <= device.on_chip_bytes;
+  const bool by_rows = problem.operation == Operation::lu_factor;
+  const std::int64_t length = by_rows ? problem.cols : problem.rows;
+  const bool has_identity = problem.operation == Operation::inv || problem.options.full;
+  // A team smaller than a warp would rather grow than take its right-hand sides in chunks.
+  const int teams = std::max(device.warp_width / tuning.lanes, 1);
+  const auto sides = std::min<std::int64_t>(has_identity ? length : problem.right_hand_sides,
+                                            teams > 1 ? tuning.chunk_limit : 16);
+  const std::size_t lines = (by_rows ? problem.rows : problem.cols) + sides + 2;
+  const std::size_t line = round_up(length, 4) * size_of(problem.dtype) + 16;
+  return (lines * (line + 4) + 64) * teams + 1024 <= device.on_chip_bytes;
 }
 
 }  // namespace shoal::test
