@@ -68,8 +68,11 @@ def check(clang_tidy: str, job: Job) -> bool:
     target, source, flags = job
     name = source.relative_to(ROOT)
     # The analyzer spends minutes following the branches of GoogleTest's macros. A kernel has the
-    # same paths on the GPUs as on the emulated lanes, where it is analyzed.
-    repeated = target in ("CUDA", "HIP") and name.stem.endswith("_kernels")
+    # same paths on the GPUs as on the emulated lanes, where it is analyzed. A light one has all
+    # the scalar types there, so the CPU adds none.
+    repeated = (target in ("CUDA", "HIP") and name.stem.endswith("_kernels")) or (
+        target == "CPU" and name.stem.endswith("_light_kernels")
+    )
     checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
     command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -15,7 +15,7 @@ SHOAL_DEVICE int partner_of(const Job& job, std::int64_t item, int k) {
 /// Follows one entry back through the swaps, to where it started. That is more work than swapping,
 /// but no lane waits for another or for a store of its own.
 struct Trace {
-  static constexpr int max_registers = 32;
+  [[maybe_unused]] static constexpr int max_registers = 32;
 
   Job job;
 
@@ -33,7 +33,7 @@ struct Trace {
 };
 
 struct Swap {
-  static constexpr int max_registers = 32;
+  [[maybe_unused]] static constexpr int max_registers = 32;
 
   Job job;
 

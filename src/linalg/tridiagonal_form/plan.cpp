@@ -17,12 +17,12 @@ constexpr int max_group_order = 32;
 Layout layout_of(const Problem& problem) {
   const auto n = static_cast<std::size_t>(problem.rows);
   const std::size_t element = size_of(problem.dtype);
-  const std::size_t column = odd_multiple(n * element, packet_bytes);
+  const std::size_t column_bytes = odd_multiple(n * element, packet_bytes);
   Layout layout;
   Arena arena;
-  layout.stride = static_cast<int>(column / element);
-  arena.take(column * n, packet_bytes);
-  layout.vector = arena.take(column, packet_bytes);
+  layout.stride = static_cast<int>(column_bytes / element);
+  arena.take(column_bytes * n, packet_bytes);
+  layout.vector = arena.take(column_bytes, packet_bytes);
   layout.tau = arena.take(n * element, element);
   layout.bands = arena.take(2 * n * size_of(real_dtype(problem.dtype)), element);
   layout.bytes = round_up(arena.size(), workspace_alignment);
