@@ -173,3 +173,11 @@ def test_a_sharded_batch_stays_sharded(jax, space, axis_type):
     assert "shoal_solve_triangular" in compiled.as_text()
     assert not re.search(COLLECTIVES, compiled.as_text())
     CASES["solve several"].check(space, operands, compiled(*arrays))
+
+
+def test_explicitly_sharded_right_hand_sides_are_left_to_jax(jax):
+    mesh = cpu_mesh(jax, "Explicit")
+    shardings = [jax.NamedSharding(mesh, spec) for spec in (jax.P(), jax.P("x"))]
+    operands = jax.device_put([np.eye(3), np.ones((4, 3))], shardings)
+    assert not shoal_targets(jax, lax.triangular_solve, operands)
+    assert lax.triangular_solve(*operands).addressable_shards[0].data.shape == (2, 3)
