@@ -7,6 +7,7 @@
 #include "linalg/direct/plan.hpp"
 #include "linalg/eig/layout.hpp"
 #include "linalg/spectral/tier.hpp"
+#include "shoal/threads.hpp"
 
 namespace shoal {
 namespace {
@@ -72,6 +73,13 @@ constexpr std::size_t bytes_per_lane = 256;
 constexpr std::int64_t few_lanes = 16384;
 constexpr std::int64_t few_matrices = few_lanes / 32;
 constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lower latency
+
+// For Cholesky, LU, QR and their solves: see benchmarks/direct_tiers.cpp. A matrix over
+// `crowded_bytes` has a multiprocessor to itself.
+constexpr std::size_t crowded_bytes = std::size_t{112} * 1024;
+constexpr std::size_t chunk_bytes = std::size_t{32} * 1024;
+constexpr std::int64_t few_parts = 128;
+constexpr std::int64_t many_parts = 2048;
 
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
@@ -179,13 +187,48 @@ SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
 }
 
 DirectTuning direct_tuning(const Problem& problem, Platform platform) {
-  const std::int64_t longer = std::max(problem.rows, problem.cols);
+  const direct::Needs needs = direct::needs_of(problem);
+  const std::int64_t batch = std::max<std::int64_t>(problem.batch, 1);
+  const std::size_t line_bytes = std::max<std::int64_t>(needs.length, 1) * size_of(problem.dtype);
   DirectTuning tuning;
-  if (longer <= 4) tuning.storage = Storage::fixed;
-  if (platform != Platform::cpu && longer > 8) {
-    tuning.lanes = static_cast<int>(std::bit_ceil<std::size_t>(
-        longer <= 48 ? longer / 4 : std::min<std::int64_t>(longer, 512)));
+  // A part loads and factors the matrix again: it must have much else to do, or the chip little.
+  const std::int64_t parts = std::max(std::min(few_parts / batch, needs.sides / 32),
+                                      std::min(many_parts / batch, needs.sides / 512));
+  tuning.parts = static_cast<int>(std::max<std::int64_t>(parts, 1));
+  tuning.chunk_limit =
+      static_cast<int>(std::clamp<std::size_t>(std::bit_floor(chunk_bytes / line_bytes), 128, 256));
+  const std::int64_t chunk =
+      std::min<std::int64_t>((needs.sides + tuning.parts - 1) / tuning.parts, tuning.chunk_limit);
+  const std::int64_t longer = std::max(needs.lines, needs.length);
+  if (needs.lines == needs.length && longer <= direct::max_fixed_order && chunk <= 2 * longer) {
+    tuning.storage = Storage::fixed;
+  } else if (needs.length % direct::tile_width(is_complex(problem.dtype)) == 1
+                 ? needs.length <= 5
+                 : needs.length <= 2) {
+    tuning.storage = Storage::entries;  // tiles would be mostly padding
   }
+  if (platform == Platform::cpu) {
+    tuning.parts = std::min(tuning.parts, cpu_threads());
+    return tuning;
+  }
+
+  // QR has more to do for a lane between two reductions.
+  const std::size_t bytes = (needs.lines + chunk) * line_bytes;
+  const bool reflects = problem.operation <= Operation::apply_q;
+  const int useful = static_cast<int>(std::bit_ceil(
+      static_cast<std::size_t>(std::clamp<std::int64_t>(std::max(longer, chunk), 4, 256))));
+  int lanes = std::min(lanes_for_bytes(reflects ? bytes * 7 / 8 : bytes * 9 / 8), useful);
+  if (chunk > 2 * longer)
+    lanes = std::max(lanes, static_cast<int>(std::bit_floor(static_cast<std::size_t>(chunk / 2))));
+  if (bytes > crowded_bytes) lanes = longer > 256 ? max_block_size : 256;
+  if (reflects && bytes <= crowded_bytes)
+    lanes = std::min(lanes, std::max(static_cast<int>(std::bit_ceil(
+                                         static_cast<std::size_t>(2 * (needs.lines + chunk)))),
+                                     32));
+  lanes = std::max(lanes, 1);
+  while (lanes < useful && batch * tuning.parts * lanes <= few_lanes) lanes *= 2;
+  tuning.lanes = lanes;
+  tuning.warp_panel = longer <= 256;
   return tuning;
 }
 

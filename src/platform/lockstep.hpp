@@ -19,9 +19,7 @@ void for_each_in_lockstep(const Kernel& kernel, std::int64_t count, const TeamSh
 }
 
 template <class V>
-void start_copy(V* on_chip, const V* from) {
-  *on_chip = *from;
-}
+void start_copy(V* on_chip, const V* from, bool wanted);  // a CPU loads with plain loops
 
 inline void finish_copies() {}
 

@@ -77,7 +77,7 @@ template <class Frame>
 SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
   const int n = frame.lines();
   const auto a = frame.matrix();
-  frame.load(task.a, n, direct::Part::to_diagonal);
+  frame.load(task.a, n, true);
   frame.finish_loading();
   const int info = factor(frame.team(), a, n);
   frame.sync_crew();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/exponent.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::direct {
 
@@ -31,9 +32,26 @@ struct Candidate {
 
   template <class Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of(const Team& team) const {
-    return team.reduce(*this, [](Candidate x, Candidate y) {
+    const auto better = [](Candidate x, Candidate y) {
       return x.bits > y.bits || (x.bits == y.bits && x.index < y.index) ? x : y;
-    });
+    };
+    if constexpr (Team::kind != TeamKind::lane) {
+      if (team.has_whole_warps()) return team.reduce_over_warps(best_of_warp<Team>(), better);
+    }
+    return team.reduce(*this, better);
+  }
+
+  /// A word at a time, from the highest.
+  template <class Team>
+  [[nodiscard]] SHOAL_DEVICE Candidate best_of_warp() const {
+    constexpr int low_bits = 8 * sizeof(R) - 32;
+    BitsOf<R> most = Team::warp_max(static_cast<unsigned>(bits >> low_bits));
+    if constexpr (low_bits > 0) {
+      const unsigned low = bits >> low_bits == most ? static_cast<unsigned>(bits) : 0;
+      most = most << low_bits | Team::warp_max(low);
+    }
+    return {most,
+            static_cast<int>(~Team::warp_max(bits == most ? ~static_cast<unsigned>(index) : 0))};
   }
 };
 

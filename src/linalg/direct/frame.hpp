@@ -52,14 +52,14 @@ class Frame {
   [[nodiscard]] SHOAL_DEVICE int* indices() const { return array<int>(job_.layout.indices); }
 
   /// Starts to load the first lines of the matrix.
-  SHOAL_DEVICE void load(const Input& source, int count, Part part = Part::all) const {
-    load_lines(matrix(), source, 0, count, part);
+  SHOAL_DEVICE void load(const Input& source, int count, bool triangle = false) const {
+    load_lines(matrix(), source, 0, count, triangle);
   }
 
   template <class V>
   SHOAL_DEVICE void load_vector(V* vector, const Input& source, int count) const {
     start_loading<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(source), 0), 1, count,
-                     Part::all);
+                     false);
   }
 
   SHOAL_DEVICE void finish_loading() const {
@@ -71,16 +71,16 @@ class Frame {
   SHOAL_DEVICE void sync_crew() const { crew_.lanes.sync(); }
 
   SHOAL_DEVICE void store(const Output& result, int count, int entries,
-                          Part part = Part::all) const {
+                          bool triangle = false) const {
     if (!reports() || result.data == nullptr) return;
-    store_lines<depth>(crew_, team_bytes(), matrix(), from<T>(result, 0), count, entries, part);
+    store_lines<depth>(crew_, team_bytes(), matrix(), from<T>(result, 0), count, entries, triangle);
   }
 
   template <class V>
   SHOAL_DEVICE void store_vector(V* vector, const Output& result, int count) const {
     if (!reports() || result.data == nullptr) return;
     store_lines<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(result), 0), 1, count,
-                   Part::all);
+                   false);
   }
 
   SHOAL_DEVICE void report(std::int32_t info) const {
@@ -101,7 +101,7 @@ class Frame {
       const int count = smaller(job_.chunk_lines, end - first);
       const View chunk = chunk_at(first);
       if (source.data != nullptr) {
-        load_lines(chunk, source, first, count, Part::all);
+        load_lines(chunk, source, first, count, false);
       } else {
         set_unit_lines(chunk, 0, count, first_unit + first);
       }
@@ -111,7 +111,7 @@ class Frame {
       work(chunk, count);
       sync_crew();
       store_lines<depth>(crew_, team_bytes(), chunk, from<T>(result, first), count, length(),
-                         Part::all);
+                         false);
       sync_crew();
       first += count;
     } while (first < end);
@@ -133,7 +133,7 @@ class Frame {
   }
 
  private:
-  static constexpr int depth = order == 3 ? 3 : 4;
+  static constexpr int depth = 4;
 
   [[nodiscard]] SHOAL_DEVICE int stride() const { return order > 0 ? order : job_.layout.stride; }
   [[nodiscard]] SHOAL_DEVICE int team_bytes() const { return static_cast<int>(job_.layout.bytes); }
@@ -166,9 +166,9 @@ class Frame {
   }
 
   SHOAL_DEVICE void load_lines(const View& a, const Input& source, int first, int count,
-                               Part part) const {
+                               bool triangle) const {
     if (count <= 0 || length() == 0) return;
-    start_loading<depth>(crew_, team_bytes(), a, from<T>(source, first), count, length(), part);
+    start_loading<depth>(crew_, team_bytes(), a, from<T>(source, first), count, length(), triangle);
     const int padded = View::tiles_in(length()) * View::width;
     if (padded == length()) return;
     for_lanes(team_, 0, count, [&](int i) {

@@ -124,7 +124,7 @@ Tier choose_tier(const Problem& problem, const Needs& needs, const DevicePropert
       if (lanes < width) {
         lanes *= 2;
       } else if (trial.chunk_lines > (has_workspace ? min_chunk_lines : 1)) {
-        trial.chunk_lines = divide_up(trial.chunk_lines, 2);
+        trial.chunk_lines -= trial.chunk_lines > 32 ? 16 : trial.chunk_lines / 2;
       } else {
         break;
       }

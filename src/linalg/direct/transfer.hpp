@@ -4,110 +4,109 @@
 #include "linalg/blocks/staging.hpp"
 #include "linalg/direct/tiles.hpp"
 #include "platform/lockstep.hpp"
+#include "platform/roots.hpp"
 
 namespace shoal::direct {
 
-/// The entries of each line that count. The others are taken as zeros.
-enum class Part : std::int8_t { from_diagonal = -1, all = 0, to_diagonal = 1 };
-
-SHOAL_DEVICE bool counts(Part part, int line, int position) {
-  return (position - line) * static_cast<int>(part) <= 0;
+/// For numbers below 2^20, where rounding cannot cross the half that is added.
+SHOAL_DEVICE int quick_quotient(int dividend, int divisor) {
+  return static_cast<int>((static_cast<float>(dividend) + 0.5F) *
+                          quick_reciprocal(static_cast<float>(divisor)));
 }
 
-/// Divides by multiplying. Exact while the dividend times the divisor is below 2^32.
-class QuickDivisor {
- public:
-  SHOAL_DEVICE explicit QuickDivisor(unsigned divisor) : inverse_(~0U / divisor) {}
+/// Where an entry or a packet is, or how far from another.
+struct Place {
+  int on_chip;            ///< in bytes
+  std::int64_t in_array;  ///< in bytes
+  int past_diagonal;      ///< its position in its line, less the line
 
-  SHOAL_DEVICE int operator()(unsigned dividend) const {
-    return static_cast<int>((std::uint64_t{dividend + 1} * inverse_) >> 32U);
+  friend SHOAL_DEVICE Place operator+(const Place& x, const Place& y) {
+    return {x.on_chip + y.on_chip, x.in_array + y.in_array, x.past_diagonal + y.past_diagonal};
   }
-
- private:
-  unsigned inverse_;
+  friend SHOAL_DEVICE Place operator*(unsigned times, const Place& x) {
+    return {static_cast<int>(times) * x.on_chip, times * x.in_array,
+            static_cast<int>(times) * x.past_diagonal};
+  }
 };
 
-/// An entry or a packet on chip, and its place in a caller's array.
-template <class T>
+template <class Void>
 struct Unit {
-  T* on_chip;
-  std::int64_t offset;
-  int line;
-  int position;
+  void* on_chip;
+  Void* in_array;
+  int past_diagonal;
 };
 
 /// The same lines of each team of a crew, on chip.
 template <class Lanes, class View, class Void>
-class Region {
- public:
+struct Region {
   using T = typename View::Scalar;
 
-  SHOAL_DEVICE Region(const Crew<Lanes>& crew, int team_bytes, const View& own,
-                      const Strided<Void>& array, int lines, int length)
-      : crew_(crew),
-        team_bytes_(team_bytes),
-        own_(own),
-        array_(array),
-        lines_(lines),
-        length_(length) {}
+  const Crew<Lanes>& crew;
+  int team_bytes;
+  const View& own;
+  const Strided<Void>& array;
+  int lines;
+  int length;
 
   [[nodiscard]] SHOAL_DEVICE bool moves_in_packets() const {
-    if (View::width == 1 || array_.col_stride != 1) return false;
-    const auto starts = static_cast<std::uintptr_t>(array_.batch_stride | array_.row_stride);
-    return (reinterpret_cast<std::uintptr_t>(array_.data) | (starts | length_) * sizeof(T)) %
-               packet_bytes ==
-           0;
+    if (View::width == 1 || array.col_stride != 1) return false;
+    const auto steps = static_cast<std::uintptr_t>(array.batch_stride | array.row_stride | length);
+    return (reinterpret_cast<std::uintptr_t>(array.data) | steps * sizeof(T)) % packet_bytes == 0;
   }
 
-  /// `use(unit, load(unit))` for units of `Size` entries, in the order of the caller's array.
+  /// `use(unit, load(unit))` for units of `Size` entries, `Depth` at a time. Neighbouring lanes
+  /// take neighbours in a *run* of the caller's array. Each keeps its place from team to team, or
+  /// from run to run where the teams are few, so that its addresses are mere sums.
   template <int Size, int Depth, class Load, class Use>
   SHOAL_DEVICE void for_each_unit(const Load& load, const Use& use) const {
-    const bool along = Size > 1 ||
-                       StridedView<T>{nullptr, array_.row_stride, array_.col_stride}.by_rows() ||
-                       lines_ == 1;
-    const int inner = along ? length_ / Size : lines_;
-    const int outer = along ? lines_ : length_;
-    const std::int64_t inner_step = along ? array_.col_stride * Size : array_.row_stride;
-    const std::int64_t outer_step = along ? array_.row_stride : array_.col_stride;
-    const QuickDivisor by_inner(inner);
-    const QuickDivisor by_outer(outer);
-    const auto locate = [&](int index) {
-      const int run = by_inner(index);
-      const int team = by_outer(run);
-      const int i = index - run * inner;
-      const int o = run - team * outer;
-      const int line = along ? o : i;
-      const int position = along ? i * Size : o;
-      const int shift = (team - crew_.own) * team_bytes_;
-      return Unit<T>{
-          reinterpret_cast<T*>(reinterpret_cast<std::byte*>(&own_(line, position)) + shift),
-          static_cast<unsigned>(team) * array_.batch_stride +
-              static_cast<unsigned>(o) * outer_step + static_cast<unsigned>(i) * inner_step,
-          line, position};
-    };
-    const int total = crew_.count * inner * outer;
-    const int step = crew_.lanes.size();
-    int index = crew_.lanes.rank();
-    const auto fetch = [&](int at) {
-      const Unit<T> unit = locate(at);
-      return Pair<Unit<T>, decltype(load(unit))>{unit, load(unit)};
-    };
-    const auto put = [&](int, const auto& fetched) { use(fetched.first, fetched.second); };
-    if constexpr (Depth > 1) {
-      SHOAL_UNROLL(1)
-      while (index + (Depth - 1) * step < total) load_then_use<Depth>(index, step, fetch, put);
-    }
-    SHOAL_UNROLL(1)
-    while (index < total) load_then_use<1>(index, step, fetch, put);
-  }
+    using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+    constexpr int entry = sizeof(T);
+    constexpr int unit = Size * entry;
+    const bool along = Size > 1 || lines == 1 || (array.col_stride == 1 && length > 1);
+    const Place next_in_line{unit, array.col_stride * unit, Size};
+    const Place next_line{own.stride * entry, array.row_stride * entry, -1};
+    const Place next_team{team_bytes, array.batch_stride * entry, 0};
+    const Place next_in_run = along ? next_in_line : next_line;
+    const Place next_run = along ? next_line : next_in_line;
+    const int run_length = along ? length / Size : lines;
+    const int runs = along ? lines : length;
 
- private:
-  const Crew<Lanes>& crew_;
-  int team_bytes_;
-  const View& own_;
-  const Strided<Void>& array_;
-  int lines_;
-  int length_;
+    const bool by_teams = crew.capacity >= 4 || lines == 1;
+    const int places = by_teams ? length / Size * lines : run_length;
+    const int stops = by_teams ? crew.count : runs;
+    const Place next_stop = by_teams ? next_team : next_run;
+    const int abreast = larger(quick_quotient(crew.lanes.size(), places), 1);
+    const int first_stop = abreast > 1 ? quick_quotient(crew.lanes.rank(), places) : 0;
+    if (first_stop >= abreast) return;
+    const Place step = abreast * next_stop;
+    const int before = crew.own * team_bytes;
+    std::byte* const first = reinterpret_cast<std::byte*>(own.near) - before;
+
+    SHOAL_UNROLL(1)
+    for (int team = 0; team < (by_teams ? 1 : crew.count); ++team) {
+      SHOAL_UNROLL(1)
+      for (int place = crew.lanes.rank() - first_stop * places; place < places;
+           place += crew.lanes.size()) {
+        const int run = quick_quotient(place, run_length);
+        const Place start = (by_teams ? first_stop : team) * next_team +
+                            (by_teams ? run : first_stop) * next_run +
+                            (place - run * run_length) * next_in_run;
+        std::byte* on_chip = first + start.on_chip;
+        Byte* in_array = static_cast<Byte*>(array.data) + start.in_array;
+        int past_diagonal = start.past_diagonal;
+        const auto fetch = [&](int) {
+          const Unit<Void> here{on_chip, in_array, past_diagonal};
+          on_chip += step.on_chip;
+          in_array += step.in_array;
+          past_diagonal += step.past_diagonal;
+          return Pair<Unit<Void>, decltype(load(here))>{here, load(here)};
+        };
+        pipelined<Lanes, Depth>(first_stop, stops, abreast, fetch, [&](int, const auto& fetched) {
+          use(fetched.first, fetched.second);
+        });
+      }
+    }
+  }
 };
 
 /// Whether a crew moves its matrices together. Otherwise it is one team.
@@ -115,76 +114,65 @@ template <class Lanes, class View>
 inline constexpr bool moves_together =
     Lanes::kind != TeamKind::lane && View::memory == Memory::on_chip;
 
-/// Starts to fill the lines from `source`, whose first matrix is the crew's first. `Depth` units
-/// are in the works at once.
+/// Starts to fill the lines from `source`, whose first matrix is the crew's first. A `triangle` has
+/// zeros past the diagonal, except within its tile.
 template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const View& own,
-                                const Input& source, int lines, int length, Part part) {
+                                const Input& source, int lines, int length, bool triangle) {
   using T = typename View::Scalar;
   using R = Real<T>;
   if (lines == 0 || length == 0) return;
   if constexpr (moves_together<Lanes, View>) {
-    const Region region(crew, team_bytes, own, source, lines, length);
-    const auto from = [&](const Unit<T>& unit) {
-      return static_cast<const R*>(source.data) + unit.offset * (is_complex_v<T> ? 2 : 1);
+    const Region<Lanes, View, const void> region{crew, team_bytes, own, source, lines, length};
+    const auto copy = [&]<int Size, class Piece>() {
+      region.template for_each_unit<Size, Depth>(
+          [](const Unit<const void>& unit) { return static_cast<const Piece*>(unit.in_array); },
+          [&](const Unit<const void>& unit, const Piece* pieces) {
+            unrolled<Size * sizeof(T) / sizeof(Piece)>([&](int k) {
+              target::start_copy(static_cast<Piece*>(unit.on_chip) + k, pieces + k,
+                                 !triangle || unit.past_diagonal <= 0);
+            });
+          });
     };
     if (region.moves_in_packets()) {
-      region.template for_each_unit<packet_size<T>, 2>(
-          from, [&](const Unit<T>& unit, const R* entry) {
-            if (counts(part, unit.line, unit.position) ||
-                counts(part, unit.line, unit.position + packet_size<T> - 1)) {
-              target::start_copy(packets(unit.on_chip), reinterpret_cast<const Packet<T>*>(entry));
-            } else {
-              *packets(unit.on_chip) = filled_packet(T{0});
-            }
-          });
-      return;
+      copy.template operator()<packet_size<T>, Packet<T>>();
+    } else {
+      copy.template operator()<1, R>();  // an input need only be aligned to its real type
     }
-    region.template for_each_unit<1, Depth>(from, [&](const Unit<T>& unit, const R* entry) {
-      if (counts(part, unit.line, unit.position)) {
-        // An input need only be aligned to its real type.
-        unrolled<is_complex_v<T> ? 2 : 1>(
-            [&](int k) { target::start_copy(reinterpret_cast<R*>(unit.on_chip) + k, entry + k); });
-      } else {
-        *unit.on_chip = T{0};
-      }
-    });
   } else {
     const InputView<T> from(source, 0);
     for_each_entry<Depth>(
         crew.lanes, lines, length, from.by_rows(),
-        [&](int i, int j) { return counts(part, i, j) ? from(i, j) : T{0}; },
+        [&](int i, int j) { return triangle && j > i ? T{0} : from(i, j); },
         [&](int i, int j, T value) { own(i, j) = value; });
   }
 }
 
-/// The way back. The crew has synced.
+/// The way back, with zeros past the diagonal of a `triangle`. The crew has synced.
 template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const View& own,
-                              const Output& result, int lines, int length, Part part) {
+                              const Output& result, int lines, int length, bool triangle) {
   using T = typename View::Scalar;
   if (lines == 0 || length == 0) return;
   if constexpr (moves_together<Lanes, View>) {
-    const Region region(crew, team_bytes, own, result, lines, length);
-    T* const to = static_cast<T*>(result.data);
-    if (region.moves_in_packets()) {
-      region.template for_each_unit<packet_size<T>, Depth>(
-          [&](const Unit<T>& unit) { return *packets(unit.on_chip); },
-          [&](const Unit<T>& unit, const Packet<T>& packet) {
-            *packets(to + unit.offset) = make_packet<T>([&](int u) {
-              return counts(part, unit.line, unit.position + u) ? packet.at[u] : T{0};
-            });
+    const Region<Lanes, View, void> region{crew, team_bytes, own, result, lines, length};
+    const auto copy = [&]<int Size>() {
+      using Piece = Tile<T, Size>;
+      region.template for_each_unit<Size, Depth>(
+          [](const Unit<void>& unit) { return *static_cast<const Piece*>(unit.on_chip); },
+          [&](const Unit<void>& unit, const Piece& piece) {
+            *static_cast<Piece*>(unit.in_array) = Piece::of(
+                [&](int u) { return triangle && unit.past_diagonal + u > 0 ? T{0} : piece[u]; });
           });
-      return;
+    };
+    if (packet_size<T> > 1 && region.moves_in_packets()) {
+      copy.template operator()<packet_size<T>>();
+    } else {
+      copy.template operator()<1>();
     }
-    region.template for_each_unit<1, Depth>(
-        [&](const Unit<T>& unit) { return *unit.on_chip; },
-        [&](const Unit<T>& unit, T value) {
-          to[unit.offset] = counts(part, unit.line, unit.position) ? value : T{0};
-        });
   } else {
     store_entries(crew.lanes, matrix_of<T>(result, 0), lines, length,
-                  [&](int i, int j) { return counts(part, i, j) ? own(i, j) : T{0}; });
+                  [&](int i, int j) { return triangle && j > i ? T{0} : own(i, j); });
   }
 }
 

@@ -82,12 +82,9 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
 template <class Frame>
 SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
   using T = typename Frame::T;
-  using direct::Part;
   const int n = frame.lines();
   if (frame.prepares()) {
-    Part part = task.lower == Diagonal::absent ? Part::from_diagonal : Part::all;
-    if (task.upper == Diagonal::absent || task.mirrors) part = Part::to_diagonal;
-    frame.load(task.a, n, part);
+    frame.load(task.a, n);
     if (task.given_pivots.data != nullptr) frame.load_vector(frame.indices(), task.given_pivots, n);
   }
   const auto solve = [&](const auto& chunk, int count) {

@@ -72,17 +72,17 @@ SHOAL_DEVICE void reflect_and_measure(const Team& team, const View& a, int rows,
   const int tiles = View::tiles_in(rows);
   const int diagonal = j - head * width;
   const Tile* const v = a[j];
-  const Tile top = below<View>(v, head, j);
+  // The first tile of the reflector, with its 1.
+  const Tile stored = below<View>(v, head, j);
+  const Tile top =
+      Tile::of([&](int w) { return stored[w] + T{static_cast<Real<T>>(w == diagonal)}; });
   search.best = {0, j + 1};
   direct::for_lines(team, j + 1, cols, tiles - head, [&](const auto& share) {
     Tile* const own = a[share.line];
     const auto load = [&](int t) { return Loaded{v[t], own[t]}; };
     Tile old = Tile::zero();
     if (share.leads()) old = own[head];
-    Tile sums = Tile::of([&](int w) {
-      if (w == diagonal) return old[w];
-      return w > diagonal ? conj(top[w]) * old[w] : T{0};
-    });
+    Tile sums = Tile::of([&](int w) { return w >= diagonal ? conj(top[w]) * old[w] : T{0}; });
     share.template steps<Tile>(head + 1, tiles, load, [&](int, const Loaded& x) {
       sums = Tile::of([&](int w) { return multiply_add(conj(x.first[w]), x.second[w], sums[w]); });
     });
@@ -93,10 +93,7 @@ SHOAL_DEVICE void reflect_and_measure(const Team& team, const View& a, int rows,
     typename Search<View>::Square square{};
     if (share.leads()) {
       const Tile updated = old.plus(weight, top);
-      own[head] = Tile::of([&](int w) {
-        if (w == diagonal) return old[w] + weight;
-        return w > diagonal ? updated[w] : old[w];
-      });
+      own[head] = Tile::of([&](int w) { return w >= diagonal ? updated[w] : old[w]; });
       square =
           search.add(square, Tile::of([&](int w) { return w > diagonal ? updated[w] : T{0}; }));
     }

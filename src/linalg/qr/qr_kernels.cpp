@@ -57,8 +57,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
     factor(frame, task, smaller(rows, cols));
   }
   frame.sync_crew();
-  frame.store(task.r, cols, Frame::order > 0 ? rows : task.r_rows,
-              task.packed ? direct::Part::all : direct::Part::to_diagonal);
+  frame.store(task.r, cols, Frame::order > 0 ? rows : task.r_rows, !task.packed);
   frame.store_vector(tau, task.tau, smaller(rows, cols));
   frame.store_vector(frame.indices(), task.order, cols);
   frame.sync_crew();

@@ -22,6 +22,8 @@ class LockstepTeam {
   [[nodiscard]] SHOAL_DEVICE int rank() const { return rank_; }
   [[nodiscard]] SHOAL_DEVICE int size() const { return size_; }
 
+  [[nodiscard]] SHOAL_DEVICE bool has_whole_warps() const { return size_ >= warp_width(); }
+
   SHOAL_DEVICE void sync() const {
     if (size_ > warp_width()) {
       sync_block();
@@ -59,8 +61,22 @@ class LockstepTeam {
 
   template <class V, class Combine>
   [[nodiscard]] SHOAL_DEVICE V reduce(V value, Combine combine) const {
+    return reduce_over_warps(reduce_in_warp(value, 1, combine), combine);
+  }
+
+  /// The largest value of the caller's whole warp, which recent GPUs find in one instruction.
+  static SHOAL_DEVICE unsigned warp_max(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(~0U, value);
+#else
+    return team_max(WarpTeam(), value);
+#endif
+  }
+
+  /// The rest of `reduce`, once each warp's lanes agree.
+  template <class V, class Combine>
+  [[nodiscard]] SHOAL_DEVICE V reduce_over_warps(V value, Combine combine) const {
     static_assert(sizeof(V) <= lockstep_exchange_bytes);
-    value = reduce_in_warp(value, 1, combine);
     if (size_ <= warp_width()) return value;
     auto* parts = reinterpret_cast<V*>(exchange_);
     const auto width = static_cast<unsigned>(warp_width());
@@ -120,17 +136,20 @@ void for_each_in_lockstep(const Kernel& kernel, std::int64_t count, const TeamSh
 }
 
 /// Starts to copy 4, 8 or 16 bytes from device memory to the chip, with no register to wait in.
+/// Unless they are `wanted`, it reads nothing and writes zeros.
 template <class V>
-SHOAL_DEVICE void start_copy(V* on_chip, const V* from) {
+SHOAL_DEVICE void start_copy(V* on_chip, const V* from, bool wanted) {
 #if __CUDA_ARCH__ >= 800
   const auto to = static_cast<unsigned>(__cvta_generic_to_shared(on_chip));
+  const unsigned bytes = wanted ? sizeof(V) : 0;
   if constexpr (sizeof(V) == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(V)));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
+                 "n"(sizeof(V)), "r"(bytes));
   }
 #else
-  *on_chip = *from;
+  *on_chip = wanted ? *from : V{};
 #endif
 }
 
