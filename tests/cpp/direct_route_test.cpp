@@ -24,6 +24,9 @@ class Direct : public RouteTest {
  protected:
   static bool on_real_gpu() { return GetParam().device.platform != Platform::cpu && !emulated(); }
 
+  /// The emulated lanes are slow, and so are a GPU's allocations and copies over so many tiers.
+  static bool takes_samples() { return emulated() || (on_real_gpu() && GetParam().direct_tuning); }
+
   static DirectTuning tuning() {
     return GetParam().direct_tuning ? GetParam().direct_tuning({}) : DirectTuning{.lanes = 8};
   }
@@ -43,10 +46,15 @@ class Direct : public RouteTest {
     return items;
   }
 
-  /// All of them, or a few on the emulated lanes.
-  std::vector<Operation> operations(std::size_t few) {
+  /// All of them, or a few as a sample. Each test takes others, and Quick* all.
+  std::vector<Operation> operations(std::size_t few = std::size(direct_operations)) {
     const std::vector all(std::begin(direct_operations), std::end(direct_operations));
-    return emulated() ? some_of(few, all) : all;
+    if (on_real_gpu()) few = std::min<std::size_t>(few, 4);
+    return takes_samples() ? some_of(few, all) : all;
+  }
+
+  std::vector<Dtype> dtypes() {
+    return some_of<Dtype>(sanitized || takes_samples() ? 1 : 4, {all_dtypes, all_dtypes + 4});
   }
 
   Dtype any_dtype() { return all_dtypes[below(4)]; }
@@ -173,10 +181,11 @@ TEST_P(Direct, QuicklyDoesQr) {
 }
 
 TEST_P(Direct, TakesEveryOptionInEveryLayout) {
-  for (const Operation operation : direct_operations) {
+  for (const Operation operation : operations()) {
     const auto all = every_option(operation);
-    for (const Options& options : some_of(emulated() ? 1 + all.size() / 12 : all.size(), all)) {
-      for (const Dtype dtype : some_of<Dtype>(sanitized ? 1 : 4, {all_dtypes, all_dtypes + 4})) {
+    for (const Options& options :
+         some_of(takes_samples() ? 1 + all.size() / 12 : all.size(), all)) {
+      for (const Dtype dtype : dtypes()) {
         const Problem problem =
             any_problem(operation, 1 + below(emulated() ? 6 : 18), dtype, options);
         Cases cases = random_cases(problem, emulated() ? 2 : one_of<int>({1, 2, 5}));
@@ -197,8 +206,8 @@ TEST_P(Direct, TakesEveryOptionInEveryLayout) {
 }
 
 TEST_P(Direct, SolvesHardMatrices) {
-  for (const Operation operation : direct_operations) {
-    if (sanitized) {
+  for (const Operation operation : operations()) {
+    if (sanitized || takes_samples()) {
       expect_hard_cases_solved(any_problem(operation, 2 + below(emulated() ? 10 : 16)),
                                emulated() ? std::max(128 / tuning().lanes, 3) : 99);
       continue;
@@ -221,11 +230,11 @@ TEST_P(Direct, SolvesLargerMatrices) {
     }
     return;
   }
-  for (const Operation operation : direct_operations) {
+  for (const Operation operation : operations()) {
     std::vector sides{sanitized ? 35 : one_of<int>({32, 35, 64, 70})};
     if (on_real_gpu()) sides.push_back(one_of<int>({77, 96, 128, 141}));
-    if (on_real_gpu() && !GetParam().direct_tuning) sides.push_back(263);
-    for (const int k : sides) {
+    if (on_real_gpu() && !takes_samples()) sides.push_back(263);
+    for (const int k : some_of(takes_samples() ? 1 : 3, sides)) {
       expect_hard_cases_solved(any_problem(operation, k), k < 100 && !sanitized ? 3 : 1);
     }
   }
@@ -236,7 +245,7 @@ TEST_P(Direct, TakesLongMatricesAndManyRightHandSides) {
   // Too long for the chip, or only just short enough.
   if (!sanitized && !GetParam().direct_tuning)
     lengths.insert(lengths.end(), {1531, on_real_gpu() ? 20011 : 6007});
-  for (const Operation operation : direct_operations) {
+  for (const Operation operation : operations()) {
     if (!takes_any_shape(operation) && !takes_right_hand_sides(operation)) continue;
     for (const int length : lengths) {
       const int k = 1 + below(emulated() ? 3 : 7);
@@ -251,8 +260,10 @@ TEST_P(Direct, TakesLongMatricesAndManyRightHandSides) {
 }
 
 TEST_P(Direct, KeepsNaNToItsMatrixOrColumn) {
-  for (const Operation operation : direct_operations) {
-    const Problem problem = any_problem(operation, 2 + below(emulated() ? 5 : 12));
+  for (const Operation operation : operations()) {
+    // LAPACK's route hands these to the native kernel, which at this size needs a workspace.
+    const bool large = GetParam().backend == Backend::vendor && !sanitized && below(2) == 0;
+    const Problem problem = any_problem(operation, large ? 115 : 2 + below(emulated() ? 5 : 12));
     SCOPED_TRACE(describe(problem));
     const Cases hard = hard_cases(problem);
     // Among zeros, where a shortcut would swallow it, and among numbers.
@@ -323,10 +334,6 @@ class DirectConventions : public Direct {
   static Case table(const Problem& problem, const std::function<Number(int, int)>& entry) {
     const int n = static_cast<int>(problem.rows);
     return {"", {rounded(tabulate(n, n, entry), problem.dtype)}};
-  }
-
-  std::vector<Dtype> dtypes() {
-    return some_of<Dtype>(emulated() ? 1 : 4, {all_dtypes, all_dtypes + 4});
   }
 };
 
@@ -419,7 +426,7 @@ TEST_P(DirectTable, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) 
   for (const Operation operation : direct_operations) {
     const auto all_options = every_option(operation);
     for (std::int64_t k = 1; k <= max_short_side && !HasFailure(); k += k < 256 ? 1 : k) {
-      for (const Dtype dtype : some_of<Dtype>(sanitized ? 1 : 4, {all_dtypes, all_dtypes + 4})) {
+      for (const Dtype dtype : dtypes()) {
         const auto last_free = static_cast<std::int64_t>(48 * 1024 / size_of(dtype)) / k;
         for (const std::int64_t m :
              {k, k + 1, 5 * k, last_free, last_free + 1, 4 * last_free, std::int64_t{1} << 30}) {
@@ -437,7 +444,7 @@ TEST_P(DirectTable, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) 
 
 TEST_P(DirectTable, TakesEmptyBatchesMatricesAndRightHandSides) {
   for (const Operation operation : direct_operations) {
-    for (const Options& options : some_of(12, every_option(operation))) {
+    for (const Options& options : some_of(on_real_gpu() ? 2 : 12, every_option(operation))) {
       for (const auto& [rows, cols, sides] :
            {std::array{0, 0, 2}, {0, 3, 2}, {5, 0, 2}, {3, 3, 0}}) {
         Problem problem = direct_problem(operation, any_dtype(), rows, cols, options, sides);

@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <iostream>
 #include <latch>
 #include <map>
+#include <numeric>
 #include <shared_mutex>
 #include <stdexcept>
 #include <string>
@@ -20,6 +22,7 @@
 #include "shoal/libraries.hpp"
 #include "shoal/problem.hpp"
 #include "support/checks.hpp"
+#include "support/direct.hpp"
 #include "support/inputs.hpp"
 
 namespace shoal::external {
@@ -134,7 +137,8 @@ class LapackDeathTest : public testing::Test {
   }
 
   [[noreturn]] static void report_plans() {
-    for (const Operation operation : {Operation::eig, Operation::eigh, Operation::svd}) {
+    for (const Operation operation : {Operation::eig, Operation::eigh, Operation::svd,
+                                      Operation::inv, Operation::det, Operation::qr}) {
       std::cerr << vendor_route({.operation = operation, .rows = 3, .cols = 3}) << "; ";
     }
     std::exit(0);
@@ -166,6 +170,42 @@ class LapackDeathTest : public testing::Test {
     const test::Matrix a = test::random_matrix(5, 9, problem.dtype, 1);
     test::expect_solution(problem, a, test::run_on(plan(problem, {}), {a})[0]);
     std::exit(HasFailure() ? 1 : 0);
+  }
+
+  /// Offers a dgetrf, a dgeqrf and a dtrtrs that leave the matrix as it is.
+  static void offer_idle_routines() {
+    using Routines = LapackRoutines<double>;
+    Routines::Lu* const lu = [](auto, auto n, auto, auto, auto pivots, auto) {
+      std::iota(pivots, pivots + *n, 1);
+    };
+    Routines::Qr* const qr = [](auto, auto n, auto, auto, auto tau, auto work, auto work_size,
+                                auto) {
+      *work = 1;
+      std::fill_n(tau, *work_size < 0 ? 0 : *n, 0);
+    };
+    Routines::Substitute* const substitute = [](auto...) {};
+    offer_altered({{"dgetrf", reinterpret_cast<void*>(lu)},
+                   {"dgeqrf", reinterpret_cast<void*>(qr)},
+                   {"dtrtrs", reinterpret_cast<void*>(substitute)}});
+  }
+
+  /// Names the matrices that those routines did not get, or whose results were not kept.
+  [[noreturn]] static void report_handed_to_native(Operation operation, const Options& options) {
+    Problem problem = test::direct_problem(operation, Dtype::float64, 5, 5, options, 2);
+    problem.backend = Backend::vendor;
+    std::vector<test::Case> cases = test::hard_cases(problem);
+    std::erase_if(cases, [](const test::Case& one) {
+      return one.name != "random" && one.name != "subnormal" && !one.name.starts_with("near 1e");
+    });
+    cases.push_back({"NaN", cases[0].inputs});
+    cases.back().inputs[0](1, 0) = NAN;
+    problem.batch = std::ssize(cases);
+    const auto results = test::run_cases(plan(problem, {}), cases);
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      if (!same_bits(results[k].outputs[0], cases[k].inputs.back()))
+        std::cerr << cases[k].name << ";";
+    }
+    std::exit(0);
   }
 
   static void race_to_first_use() {
@@ -211,6 +251,18 @@ TEST_F(AlteredLapackDeathTest, LosesOnlyTheRouteWhoseRoutineIsMissing) {
               "LAPACK dgeev; eigh: the LAPACK from the host has no dsyevd; LAPACK dgesdd");
   EXPECT_EXIT((offer_altered({{"dgesvd", nullptr}}), report_plans()), testing::ExitedWithCode(0),
               "LAPACK dgeev; LAPACK dsyevd; svd: the LAPACK from the host has no dgesvd");
+  EXPECT_EXIT((offer_altered({{"dtrtrs", nullptr}, {"dorgqr", nullptr}}), report_plans()),
+              testing::ExitedWithCode(0),
+              "inv: .* has no dtrtrs; LAPACK dgetrf; qr: .* has no dorgqr");
+}
+
+TEST_F(AlteredLapackDeathTest, LeavesToTheNativeKernelOnlyWhatItCannotBeTrustedWith) {
+  EXPECT_EXIT((offer_idle_routines(), report_handed_to_native(Operation::lu_factor, {})),
+              testing::ExitedWithCode(0), "^subnormal;NaN;$");
+  EXPECT_EXIT((offer_idle_routines(), report_handed_to_native(Operation::solve_triangular, {})),
+              testing::ExitedWithCode(0), "^subnormal;NaN;$");
+  EXPECT_EXIT((offer_idle_routines(), report_handed_to_native(Operation::qr, {.packed = true})),
+              testing::ExitedWithCode(0), "^NaN;$");
 }
 
 TEST_F(AlteredLapackDeathTest, TriesIterationWhereDivideAndConquerFails) {

@@ -73,7 +73,12 @@ class RouteTest : public testing::TestWithParam<Route> {
  protected:
   void SetUp() override {
     if (const std::string why = obstacle(GetParam()); !why.empty()) GTEST_SKIP() << why;
+    anchor_.emplace(GetParam().device, 1);
   }
+
+ private:
+  /// So that a GPU's driver keeps its page of small allocations mapped from one call to the next.
+  std::optional<DeviceBuffer> anchor_;
 };
 
 }  // namespace shoal::test
