@@ -395,8 +395,9 @@ TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
 
 class DirectTable : public Direct {
  protected:
+  static constexpr std::size_t free_bytes = std::size_t{48} * 1024;
+
   static void expect_lean(Problem problem) {
-    constexpr std::size_t free_bytes = std::size_t{48} * 1024;
     const auto bytes_of = [](const auto& matrix) {
       return matrix.rows * matrix.cols * size_of(matrix.dtype);
     };
@@ -427,7 +428,7 @@ TEST_P(DirectTable, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) 
     const auto all_options = every_option(operation);
     for (std::int64_t k = 1; k <= max_short_side && !HasFailure(); k += k < 256 ? 1 : k) {
       for (const Dtype dtype : dtypes()) {
-        const auto last_free = static_cast<std::int64_t>(48 * 1024 / size_of(dtype)) / k;
+        const auto last_free = static_cast<std::int64_t>(free_bytes / size_of(dtype)) / k;
         for (const std::int64_t m :
              {k, k + 1, 5 * k, last_free, last_free + 1, 4 * last_free, std::int64_t{1} << 30}) {
           if (m < k || (m > k && !takes_any_shape(operation))) continue;

@@ -1,9 +1,10 @@
+#include "linalg/lu/lapack_route.hpp"
+
 #include <algorithm>
 #include <cstdint>
 
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/lu/determinant.hpp"
-#include "linalg/lu/lapack_route.hpp"
 
 namespace shoal::lu {
 namespace {

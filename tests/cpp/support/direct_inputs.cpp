@@ -69,6 +69,12 @@ class Families {
     return i == j ? !problem_.options.unit_diagonal : (i < j) == problem_.options.upper;
   }
 
+  /// Whether an entry is the same whatever the scale of the matrix that was factored.
+  [[nodiscard]] bool keeps_size(int i, int j) const {
+    return takes_reflectors(problem_.operation) || problem_.options.unit_diagonal ||
+           (is(lu_solve) && i > j);
+  }
+
   /// Such that each reflector is unitary. Where the vector is trivial, so is the reflector.
   [[nodiscard]] Matrix tau_for(const Matrix& a) const {
     return tabulate(static_cast<int>(problem_.reflectors), 1, [&](int j, int) -> Number {
@@ -116,11 +122,7 @@ class Families {
   /// The matrix that is factored, or whose factors are given, is 2^exponent times a typical one.
   void add_scaled(const std::string& name, int exponent) {
     const Matrix a = scaled(typical_, is(cho_solve) ? exponent / 2 : exponent);
-    const auto entry = [&](int i, int j) {
-      const bool keeps_size = takes_reflectors(problem_.operation) ||
-                              problem_.options.unit_diagonal || (is(lu_solve) && i > j);
-      return keeps_size ? typical_(i, j) : a(i, j);
-    };
+    const auto entry = [&](int i, int j) { return keeps_size(i, j) ? typical_(i, j) : a(i, j); };
     add(name, tabulate(rows_, cols_, entry), exponent);
   }
 
@@ -189,8 +191,7 @@ class Families {
   void add_factors() {
     add("ones", [](int, int) { return 1; });
     add("graded diagonal", [&](int i, int j) {
-      const bool scales = !problem_.options.unit_diagonal && !(is(lu_solve) && i > j);
-      return typical_(i, j) * (scales ? grade(std::min(i, j)) : 1);
+      return typical_(i, j) * (keeps_size(i, j) ? 1 : grade(std::min(i, j)));
     });
     add("zeros on the diagonal",
         [&](int i, int j) { return i == j && i >= rows_ / 2 && i % 3 != 0 ? 0 : typical_(i, j); });
