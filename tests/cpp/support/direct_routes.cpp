@@ -55,6 +55,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   }
   spill("spilled_wholly", {.lanes = warp, .chunk_limit = 4}, false, true);
   spill("spilled_partly", {.lanes = warps(2)}, true, true);
+  spill("spilled_in_parts", {.lanes = warps(2), .parts = 2}, true, true);
   spill("spilled_with_sides", {.lanes = warps(2), .warp_panel = false}, false, false);
   spill("spilled_partly_with_sides", {.lanes = warps(3), .chunk_limit = 3}, true, false);
 }
