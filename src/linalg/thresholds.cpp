@@ -74,12 +74,20 @@ constexpr std::int64_t few_lanes = 16384;
 constexpr std::int64_t few_matrices = few_lanes / 32;
 constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lower latency
 
-// For Cholesky, LU, QR and their solves: see benchmarks/direct_tiers.cpp. A matrix over
-// `crowded_bytes` has a multiprocessor to itself.
-constexpr std::size_t crowded_bytes = std::size_t{112} * 1024;
+// For Cholesky, and for LU, QR and the solves: the most bytes, of a matrix and a chunk of right-hand
+// sides, that are best with 1, 2, 4, ... lanes. See benchmarks/direct_tiers.cpp.
+constexpr std::size_t cholesky_bytes[] = {130, 300, 1200, 2500, 5500, 18000, 45000, 115000, 400000};
+constexpr std::size_t direct_bytes[] = {280, 900, 1500, 4600, 10000, 18000, 40000, 115000, 400000};
+// A longer panel has enough to do for a whole block.
+constexpr std::int64_t max_warp_panel = 256;
 constexpr std::size_t chunk_bytes = std::size_t{32} * 1024;
-constexpr std::int64_t few_parts = 128;
-constexpr std::int64_t many_parts = 2048;
+// A part loads or factors its matrix again, so it needs many right-hand sides unless the GPU idles.
+struct Parts {
+  std::int64_t teams;
+  std::int64_t sides;
+};
+constexpr Parts idle_gpu{128, 32};
+constexpr Parts busy_gpu{2048, 512};
 
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
@@ -189,46 +197,33 @@ SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
 DirectTuning direct_tuning(const Problem& problem, Platform platform) {
   const direct::Needs needs = direct::needs_of(problem);
   const std::int64_t batch = std::max<std::int64_t>(problem.batch, 1);
-  const std::size_t line_bytes = std::max<std::int64_t>(needs.length, 1) * size_of(problem.dtype);
-  DirectTuning tuning;
-  // A part loads and factors the matrix again: it must have much else to do, or the chip little.
-  const std::int64_t parts = std::max(std::min(few_parts / batch, needs.sides / 32),
-                                      std::min(many_parts / batch, needs.sides / 512));
-  tuning.parts = static_cast<int>(std::max<std::int64_t>(parts, 1));
-  tuning.chunk_limit =
-      static_cast<int>(std::clamp<std::size_t>(std::bit_floor(chunk_bytes / line_bytes), 128, 256));
-  const std::int64_t chunk =
-      std::min<std::int64_t>((needs.sides + tuning.parts - 1) / tuning.parts, tuning.chunk_limit);
   const std::int64_t longer = std::max(needs.lines, needs.length);
-  if (needs.lines == needs.length && longer <= direct::max_fixed_order && chunk <= 2 * longer) {
+  const std::size_t line_bytes = std::max<std::int64_t>(needs.length, 1) * size_of(problem.dtype);
+  const auto parts = [&](Parts rule) {
+    return static_cast<int>(std::min(rule.teams / batch, needs.sides / rule.sides));
+  };
+  DirectTuning tuning;
+  tuning.parts = std::max({parts(idle_gpu), parts(busy_gpu), 1});
+  if (platform == Platform::cpu) tuning.parts = std::min(tuning.parts, cpu_threads());
+  tuning.chunk_limit = chunk_bytes / line_bytes >= 256 ? 256 : 128;
+  const std::int64_t chunk = std::min<std::int64_t>(needs.sides / tuning.parts, tuning.chunk_limit);
+  const bool many_sides = chunk > 2 * longer;
+  if (needs.lines == needs.length && longer <= direct::max_fixed_order && !many_sides) {
     tuning.storage = Storage::fixed;
-  } else if (needs.length % direct::tile_width(is_complex(problem.dtype)) == 1
-                 ? needs.length <= 5
-                 : needs.length <= 2) {
+  } else if (needs.length < needs.tile_width || needs.length == needs.tile_width + 1) {
     tuning.storage = Storage::entries;  // tiles would be mostly padding
   }
-  if (platform == Platform::cpu) {
-    tuning.parts = std::min(tuning.parts, cpu_threads());
-    return tuning;
-  }
+  if (platform == Platform::cpu) return tuning;
 
-  // QR has more to do for a lane between two reductions.
-  const std::size_t bytes = (needs.lines + chunk) * line_bytes;
-  const bool reflects = problem.operation <= Operation::apply_q;
-  const int useful = static_cast<int>(std::bit_ceil(
-      static_cast<std::size_t>(std::clamp<std::int64_t>(std::max(longer, chunk), 4, 256))));
-  int lanes = std::min(lanes_for_bytes(reflects ? bytes * 7 / 8 : bytes * 9 / 8), useful);
-  if (chunk > 2 * longer)
-    lanes = std::max(lanes, static_cast<int>(std::bit_floor(static_cast<std::size_t>(chunk / 2))));
-  if (bytes > crowded_bytes) lanes = longer > 256 ? max_block_size : 256;
-  if (reflects && bytes <= crowded_bytes)
-    lanes = std::min(lanes, std::max(static_cast<int>(std::bit_ceil(
-                                         static_cast<std::size_t>(2 * (needs.lines + chunk)))),
-                                     32));
-  lanes = std::max(lanes, 1);
-  while (lanes < useful && batch * tuning.parts * lanes <= few_lanes) lanes *= 2;
-  tuning.lanes = lanes;
-  tuning.warp_panel = longer <= 256;
+  const auto& limits = problem.operation == Operation::cholesky ? cholesky_bytes : direct_bytes;
+  tuning.lanes =
+      1 << (std::ranges::lower_bound(limits, (needs.lines + chunk) * line_bytes) - limits);
+  while ((many_sides && 2 * tuning.lanes < chunk) ||
+         (tuning.lanes < std::min<std::int64_t>(2 * std::max(longer, chunk), 256) &&
+          batch * tuning.parts * tuning.lanes <= few_lanes)) {
+    tuning.lanes *= 2;
+  }
+  tuning.warp_panel = longer <= max_warp_panel;
   return tuning;
 }
 

@@ -59,8 +59,10 @@ SHOAL_DEVICE int factor(const Team& team, const View& a, int n) {
     if (t > 0) {
       direct::for_lines(team, first, n, t, [&](const auto& share) {
         Tile* const own = a[share.line];
-        const Tile sums = share.sum(add_products<true>(share, band, own, 0, t, Tile::zero()));
-        if (share.leads()) own[t] = Tile{own[t]}.plus(-1, sums);
+        Tile rest = Tile::zero();
+        if (share.leads()) rest = own[t];
+        rest = share.sum(add_products<true, true>(share, band, own, 0, t, rest));
+        if (share.leads()) own[t] = rest;
       });
       team.sync();
     }
@@ -77,7 +79,7 @@ template <class Frame>
 SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
   const int n = frame.lines();
   const auto a = frame.matrix();
-  frame.load(task.a, n, true);
+  frame.load(task.a, n, direct::Part::to_diagonal);
   frame.finish_loading();
   const int info = factor(frame.team(), a, n);
   frame.sync_crew();

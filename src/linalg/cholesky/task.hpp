@@ -9,6 +9,7 @@ struct Task {
   Input a;
   Output factor;
 
+  static constexpr int tile_width(bool /*is_complex*/) { return 4; }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
 };

@@ -52,14 +52,14 @@ class Frame {
   [[nodiscard]] SHOAL_DEVICE int* indices() const { return array<int>(job_.layout.indices); }
 
   /// Starts to load the first lines of the matrix.
-  SHOAL_DEVICE void load(const Input& source, int count, bool triangle = false) const {
-    load_lines(matrix(), source, 0, count, triangle);
+  SHOAL_DEVICE void load(const Input& source, int count, Part part = Part::all) const {
+    load_lines(matrix(), source, 0, count, part);
   }
 
   template <class V>
   SHOAL_DEVICE void load_vector(V* vector, const Input& source, int count) const {
     start_loading<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(source), 0), 1, count,
-                     false);
+                     Part::all);
   }
 
   SHOAL_DEVICE void finish_loading() const {
@@ -101,12 +101,15 @@ class Frame {
       const int count = smaller(job_.chunk_lines, end - first);
       const View chunk = chunk_at(first);
       if (source.data != nullptr) {
-        load_lines(chunk, source, first, count, false);
+        load_lines(chunk, source, first, count, Part::all);
       } else {
         set_unit_lines(chunk, 0, count, first_unit + first);
       }
       finish_loading();
-      if (first == begin && prepares()) prepare();
+      if (first == begin && prepares()) {
+        prepare();
+        if (spilled && !job_.finishes) flush();
+      }
       if (count <= 0) break;
       work(chunk, count);
       sync_crew();
@@ -145,7 +148,7 @@ class Frame {
 
   template <class V>
   static SHOAL_DEVICE Lines<V, 1, View::memory> as_line(V* vector) {
-    return {vector, 0};
+    return {vector, 0, vector, 1};
   }
 
   [[nodiscard]] SHOAL_DEVICE View chunk_at(int first) const {
@@ -154,6 +157,16 @@ class Frame {
     if (!job_.far_chunk) return {reinterpret_cast<T*>(crew_.on_chip), stride()};
     return {nullptr, stride(), array<T>(job_.layout.chunk) + std::int64_t{first} * stride(),
             job_.sides};
+  }
+
+  /// Leaves all of a spilled matrix in the workspace, for the next launch.
+  SHOAL_DEVICE void flush() const {
+    const View a = matrix();
+    const View far{nullptr, a.stride, a.far, lines()};
+    team_.sync();
+    for_steps(team_, a.far_lines, lines(), [&](int i) {
+      for_lanes(team_, 0, View::tiles_in(length()), [&](int t) { far[i][t] = a[i][t]; });
+    });
   }
 
   /// An operand from the crew's first matrix and from a line on.
@@ -166,9 +179,9 @@ class Frame {
   }
 
   SHOAL_DEVICE void load_lines(const View& a, const Input& source, int first, int count,
-                               bool triangle) const {
+                               Part part) const {
     if (count <= 0 || length() == 0) return;
-    start_loading<depth>(crew_, team_bytes(), a, from<T>(source, first), count, length(), triangle);
+    start_loading<depth>(crew_, team_bytes(), a, from<T>(source, first), count, length(), part);
     const int padded = View::tiles_in(length()) * View::width;
     if (padded == length()) return;
     for_lanes(team_, 0, count, [&](int i) {
@@ -208,7 +221,7 @@ struct Kernel {
 template <Target Where, class Task, class T>
 void launch(const Job& job, const Task& task, std::int64_t items, const TeamShape& shape,
             Queue queue) {
-  constexpr int width = tile_width(is_complex_v<T>);
+  constexpr int width = Task::tile_width(is_complex_v<T>);
   using Entries = Lines<T, 1, Memory::on_chip>;
   const auto start = [&](const auto& kernel) {
     target::for_each_in_lockstep(kernel, items, shape, queue);

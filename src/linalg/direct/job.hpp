@@ -22,8 +22,8 @@ namespace shoal::direct {
 inline constexpr int min_fixed_order = 2;
 inline constexpr int max_fixed_order = 4;
 
-/// The entries in a tile. A complex one has four times the arithmetic to pay for its loads.
-constexpr int tile_width(bool is_complex) { return is_complex ? 2 : 4; }
+/// The part of each line that counts. Its value is the sign of `position - line` outside it.
+enum class Part : std::int8_t { from_diagonal = -1, all = 0, to_diagonal = 1 };
 
 /// What an operation keeps for one matrix.
 struct Needs {
@@ -32,6 +32,8 @@ struct Needs {
   std::int64_t sides = 0;  ///< right-hand sides, each as long as a line
   std::size_t scalar_bytes = 0;
   std::int64_t indices = 0;
+  int tile_width = 1;
+  bool finishes = false;  ///< it has more to do after the right-hand sides
 };
 
 /// Byte offsets from the matrix, which comes first: on chip, or for a spilled one in the workspace.
@@ -57,7 +59,7 @@ struct Job {
   /// Of a spilled matrix, the first lines. The chunk and then the other lines are on chip.
   int far_lines = 0;
   bool far_chunk = false;
-  /// A spilled matrix in several parts takes a launch before them, and one after.
+  /// With many right-hand sides, a spilled matrix takes a launch before them, and one after.
   bool prepares = true;
   bool finishes = true;
 

@@ -27,32 +27,14 @@ auto with_task(Operation operation, const Body& body) {
   }
 }
 
-template <Target Where, class Task, class T>
-void launch_stages(const Job& job, const Task& task, std::int64_t batch, const TeamShape& shape,
-                   Queue queue) {
-  if (job.storage != Storage::spilled || job.parts == 1) {
-    launch<Where, Task, T>(job, task, batch * job.parts, shape, queue);
-    return;
-  }
-  // The parts share one copy of the matrix.
-  Job whole = job;
-  whole.parts = 1;
-  whole.sides = 0;
-  whole.finishes = false;
-  launch<Where, Task, T>(whole, task, batch, shape, queue);
-  Job parts = job;
-  parts.prepares = parts.finishes = false;
-  launch<Where, Task, T>(parts, task, batch * job.parts, shape, queue);
-  if constexpr (requires { task.q_cols; }) {
-    std::swap(whole.prepares, whole.finishes);
-    if (task.q_cols > 0) launch<Where, Task, T>(whole, task, batch, shape, queue);
-  }
-}
-
 }  // namespace
 
 Needs needs_of(const Problem& problem) {
-  return with_task(problem.operation, [&]<class Task>() { return Task::needs(problem); });
+  return with_task(problem.operation, [&]<class Task>() {
+    Needs needs = Task::needs(problem);
+    needs.tile_width = Task::tile_width(is_complex(problem.dtype));
+    return needs;
+  });
 }
 
 std::size_t workspace_per_matrix(const Problem& problem) {
@@ -74,19 +56,21 @@ Plan plan_native(const Problem& problem, Device device, const DirectTuning& tuni
   if (std::ranges::all_of(output_shapes(problem), is_empty)) return plan;
 
   const Needs needs = needs_of(problem);
-  const Tier tier = choose_tier(problem, needs, properties, tuning);
-  plan.kernel = describe_tier(tier.shape.lanes, tier.job.storage, device.platform);
+  const std::vector<Launch> launches = choose_launches(problem, needs, properties, tuning);
+  plan.kernel = describe_tier(launches[0].shape.lanes, launches[0].job.storage, device.platform);
   plan.workspace_bytes = workspace_needed(problem.dtype, needs, tuning) * problem.batch;
-  plan.enqueue = [tier, problem, device](const Buffers& buffers, Workspace workspace,
-                                         Stream stream) {
-    Job job = tier.job;
-    job.info = buffers.info;
-    job.workspace = static_cast<std::byte*>(workspace.data);
+  plan.enqueue = [launches, problem, device](const Buffers& buffers, Workspace workspace,
+                                             Stream stream) {
     with_task(problem.operation, [&]<class Task>() {
-      with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
-        launch_stages<Where, Task, T>(job, Task::bind(problem, buffers), problem.batch, tier.shape,
-                                      {device.ordinal, stream});
-      });
+      const Task task = Task::bind(problem, buffers);
+      for (Launch next : launches) {
+        next.job.info = buffers.info;
+        next.job.workspace = static_cast<std::byte*>(workspace.data);
+        with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
+          launch<Where, Task, T>(next.job, task, problem.batch * next.job.parts, next.shape,
+                                 {device.ordinal, stream});
+        });
+      }
     });
   };
   return plan;

@@ -49,14 +49,10 @@ SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused
     for_steps(team, begin, end, [&](int line) { body(Share<Team>{team, line}); });
   } else {
     const Team warp = team.within_warp();
-    int shift = 0;
-    if (2 * (end - begin) <= team.size() && end > begin) {
-      shift = highest_bit(team.size()) - highest_bit(end - begin);
-      if ((end - begin) << shift > team.size()) --shift;
-      shift = smaller(shift, highest_bit(smaller(tiles / 2, warp.size()) | 1));
-    }
+    const int spare = highest_bit(team.size()) - highest_bit(larger(2 * (end - begin) - 1, 1));
+    const int shift = larger(smaller(spare, highest_bit(smaller(tiles / 2, warp.size()) | 1)), 0);
     const int spacing = warp.size() >> shift;
-    const int turn = warp.rank() >> highest_bit(spacing);
+    const int turn = warp.rank() >> (highest_bit(warp.size()) - shift);
     SHOAL_UNROLL(1)
     for (int base = begin + ((team.rank() - warp.rank()) >> shift); base < end;
          base += team.size() >> shift) {
@@ -66,9 +62,9 @@ SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused
   }
 }
 
-/// Adds to `sums` this lane's part of the products of `own` with each line of the band, or with
-/// its conjugate.
-template <bool Conjugate, class Team, class View, class Tile>
+/// Adds to `sums`, or takes from them, this lane's part of the products of `own` with each line of
+/// the band or with its conjugate.
+template <bool Conjugate, bool Subtract, class Team, class View, class Tile>
 SHOAL_DEVICE Tile add_products(const Share<Team>& share, const Band<View>& band, const Tile* own,
                                int begin, int end, Tile sums) {
   using Loaded = Pair<typename View::Square, Tile>;
@@ -77,7 +73,7 @@ SHOAL_DEVICE Tile add_products(const Share<Team>& share, const Band<View>& band,
       [&](int, const Loaded& loaded) {
         unrolled<View::width>([&](int w) {
           unrolled<View::width>([&](int u) {
-            const auto entry = loaded.first[u][w];
+            const auto entry = Subtract ? -loaded.first[u][w] : loaded.first[u][w];
             sums[u] = multiply_add(Conjugate ? conj(entry) : entry, loaded.second[w], sums[u]);
           });
         });

@@ -11,18 +11,23 @@
 namespace shoal::direct {
 namespace {
 
-/// With fewer right-hand sides on chip at once, it is better to make room by spilling the matrix.
-constexpr int min_chunk_lines = 16;
+/// So many right-hand sides are worth room on chip that the matrix could have had.
+constexpr int few_sides = 16;
 
 int divide_up(std::int64_t count, std::int64_t unit) {
   return static_cast<int>((count + unit - 1) / unit);
+}
+
+/// The lines of a chunk, if a part takes as few chunks of up to `most` as it can.
+int even_chunk(const Job& job, int most) {
+  return job.part_lines > 0 ? divide_up(job.part_lines, divide_up(job.part_lines, most)) : 0;
 }
 
 /// Lines that are `spread` start in different banks.
 Layout lay_out(Dtype dtype, const Needs& needs, bool tiled, bool spread, std::int64_t chunk_lines) {
   const std::size_t element = size_of(dtype);
   const std::size_t unit = tiled ? packet_bytes : element;
-  std::size_t line = round_up(needs.length, tiled ? tile_width(is_complex(dtype)) : 1) * element;
+  std::size_t line = round_up(needs.length, tiled ? needs.tile_width : 1) * element;
   if (spread && line > 0) line = odd_multiple(line, unit);
   Layout layout;
   Arena arena;
@@ -55,27 +60,40 @@ std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
   return choose_lockstep(device, lanes, job.layout.bytes);
 }
 
-/// Keeps the chunk on chip, and the last lines too if that is most of them. Fewer would do less
-/// good than the cache that they displace.
-Tier spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
-           const DirectTuning& tuning, Job job) {
+std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
+                          const DirectTuning& tuning, Job job) {
   job.storage = Storage::spilled;
   job.layout = spilled_layout(dtype, needs, tuning);
   job.far_chunk = has_far_chunk(dtype, needs, tuning);
-  const int lanes = std::max(tuning.lanes, device.warp_width);
   const std::size_t room = device.on_chip_bytes - exchange_bytes(max_block_size, 32);
   const std::size_t line = std::max<std::size_t>(job.layout.stride * size_of(dtype), 1);
-  const auto fitting = [&](std::size_t bytes) {
-    return static_cast<int>(std::min<std::size_t>(bytes / line, INT_MAX));
+  const auto fitting = [&](std::size_t bytes) { return static_cast<int>(bytes / line); };
+  if (!job.far_chunk)
+    job.chunk_lines = even_chunk(job, std::min(tuning.chunk_limit, fitting(room)));
+
+  // The last lines are worth keeping on chip if that is most of them. Fewer would do less good than
+  // the cache that they displace.
+  const auto launch_of = [&](Job stage) {
+    const std::size_t chunk = stage.far_chunk ? 0 : stage.chunk_lines * line;
+    int near = std::min(stage.lines, fitting(std::min(room - chunk, tuning.on_chip_limit)));
+    if (!stage.prepares || (2 * near < stage.lines && tuning.on_chip_limit > room)) near = 0;
+    stage.far_lines = stage.lines - near;
+    // A CPU judges the work for a matrix by its bytes on chip.
+    const std::size_t bytes = device.warp_width == 1 ? room : chunk + near * line;
+    const int lanes = std::max(tuning.lanes, device.warp_width);
+    return Launch{choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), stage};
   };
-  if (!job.far_chunk) job.chunk_lines = std::min(job.chunk_lines, fitting(room / 3));
-  const std::size_t chunk = job.far_chunk ? 0 : job.chunk_lines * line;
-  int near = std::min(job.lines, fitting(std::min(room - chunk, tuning.on_chip_limit)));
-  if (job.parts > 1 || (2 * near < job.lines && tuning.on_chip_limit > room)) near = 0;
-  job.far_lines = job.lines - near;
-  // A CPU judges the work for a matrix by its bytes on chip.
-  const std::size_t bytes = device.warp_width == 1 ? room : chunk + near * line;
-  return {choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), job};
+  if (job.parts == 1 && (job.far_chunk || job.chunk_lines <= few_sides)) return {launch_of(job)};
+
+  // The matrix and its right-hand sides each get the whole chip, in launches of their own.
+  Job matrix = job;
+  matrix.parts = 1;
+  matrix.sides = matrix.chunk_lines = 0;
+  matrix.finishes = job.prepares = job.finishes = false;
+  std::vector<Launch> launches{launch_of(matrix), launch_of(job)};
+  std::swap(matrix.prepares, matrix.finishes);
+  if (needs.finishes) launches.push_back(launch_of(matrix));
+  return launches;
 }
 
 }  // namespace
@@ -89,8 +107,8 @@ std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning
   return fits ? 0 : spilled_layout(dtype, needs, tuning).bytes;
 }
 
-Tier choose_tier(const Problem& problem, const Needs& needs, const DeviceProperties& device,
-                 const DirectTuning& tuning) {
+std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
+                                    const DeviceProperties& device, const DirectTuning& tuning) {
   const Dtype dtype = problem.dtype;
   const int width = device.warp_width;
   const bool has_workspace = workspace_needed(dtype, needs, tuning) > 0;
@@ -100,7 +118,7 @@ Tier choose_tier(const Problem& problem, const Needs& needs, const DevicePropert
   job.sides = static_cast<int>(needs.sides);
   job.part_lines = divide_up(job.sides, tuning.parts);
   job.parts = job.sides > 0 ? divide_up(job.sides, job.part_lines) : 1;
-  job.chunk_lines = std::min(job.part_lines, tuning.chunk_limit);
+  job.chunk_lines = even_chunk(job, tuning.chunk_limit);
   job.warp_panel = tuning.warp_panel;
   if (tuning.storage == Storage::spilled && has_workspace)
     return spill(dtype, needs, device, tuning, job);
@@ -111,7 +129,7 @@ Tier choose_tier(const Problem& problem, const Needs& needs, const DevicePropert
     fixed.storage = Storage::fixed;
     fixed.chunk_lines = std::min(job.chunk_lines, job.lines);
     if (const auto shape = try_on_chip(dtype, needs, device, 1, false, fixed))
-      return {*shape, fixed};
+      return {{*shape, fixed}};
   }
   // The second try saves all the bytes that it can.
   for (const bool roomy : {true, false}) {
@@ -120,11 +138,11 @@ Tier choose_tier(const Problem& problem, const Needs& needs, const DevicePropert
     int lanes = width == 1 ? 1 : std::max(tuning.lanes, job.parts > 1 ? width : 1);
     for (;;) {
       if (const auto shape = try_on_chip(dtype, needs, device, lanes, roomy, trial))
-        return {*shape, trial};
+        return {{*shape, trial}};
       if (lanes < width) {
         lanes *= 2;
-      } else if (trial.chunk_lines > (has_workspace ? min_chunk_lines : 1)) {
-        trial.chunk_lines -= trial.chunk_lines > 32 ? 16 : trial.chunk_lines / 2;
+      } else if (trial.chunk_lines > (has_workspace ? few_sides : 1)) {
+        trial.chunk_lines = even_chunk(job, trial.chunk_lines - 1);
       } else {
         break;
       }

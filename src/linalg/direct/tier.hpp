@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "linalg/direct/job.hpp"
 #include "linalg/thresholds.hpp"
 
 namespace shoal::direct {
 
-struct Tier {
+struct Launch {
   TeamShape shape;
   Job job;  ///< without its operands
 };
@@ -17,7 +18,7 @@ struct Tier {
 std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning& tuning);
 
 /// The tuning's tier, or the nearest that the device allows.
-Tier choose_tier(const Problem& problem, const Needs& needs, const DeviceProperties& device,
-                 const DirectTuning& tuning);
+std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
+                                    const DeviceProperties& device, const DirectTuning& tuning);
 
 }  // namespace shoal::direct

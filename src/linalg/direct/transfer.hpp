@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/blocks/staging.hpp"
+#include "linalg/direct/job.hpp"
 #include "linalg/direct/tiles.hpp"
 #include "platform/lockstep.hpp"
 #include "platform/roots.hpp"
@@ -18,7 +19,7 @@ SHOAL_DEVICE int quick_quotient(int dividend, int divisor) {
 struct Place {
   int on_chip;            ///< in bytes
   std::int64_t in_array;  ///< in bytes
-  int past_diagonal;      ///< its position in its line, less the line
+  int past_diagonal;      ///< how far its nearest entry is outside the part that counts
 
   friend SHOAL_DEVICE Place operator+(const Place& x, const Place& y) {
     return {x.on_chip + y.on_chip, x.in_array + y.in_array, x.past_diagonal + y.past_diagonal};
@@ -47,6 +48,8 @@ struct Region {
   const Strided<Void>& array;
   int lines;
   int length;
+  Part part;
+  int first_line = 0;  ///< of the whole matrix
 
   [[nodiscard]] SHOAL_DEVICE bool moves_in_packets() const {
     if (View::width == 1 || array.col_stride != 1) return false;
@@ -63,8 +66,9 @@ struct Region {
     constexpr int entry = sizeof(T);
     constexpr int unit = Size * entry;
     const bool along = Size > 1 || lines == 1 || (array.col_stride == 1 && length > 1);
-    const Place next_in_line{unit, array.col_stride * unit, Size};
-    const Place next_line{own.stride * entry, array.row_stride * entry, -1};
+    const int sign = static_cast<int>(part);
+    const Place next_in_line{unit, array.col_stride * unit, sign * Size};
+    const Place next_line{own.stride * entry, array.row_stride * entry, -sign};
     const Place next_team{team_bytes, array.batch_stride * entry, 0};
     const Place next_in_run = along ? next_in_line : next_line;
     const Place next_run = along ? next_line : next_in_line;
@@ -93,7 +97,7 @@ struct Region {
                             (place - run * run_length) * next_in_run;
         std::byte* on_chip = first + start.on_chip;
         Byte* in_array = static_cast<Byte*>(array.data) + start.in_array;
-        int past_diagonal = start.past_diagonal;
+        int past_diagonal = start.past_diagonal - sign * first_line - (sign < 0 ? Size - 1 : 0);
         const auto fetch = [&](int) {
           const Unit<Void> here{on_chip, in_array, past_diagonal};
           on_chip += step.on_chip;
@@ -114,37 +118,48 @@ template <class Lanes, class View>
 inline constexpr bool moves_together =
     Lanes::kind != TeamKind::lane && View::memory == Memory::on_chip;
 
-/// Starts to fill the lines from `source`, whose first matrix is the crew's first. A `triangle` has
-/// zeros past the diagonal, except within its tile.
+template <int Depth, class Lanes, class View>
+SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
+  using T = typename View::Scalar;
+  const auto copy = [&]<int Size, class Piece>() {
+    region.template for_each_unit<Size, Depth>(
+        [](const Unit<const void>& unit) { return static_cast<const Piece*>(unit.in_array); },
+        [&](const Unit<const void>& unit, const Piece* pieces) {
+          unrolled<Size * sizeof(T) / sizeof(Piece)>([&](int k) {
+            target::start_copy(static_cast<Piece*>(unit.on_chip) + k, pieces + k,
+                               unit.past_diagonal <= 0);
+          });
+        });
+  };
+  if (region.moves_in_packets()) {
+    copy.template operator()<packet_size<T>, Packet<T>>();
+  } else {
+    copy.template operator()<1, Real<T>>();  // an input need only be aligned to its real type
+  }
+}
+
+/// Starts to fill the lines from `source`, whose first matrix is the crew's first. Outside the
+/// `part` they get zeros, except within the diagonal's tile.
 template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const View& own,
-                                const Input& source, int lines, int length, bool triangle) {
+                                Input source, int lines, int length, Part part) {
   using T = typename View::Scalar;
-  using R = Real<T>;
   if (lines == 0 || length == 0) return;
-  if constexpr (moves_together<Lanes, View>) {
-    const Region<Lanes, View, const void> region{crew, team_bytes, own, source, lines, length};
-    const auto copy = [&]<int Size, class Piece>() {
-      region.template for_each_unit<Size, Depth>(
-          [](const Unit<const void>& unit) { return static_cast<const Piece*>(unit.in_array); },
-          [&](const Unit<const void>& unit, const Piece* pieces) {
-            unrolled<Size * sizeof(T) / sizeof(Piece)>([&](int k) {
-              target::start_copy(static_cast<Piece*>(unit.on_chip) + k, pieces + k,
-                                 !triangle || unit.past_diagonal <= 0);
-            });
-          });
-    };
-    if (region.moves_in_packets()) {
-      copy.template operator()<packet_size<T>, Packet<T>>();
-    } else {
-      copy.template operator()<1, R>();  // an input need only be aligned to its real type
-    }
-  } else {
+  int far_lines = 0;
+  if constexpr (!moves_together<Lanes, View>) {
+    far_lines = Lanes::kind == TeamKind::lane ? lines : smaller(own.far_lines, lines);
     const InputView<T> from(source, 0);
     for_each_entry<Depth>(
-        crew.lanes, lines, length, from.by_rows(),
-        [&](int i, int j) { return triangle && j > i ? T{0} : from(i, j); },
+        crew.lanes, far_lines, length, from.by_rows(),
+        [&](int i, int j) { return (j - i) * static_cast<int>(part) > 0 ? T{0} : from(i, j); },
         [&](int i, int j, T value) { own(i, j) = value; });
+  }
+  if constexpr (Lanes::kind != TeamKind::lane) {
+    if (far_lines == lines) return;
+    source.data = static_cast<const std::byte*>(source.data) +
+                  far_lines * source.row_stride * std::int64_t{sizeof(T)};
+    start_copies<Depth>(Region<Lanes, View, const void>{
+        crew, team_bytes, own, source, lines - far_lines, length, part, far_lines});
   }
 }
 
@@ -155,7 +170,8 @@ SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const Vie
   using T = typename View::Scalar;
   if (lines == 0 || length == 0) return;
   if constexpr (moves_together<Lanes, View>) {
-    const Region<Lanes, View, void> region{crew, team_bytes, own, result, lines, length};
+    const Region<Lanes, View, void> region{crew,   team_bytes,       own, result, lines,
+                                           length, Part::to_diagonal};
     const auto copy = [&]<int Size>() {
       using Piece = Tile<T, Size>;
       region.template for_each_unit<Size, Depth>(

@@ -84,7 +84,7 @@ SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
   using T = typename Frame::T;
   const int n = frame.lines();
   if (frame.prepares()) {
-    frame.load(task.a, n);
+    frame.load(task.a, n, task.part);
     if (task.given_pivots.data != nullptr) frame.load_vector(frame.indices(), task.given_pivots, n);
   }
   const auto solve = [&](const auto& chunk, int count) {

@@ -28,24 +28,26 @@ SHOAL_DEVICE void substitute(const direct::Share<Team>& share, const View& a, in
   for_steps(share.team, 0, tiles, [&](int done) {
     const int t = Backward ? tiles - 1 - done : done;
     const direct::Band band(a, t * width, n);
-    const Tile known = share.sum(add_products<false>(share, band, own, Backward ? t + 1 : 0,
-                                                     Backward ? tiles : t, Tile::zero()));
-    if (share.leads()) {
-      const auto corner = band.get(t);
-      Tile x = Tile{own[t]}.plus(-1, known);
-      unrolled<width>([&](int step) {
-        const int u = Backward ? width - 1 - step : step;
-        unrolled<width>([&](int v) {
-          if (Backward ? v > u : v < u) x[u] = multiply_add(-corner[u][v], x[v], x[u]);
-        });
-        if (diagonal != Diagonal::unit && band.has(u)) {
-          const T inverse = diagonal == Diagonal::conjugated ? conj(corner[u][u]) : corner[u][u];
-          x[u] = (x[u] * scales[t * width + u]) * inverse;
-        }
-        if (!band.has(u)) x[u] = T{0};
+    Tile x = Tile::zero();
+    if (share.leads()) x = own[t];
+    x = add_products<false, true>(share, band, own, Backward ? t + 1 : 0, Backward ? tiles : t, x);
+    // These loads pass while the sum is made.
+    const auto corner = band.get(t);
+    const auto scale = direct::Tile<R, width>::of([&](int u) {
+      return diagonal != Diagonal::unit && band.has(u) ? scales[t * width + u] : R{1};
+    });
+    x = share.sum(x);
+    unrolled<width>([&](int step) {
+      const int u = Backward ? width - 1 - step : step;
+      unrolled<width>([&](int v) {
+        if (Backward ? v > u : v < u) x[u] = multiply_add(-corner[u][v], x[v], x[u]);
       });
-      own[t] = x;
-    }
+      const T inverse = diagonal == Diagonal::conjugated ? conj(corner[u][u]) : corner[u][u];
+      const T divided = (x[u] * scale[u]) * inverse;
+      if (diagonal != Diagonal::unit) x[u] = divided;
+      if (!band.has(u)) x[u] = T{0};
+    });
+    if (share.leads()) own[t] = x;
     share.sync();
   });
 }

@@ -40,6 +40,7 @@ Task Task::bind(const Problem& problem, const Buffers& buffers) {
   }
   switch (problem.operation) {
     case cho_solve:
+      task.part = direct::Part::to_diagonal;
       task.mirrors = true;
       task.lower = Diagonal::stored;
       task.upper = Diagonal::conjugated;
@@ -48,6 +49,7 @@ Task Task::bind(const Problem& problem, const Buffers& buffers) {
       task.lower = Diagonal::absent;
       if (options.unit_diagonal) task.upper = Diagonal::unit;
       if (options.upper == flips) std::swap(task.lower, task.upper);
+      task.part = options.upper == flips ? direct::Part::to_diagonal : direct::Part::from_diagonal;
       return task;
     case lu_solve:
       task.given_pivots = buffers.inputs[1];

@@ -15,6 +15,7 @@ struct Task {
   Input given_pivots;
   Input b;  ///< the identity if there is none
 
+  direct::Part part = direct::Part::all;  ///< of `a`
   bool factors = false;
   bool conjugates = false;  ///< `a`, once it is loaded
   bool mirrors = false;     ///< the upper triangle is the adjoint of the lower
@@ -29,6 +30,7 @@ struct Task {
   Output det;  ///< or its sign, if there is a `log_abs`
   Output log_abs;
 
+  static constexpr int tile_width(bool /*is_complex*/) { return 4; }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
 };

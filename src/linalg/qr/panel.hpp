@@ -47,7 +47,8 @@ class Panel {
         const Tile top = own[head_];
         products = Tile::of([&](int u) { return corner_product(u, top); });
       }
-      products = share.sum(add_products<true>(share, band_, own, head_ + 1, tiles_, products));
+      products =
+          share.sum(add_products<true, false>(share, band_, own, head_ + 1, tiles_, products));
       const Tile multiples = adjoint ? weights<true>(products) : weights<false>(products);
       if (share.leads()) own[head_] = plus_corner(own[head_], multiples);
       add_lines(share, band_, multiples, own, head_ + 1, tiles_);

@@ -26,6 +26,8 @@ struct Task {
   Output q;
   Output product;
 
+  /// A wider panel of complex reflectors would not fit in registers.
+  static constexpr int tile_width(bool is_complex) { return is_complex ? 2 : 4; }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
 };

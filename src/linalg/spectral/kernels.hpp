@@ -4,13 +4,13 @@
 #include "linalg/spectral/job.hpp"
 
 namespace shoal::eigh {
-struct SmallSolver;
-struct DivideSolver;
+struct SmallSolver;   // NOLINT(bugprone-forward-declaration-namespace)
+struct DivideSolver;  // NOLINT(bugprone-forward-declaration-namespace)
 }  // namespace shoal::eigh
 
 namespace shoal::svd {
-struct SmallSolver;
-struct DivideSolver;
+struct SmallSolver;   // NOLINT(bugprone-forward-declaration-namespace)
+struct DivideSolver;  // NOLINT(bugprone-forward-declaration-namespace)
 }  // namespace shoal::svd
 
 namespace shoal::spectral {
