@@ -76,8 +76,8 @@ constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lo
 
 // For Cholesky, and for LU, QR and the solves: the most bytes, of a matrix and a chunk of right-hand
 // sides, that are best with 1, 2, 4, ... lanes. See benchmarks/direct_tiers.cpp.
-constexpr std::size_t cholesky_bytes[] = {130, 300, 1200, 2500, 5500, 18000, 45000, 115000, 400000};
-constexpr std::size_t direct_bytes[] = {280, 900, 1500, 4600, 10000, 18000, 40000, 115000, 400000};
+constexpr std::size_t cholesky_bytes[] = {130, 300, 1200, 2500, 5500, 18000, 45000, 115000, 290000};
+constexpr std::size_t direct_bytes[] = {280, 900, 1500, 4600, 10000, 18000, 40000, 115000, 290000};
 // A longer panel has enough to do for a whole block.
 constexpr std::int64_t max_warp_panel = 256;
 constexpr std::size_t chunk_bytes = std::size_t{32} * 1024;
@@ -86,7 +86,7 @@ struct Parts {
   std::int64_t teams;
   std::int64_t sides;
 };
-constexpr Parts idle_gpu{128, 32};
+constexpr Parts idle_gpu{128, 8};
 constexpr Parts busy_gpu{2048, 512};
 
 // Above this, divide and conquer is faster on a CPU.

@@ -83,7 +83,9 @@ std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DevicePropertie
     const int lanes = std::max(tuning.lanes, device.warp_width);
     return Launch{choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), stage};
   };
-  if (job.parts == 1 && (job.far_chunk || job.chunk_lines <= few_sides)) return {launch_of(job)};
+  const bool leaves_room =
+      job.far_chunk || job.chunk_lines <= std::max(few_sides, fitting(room) - job.lines / 2);
+  if (job.parts == 1 && leaves_room) return {launch_of(job)};
 
   // The matrix and its right-hand sides each get the whole chip, in launches of their own.
   Job matrix = job;

@@ -81,24 +81,8 @@ __maxnreg__(Body::max_registers)
 /// Runs `body()` on every thread of a grid.
 template <class Body>
 void launch_grid(const Body& body, const Grid& grid, Queue queue) {
-  const DeviceScope scope(queue.ordinal);
-  const void* kernel = reinterpret_cast<const void*>(&grid_kernel<Body>);
-#ifndef __HIP__
-  constexpr std::size_t shared_without_asking = std::size_t{48} * 1024;
-  if (grid.shared_bytes > shared_without_asking) {
-    // Always the device's limit: a smaller one could undercut another thread's launch.
-    int limit = 0;
-    check(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, queue.ordinal),
-          "reading the limit on shared memory");
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
-          "raising the limit on shared memory");
-  }
-#endif
   Body argument = body;
-  void* arguments[] = {&argument};
-  check(SHOAL_GPU(LaunchKernel)(kernel, dim3(grid.blocks), dim3(grid.threads), arguments,
-                                grid.shared_bytes, static_cast<NativeStream>(queue.stream)),
-        "launching a kernel");
+  launch_kernel(reinterpret_cast<const void*>(&grid_kernel<Body>), &argument, grid, queue);
 }
 
 }  // namespace shoal::gpu

@@ -2,7 +2,9 @@
 #include <map>
 #include <mutex>
 #include <new>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "platform/gpu.hpp"
 #include "platform/gpu/vendor.hpp"
@@ -42,6 +44,30 @@ DeviceScope::DeviceScope(int ordinal) : current_(ordinal) {
 
 DeviceScope::~DeviceScope() {
   if (previous_ != current_) static_cast<void>(SHOAL_GPU(SetDevice)(previous_));
+}
+
+void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue) {
+  const DeviceScope scope(queue.ordinal);
+  const auto launch = [&] {
+    return SHOAL_GPU(LaunchKernel)(kernel, dim3(grid.blocks), dim3(grid.threads), &argument,
+                                   grid.shared_bytes, static_cast<NativeStream>(queue.stream));
+  };
+#ifndef SHOAL_TARGET_HIP
+  constexpr std::size_t shared_without_asking = std::size_t{48} * 1024;
+  if (grid.shared_bytes > shared_without_asking) {
+    // Asking takes as long as a small kernel. It has to be repeated after a reset of the device.
+    thread_local std::set<std::pair<const void*, int>> asked;
+    if (!asked.emplace(kernel, queue.ordinal).second) {
+      if (launch() == cudaSuccess) return;
+      static_cast<void>(cudaGetLastError());
+    }
+    // Always the device's limit: a smaller one could undercut another thread's launch.
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(properties(queue.ordinal).on_chip_bytes)),
+          "raising the limit on shared memory");
+  }
+#endif
+  check(launch(), "launching a kernel");
 }
 
 Platform platform() { return this_platform; }

@@ -9,12 +9,17 @@
 #define SHOAL_GPU(name) cuda##name
 #endif
 
+#include "platform/launch.hpp"
+
 namespace shoal::gpu {
 
 using NativeStream = SHOAL_GPU(Stream_t);
 
 /// Throws Error unless the runtime's answer is success.
 void check(SHOAL_GPU(Error_t) answer, const char* doing);
+
+/// Enqueues a kernel that has one argument.
+void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue);
 
 /// Makes a device current for the calling thread, and puts the previous one back.
 class DeviceScope {
