@@ -66,12 +66,18 @@ SHOAL_DEVICE int factor(const Team& team, const View& a, int n) {
       });
       team.sync();
     }
-    const Corner corner(band.get(t));
-    if (corner.failed < width) failed = smaller(failed, first + corner.failed);
-    for_lanes(team, first + width, n, [&](int i) { a[i][t] = corner.divided(a[i][t]); });
+    typename View::Square l{};
+    // Of a block, the first warp and those that have rows.
+    if (team.rank() - within_warp(team).rank() < larger(n - first - width, 1)) {
+      const Corner corner(band.get(t));
+      if (corner.failed < width) failed = smaller(failed, first + corner.failed);
+      for_lanes(team, first + width, n, [&](int i) { a[i][t] = corner.divided(a[i][t]); });
+      l = corner.l;
+    }
     team.sync();
-    if (team.rank() == 0) band.set(t, corner.l);
+    if (team.rank() == 0) band.set(t, l);
   });
+  if (team.size() > within_warp(team).size()) failed = -team_max(team, -failed);
   return failed < n ? failed + 1 : 0;
 }
 

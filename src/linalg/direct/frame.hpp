@@ -58,8 +58,8 @@ class Frame {
 
   template <class V>
   SHOAL_DEVICE void load_vector(V* vector, const Input& source, int count) const {
-    start_loading<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(source), 0), 1, count,
-                     Part::all);
+    start_loading<1>(crew_, team_bytes(), as_line(vector),
+                     advanced<V>(transposed(source), crew_.first, 0), 1, count, Part::all);
   }
 
   SHOAL_DEVICE void finish_loading() const {
@@ -73,14 +73,15 @@ class Frame {
   SHOAL_DEVICE void store(const Output& result, int count, int entries,
                           bool triangle = false) const {
     if (!reports() || result.data == nullptr) return;
-    store_lines<depth>(crew_, team_bytes(), matrix(), from<T>(result, 0), count, entries, triangle);
+    store_lines<depth>(crew_, team_bytes(), matrix(), advanced<T>(result, crew_.first, 0), count,
+                       entries, triangle);
   }
 
   template <class V>
   SHOAL_DEVICE void store_vector(V* vector, const Output& result, int count) const {
     if (!reports() || result.data == nullptr) return;
-    store_lines<1>(crew_, team_bytes(), as_line(vector), from<V>(transposed(result), 0), 1, count,
-                   false);
+    store_lines<1>(crew_, team_bytes(), as_line(vector),
+                   advanced<V>(transposed(result), crew_.first, 0), 1, count, false);
   }
 
   SHOAL_DEVICE void report(std::int32_t info) const {
@@ -97,7 +98,7 @@ class Frame {
     const int begin = part_ * job_.part_lines;
     const int end = smaller(begin + job_.part_lines, job_.sides);
     int first = begin;
-    do {  // NOLINT(cppcoreguidelines-avoid-do-while): the first chunk travels with the matrix
+    do {  // the first chunk travels with the matrix
       const int count = smaller(job_.chunk_lines, end - first);
       const View chunk = chunk_at(first);
       if (source.data != nullptr) {
@@ -113,11 +114,41 @@ class Frame {
       if (count <= 0) break;
       work(chunk, count);
       sync_crew();
-      store_lines<depth>(crew_, team_bytes(), chunk, from<T>(result, first), count, length(),
-                         false);
+      store_lines<depth>(crew_, team_bytes(), chunk, advanced<T>(result, crew_.first, first), count,
+                         length(), false);
       sync_crew();
       first += count;
     } while (first < end);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE bool has_windows() const { return spilled && job_.window_tiles > 0; }
+
+  /// `work(a, begin, end)` for ranges of tiles that cover the diagonal of a square matrix. Their
+  /// lines of `a` are on chip if they can be: up to the diagonal, or from it on if `backward`.
+  template <class Work>
+  SHOAL_DEVICE void for_each_window(bool backward, const Work& work) const {
+    const int tiles = View::tiles_in(lines());
+    const int size = has_windows() ? job_.window_tiles : tiles;
+    int done = 0;
+    do {  // without windows there is no loop to compile
+      const int next = smaller(done + size, tiles);
+      const int begin = backward ? tiles - next : done;
+      const int end = backward ? tiles - done : next;
+      View a = matrix();
+      if constexpr (spilled && Team::kind != TeamKind::lane) {
+        if (has_windows()) {
+          a.far_lines = begin * View::width;
+          team_.sync();
+          move_lines(
+              a, matrix(), a.far_lines, smaller(end * View::width, lines()), backward ? begin : 0,
+              backward ? tiles : end,
+              [](Packet<T>* to, const Packet<T>* from) { target::start_copy(to, from, true); });
+          finish_loading();
+        }
+      }
+      work(a, begin, end);
+      done = next;
+    } while (has_windows() && done < tiles);
   }
 
   /// Line i in [begin, end) gets a 1 at position i + shift, and zeros.
@@ -159,29 +190,33 @@ class Frame {
             job_.sides};
   }
 
+  /// `move(to, from)` for each packet of the lines [begin, end) and the tiles [first, last).
+  template <class Move>
+  SHOAL_DEVICE void move_lines(const View& to, const View& from, int begin, int end, int first,
+                               int last, const Move& move) const {
+    if (first == last) return;
+    share_entries(team_, packets_in<T>((last - first) * View::width),
+                  [&](int p, int skipped, int step) {
+                    SHOAL_UNROLL(2)
+                    for (int i = begin + skipped; i < end; i += step) {
+                      move(packets(to[i][first].at) + p, packets(from[i][first].at) + p);
+                    }
+                  });
+  }
+
   /// Leaves all of a spilled matrix in the workspace, for the next launch.
   SHOAL_DEVICE void flush() const {
     const View a = matrix();
-    const View far{nullptr, a.stride, a.far, lines()};
     team_.sync();
-    for_steps(team_, a.far_lines, lines(), [&](int i) {
-      for_lanes(team_, 0, View::tiles_in(length()), [&](int t) { far[i][t] = a[i][t]; });
-    });
-  }
-
-  /// An operand from the crew's first matrix and from a line on.
-  template <class V, class Void>
-  [[nodiscard]] SHOAL_DEVICE Strided<Void> from(Strided<Void> array, int line) const {
-    using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-    const std::int64_t offset = crew_.first * array.batch_stride + line * array.row_stride;
-    array.data = static_cast<Byte*>(array.data) + offset * std::int64_t{sizeof(V)};
-    return array;
+    move_lines({nullptr, a.stride, a.far, lines()}, a, a.far_lines, lines(), 0,
+               View::tiles_in(length()), [](Packet<T>* to, const Packet<T>* from) { *to = *from; });
   }
 
   SHOAL_DEVICE void load_lines(const View& a, const Input& source, int first, int count,
                                Part part) const {
     if (count <= 0 || length() == 0) return;
-    start_loading<depth>(crew_, team_bytes(), a, from<T>(source, first), count, length(), part);
+    start_loading<depth>(crew_, team_bytes(), a, advanced<T>(source, crew_.first, first), count,
+                         length(), part);
     const int padded = View::tiles_in(length()) * View::width;
     if (padded == length()) return;
     for_lanes(team_, 0, count, [&](int i) {

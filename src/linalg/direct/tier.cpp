@@ -68,8 +68,10 @@ std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DevicePropertie
   const std::size_t room = device.on_chip_bytes - exchange_bytes(max_block_size, 32);
   const std::size_t line = std::max<std::size_t>(job.layout.stride * size_of(dtype), 1);
   const auto fitting = [&](std::size_t bytes) { return static_cast<int>(bytes / line); };
+  const bool windows = needs.takes_windows && !job.far_chunk && device.warp_width > 1;
   if (!job.far_chunk)
-    job.chunk_lines = even_chunk(job, std::min(tuning.chunk_limit, fitting(room)));
+    job.chunk_lines =
+        even_chunk(job, std::min(tuning.chunk_limit, fitting(windows ? room / 5 * 3 : room)));
 
   // The last lines are worth keeping on chip if that is most of them. Fewer would do less good than
   // the cache that they displace.
@@ -78,14 +80,18 @@ std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DevicePropertie
     int near = std::min(stage.lines, fitting(std::min(room - chunk, tuning.on_chip_limit)));
     if (!stage.prepares || (2 * near < stage.lines && tuning.on_chip_limit > room)) near = 0;
     stage.far_lines = stage.lines - near;
+    if (windows && !stage.prepares) {
+      stage.window_tiles =
+          std::min(divide_up(stage.lines, needs.tile_width),
+                   fitting(std::min(room - chunk, tuning.on_chip_limit)) / needs.tile_width);
+      near = stage.window_tiles * needs.tile_width;
+    }
     // A CPU judges the work for a matrix by its bytes on chip.
     const std::size_t bytes = device.warp_width == 1 ? room : chunk + near * line;
     const int lanes = std::max(tuning.lanes, device.warp_width);
     return Launch{choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), stage};
   };
-  const bool leaves_room =
-      job.far_chunk || job.chunk_lines <= std::max(few_sides, fitting(room) - job.lines / 2);
-  if (job.parts == 1 && leaves_room) return {launch_of(job)};
+  if (job.parts == 1 && (job.far_chunk || job.chunk_lines <= few_sides)) return {launch_of(job)};
 
   // The matrix and its right-hand sides each get the whole chip, in launches of their own.
   Job matrix = job;
@@ -143,7 +149,7 @@ std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
         return {{*shape, trial}};
       if (lanes < width) {
         lanes *= 2;
-      } else if (trial.chunk_lines > (has_workspace ? few_sides : 1)) {
+      } else if (trial.chunk_lines > (has_workspace ? 2 * few_sides : 1)) {
         trial.chunk_lines = even_chunk(job, trial.chunk_lines - 1);
       } else {
         break;

@@ -31,6 +31,9 @@ struct Place {
 };
 
 template <class Void>
+using ByteOf = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+
+template <class Void>
 struct Unit {
   void* on_chip;
   Void* in_array;
@@ -45,11 +48,11 @@ struct Region {
   const Crew<Lanes>& crew;
   int team_bytes;
   const View& own;
-  const Strided<Void>& array;
+  Strided<Void> array;
   int lines;
   int length;
   Part part;
-  int first_line = 0;  ///< of the whole matrix
+  int first_line;  ///< of the whole matrix
 
   [[nodiscard]] SHOAL_DEVICE bool moves_in_packets() const {
     if (View::width == 1 || array.col_stride != 1) return false;
@@ -62,7 +65,6 @@ struct Region {
   /// from run to run where the teams are few, so that its addresses are mere sums.
   template <int Size, int Depth, class Load, class Use>
   SHOAL_DEVICE void for_each_unit(const Load& load, const Use& use) const {
-    using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
     constexpr int entry = sizeof(T);
     constexpr int unit = Size * entry;
     const bool along = Size > 1 || lines == 1 || (array.col_stride == 1 && length > 1);
@@ -96,7 +98,7 @@ struct Region {
                             (by_teams ? run : first_stop) * next_run +
                             (place - run * run_length) * next_in_run;
         std::byte* on_chip = first + start.on_chip;
-        Byte* in_array = static_cast<Byte*>(array.data) + start.in_array;
+        auto* in_array = static_cast<ByteOf<Void>*>(array.data) + start.in_array;
         int past_diagonal = start.past_diagonal - sign * first_line - (sign < 0 ? Size - 1 : 0);
         const auto fetch = [&](int) {
           const Unit<Void> here{on_chip, in_array, past_diagonal};
@@ -113,10 +115,20 @@ struct Region {
   }
 };
 
-/// Whether a crew moves its matrices together. Otherwise it is one team.
+/// The first lines are moved by plain loops: those in the workspace, or on a CPU all of them.
 template <class Lanes, class View>
-inline constexpr bool moves_together =
-    Lanes::kind != TeamKind::lane && View::memory == Memory::on_chip;
+SHOAL_DEVICE int plain_lines(const View& own, int lines) {
+  if (Lanes::kind == TeamKind::lane) return lines;
+  return View::memory == Memory::device ? smaller(own.far_lines, lines) : 0;
+}
+
+/// An array of T from so many matrices and lines on.
+template <class T, class Void>
+SHOAL_DEVICE Strided<Void> advanced(Strided<Void> array, std::int64_t matrices, int lines) {
+  const std::int64_t offset = matrices * array.batch_stride + lines * array.row_stride;
+  array.data = static_cast<ByteOf<Void>*>(array.data) + offset * std::int64_t{sizeof(T)};
+  return array;
+}
 
 template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
@@ -138,28 +150,47 @@ SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
   }
 }
 
+template <int Depth, class Lanes, class View>
+SHOAL_DEVICE void store_units(const Region<Lanes, View, void>& region) {
+  using T = typename View::Scalar;
+  const auto copy = [&]<int Size>() {
+    using Piece = Tile<T, Size>;
+    region.template for_each_unit<Size, Depth>(
+        [](const Unit<void>& unit) { return *static_cast<const Piece*>(unit.on_chip); },
+        [&](const Unit<void>& unit, const Piece& piece) {
+          *static_cast<Piece*>(unit.in_array) = Piece::of([&](int u) {
+            return region.part != Part::all && unit.past_diagonal + u > 0 ? T{0} : piece[u];
+          });
+        });
+  };
+  if (packet_size<T> > 1 && region.moves_in_packets()) {
+    copy.template operator()<packet_size<T>>();
+  } else {
+    copy.template operator()<1>();
+  }
+}
+
 /// Starts to fill the lines from `source`, whose first matrix is the crew's first. Outside the
 /// `part` they get zeros, except within the diagonal's tile.
 template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const View& own,
-                                Input source, int lines, int length, Part part) {
+                                const Input& source, int lines, int length, Part part) {
   using T = typename View::Scalar;
-  if (lines == 0 || length == 0) return;
-  int far_lines = 0;
-  if constexpr (!moves_together<Lanes, View>) {
-    far_lines = Lanes::kind == TeamKind::lane ? lines : smaller(own.far_lines, lines);
+  if (length == 0) return;
+  const int plain = plain_lines<Lanes>(own, lines);
+  if constexpr (Lanes::kind != TeamKind::lane) {
+    if (plain < lines) {
+      start_copies<Depth>(Region<Lanes, View, const void>{crew, team_bytes, own,
+                                                          advanced<T>(source, 0, plain),
+                                                          lines - plain, length, part, plain});
+    }
+  }
+  if constexpr (Lanes::kind == TeamKind::lane || View::memory == Memory::device) {
     const InputView<T> from(source, 0);
     for_each_entry<Depth>(
-        crew.lanes, far_lines, length, from.by_rows(),
+        crew.lanes, plain, length, from.by_rows(),
         [&](int i, int j) { return (j - i) * static_cast<int>(part) > 0 ? T{0} : from(i, j); },
         [&](int i, int j, T value) { own(i, j) = value; });
-  }
-  if constexpr (Lanes::kind != TeamKind::lane) {
-    if (far_lines == lines) return;
-    source.data = static_cast<const std::byte*>(source.data) +
-                  far_lines * source.row_stride * std::int64_t{sizeof(T)};
-    start_copies<Depth>(Region<Lanes, View, const void>{
-        crew, team_bytes, own, source, lines - far_lines, length, part, far_lines});
   }
 }
 
@@ -168,27 +199,21 @@ template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const View& own,
                               const Output& result, int lines, int length, bool triangle) {
   using T = typename View::Scalar;
-  if (lines == 0 || length == 0) return;
-  if constexpr (moves_together<Lanes, View>) {
-    const Region<Lanes, View, void> region{crew,   team_bytes,       own, result, lines,
-                                           length, Part::to_diagonal};
-    const auto copy = [&]<int Size>() {
-      using Piece = Tile<T, Size>;
-      region.template for_each_unit<Size, Depth>(
-          [](const Unit<void>& unit) { return *static_cast<const Piece*>(unit.on_chip); },
-          [&](const Unit<void>& unit, const Piece& piece) {
-            *static_cast<Piece*>(unit.in_array) = Piece::of(
-                [&](int u) { return triangle && unit.past_diagonal + u > 0 ? T{0} : piece[u]; });
-          });
-    };
-    if (packet_size<T> > 1 && region.moves_in_packets()) {
-      copy.template operator()<packet_size<T>>();
-    } else {
-      copy.template operator()<1>();
+  if (length == 0) return;
+  const int plain = plain_lines<Lanes>(own, lines);
+  if constexpr (Lanes::kind == TeamKind::lane || View::memory == Memory::device) {
+    const StridedView<T> to = matrix_of<T>(result, 0);
+    for_each_entry<Depth>(
+        crew.lanes, plain, length, to.by_rows(),
+        [&](int i, int j) { return triangle && j > i ? T{0} : own(i, j); },
+        [&](int i, int j, T value) { to(i, j) = value; });
+  }
+  if constexpr (Lanes::kind != TeamKind::lane) {
+    if (plain < lines) {
+      store_units<Depth>(Region<Lanes, View, void>{
+          crew, team_bytes, own, advanced<T>(result, 0, plain), lines - plain, length,
+          triangle ? Part::to_diagonal : Part::all, plain});
     }
-  } else {
-    store_entries(crew.lanes, matrix_of<T>(result, 0), lines, length,
-                  [&](int i, int j) { return triangle && j > i ? T{0} : own(i, j); });
   }
 }
 

@@ -79,27 +79,50 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   team.sync();
 }
 
+/// Takes a chunk of right-hand sides through one triangle. Swaps come before the lower, and after
+/// the upper.
+template <bool Backward, class Frame, class View>
+SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& chunk, int count) {
+  const Diagonal diagonal = Backward ? task.upper : task.lower;
+  if (diagonal == Diagonal::absent) return;
+  const auto& team = frame.team();
+  const auto lanes = within_warp(team);
+  const int n = frame.lines();
+  const int tiles = View::tiles_in(n);
+  const bool by_columns =
+      lanes.size() > 1 && count * lanes.size() <= team.size() && !frame.has_windows();
+  frame.for_each_window(Backward, [&](const View& a, int begin, int end) {
+    const Triangle<View> triangle{a, n, frame.template scalars<Real<typename Frame::T>>(),
+                                  diagonal};
+    const bool swaps = begin == 0 && task.swaps == (Backward ? Swaps::after : Swaps::before);
+    direct::for_lines(
+        team, 0, count, by_columns ? 2 * lanes.size() : tiles, [&](const auto& share) {
+          if (swaps && !Backward)
+            swap_entries(share, frame.indices(), n, false, &chunk(share.line, 0));
+          if (by_columns && share.spacing == 1) {
+            substitute_by_columns<Backward>(lanes, triangle, chunk[share.line]);
+          } else {
+            substitute_by_rows<Backward>(share, triangle, begin, end, chunk[share.line]);
+          }
+          if (swaps && Backward)
+            swap_entries(share, frame.indices(), n, true, &chunk(share.line, 0));
+        });
+  });
+}
+
 template <class Frame>
 SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
-  using T = typename Frame::T;
   const int n = frame.lines();
   if (frame.prepares()) {
     frame.load(task.a, n, task.part);
     if (task.given_pivots.data != nullptr) frame.load_vector(frame.indices(), task.given_pivots, n);
   }
-  const auto solve = [&](const auto& chunk, int count) {
-    const auto a = frame.matrix();
-    const Real<T>* scales = frame.template scalars<Real<T>>();
-    direct::for_lines(frame.team(), 0, count, a.tiles_in(n), [&](const auto& share) {
-      auto* const own = chunk[share.line];
-      T* const entries = &chunk(share.line, 0);
-      if (task.swaps == Swaps::before) swap_entries(share, frame.indices(), n, false, entries);
-      if (task.lower != Diagonal::absent) substitute<false>(share, a, n, scales, task.lower, own);
-      if (task.upper != Diagonal::absent) substitute<true>(share, a, n, scales, task.upper, own);
-      if (task.swaps == Swaps::after) swap_entries(share, frame.indices(), n, true, entries);
-    });
-  };
-  frame.for_each_chunk(task.b, 0, task.x, [&] { prepare(frame, task); }, solve);
+  frame.for_each_chunk(
+      task.b, 0, task.x, [&] { prepare(frame, task); },
+      [&](const auto& chunk, int count) {
+        substitute<false>(frame, task, chunk, count);
+        substitute<true>(frame, task, chunk, count);
+      });
 }
 
 }  // namespace shoal::lu

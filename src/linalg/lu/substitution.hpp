@@ -1,4 +1,5 @@
-// Triangular solves (trsm), with a line for each right-hand side. The matrix's lines are rows.
+// Triangular solves (trsm), with a line for each right-hand side. The matrix's lines are rows. Each
+// solves with the lower triangle, or `Backward` with the upper one.
 #pragma once
 
 #include "linalg/direct/products.hpp"
@@ -17,39 +18,96 @@ SHOAL_DEVICE void invert_diagonal(const Team& team, const View& a, int n, R* sca
   });
 }
 
-/// Solves with the lower triangle, or `Backward` with the upper one.
-template <bool Backward, class Team, class View, class R>
-SHOAL_DEVICE void substitute(const direct::Share<Team>& share, const View& a, int n,
-                             const R* scales, Diagonal diagonal, typename View::Tile* own) {
+/// A matrix after `invert_diagonal`.
+template <class View>
+struct Triangle {
+  View a;
+  int n;
+  const Real<typename View::Scalar>* scales;
+  Diagonal diagonal;
+};
+
+/// The square on the diagonal in tile `t`.
+template <bool Backward, class View>
+class Corner {
+ public:
   using T = typename View::Scalar;
-  using Tile = typename View::Tile;
-  constexpr int width = View::width;
-  const int tiles = View::tiles_in(n);
-  for_steps(share.team, 0, tiles, [&](int done) {
-    const int t = Backward ? tiles - 1 - done : done;
-    const direct::Band band(a, t * width, n);
-    Tile x = Tile::zero();
-    if (share.leads()) x = own[t];
-    x = add_products<false, true>(share, band, own, Backward ? t + 1 : 0, Backward ? tiles : t, x);
-    // These loads pass while the sum is made.
-    const auto corner = band.get(t);
-    const auto scale = direct::Tile<R, width>::of([&](int u) {
-      return diagonal != Diagonal::unit && band.has(u) ? scales[t * width + u] : R{1};
+  using R = Real<T>;
+  static constexpr int width = View::width;
+
+  SHOAL_DEVICE Corner(const Triangle<View>& triangle, const direct::Band<View>& band, int t)
+      : band_(band), entries_(band.get(t)), diagonal_(triangle.diagonal) {
+    unrolled<width>([&](int u) {
+      scales_[u] = diagonal_ != Diagonal::unit && band.has(u) ? triangle.scales[t * width + u] : 1;
     });
-    x = share.sum(x);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE auto solve(typename View::Tile x) const {
     unrolled<width>([&](int step) {
       const int u = Backward ? width - 1 - step : step;
       unrolled<width>([&](int v) {
-        if (Backward ? v > u : v < u) x[u] = multiply_add(-corner[u][v], x[v], x[u]);
+        if (Backward ? v > u : v < u) x[u] = multiply_add(-entries_[u][v], x[v], x[u]);
       });
-      const T inverse = diagonal == Diagonal::conjugated ? conj(corner[u][u]) : corner[u][u];
-      const T divided = (x[u] * scale[u]) * inverse;
-      if (diagonal != Diagonal::unit) x[u] = divided;
-      if (!band.has(u)) x[u] = T{0};
+      const T inverse = diagonal_ == Diagonal::conjugated ? conj(entries_[u][u]) : entries_[u][u];
+      const T divided = (x[u] * scales_[u]) * inverse;
+      if (diagonal_ != Diagonal::unit) x[u] = divided;
+      if (!band_.has(u)) x[u] = T{0};
     });
+    return x;
+  }
+
+ private:
+  const direct::Band<View>& band_;
+  typename View::Square entries_;
+  R scales_[width];
+  Diagonal diagonal_;
+};
+
+/// Finds the tiles [begin, end) of x, each from the products of its rows with what is known.
+template <bool Backward, class Team, class View, class Tile>
+SHOAL_DEVICE void substitute_by_rows(const direct::Share<Team>& share,
+                                     const Triangle<View>& triangle, int begin, int end,
+                                     Tile* own) {
+  const int tiles = View::tiles_in(triangle.n);
+  for_steps(share.team, begin, end, [&](int step) {
+    const int t = Backward ? begin + end - 1 - step : step;
+    const direct::Band band(triangle.a, t * View::width, triangle.n);
+    Tile x = Tile::zero();
+    if (share.leads()) x = own[t];
+    x = add_products<false, true>(share, band, own, Backward ? t + 1 : 0, Backward ? tiles : t, x);
+    const Corner<Backward, View> corner(triangle, band, t);  // its loads pass while the sum is made
+    x = corner.solve(share.sum(x));
     if (share.leads()) own[t] = x;
     share.sync();
   });
+}
+
+/// Finds all of x, and takes each tile's columns from the rest at once. For lanes that have a
+/// single right-hand side between them, which would otherwise spend their time on sums.
+template <bool Backward, class Team, class View, class Tile>
+SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>& triangle,
+                                        Tile* own) {
+  using T = typename View::Scalar;
+  constexpr int width = View::width;
+  const int tiles = View::tiles_in(triangle.n);
+  T* const entries = reinterpret_cast<T*>(own);
+  for_steps(lanes, 0, tiles, [&](int step) {
+    const int t = Backward ? tiles - 1 - step : step;
+    const direct::Band band(triangle.a, t * width, triangle.n);
+    const Tile x = Corner<Backward, View>(triangle, band, t).solve(own[t]);
+    pipelined<Team, 2>((Backward ? 0 : (t + 1) * width) + lanes.rank(),
+                       Backward ? t * width : triangle.n, lanes.size(),
+                       [&](int i) { return Pair<Tile, T>{triangle.a[i][t], entries[i]}; },
+                       [&](int i, Pair<Tile, T> row) {
+                         unrolled<width>([&](int u) {
+                           row.second = multiply_add(-row.first[u], x[u], row.second);
+                         });
+                         entries[i] = row.second;
+                       });
+    lanes.sync();
+    if (lanes.rank() == 0) own[t] = x;
+  });
+  lanes.sync();
 }
 
 /// Swaps the entries of a line as the pivots did the rows, or undoes that.
