@@ -85,6 +85,8 @@ struct OperandShape {
   int rank = 2;  ///< 1 for a vector, whose `cols` is 1; 0 for a scalar, whose `rows` is 1 too
   std::int64_t rows = 0;
   std::int64_t cols = 0;
+
+  [[nodiscard]] bool empty() const { return rows == 0 || cols == 0; }
 };
 
 /// The operands that `run` expects, in order. Both throw Error if the problem is not valid.

@@ -11,6 +11,10 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+constexpr int divide_up(std::int64_t count, std::int64_t unit) {
+  return static_cast<int>((count + unit - 1) / unit);
+}
+
 /// Arrays that are an odd number of accesses apart start in different banks of shared memory.
 constexpr std::size_t odd_multiple(std::size_t value, std::size_t unit) {
   return (round_up(value, unit) / unit | 1U) * unit;

@@ -17,10 +17,8 @@ void check_pointer(const Problem& problem, std::string_view what, const void* da
          data == nullptr ? "a null pointer" : "a pointer that is not");
 }
 
-bool is_empty(const OperandShape& shape) { return shape.rows == 0 || shape.cols == 0; }
-
 void check_output(const Problem& problem, const OperandShape& shape, const Output& output) {
-  if (is_empty(shape)) return;
+  if (shape.empty()) return;
   check_pointer(problem, shape.name, output.data, size_of(shape.dtype));
   const auto lines_fit = [&](std::int64_t length, std::int64_t step, std::int64_t lines,
                              std::int64_t line_step) {
@@ -53,13 +51,13 @@ void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream s
   check_count(problem, " output", shapes.size(), buffers.outputs.size());
   if (problem.batch == 0) return;
   // Even an empty matrix may have results: a determinant, or an identity for a full factor.
-  const bool no_results = std::ranges::all_of(shapes, is_empty);
+  const bool no_results = std::ranges::all_of(shapes, &OperandShape::empty);
   if (buffers.info != nullptr && (no_results || problem.rows == 0 || problem.cols == 0)) {
     clear(plan.device, buffers.info, problem.batch * sizeof(std::int32_t), stream);
   }
   if (no_results) return;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (is_empty(inputs[k])) continue;
+    if (inputs[k].empty()) continue;
     const std::size_t part_bytes = size_of(inputs[k].dtype) / (is_complex(inputs[k].dtype) ? 2 : 1);
     check_pointer(problem, inputs[k].name, buffers.inputs[k].data, part_bytes);
   }

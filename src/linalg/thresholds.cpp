@@ -74,13 +74,15 @@ constexpr std::int64_t few_lanes = 16384;
 constexpr std::int64_t few_matrices = few_lanes / 32;
 constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lower latency
 
-// For Cholesky, and for LU, QR and the solves: the most bytes, of a matrix and a chunk of right-hand
+// For Cholesky, QR, and LU with the solves: the most bytes, of a matrix and a chunk of right-hand
 // sides, that are best with 1, 2, 4, ... lanes. See benchmarks/direct_tiers.cpp.
-constexpr std::size_t cholesky_bytes[] = {130, 300, 1200, 2500, 5500, 18000, 45000, 115000, 290000};
-constexpr std::size_t direct_bytes[] = {280, 900, 1500, 4600, 10000, 18000, 40000, 115000, 290000};
+constexpr std::size_t cholesky_bytes[] = {130, 300, 1200, 2500, 5500, 18000, 45000, 115000};
+constexpr std::size_t qr_bytes[] = {300, 900, 1900, 4600, 10000, 18000, 40000, 115000};
+constexpr std::size_t lu_bytes[] = {300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
 // A longer panel has enough to do for a whole block.
 constexpr std::int64_t max_warp_panel = 256;
-constexpr std::size_t chunk_bytes = std::size_t{32} * 1024;
+// Twice as many right-hand sides of this size make a chunk.
+constexpr std::size_t short_line_bytes = 128;
 // A part loads or factors its matrix again, so it needs many right-hand sides unless the GPU idles.
 struct Parts {
   std::int64_t teams;
@@ -155,6 +157,20 @@ bool is_direct(Operation operation) {
   return operation >= Operation::qr && operation <= Operation::slogdet;
 }
 
+int parts_for(std::int64_t batch, std::int64_t sides, Platform platform) {
+  const auto parts = [&](Parts rule) {
+    return static_cast<int>(
+        std::min(rule.teams / std::max<std::int64_t>(batch, 1), sides / rule.sides));
+  };
+  const int most = platform == Platform::cpu ? cpu_threads() : INT_MAX;
+  return std::clamp(std::max(parts(idle_gpu), parts(busy_gpu)), 1, most);
+}
+
+std::span<const std::size_t> team_limits(Operation operation) {
+  if (operation == Operation::cholesky) return cholesky_bytes;
+  return operation <= Operation::apply_q ? qr_bytes : lu_bytes;
+}
+
 bool lapack_is_faster_directly(const Problem& problem) {
   const std::int64_t sides = direct::needs_of(problem).sides;
   std::int64_t from =
@@ -196,16 +212,13 @@ SpectralTuning spectral_tuning(const Problem& problem, Platform platform) {
 
 DirectTuning direct_tuning(const Problem& problem, Platform platform) {
   const direct::Needs needs = direct::needs_of(problem);
-  const std::int64_t batch = std::max<std::int64_t>(problem.batch, 1);
   const std::int64_t longer = std::max(needs.lines, needs.length);
-  const std::size_t line_bytes = std::max<std::int64_t>(needs.length, 1) * size_of(problem.dtype);
-  const auto parts = [&](Parts rule) {
-    return static_cast<int>(std::min(rule.teams / batch, needs.sides / rule.sides));
-  };
+  const std::size_t line_bytes = needs.length * size_of(problem.dtype);
   DirectTuning tuning;
-  tuning.parts = std::max({parts(idle_gpu), parts(busy_gpu), 1});
-  if (platform == Platform::cpu) tuning.parts = std::min(tuning.parts, cpu_threads());
-  tuning.chunk_limit = chunk_bytes / line_bytes >= 256 ? 256 : 128;
+  tuning.parts = parts_for(problem.batch, needs.sides, platform);
+  tuning.chunk_limit = line_bytes <= short_line_bytes ? 256 : 128;
+  tuning.warp_panel = longer <= max_warp_panel;
+
   const std::int64_t chunk = std::min<std::int64_t>(needs.sides / tuning.parts, tuning.chunk_limit);
   const bool many_sides = chunk > 2 * longer;
   if (needs.lines == needs.length && longer <= direct::max_fixed_order && !many_sides) {
@@ -215,15 +228,14 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform) {
   }
   if (platform == Platform::cpu) return tuning;
 
-  const auto& limits = problem.operation == Operation::cholesky ? cholesky_bytes : direct_bytes;
-  tuning.lanes =
-      1 << (std::ranges::lower_bound(limits, (needs.lines + chunk) * line_bytes) - limits);
-  while ((many_sides && 2 * tuning.lanes < chunk) ||
-         (tuning.lanes < std::min<std::int64_t>(2 * std::max(longer, chunk), 256) &&
-          batch * tuning.parts * tuning.lanes <= few_lanes)) {
-    tuning.lanes *= 2;
-  }
-  tuning.warp_panel = longer <= max_warp_panel;
+  const auto limits = team_limits(problem.operation);
+  const std::size_t bytes = (needs.lines + chunk) * line_bytes;
+  std::int64_t lanes = 1 << (std::ranges::lower_bound(limits, bytes) - limits.begin());
+  if (!tuning.warp_panel && bytes > limits.back()) lanes = max_block_size;
+  while (many_sides && 2 * lanes < chunk) lanes *= 2;
+  const std::int64_t useful = std::min<std::int64_t>(2 * std::max(longer, chunk), 256);
+  while (lanes < useful && problem.batch * tuning.parts <= few_lanes / lanes) lanes *= 2;
+  tuning.lanes = static_cast<int>(lanes);
   return tuning;
 }
 

@@ -1,10 +1,11 @@
 // Left-looking Cholesky (potrf), a tile of columns at a time. The lines are rows.
 #include "core/exponent.hpp"
 #include "linalg/cholesky/task.hpp"
-#include "linalg/direct/frame.hpp"
+#include "linalg/direct/kernel.hpp"
 #include "platform/roots.hpp"
 
 namespace shoal::cholesky {
+namespace {
 
 /// A factored square on the diagonal. Every lane works it out for itself, which spares a barrier
 /// for each of its columns.
@@ -49,7 +50,7 @@ struct Corner {
 
 /// Returns the 1-based pivot that failed, or 0. The caller syncs before and after.
 template <class Team, class View>
-SHOAL_DEVICE int factor(const Team& team, const View& a, int n) {
+SHOAL_DEVICE int factor_in_place(const Team& team, const View& a, int n) {
   using Tile = typename View::Tile;
   constexpr int width = View::width;
   int failed = n;
@@ -81,22 +82,24 @@ SHOAL_DEVICE int factor(const Team& team, const View& a, int n) {
   return failed < n ? failed + 1 : 0;
 }
 
+}  // namespace
+
 template <class Frame>
-SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
+SHOAL_DEVICE void Task::run(const Frame& frame) const {
   const int n = frame.lines();
-  const auto a = frame.matrix();
-  frame.load(task.a, n, direct::Part::to_diagonal);
+  const auto l = frame.matrix();
+  frame.load(a, n, direct::Part::to_diagonal);
   frame.finish_loading();
-  const int info = factor(frame.team(), a, n);
+  const int info = factor_in_place(frame.team(), l, n);
   frame.sync_crew();
   if (info != 0) {
     for_lanes(frame.team(), 0, n, [&](int i) {
-      for_steps(frame.team(), 0, n, [&](int j) { a(i, j) = not_a_number<typename Frame::T>(); });
+      for_steps(frame.team(), 0, n, [&](int j) { l(i, j) = not_a_number<typename Frame::T>(); });
     });
   }
   frame.report(info);
   frame.sync_crew();
-  frame.store(task.factor, n, n);
+  frame.store(factor, n, n);
 }
 
 }  // namespace shoal::cholesky

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/direct/job.hpp"
+#include "platform/compiler.hpp"
 
 namespace shoal::cholesky {
 
@@ -12,6 +13,9 @@ struct Task {
   static constexpr int tile_width(bool /*is_complex*/) { return 4; }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
+
+  template <class Frame>
+  SHOAL_DEVICE void run(const Frame& frame) const;
 };
 
 }  // namespace shoal::cholesky

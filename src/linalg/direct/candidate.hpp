@@ -45,11 +45,9 @@ struct Candidate {
   template <class Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of_warp() const {
     constexpr int low_bits = 8 * sizeof(R) - 32;
-    BitsOf<R> most = Team::warp_max(static_cast<unsigned>(bits >> low_bits));
-    if constexpr (low_bits > 0) {
-      const unsigned low = bits >> low_bits == most ? static_cast<unsigned>(bits) : 0;
-      most = most << low_bits | Team::warp_max(low);
-    }
+    const BitsOf<R> high = Team::warp_max(static_cast<unsigned>(bits >> low_bits));
+    const unsigned low = bits >> low_bits == high ? static_cast<unsigned>(bits) : 0;
+    const BitsOf<R> most = high << low_bits | (low_bits > 0 ? Team::warp_max(low) : 0);
     return {most,
             static_cast<int>(~Team::warp_max(bits == most ? ~static_cast<unsigned>(index) : 0))};
   }

@@ -1,5 +1,4 @@
-// The kernel of every task. It calls `run(frame, task)`, and the frame has the team's memory and
-// its way to the operands.
+// What a task sees of a kernel: its team, the team's memory, and the way to its operands.
 #pragma once
 
 #include "linalg/direct/job.hpp"
@@ -134,19 +133,7 @@ class Frame {
       const int next = smaller(done + size, tiles);
       const int begin = backward ? tiles - next : done;
       const int end = backward ? tiles - done : next;
-      View a = matrix();
-      if constexpr (spilled && Team::kind != TeamKind::lane) {
-        if (has_windows()) {
-          a.far_lines = begin * View::width;
-          team_.sync();
-          move_lines(
-              a, matrix(), a.far_lines, smaller(end * View::width, lines()), backward ? begin : 0,
-              backward ? tiles : end,
-              [](Packet<T>* to, const Packet<T>* from) { target::start_copy(to, from, true); });
-          finish_loading();
-        }
-      }
-      work(a, begin, end);
+      work(has_windows() ? load_window(begin, end, backward) : matrix(), begin, end);
       done = next;
     } while (has_windows() && done < tiles);
   }
@@ -186,8 +173,8 @@ class Frame {
     if (!spilled || job_.storage != Storage::spilled)
       return {array<T>(job_.layout.chunk), stride()};
     if (!job_.far_chunk) return {reinterpret_cast<T*>(crew_.on_chip), stride()};
-    return {nullptr, stride(), array<T>(job_.layout.chunk) + std::int64_t{first} * stride(),
-            job_.sides};
+    T* const far = array<T>(job_.layout.chunk) + std::int64_t{first} * stride();
+    return {far, stride(), far, job_.sides};
   }
 
   /// `move(to, from)` for each packet of the lines [begin, end) and the tiles [first, last).
@@ -204,11 +191,25 @@ class Frame {
                   });
   }
 
+  [[nodiscard]] SHOAL_DEVICE View load_window(int begin, [[maybe_unused]] int end,
+                                              [[maybe_unused]] bool backward) const {
+    const View whole = matrix();
+    const View window{whole.near, whole.stride, whole.far, begin * View::width};
+    if constexpr (spilled && Team::kind != TeamKind::lane) {
+      team_.sync();
+      move_lines(window, whole, window.far_lines, smaller(end * View::width, lines()),
+                 backward ? begin : 0, backward ? View::tiles_in(lines()) : end,
+                 [](Packet<T>* to, const Packet<T>* from) { target::start_copy(to, from, true); });
+      finish_loading();
+    }
+    return window;
+  }
+
   /// Leaves all of a spilled matrix in the workspace, for the next launch.
   SHOAL_DEVICE void flush() const {
     const View a = matrix();
     team_.sync();
-    move_lines({nullptr, a.stride, a.far, lines()}, a, a.far_lines, lines(), 0,
+    move_lines({a.far, a.stride, a.far, lines()}, a, a.far_lines, lines(), 0,
                View::tiles_in(length()), [](Packet<T>* to, const Packet<T>* from) { *to = *from; });
   }
 
@@ -232,48 +233,5 @@ class Frame {
   std::byte* memory_ = nullptr;
   int part_ = 0;
 };
-
-/// For square matrices of order N, or for any shape if N is 0.
-template <class Task, class View, int N = 0>
-struct Kernel {
-  static constexpr bool single_lane = N > 0;
-  static constexpr int max_registers =
-      sizeof(Real<typename View::Scalar>) == 4 && View::memory == Memory::on_chip ? 96 : 128;
-
-  Job job;
-  Task task;
-
-  template <class Team, class Lanes>
-  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
-    if constexpr (N > 0) {
-      run(Frame<View, RegisterTeam<N>, Lanes>(job, {}, crew), task);
-    } else {
-      run(Frame<View, Team, Lanes>(job, team, crew), task);
-    }
-  }
-};
-
-template <Target Where, class Task, class T>
-void launch(const Job& job, const Task& task, std::int64_t items, const TeamShape& shape,
-            Queue queue) {
-  constexpr int width = Task::tile_width(is_complex_v<T>);
-  using Entries = Lines<T, 1, Memory::on_chip>;
-  const auto start = [&](const auto& kernel) {
-    target::for_each_in_lockstep(kernel, items, shape, queue);
-  };
-  if (job.storage == Storage::fixed) {
-    static_assert(min_fixed_order == 2 && max_fixed_order == 4);
-    if (job.lines == 2) start(Kernel<Task, Entries, 2>{job, task});
-    if (job.lines == 3) start(Kernel<Task, Entries, 3>{job, task});
-    if (job.lines == 4) start(Kernel<Task, Entries, 4>{job, task});
-  } else if (job.storage == Storage::entries) {
-    start(Kernel<Task, Entries>{job, task});
-  } else if (job.storage == Storage::spilled || Where == Target::cpu) {
-    // To a CPU all memory is alike.
-    start(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
-  } else if constexpr (Where == Target::gpu) {
-    start(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
-  }
-}
 
 }  // namespace shoal::direct

@@ -50,10 +50,8 @@ std::string describe_tier(int lanes, Storage storage, Platform platform) {
 Plan plan_native(const Problem& problem, Device device, const DirectTuning& tuning) {
   const DeviceProperties properties = device_properties(device);
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
-  const auto is_empty = [](const OperandShape& shape) {
-    return shape.rows == 0 || shape.cols == 0;
-  };
-  if (std::ranges::all_of(output_shapes(problem), is_empty)) return plan;
+
+  if (std::ranges::all_of(output_shapes(problem), &OperandShape::empty)) return plan;
 
   const Needs needs = needs_of(problem);
   const std::vector<Launch> launches = choose_launches(problem, needs, properties, tuning);

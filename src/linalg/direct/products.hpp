@@ -49,7 +49,7 @@ SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused
     for_steps(team, begin, end, [&](int line) { body(Share<Team>{team, line}); });
   } else {
     const Team warp = team.within_warp();
-    const int spare = highest_bit(team.size()) - highest_bit(larger(2 * (end - begin) - 1, 1));
+    const int spare = highest_bit(team.size()) - highest_bit(2 * larger(end - begin - 1, 0) + 1);
     const int shift = larger(smaller(spare, highest_bit(smaller(tiles / 2, warp.size()) | 1)), 0);
     const int spacing = warp.size() >> shift;
     const int turn = warp.rank() >> (highest_bit(warp.size()) - shift);

@@ -14,10 +14,6 @@ namespace {
 /// So many right-hand sides are worth room on chip that the matrix could have had.
 constexpr int few_sides = 16;
 
-int divide_up(std::int64_t count, std::int64_t unit) {
-  return static_cast<int>((count + unit - 1) / unit);
-}
-
 /// The lines of a chunk, if a part takes as few chunks of up to `most` as it can.
 int even_chunk(const Job& job, int most) {
   return job.part_lines > 0 ? divide_up(job.part_lines, divide_up(job.part_lines, most)) : 0;
@@ -60,36 +56,50 @@ std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
   return choose_lockstep(device, lanes, job.layout.bytes);
 }
 
+/// The on-chip memory of a spilled matrix's team, counted in lines.
+struct Room {
+  std::size_t bytes;
+  std::size_t line_bytes;
+
+  [[nodiscard]] int lines(std::size_t limit = SIZE_MAX) const {
+    return static_cast<int>(std::min(bytes, limit) / line_bytes);
+  }
+};
+
+/// Gives what room the chunk leaves to the matrix's last lines, or to windows on it.
+Launch spilled_launch(Job job, const Needs& needs, bool windows, Room room,
+                      const DeviceProperties& device, const DirectTuning& tuning) {
+  const int chunk = job.far_chunk ? 0 : job.chunk_lines;
+  const int spare = std::min(room.lines() - chunk, room.lines(tuning.on_chip_limit));
+  // Fewer than half the lines would do less good than the cache that they displace.
+  const bool keeps_lines =
+      job.prepares && (2 * spare >= job.lines || tuning.on_chip_limit < room.bytes);
+  const int near = keeps_lines ? std::min(spare, job.lines) : 0;
+  job.far_lines = job.lines - near;
+  if (windows && !job.prepares) {
+    job.window_tiles = std::min(divide_up(job.lines, needs.tile_width), spare / needs.tile_width);
+  }
+  const int lines = chunk + near + job.window_tiles * needs.tile_width;
+  // A CPU judges the work for a matrix by its bytes on chip.
+  const std::size_t bytes = device.warp_width == 1 ? room.bytes : lines * room.line_bytes;
+  const int lanes = std::max(tuning.lanes, device.warp_width);
+  return {choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), job};
+}
+
 std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
                           const DirectTuning& tuning, Job job) {
   job.storage = Storage::spilled;
   job.layout = spilled_layout(dtype, needs, tuning);
   job.far_chunk = has_far_chunk(dtype, needs, tuning);
-  const std::size_t room = device.on_chip_bytes - exchange_bytes(max_block_size, 32);
-  const std::size_t line = std::max<std::size_t>(job.layout.stride * size_of(dtype), 1);
-  const auto fitting = [&](std::size_t bytes) { return static_cast<int>(bytes / line); };
+  const Room room{device.on_chip_bytes - exchange_bytes(max_block_size, 32),
+                  std::max<std::size_t>(job.layout.stride * size_of(dtype), 1)};
   const bool windows = needs.takes_windows && !job.far_chunk && device.warp_width > 1;
-  if (!job.far_chunk)
-    job.chunk_lines =
-        even_chunk(job, std::min(tuning.chunk_limit, fitting(windows ? room / 5 * 3 : room)));
-
-  // The last lines are worth keeping on chip if that is most of them. Fewer would do less good than
-  // the cache that they displace.
-  const auto launch_of = [&](Job stage) {
-    const std::size_t chunk = stage.far_chunk ? 0 : stage.chunk_lines * line;
-    int near = std::min(stage.lines, fitting(std::min(room - chunk, tuning.on_chip_limit)));
-    if (!stage.prepares || (2 * near < stage.lines && tuning.on_chip_limit > room)) near = 0;
-    stage.far_lines = stage.lines - near;
-    if (windows && !stage.prepares) {
-      stage.window_tiles =
-          std::min(divide_up(stage.lines, needs.tile_width),
-                   fitting(std::min(room - chunk, tuning.on_chip_limit)) / needs.tile_width);
-      near = stage.window_tiles * needs.tile_width;
-    }
-    // A CPU judges the work for a matrix by its bytes on chip.
-    const std::size_t bytes = device.warp_width == 1 ? room : chunk + near * line;
-    const int lanes = std::max(tuning.lanes, device.warp_width);
-    return Launch{choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), stage};
+  if (!job.far_chunk) {
+    const int most = windows ? room.lines() * 3 / 5 : room.lines();
+    job.chunk_lines = even_chunk(job, std::min(tuning.chunk_limit, most));
+  }
+  const auto launch_of = [&](const Job& stage) {
+    return spilled_launch(stage, needs, windows, room, device, tuning);
   };
   if (job.parts == 1 && (job.far_chunk || job.chunk_lines <= few_sides)) return {launch_of(job)};
 

@@ -65,7 +65,7 @@ struct Lines {
 
   T* near;
   int stride;
-  T* far = nullptr;  ///< the first lines, of a matrix that is not all on chip
+  T* far = near;  ///< the first lines, of a matrix that is not all on chip
   int far_lines = 0;
 
   [[nodiscard]] SHOAL_DEVICE Tile* operator[](int line) const {

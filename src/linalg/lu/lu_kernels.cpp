@@ -1,10 +1,11 @@
 // One launch factors a matrix or takes its factors as given, and then solves with them.
-#include "linalg/direct/frame.hpp"
+#include "linalg/direct/kernel.hpp"
 #include "linalg/lu/determinant.hpp"
 #include "linalg/lu/factor.hpp"
 #include "linalg/lu/substitution.hpp"
 
 namespace shoal::lu {
+namespace {
 
 /// Follows each row back through the swaps, which needs no memory.
 template <class Frame>
@@ -91,37 +92,39 @@ SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& c
   const int tiles = View::tiles_in(n);
   const bool by_columns =
       lanes.size() > 1 && count * lanes.size() <= team.size() && !frame.has_windows();
+  // Where the lines fill a warp, more than two lanes for each only crowd the chip's memory.
+  int shared_tiles = count >= lanes.size() ? smaller(tiles, 4) : tiles;
+  if (by_columns) shared_tiles = 2 * lanes.size();
   frame.for_each_window(Backward, [&](const View& a, int begin, int end) {
     const Triangle<View> triangle{a, n, frame.template scalars<Real<typename Frame::T>>(),
                                   diagonal};
     const bool swaps = begin == 0 && task.swaps == (Backward ? Swaps::after : Swaps::before);
-    direct::for_lines(
-        team, 0, count, by_columns ? 2 * lanes.size() : tiles, [&](const auto& share) {
-          if (swaps && !Backward)
-            swap_entries(share, frame.indices(), n, false, &chunk(share.line, 0));
-          if (by_columns && share.spacing == 1) {
-            substitute_by_columns<Backward>(lanes, triangle, chunk[share.line]);
-          } else {
-            substitute_by_rows<Backward>(share, triangle, begin, end, chunk[share.line]);
-          }
-          if (swaps && Backward)
-            swap_entries(share, frame.indices(), n, true, &chunk(share.line, 0));
-        });
+    direct::for_lines(team, 0, count, shared_tiles, [&](const auto& share) {
+      if (swaps && !Backward) swap_entries(share, frame.indices(), n, false, &chunk(share.line, 0));
+      if (by_columns && share.spacing == 1) {
+        substitute_by_columns<Backward>(lanes, triangle, chunk[share.line]);
+      } else {
+        substitute_by_rows<Backward>(share, triangle, begin, end, chunk[share.line]);
+      }
+      if (swaps && Backward) swap_entries(share, frame.indices(), n, true, &chunk(share.line, 0));
+    });
   });
 }
 
+}  // namespace
+
 template <class Frame>
-SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
+SHOAL_DEVICE void Task::run(const Frame& frame) const {
   const int n = frame.lines();
   if (frame.prepares()) {
-    frame.load(task.a, n, task.part);
-    if (task.given_pivots.data != nullptr) frame.load_vector(frame.indices(), task.given_pivots, n);
+    frame.load(a, n, part);
+    if (given_pivots.data != nullptr) frame.load_vector(frame.indices(), given_pivots, n);
   }
   frame.for_each_chunk(
-      task.b, 0, task.x, [&] { prepare(frame, task); },
+      b, 0, x, [&] { prepare(frame, *this); },
       [&](const auto& chunk, int count) {
-        substitute<false>(frame, task, chunk, count);
-        substitute<true>(frame, task, chunk, count);
+        substitute<false>(frame, *this, chunk, count);
+        substitute<true>(frame, *this, chunk, count);
       });
 }
 

@@ -1,11 +1,12 @@
 // One launch factors a matrix (geqrf) or takes its reflectors as given, applies Q to other columns
 // (ormqr), and forms Q in the reflectors' place (orgqr).
-#include "linalg/direct/frame.hpp"
+#include "linalg/direct/kernel.hpp"
 #include "linalg/qr/panel.hpp"
 #include "linalg/qr/pivoted.hpp"
 #include "linalg/qr/task.hpp"
 
 namespace shoal::qr {
+namespace {
 
 template <class Frame>
 SHOAL_DEVICE auto panel_at(const Frame& frame, const Task& task, int t) {
@@ -86,26 +87,26 @@ SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
   frame.store(task.q, cols, frame.length());
 }
 
+}  // namespace
+
 template <class Frame>
-SHOAL_DEVICE void run(const Frame& frame, const Task& task) {
+SHOAL_DEVICE void Task::run(const Frame& frame) const {
   using T = typename Frame::T;
   if (frame.prepares()) {
-    frame.load(task.a, task.factors || Frame::order > 0 ? frame.lines() : task.reflectors);
-    if (!task.factors)
-      frame.load_vector(frame.template scalars<T>(), task.given_tau, task.reflectors);
-    if (task.pinned.data != nullptr) frame.load_vector(frame.indices(), task.pinned, frame.lines());
+    frame.load(a, factors || Frame::order > 0 ? frame.lines() : reflectors);
+    if (!factors) frame.load_vector(frame.template scalars<T>(), given_tau, reflectors);
+    if (pinned.data != nullptr) frame.load_vector(frame.indices(), pinned, frame.lines());
   }
   const auto apply_q = [&](const auto& chunk, int count) {
-    const int panels = Frame::order > 0 ? Frame::order : chunk.tiles_in(task.reflectors);
+    const int panels = Frame::order > 0 ? Frame::order : chunk.tiles_in(reflectors);
     for_steps(frame.team(), 0, panels, [&](int done) {
-      panel_at(frame, task, task.adjoint ? done : panels - 1 - done)
-          .apply(frame.team(), chunk, 0, count, task.adjoint);
+      panel_at(frame, *this, adjoint ? done : panels - 1 - done)
+          .apply(frame.team(), chunk, 0, count, adjoint);
       frame.team().sync();
     });
   };
-  frame.for_each_chunk(
-      task.c, task.reflectors, task.product, [&] { prepare(frame, task); }, apply_q);
-  if (task.q_cols > 0 && frame.reports() && frame.job().finishes) form_q(frame, task);
+  frame.for_each_chunk(c, reflectors, product, [&] { prepare(frame, *this); }, apply_q);
+  if (q_cols > 0 && frame.reports() && frame.job().finishes) form_q(frame, *this);
 }
 
 }  // namespace shoal::qr

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/direct/job.hpp"
+#include "platform/compiler.hpp"
 
 namespace shoal::qr {
 
@@ -30,6 +31,9 @@ struct Task {
   static constexpr int tile_width(bool is_complex) { return is_complex ? 2 : 4; }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
+
+  template <class Frame>
+  SHOAL_DEVICE void run(const Frame& frame) const;
 };
 
 }  // namespace shoal::qr

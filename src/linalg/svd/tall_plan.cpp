@@ -9,10 +9,6 @@
 namespace shoal::svd {
 namespace {
 
-int divide_up(std::int64_t count, std::int64_t unit) {
-  return static_cast<int>((count + unit - 1) / unit);
-}
-
 SegmentLayout lay_out_segment(const Problem& problem, int rows) {
   const auto n = static_cast<std::size_t>(problem.cols);
   const std::size_t element = size_of(problem.dtype);

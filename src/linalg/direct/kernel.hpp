@@ -1,0 +1,51 @@
+// The kernels of a task, one for each storage. Each calls `task.run(frame)`.
+#pragma once
+
+#include "linalg/direct/frame.hpp"
+
+namespace shoal::direct {
+
+/// For square matrices of order N, or for any shape if N is 0.
+template <class Task, class View, int N = 0>
+struct Kernel {
+  static constexpr bool single_lane = N > 0;
+  static constexpr int max_registers =
+      sizeof(Real<typename View::Scalar>) == 4 && View::memory == Memory::on_chip ? 96 : 128;
+
+  Job job;
+  Task task;
+
+  template <class Team, class Lanes>
+  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
+    if constexpr (N > 0) {
+      task.run(Frame<View, RegisterTeam<N>, Lanes>(job, {}, crew));
+    } else {
+      task.run(Frame<View, Team, Lanes>(job, team, crew));
+    }
+  }
+};
+
+template <Target Where, class Task, class T>
+void launch(const Job& job, const Task& task, std::int64_t items, const TeamShape& shape,
+            Queue queue) {
+  constexpr int width = Task::tile_width(is_complex_v<T>);
+  using Entries = Lines<T, 1, Memory::on_chip>;
+  const auto start = [&](const auto& kernel) {
+    target::for_each_in_lockstep(kernel, items, shape, queue);
+  };
+  if (job.storage == Storage::fixed) {
+    static_assert(min_fixed_order == 2 && max_fixed_order == 4);
+    if (job.lines == 2) start(Kernel<Task, Entries, 2>{job, task});
+    if (job.lines == 3) start(Kernel<Task, Entries, 3>{job, task});
+    if (job.lines == 4) start(Kernel<Task, Entries, 4>{job, task});
+  } else if (job.storage == Storage::entries) {
+    start(Kernel<Task, Entries>{job, task});
+  } else if (job.storage == Storage::spilled || Where == Target::cpu) {
+    // To a CPU all memory is alike.
+    start(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
+  } else if constexpr (Where == Target::gpu) {
+    start(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
+  }
+}
+
+}  // namespace shoal::direct
