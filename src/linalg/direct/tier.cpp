@@ -108,6 +108,11 @@ std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DevicePropertie
   matrix.parts = 1;
   matrix.sides = matrix.chunk_lines = 0;
   matrix.finishes = job.prepares = job.finishes = false;
+  if (!job.far_chunk) {
+    // A part costs nothing now, and short ones leave less of the GPU idle at the end.
+    job.part_lines = job.chunk_lines;
+    job.parts = divide_up(job.sides, job.part_lines);
+  }
   std::vector<Launch> launches{launch_of(matrix), launch_of(job)};
   std::swap(matrix.prepares, matrix.finishes);
   if (needs.finishes) launches.push_back(launch_of(matrix));
