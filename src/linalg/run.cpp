@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/failure.hpp"
+#include "linalg/shapes.hpp"
 #include "platform/memory.hpp"
 #include "shoal/plan.hpp"
 
@@ -45,8 +46,7 @@ void check_count(const Problem& problem, const char* what, std::size_t expected,
 
 void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream stream) {
   const Problem& problem = plan.problem;
-  const auto shapes = output_shapes(problem);
-  const auto inputs = input_shapes(problem);
+  const auto [inputs, shapes] = checked_signature(problem);
   check_count(problem, " input", inputs.size(), buffers.inputs.size());
   check_count(problem, " output", shapes.size(), buffers.outputs.size());
   if (problem.batch == 0) return;

@@ -1,4 +1,6 @@
 // The operands of every operation, and the checks that make a problem valid.
+#include "linalg/shapes.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
@@ -103,11 +105,6 @@ void check_extent(const Problem& problem, const OperandShape& shape) {
     reject(problem, "a longer side of at most " + std::to_string(max_long_side), sides());
   }
 }
-
-struct Signature {
-  Shapes inputs;
-  Shapes outputs;
-};
 
 /// An operand, and whether the options ask for it.
 struct Listed {
@@ -226,6 +223,8 @@ Signature signature_of(const Problem& problem) {
   }
 }
 
+}  // namespace
+
 Signature checked_signature(const Problem& problem) {
   name(problem.operation);  // throws if there is no such operation
   check_sizes(problem);
@@ -235,8 +234,6 @@ Signature checked_signature(const Problem& problem) {
   for (const OperandShape& shape : signature.outputs) check_extent(problem, shape);
   return signature;
 }
-
-}  // namespace
 
 Shapes input_shapes(const Problem& problem) { return checked_signature(problem).inputs; }
 Shapes output_shapes(const Problem& problem) { return checked_signature(problem).outputs; }

@@ -9,6 +9,7 @@
 #include "core/failure.hpp"
 #include "linalg/direct/plan.hpp"
 #include "linalg/lapack/operands.hpp"
+#include "linalg/shapes.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
 
@@ -53,7 +54,7 @@ std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strid
   using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
   std::vector<Strided<Void>> later(operands.begin(), operands.end());
   for (std::size_t k = 0; k < later.size(); ++k) {
-    if (shapes[k].rows == 0 || shapes[k].cols == 0) continue;
+    if (shapes[k].empty()) continue;
     const auto entry_bytes = static_cast<std::int64_t>(size_of(shapes[k].dtype));
     later[k].data = static_cast<Byte*>(later[k].data) + index * later[k].batch_stride * entry_bytes;
   }
@@ -63,8 +64,9 @@ std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strid
 std::int32_t solve_natively(Problem problem, const Buffers& buffers, std::int64_t index,
                             Workspace workspace) {
   problem.batch = 1;
-  const auto inputs = starting_at(index, buffers.inputs, input_shapes(problem));
-  const auto outputs = starting_at(index, buffers.outputs, output_shapes(problem));
+  const Signature shapes = checked_signature(problem);
+  const auto inputs = starting_at(index, buffers.inputs, shapes.inputs);
+  const auto outputs = starting_at(index, buffers.outputs, shapes.outputs);
   std::int32_t info = info_ok;
   direct::plan(problem, {}).enqueue({inputs, outputs, &info}, workspace, nullptr);
   return info;

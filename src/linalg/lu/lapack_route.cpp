@@ -5,15 +5,12 @@
 
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/lu/determinant.hpp"
+#include "linalg/lu/task.hpp"
 
 namespace shoal::lu {
 namespace {
 
 using lapack::Int;
-
-std::int64_t sides_of(const Problem& problem) {
-  return problem.operation == Operation::inv ? problem.rows : problem.right_hand_sides;
-}
 
 /// For the operations that begin by factoring.
 template <class T>
@@ -28,7 +25,7 @@ class LapackSolver {
  public:
   LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
       : routines_(&routines),
-        substitution_(routines, problem, static_cast<Int>(sides_of(problem))),
+        substitution_(routines, problem, static_cast<Int>(Task::needs(problem).sides)),
         operation_(problem.operation),
         options_(problem.options),
         m_(static_cast<Int>(problem.rows)),
@@ -125,7 +122,8 @@ Plan plan_lapack(const Problem& problem) {
     return lapack::plan_substitution(problem);
   }
   lapack::require_indexable(
-      problem, static_cast<double>(problem.rows * std::max(problem.cols, sides_of(problem))));
+      problem,
+      static_cast<double>(problem.rows * std::max(problem.cols, Task::needs(problem).sides)));
   return lapack::plan_with<LapackSolver>(problem, lapack::Remedy::native);
 }
 
