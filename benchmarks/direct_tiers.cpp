@@ -7,8 +7,9 @@
 // An operation is one of the library's, or qrp for pivoted QR. After a colon come its right-hand
 // sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
-// p4 they go to 4 teams. `table` is the one in use. Times are in ms. tiers.hpp says how a shape is
-// written.
+// p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
+// reflectors; with o it uses shoal's own product. `table` is the one in use. Times are in ms.
+// tiers.hpp says how a shape is written.
 #include <algorithm>
 #include <cstdio>
 #include <string>
@@ -32,16 +33,23 @@ std::vector<std::string> likely_tiers(std::int64_t n) {
   return split("t64,t128,t128w,t256,t256w,t512");
 }
 
+int number_after(const std::string& tier, char letter, int otherwise) {
+  const std::size_t at = tier.find(letter);
+  return at == std::string::npos ? otherwise : std::stoi(tier.substr(at + 1));
+}
+
+large::Tuning blocks_named(const std::string& tier) {
+  const large::Tuning usual;
+  return {number_after(tier, 'p', usual.panel), number_after(tier, 't', usual.triangle),
+          number_after(tier, 'r', usual.reflectors), tier.find('o') == std::string::npos};
+}
+
 DirectTuning tuning_named(const std::string& tier) {
-  const auto number_after = [&](char letter, int otherwise) {
-    const std::size_t at = tier.find(letter);
-    return at == std::string::npos ? otherwise : std::stoi(tier.substr(at + 1));
-  };
   return {.storage = static_cast<Storage>(std::string("fets").find(tier[0])),
-          .lanes = number_after(tier[0], 1),
+          .lanes = number_after(tier, tier[0], 1),
           .warp_panel = tier.find('w') == std::string::npos,
-          .chunk_limit = number_after('c', INT_MAX),
-          .parts = number_after('p', 1)};
+          .chunk_limit = number_after(tier, 'c', INT_MAX),
+          .parts = number_after(tier, 'p', 1)};
 }
 
 void set_operation(const std::string& text, Problem& problem) {
@@ -65,12 +73,16 @@ void time_tiers(const std::string& operation, Problem problem, Device device,
   const bench::Timer timer(problem, device, 4);
   for (const std::string& tier :
        tiers.empty() ? likely_tiers(std::max(problem.rows, problem.cols)) : tiers) {
-    const DirectTuning tuning =
-        tier == "table" ? direct_tuning(problem, device.platform) : tuning_named(tier);
-    const Plan plan = direct::plan_native(problem, device, tuning);
-    if (tier == "table" || plan.kernel.starts_with(describe_team(tuning.lanes))) {
-      std::printf("  %s %.4f", tier.c_str(), timer.milliseconds(plan));
+    Plan plan;
+    if (tier == "table") {
+      plan = direct::plan(problem, device);
+    } else if (tier[0] == 'b') {
+      plan = direct::plan_blocked(problem, device, blocks_named(tier));
+    } else {
+      plan = direct::plan_native(problem, device, tuning_named(tier));
+      if (!plan.kernel.starts_with(describe_team(tuning_named(tier).lanes))) continue;
     }
+    std::printf("  %s %.4f", tier.c_str(), timer.milliseconds(plan));
   }
 }
 

@@ -53,8 +53,7 @@ DeviceBuffer make_input(Device device, const Problem& problem, const OperandShap
 class Timer {
  public:
   /// With several `copies` of the operands, used in turn, a short run does not find them in cache.
-  Timer(const Problem& problem, Device device, int copies = 1)
-      : workspace_(device, native_workspace_per_matrix(problem) * problem.batch), copies_(copies) {
+  Timer(const Problem& problem, Device device, int copies = 1) : copies_(copies) {
     for (Operands& copy : copies_) {
       for (const OperandShape& shape : input_shapes(problem)) {
         memory_.push_back((is_single_precision(problem.dtype)
@@ -72,11 +71,12 @@ class Timer {
 
   /// The shorter of two means over the copies.
   [[nodiscard]] double milliseconds(const Plan& plan) const {
+    const DeviceBuffer workspace(plan.device, plan.workspace_bytes);
     double times[2];
     for (double& time : times) {
       const auto start = std::chrono::steady_clock::now();
       for (const Operands& copy : copies_) {
-        run(plan, {copy.inputs, copy.outputs}, {workspace_.data(), workspace_.size()});
+        run(plan, {copy.inputs, copy.outputs}, {workspace.data(), workspace.size()});
       }
       synchronize(plan.device);
       time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
@@ -91,7 +91,6 @@ class Timer {
     std::vector<Output> outputs;
   };
 
-  DeviceBuffer workspace_;
   std::vector<DeviceBuffer> memory_;
   std::vector<Operands> copies_;
 };
@@ -129,6 +128,7 @@ int time_cases(int argc, char** argv, const TimeTiers& time_tiers) {
                       problem.batch, problem.rows, problem.cols);
           time_tiers(operation, problem, device, split(argc > 4 ? argv[4] : ""));
           std::printf("\n");
+          std::fflush(stdout);
         }
       }
     }

@@ -124,6 +124,21 @@ constexpr Strided<Void> transposed(const Strided<Void>& batch) {
   return {batch.data, batch.batch_stride, batch.col_stride, batch.row_stride};
 }
 
+template <class Void>
+using ByteOf = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+
+/// The operand from so many matrices, rows and columns on.
+template <class Void>
+SHOAL_INLINE Strided<Void> advanced(Strided<Void> batch, std::size_t entry_bytes,
+                                    std::int64_t matrices, std::int64_t rows = 0,
+                                    std::int64_t cols = 0) {
+  const std::int64_t offset =
+      matrices * batch.batch_stride + rows * batch.row_stride + cols * batch.col_stride;
+  batch.data =
+      static_cast<ByteOf<Void>*>(batch.data) + offset * static_cast<std::int64_t>(entry_bytes);
+  return batch;
+}
+
 template <class T, class Void>
 SHOAL_INLINE StridedView<T> matrix_of(const Strided<Void>& batch, std::int64_t item) {
   return {static_cast<T*>(batch.data) + item * batch.batch_stride, batch.row_stride,

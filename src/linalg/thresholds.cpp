@@ -91,6 +91,11 @@ struct Parts {
 constexpr Parts idle_gpu{128, 8};
 constexpr Parts busy_gpu{2048, 512};
 
+// A matrix with no more than so many columns and right-hand sides is one panel.
+constexpr std::int64_t thin_side = 16;
+// A larger triangle has a multiprocessor to itself, which idles while it loads.
+constexpr std::size_t max_whole_triangle_bytes = 110000;
+
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
 
@@ -237,6 +242,24 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform) {
   while (lanes < useful && problem.batch * tuning.parts <= few_lanes / lanes) lanes *= 2;
   tuning.lanes = static_cast<int>(lanes);
   return tuning;
+}
+
+bool may_take_blocks(const Problem& problem) {
+  if (problem.options.pivoting) return false;
+  const direct::Needs needs = direct::needs_of(problem);
+  return std::min(needs.lines, needs.length) > thin_side || needs.sides > thin_side;
+}
+
+bool blocks_are_faster(const Problem& problem) {
+  const Operation operation = problem.operation;
+  const bool substitutes = operation == Operation::solve_triangular ||
+                           operation == Operation::cho_solve || operation == Operation::lu_solve;
+  return substitutes &&
+         problem.rows * problem.rows * size_of(problem.dtype) > max_whole_triangle_bytes;
+}
+
+large::Tuning blocked_tuning(const Problem& problem) {
+  return {.triangle = size_of(problem.dtype) > 8 ? 32 : 64};
 }
 
 bool lapack_is_faster(const Problem& problem) {

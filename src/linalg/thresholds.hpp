@@ -7,6 +7,7 @@
 
 #include "linalg/direct/storage.hpp"
 #include "linalg/eig/job.hpp"
+#include "linalg/large/tuning.hpp"
 #include "linalg/spectral/job.hpp"
 #include "shoal/problem.hpp"
 
@@ -61,6 +62,13 @@ struct DirectTuning {
 };
 
 DirectTuning direct_tuning(const Problem& problem, Platform platform);
+
+/// Whether a matrix that has a workspace is cut into blocks when it does not fit on chip, and
+/// whether even when it does.
+bool may_take_blocks(const Problem& problem);
+bool blocks_are_faster(const Problem& problem);
+
+large::Tuning blocked_tuning(const Problem& problem);
 
 /// Whether `auto` should prefer LAPACK on a CPU.
 bool lapack_is_faster(const Problem& problem);

@@ -24,11 +24,14 @@ class Direct : public RouteTest {
  protected:
   static bool on_real_gpu() { return GetParam().device.platform != Platform::cpu && !emulated(); }
 
+  static bool is_forced() { return GetParam().direct_tuning || GetParam().blocked_tuning; }
+
   /// The emulated lanes are slow, and so are a GPU's allocations and copies over so many tiers.
-  static bool takes_samples() { return emulated() || (on_real_gpu() && GetParam().direct_tuning); }
+  static bool takes_samples() { return emulated() || (on_real_gpu() && is_forced()); }
 
   static DirectTuning tuning() {
-    return GetParam().direct_tuning ? GetParam().direct_tuning({}) : DirectTuning{.lanes = 8};
+    if (GetParam().direct_tuning) return GetParam().direct_tuning({});
+    return {.lanes = GetParam().blocked_tuning ? 64 : 8};
   }
 
   int below(std::size_t limit) { return static_cast<int>(generator_() % limit); }
@@ -61,6 +64,7 @@ class Direct : public RouteTest {
 
   /// The problem, or a smaller one that this route takes.
   Problem served(Problem problem) {
+    if (GetParam().blocked_tuning) problem.options.pivoting = problem.options.pinned = false;
     if (tuning().storage == Storage::fixed) {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == apply_q) problem.reflectors = problem.rows;
@@ -243,7 +247,7 @@ TEST_P(Direct, SolvesLargerMatrices) {
 TEST_P(Direct, TakesLongMatricesAndManyRightHandSides) {
   std::vector lengths{emulated() ? 70 : 301};
   // Too long for the chip, or only just short enough.
-  if (!sanitized && !GetParam().direct_tuning)
+  if (!sanitized && !is_forced())
     lengths.insert(lengths.end(), {1531, on_real_gpu() ? 20011 : 6007});
   for (const Operation operation : operations()) {
     if (!takes_any_shape(operation) && !takes_right_hand_sides(operation)) continue;
@@ -362,6 +366,7 @@ TEST_P(DirectConventions, ChoosesLapacksRows) {
 }
 
 TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
+  if (GetParam().blocked_tuning) GTEST_SKIP() << "a pivoted QR is not blocked";
   for (const Dtype dtype : dtypes()) {
     Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
     SCOPED_TRACE(describe(problem));

@@ -34,7 +34,6 @@ class Frame {
   [[nodiscard]] SHOAL_DEVICE std::int64_t item() const { return crew_.first + crew_.own; }
   [[nodiscard]] SHOAL_DEVICE bool has_item() const { return crew_.own < crew_.count; }
 
-  [[nodiscard]] SHOAL_DEVICE bool prepares() const { return !spilled || job_.prepares; }
   /// Whether this team's part writes the results that are not right-hand sides.
   [[nodiscard]] SHOAL_DEVICE bool reports() const { return part_ == 0; }
 
@@ -58,7 +57,7 @@ class Frame {
   template <class V>
   SHOAL_DEVICE void load_vector(V* vector, const Input& source, int count) const {
     start_loading<1>(crew_, team_bytes(), as_line(vector),
-                     advanced<V>(transposed(source), crew_.first, 0), 1, count, Part::all);
+                     advanced(transposed(source), sizeof(V), crew_.first), 1, count, Part::all);
   }
 
   SHOAL_DEVICE void finish_loading() const {
@@ -72,15 +71,15 @@ class Frame {
   SHOAL_DEVICE void store(const Output& result, int count, int entries,
                           bool triangle = false) const {
     if (!reports() || result.data == nullptr) return;
-    store_lines<depth>(crew_, team_bytes(), matrix(), advanced<T>(result, crew_.first, 0), count,
-                       entries, triangle);
+    store_lines<depth>(crew_, team_bytes(), matrix(), advanced(result, sizeof(T), crew_.first),
+                       count, entries, triangle);
   }
 
   template <class V>
   SHOAL_DEVICE void store_vector(V* vector, const Output& result, int count) const {
     if (!reports() || result.data == nullptr) return;
     store_lines<1>(crew_, team_bytes(), as_line(vector),
-                   advanced<V>(transposed(result), crew_.first, 0), 1, count, false);
+                   advanced(transposed(result), sizeof(V), crew_.first), 1, count, false);
   }
 
   SHOAL_DEVICE void report(std::int32_t info) const {
@@ -88,7 +87,7 @@ class Frame {
       job_.info[item()] = info;
   }
 
-  /// Calls `prepare()` once the matrix has arrived, unless an earlier launch did. Then takes this
+  /// Calls `prepare()` once the matrix has arrived. Then takes this
   /// part's right-hand sides through `work(chunk, count)`. With no `source`, they are the columns
   /// of the identity from `first_unit` on.
   template <class Prepare, class Work>
@@ -106,36 +105,15 @@ class Frame {
         set_unit_lines(chunk, 0, count, first_unit + first);
       }
       finish_loading();
-      if (first == begin && prepares()) {
-        prepare();
-        if (spilled && !job_.finishes) flush();
-      }
+      if (first == begin) prepare();
       if (count <= 0) break;
       work(chunk, count);
       sync_crew();
-      store_lines<depth>(crew_, team_bytes(), chunk, advanced<T>(result, crew_.first, first), count,
-                         length(), false);
+      store_lines<depth>(crew_, team_bytes(), chunk,
+                         advanced(result, sizeof(T), crew_.first, first), count, length(), false);
       sync_crew();
       first += count;
     } while (first < end);
-  }
-
-  [[nodiscard]] SHOAL_DEVICE bool has_windows() const { return spilled && job_.window_tiles > 0; }
-
-  /// `work(a, begin, end)` for ranges of tiles that cover the diagonal of a square matrix. Their
-  /// lines of `a` are on chip if they can be: up to the diagonal, or from it on if `backward`.
-  template <class Work>
-  SHOAL_DEVICE void for_each_window(bool backward, const Work& work) const {
-    const int tiles = View::tiles_in(lines());
-    const int size = has_windows() ? job_.window_tiles : tiles;
-    int done = 0;
-    do {  // without windows there is no loop to compile
-      const int next = smaller(done + size, tiles);
-      const int begin = backward ? tiles - next : done;
-      const int end = backward ? tiles - done : next;
-      work(has_windows() ? load_window(begin, end, backward) : matrix(), begin, end);
-      done = next;
-    } while (has_windows() && done < tiles);
   }
 
   /// Line i in [begin, end) gets a 1 at position i + shift, and zeros.
@@ -177,47 +155,11 @@ class Frame {
     return {far, stride(), far, job_.sides};
   }
 
-  /// `move(to, from)` for each packet of the lines [begin, end) and the tiles [first, last).
-  template <class Move>
-  SHOAL_DEVICE void move_lines(const View& to, const View& from, int begin, int end, int first,
-                               int last, const Move& move) const {
-    if (first == last) return;
-    share_entries(team_, packets_in<T>((last - first) * View::width),
-                  [&](int p, int skipped, int step) {
-                    SHOAL_UNROLL(2)
-                    for (int i = begin + skipped; i < end; i += step) {
-                      move(packets(to[i][first].at) + p, packets(from[i][first].at) + p);
-                    }
-                  });
-  }
-
-  [[nodiscard]] SHOAL_DEVICE View load_window(int begin, [[maybe_unused]] int end,
-                                              [[maybe_unused]] bool backward) const {
-    const View whole = matrix();
-    const View window{whole.near, whole.stride, whole.far, begin * View::width};
-    if constexpr (spilled && Team::kind != TeamKind::lane) {
-      team_.sync();
-      move_lines(window, whole, window.far_lines, smaller(end * View::width, lines()),
-                 backward ? begin : 0, backward ? View::tiles_in(lines()) : end,
-                 [](Packet<T>* to, const Packet<T>* from) { target::start_copy(to, from, true); });
-      finish_loading();
-    }
-    return window;
-  }
-
-  /// Leaves all of a spilled matrix in the workspace, for the next launch.
-  SHOAL_DEVICE void flush() const {
-    const View a = matrix();
-    team_.sync();
-    move_lines({a.far, a.stride, a.far, lines()}, a, a.far_lines, lines(), 0,
-               View::tiles_in(length()), [](Packet<T>* to, const Packet<T>* from) { *to = *from; });
-  }
-
   SHOAL_DEVICE void load_lines(const View& a, const Input& source, int first, int count,
                                Part part) const {
     if (count <= 0 || length() == 0) return;
-    start_loading<depth>(crew_, team_bytes(), a, advanced<T>(source, crew_.first, first), count,
-                         length(), part);
+    start_loading<depth>(crew_, team_bytes(), a, advanced(source, sizeof(T), crew_.first, first),
+                         count, length(), part);
     const int padded = View::tiles_in(length()) * View::width;
     if (padded == length()) return;
     for_lanes(team_, 0, count, [&](int i) {

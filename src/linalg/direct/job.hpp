@@ -33,8 +33,6 @@ struct Needs {
   std::size_t scalar_bytes = 0;
   std::int64_t indices = 0;
   int tile_width = 1;
-  bool takes_windows = false;
-  bool finishes = false;  ///< it has more to do after the right-hand sides
 };
 
 /// Byte offsets from the matrix, which comes first: on chip, or for a spilled one in the workspace.
@@ -60,11 +58,6 @@ struct Job {
   /// Of a spilled matrix, the first lines. The chunk and then the other lines are on chip.
   int far_lines = 0;
   bool far_chunk = false;
-  /// If all lines are far, so many tiles' widths of them may take turns on chip.
-  int window_tiles = 0;
-  /// With many right-hand sides, a spilled matrix takes a launch before them, and one after.
-  bool prepares = true;
-  bool finishes = true;
 
   std::int32_t* info = nullptr;
   std::byte* workspace = nullptr;

@@ -56,67 +56,31 @@ std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
   return choose_lockstep(device, lanes, job.layout.bytes);
 }
 
-/// The on-chip memory of a spilled matrix's team, counted in lines.
-struct Room {
-  std::size_t bytes;
-  std::size_t line_bytes;
-
-  [[nodiscard]] int lines(std::size_t limit = SIZE_MAX) const {
-    return static_cast<int>(std::min(bytes, limit) / line_bytes);
-  }
-};
-
-/// Gives what room the chunk leaves to the matrix's last lines, or to windows on it.
-Launch spilled_launch(Job job, const Needs& needs, bool windows, Room room,
-                      const DeviceProperties& device, const DirectTuning& tuning) {
-  const int chunk = job.far_chunk ? 0 : job.chunk_lines;
-  const int spare = std::min(room.lines() - chunk, room.lines(tuning.on_chip_limit));
-  // Fewer than half the lines would do less good than the cache that they displace.
-  const bool keeps_lines =
-      job.prepares && (2 * spare >= job.lines || tuning.on_chip_limit < room.bytes);
-  const int near = keeps_lines ? std::min(spare, job.lines) : 0;
-  job.far_lines = job.lines - near;
-  if (windows && !job.prepares) {
-    job.window_tiles = std::min(divide_up(job.lines, needs.tile_width), spare / needs.tile_width);
-  }
-  const int lines = chunk + near + job.window_tiles * needs.tile_width;
-  // A CPU judges the work for a matrix by its bytes on chip.
-  const std::size_t bytes = device.warp_width == 1 ? room.bytes : lines * room.line_bytes;
-  const int lanes = std::max(tuning.lanes, device.warp_width);
-  return {choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), job};
-}
-
-std::vector<Launch> spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
-                          const DirectTuning& tuning, Job job) {
+/// Gives what room the chunk leaves to the matrix's last lines. There is one copy of the matrix in
+/// the workspace, and so one part.
+Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
+             const DirectTuning& tuning, Job job) {
   job.storage = Storage::spilled;
   job.layout = spilled_layout(dtype, needs, tuning);
   job.far_chunk = has_far_chunk(dtype, needs, tuning);
-  const Room room{device.on_chip_bytes - exchange_bytes(max_block_size, 32),
-                  std::max<std::size_t>(job.layout.stride * size_of(dtype), 1)};
-  const bool windows = needs.takes_windows && !job.far_chunk && device.warp_width > 1;
-  if (!job.far_chunk) {
-    const int most = windows ? room.lines() * 3 / 5 : room.lines();
-    job.chunk_lines = even_chunk(job, std::min(tuning.chunk_limit, most));
-  }
-  const auto launch_of = [&](const Job& stage) {
-    return spilled_launch(stage, needs, windows, room, device, tuning);
-  };
-  if (job.parts == 1 && (job.far_chunk || job.chunk_lines <= few_sides)) return {launch_of(job)};
-
-  // The matrix and its right-hand sides each get the whole chip, in launches of their own.
-  Job matrix = job;
-  matrix.parts = 1;
-  matrix.sides = matrix.chunk_lines = 0;
-  matrix.finishes = job.prepares = job.finishes = false;
-  if (!job.far_chunk) {
-    // A part costs nothing now, and short ones leave less of the GPU idle at the end.
-    job.part_lines = job.chunk_lines;
-    job.parts = divide_up(job.sides, job.part_lines);
-  }
-  std::vector<Launch> launches{launch_of(matrix), launch_of(job)};
-  std::swap(matrix.prepares, matrix.finishes);
-  if (needs.finishes) launches.push_back(launch_of(matrix));
-  return launches;
+  job.parts = 1;
+  job.part_lines = job.sides;
+  const std::size_t room = device.on_chip_bytes - exchange_bytes(max_block_size, 32);
+  const std::size_t line = std::max<std::size_t>(job.layout.stride * size_of(dtype), 1);
+  const auto lines_in = [&](std::size_t bytes) { return static_cast<int>(bytes / line); };
+  job.chunk_lines =
+      even_chunk(job, std::min({tuning.chunk_limit, few_sides, std::max(lines_in(room), 1)}));
+  const int chunk = job.far_chunk ? 0 : job.chunk_lines;
+  const int spare =
+      std::min(lines_in(room) - chunk, lines_in(std::min(room, tuning.on_chip_limit)));
+  // Fewer than half the lines would do less good than the cache that they displace.
+  const bool keeps_lines = 2 * spare >= job.lines || tuning.on_chip_limit < room;
+  const int near = keeps_lines ? std::min(spare, job.lines) : 0;
+  job.far_lines = job.lines - near;
+  // A CPU judges the work for a matrix by its bytes on chip.
+  const std::size_t bytes = device.warp_width == 1 ? room : (chunk + near) * line;
+  const int lanes = std::max(tuning.lanes, device.warp_width);
+  return {choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), job};
 }
 
 }  // namespace
@@ -130,8 +94,8 @@ std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning
   return fits ? 0 : spilled_layout(dtype, needs, tuning).bytes;
 }
 
-std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
-                                    const DeviceProperties& device, const DirectTuning& tuning) {
+Launch choose_launch(const Problem& problem, const Needs& needs, const DeviceProperties& device,
+                     const DirectTuning& tuning) {
   const Dtype dtype = problem.dtype;
   const int width = device.warp_width;
   const bool has_workspace = workspace_needed(dtype, needs, tuning) > 0;
@@ -152,7 +116,7 @@ std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
     fixed.storage = Storage::fixed;
     fixed.chunk_lines = std::min(job.chunk_lines, job.lines);
     if (const auto shape = try_on_chip(dtype, needs, device, 1, false, fixed))
-      return {{*shape, fixed}};
+      return {*shape, fixed};
   }
   // The second try saves all the bytes that it can.
   for (const bool roomy : {true, false}) {
@@ -161,7 +125,7 @@ std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
     int lanes = width == 1 ? 1 : std::max(tuning.lanes, job.parts > 1 ? width : 1);
     for (;;) {
       if (const auto shape = try_on_chip(dtype, needs, device, lanes, roomy, trial))
-        return {{*shape, trial}};
+        return {*shape, trial};
       if (lanes < width) {
         lanes *= 2;
       } else if (trial.chunk_lines > (has_workspace ? 2 * few_sides : 1)) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "linalg/direct/job.hpp"
 #include "linalg/thresholds.hpp"
@@ -18,7 +17,7 @@ struct Launch {
 std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning& tuning);
 
 /// The tuning's tier, or the nearest that the device allows.
-std::vector<Launch> choose_launches(const Problem& problem, const Needs& needs,
-                                    const DeviceProperties& device, const DirectTuning& tuning);
+Launch choose_launch(const Problem& problem, const Needs& needs, const DeviceProperties& device,
+                     const DirectTuning& tuning);
 
 }  // namespace shoal::direct

@@ -31,9 +31,6 @@ struct Place {
 };
 
 template <class Void>
-using ByteOf = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-
-template <class Void>
 struct Unit {
   void* on_chip;
   Void* in_array;
@@ -122,14 +119,6 @@ SHOAL_DEVICE int plain_lines(const View& own, int lines) {
   return View::memory == Memory::device ? smaller(own.far_lines, lines) : 0;
 }
 
-/// An array of T from so many matrices and lines on.
-template <class T, class Void>
-SHOAL_DEVICE Strided<Void> advanced(Strided<Void> array, std::int64_t matrices, int lines) {
-  const std::int64_t offset = matrices * array.batch_stride + lines * array.row_stride;
-  array.data = static_cast<ByteOf<Void>*>(array.data) + offset * std::int64_t{sizeof(T)};
-  return array;
-}
-
 template <int Depth, class Lanes, class View>
 SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
   using T = typename View::Scalar;
@@ -181,7 +170,7 @@ SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const V
   if constexpr (Lanes::kind != TeamKind::lane) {
     if (plain < lines) {
       start_copies<Depth>(Region<Lanes, View, const void>{crew, team_bytes, own,
-                                                          advanced<T>(source, 0, plain),
+                                                          advanced(source, sizeof(T), 0, plain),
                                                           lines - plain, length, part, plain});
     }
   }
@@ -211,7 +200,7 @@ SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const Vie
   if constexpr (Lanes::kind != TeamKind::lane) {
     if (plain < lines) {
       store_units<Depth>(Region<Lanes, View, void>{
-          crew, team_bytes, own, advanced<T>(result, 0, plain), lines - plain, length,
+          crew, team_bytes, own, advanced(result, sizeof(T), 0, plain), lines - plain, length,
           triangle ? Part::to_diagonal : Part::all, plain});
     }
   }

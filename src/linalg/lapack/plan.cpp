@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/failure.hpp"
+#include "core/views.hpp"
 #include "linalg/direct/plan.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/shapes.hpp"
@@ -51,12 +52,9 @@ void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffe
 template <class Void>
 std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strided<Void>> operands,
                                        const std::vector<OperandShape>& shapes) {
-  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
   std::vector<Strided<Void>> later(operands.begin(), operands.end());
   for (std::size_t k = 0; k < later.size(); ++k) {
-    if (shapes[k].empty()) continue;
-    const auto entry_bytes = static_cast<std::int64_t>(size_of(shapes[k].dtype));
-    later[k].data = static_cast<Byte*>(later[k].data) + index * later[k].batch_stride * entry_bytes;
+    if (!shapes[k].empty()) later[k] = advanced(later[k], size_of(shapes[k].dtype), index);
   }
   return later;
 }

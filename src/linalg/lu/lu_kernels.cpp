@@ -1,39 +1,12 @@
 // One launch factors a matrix or takes its factors as given, and then solves with them.
+#include "linalg/blocks/swaps.hpp"
 #include "linalg/direct/kernel.hpp"
-#include "linalg/lu/determinant.hpp"
+#include "linalg/lu/diagonal.hpp"
 #include "linalg/lu/factor.hpp"
 #include "linalg/lu/substitution.hpp"
 
 namespace shoal::lu {
 namespace {
-
-/// Follows each row back through the swaps, which needs no memory.
-template <class Frame>
-SHOAL_DEVICE void store_permutation(const Frame& frame, const Output& permutation, int steps) {
-  const int* pivots = frame.indices();
-  for_lanes(frame.team(), 0, frame.lines(), [&](int i) {
-    int row = i;
-    for_steps(frame.team(), 0, smaller(i + 1, steps), [&](int done) {
-      const int j = smaller(i + 1, steps) - 1 - done;
-      const int other = pivots[j];
-      if (row == j || row == other) row ^= j ^ other;
-    });
-    matrix_of<int>(permutation, frame.item())(i, 0) = row;
-  });
-}
-
-template <class Frame>
-SHOAL_DEVICE void store_determinant(const Frame& frame, const Task& task) {
-  using T = typename Frame::T;
-  Determinant<T> product;
-  for_steps(frame.team(), 0, frame.lines(), [&](int i) {
-    product.multiply(frame.matrix()(i, i));
-    if (frame.indices()[i] != i) product.negate();
-  });
-  const bool logarithm = task.log_abs.data != nullptr;
-  matrix_of<T>(task.det, frame.item())(0, 0) = logarithm ? product.sign() : product.value();
-  if (logarithm) matrix_of<Real<T>>(task.log_abs, frame.item())(0, 0) = product.log_abs();
-}
 
 /// Takes the matrix from what was loaded to what `substitute` needs, and stores what is found on
 /// the way.
@@ -41,28 +14,29 @@ template <class Frame>
 SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   using T = typename Frame::T;
   const auto& team = frame.team();
+  using Team = std::remove_cvref_t<decltype(team)>;
   const auto a = frame.matrix();
   const int rows = frame.lines();
   const int steps = smaller(rows, frame.length());
+  const auto diagonal = [&](int i) { return a(i, i); };
   if (task.factors) {
     factor(team, a, rows, frame.length(), frame.indices(), frame.job().warp_panel);
     frame.sync_crew();
     frame.store(task.lu, rows, frame.length());
     frame.store_vector(frame.indices(), task.pivots, steps);
     if (frame.has_item()) {
-      if (task.permutation.data != nullptr) store_permutation(frame, task.permutation, steps);
-      if (task.det.data != nullptr && team.rank() == 0) store_determinant(frame, task);
+      const auto pivot = [&](int j) { return frame.indices()[j]; };
+      for_lanes(team, 0, task.permutation.data != nullptr ? rows : 0, [&](int i) {
+        matrix_of<int>(task.permutation, frame.item())(i, 0) =
+            place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
+      });
+      if (task.det.data != nullptr && team.rank() == 0) {
+        store_determinant<Team, 1>(rows, diagonal, pivot, task.det, task.log_abs, frame.item());
+      }
     }
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
-  if (frame.job().info != nullptr) {
-    int nonzero = steps;
-    for_lanes(team, 0, divides ? steps : 0, [&](int i) {
-      if (a(i, i) == T{0}) nonzero = smaller(nonzero, i);
-    });
-    nonzero = -team_max(team, -nonzero);
-    frame.report(nonzero < steps ? nonzero + 1 : 0);
-  }
+  if (frame.job().info != nullptr) frame.report(first_zero(team, divides ? steps : 0, diagonal));
   if (task.x.data == nullptr) return;
 
   frame.sync_crew();
@@ -72,7 +46,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   }
   if (task.mirrors) {
     for_lanes(team, 0, rows, [&](int i) {
-      pipelined<std::remove_cvref_t<decltype(team)>>(
+      pipelined<Team>(
           0, i, 1, [&](int j) { return a(i, j); }, [&](int j, T entry) { a(j, i) = conj(entry); });
     });
   }
@@ -90,24 +64,21 @@ SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& c
   const auto lanes = within_warp(team);
   const int n = frame.lines();
   const int tiles = View::tiles_in(n);
-  const bool by_columns =
-      lanes.size() > 1 && count * lanes.size() <= team.size() && !frame.has_windows();
+  const bool by_columns = lanes.size() > 1 && count * lanes.size() <= team.size();
   // Where the lines fill a warp, more than two lanes for each only crowd the chip's memory.
   int shared_tiles = count >= lanes.size() ? smaller(tiles, 4) : tiles;
   if (by_columns) shared_tiles = 2 * lanes.size();
-  frame.for_each_window(Backward, [&](const View& a, int begin, int end) {
-    const Triangle<View> triangle{a, n, frame.template scalars<Real<typename Frame::T>>(),
-                                  diagonal};
-    const bool swaps = begin == 0 && task.swaps == (Backward ? Swaps::after : Swaps::before);
-    direct::for_lines(team, 0, count, shared_tiles, [&](const auto& share) {
-      if (swaps && !Backward) swap_entries(share, frame.indices(), n, false, &chunk(share.line, 0));
-      if (by_columns && share.spacing == 1) {
-        substitute_by_columns<Backward>(lanes, triangle, chunk[share.line]);
-      } else {
-        substitute_by_rows<Backward>(share, triangle, begin, end, chunk[share.line]);
-      }
-      if (swaps && Backward) swap_entries(share, frame.indices(), n, true, &chunk(share.line, 0));
-    });
+  const Triangle<View> triangle{frame.matrix(), n,
+                                frame.template scalars<Real<typename Frame::T>>(), diagonal};
+  const bool swaps = task.swaps == (Backward ? Swaps::after : Swaps::before);
+  direct::for_lines(team, 0, count, shared_tiles, [&](const auto& share) {
+    if (swaps && !Backward) swap_entries(share, frame.indices(), n, false, &chunk(share.line, 0));
+    if (by_columns && share.spacing == 1) {
+      substitute_by_columns<Backward>(lanes, triangle, chunk[share.line]);
+    } else {
+      substitute_by_rows<Backward>(share, triangle, chunk[share.line]);
+    }
+    if (swaps && Backward) swap_entries(share, frame.indices(), n, true, &chunk(share.line, 0));
   });
 }
 
@@ -116,10 +87,8 @@ SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& c
 template <class Frame>
 SHOAL_DEVICE void Task::run(const Frame& frame) const {
   const int n = frame.lines();
-  if (frame.prepares()) {
-    frame.load(a, n, part);
-    if (given_pivots.data != nullptr) frame.load_vector(frame.indices(), given_pivots, n);
-  }
+  frame.load(a, n, part);
+  if (given_pivots.data != nullptr) frame.load_vector(frame.indices(), given_pivots, n);
   frame.for_each_chunk(
       b, 0, x, [&] { prepare(frame, *this); },
       [&](const auto& chunk, int count) {

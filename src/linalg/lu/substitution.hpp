@@ -63,14 +63,13 @@ class Corner {
   Diagonal diagonal_;
 };
 
-/// Finds the tiles [begin, end) of x, each from the products of its rows with what is known.
+/// Finds each tile of x from the products of its rows with what is known.
 template <bool Backward, class Team, class View, class Tile>
 SHOAL_DEVICE void substitute_by_rows(const direct::Share<Team>& share,
-                                     const Triangle<View>& triangle, int begin, int end,
-                                     Tile* own) {
+                                     const Triangle<View>& triangle, Tile* own) {
   const int tiles = View::tiles_in(triangle.n);
-  for_steps(share.team, begin, end, [&](int step) {
-    const int t = Backward ? begin + end - 1 - step : step;
+  for_steps(share.team, 0, tiles, [&](int step) {
+    const int t = Backward ? tiles - 1 - step : step;
     const direct::Band band(triangle.a, t * View::width, triangle.n);
     Tile x = Tile::zero();
     if (share.leads()) x = own[t];

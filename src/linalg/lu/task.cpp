@@ -17,8 +17,7 @@ direct::Needs Task::needs(const Problem& problem) {
           .length = problem.cols,
           .sides = sides,
           .scalar_bytes = sides > 0 ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
-          .indices = has_pivots ? std::min(problem.rows, problem.cols) : 0,
-          .takes_windows = true};
+          .indices = has_pivots ? std::min(problem.rows, problem.cols) : 0};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

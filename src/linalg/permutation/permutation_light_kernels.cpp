@@ -1,6 +1,6 @@
 // The permutation that a sequence of swaps makes of 0, 1, 2...
-#include "linalg/blocks/loops.hpp"
 #include "linalg/blocks/spread.hpp"
+#include "linalg/blocks/swaps.hpp"
 #include "linalg/permutation/job.hpp"
 
 namespace shoal::permutation {
@@ -12,22 +12,15 @@ SHOAL_DEVICE int partner_of(const Job& job, std::int64_t item, int k) {
   return pivot >= 0 && pivot < job.size ? pivot : k;
 }
 
-/// Follows one entry back through the swaps, to where it started. That is more work than swapping,
-/// but no lane waits for another or for a store of its own.
 struct Trace {
   [[maybe_unused]] static constexpr int max_registers = 32;
 
   Job job;
 
   SHOAL_DEVICE void operator()(std::int64_t item, std::int64_t place) const {
-    auto at = static_cast<int>(place);
-    SHOAL_UNROLL(4)
-    for (int k = job.pivot_count - 1; k >= 0; --k) {
-      const int partner = partner_of(job, item, k);
-      const int unless_k = at == partner ? k : at;
-      at = at == k ? partner : unless_k;
-    }
-    matrix_of<std::int32_t>(job.permutation, item)(static_cast<int>(place), 0) = at;
+    const auto at = static_cast<int>(place);
+    matrix_of<std::int32_t>(job.permutation, item)(at, 0) = place_before_swaps<LaneTeam, 4>(
+        at, job.pivot_count, [&](int k) { return partner_of(job, item, k); });
     if (place == 0 && job.info != nullptr) job.info[item] = info_ok;
   }
 };

@@ -92,11 +92,9 @@ SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
 template <class Frame>
 SHOAL_DEVICE void Task::run(const Frame& frame) const {
   using T = typename Frame::T;
-  if (frame.prepares()) {
-    frame.load(a, factors || Frame::order > 0 ? frame.lines() : reflectors);
-    if (!factors) frame.load_vector(frame.template scalars<T>(), given_tau, reflectors);
-    if (pinned.data != nullptr) frame.load_vector(frame.indices(), pinned, frame.lines());
-  }
+  frame.load(a, factors || Frame::order > 0 ? frame.lines() : reflectors);
+  if (!factors) frame.load_vector(frame.template scalars<T>(), given_tau, reflectors);
+  if (pinned.data != nullptr) frame.load_vector(frame.indices(), pinned, frame.lines());
   const auto apply_q = [&](const auto& chunk, int count) {
     const int panels = Frame::order > 0 ? Frame::order : chunk.tiles_in(reflectors);
     for_steps(frame.team(), 0, panels, [&](int done) {
@@ -106,7 +104,7 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
     });
   };
   frame.for_each_chunk(c, reflectors, product, [&] { prepare(frame, *this); }, apply_q);
-  if (q_cols > 0 && frame.reports() && frame.job().finishes) form_q(frame, *this);
+  if (q_cols > 0 && frame.reports()) form_q(frame, *this);
 }
 
 }  // namespace shoal::qr

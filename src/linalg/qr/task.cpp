@@ -25,8 +25,7 @@ direct::Needs Task::needs(const Problem& problem) {
           .length = problem.rows,
           .sides = is_complete(problem.options) ? problem.rows - count : problem.right_hand_sides,
           .scalar_bytes = count * size_of(problem.dtype),
-          .indices = problem.options.pivoting ? problem.cols : 0,
-          .finishes = is_complete(problem.options)};
+          .indices = problem.options.pivoting ? problem.cols : 0};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {
@@ -62,11 +61,9 @@ Task Task::bind(const Problem& problem, const Buffers& buffers) {
   task.r_rows =
       options.packed || is_complete(options) ? static_cast<int>(problem.rows) : task.reflectors;
   if (has_q) {
-    task.q = task.product = transposed(outputs[0]);
+    task.q = transposed(outputs[0]);
     task.q_cols = task.reflectors;
-    task.product.data =
-        static_cast<std::byte*>(task.q.data) +
-        task.q_cols * task.q.row_stride * static_cast<std::int64_t>(size_of(problem.dtype));
+    task.product = advanced(task.q, size_of(problem.dtype), 0, task.q_cols);
   }
   return task;
 }

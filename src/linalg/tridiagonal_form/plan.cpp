@@ -42,10 +42,7 @@ TeamShape shape_of(const Job& job, const DeviceProperties& device) {
 template <class Void>
 Strided<Void> reversed(const Strided<Void>& batch, const OperandShape& shape) {
   if (shape.rows == 0) return batch;
-  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-  const std::int64_t last =
-      (shape.rows - 1) * batch.row_stride + (shape.cols - 1) * batch.col_stride;
-  return {static_cast<Byte*>(batch.data) + last * static_cast<std::int64_t>(size_of(shape.dtype)),
+  return {advanced(batch, size_of(shape.dtype), 0, shape.rows - 1, shape.cols - 1).data,
           batch.batch_stride, -batch.row_stride, -batch.col_stride};
 }
 

@@ -9,8 +9,9 @@
 
 namespace shoal::gpu {
 
-template <TeamKind Kind, class Kernel>
-struct TeamGrid {
+/// The items from `first` on, for the teams of one launch.
+template <class Kernel>
+struct Deal {
   static constexpr int max_registers = Kernel::max_registers;
 
   Kernel kernel;
@@ -18,51 +19,58 @@ struct TeamGrid {
   std::int64_t first;
   std::int64_t count;
 
+  /// For a team of the caller's block. It may be past the last.
+  [[nodiscard]] SHOAL_DEVICE std::int64_t item_of(int team) const {
+    return first + (block_index() * shape.teams_per_block + team);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE std::ptrdiff_t memory_of(int team) const {
+    return static_cast<std::ptrdiff_t>(team * shape.on_chip_stride);
+  }
+
+  /// Of `capacity` teams from `item` on.
+  template <class Lanes>
+  [[nodiscard]] SHOAL_DEVICE Crew<Lanes> crew_of(const Lanes& lanes, std::int64_t item,
+                                                 int capacity, int own, std::byte* on_chip) const {
+    return {lanes,    item, static_cast<int>(smaller<std::int64_t>(count - item, capacity)),
+            capacity, own,  on_chip};
+  }
+};
+
+template <TeamKind Kind, class Kernel>
+struct TeamGrid : Deal<Kernel> {
   SHOAL_DEVICE void operator()() const {
     std::byte* on_chip = shared_memory();
     if constexpr (Kind == TeamKind::block) {
-      kernel(BlockTeam(on_chip), first + block_index(), on_chip + block_exchange_bytes);
+      this->kernel(BlockTeam(on_chip), this->first + block_index(), on_chip + block_exchange_bytes);
     } else {
-      const int team = Kind == TeamKind::lane ? thread_index() : thread_index() / shape.lanes;
-      const std::int64_t item = first + (block_index() * shape.teams_per_block + team);
-      if (item >= count) return;
-      on_chip += static_cast<std::ptrdiff_t>(team * shape.on_chip_stride);
+      const int team = Kind == TeamKind::lane ? thread_index() : thread_index() / this->shape.lanes;
+      const std::int64_t item = this->item_of(team);
+      if (item >= this->count) return;
+      on_chip += this->memory_of(team);
       if constexpr (Kind == TeamKind::lane) {
-        kernel(LaneTeam{}, item, on_chip);
+        this->kernel(LaneTeam{}, item, on_chip);
       } else {
-        kernel(GroupTeam(shape.lanes), item, on_chip);
+        this->kernel(GroupTeam(this->shape.lanes), item, on_chip);
       }
     }
   }
 };
 
 template <TeamKind Kind, class Kernel>
-struct CrewGrid {
-  static constexpr int max_registers = Kernel::max_registers;
-
-  Kernel kernel;
-  TeamShape shape;
-  std::int64_t first;
-  std::int64_t count;
-
+struct CrewGrid : Deal<Kernel> {
   SHOAL_DEVICE void operator()() const {
-    const int shift = Kind == TeamKind::lane ? 0 : highest_bit(shape.lanes);
+    const int shift = Kind == TeamKind::lane ? 0 : highest_bit(this->shape.lanes);
     const WarpTeam warp;
     const int before = (thread_index() - warp.rank()) >> shift;
-    const std::int64_t item = first + (block_index() * shape.teams_per_block + before);
-    if (item >= count) return;
-    const int capacity = warp.size() >> shift;
-    const Crew<WarpTeam> crew{
-        warp,
-        item,
-        static_cast<int>(smaller<std::int64_t>(count - item, capacity)),
-        capacity,
-        warp.rank() >> shift,
-        shared_memory() + static_cast<std::ptrdiff_t>(before * shape.on_chip_stride)};
+    const std::int64_t item = this->item_of(before);
+    if (item >= this->count) return;
+    const Crew crew = this->crew_of(warp, item, warp.size() >> shift, warp.rank() >> shift,
+                                    shared_memory() + this->memory_of(before));
     if constexpr (Kind == TeamKind::lane) {
-      kernel(LaneTeam{}, crew);
+      this->kernel(LaneTeam{}, crew);
     } else {
-      kernel(GroupTeam(shape.lanes), crew);
+      this->kernel(GroupTeam(this->shape.lanes), crew);
     }
   }
 };
@@ -79,7 +87,7 @@ void launch_in_parts(const Kernel& kernel, std::int64_t count, const TeamShape& 
     const Grid grid{.blocks = static_cast<int>(blocks),
                     .threads = shape.lanes * shape.teams_per_block,
                     .shared_bytes = reserved + teams * shape.on_chip_stride};
-    launch_grid(Body{kernel, shape, first, count}, grid, queue);
+    launch_grid(Body{{kernel, shape, first, count}}, grid, queue);
   }
 }
 

@@ -96,35 +96,23 @@ class LockstepTeam {
 };
 
 template <class Kernel>
-struct LockstepGrid {
-  static constexpr int max_registers = Kernel::max_registers;
-
-  Kernel kernel;
-  TeamShape shape;
-  std::int64_t first;
-  std::int64_t count;
-
+struct LockstepGrid : Deal<Kernel> {
   SHOAL_DEVICE void operator()() const {
-    const int lanes = Kernel::single_lane ? 1 : shape.lanes;
+    const int lanes = Kernel::single_lane ? 1 : this->shape.lanes;
     const bool is_block = lanes > warp_width();
     const int rank = is_block ? thread_index() : thread_index() & (warp_width() - 1);
     const int shift = is_block ? 16 : highest_bit(lanes);
     const int before = (thread_index() - rank) >> shift;
-    const std::int64_t item = first + (block_index() * shape.teams_per_block + before);
-    if (item >= count) return;
-    std::byte* const on_chip =
-        shared_memory() + static_cast<std::ptrdiff_t>(before * shape.on_chip_stride);
-    const int capacity = is_block ? 1 : warp_width() >> shift;
-    const Crew<LockstepTeam> crew{{rank, larger(lanes, warp_width()), on_chip},
-                                  item,
-                                  static_cast<int>(smaller<std::int64_t>(count - item, capacity)),
-                                  capacity,
-                                  rank >> shift,
-                                  on_chip + exchange_bytes(lanes, warp_width())};
+    const std::int64_t item = this->item_of(before);
+    if (item >= this->count) return;
+    std::byte* const on_chip = shared_memory() + this->memory_of(before);
+    const Crew crew = this->crew_of(LockstepTeam(rank, larger(lanes, warp_width()), on_chip), item,
+                                    is_block ? 1 : warp_width() >> shift, rank >> shift,
+                                    on_chip + exchange_bytes(lanes, warp_width()));
     if constexpr (Kernel::single_lane) {
-      kernel(LaneTeam{}, crew);
+      this->kernel(LaneTeam{}, crew);
     } else {
-      kernel(LockstepTeam(rank & ((1 << shift) - 1), lanes, on_chip), crew);
+      this->kernel(LockstepTeam(rank & ((1 << shift) - 1), lanes, on_chip), crew);
     }
   }
 };

@@ -55,9 +55,11 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   }
   spill("spilled_wholly", {.lanes = warp, .chunk_limit = 4}, false, true);
   spill("spilled_partly", {.lanes = warps(2)}, true, true);
-  spill("spilled_in_parts", {.lanes = warps(2), .parts = 2}, true, true);
   spill("spilled_with_sides", {.lanes = warps(2), .warp_panel = false}, false, false);
   spill("spilled_partly_with_sides", {.lanes = warps(3), .chunk_limit = 3}, true, false);
+  add("blocked_finely").blocked_tuning = {
+      .panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false};
+  if (!emulated()) add("blocked").blocked_tuning = {.panel = 16, .triangle = 16, .reflectors = 12};
 }
 
 }  // namespace

@@ -1,0 +1,26 @@
+// Left-looking Cholesky of a large matrix, a block column at a time.
+#pragma once
+
+#include "linalg/large/schedule.hpp"
+
+namespace shoal::cholesky {
+
+std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning);
+Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
+
+/// Finds the first block on the diagonal that failed, and then fills a strip of columns with NaN.
+struct Verdict {
+  static constexpr int max_registers = 32;
+  static constexpr int strip = 128;
+
+  large::Matrices factor;
+  const std::int32_t* leaf_info;  ///< the whole batch's for one leaf, then for the next
+  std::int64_t batch;
+  int leaf;
+  std::int32_t* info;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+}  // namespace shoal::cholesky

@@ -1,0 +1,44 @@
+// What the blocked Cholesky and LU read off their diagonals at the end.
+#include "linalg/cholesky/blocked.hpp"
+#include "linalg/large/kernel.hpp"
+#include "linalg/lu/blocked.hpp"
+#include "linalg/lu/diagonal.hpp"
+
+namespace shoal {
+
+template <class T, class Team>
+SHOAL_DEVICE void cholesky::Verdict::run(const Team& team, std::int64_t item, int part,
+                                         std::byte* /*on_chip*/) const {
+  const int n = factor.rows;
+  int failed = n + 1;
+  for_lanes(team, 0, (n + leaf - 1) / leaf, [&](int k) {
+    if (const int pivot = leaf_info[k * batch + item]; pivot != info_ok) {
+      failed = smaller(failed, k * leaf + pivot);
+    }
+  });
+  failed = -team_max(team, -failed);
+  if (part == 0 && team.rank() == 0 && info != nullptr) info[item] = failed > n ? info_ok : failed;
+  if (failed > n) return;
+  for_lanes(team, part * strip, smaller((part + 1) * strip, n), [&](int j) {
+    for_steps(team, 0, n, [&](int i) { factor.view<T>(item)(i, j) = not_a_number<T>(); });
+  });
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void lu::Summary::run(const Team& team, std::int64_t item, int /*part*/,
+                                   std::byte* /*on_chip*/) const {
+  const int n = smaller(a.rows, a.cols);
+  const auto diagonal = [entry = a.reader<T>(item)](int i) { return entry(i, i); };
+  const int zero = first_zero(team, unit_diagonal ? 0 : n, diagonal);
+  if (team.rank() != 0) return;
+  if (info != nullptr) info[item] = zero;
+  if (det.data == nullptr) return;
+  const auto swapped = matrix_of<const std::int32_t>(pivots, item);
+  store_determinant<Team, deep_depth<Team>>(
+      n, diagonal, [&](int i) { return swapped(i, 0); }, det, log_abs, item);
+}
+
+template struct large::Launcher<this_target, cholesky::Verdict>;
+template struct large::Launcher<this_target, lu::Summary>;
+
+}  // namespace shoal

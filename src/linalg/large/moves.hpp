@@ -1,0 +1,25 @@
+// Steps that only move entries.
+#pragma once
+
+#include "linalg/large/moves_job.hpp"
+#include "linalg/large/schedule.hpp"
+
+namespace shoal::large {
+
+/// Between blocks of one shape and dtype, in any layouts. They are the same or do not overlap.
+void copy(const Schedule& schedule, const Matrices& from, const Matrices& to,
+          Keep keep = Keep::all);
+
+/// Ones on the diagonal, zeros elsewhere.
+void set_identity(const Schedule& schedule, const Matrices& to);
+
+/// Swaps each row k of `a` with row `pivots[k]`, if there is one: in order, or last first to
+/// `undo`.
+void swap_rows(const Schedule& schedule, const Matrices& a, const Matrices& pivots,
+               bool undo = false);
+
+/// The same with all that their kernels can do.
+void copy(const Schedule& schedule, const Copy& job);
+void swap_rows(const Schedule& schedule, const RowSwaps& job);
+
+}  // namespace shoal::large

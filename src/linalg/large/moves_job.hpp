@@ -1,0 +1,54 @@
+// The kernels behind linalg/large/moves.hpp.
+#pragma once
+
+#include "linalg/large/launch.hpp"
+
+namespace shoal::large {
+
+/// What a copy reads. It writes zeros in place of the rest.
+enum class Keep : std::uint8_t {
+  all,
+  lower,
+  upper,
+  unit_lower,  ///< with ones on the diagonal
+  nothing,     ///< the same
+};
+
+/// A block for each square.
+struct Copy {
+  static constexpr int max_registers = 64;
+  static constexpr int side = 32;
+  static constexpr int lanes = 128;
+
+  Matrices from;
+  Matrices to;
+  Keep keep = Keep::all;
+  /// If there are any, a second copy has each column times its weight.
+  Matrices weights = {};
+  Matrices weighted = {};
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// A block for each strip of columns. It works out where a group of swaps takes the rows, and
+/// then moves each once.
+struct RowSwaps {
+  static constexpr int max_registers = 64;
+  static constexpr int group = 64;
+  static constexpr int strip_bytes = 128;
+
+  Matrices a;
+  Matrices pivots;
+  bool undo = false;
+  /// For a panel of LU: its own columns, whose rows are swapped already.
+  int skip_from = 0;
+  int skipped = 0;
+  /// If there is one, it gets the pivots plus `skip_from`.
+  Matrices record = {};
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+}  // namespace shoal::large

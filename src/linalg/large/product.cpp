@@ -1,0 +1,37 @@
+#include "linalg/large/product.hpp"
+
+#include <algorithm>
+
+#include "linalg/blocks/tile_shape.hpp"
+#include "linalg/large/product_job.hpp"
+
+namespace shoal::large {
+namespace {
+
+template <int Lanes>
+void launch_tiles(const Schedule& schedule, const Product& product) {
+  const TileShape tile{Lanes, size_of(product.c.dtype)};
+  const std::int64_t tiles = std::int64_t{divide_up(product.c.rows, TileShape::rows)} *
+                             divide_up(product.c.cols, tile.cols());
+  schedule.launch(ProductJob<Lanes>{product}, product.c.dtype,
+                  {tiles, Lanes, tile.on_chip_bytes()});
+}
+
+}  // namespace
+
+void multiply(const Schedule& schedule, double alpha, const Matrices& a, const Matrices& b,
+              double beta, const Matrices& c) {
+  if (c.empty() || (a.cols == 0 && beta == 1)) return;
+  // A tile's long side goes along the long side of a thin c, or else along its contiguous one.
+  const bool thin = std::min(c.rows, c.cols) <= narrow_product_lanes / 2;
+  const Product product = (thin ? c.rows < c.cols : c.by_rows())
+                              ? Product{alpha, b.transpose(), a.transpose(), beta, c.transpose()}
+                              : Product{alpha, a, b, beta, c};
+  if (thin) {
+    launch_tiles<narrow_product_lanes>(schedule, product);
+  } else {
+    launch_tiles<wide_product_lanes>(schedule, product);
+  }
+}
+
+}  // namespace shoal::large

@@ -1,0 +1,14 @@
+// The sizes of the blocks that large matrices are cut into. Tests shrink them.
+#pragma once
+
+namespace shoal::large {
+
+/// A device with little memory on chip takes less than these at a time.
+struct Tuning {
+  int panel = 32;       ///< columns that LU and QR factor on chip
+  int triangle = 64;    ///< the order of a triangle that is factored or solved with on chip
+  int reflectors = 64;  ///< that are applied at once
+  bool uses_blas = true;
+};
+
+}  // namespace shoal::large

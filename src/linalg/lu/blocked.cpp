@@ -1,0 +1,134 @@
+#include "linalg/lu/blocked.hpp"
+
+#include <algorithm>
+
+#include "linalg/large/leaves.hpp"
+#include "linalg/large/moves.hpp"
+#include "linalg/large/product.hpp"
+#include "linalg/large/triangular.hpp"
+#include "linalg/lu/task.hpp"
+#include "linalg/permutation/plan.hpp"
+
+namespace shoal::lu {
+namespace {
+
+using enum Operation;
+using large::Matrices;
+using large::Schedule;
+using large::Scratch;
+using large::Triangle;
+
+bool factors(const Problem& problem) {
+  const Operation operation = problem.operation;
+  return operation != cho_solve && operation != lu_solve && operation != solve_triangular;
+}
+
+/// The factors, where they are no output.
+struct Work {
+  Matrices lu;
+  Matrices pivots;
+  Matrices panel_pivots;
+
+  Work(const Problem& problem, const large::Tuning& tuning, Scratch& scratch) {
+    if (!factors(problem)) return;
+    panel_pivots = scratch.take(Dtype::int32, tuning.panel);
+    if (problem.operation == lu_factor || problem.options.factors) return;
+    lu = scratch.take(problem.dtype, problem.cols, problem.rows).transpose();  // for the swaps
+    pivots = scratch.take(Dtype::int32, problem.rows);
+  }
+};
+
+/// Brings the columns [cut, end) up to date with the factored ones [begin, cut).
+void eliminate(const Schedule& schedule, const Matrices& a, int begin, int cut, int end) {
+  const Matrices l = a.block(begin, begin, a.rows - begin, cut - begin);
+  const Matrices u = a.block(begin, cut, l.cols, end - cut);
+  large::solve(schedule, {l.row_range(0, l.cols), false, true}, u);
+  multiply(schedule, -1, l.from(l.cols, 0), u, 1, a.block(cut, cut, a.rows - cut, u.cols));
+}
+
+/// The columns [begin, end). Each panel's swaps move whole rows at once.
+// NOLINTNEXTLINE(misc-no-recursion): the width halves
+void factor_columns(const Schedule& schedule, const Work& work, int begin, int end,
+                    const Scratch& scratch) {
+  const Matrices rest = work.lu.from(begin, 0);
+  const int width = end - begin;
+  if (const int panel = panel_width(schedule, rest.dtype, rest.rows); width > panel) {
+    const int cut = begin + large::cut_of(width, panel);
+    factor_columns(schedule, work, begin, cut, scratch);
+    eliminate(schedule, work.lu, begin, cut, end);
+    factor_columns(schedule, work, cut, end, scratch);
+    return;
+  }
+  const Matrices pivots = work.panel_pivots.row_range(0, width);
+  lu_leaf(schedule, rest.col_range(begin, width), pivots, scratch);
+  swap_rows(schedule, {rest, pivots, false, begin, width, work.pivots.row_range(begin, width)});
+}
+
+/// The task describes the operation, as it does for one block.
+void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& buffers,
+             Scratch scratch) {
+  const Task task = Task::bind(problem, buffers);
+  const Dtype dtype = problem.dtype;
+  const int steps = static_cast<int>(std::min(problem.rows, problem.cols));
+  Matrices a = large::matrices_of(task.a, dtype, problem.rows, problem.cols);
+  Matrices pivots = large::matrices_of(task.given_pivots, Dtype::int32, steps, 1);
+  if (task.conjugates) a = a.conjugate();
+  if (task.factors) {
+    Work work(problem, schedule.tuning, scratch);
+    if (task.lu.data != nullptr) {
+      work.lu = large::matrices_of(task.lu, dtype, a.rows, a.cols);
+      work.pivots = large::matrices_of(task.pivots, Dtype::int32, steps, 1);
+    }
+    copy(schedule, a, work.lu);
+    factor_columns(schedule, work, 0, steps, scratch);
+    eliminate(schedule, work.lu, 0, steps, a.cols);
+    a = work.lu;
+    pivots = work.pivots;
+  }
+  const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
+  summarize(schedule, {a, !divides, buffers.info, pivots.at, task.det, task.log_abs});
+  if (task.permutation.data != nullptr) {
+    const Input swaps = as_input(pivots.at);
+    permutation::plan({pivots_to_permutation, Dtype::int32, schedule.batch, a.rows, steps},
+                      schedule.device)
+        .enqueue({{&swaps, 1}, {&task.permutation, 1}}, {}, schedule.stream);
+  }
+  if (task.x.data == nullptr) return;
+
+  const std::int64_t sides = Task::needs(problem).sides;
+  const Matrices x = large::matrices_of(task.x, dtype, sides, steps).transpose();
+  if (task.b.data == nullptr) {
+    set_identity(schedule, x);
+  } else {
+    copy(schedule, large::matrices_of(task.b, dtype, sides, steps).transpose(), x);
+  }
+  if (task.swaps == Swaps::before) swap_rows(schedule, x, pivots);
+  if (task.lower != Diagonal::absent) {
+    large::solve(schedule, {a, false, task.lower == Diagonal::unit}, x);
+  }
+  if (task.upper != Diagonal::absent) {
+    large::solve(schedule, {task.mirrors ? a.adjoint() : a, true, task.upper == Diagonal::unit}, x);
+  }
+  if (task.swaps == Swaps::after) swap_rows(schedule, x, pivots, true);
+}
+
+}  // namespace
+
+void summarize(const Schedule& schedule, const Summary& summary) {
+  if (summary.info == nullptr && summary.det.data == nullptr) return;
+  schedule.launch(summary, summary.a.dtype, {});
+}
+
+std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
+  Scratch scratch;
+  const Work work(problem, tuning, scratch);
+  if (!factors(problem)) return 0;
+  return scratch.bytes() + panel_scratch(tuning, problem.dtype, problem.rows, problem.cols);
+}
+
+Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
+  return plan_of(problem, device, tuning, factors(problem) ? "LU" : "substitution",
+                 blocked_workspace(problem, tuning), std::bind_front(enqueue, problem));
+}
+
+}  // namespace shoal::lu

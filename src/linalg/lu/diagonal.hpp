@@ -1,0 +1,37 @@
+// What the diagonal of a triangular factor tells.
+#pragma once
+
+#include "linalg/blocks/loops.hpp"
+#include "linalg/lu/determinant.hpp"
+
+namespace shoal::lu {
+
+/// The 1-based place of the first zero among `n` entries, or 0.
+template <class Team, class Diagonal>
+SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
+  int nonzero = n;
+  for_lanes(team, 0, n, [&](int i) {
+    if (diagonal(i) == decltype(diagonal(i)){0}) nonzero = smaller(nonzero, i);
+  });
+  nonzero = -team_max(team, -nonzero);
+  return nonzero < n ? nonzero + 1 : 0;
+}
+
+/// On one lane. With a `log_abs`, `det` gets the sign.
+template <class Team, int Depth, class Diagonal, class Pivot>
+SHOAL_DEVICE void store_determinant(int n, const Diagonal& diagonal, const Pivot& pivot,
+                                    const Output& det, const Output& log_abs, std::int64_t item) {
+  using T = decltype(diagonal(0));
+  Determinant<T> product;
+  pipelined<Team, Depth>(
+      0, n, 1, [&](int i) { return Pair<T, int>{diagonal(i), pivot(i)}; },
+      [&](int i, const Pair<T, int>& step) {
+        product.multiply(step.first);
+        if (step.second != i) product.negate();
+      });
+  const bool logarithm = log_abs.data != nullptr;
+  matrix_of<T>(det, item)(0, 0) = logarithm ? product.sign() : product.value();
+  if (logarithm) matrix_of<Real<T>>(log_abs, item)(0, 0) = product.log_abs();
+}
+
+}  // namespace shoal::lu

@@ -1,0 +1,106 @@
+#include "linalg/qr/blocked.hpp"
+
+#include <algorithm>
+
+#include "linalg/large/leaves.hpp"
+#include "linalg/large/moves.hpp"
+#include "linalg/qr/task.hpp"
+#include "platform/memory.hpp"
+
+namespace shoal::qr {
+namespace {
+
+using large::Matrices;
+using large::Reflectors;
+using large::Schedule;
+using large::Scratch;
+
+/// The packed factors, where they are no output.
+Reflectors take_factors(const Problem& problem, Scratch& scratch) {
+  if (problem.operation != Operation::qr || problem.options.packed) return {};
+  const Dtype dtype = problem.dtype;
+  const Matrices packed = problem.rows >= problem.cols
+                              ? scratch.take(dtype, problem.rows, problem.cols)
+                              : scratch.take(dtype, problem.cols, problem.rows).transpose();
+  return {packed, scratch.take(dtype, std::min(problem.rows, problem.cols))};
+}
+
+/// The task describes the operation, as it does for one block: with a line for each column.
+void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& buffers,
+             Scratch scratch) {
+  const Task task = Task::bind(problem, buffers);
+  const auto columns = [&](const auto& lines, std::int64_t rows, std::int64_t cols) {
+    return large::matrices_of(transposed(lines), problem.dtype, rows, cols);
+  };
+  const auto tau_in = [&](const auto& operand) {
+    return large::matrices_of(operand, problem.dtype, task.reflectors, 1);
+  };
+  if (buffers.info != nullptr) {
+    clear(schedule.device, buffers.info, schedule.batch * sizeof(std::int32_t), schedule.stream);
+  }
+  const Matrices a = columns(task.a, problem.rows, problem.cols);
+  Reflectors reflectors{a, tau_in(task.given_tau)};
+  if (task.conjugates) reflectors = {a.conjugate(), reflectors.tau.conjugate()};
+  if (task.factors) {
+    const Matrices r = columns(task.r, task.r_rows, a.cols);
+    reflectors = task.packed ? Reflectors{r, tau_in(task.tau)} : take_factors(problem, scratch);
+    copy(schedule, a, reflectors.packed);
+    factor_blocked(schedule, reflectors, scratch);
+    if (!task.packed) copy(schedule, reflectors.packed.row_range(0, r.rows), r, large::Keep::upper);
+  }
+  const std::int64_t sides = Task::needs(problem).sides;
+  if (problem.operation == Operation::apply_q) {
+    const Matrices product = columns(task.product, a.rows, sides);
+    copy(schedule, columns(task.c, a.rows, sides), product);
+    apply(schedule, reflectors, task.adjoint, product, scratch);
+  } else if (task.q.data != nullptr) {
+    form_product(schedule, reflectors, columns(task.q, a.rows, task.q_cols + sides), scratch);
+  }
+}
+
+}  // namespace
+
+std::size_t factor_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
+                           std::int64_t cols) {
+  const std::int64_t steps = std::min(rows, cols);
+  return std::max(panel_scratch(tuning, dtype, rows, steps),
+                  reflectors_scratch(tuning, dtype, steps, rows, cols));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the width halves
+void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch& scratch) {
+  const int steps = a.tau.rows;
+  const int panel = panel_width(schedule, a.packed.dtype, a.packed.rows);
+  if (a.packed.cols <= panel) {
+    qr_leaf(schedule, a.packed, a.tau, scratch);
+    return;
+  }
+  const int block = std::max(schedule.tuning.reflectors, panel);
+  const int width = steps > block ? block : large::cut_of(steps, panel);
+  for (int first = 0; first < steps; first += width) {
+    const Reflectors part = a.range(first, std::min(width, steps - first));
+    factor_blocked(schedule, part, scratch);
+    apply(schedule, part, true, a.packed.from(first, first + part.tau.rows), scratch);
+  }
+}
+
+std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
+  Scratch scratch;
+  take_factors(problem, scratch);
+  const direct::Needs needs = Task::needs(problem);
+  const std::int64_t count = needs.scalar_bytes / size_of(problem.dtype);
+  const std::int64_t cols =
+      needs.sides + (problem.operation == Operation::apply_q ? 0 : problem.cols);
+  return scratch.bytes() +
+         std::max(reflectors_scratch(tuning, problem.dtype, count, problem.rows, cols),
+                  problem.operation == Operation::qr
+                      ? factor_scratch(tuning, problem.dtype, problem.rows, problem.cols)
+                      : 0);
+}
+
+Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
+  return plan_of(problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
+                 std::bind_front(enqueue, problem));
+}
+
+}  // namespace shoal::qr
