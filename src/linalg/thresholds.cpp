@@ -258,9 +258,7 @@ bool blocks_are_faster(const Problem& problem) {
          problem.rows * problem.rows * size_of(problem.dtype) > max_whole_triangle_bytes;
 }
 
-large::Tuning blocked_tuning(const Problem& problem) {
-  return {.triangle = size_of(problem.dtype) > 8 ? 32 : 64};
-}
+large::Tuning blocked_tuning(const Problem& /*problem*/) { return {}; }
 
 bool lapack_is_faster(const Problem& problem) {
   if (is_direct(problem.operation)) return lapack_is_faster_directly(problem);

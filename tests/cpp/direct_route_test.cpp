@@ -24,14 +24,14 @@ class Direct : public RouteTest {
  protected:
   static bool on_real_gpu() { return GetParam().device.platform != Platform::cpu && !emulated(); }
 
-  static bool is_forced() { return GetParam().direct_tuning || GetParam().blocked_tuning; }
+  static bool is_forced() { return GetParam().direct_tuning || GetParam().blocked; }
 
   /// The emulated lanes are slow, and so are a GPU's allocations and copies over so many tiers.
   static bool takes_samples() { return emulated() || (on_real_gpu() && is_forced()); }
 
   static DirectTuning tuning() {
     if (GetParam().direct_tuning) return GetParam().direct_tuning({});
-    return {.lanes = GetParam().blocked_tuning ? 64 : 8};
+    return {.lanes = GetParam().blocked ? 64 : 8};
   }
 
   int below(std::size_t limit) { return static_cast<int>(generator_() % limit); }
@@ -64,7 +64,7 @@ class Direct : public RouteTest {
 
   /// The problem, or a smaller one that this route takes.
   Problem served(Problem problem) {
-    if (GetParam().blocked_tuning) problem.options.pivoting = problem.options.pinned = false;
+    if (GetParam().blocked) problem.options.pivoting = problem.options.pinned = false;
     if (tuning().storage == Storage::fixed) {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == apply_q) problem.reflectors = problem.rows;
@@ -366,7 +366,7 @@ TEST_P(DirectConventions, ChoosesLapacksRows) {
 }
 
 TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
-  if (GetParam().blocked_tuning) GTEST_SKIP() << "a pivoted QR is not blocked";
+  if (GetParam().blocked) GTEST_SKIP() << "a pivoted QR is not blocked";
   for (const Dtype dtype : dtypes()) {
     Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
     SCOPED_TRACE(describe(problem));

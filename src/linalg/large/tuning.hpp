@@ -5,9 +5,9 @@ namespace shoal::large {
 
 /// A device with little memory on chip takes less than these at a time.
 struct Tuning {
-  int panel = 32;       ///< columns that LU and QR factor on chip
-  int triangle = 64;    ///< the order of a triangle that is factored or solved with on chip
-  int reflectors = 64;  ///< that are applied at once
+  int panel = 64;        ///< columns that LU and QR factor on chip
+  int triangle = 128;    ///< the order of a triangle that is factored or solved with on chip
+  int reflectors = 128;  ///< that are applied at once
   bool uses_blas = true;
 };
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/arena.hpp"
+#include "linalg/direct/plan.hpp"
 #include "support/routes.hpp"
 
 namespace shoal::test {
@@ -57,9 +58,13 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   spill("spilled_partly", {.lanes = warps(2)}, true, true);
   spill("spilled_with_sides", {.lanes = warps(2), .warp_panel = false}, false, false);
   spill("spilled_partly_with_sides", {.lanes = warps(3), .chunk_limit = 3}, true, false);
-  add("blocked_finely").blocked_tuning = {
-      .panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false};
-  if (!emulated()) add("blocked").blocked_tuning = {.panel = 16, .triangle = 16, .reflectors = 12};
+  const auto cut = [&](const std::string& name, const large::Tuning& tuning) {
+    add(name).blocked = [=](const Problem& problem, Device device) {
+      return direct::plan_blocked(problem, device, tuning);
+    };
+  };
+  cut("blocked_finely", {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false});
+  if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12});
 }
 
 }  // namespace

@@ -50,8 +50,7 @@ Plan tuned_plan(const Route& route, const Problem& problem) {
   if (route.direct_tuning) {
     return direct::plan_native(problem, route.device, route.direct_tuning(problem));
   }
-  if (route.blocked_tuning)
-    return direct::plan_blocked(problem, route.device, *route.blocked_tuning);
+  if (route.blocked) return route.blocked(problem, route.device);
   if (!route.spectral_tuning) return plan(problem, route.device);
   const auto plan_native =
       problem.operation == Operation::eigh ? eigh::plan_native : svd::plan_native;
@@ -116,7 +115,7 @@ Plan plan_on(const Route& route, Problem problem) {
     EXPECT_EQ(result.kernel,
               direct::describe_tier(tuning.lanes, tuning.storage, route.device.platform));
   }
-  EXPECT_TRUE(!route.blocked_tuning || result.kernel.starts_with("blocked ")) << result.kernel;
+  EXPECT_TRUE(!route.blocked || result.kernel.starts_with("blocked ")) << result.kernel;
   // Registers do not serve every problem, and 64 single lanes can be too many for 64 KB.
   const bool may_differ = route.tuning && route.tuning->lanes == 1 &&
                           route.device.platform != Platform::cpu &&

@@ -30,8 +30,8 @@ struct Route {
   std::optional<SpectralTuning> spectral_tuning = std::nullopt;
   /// For Cholesky, LU, QR and their solves. What is to be spilled depends on the problem.
   std::function<DirectTuning(const Problem&)> direct_tuning = nullptr;
-  /// For any operation's blocked route.
-  std::optional<large::Tuning> blocked_tuning = std::nullopt;
+  /// The plans of a blocked route, with blocks of its own size.
+  std::function<Plan(const Problem&, Device)> blocked = nullptr;
 
   friend std::ostream& operator<<(std::ostream& out, const Route& route) {
     return out << route.name;
