@@ -1,0 +1,18 @@
+// The first step of an iteration on large matrices, shoal's own or a vendor's.
+#pragma once
+
+#include "linalg/large/schedule.hpp"
+#include "linalg/large/screening_job.hpp"
+
+namespace shoal::large {
+
+/// Fills all of `to` from an input of its shape and dtype, and starts the record. A power of two
+/// brings the largest entry between 2^-8 and 2^(ceiling + 1), or as near as one factor can. A
+/// matrix that is not finite gives way to the identity, so that later steps end as usual.
+void screen(const Schedule& schedule, const Matrices& from, Read read, const Matrices& to,
+            const Record& record, int ceiling = 0);
+
+/// A block for each square of `a`: see linalg/large/squares.hpp.
+Blocks squares_of(const Matrices& a);
+
+}  // namespace shoal::large

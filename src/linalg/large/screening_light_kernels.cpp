@@ -1,0 +1,176 @@
+// The kernels of both ends of an iteration: the screening and the finish.
+#include "linalg/blocks/scaling.hpp"
+#include "linalg/large/finish_job.hpp"
+#include "linalg/large/kernel.hpp"
+#include "linalg/large/squares.hpp"
+#include "linalg/spectral/finish.hpp"
+
+namespace shoal::large {
+namespace {
+
+SHOAL_DEVICE bool is_read(Read read, int i, int j) {
+  return read == Read::all || (read == Read::lower ? i >= j : i <= j);
+}
+
+/// Entry (i, j) of the matrix that an input stands for.
+template <class T>
+SHOAL_DEVICE auto entries_of(const Screen& screen, std::int64_t item) {
+  return [source = screen.from.reader<T>(item), read = screen.read](int i, int j) {
+    const bool direct = is_read(read, i, j);
+    const T entry = source(direct ? i : j, direct ? j : i);
+    if (read != Read::all && i == j) return T{real(entry)};
+    return direct ? entry : conj(entry);
+  };
+}
+
+SHOAL_DEVICE int origin_of(const Matrices& order, std::int64_t item, int k) {
+  return k < order.rows ? order.view<std::int32_t>(item)(k, 0) : k;
+}
+
+template <class T>
+struct Column {
+  Real<T> over_length;
+  T peak;
+  int peak_row;
+};
+
+template <class T, class Lanes>
+SHOAL_DEVICE Column<T> measure(const Lanes& lanes, const Matrices& a, std::int64_t item, int j) {
+  using R = Real<T>;
+  const auto entry = a.reader<T>(item);
+  R square = 0;
+  R largest = -1;
+  int peak_row = 0;
+  pipelined<Lanes>(
+      lanes.rank(), a.rows, lanes.size(), [&](int i) { return abs_squared(entry(i, j)); },
+      [&](int i, R size) {
+        square += size;
+        if (size > largest) {
+          largest = size;
+          peak_row = i;
+        }
+      });
+  peak_row = -team_max(lanes, largest == team_max(lanes, largest) ? -peak_row : -a.rows);
+  return {rsqrt_of_normal(team_sum(lanes, square)), entry(peak_row, j), peak_row};
+}
+
+}  // namespace
+
+template <class T, class Team>
+SHOAL_DEVICE void Survey::run(const Team& team, std::int64_t item, int part,
+                              std::byte* /*on_chip*/) const {
+  // A warp takes a piece of a contiguous line at a time.
+  constexpr int piece = 1024;
+  const auto lanes = nearby(team);
+  const int warps = team.size() / lanes.size();
+  const auto entry = entries_of<T>(*this, item);
+  const bool by_rows = from.by_rows();
+  const int length = by_rows ? from.cols : from.rows;
+  const int lines = by_rows ? from.rows : from.cols;
+  const std::int64_t pieces = std::int64_t{lines} * ((length - 1) / piece + 1);
+  Peak<T> peak;
+  SHOAL_UNROLL(1)
+  for (std::int64_t k = part * warps + team.rank() / lanes.size(); k < pieces;
+       k += std::int64_t{surveys} * warps) {
+    const auto line = static_cast<int>(k % lines);
+    const int first = static_cast<int>(k / lines) * piece;
+    pipelined<Team>(
+        lanes.rank(), smaller(length - first, +piece), lanes.size(),
+        [&](int along) {
+          const int i = by_rows ? line : first + along;
+          const int j = by_rows ? first + along : line;
+          return is_read(read, i, j) ? entry(i, j) : T{0};
+        },
+        [&](int, T value) { peak.add(value); });
+  }
+  const Real<T> size = team_max(team, peak.size());
+  if (team.rank() == 0) record.peaks.view<Real<T>>(item)(part, 0) = size;
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void ScaledCopy::run(const Team& team, std::int64_t item, int part,
+                                  std::byte* on_chip) const {
+  using R = Real<T>;
+  const Square<T, Team> square(team, part, on_chip, to.rows, to.cols);
+  const int down = (to.rows + Copy::side - 1) / Copy::side;
+  const bool mirrored = !is_read(read, part % down, part / down);
+  square.load(from.by_rows() != mirrored, entries_of<T>(*this, item));
+
+  R peak = 0;
+  for_lanes(team, 0, surveys,
+            [&](int k) { peak = larger(peak, record.peaks.view<R>(item)(k, 0)); });
+  peak = team_max(team, peak);
+  const bool finite = is_finite(peak);
+  const int exponent = finite ? excess_exponent(peak, ceiling) : 0;
+  if (part == 0 && team.rank() == 0) {
+    record.not_finite[item] = finite ? 0 : 1;
+    record.exponent[item] = exponent;
+    record.failed[item] = 0;
+  }
+  square.store(to.by_rows(), [&](int i, int j, T value) {
+    to.view<T>(item)(i, j) =
+        finite ? value * power_of_two<R>(-exponent) : T{static_cast<R>(i == j)};
+  });
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void StoreValues::run(const Team& team, std::int64_t item, int /*part*/,
+                                   std::byte* /*on_chip*/) const {
+  const std::int32_t outcome = record.info(item);
+  if (team.rank() == 0 && info != nullptr) info[item] = outcome;
+  const auto value = values.from.reader<T>(item);
+  for_lanes(team, 0, values.to.rows, [&](int k) {
+    values.to.view<T>(item)(k, 0) =
+        outcome == info_ok
+            ? times_power_of_two(value(origin_of(order, item, k), 0), record.exponent[item])
+            : not_a_number<T>();
+  });
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void GaugeVectors::run(const Team& team, std::int64_t item, int part,
+                                    std::byte* /*on_chip*/) const {
+  const auto lanes = nearby(team);
+  SHOAL_UNROLL(1)
+  for (int k = team.rank() / lanes.size(); k < cols; k += team.size() / lanes.size()) {
+    const int j = part * cols + k;
+    T phase{1};
+    const auto gauge = [&](const Gauged& side, bool leads) {
+      if (j >= side.to.cols) return;
+      const Column<T> column = measure<T>(lanes, side.from, item, j);
+      if (leads) phase = spectral::phase_for(column.peak * column.over_length);
+      if (lanes.rank() != 0) return;
+      side.factors.view<T>(item)(j, 0) = phase * column.over_length;
+      side.peak_rows.view<std::int32_t>(item)(j, 0) = leads ? column.peak_row : -1;
+    };
+    gauge(leading, true);
+    gauge(partners, false);
+  }
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void StoreVectors::run(const Team& team, std::int64_t item, int part,
+                                    std::byte* on_chip) const {
+  const Matrices& to = vectors.to;
+  const Square<T, Team> square(team, part, on_chip, to.rows, to.cols);
+  const bool failed = record.info(item) != info_ok;
+  const auto source = vectors.from.reader<T>(item);
+  square.load(vectors.from.by_rows(), [&](int i, int k) {
+    if (failed) return not_a_number<T>();
+    const int j = origin_of(order, item, k);
+    const T entry = source(i, j) * vectors.factors.view<T>(item)(j, 0);
+    const bool is_peak = is_complex_v<T> && i == vectors.peak_rows.view<std::int32_t>(item)(j, 0);
+    return is_peak ? T{real(entry)} : entry;
+  });
+  square.store(to.by_rows(), [&](int i, int k, T value) {
+    to.view<T>(item)(i, k) = to.conjugated ? conj(value) : value;
+  });
+}
+
+template struct Launcher<this_target, Survey>;
+template struct Launcher<this_target, ScaledCopy>;
+template struct Launcher<this_target, StoreValues>;
+template struct Launcher<this_target, GaugeVectors>;
+template struct Launcher<this_target, StoreVectors>;
+
+}  // namespace shoal::large
