@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linalg/blocks/tile_shape.hpp"
+#include "linalg/large/blas.hpp"
 #include "linalg/large/product_job.hpp"
 
 namespace shoal::large {
@@ -17,11 +18,22 @@ void launch_tiles(const Schedule& schedule, const Product& product) {
                   {tiles, Lanes, tile.on_chip_bytes()});
 }
 
+/// hipBLAS has never been timed.
+[[maybe_unused]] bool blas_pays(const Schedule& schedule, const Matrices& a, const Matrices& c) {
+  const double work = static_cast<double>(schedule.batch) * c.rows * c.cols * a.cols *
+                      (is_complex(c.dtype) ? 4 : 1);
+  return schedule.tuning.uses_blas && schedule.device.platform == Platform::cuda &&
+         work > schedule.tuning.blas_work;
+}
+
 }  // namespace
 
 void multiply(const Schedule& schedule, double alpha, const Matrices& a, const Matrices& b,
               double beta, const Matrices& c) {
   if (c.empty() || (a.cols == 0 && beta == 1)) return;
+  if constexpr (gpu::built) {
+    if (blas_pays(schedule, a, c) && multiply_by_blas(schedule, {alpha, a, b, beta, c})) return;
+  }
   // A tile's long side goes along the long side of a thin c, or else along its contiguous one.
   const bool thin = std::min(c.rows, c.cols) <= narrow_product_lanes / 2;
   const Product product = (thin ? c.rows < c.cols : c.by_rows())

@@ -9,6 +9,7 @@ struct Tuning {
   int triangle = 128;    ///< the order of a triangle that is factored or solved with on chip
   int reflectors = 128;  ///< that are applied at once
   bool uses_blas = true;
+  double blas_work = 0x1p23;  ///< real multiplications in a batch's product, over which it pays
 };
 
 }  // namespace shoal::large

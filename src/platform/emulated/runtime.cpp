@@ -1,9 +1,11 @@
-// platform/gpu.hpp for the emulated lanes, whose memory is the host's.
+// platform/gpu.hpp and platform/streams.hpp for the emulated lanes, whose memory is the host's and
+// whose work is done when its call returns.
 #include <cstring>
 #include <new>
 
 #include "platform/emulated/lanes.hpp"
 #include "platform/gpu.hpp"
+#include "platform/streams.hpp"
 
 namespace shoal::gpu {
 
@@ -32,5 +34,15 @@ void clear(int /*ordinal*/, void* memory, std::size_t bytes, Stream /*stream*/) 
 }
 
 void synchronize(int /*ordinal*/, Stream /*stream*/) {}
+
+int runtime_version() { return 0; }
+void with_device(int /*ordinal*/, const std::function<void()>& body) { body(); }
+bool is_capturing(Stream /*stream*/) { return false; }
+void beside_captures(const std::function<void()>& body) { body(); }
+Stream new_stream() { return nullptr; }
+Event new_event() { return nullptr; }
+void record(Event /*event*/, Stream /*stream*/) {}
+void await(Stream /*stream*/, Event /*event*/) {}
+bool has_happened(Event /*event*/) { return true; }
 
 }  // namespace shoal::gpu

@@ -1,5 +1,6 @@
-// platform/gpu.hpp on the CUDA or HIP runtime.
+// platform/gpu.hpp and platform/streams.hpp on the CUDA or HIP runtime.
 #include <map>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <set>
@@ -8,6 +9,7 @@
 
 #include "platform/gpu.hpp"
 #include "platform/gpu/vendor.hpp"
+#include "platform/streams.hpp"
 #include "shoal/error.hpp"
 
 namespace shoal::gpu {
@@ -16,14 +18,18 @@ namespace {
 #ifdef SHOAL_TARGET_HIP
 constexpr Platform this_platform = Platform::hip;
 constexpr auto out_of_memory = hipErrorOutOfMemory;
+constexpr int major_version = HIP_VERSION_MAJOR;
 using NativeProperties = hipDeviceProp_t;
 std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlock; }
 #else
 constexpr Platform this_platform = Platform::cuda;
 constexpr auto out_of_memory = cudaErrorMemoryAllocation;
+constexpr int major_version = CUDART_VERSION / 1000;
 using NativeProperties = cudaDeviceProp;
 std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlockOptin; }
 #endif
+
+using NativeEvent = SHOAL_GPU(Event_t);
 
 std::string describe(SHOAL_GPU(Error_t) answer, const char* doing) {
   // The runtime would report the error again after the next launch.
@@ -127,6 +133,60 @@ void clear(int ordinal, void* memory, std::size_t bytes, Stream stream) {
 void synchronize(int ordinal, Stream stream) {
   const DeviceScope scope(ordinal);
   check(SHOAL_GPU(StreamSynchronize)(static_cast<NativeStream>(stream)), "waiting for the stream");
+}
+
+int runtime_version() { return major_version; }
+
+void with_device(int ordinal, const std::function<void()>& body) {
+  const DeviceScope scope(ordinal);
+  body();
+}
+
+bool is_capturing(Stream stream) {
+  auto status = SHOAL_GPU(StreamCaptureStatusNone);
+  check(SHOAL_GPU(StreamIsCapturing)(static_cast<NativeStream>(stream), &status),
+        "asking about a capture");
+  return status != SHOAL_GPU(StreamCaptureStatusNone);
+}
+
+void beside_captures(const std::function<void()>& body) {
+  using Mode = SHOAL_GPU(StreamCaptureMode);
+  const auto exchange = [](Mode* mode) {
+    static_cast<void>(SHOAL_GPU(ThreadExchangeStreamCaptureMode)(mode));
+  };
+  Mode mode = SHOAL_GPU(StreamCaptureModeRelaxed);
+  exchange(&mode);
+  const std::unique_ptr<Mode, decltype(exchange)> restores(&mode, exchange);
+  body();
+}
+
+Stream new_stream() {
+  NativeStream stream = nullptr;
+  check(SHOAL_GPU(StreamCreateWithFlags)(&stream, SHOAL_GPU(StreamNonBlocking)), "making a stream");
+  return stream;
+}
+
+Event new_event() {
+  NativeEvent event = nullptr;
+  check(SHOAL_GPU(EventCreateWithFlags)(&event, SHOAL_GPU(EventDisableTiming)), "making an event");
+  return event;
+}
+
+void record(Event event, Stream stream) {
+  check(SHOAL_GPU(EventRecord)(static_cast<NativeEvent>(event), static_cast<NativeStream>(stream)),
+        "recording an event");
+}
+
+void await(Stream stream, Event event) {
+  check(SHOAL_GPU(StreamWaitEvent)(static_cast<NativeStream>(stream),
+                                   static_cast<NativeEvent>(event), 0),
+        "ordering two streams");
+}
+
+bool has_happened(Event event) {
+  if (SHOAL_GPU(EventQuery)(static_cast<NativeEvent>(event)) == SHOAL_GPU(Success)) return true;
+  static_cast<void>(SHOAL_GPU(GetLastError)());
+  return false;
 }
 
 }  // namespace shoal::gpu
