@@ -93,8 +93,8 @@ constexpr Parts busy_gpu{2048, 512};
 
 // A matrix with no more than so many columns and right-hand sides is one panel.
 constexpr std::int64_t thin_side = 16;
-// A larger triangle has a multiprocessor to itself, which idles while it loads.
-constexpr std::size_t max_whole_triangle_bytes = 110000;
+// A larger triangle leaves too little room on chip for its right-hand sides.
+constexpr std::size_t max_whole_triangle_bytes = 140000;
 
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
@@ -254,8 +254,9 @@ bool blocks_are_faster(const Problem& problem) {
   const Operation operation = problem.operation;
   const bool substitutes = operation == Operation::solve_triangular ||
                            operation == Operation::cho_solve || operation == Operation::lu_solve;
-  return substitutes &&
-         problem.rows * problem.rows * size_of(problem.dtype) > max_whole_triangle_bytes;
+  const std::size_t bytes = problem.rows * problem.rows * size_of(problem.dtype);
+  return substitutes && (problem.right_hand_sides <= blocked_tuning(problem).few_sides ||
+                         (bytes > max_whole_triangle_bytes && problem.batch > idle_gpu.teams));
 }
 
 large::Tuning blocked_tuning(const Problem& /*problem*/) { return {}; }

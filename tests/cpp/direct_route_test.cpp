@@ -136,9 +136,10 @@ class Direct : public RouteTest {
   void expect_forms_solved(const std::vector<std::pair<Operation, Options>>& forms) {
     const int k = emulated() ? 9 : 13 + tuning().lanes / 4;
     for (const auto& [operation, options] : forms) {
+      const int sides = GetParam().blocked && (operation == cho_solve || options.upper) ? 2 : 7;
       const bool wide = options.packed || options.permutation;
-      const Problem problem = served(
-          direct_problem(operation, any_dtype(), wide ? k : k + 5, wide ? k + 2 : k, options, 7));
+      const Problem problem = served(direct_problem(operation, any_dtype(), wide ? k : k + 5,
+                                                    wide ? k + 2 : k, options, sides));
       Cases cases = some_of(emulated() && tuning().lanes > 16 ? 0 : 2, hard_cases(problem));
       cases.push_back(random_case(problem, 1));
       expect_solved(problem, cases, any_placement());

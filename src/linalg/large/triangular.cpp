@@ -1,13 +1,48 @@
 #include "linalg/large/triangular.hpp"
 
 #include "linalg/large/leaves.hpp"
+#include "linalg/large/moves.hpp"
 #include "linalg/large/product.hpp"
+#include "linalg/large/substitution_job.hpp"
 
 namespace shoal::large {
+namespace {
+
+/// With the last row first.
+Matrices upside_down(const Matrices& a) {
+  Matrices flipped = a;
+  flipped.at = a.from(a.rows - 1, 0).at;
+  flipped.at.row_stride = -a.at.row_stride;
+  return flipped;
+}
+
+/// Returns false if there are too many right-hand sides, or if they are too long.
+bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
+                const Matrices& x) {
+  const int lanes = schedule.batch * x.cols <= schedule.properties.processors ? 512 : 256;
+  const std::size_t bytes = Substitution::on_chip_bytes(x.dtype, lanes, x.rows);
+  if (x.cols > schedule.tuning.few_sides || bytes > schedule.on_chip_bytes()) return false;
+  Substitution job{triangle.a, triangle.unit_diagonal, b, x};
+  if (triangle.upper) {
+    job = {upside_down(upside_down(job.a).transpose()).transpose(), job.unit_diagonal,
+           upside_down(b), upside_down(x)};
+  }
+  schedule.launch(job, x.dtype, {x.cols, lanes, bytes});
+  return true;
+}
+
+}  // namespace
+
+void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
+           const Matrices& x) {
+  if (x.empty() || substitute(schedule, triangle, b, x)) return;
+  copy(schedule, b, x);
+  solve(schedule, triangle, x);
+}
 
 // NOLINTNEXTLINE(misc-no-recursion): the order halves
 void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x) {
-  if (x.empty()) return;
+  if (x.empty() || substitute(schedule, triangle, x, x)) return;
   const auto& [a, upper, unit_diagonal] = triangle;
   const int leaf = triangle_order(schedule, a.dtype);
   if (a.rows <= leaf) {

@@ -15,7 +15,10 @@ struct Triangle {
   [[nodiscard]] Triangle adjoint() const { return transpose().conjugate(); }
 };
 
-/// Replaces x by the triangle's inverse times x.
+/// Sets x to the triangle's inverse times b. They are the same or do not overlap.
+void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
+           const Matrices& x);
+
 void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x);
 
 }  // namespace shoal::large

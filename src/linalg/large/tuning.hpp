@@ -10,6 +10,7 @@ struct Tuning {
   int reflectors = 128;  ///< that are applied at once
   bool uses_blas = true;
   double blas_work = 0x1p23;  ///< real multiplications in a batch's product, over which it pays
+  int few_sides = 4;          ///< right-hand sides, each of which then reads a triangle for itself
 };
 
 }  // namespace shoal::large

@@ -1,6 +1,7 @@
 #include "linalg/lu/blocked.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "linalg/large/leaves.hpp"
 #include "linalg/large/moves.hpp"
@@ -16,7 +17,6 @@ using enum Operation;
 using large::Matrices;
 using large::Schedule;
 using large::Scratch;
-using large::Triangle;
 
 bool factors(const Problem& problem) {
   const Operation operation = problem.operation;
@@ -97,18 +97,19 @@ void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& bu
 
   const std::int64_t sides = Task::needs(problem).sides;
   const Matrices x = large::matrices_of(task.x, dtype, sides, steps).transpose();
-  if (task.b.data == nullptr) {
-    set_identity(schedule, x);
-  } else {
-    copy(schedule, large::matrices_of(task.b, dtype, sides, steps).transpose(), x);
+  Matrices b =
+      task.b.data == nullptr ? x : large::matrices_of(task.b, dtype, sides, steps).transpose();
+  if (task.b.data == nullptr) set_identity(schedule, x);
+  if (task.swaps == Swaps::before) {
+    copy(schedule, std::exchange(b, x), x);
+    swap_rows(schedule, x, pivots);
   }
-  if (task.swaps == Swaps::before) swap_rows(schedule, x, pivots);
-  if (task.lower != Diagonal::absent) {
-    large::solve(schedule, {a, false, task.lower == Diagonal::unit}, x);
-  }
-  if (task.upper != Diagonal::absent) {
-    large::solve(schedule, {task.mirrors ? a.adjoint() : a, true, task.upper == Diagonal::unit}, x);
-  }
+  const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
+    if (diagonal == Diagonal::absent) return;
+    large::solve(schedule, {triangle, upper, diagonal == Diagonal::unit}, std::exchange(b, x), x);
+  };
+  substitute(a, false, task.lower);
+  substitute(task.mirrors ? a.adjoint() : a, true, task.upper);
   if (task.swaps == Swaps::after) swap_rows(schedule, x, pivots, true);
 }
 

@@ -57,13 +57,17 @@ SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int co
   });
 }
 
-/// The caller syncs before. It syncs at the end.
+/// The caller syncs before and after.
 template <class Team, class View>
 SHOAL_DEVICE void factor(const Team& team, const View& a, int rows, int cols, int* pivots,
                          bool warp_panel) {
   using Tile = typename View::Tile;
   const int tiles = View::tiles_in(cols);
   for_steps(team, 0, View::tiles_in(smaller(rows, cols)), [&](int t) {
+    if (t * View::width + 1 == rows) {  // the last row, alone, has nothing to eliminate
+      if (team.rank() == 0) pivots[rows - 1] = rows - 1;
+      return;
+    }
     direct::on_panel_lanes(team, warp_panel, [&](const Team& lanes) {
       factor_panel(lanes, a, rows, cols, t, pivots);
     });

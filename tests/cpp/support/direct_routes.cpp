@@ -63,7 +63,8 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
       return direct::plan_blocked(problem, device, tuning);
     };
   };
-  cut("blocked_finely", {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false});
+  cut("blocked_finely",
+      {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false, .few_sides = 2});
   if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12});
 }
 

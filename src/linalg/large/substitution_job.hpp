@@ -1,0 +1,27 @@
+// A solve with a lower triangle of any order and few right-hand sides (trsv), a block for each.
+// Only x is kept on chip: the triangle passes through once, a band of rows at a time.
+#pragma once
+
+#include "linalg/large/launch.hpp"
+
+namespace shoal::large {
+
+struct Substitution {
+  static constexpr int max_registers = 64;
+  static constexpr int band = 32;
+
+  Matrices a;
+  bool unit_diagonal;
+  Matrices b;
+  Matrices x;
+
+  /// The square on the diagonal, a sum for each lane, the pivots' inverses and scales, and x.
+  static std::size_t on_chip_bytes(Dtype dtype, int lanes, int n) {
+    return size_of(dtype) * (band * (band + 1) + lanes + 2 * band + n);
+  }
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+}  // namespace shoal::large
