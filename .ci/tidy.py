@@ -16,6 +16,9 @@ COMMON = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT}/include", f"-I{ROOT}/src"
 # Between them the targets reach the real and the complex branches in both precisions.
 SCALARS = {"CPU": "float64", "EMULATED": "complex64", "CUDA": "complex128", "HIP": "float32"}
 
+# The analyzer follows a numerical loop until it meets its limit, which is 225,000 by default.
+ANALYZER_LIMIT = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
+
 Job = tuple[str, Path, list[str]]
 
 
@@ -74,7 +77,7 @@ def check(clang_tidy: str, job: Job) -> bool:
         target == "CPU" and name.stem.endswith("_light_kernels")
     )
     checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
-    command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags]
+    command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags, *ANALYZER_LIMIT]
     result = subprocess.run(command, capture_output=True, text=True)
     verdict = "ok" if result.returncode == 0 else f"failed\n{result.stdout}{result.stderr}"
     print(f"clang-tidy {name} ({target}): {verdict}", flush=True)
