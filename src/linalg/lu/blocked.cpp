@@ -18,25 +18,18 @@ using large::Matrices;
 using large::Schedule;
 using large::Scratch;
 
-bool factors(const Problem& problem) {
-  const Operation operation = problem.operation;
-  return operation != cho_solve && operation != lu_solve && operation != solve_triangular;
-}
-
-/// The factors, where they are no output.
 struct Work {
   Matrices lu;
   Matrices pivots;
-  Matrices panel_pivots;
-
-  Work(const Problem& problem, const large::Tuning& tuning, Scratch& scratch) {
-    if (!factors(problem)) return;
-    panel_pivots = scratch.take(Dtype::int32, tuning.panel);
-    if (problem.operation == lu_factor || problem.options.factors) return;
-    lu = scratch.take(problem.dtype, problem.cols, problem.rows).transpose();  // for the swaps
-    pivots = scratch.take(Dtype::int32, problem.rows);
-  }
+  Matrices panel_pivots = {};
 };
+
+/// The factors, where they are no output.
+Work take_factors(const Problem& problem, Scratch& scratch) {
+  if (!factors(problem) || problem.operation == lu_factor || problem.options.factors) return {};
+  return {scratch.take(problem.dtype, problem.cols, problem.rows).transpose(),  // for the swaps
+          scratch.take(Dtype::int32, problem.rows)};
+}
 
 /// Brings the columns [cut, end) up to date with the factored ones [begin, cut).
 void eliminate(const Schedule& schedule, const Matrices& a, int begin, int cut, int end) {
@@ -64,9 +57,35 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
   swap_rows(schedule, {rest, pivots, false, begin, width, work.pivots.row_range(begin, width)});
 }
 
-/// The task describes the operation, as it does for one block.
-void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& buffers,
-             Scratch scratch) {
+void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, const Matrices& pivots,
+            Scratch scratch) {
+  const Work work{lu, pivots, scratch.take(Dtype::int32, schedule.tuning.panel)};
+  copy(schedule, a, lu);
+  factor_columns(schedule, work, 0, pivots.rows, scratch);
+  eliminate(schedule, lu, 0, pivots.rows, a.cols);
+}
+
+void substitute(const Schedule& schedule, const large::Triangle& triangle, const Matrices& b,
+                const Matrices& x, Scratch /*scratch*/) {
+  large::solve(schedule, triangle, b, x);
+}
+
+}  // namespace
+
+bool factors(const Problem& problem) {
+  const Operation operation = problem.operation;
+  return operation != cho_solve && operation != lu_solve && operation != solve_triangular;
+}
+
+std::size_t kept_scratch(const Problem& problem) {
+  Scratch scratch;
+  take_factors(problem, scratch);
+  return scratch.bytes();
+}
+
+// The task describes the operation, as it does for one block.
+void enqueue(const Problem& problem, const Routines& routines, const Schedule& schedule,
+             const Buffers& buffers, Scratch scratch) {
   const Task task = Task::bind(problem, buffers);
   const Dtype dtype = problem.dtype;
   const int steps = static_cast<int>(std::min(problem.rows, problem.cols));
@@ -74,14 +93,12 @@ void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& bu
   Matrices pivots = large::matrices_of(task.given_pivots, Dtype::int32, steps, 1);
   if (task.conjugates) a = a.conjugate();
   if (task.factors) {
-    Work work(problem, schedule.tuning, scratch);
+    Work work = take_factors(problem, scratch);
     if (task.lu.data != nullptr) {
       work.lu = large::matrices_of(task.lu, dtype, a.rows, a.cols);
       work.pivots = large::matrices_of(task.pivots, Dtype::int32, steps, 1);
     }
-    copy(schedule, a, work.lu);
-    factor_columns(schedule, work, 0, steps, scratch);
-    eliminate(schedule, work.lu, 0, steps, a.cols);
+    routines.factor(schedule, a, work.lu, work.pivots, scratch);
     a = work.lu;
     pivots = work.pivots;
   }
@@ -106,14 +123,13 @@ void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& bu
   }
   const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
     if (diagonal == Diagonal::absent) return;
-    large::solve(schedule, {triangle, upper, diagonal == Diagonal::unit}, std::exchange(b, x), x);
+    routines.substitute(schedule, {triangle, upper, diagonal == Diagonal::unit},
+                        std::exchange(b, x), x, scratch);
   };
   substitute(a, false, task.lower);
   substitute(task.mirrors ? a.adjoint() : a, true, task.upper);
   if (task.swaps == Swaps::after) swap_rows(schedule, x, pivots, true);
 }
-
-}  // namespace
 
 void summarize(const Schedule& schedule, const Summary& summary) {
   if (summary.info == nullptr && summary.det.data == nullptr) return;
@@ -121,15 +137,16 @@ void summarize(const Schedule& schedule, const Summary& summary) {
 }
 
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
-  Scratch scratch;
-  const Work work(problem, tuning, scratch);
   if (!factors(problem)) return 0;
-  return scratch.bytes() + panel_scratch(tuning, problem.dtype, problem.rows, problem.cols);
+  return kept_scratch(problem) +
+         round_up(tuning.panel * sizeof(std::int32_t), workspace_alignment) +
+         panel_scratch(tuning, problem.dtype, problem.rows, problem.cols);
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
   return plan_of(problem, device, tuning, factors(problem) ? "LU" : "substitution",
-                 blocked_workspace(problem, tuning), std::bind_front(enqueue, problem));
+                 blocked_workspace(problem, tuning),
+                 std::bind_front(enqueue, problem, Routines{factor, substitute}));
 }
 
 }  // namespace shoal::lu

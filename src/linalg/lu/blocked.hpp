@@ -1,12 +1,30 @@
 // Recursive LU of a large matrix (Toledo 1997), and the solves with any large triangles.
 #pragma once
 
-#include "linalg/large/schedule.hpp"
+#include "linalg/large/triangular.hpp"
 
 namespace shoal::lu {
 
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
+
+/// The steps that a vendor's library can take in place of shoal's.
+struct Routines {
+  std::function<void(const large::Schedule&, const large::Matrices& a, const large::Matrices& lu,
+                     const large::Matrices& pivots, large::Scratch)>
+      factor;
+  std::function<void(const large::Schedule&, const large::Triangle&, const large::Matrices& b,
+                     const large::Matrices& x, large::Scratch)>
+      substitute;
+};
+
+/// Any of the operations. For each matrix it takes `kept_scratch`, and hands the rest on.
+void enqueue(const Problem& problem, const Routines& routines, const large::Schedule& schedule,
+             const Buffers& buffers, large::Scratch scratch);
+std::size_t kept_scratch(const Problem& problem);
+
+/// Whether the operation begins with an LU of its own.
+bool factors(const Problem& problem);
 
 /// What follows from a factor's diagonal. Each result may be absent.
 struct Summary {

@@ -25,9 +25,23 @@ Reflectors take_factors(const Problem& problem, Scratch& scratch) {
   return {packed, scratch.take(dtype, std::min(problem.rows, problem.cols))};
 }
 
-/// The task describes the operation, as it does for one block: with a line for each column.
-void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& buffers,
-             Scratch scratch) {
+void factor(const Schedule& schedule, const Matrices& a, const Reflectors& reflectors,
+            const Scratch& scratch) {
+  copy(schedule, a, reflectors.packed);
+  factor_blocked(schedule, reflectors, scratch);
+}
+
+}  // namespace
+
+std::size_t kept_scratch(const Problem& problem) {
+  Scratch scratch;
+  take_factors(problem, scratch);
+  return scratch.bytes();
+}
+
+// The task describes the operation, as it does for one block: with a line for each column.
+void enqueue(const Problem& problem, const Routines& routines, const Schedule& schedule,
+             const Buffers& buffers, Scratch scratch) {
   const Task task = Task::bind(problem, buffers);
   const auto columns = [&](const auto& lines, std::int64_t rows, std::int64_t cols) {
     return large::matrices_of(transposed(lines), problem.dtype, rows, cols);
@@ -44,21 +58,18 @@ void enqueue(const Problem& problem, const Schedule& schedule, const Buffers& bu
   if (task.factors) {
     const Matrices r = columns(task.r, task.r_rows, a.cols);
     reflectors = task.packed ? Reflectors{r, tau_in(task.tau)} : take_factors(problem, scratch);
-    copy(schedule, a, reflectors.packed);
-    factor_blocked(schedule, reflectors, scratch);
+    routines.factor(schedule, a, reflectors, scratch);
     if (!task.packed) copy(schedule, reflectors.packed.row_range(0, r.rows), r, large::Keep::upper);
   }
   const std::int64_t sides = Task::needs(problem).sides;
   if (problem.operation == Operation::apply_q) {
     const Matrices product = columns(task.product, a.rows, sides);
     copy(schedule, columns(task.c, a.rows, sides), product);
-    apply(schedule, reflectors, task.adjoint, product, scratch);
+    routines.apply(schedule, reflectors, task.adjoint, product, scratch);
   } else if (task.q.data != nullptr) {
-    form_product(schedule, reflectors, columns(task.q, a.rows, task.q_cols + sides), scratch);
+    routines.form(schedule, reflectors, columns(task.q, a.rows, task.q_cols + sides), scratch);
   }
 }
-
-}  // namespace
 
 std::size_t factor_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
                            std::int64_t cols) {
@@ -85,13 +96,11 @@ void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch
 }
 
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
-  Scratch scratch;
-  take_factors(problem, scratch);
   const direct::Needs needs = Task::needs(problem);
   const std::int64_t count = needs.scalar_bytes / size_of(problem.dtype);
   const std::int64_t cols =
       needs.sides + (problem.operation == Operation::apply_q ? 0 : problem.cols);
-  return scratch.bytes() +
+  return kept_scratch(problem) +
          std::max(reflectors_scratch(tuning, problem.dtype, count, problem.rows, cols),
                   problem.operation == Operation::qr
                       ? factor_scratch(tuning, problem.dtype, problem.rows, problem.cols)
@@ -99,8 +108,9 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
-  return plan_of(problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
-                 std::bind_front(enqueue, problem));
+  return plan_of(
+      problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
+      std::bind_front(enqueue, problem, Routines{factor, large::apply, large::form_product}));
 }
 
 }  // namespace shoal::qr
