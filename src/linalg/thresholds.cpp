@@ -171,6 +171,11 @@ int parts_for(std::int64_t batch, std::int64_t sides, Platform platform) {
   return std::clamp(std::max(parts(idle_gpu), parts(busy_gpu)), 1, most);
 }
 
+bool is_thin(const Problem& problem) {
+  const direct::Needs needs = direct::needs_of(problem);
+  return std::min(needs.lines, needs.length) <= thin_side && needs.sides <= thin_side;
+}
+
 std::span<const std::size_t> team_limits(Operation operation) {
   if (operation == Operation::cholesky) return cholesky_bytes;
   return operation <= Operation::apply_q ? qr_bytes : lu_bytes;
@@ -245,18 +250,21 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform) {
 }
 
 bool may_take_blocks(const Problem& problem) {
-  if (problem.options.pivoting) return false;
-  const direct::Needs needs = direct::needs_of(problem);
-  return std::min(needs.lines, needs.length) > thin_side || needs.sides > thin_side;
+  return !is_thin(problem) ||
+         (problem.operation <= Operation::apply_q && !problem.options.pivoting);
 }
 
-bool blocks_are_faster(const Problem& problem) {
+bool blocks_are_faster(const Problem& problem, bool fits_on_chip) {
+  const bool few = problem.batch < idle_gpu.teams;
+  if (problem.options.pivoting) return false;
+  if (is_thin(problem)) return !fits_on_chip && few && problem.rows > problem.cols;
   const Operation operation = problem.operation;
   const bool substitutes = operation == Operation::solve_triangular ||
                            operation == Operation::cho_solve || operation == Operation::lu_solve;
   const std::size_t bytes = problem.rows * problem.rows * size_of(problem.dtype);
-  return substitutes && (problem.right_hand_sides <= blocked_tuning(problem).few_sides ||
-                         (bytes > max_whole_triangle_bytes && problem.batch > idle_gpu.teams));
+  return !fits_on_chip ||
+         (substitutes && (problem.right_hand_sides <= blocked_tuning(problem).few_sides ||
+                          (bytes > max_whole_triangle_bytes && !few)));
 }
 
 large::Tuning blocked_tuning(const Problem& /*problem*/) { return {}; }

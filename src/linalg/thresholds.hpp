@@ -63,10 +63,10 @@ struct DirectTuning {
 
 DirectTuning direct_tuning(const Problem& problem, Platform platform);
 
-/// Whether a matrix that has a workspace is cut into blocks when it does not fit on chip, and
-/// whether even when it does.
+/// For a matrix that has a workspace: whether any batch or device cuts it into blocks, and this
+/// one.
 bool may_take_blocks(const Problem& problem);
-bool blocks_are_faster(const Problem& problem);
+bool blocks_are_faster(const Problem& problem, bool fits_on_chip);
 
 large::Tuning blocked_tuning(const Problem& problem);
 

@@ -53,12 +53,10 @@ int panel_width(const Schedule& schedule, Dtype dtype, int rows) {
   return width;
 }
 
-std::size_t panel_scratch(const Tuning& tuning, Dtype dtype, std::int64_t rows, std::int64_t cols) {
-  const std::int64_t width = std::min<std::int64_t>(cols, std::min(tuning.panel, min_panel));
-  const auto spilled = [&](Operation operation) {
-    return workspace_needed(dtype, direct::needs_of({operation, dtype, 1, rows, width}), {});
-  };
-  return std::max(spilled(Operation::lu_factor), spilled(Operation::qr));
+std::size_t panel_scratch(Operation operation, const Tuning& tuning, Dtype dtype, std::int64_t rows,
+                          std::int64_t cols) {
+  const std::int64_t width = std::min<std::int64_t>({cols, tuning.panel, min_panel});
+  return workspace_needed(dtype, direct::needs_of({operation, dtype, 1, rows, width}), {});
 }
 
 int cut_of(int size, int leaf) { return divide_up(size, 2 * std::int64_t{leaf}) * leaf; }

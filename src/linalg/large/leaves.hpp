@@ -11,8 +11,9 @@ int triangle_order(const Schedule& schedule, Dtype dtype);
 /// The columns of the panels of so many rows.
 int panel_width(const Schedule& schedule, Dtype dtype, int rows);
 
-/// What a panel needs for each matrix, if it is too long for the chip.
-std::size_t panel_scratch(const Tuning& tuning, Dtype dtype, std::int64_t rows, std::int64_t cols);
+/// What a panel of LU or QR needs for each matrix, if it is too long for the chip.
+std::size_t panel_scratch(Operation operation, const Tuning& tuning, Dtype dtype, std::int64_t rows,
+                          std::int64_t cols);
 
 /// Where to cut `size`, which is more than a `leaf`: after whole leaves, near its middle.
 int cut_of(int size, int leaf);

@@ -58,11 +58,10 @@ SHOAL_DEVICE void RowSwaps::run(const Team& team, std::int64_t item, int part,
       const auto places = [&](int index) {
         const int slot = by_rows ? index / width : index % (2 * count);
         const int j = by_rows ? index % width : index / (2 * count);
-        const int col = part * width + j;
+        const int col = part * width + j + (part * width + j < skip_from ? 0 : skipped);
         const int row = first + (to_chip != undo ? origins[slot] : row_of(slot));
         const bool moves = j < strip && origins[slot] != row_of(slot);
-        return Pair<T*>{moves ? &matrix(row, col + (col < skip_from ? 0 : skipped)) : nullptr,
-                        held + (slot * (width + 1) + j)};
+        return Pair<T*>{moves ? &matrix(row, col) : nullptr, held + (slot * (width + 1) + j)};
       };
       pipelined<Team>(
           team.rank(), 2 * count * (by_rows ? width : strip), team.size(),

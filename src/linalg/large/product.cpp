@@ -15,7 +15,17 @@ void launch_tiles(const Schedule& schedule, const Product& product) {
   const std::int64_t tiles = std::int64_t{divide_up(product.c.rows, TileShape::rows)} *
                              divide_up(product.c.cols, tile.cols());
   schedule.launch(ProductJob<Lanes>{product}, product.c.dtype,
-                  {tiles, Lanes, tile.on_chip_bytes()});
+                  {tiles * product.slices, Lanes, tile.on_chip_bytes()});
+}
+
+/// A tile's long side goes along the long side of a thin c, or else along its contiguous one.
+void launch_own(const Schedule& schedule, Product product) {
+  const auto [alpha, a, b, beta, c, slices] = product;
+  const bool thin = std::min(c.rows, c.cols) <= narrow_product_lanes / 2;
+  if (thin ? c.rows < c.cols : c.by_rows()) {
+    product = {alpha, b.transpose(), a.transpose(), beta, c.transpose(), slices};
+  }
+  (thin ? launch_tiles<narrow_product_lanes> : launch_tiles<wide_product_lanes>)(schedule, product);
 }
 
 /// hipBLAS has never been timed.
@@ -34,16 +44,23 @@ void multiply(const Schedule& schedule, double alpha, const Matrices& a, const M
   if constexpr (gpu::built) {
     if (blas_pays(schedule, a, c) && multiply_by_blas(schedule, {alpha, a, b, beta, c})) return;
   }
-  // A tile's long side goes along the long side of a thin c, or else along its contiguous one.
-  const bool thin = std::min(c.rows, c.cols) <= narrow_product_lanes / 2;
-  const Product product = (thin ? c.rows < c.cols : c.by_rows())
-                              ? Product{alpha, b.transpose(), a.transpose(), beta, c.transpose()}
-                              : Product{alpha, a, b, beta, c};
-  if (thin) {
-    launch_tiles<narrow_product_lanes>(schedule, product);
-  } else {
-    launch_tiles<wide_product_lanes>(schedule, product);
+  launch_own(schedule, {alpha, a, b, beta, c});
+}
+
+void multiply_long(const Schedule& schedule, const Matrices& a, const Matrices& b,
+                   const Matrices& c, const Matrices& spare) {
+  constexpr int enough_blocks = 256;
+  const std::int64_t tiles =
+      schedule.batch * divide_up(c.rows, TileShape::rows) * divide_up(c.cols, TileShape::rows);
+  const int wanted = divide_up(enough_blocks, tiles);
+  const int slices = std::min({wanted, 2 * a.cols / schedule.tuning.segment, spare.cols / c.cols});
+  if (slices < 2) {
+    multiply(schedule, 1, a, b, 0, c);
+    return;
   }
+  launch_own(schedule, {1, a, b, 0, spare.col_range(0, c.cols), slices});
+  schedule.launch(SliceSum{spare.col_range(0, slices * c.cols), c}, c.dtype,
+                  {divide_up(std::int64_t{c.rows} * c.cols, SliceSum::lanes), SliceSum::lanes});
 }
 
 }  // namespace shoal::large

@@ -11,6 +11,20 @@ struct Product {
   Matrices b;
   double beta;
   Matrices c;
+  /// The sum is cut into so many slices, whose results follow each other in memory.
+  int slices = 1;
+};
+
+/// Adds up the results of the slices, with a lane for each entry of c.
+struct SliceSum {
+  static constexpr int max_registers = 64;
+  static constexpr int lanes = 64;
+
+  Matrices results;
+  Matrices c;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
 template <int Lanes>

@@ -14,12 +14,14 @@ struct Work {
   Matrices weighted;
   Matrices gram;
   Matrices sums;
+  Matrices spare;
 
-  Work(Scratch& scratch, Dtype dtype, std::int64_t count, std::int64_t rows, std::int64_t cols)
+  Work(Scratch& scratch, Dtype dtype, std::int64_t count, std::int64_t rows, std::int64_t sides)
       : v(scratch.take(dtype, rows, count)),
         weighted(scratch.take(dtype, rows, count)),
         gram(scratch.take(dtype, count, count)),
-        sums(scratch.take(dtype, cols, count).transpose()) {}
+        sums(scratch.take(dtype, count, sides)),
+        spare(scratch.take(dtype, count, rows / (count < 8 ? 8 : 2))) {}
 };
 
 void apply_block(const Schedule& schedule, const Reflectors& block, bool adjoint, const Matrices& c,
@@ -28,8 +30,8 @@ void apply_block(const Schedule& schedule, const Reflectors& block, bool adjoint
   const Work work(scratch, c.dtype, block.tau.rows, c.rows, c.cols);
   copy(schedule, {block.packed, work.v, Keep::unit_lower,
                   adjoint ? block.tau : block.tau.conjugate(), work.weighted});
-  multiply(schedule, 1, work.weighted.adjoint(), work.v, 0, work.gram);
-  multiply(schedule, 1, work.weighted.adjoint(), c, 0, work.sums);
+  multiply_long(schedule, work.weighted.adjoint(), work.v, work.gram, work.spare);
+  multiply_long(schedule, work.weighted.adjoint(), c, work.sums, work.spare);
   solve(schedule, {work.gram, !adjoint, true}, work.sums);
   multiply(schedule, -1, work.v, work.sums, 1, c);
 }

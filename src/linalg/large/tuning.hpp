@@ -1,6 +1,8 @@
 // The sizes of the blocks that large matrices are cut into. Tests shrink them.
 #pragma once
 
+#include <cstddef>
+
 namespace shoal::large {
 
 /// A device with little memory on chip takes less than these at a time.
@@ -11,6 +13,8 @@ struct Tuning {
   bool uses_blas = true;
   double blas_work = 0x1p23;  ///< real multiplications in a batch's product, over which it pays
   int few_sides = 4;          ///< right-hand sides, each of which then reads a triangle for itself
+  std::size_t tall_bytes = 14000;  ///< QR cuts longer columns into segments
+  int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
 };
 
 }  // namespace shoal::large

@@ -140,7 +140,7 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
   if (!factors(problem)) return 0;
   return kept_scratch(problem) +
          round_up(tuning.panel * sizeof(std::int32_t), workspace_alignment) +
-         panel_scratch(tuning, problem.dtype, problem.rows, problem.cols);
+         panel_scratch(lu_factor, tuning, problem.dtype, problem.rows, problem.cols);
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {

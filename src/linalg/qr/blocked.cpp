@@ -4,6 +4,7 @@
 
 #include "linalg/large/leaves.hpp"
 #include "linalg/large/moves.hpp"
+#include "linalg/qr/tall_panel.hpp"
 #include "linalg/qr/task.hpp"
 #include "platform/memory.hpp"
 
@@ -74,16 +75,23 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
 std::size_t factor_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
                            std::int64_t cols) {
   const std::int64_t steps = std::min(rows, cols);
-  return std::max(panel_scratch(tuning, dtype, rows, steps),
+  return std::max(panel_scratch(Operation::qr, tuning, dtype, rows, steps),
                   reflectors_scratch(tuning, dtype, steps, rows, cols));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
 void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch& scratch) {
   const int steps = a.tau.rows;
-  const int panel = panel_width(schedule, a.packed.dtype, a.packed.rows);
+  const bool tall =
+      a.packed.rows >= a.packed.cols && is_tall(schedule, a.packed.dtype, a.packed.rows);
+  const int panel = tall ? std::min(schedule.tuning.panel, +ColumnStep::max_width)
+                         : panel_width(schedule, a.packed.dtype, a.packed.rows);
   if (a.packed.cols <= panel) {
-    qr_leaf(schedule, a.packed, a.tau, scratch);
+    if (tall) {
+      factor_tall_panel(schedule, a, scratch);
+    } else {
+      qr_leaf(schedule, a.packed, a.tau, scratch);
+    }
     return;
   }
   const int block = std::max(schedule.tuning.reflectors, panel);
@@ -97,7 +105,7 @@ void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch
 
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
   const direct::Needs needs = Task::needs(problem);
-  const std::int64_t count = needs.scalar_bytes / size_of(problem.dtype);
+  const auto count = static_cast<std::int64_t>(needs.scalar_bytes / size_of(problem.dtype));
   const std::int64_t cols =
       needs.sides + (problem.operation == Operation::apply_q ? 0 : problem.cols);
   return kept_scratch(problem) +

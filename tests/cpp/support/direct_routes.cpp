@@ -63,8 +63,13 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
       return direct::plan_blocked(problem, device, tuning);
     };
   };
-  cut("blocked_finely",
-      {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false, .few_sides = 2});
+  cut("blocked_finely", {.panel = 4,
+                         .triangle = 4,
+                         .reflectors = 8,
+                         .uses_blas = false,
+                         .few_sides = 2,
+                         .tall_bytes = 96,
+                         .segment = 8});
   if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12});
 }
 
