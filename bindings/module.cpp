@@ -22,6 +22,7 @@
 #include "operands.hpp"
 #include "shoal/libraries.hpp"
 #include "shoal/memory.hpp"
+#include "shoal/routes.hpp"
 #include "shoal/shoal.hpp"
 #include "shoal/threads.hpp"
 #include "vocabulary.hpp"
@@ -161,6 +162,10 @@ void bind_planning(nb::module_& module) {
       .def(nb::new_(&make_problem))
       .def("outputs", &describe_outputs)
       .def("native_workspace_per_matrix", &native_workspace_per_matrix)
+      .def("preferred_route",
+           [](const Problem& problem, std::string_view platform) {
+             return name(preferred_route(problem, parse(platforms, platform)));
+           })
       .def(
           "plan",
           [](const Problem& problem, int ordinal) { return plan(problem, own_device(ordinal)); },

@@ -46,6 +46,8 @@ inline constexpr std::array dtypes{Dtype::float32, Dtype::float64, Dtype::comple
 inline constexpr std::array backends{Backend::automatic, Backend::native, Backend::vendor,
                                      Backend::magma};
 
+inline constexpr std::array platforms{Platform::cpu, Platform::cuda, Platform::hip};
+
 template <class Enum, std::size_t Count>
 Enum parse(const std::array<Enum, Count>& choices, std::string_view text) {
   for (const Enum choice : choices) {

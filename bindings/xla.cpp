@@ -143,10 +143,25 @@ void* result_data(const Call& call, std::size_t index, std::size_t bytes) {
   return (*result)->untyped_data();
 }
 
+/// A program is lowered with no GPU to ask, so it is here that a preference gives way.
+Plan plan_named_route(const Call& call) {
+  Problem problem = read_problem(call);
+  problem.backend = parse(backends, attribute<std::string_view>(call, "backend"));
+  try {
+    return plan(problem, call.device);
+  } catch (const Error& error) {
+    const bool gives_way =
+        call.attributes.contains("fallback") && attribute<bool>(call, "fallback");
+    if (!gives_way || error.status() != Status::unavailable) throw;
+  }
+  problem.backend = Backend::automatic;
+  return plan(problem, call.device);
+}
+
 /// `allocate(bytes)` gives the workspace.
 template <class Allocate>
-void solve(const Call& call, const Problem& problem, Allocate allocate) {
-  const Plan chosen = plan(problem, call.device);
+void solve(const Call& call, const Plan& chosen, Allocate allocate) {
+  const Problem& problem = chosen.problem;
   const auto batch = static_cast<std::size_t>(problem.batch);
   const std::vector<Input> inputs = locate_inputs(call, problem);
   std::vector<Output> outputs;
@@ -180,7 +195,7 @@ ffi::Error solve_native(const Call& call) {
   return reporting_errors([&] {
     Problem problem = read_problem(call);
     problem.backend = Backend::native;
-    solve(call, problem, [&](std::size_t bytes) {
+    solve(call, plan(problem, call.device), [&](std::size_t bytes) {
       return result_data(call, output_shapes(problem).size() + 1, bytes);
     });
   });
@@ -188,11 +203,7 @@ ffi::Error solve_native(const Call& call) {
 
 template <class Allocate>
 ffi::Error solve_in_scratch(const Call& call, Allocate allocate) {
-  return reporting_errors([&] {
-    Problem problem = read_problem(call);
-    problem.backend = parse(backends, attribute<std::string_view>(call, "backend"));
-    solve(call, problem, allocate);
-  });
+  return reporting_errors([&] { solve(call, plan_named_route(call), allocate); });
 }
 
 auto cpu_signature() { return ffi::Ffi::Bind().RemainingArgs().RemainingRets().Attrs(); }

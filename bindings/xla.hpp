@@ -22,6 +22,7 @@ struct XlaTarget {
 ///  - shoal_OP runs the native route and may be captured in a graph. Its workspace, where it needs
 ///    one, is a last result.
 ///  - shoal_OP_scratch runs the route that its `backend` attribute names, in scratch memory.
+///    With `fallback`, one that cannot serve gives way to "auto".
 std::vector<XlaTarget> xla_targets();
 
 }  // namespace shoal::bindings

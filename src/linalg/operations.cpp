@@ -13,13 +13,17 @@
 #include "linalg/generalized/plan.hpp"
 #include "linalg/least_squares/plan.hpp"
 #include "linalg/lu/lapack_route.hpp"
+#include "linalg/magma/plan.hpp"
 #include "linalg/permutation/plan.hpp"
 #include "linalg/qr/lapack_route.hpp"
+#include "linalg/routes/choice.hpp"
 #include "linalg/svd/lapack_route.hpp"
 #include "linalg/svd/plan.hpp"
 #include "linalg/thresholds.hpp"
 #include "linalg/tridiagonal_form/plan.hpp"
+#include "linalg/vendor/plan.hpp"
 #include "shoal/plan.hpp"
+#include "shoal/routes.hpp"
 
 namespace shoal {
 namespace {
@@ -29,6 +33,8 @@ struct Entry {
   std::size_t (*workspace_per_matrix)(const Problem&);
   Plan (*plan_native)(const Problem&, Device);
   Plan (*plan_lapack)(const Problem&);  ///< null if there is none
+  /// Made of other operations, for each of which `plan_native` takes the problem's back end.
+  bool composed = false;
 };
 
 // In the order of `Operation`.
@@ -50,12 +56,9 @@ constexpr std::array operations{
     Entry{"inv", direct::workspace_per_matrix, direct::plan, lu::plan_lapack},
     Entry{"det", direct::workspace_per_matrix, direct::plan, lu::plan_lapack},
     Entry{"slogdet", direct::workspace_per_matrix, direct::plan, lu::plan_lapack},
-    Entry{"lstsq", least_squares::workspace_per_matrix, least_squares::plan,
-          least_squares::plan_lapack},
-    Entry{"pinv", least_squares::workspace_per_matrix, least_squares::plan,
-          least_squares::plan_lapack},
-    Entry{"generalized_eigh", generalized::workspace_per_matrix, generalized::plan,
-          generalized::plan_lapack},
+    Entry{"lstsq", least_squares::workspace_per_matrix, least_squares::plan, nullptr, true},
+    Entry{"pinv", least_squares::workspace_per_matrix, least_squares::plan, nullptr, true},
+    Entry{"generalized_eigh", generalized::workspace_per_matrix, generalized::plan, nullptr, true},
     Entry{"tridiagonal", tridiagonal_form::workspace_per_matrix, tridiagonal_form::plan, nullptr},
     Entry{"cholesky_update", cholesky_update::workspace_per_matrix, cholesky_update::plan, nullptr},
     Entry{"pivots_to_permutation", permutation::workspace_per_matrix, permutation::plan, nullptr},
@@ -69,6 +72,39 @@ const Entry& entry(Operation operation) {
   return operations[index];
 }
 
+bool is_empty(const Problem& problem) {
+  return problem.batch == 0 || problem.rows == 0 || problem.cols == 0;
+}
+
+bool prefers_vendor(const Problem& problem, Platform platform) {
+  if (is_empty(problem)) return false;
+  if (platform == Platform::cpu) {
+    const Entry& routes = entry(problem.operation);
+    return (routes.plan_lapack != nullptr || routes.composed) && lapack_is_faster(problem);
+  }
+  // Nothing has been timed on AMD.
+  return platform == Platform::cuda && routes::vendor_is_faster(problem);
+}
+
+Plan plan_vendor(const Problem& problem, Device device) {
+  device_properties(device);  // throws if there is no such device
+  if (device.platform != Platform::cpu) return vendor::plan(problem, device);
+  return entry(problem.operation).plan_lapack(problem);
+}
+
+/// Whatever the sizes, and whether or not the library is there.
+void require_route(const Problem& problem, Platform platform) {
+  const Entry& routes = entry(problem.operation);
+  if (problem.backend == Backend::magma && !magma::serves(problem)) {
+    fail(problem, Status::unavailable,
+         "the MAGMA route has only eig and qr with pivoting; use backend auto or native");
+  }
+  if (problem.backend == Backend::vendor && platform == Platform::cpu &&
+      routes.plan_lapack == nullptr && !routes.composed) {
+    fail(problem, Status::unavailable, "there is no LAPACK route; use backend auto or native");
+  }
+}
+
 }  // namespace
 
 std::string_view name(Operation operation) { return entry(operation).name; }
@@ -78,26 +114,21 @@ std::size_t native_workspace_per_matrix(const Problem& problem) {
   return entry(problem.operation).workspace_per_matrix(problem);
 }
 
+Backend preferred_route(const Problem& problem, Platform platform) {
+  output_shapes(problem);
+  return prefers_vendor(problem, platform) ? Backend::vendor : Backend::native;
+}
+
 Plan plan(const Problem& problem, Device device) {
   output_shapes(problem);
+  require_route(problem, device.platform);
   const Entry& routes = entry(problem.operation);
-  const bool on_cpu = device.platform == Platform::cpu;
-  const bool empty = problem.batch == 0 || problem.rows == 0 || problem.cols == 0;
-  if (problem.backend == Backend::magma) {
-    fail(problem, Status::unavailable, "there is no MAGMA route; use backend auto or native");
-  }
-  if (problem.backend == Backend::vendor && !on_cpu) {
-    fail(problem, Status::unavailable,
-         "there is no vendor route on a GPU; use backend auto or native");
-  }
-  if (problem.backend == Backend::vendor && routes.plan_lapack == nullptr) {
-    fail(problem, Status::unavailable, "there is no LAPACK route; use backend auto or native");
-  }
-  if (empty || !on_cpu || routes.plan_lapack == nullptr) return routes.plan_native(problem, device);
-  if (problem.backend == Backend::vendor) return routes.plan_lapack(problem);
-  if (problem.backend == Backend::automatic && lapack_is_faster(problem)) {
+  if (is_empty(problem) || routes.composed) return routes.plan_native(problem, device);
+  if (problem.backend == Backend::magma) return magma::plan(problem, device);
+  if (problem.backend == Backend::vendor) return plan_vendor(problem, device);
+  if (problem.backend == Backend::automatic && prefers_vendor(problem, device.platform)) {
     try {
-      return routes.plan_lapack(problem);
+      return plan_vendor(problem, device);
     } catch (const Error& error) {
       if (error.status() != Status::unavailable) throw;
     }

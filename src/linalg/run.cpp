@@ -5,7 +5,9 @@
 
 #include "core/failure.hpp"
 #include "linalg/shapes.hpp"
+#include "platform/gpu.hpp"
 #include "platform/memory.hpp"
+#include "platform/streams.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal {
@@ -42,6 +44,18 @@ void check_count(const Problem& problem, const char* what, std::size_t expected,
          std::to_string(got));
 }
 
+void check_capture(const Plan& plan, [[maybe_unused]] Stream stream) {
+  if (plan.capturable || plan.device.platform == Platform::cpu) return;
+  if constexpr (gpu::built) {
+    gpu::with_device(plan.device.ordinal, [&] {
+      if (!gpu::is_capturing(stream)) return;
+      fail(plan.problem, Status::unavailable,
+           "the " + std::string(name(plan.route)) +
+               " route cannot be captured in a graph; plan with backend native");
+    });
+  }
+}
+
 }  // namespace
 
 void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream stream) {
@@ -50,6 +64,7 @@ void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream s
   check_count(problem, " input", inputs.size(), buffers.inputs.size());
   check_count(problem, " output", shapes.size(), buffers.outputs.size());
   if (problem.batch == 0) return;
+  check_capture(plan, stream);
   // Even an empty matrix may have results: a determinant, or an identity for a full factor.
   const bool no_results = std::ranges::all_of(shapes, &OperandShape::empty);
   if (buffers.info != nullptr && (no_results || problem.rows == 0 || problem.cols == 0)) {

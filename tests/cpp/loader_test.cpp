@@ -112,6 +112,18 @@ TEST(LapackRoute, RefusesAMatrixTooLargeForItsIntegers) {
   }
 }
 
+void race_to_first_use(std::size_t library) {
+  constexpr int count = 16;
+  std::latch start(count);
+  std::vector<std::jthread> threads(count);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      start.arrive_and_wait();
+      if (!library_status().at(library).found) std::abort();
+    });
+  }
+}
+
 // LAPACK is chosen once in a process, so each of these runs in a new one, and reports on stderr.
 class LapackDeathTest : public testing::Test {
  protected:
@@ -207,22 +219,10 @@ class LapackDeathTest : public testing::Test {
     }
     std::exit(0);
   }
-
-  static void race_to_first_use() {
-    constexpr int count = 16;
-    std::latch start(count);
-    std::vector<std::jthread> threads(count);
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        start.arrive_and_wait();
-        if (!library_status().front().found) std::abort();
-      });
-    }
-  }
 };
 
 TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
-  EXPECT_EXIT((prepare(""), race_to_first_use(), report_status()), testing::ExitedWithCode(0),
+  EXPECT_EXIT((prepare(""), race_to_first_use(0), report_status()), testing::ExitedWithCode(0),
               "LAPACK found 1 after 68 lookups: the host");
 }
 
@@ -268,6 +268,52 @@ TEST_F(AlteredLapackDeathTest, LeavesToTheNativeKernelOnlyWhatItCannotBeTrustedW
 TEST_F(AlteredLapackDeathTest, TriesIterationWhereDivideAndConquerFails) {
   EXPECT_EXIT((offer_altered({{"dgesdd", reinterpret_cast<void*>(failing_svd)}}), solve_svd()),
               testing::ExitedWithCode(0), "gesdd failed");
+}
+
+class MagmaDeathTest : public AlteredLapackDeathTest {
+ protected:
+  static void prepare(const char* own_path, const char* jax_path, const char* fault = "") {
+    setenv("SHOAL_MAGMA_PATH", own_path, 1);
+    setenv("JAX_GPU_MAGMA_PATH", jax_path, 1);
+    setenv("MOCK_MAGMA_FAULT", fault, 1);
+  }
+
+  /// What `automatic` plans, and then what MAGMA does or why it cannot.
+  [[noreturn]] static void report_plans() {
+    Problem problem{.rows = 3, .cols = 3};
+    std::cerr << name(plan(problem, {}).route) << ";";
+    problem.backend = Backend::magma;
+    try {
+      std::cerr << plan(problem, {}).kernel << " from " << library_status().at(1).detail;
+    } catch (const Error& error) {
+      std::cerr << (error.status() == Status::unavailable ? error.what() : "");
+    }
+    std::exit(0);
+  }
+};
+
+TEST_F(MagmaDeathTest, StartsOnceWhenManyThreadsComeFirstAndEndsAtExit) {
+  EXPECT_EXIT((prepare(SHOAL_MOCK_MAGMA, "", "chatter"), race_to_first_use(1), report_plans()),
+              testing::ExitedWithCode(0), "^init;native;MAGMA dgeev from [^;]*;finalize$");
+}
+
+TEST_F(MagmaDeathTest, IsNotOpenedUntilItIsNamed) {
+  EXPECT_EXIT((prepare("", SHOAL_MOCK_MAGMA, "chatter"), report_plans()),
+              testing::ExitedWithCode(0), "^native;init;MAGMA dgeev from JAX_GPU_MAGMA_PATH=");
+}
+
+TEST_F(MagmaDeathTest, SaysWhatWasTriedAndHowToMendIt) {
+  const auto fails = testing::ExitedWithCode(0);
+  EXPECT_EXIT((prepare("libshoal-absent.so", SHOAL_MOCK_MAGMA), report_plans()), fails,
+              "^native;MAGMA is not available: tried SHOAL_MAGMA_PATH=libshoal-absent.so .cannot "
+              "open[^,]*; set SHOAL_MAGMA_PATH to");
+  EXPECT_EXIT((prepare("libm.so.6", ""), report_plans()), fails, "it has no magma_sgeev.; set");
+  EXPECT_EXIT((prepare(SHOAL_MOCK_MAGMA, "", "init"), report_plans()), fails,
+              "magma_init, .* returned -116: a mock's fault.; set");
+  EXPECT_EXIT((prepare(SHOAL_MOCK_MAGMA, "", "wide integers"), report_plans()), fails,
+              "its integers have 64 bits.; set");
+  EXPECT_EXIT((prepare("", ""), report_plans()), fails,
+              "from libmagma.so|tried libmagma.so.2 .*, libmagma.so .*; set");
 }
 
 }  // namespace

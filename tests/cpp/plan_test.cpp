@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "linalg/routes/choice.hpp"
+#include "shoal/routes.hpp"
 #include "shoal/shoal.hpp"
 #include "support/routes.hpp"
 
@@ -74,8 +76,13 @@ TEST(Plan, SaysWhyARouteOrDeviceCannotServe) {
   expect_error(
       Status::unavailable, "cholesky_update: there is no LAPACK route; use backend auto or native",
       [] { plan({.operation = Operation::cholesky_update, .backend = Backend::vendor}, {}); });
-  expect_error(Status::unavailable, "eig: there is no MAGMA route; use backend auto or native",
-               [] { plan({.rows = 2, .cols = 2, .backend = Backend::magma}, {}); });
+  for (const Operation operation : {Operation::schur, Operation::qr, Operation::lstsq}) {
+    expect_error(
+        Status::unavailable,
+        std::string(name(operation)) +
+            ": the MAGMA route has only eig and qr with pivoting; use backend auto or native",
+        [&] { plan({operation, Dtype::float64, 1, 2, 2, {}, Backend::magma}, {}); });
+  }
   expect_error(Status::unavailable, "this build of shoal has no cuda back end",
                [] { plan({.rows = 2, .cols = 2}, {Platform::cuda, 0}); });
   expect_error(Status::unavailable, "there is no device cpu:1 (found 1)",
@@ -97,6 +104,64 @@ TEST(Plan, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) {
       }
     }
   }
+}
+
+constexpr routes::Crossovers crossovers[] = {
+    {routes::Work::svd, Dtype::float64, 1, {100, 300, 1000}},
+    {routes::Work::svd, Dtype::float64, 4, {2000}},
+    {routes::Work::svd, Dtype::float64, 16, {}},
+    {routes::Work::eig, Dtype::float64, 1, {200}},
+    {routes::Work::qr, Dtype::float64, 1, {200}},
+    {routes::Work::thin_qr, Dtype::float64, 1, {5000}},
+    {routes::Work::many_sides, Dtype::float64, 1, {200}},
+};
+
+bool goes_to_vendor(Operation operation, std::int64_t batch, std::int64_t rows, std::int64_t cols,
+                    const Options& options = {}, std::int64_t sides = 0) {
+  return routes::vendor_is_faster(
+      {operation, Dtype::float64, batch, rows, cols, options, Backend::automatic, sides},
+      crossovers);
+}
+
+TEST(Auto, ReadsTheRowForTheBatchAndCountsItsCrossovers) {
+  for (const int n : {128, 129, 299, 300, 999, 1000, 1999, 2000}) {
+    EXPECT_EQ(goes_to_vendor(Operation::svd, 3, n, n), (n > 128 && n < 300) || n >= 1000) << n;
+    EXPECT_EQ(goes_to_vendor(Operation::pinv, 4, n, n), n >= 2000) << n;
+    EXPECT_FALSE(goes_to_vendor(Operation::svd, 16, n, n));
+    EXPECT_FALSE(routes::vendor_is_faster({Operation::svd, Dtype::float32, 1, n, n}, crossovers));
+  }
+}
+
+TEST(Auto, WeighsShapesOptionsAndRightHandSides) {
+  using enum Operation;
+  EXPECT_FALSE(goes_to_vendor(svd, 1, 500, 2000));
+  EXPECT_TRUE(goes_to_vendor(svd, 1, 500, 4000));  // the work of 1000x1000
+  EXPECT_TRUE(goes_to_vendor(qr, 1, 5000, 8));
+  EXPECT_FALSE(goes_to_vendor(qr, 1, 4999, 8));
+  EXPECT_FALSE(goes_to_vendor(qr, 1, 8, 5000));
+  EXPECT_TRUE(goes_to_vendor(qr, 1, 500, 500));
+  EXPECT_FALSE(goes_to_vendor(qr, 1, 500, 500, {.pivoting = true}));
+  EXPECT_TRUE(goes_to_vendor(eig, 1, 500, 500));
+  EXPECT_FALSE(goes_to_vendor(eig, 1, 500, 500, {.left = true}));
+  EXPECT_FALSE(goes_to_vendor(schur, 1, 500, 500));
+  EXPECT_FALSE(goes_to_vendor(cho_solve, 1, 500, 500, {}, 1));
+  EXPECT_TRUE(goes_to_vendor(cho_solve, 1, 500, 500, {}, 100));
+  EXPECT_TRUE(goes_to_vendor(generalized_eigh, 1, 500, 500));
+}
+
+TEST(Auto, LeavesSmallMatricesAndAmdToTheNativeRoute) {
+  for (int k = 0; k < static_cast<int>(Operation::pivots_to_permutation); ++k) {
+    for (const Dtype dtype : all_dtypes) {
+      const auto operation = static_cast<Operation>(k);
+      for (const int n : {1, 16, 128}) {
+        EXPECT_EQ(preferred_route({operation, dtype, 1, n, n}, Platform::cuda), Backend::native);
+      }
+      EXPECT_EQ(preferred_route({operation, dtype, 1, 4096, 4096}, Platform::hip), Backend::native);
+    }
+  }
+  const Problem large{Operation::eigh, Dtype::float64, 1, 8192, 8192};
+  EXPECT_EQ(preferred_route(large, Platform::cuda), Backend::vendor);
+  EXPECT_EQ(preferred_route(large, Platform::cpu), Backend::vendor);
 }
 
 TEST(Run, RefusesBuffersThatDoNotMatchThePlan) {

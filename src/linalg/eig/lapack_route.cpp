@@ -5,9 +5,13 @@
 
 namespace shoal::eig {
 
-Plan plan_lapack(const Problem& problem) {
+lapack::Solver lapack_solver(const Problem& problem, lapack::Tables tables) {
   lapack::require_indexable(problem, static_cast<double>(problem.rows * problem.cols));
-  return lapack::plan_with<LapackSolver>(problem);
+  return lapack::solver_of<LapackSolver>(problem, tables);
+}
+
+Plan plan_lapack(const Problem& problem) {
+  return lapack::plan_batch(problem, lapack_solver(problem, lapack::system_tables));
 }
 
 }  // namespace shoal::eig

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/failure.hpp"
-#include "core/views.hpp"
 #include "linalg/direct/plan.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/shapes.hpp"
@@ -34,10 +33,6 @@ int workers_for(const Problem& problem) {
   return static_cast<int>(std::min({chunks, threads, max_callers}));
 }
 
-std::string typed_name(const Problem& problem, const std::string& routine) {
-  return "sdcz"[static_cast<int>(problem.dtype)] + routine;
-}
-
 void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffers,
                    std::int64_t index) {
   for (std::size_t k = 0; k < shapes.size(); ++k) {
@@ -46,17 +41,6 @@ void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffe
                       [](std::int64_t, std::int64_t) { return not_a_number<T>(); });
     });
   }
-}
-
-/// The same operands, from one matrix of the batch on.
-template <class Void>
-std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strided<Void>> operands,
-                                       const std::vector<OperandShape>& shapes) {
-  std::vector<Strided<Void>> later(operands.begin(), operands.end());
-  for (std::size_t k = 0; k < later.size(); ++k) {
-    if (!shapes[k].empty()) later[k] = advanced(later[k], size_of(shapes[k].dtype), index);
-  }
-  return later;
 }
 
 std::int32_t solve_natively(Problem problem, const Buffers& buffers, std::int64_t index,
@@ -72,6 +56,12 @@ std::int32_t solve_natively(Problem problem, const Buffers& buffers, std::int64_
 
 }  // namespace
 
+const external::LapackTables& system_tables() { return external::lapack().table().tables(); }
+
+std::string typed_name(const Problem& problem, const std::string& routine) {
+  return "sdcz"[static_cast<int>(problem.dtype)] + routine;
+}
+
 void require_indexable(const Problem& problem, double entries) {
   if (entries <= std::numeric_limits<Int>::max()) return;
   fail(problem, Status::unavailable,
@@ -85,8 +75,8 @@ void fail_without(const Problem& problem, const std::string& routine) {
            typed_name(problem, routine));
 }
 
-Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t scratch_bytes,
-                Remedy remedy, const SolveOne& solve) {
+Plan plan_batch(const Problem& problem, const Solver& solver, Remedy remedy) {
+  std::size_t scratch_bytes = solver.scratch_bytes;
   if (remedy == Remedy::native) {
     Scratch native;
     native.take<std::byte>(static_cast<std::int64_t>(direct::workspace_per_matrix(problem)));
@@ -99,7 +89,7 @@ Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t 
       std::byte* const memory = static_cast<std::byte*>(workspace.data) +
                                 static_cast<std::size_t>(worker) * scratch_bytes;
       for (std::int64_t index = begin; index < end; ++index) {
-        std::int32_t info = solve(buffers, index, Scratch(memory));
+        std::int32_t info = solver.solve(buffers, index, Scratch(memory));
         if (remedy == Remedy::nan && info != info_ok) fill_with_nan(shapes, buffers, index);
         if (info == info_declined) {
           info = solve_natively(problem, buffers, index, {memory, scratch_bytes});
@@ -114,7 +104,7 @@ Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t 
   return {.problem = problem,
           .device = {},
           .route = Backend::vendor,
-          .kernel = "LAPACK " + typed_name(problem, routine),
+          .kernel = "LAPACK " + solver.routine,
           .workspace_bytes = static_cast<std::size_t>(workers) * scratch_bytes,
           .capturable = false,
           .enqueue = enqueue};

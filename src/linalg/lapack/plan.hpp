@@ -5,11 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "core/arena.hpp"
 #include "core/dispatch.hpp"
 #include "core/scalar.hpp"
+#include "core/views.hpp"
 #include "external/lapack.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
@@ -62,22 +65,51 @@ inline constexpr std::int32_t info_declined = INT32_MIN;
 /// Returns a matrix's info. For Remedy::nan, any but `info_ok` may leave the outputs undefined.
 using SolveOne = std::function<std::int32_t(const Buffers&, std::int64_t index, Scratch)>;
 
-Plan plan_batch(const Problem& problem, const std::string& routine, std::size_t scratch_bytes,
-                Remedy remedy, const SolveOne& solve);
+/// What solves one matrix in host memory.
+struct Solver {
+  std::string routine;  ///< with its type's letter
+  std::size_t scratch_bytes;
+  SolveOne solve;
+};
 
-/// The plan for a `Solver<T>`, which is made from the routines and the problem, names its
-/// `routine`, can `lay_out` its arrays in a Scratch, and can `solve` one matrix in them.
-template <template <class> class Solver>
-Plan plan_with(const Problem& problem, Remedy remedy = Remedy::nan) {
-  return with_scalar(problem.dtype, [&]<class T>() {
-    const Solver<T> solver(external::lapack().table().routines<T>(), problem);
+/// Opens a library that has LAPACK's signatures, or throws Error (unavailable).
+using Tables = const external::LapackTables& (*)();
+
+const external::LapackTables& system_tables();
+
+std::string typed_name(const Problem& problem, const std::string& routine);
+
+/// A `Typed<T>` is made from the routines and the problem, names its `routine`, can `lay_out` its
+/// arrays in a Scratch, and can `solve` one matrix in them.
+template <template <class> class Typed>
+Solver solver_of(const Problem& problem, Tables tables) {
+  return with_scalar(problem.dtype, [&]<class T>() -> Solver {
+    const Typed<T> solver(std::get<external::LapackRoutines<T>>(tables()), problem);
     Scratch counted;
     solver.lay_out(counted);
-    return plan_batch(problem, solver.routine(), counted.size(), remedy,
-                      [solver](const Buffers& buffers, std::int64_t index, Scratch scratch) {
-                        return solver.solve(buffers, index, solver.lay_out(scratch));
-                      });
+    return {typed_name(problem, solver.routine()), counted.size(),
+            [solver](const Buffers& buffers, std::int64_t index, Scratch scratch) {
+              return solver.solve(buffers, index, solver.lay_out(scratch));
+            }};
   });
+}
+
+Plan plan_batch(const Problem& problem, const Solver& solver, Remedy remedy = Remedy::nan);
+
+template <template <class> class Typed>
+Plan plan_with(const Problem& problem, Remedy remedy = Remedy::nan) {
+  return plan_batch(problem, solver_of<Typed>(problem, system_tables), remedy);
+}
+
+/// The same operands, from one matrix of the batch on.
+template <class Void>
+std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strided<Void>> operands,
+                                       const std::vector<OperandShape>& shapes) {
+  std::vector<Strided<Void>> later(operands.begin(), operands.end());
+  for (std::size_t k = 0; k < later.size(); ++k) {
+    if (!shapes[k].empty()) later[k] = advanced(later[k], size_of(shapes[k].dtype), index);
+  }
+  return later;
 }
 
 }  // namespace shoal::lapack

@@ -100,7 +100,7 @@ class LapackSolver {
   [[nodiscard]] bool takes_adjoint() const { return options_.transpose != options_.right; }
 
   // With a `work_size` of -1, each of these three only puts the best size in `work[0]`.
-  void factor(const Arrays& x, Int work_size) const {
+  Int factor(const Arrays& x, Int work_size) const {
     Int info = 0;
     if (!options_.pivoting) {
       routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size, &info);
@@ -109,6 +109,7 @@ class LapackSolver {
     } else {
       routines_->pivoted_qr(&m_, &n_, x.a, &m_, x.order, x.tau, x.work, &work_size, &info);
     }
+    return info;
   }
 
   void form_q(const Arrays& x, Int work_size) const {
@@ -130,7 +131,7 @@ class LapackSolver {
     for (Int j = 0; j < n_ && options_.pivoting; ++j) {
       x.order[j] = options_.pinned ? matrix_of<const Int>(buffers.inputs[1], index)(j, 0) : 0;
     }
-    factor(x, work_size_);
+    if (factor(x, work_size_) != 0) return false;
     // LAPACK overflows on a column whose norm is over half of the largest number.
     if (!lapack::all_finite(x.tau, reflectors_) ||
         !lapack::all_finite(x.a, std::int64_t{m_} * n_)) {
@@ -190,14 +191,19 @@ class LapackSolver {
 
 }  // namespace
 
-Plan plan_lapack(const Problem& problem) {
+lapack::Solver lapack_solver(const Problem& problem, lapack::Tables tables) {
   // The blocked routines work in an array of up to this many rows.
   constexpr std::int64_t block_rows = 128;
   const std::int64_t widest =
       std::max({problem.cols, q_columns(problem), problem.right_hand_sides});
   lapack::require_indexable(problem,
                             static_cast<double>(std::max(problem.rows, block_rows) * widest));
-  return lapack::plan_with<LapackSolver>(problem, lapack::Remedy::native);
+  return lapack::solver_of<LapackSolver>(problem, tables);
+}
+
+Plan plan_lapack(const Problem& problem) {
+  return lapack::plan_batch(problem, lapack_solver(problem, lapack::system_tables),
+                            lapack::Remedy::native);
 }
 
 }  // namespace shoal::qr

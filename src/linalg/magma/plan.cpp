@@ -1,0 +1,138 @@
+#include "linalg/magma/plan.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "linalg/eig/lapack_route.hpp"
+#include "linalg/large/moves.hpp"
+#include "linalg/magma/routines.hpp"
+#include "linalg/qr/lapack_route.hpp"
+#include "linalg/shapes.hpp"
+#include "platform/memory.hpp"
+#include "platform/streams.hpp"
+#include "shoal/memory.hpp"
+
+namespace shoal::magma {
+namespace {
+
+/// One matrix's operands side by side, with contiguous columns: on the host, and on a GPU to be
+/// copied in one piece.
+class Parcel {
+ public:
+  explicit Parcel(std::vector<OperandShape> shapes) : shapes_(std::move(shapes)) {
+    for (const OperandShape& shape : shapes_) {
+      offsets_.push_back(
+          arena_.take(shape.rows * shape.cols * size_of(shape.dtype), workspace_alignment));
+    }
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return arena_.size(); }
+
+  template <class Operand>
+  [[nodiscard]] std::vector<Operand> at(void* memory) const {
+    std::vector<Operand> operands(shapes_.size());
+    for (std::size_t k = 0; k < shapes_.size(); ++k) {
+      operands[k] = Operand::column_major(static_cast<std::byte*>(memory) + offsets_[k],
+                                          shapes_[k].rows, shapes_[k].cols);
+    }
+    return operands;
+  }
+
+  template <class From, class To>
+  void copy(const large::Schedule& schedule, const From& from, const To& to) const {
+    for (std::size_t k = 0; k < shapes_.size(); ++k) {
+      const OperandShape& shape = shapes_[k];
+      const Dtype bits = shape.dtype == Dtype::int32 ? Dtype::float32 : shape.dtype;
+      large::copy(schedule, large::matrices_of(from[k], bits, shape.rows, shape.cols),
+                  large::matrices_of(to[k], bits, shape.rows, shape.cols));
+    }
+  }
+
+ private:
+  std::vector<OperandShape> shapes_;
+  std::vector<std::int64_t> offsets_;
+  Arena arena_;
+};
+
+/// Takes the matrices one at a time.
+struct Route {
+  lapack::Solver solver;
+  Plan native;  ///< for one matrix
+  Parcel inputs{input_shapes(native.problem)};
+  Parcel outputs{output_shapes(native.problem)};
+
+  [[nodiscard]] bool on_gpu() const { return native.device.platform != Platform::cpu; }
+
+  [[nodiscard]] std::size_t parcel_bytes() const {
+    return on_gpu() ? std::max(inputs.bytes(), outputs.bytes()) : 0;
+  }
+
+  /// Returns whether MAGMA has solved the matrix, and written its results.
+  [[nodiscard]] bool solve(const Buffers& one, Workspace workspace, Stream stream) const {
+    std::vector<std::byte> memory(solver.scratch_bytes);
+    const auto on_host = [&](const Buffers& buffers) {
+      return solver.solve(buffers, 0, lapack::Scratch(memory.data())) == info_ok;
+    };
+    if constexpr (gpu::built) {
+      if (on_gpu()) return solve_from_gpu(on_host, one, workspace.data, stream);
+    }
+    return on_host(one);
+  }
+
+  template <class OnHost>
+  bool solve_from_gpu(const OnHost& on_host, const Buffers& one, void* parcel,
+                      Stream stream) const {
+    const Device device = native.device;
+    const large::Schedule schedule{device, device_properties(device), 1, {}, stream};
+    std::vector<std::byte> given(inputs.bytes());
+    std::vector<std::byte> results(outputs.bytes());
+    inputs.copy(schedule, one.inputs, inputs.at<Output>(parcel));
+    synchronize(device, stream);
+    gpu::copy(device.ordinal, given.data(), parcel, given.size());
+    bool solved = false;
+    gpu::with_device(device.ordinal, [&] {
+      solved = on_host({inputs.at<Input>(given.data()), outputs.at<Output>(results.data())});
+    });
+    if (!solved) return false;
+    gpu::copy(device.ordinal, parcel, results.data(), results.size());
+    outputs.copy(schedule, outputs.at<Input>(parcel), one.outputs);
+    return true;
+  }
+};
+
+}  // namespace
+
+bool serves(const Problem& problem) {
+  return problem.operation == Operation::eig || problem.options.pivoting;
+}
+
+Plan plan(const Problem& problem, Device device) {
+  Problem single = problem;
+  single.batch = 1;
+  single.backend = Backend::native;
+  const auto make_solver = problem.options.pivoting ? qr::lapack_solver : eig::lapack_solver;
+  const Route route{make_solver(single, routines), shoal::plan(single, device)};
+
+  const auto enqueue = [route, device, batch = problem.batch, shapes = checked_signature(problem)](
+                           const Buffers& buffers, Workspace workspace, Stream stream) {
+    for (std::int64_t index = 0; index < batch; ++index) {
+      const auto inputs = lapack::starting_at(index, buffers.inputs, shapes.inputs);
+      const auto outputs = lapack::starting_at(index, buffers.outputs, shapes.outputs);
+      const Buffers one{inputs, outputs, buffers.info == nullptr ? nullptr : buffers.info + index};
+      if (!route.solve(one, workspace, stream)) {
+        route.native.enqueue(one, workspace, stream);
+      } else if (one.info != nullptr) {
+        clear(device, one.info, sizeof(*one.info), stream);
+      }
+    }
+  };
+  return {.problem = problem,
+          .device = device,
+          .route = Backend::magma,
+          .kernel = "MAGMA " + route.solver.routine + (route.on_gpu() ? " by way of the host" : ""),
+          .workspace_bytes = std::max(route.parcel_bytes(), route.native.workspace_bytes),
+          .capturable = false,
+          .enqueue = enqueue};
+}
+
+}  // namespace shoal::magma
