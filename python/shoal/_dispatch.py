@@ -39,6 +39,7 @@ def _answer(function: Function, backend: str | None, operands: Sequence[Any]) ->
     operands = framework.accept(function, operands)
     dtype, device = framework.describe(function, operands)
     arrangement = _operands.arrange(function, dtype, [a.shape for a in operands])
+    route = framework.route_now(function, route, device)
     plan, _ = _planning.plan(function, route, dtype, *arrangement.problem, device)
     return Explanation(plan.route, plan.kernel, str(device), plan.workspace_bytes, plan.capturable)
 
@@ -64,9 +65,9 @@ def apply(
 def explain(fn: Callable[..., Any], a: Any, /, *others: Any, **options: Any) -> Explanation:
     """Says how `fn(a, *others, **options)` would run, without running it.
 
-    `fn` is a function of `shoal.linalg`. The answer names the `route` ("native" or "vendor"), the
-    `kernel` and the `device`, and gives `workspace_bytes` for the whole batch and whether the call
-    is `capturable` in a graph.
+    `fn` is a function of `shoal.linalg`. The answer names the `route` ("native", "vendor" or
+    "magma"), the `kernel` and the `device`, and gives `workspace_bytes` for the whole batch and
+    whether that route is `capturable` in a graph.
     """
     if not str(getattr(fn, "__module__", "")).startswith("shoal.linalg") or isinstance(fn, type):
         raise TypeError(f"explain: expected a function of shoal.linalg, got {fn!r}")

@@ -79,6 +79,25 @@ def native_workspace_per_matrix(function: Function, dtype: str, shares: Sequence
         return int(_problem(function, dtype, shares).native_workspace_per_matrix())
 
 
+def may_wait(
+    function: Function, route: Route, dtype: str, count: int, shares: Sequence[Shape], platform: str
+) -> bool:
+    """Whether a call on a GPU may take a route that cannot be captured. No GPU is asked."""
+    if route.backend != "auto":
+        return route.backend != "native"
+    with _errors_named_for(function):
+        return bool(_problem(function, dtype, shares, count).preferred_route(platform) != "native")
+
+
+def route_in_a_capture(function: Function, route: Route) -> Route:
+    if route.required and route.backend not in ("auto", "native"):
+        raise RuntimeError(
+            f"{function.name}: the {route.backend} route cannot be captured in a graph; "
+            "use backend auto or native"
+        )
+    return _NAMED["native"]
+
+
 def plan(
     function: Function,
     route: Route,

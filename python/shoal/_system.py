@@ -1,5 +1,6 @@
 """What this installation and this machine can do."""
 
+import contextlib
 import operator
 from typing import NamedTuple
 
@@ -40,8 +41,8 @@ def _devices(platform: str) -> list[DeviceStatus]:
     ]
 
 
-def system() -> System:
-    """The back ends, devices and run-time libraries, with the cause for each that is missing."""
+def hardware() -> tuple[list[BackendStatus], list[DeviceStatus]]:
+    """The part of `system` that opens no library."""
     backends, devices = [], []
     for platform in _native.PLATFORMS:
         try:
@@ -52,8 +53,22 @@ def system() -> System:
             detail = f"{len(found)} device{'' if len(found) == 1 else 's'}"
             devices += found
         backends.append(BackendStatus(platform, _native.is_built(platform), detail))
-    libraries = [LibraryStatus(*row) for row in _native.module("cpu").library_status()]
-    return System(backends, devices, libraries)
+    return backends, devices
+
+
+def _libraries() -> list[LibraryStatus]:
+    """Every module has LAPACK and MAGMA, and a GPU's has its vendor's libraries too."""
+    by_name: dict[str, LibraryStatus] = {}
+    for platform in _native.PLATFORMS:
+        with contextlib.suppress(RuntimeError):  # its back end's status says why
+            for row in _native.module(platform).library_status():
+                by_name.setdefault(row[0], LibraryStatus(*row))
+    return list(by_name.values())
+
+
+def system() -> System:
+    """The back ends, devices and run-time libraries, with the cause for each that is missing."""
+    return System(*hardware(), _libraries())
 
 
 def get_num_threads() -> int:
@@ -66,4 +81,4 @@ def set_num_threads(n: int, /) -> None:
     if not 1 <= operator.index(n) < 2**31:
         raise ValueError(f"set_num_threads: expected a positive number of threads, got {n}")
     _native.module("cpu").set_cpu_threads(operator.index(n))
-    eager.prepare.cache_clear()  # a plan may have sized its workspace by the old number
+    eager.forget_plans()  # a plan may have sized its workspace by the old number

@@ -26,12 +26,12 @@ target_link_libraries(shoal_route_tests PUBLIC shoal_test_settings)
 add_library(shoal_mock_magma MODULE mocks/magma.cpp)
 target_compile_features(shoal_mock_magma PRIVATE cxx_std_20)
 target_link_libraries(shoal_mock_magma PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(shoal_route_tests shoal_mock_magma)
 set_source_files_properties(loader_test.cpp magma_route_test.cpp PROPERTIES
   COMPILE_DEFINITIONS SHOAL_MOCK_MAGMA="$<TARGET_FILE:shoal_mock_magma>")
 
 function(shoal_add_tests name library)
   add_executable(shoal_${name}_tests ${ARGN})
+  add_dependencies(shoal_${name}_tests shoal_mock_magma)
   target_link_libraries(shoal_${name}_tests PRIVATE
     shoal_route_tests ${library} GTest::gtest_main ${CMAKE_DL_LIBS})
   if(NOT name STREQUAL "emulated")

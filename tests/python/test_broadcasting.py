@@ -50,7 +50,7 @@ def problems(monkeypatch):
         planned.append((count, shares[-1]))
         return plan(function, route, dtype, count, shares, device)
 
-    eager.prepare.cache_clear()
+    eager.forget_plans()
     monkeypatch.setattr(_planning, "plan", recording)
     return planned
 

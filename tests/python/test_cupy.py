@@ -44,13 +44,26 @@ def test_a_graph_is_replayed_on_new_data(space, name, n):
         result = call(name, x)
         graph = stream.end_capture()
         # The pool would put this in the graph's workspace, had that been freed.
-        workspace_bytes = shoal.explain(getattr(linalg, name), x).workspace_bytes
+        workspace_bytes = shoal.explain(getattr(linalg, name), x, backend="native").workspace_bytes
         bystander = cupy.zeros(max(workspace_bytes, 1), "uint8")
         for seed in (1, 2):
             x[...] = space.put(matrices(x.shape, "complex128", seed))
             graph.launch(stream)
-            assert_same_bits(space, result, call(name, x))
+            assert_same_bits(space, result, call(name, x, backend="native"))
         assert not space.get(bystander).any()
+
+
+def test_a_capture_of_one_large_matrix_takes_the_native_route(space):
+    a = matrices((1, 2048, 2048), "float32")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x = space.put(a)
+        stream.synchronize()
+        stream.begin_capture()
+        explanation, w = shoal.explain(linalg.eigvalsh, x), linalg.eigvalsh(x)
+        stream.end_capture().launch(stream)
+        assert explanation.route == "native"
+        expected = space.get(linalg.eigvalsh(x))
+        assert abs(space.get(w) - expected).max() < 1e-4 * abs(expected).max()
 
 
 @each_case("qr pinned", "cholesky", "lu_solve", "solve several", "lstsq", "eigh")

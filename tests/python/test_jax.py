@@ -101,13 +101,62 @@ def test_command_buffers_are_replayed_on_new_data(jax, space, name, n):
 @each_factorization
 def test_lowering_needs_no_gpu(jax, name, platform, n):
     function = getattr(linalg, name)
-    traced = jax.jit(function).trace(jax.ShapeDtypeStruct((7, n, n), "float64"))
+    on_native = jax.jit(lambda x: function(x, backend="native"))
+    traced = on_native.trace(jax.ShapeDtypeStruct((7, n, n), "float64"))
     text = traced.lower(lowering_platforms=(platform,)).as_text()
     assert f"custom_call @shoal_{name}(" in text
     assert "version = 1 : i32" in text
     workspace = [int(size) for size in re.findall(r"tensor<7x(\d+)xui8>", text)]
     native = shoal.explain(function, np.zeros((n, n)), backend="native").workspace_bytes
     assert workspace == ([native] if n == 300 else [])
+
+
+def lowered_target(jax, shape, platform="cuda", sharding=None, **options):
+    function = jax.jit(lambda x: linalg.eigvalsh(x, **options))
+    traced = function.trace(jax.ShapeDtypeStruct(shape, "float64", sharding=sharding))
+    text = traced.lower(lowering_platforms=(platform,)).as_text()
+    return " ".join(re.findall(r'shoal_eigh\w*|(?<=backend = ")\w+|fallback', text))
+
+
+def test_the_kind_of_target_is_chosen_with_no_gpu(jax, monkeypatch):
+    assert lowered_target(jax, (128, 128)) == "shoal_eigh"
+    assert lowered_target(jax, (8192, 8192)) == "shoal_eigh_scratch auto"
+    assert lowered_target(jax, (8192, 8192), "rocm") == "shoal_eigh"
+    assert lowered_target(jax, (8, 8), backend="vendor") == "shoal_eigh_scratch vendor"
+    monkeypatch.setenv("SHOAL_BACKEND", "magma")
+    assert lowered_target(jax, (8, 8)) == "shoal_eigh_scratch magma fallback"
+
+
+def test_the_kind_of_target_goes_by_a_devices_share_of_the_batch(jax, monkeypatch):
+    monkeypatch.setattr(shoal._planning, "may_wait", lambda *call: call[3] == 1)
+    sharding = jax.NamedSharding(cpu_mesh(jax, "Auto"), jax.P(("x", "y")))
+    assert lowered_target(jax, (4, 9, 9)) == "shoal_eigh"
+    assert lowered_target(jax, (4, 9, 9), sharding=sharding) == "shoal_eigh_scratch auto"
+    assert lowered_target(jax, (8, 9, 9), sharding=sharding) == "shoal_eigh"
+
+
+@pytest.mark.parametrize(("n", "target"), [(8, "shoal_eigh"), (8192, "shoal_eigh_scratch")])
+def test_export_for_a_gpu_with_a_symbolic_batch(jax, n, target):
+    allowed = [jax.export.DisabledSafetyCheck.custom_call(target)]
+    export = jax.export.export(
+        jax.jit(linalg.eigvalsh), platforms=["cuda"], disabled_checks=allowed
+    )
+    exported = export(jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"b, {n}, {n}"), "float64"))
+    assert f"custom_call @{target}(" in exported.mlir_module()
+
+
+@jax_spaces
+def test_the_scratch_target_gives_way_only_if_it_is_told_to(jax, space):
+    results = [jax.ShapeDtypeStruct((2,), "float64"), jax.ShapeDtypeStruct((), "int32")]
+
+    def eigvalsh(**attributes):
+        target = jax.ffi.ffi_call("shoal_eigh_scratch", results)
+        x = space.put(np.diag([2.0, 1.0]))
+        return space.get(target(x, version=np.int32(1), vectors=False, **attributes)[0])
+
+    assert eigvalsh(backend="magma", fallback=True).tolist() == [1, 2]
+    with pytest.raises((RuntimeError, ValueError), match="the MAGMA route has only eig and qr"):
+        eigvalsh(backend="magma")
 
 
 def test_a_gpu_that_shoal_was_not_built_for_is_named(jax, monkeypatch):

@@ -195,7 +195,7 @@ class TestInternals:
     def test_a_program_is_partitioned_only_over_automatic_axes(self, jax, identity):
         seen = []
         internals.set_lowering(
-            identity, "cpu", lambda ctx, x: seen.append(internals.is_partitioned(ctx)) or [x]
+            identity, "cpu", lambda ctx, x: seen.append(internals.partitions(ctx)) or [x]
         )
         mesh, spec = cpu_mesh(jax, "Auto"), jax.P("x")
         x = jax.device_put(np.ones(2), jax.NamedSharding(mesh, spec))
@@ -207,7 +207,7 @@ class TestInternals:
             manual(in_specs=spec, axis_names={"x"}),
         ):
             jax.jit(function).lower(x)
-        assert seen == [False, True, False, True]
+        assert seen == [1, 4, 1, 2]
 
     def test_operands_are_made_to_vary_alike(self, jax):
         mesh, specs = cpu_mesh(jax, "Auto"), (jax.P(), jax.P("x"))

@@ -59,6 +59,23 @@ def test_the_system_report():
     (lapack,) = (library for library in system.libraries if library.name.lower() == "lapack")
     assert lapack.found
     assert "scipy" in lapack.detail
+    (magma,) = (library for library in system.libraries if library.name == "MAGMA")
+    assert magma.found or "set SHOAL_MAGMA_PATH" in magma.detail
+    assert ("cuSOLVER" in [library.name for library in system.libraries]) == system.backends[
+        1
+    ].built
+
+
+@only("shoal-gpu")
+def test_small_matrices_open_no_vendor_library(space):
+    source = f"""
+import re, numpy, shoal
+a = shoal.to_device(numpy.eye(128), "{space.device}")
+for name in "eig eigh svd qr cholesky inv pinv".split():
+    getattr(shoal.linalg, name)(a)
+print(set(re.findall("lib(?:cublas|cusolver|magma)", open("/proc/self/maps").read())))
+"""
+    assert run_python(source) == "set()"
 
 
 @only("numpy")

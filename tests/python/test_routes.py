@@ -2,13 +2,21 @@
 
 import numpy as np
 import pytest
-from answers import FACTORIZATIONS, assert_same_bits, check, fetch, matrices
+from answers import FACTORIZATIONS, assert_same_bits, check, fetch, hermitian, matrices
 from spaces import only
 
 import shoal
 from shoal import linalg
+from shoal._frameworks import eager, framework_of
+from shoal._native import Device
 
 A = matrices((3, 6, 6))
+
+
+def skip_without(name):
+    found = {library.name: library for library in shoal.system().libraries}.get(name)
+    if not (found and found.found):
+        pytest.skip(f"no {name}: {found.detail if found else 'not in this build'}")
 
 
 @only("numpy", "jax-cpu")
@@ -41,6 +49,41 @@ def test_a_default_route_that_cannot_serve_gives_way(space, monkeypatch):
     expected = linalg.schur(x, backend="auto")
     monkeypatch.setenv("SHOAL_BACKEND", "magma")
     assert_same_bits(space, linalg.schur(x), expected)
+
+
+@only("shoal-gpu", "jax-gpu", "torch-gpu", "cupy-gpu")
+def test_auto_takes_the_vendor_for_one_large_matrix_only(space):
+    skip_without("cuSOLVER")
+    large = space.put(hermitian(matrices((1, 2048, 2048), "float32")))
+    explanation = shoal.explain(linalg.eigvalsh, large)
+    assert (explanation.route, explanation.capturable) == ("vendor", False)
+    assert_same_bits(space, [linalg.eigvalsh(large)], [linalg.eigvalsh(large, backend="vendor")])
+    assert shoal.explain(linalg.eigvalsh, space.put(A)).route == "native"
+
+
+def test_magma(space):
+    skip_without("MAGMA")
+    x = space.put(A)
+    assert shoal.explain(linalg.eig, x, backend="magma").kernel.startswith("MAGMA dgeev")
+    named = linalg.eig(x, backend="magma")
+    check("eig", A, fetch(space, named))
+    assert not np.array_equal(space.get(named.v), space.get(linalg.eig(x, backend="native").v))
+    q, r, p = fetch(space, linalg.qr(x, pivoting=True, backend="magma"))
+    np.testing.assert_allclose(q @ r, np.take_along_axis(A, p[:, None], -1), atol=1e-13)
+
+
+@only("numpy")
+def test_an_eager_call_asks_each_time_whether_it_is_captured(space, monkeypatch):
+    """On a CPU, with the question and its answer put in."""
+    framework, x = framework_of(A), space.put(A)
+    monkeypatch.setattr(eager, "_prepare_unless_it_may_wait", lambda *_: Device("cuda"))
+    monkeypatch.setenv("SHOAL_BACKEND", "vendor")
+    expected = {True: linalg.svd(x, backend="native"), False: linalg.svd(x, backend="vendor")}
+    for capturing in (False, True, False, True):
+        monkeypatch.setattr(framework, "is_capturing", lambda _, now=capturing: now)
+        assert_same_bits(space, linalg.svd(x), expected[capturing])
+    with pytest.raises(RuntimeError, match=r"^svd: the magma route cannot be captured in a graph"):
+        linalg.svd(x, backend="magma")
 
 
 def test_an_unknown_route_is_an_error_wherever_it_is_named(monkeypatch):

@@ -1,10 +1,12 @@
 """What is particular to PyTorch: autograd, streams and graphs."""
 
+import numpy as np
 import pytest
 from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
 from direct import each_case
 from spaces import only
 
+import shoal
 from shoal import linalg
 
 torch = pytest.importorskip("torch")
@@ -112,7 +114,24 @@ def test_a_graph_is_replayed_on_new_data(space, name, n, view):
         x.copy_(space.put(a))
         graph.replay()
         assert info.tolist() == [-(k == seed) for k in range(4)]
-        assert_same_bits(space, result, call(name, view(x)))
+        assert_same_bits(space, result, call(name, view(x), backend="native"))
+
+
+@only("torch-gpu")
+def test_a_capture_avoids_the_routes_that_wait(space, monkeypatch):
+    monkeypatch.setenv("SHOAL_BACKEND", "vendor")
+    a = matrices((1, 200, 200))
+    x = space.put(np.zeros_like(a))
+    for _ in range(2):  # before and after the vendor's plan is made
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            assert shoal.explain(linalg.svd, x).route == "native"
+            with pytest.raises(RuntimeError, match=r"^svd: the vendor route cannot be captured"):
+                linalg.svd(x, backend="vendor")
+            result = call("svd", x)
+        call("svd", x)
+    x.copy_(space.put(a))
+    graph.replay()
+    check("svd", a, fetch(space, result))
 
 
 @only("torch-gpu")

@@ -4,9 +4,9 @@ import abc
 from collections.abc import Sequence
 from typing import Any
 
-from shoal import _operands
+from shoal import _operands, _planning
 from shoal._native import Device
-from shoal._planning import Function
+from shoal._planning import Function, Route
 
 
 class Framework(abc.ABC):
@@ -23,6 +23,15 @@ class Framework(abc.ABC):
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
         """The outputs that the user sees, followed by `info` if it is wanted."""
+
+    def is_capturing(self, device: Device) -> bool:
+        """Whether an eager call on this GPU would now be recorded in a graph."""
+        return False
+
+    def route_now(self, function: Function, route: Route, device: Device) -> Route:
+        if device.platform != "cpu" and self.is_capturing(device):
+            return _planning.route_in_a_capture(function, route)
+        return route
 
 
 def require_one_device(function: Function, places: Sequence[Any]) -> None:

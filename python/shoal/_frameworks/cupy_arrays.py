@@ -36,10 +36,13 @@ class CupyArrays(EagerFramework):
         stream: int = cupy.cuda.get_current_stream(device.ordinal).ptr
         return stream
 
+    def is_capturing(self, device: Device) -> bool:
+        stream = cupy.cuda.get_current_stream(device.ordinal)
+        return bool(device.platform == "cuda" and stream.ptr and stream.is_capturing())
+
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # CuPy's pool knows nothing of graphs: it would hand out memory that every replay writes.
-        stream = cupy.cuda.get_current_stream(device.ordinal)
-        if device.platform == "cuda" and stream.ptr and stream.is_capturing():
+        if self.is_capturing(device):
             for result in results:
                 weakref.finalize(result, len, temporaries)  # holds them as long as `result` lives
 

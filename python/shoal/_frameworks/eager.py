@@ -36,7 +36,7 @@ class EagerFramework(Framework):
     """The defaults suit arrays that have NumPy's dtypes and strides.
 
     A small kernel takes no longer than its call. So whatever follows from the operands' layouts
-    is worked out once, by `prepare`, and a call only allocates and passes addresses.
+    is worked out once, by `_prepare`, and a call only allocates and passes addresses.
     """
 
     @abc.abstractmethod
@@ -84,9 +84,13 @@ class EagerFramework(Framework):
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
         route = _planning.choose_route(function, backend)
-        launch, device, blueprints, detour = prepare(
+        prepared = _prepare_unless_it_may_wait(
             self, function, route, with_info, *map(self.layout, operands)
         )
+        if isinstance(prepared, Device):
+            route = self.route_now(function, route, prepared)
+            prepared = _prepare(self, function, route, with_info, *map(self.layout, operands))
+        launch, device, blueprints, detour = prepared
         arrays = [*starmap(self.empty, blueprints)]
         if detour is None:
             launch([*map(self.address, (*operands, *arrays))], self.stream(device))
@@ -194,7 +198,28 @@ def _output(
 
 
 @functools.lru_cache(maxsize=1024)
-def prepare(
+def _prepare_unless_it_may_wait(
+    framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
+) -> Prepared | Device:
+    """Otherwise the GPU, which has to be asked at each call whether it is capturing.
+
+    Even to plan such a route may allocate, and so spoil a capture.
+    """
+    dtypes, device = _read(framework, function, layouts)
+    if device.platform != "cpu":
+        problem = _operands.arrange(function, dtypes[0], [layout[1] for layout in layouts]).problem
+        if _planning.may_wait(function, route, dtypes[0], *problem, device.platform):
+            return device
+    return _prepare(framework, function, route, with_info, *layouts)
+
+
+def forget_plans() -> None:
+    _prepare_unless_it_may_wait.cache_clear()
+    _prepare.cache_clear()
+
+
+@functools.lru_cache(maxsize=1024)
+def _prepare(
     framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
 ) -> Prepared:
     dtypes, device = _read(framework, function, layouts)

@@ -85,5 +85,9 @@ class TorchTensors(EagerFramework):
         stream: int = torch._C._cuda_getCurrentRawStream(device.ordinal)
         return stream
 
+    def is_capturing(self, device: Device) -> bool:
+        with torch.cuda.device(device.ordinal):
+            return bool(torch.cuda.is_current_stream_capturing())
+
 
 FRAMEWORK = TorchTensors()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import shoal
+from shoal._system import hardware
 from shoal.cli.terminal import CommandError
 
 Array = NDArray[Any]
@@ -60,8 +61,8 @@ def add_device_options(parser: argparse.ArgumentParser) -> None:
 
 
 def choose_device(wanted: str) -> Device:
-    system = shoal.system()
-    devices = [Device(d.device, d.name, d.memory_bytes) for d in system.devices]
+    backends, found = hardware()
+    devices = [Device(d.device, d.name, d.memory_bytes) for d in found]
     if wanted == "auto":
         return max(devices, key=lambda device: device.is_gpu)
     for device in devices:
@@ -69,7 +70,7 @@ def choose_device(wanted: str) -> Device:
             return device
     present = ", ".join(device.id for device in devices)
     platform = wanted.partition(":")[0]
-    why = "".join(f" ({b.detail})" for b in system.backends if b.platform == platform and b.detail)
+    why = "".join(f" ({b.detail})" for b in backends if b.platform == platform and b.detail)
     raise CommandError(f"there is no device {wanted}{why}; choose from auto, {present}")
 
 

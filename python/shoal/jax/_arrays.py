@@ -41,7 +41,6 @@ class JaxArrays(Framework):
     def describe(self, function: Function, operands: Sequence[Any]) -> tuple[str, Device]:
         _require_one_device(function, operands)
         a = max(operands, key=_is_committed)
-        # The shards of an array all take the same route.
         traced = isinstance(a, jax.core.Tracer)
         place = jax.local_devices()[0] if traced else a.addressable_shards[0].device
         device = CPU

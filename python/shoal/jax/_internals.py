@@ -1,6 +1,7 @@
 """Every name that shoal takes from JAX without a promise of stability. Each has a test."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -58,12 +59,14 @@ def lower_function(function: Callable[..., Any], ctx: Any, operands: Sequence[An
     return mlir.lower_fun(function, multiple_results=True)(ctx, *operands)
 
 
-def is_partitioned(ctx: Any) -> bool:
-    """Whether XLA may yet spread what is being lowered over several devices."""
+def partitions(ctx: Any) -> int:
+    """The number of devices over which XLA may yet spread what is being lowered."""
     axes = ctx.module_context.axis_context
     if hasattr(axes, "manual_axes"):  # inside a shard_map
-        return set(axes.mesh.axis_names) != set(axes.manual_axes)
-    return bool(axes.num_devices > 1)
+        return math.prod(
+            size for name, size in axes.mesh.shape.items() if name not in axes.manual_axes
+        )
+    return int(axes.num_devices)
 
 
 def parse_attribute(text: str) -> Any:

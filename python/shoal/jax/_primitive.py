@@ -86,7 +86,7 @@ def _lower(ctx: Any, *operands: Any, function: Function, route: Route, platform:
     if any(own != arrangement.batch for own in arrangement.batches):
         # XLA keeps a batch sharded only if every operand has it, and would gather a folded one.
         typed = any(axis is not None for a in ctx.avals_in for axis in a.sharding.spec)
-        sharded = typed or _internals.is_partitioned(ctx)
+        sharded = typed or _internals.partitions(ctx) > 1
         if sharded or arrangement.folds:
             instead = functools.partial(_broadcast if sharded else _fold, function, route)
             return _internals.lower_function(instead, ctx, operands)

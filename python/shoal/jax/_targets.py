@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -106,15 +107,25 @@ def _require_kernels(platform: str) -> None:
     _native.module(PLATFORMS[platform])
 
 
-def _backend(
-    function: Function, route: Route, dtype: str, shares: Sequence[Shape], platform: str
-) -> str:
-    """The backend to write into the program. No GPU is asked, since there may be none."""
+def _routing(
+    ctx: Any, arrangement: Arrangement, function: Function, route: Route, platform: str
+) -> dict[str, Any]:
+    """The scratch target's attributes, or none for the native one. There may be no GPU to ask."""
+    dtype, shares = ctx.avals_in[0].dtype.name, arrangement.shares
     if platform == "cpu":
-        return _planning.plan(function, route, dtype, 1, shares, _native.CPU)[1]
+        backend = _planning.plan(function, route, dtype, 1, shares, _native.CPU)[1]
+        return {} if backend == "native" else {"backend": backend}
     _require_kernels(platform)
-    # A GPU has only the native route. Another that is named gets as far as the plan's refusal.
-    return route.backend if route.required and route.backend != "auto" else "native"
+    # The scratch target chooses again when it runs, by the batch that its device then has.
+    count = math.prod(arrangement.batch)
+    counts = {count, -(-count // _internals.partitions(ctx))} if isinstance(count, int) else {1}
+    if not any(
+        _planning.may_wait(function, route, dtype, each, shares, PLATFORMS[platform])
+        for each in counts
+    ):
+        return {}
+    gives_way = not route.required and route.backend != "auto"
+    return {"backend": route.backend, **({"fallback": np.True_} if gives_way else {})}
 
 
 def custom_call(
@@ -132,10 +143,9 @@ def custom_call(
     attributes: dict[str, Any] = {name: np.array(value)[()] for name, value in function.options}
     attributes["version"] = np.int32(_native.module("cpu").xla_target_version)
 
-    backend = _backend(function, route, dtype, shares, platform)
-    if backend != "native":
+    if routing := _routing(ctx, arrangement, function, route, platform):
         target += "_scratch"
-        attributes["backend"] = backend
+        attributes |= routing
     elif size := _planning.native_workspace_per_matrix(function, dtype, shares):
         results.append(_batched_type(ctx.avals_in, arrangement, (size,), "uint8"))
 

@@ -96,6 +96,14 @@ def check_eig(a, w, vl, vr):
         assert_conjugates_adjacent(w)
 
 
+def check_right_eig(a, w, v):
+    assert w.dtype == v.dtype == np.result_type(a, np.complex64)
+    assert_as_accurate_as_lapack(eigenpair_error, a, (w, v), scipy.linalg.eig)
+    assert_normalized(v)
+    if np.isrealobj(a):
+        assert_conjugates_adjacent(w)
+
+
 def eigenvalue_error(a, w):
     """How far the matrix is from one that has each eigenvalue, and their sum from its trace."""
     scaled, w = normalized(a, w)

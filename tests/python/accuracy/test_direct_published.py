@@ -8,9 +8,9 @@ from shoal import linalg
 
 from .data import certified_regression, collection_matrix, stacks
 from .direct_calls import DIRECT, images
-from .routes import on_every_route
+from .routes import on_every_route_and_auto
 
-pytestmark = on_every_route
+pytestmark = on_every_route_and_auto
 
 INVERTIBLE = {
     **{"bfwa62": 62, "west0067": 67, "fs_183_6": 183, "rdb200": 200, "impcol_a": 207},
@@ -61,9 +61,10 @@ def test_the_rank_of_a_collection_matrix(route, name):
 
 
 @pytest.mark.parametrize("name", OTHERS)
-def test_lu_of_a_collection_matrix_that_may_be_singular(route, name):
+def test_a_collection_matrix_that_may_be_singular(route, name):
     route.skip_if_slow(OTHERS[name])
-    DIRECT["lu"].check(route, collection_matrix(name)[None])
+    for call in ("lu", "qr", "pivoted qr"):
+        DIRECT[call].check(route, collection_matrix(name)[None])
 
 
 @pytest.mark.parametrize("rtol", [None, 0.0])

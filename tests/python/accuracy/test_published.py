@@ -5,15 +5,19 @@ import pytest
 
 from . import criteria, lapack_cases
 from .data import collection_matrix, data_file
-from .routes import OPERATIONS, on_every_route
+from .routes import OPERATIONS, on_every_route_and_auto
 
-pytestmark = on_every_route
+pytestmark = on_every_route_and_auto
 
 SMALL = [
     *("karate", "bfwa62", "west0067", "GD06_theory", "bcsstk03", "gent113", "lund_a"),
     *("fs_183_6", "rdb200", "impcol_a"),
 ]
 LARGE = ["plskz362", "Erdos971", "west0479", "494_bus", "young1c", "olm1000"]
+LARGEST = {
+    **{"1138_bus": 1138, "mhd1280b.gz": 1280, "hangGlider_2.gz": 1647, "bcsstk13.gz": 2003},
+    "cryg2500.gz": 2500,
+}
 
 
 @pytest.mark.parametrize("operation", ["eig", "schur", "hessenberg"])
@@ -26,6 +30,15 @@ def test_small_collection_matrix(route, name, dtype, operation):
 @pytest.mark.parametrize("name", LARGE)
 def test_large_collection_matrix(route, name):
     route.check("eig", collection_matrix(name)[None])
+
+
+@pytest.mark.parametrize("operation", ["right eig", "schur"])
+@pytest.mark.parametrize("name", [*SMALL[-3:], *LARGE, *LARGEST])
+def test_collection_matrix_in_blocks(route, name, operation):
+    route.skip_if_slow(LARGEST.get(name, 0))
+    a = collection_matrix(name)
+    route.skip_if_slow(len(a))
+    route.check(operation, a[None])
 
 
 @pytest.mark.parametrize(("prefix", "count"), [("s", 39), ("d", 39), ("c", 22), ("z", 22)])

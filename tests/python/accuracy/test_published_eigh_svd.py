@@ -6,9 +6,9 @@ from answers import hermitian
 
 from . import criteria
 from .data import bidiagonal, collection_matrix, published_values, stacks
-from .routes import on_native_routes
+from .routes import on_all_but_lapack
 
-pytestmark = on_native_routes
+pytestmark = on_all_but_lapack
 
 HERMITIAN = {
     **{"karate": 34, "GD06_theory": 101, "bcsstk03": 112, "lund_a": 147, "Erdos971": 472},
@@ -18,6 +18,7 @@ HERMITIAN = {
 RECTANGULAR_OR_SINGULAR = {
     **{"illc1033_b": 1, "lp_afiro": 27, "ash219": 85, "GD06_theory": 101, "gent113": 113},
     **{"illc1033.gz": 320, "Franz6_id1959_aug.gz": 3016},
+    **{"plskz362": 362, "west0479": 479, "young1c": 841, "olm1000": 1000, "cryg2500.gz": 2500},
 }
 TRIDIAGONAL = [
     *("Fann04", "Fournier_100", "Julien_30", "Lipshitz_3", "Moler_200", "Orti", "T_0125b"),

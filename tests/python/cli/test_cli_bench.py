@@ -4,6 +4,7 @@ import dataclasses
 import json
 import multiprocessing
 import re
+import subprocess
 import sys
 import threading
 from collections import Counter
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 
 from shoal.cli.bench import cases, frameworks, matrices
+from shoal.cli.bench.agenda import Agenda
 from shoal.cli.bench.timing import Contestant, Pace, Stopwatch
 from shoal.cli.devices import Device, choose_device
 from shoal.cli.operations import OPERATIONS, Operand
@@ -206,9 +208,56 @@ def test_a_wrong_answer_from_shoal_fails_the_run(cli, monkeypatch):
     assert [t["status"] for t in timings("shoal")] == ["inaccurate", "ok"]
 
 
+def test_both_routes_within_a_time(cli):
+    line = "bench --ops qr cholesky --sweep 6 9 --batch 1 3 --shapes 40x2 --dtypes float32"
+    outcome = cli(f"{line} --device cpu --backend native --peers vendor --within 1e6 --unchecked")
+    assert outcome.status == 0, outcome
+    assert len(report()["results"]) == 9
+    assert report()["left_out"] == []
+    for who, route in ("shoal", "native"), ("vendor", "vendor"):
+        assert {(t["route"], t["checked"], t["error"]) for t in timings(who)} == {(route, 0, None)}
+    assert outcome.field("qr +normal +float32 +3")
+
+
+def test_an_agenda_takes_the_quick_cases_and_drops_the_slow_and_the_decided():
+    shapes = [cases.Shape(batch, n, n) for batch in (1, 4, 16) for n in (1000, 100, 10)]
+    spent, order = [0.0], []
+    agenda = Agenda(cases.choose_cases(["eig"], ["float32"], shapes, GPU), 10, lambda: sum(spent))
+    for case in agenda:
+        batch, n, _ = case.shape
+        ours = {"status": "ok", "median_ms": batch * n * n / 2e3, "timed_batch": batch}
+        peer = {**ours, "median_ms": ours["median_ms"] * (5 if n == 10 else 1)}
+        agenda.learn(case, {"timings": {"shoal": ours, "peer": peer}})
+        spent.append(2 * (ours["median_ms"] + peer["median_ms"]) / 1e3)
+        order.append((batch, n))
+    assert order == [(1, 10), (4, 10), (1, 100), (4, 100), (16, 100), (1, 1000)]
+
+
+def test_the_table_of_crossovers_is_made_from_a_report():
+    def result(op, shape, speed_up, status="ok"):
+        vendor = {"status": status, "median_ms": 1 / speed_up / 1.03}
+        times = {"shoal": {"status": "ok", "median_ms": 1, "route": "native"}, "vendor": vendor}
+        return {"op": op, "dtype": "float32", "shape": shape, "rhs": None, "timings": times}
+
+    results = [
+        *(result("qr", [1, n, n], gain) for n, gain in [(200, 0.5), (800, 2), (3200, 4)]),
+        *(result("qr", [2, n, n], gain) for n, gain in [(200, 0.01), (800, 0.01)]),
+        *(result("qr", [1, n, 8], 9) for n in (1000, 9000)),
+        result("eig", [1, 200, 200], 9, "inaccurate"),
+    ]
+    Path("run.json").write_text(json.dumps({"device": {"name": "a GPU"}, "results": results}))
+    script = Path(__file__).parents[3] / "benchmarks" / "crossovers.py"
+    source = subprocess.check_output([sys.executable, script, "run.json"], text=True)
+    assert re.findall(r"(?m)^    (.*),$", source) == [
+        "{qr, float32, 1, {400}}",
+        "{qr, float32, 2, {}}",
+        "{thin_qr, float32, 1, {1000}}",
+    ]
+
+
 def test_a_run_with_no_result_spares_the_old_report(cli):
     Path("shoal-bench.json").write_text("old")
-    assert cli(f"bench {SMALL} --device cpu --peers none --backend magma").status == 1
+    assert cli(f"bench {SMALL} --ops schur --device cpu --peers none --backend magma").status == 1
     assert Path("shoal-bench.json").read_text() == "old"
 
 
@@ -326,6 +375,8 @@ def test_bad_sizes_for_a_sweep(cli, capsys, sizes):
         ("--shapes 1000000000000x8x8", "too large"),
         ("--shapes 1000x8x8 --ops solve --rhs 1000000000", "too large"),
         ("--budget nan", "--budget must be a positive time"),
+        ("--within 0", "--within must be a positive time"),
+        ("--within 1e-9 --device cpu --peers none", "no case fits"),
         ("-o absent/report.json", "cannot write"),
         ("--device cpu --arrays cupy", "GPUs only"),
     ],

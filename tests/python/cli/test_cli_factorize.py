@@ -63,7 +63,7 @@ def test_results_of_a_stack(cli, stack, device_name, monkeypatch, command, names
 def test_the_route_shown_is_the_one_asked_for(cli, stack):
     kernel = shoal.explain(shoal.linalg.eig, stack, backend="vendor").kernel
     assert cli("eig a.npy --device cpu --backend vendor").field("route") == f"vendor, {kernel}"
-    assert cli("eig a.npy --device cpu --backend magma").refused("eig: ")
+    assert cli("schur a.npy --device cpu --backend magma").refused("schur: ")
 
 
 def test_auto_takes_the_gpu(cli, stack, gpu_name):

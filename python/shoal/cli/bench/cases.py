@@ -91,11 +91,12 @@ def _filling(n: int, device: Device, entries: int = _ENTRIES_TO_FILL_A_GPU) -> S
     return _share(Shape(batch, n, n), device)
 
 
-def sweep_shapes(orders: Sequence[range], batch: int | None, device: Device) -> list[Shape]:
+def sweep_shapes(orders: Sequence[range], batches: Sequence[int], device: Device) -> list[Shape]:
     """Largest first: the part of a batch that a slow peer got is then safe for the next size."""
     descending = sorted(set(itertools.chain(*orders)), reverse=True)
     entries = _ENTRIES_IN_A_SWEEP if device.is_gpu else _ENTRIES_TO_FILL_A_GPU
-    return [Shape(batch, n, n) if batch else _filling(n, device, entries) for n in descending]
+    given = [Shape(batch, n, n) for batch in dict.fromkeys(batches) for n in descending]
+    return given or [_filling(n, device, entries) for n in descending]
 
 
 def choose_cases(

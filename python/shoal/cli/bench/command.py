@@ -7,6 +7,7 @@ import platform
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,27 +51,33 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add_list("--inputs", [*matrices.INPUTS], ["normal"], "normal")
     add_list(
         "--peers",
-        [*_PEERS, "none"],
+        [*_PEERS, "vendor", "none"],
         None,
-        "all that are installed, but for lapack in a sweep on a GPU",
+        "the libraries that are installed, but for lapack in a sweep on a GPU",
     )
     add = parser.add_argument
-    shapes = parser.add_mutually_exclusive_group()
-    shapes.add_argument(
+    add(
         "--shapes",
         nargs="+",
         type=cases.parse_shape,
         metavar="BxMxN",
         help="like 4096x32x32 (default: n from 3 to 128, in batches that fill the device)",
     )
-    shapes.add_argument(
+    add(
         "--sweep",
         nargs="+",
         type=cases.parse_orders,
         metavar="SIZES",
         help="time square matrices of many sizes quickly: like 1-128, or 8-128:8 for every eighth",
     )
-    add("--batch", type=int, help="matrices of each size in a sweep (default: to fill the device)")
+    add(
+        "--batch",
+        nargs="+",
+        type=int,
+        default=[],
+        metavar="COUNT",
+        help="matrices of each size in a sweep (default: to fill the device)",
+    )
     add(
         "--rhs",
         nargs="+",
@@ -90,6 +97,17 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
         type=float,
         metavar="SECONDS",
         help=f"time for a measurement (default: {_BUDGET}; {_BUDGET_IN_A_SWEEP} in a sweep)",
+    )
+    add(
+        "--within",
+        type=float,
+        metavar="SECONDS",
+        help="time for all the cases: the quickest go first, and the rest are left out",
+    )
+    add(
+        "--unchecked",
+        action="store_true",
+        help="do not check the answers, which for large matrices takes longer than the calls",
     )
     add(
         "-o",
@@ -121,14 +139,14 @@ class _Frameworks:
 
 
 def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
-    shapes = arguments.shapes
-    if arguments.batch is not None and (arguments.batch < 1 or not arguments.sweep):
+    shapes = arguments.shapes or []
+    if arguments.batch and (min(arguments.batch) < 1 or not arguments.sweep):
         raise CommandError("--batch takes a positive count, and goes with --sweep")
     if arguments.sweep:
-        shapes = cases.sweep_shapes(arguments.sweep, arguments.batch, device)
+        shapes = [*shapes, *cases.sweep_shapes(arguments.sweep, arguments.batch, device)]
     selected = cases.choose_cases(arguments.ops, arguments.dtypes, shapes, device, arguments.rhs)
     square = all(OPERATIONS[name].operand.is_square for name in arguments.ops)
-    for shape in shapes or ():
+    for shape in shapes:
         inputs.check_shape(shape, square=square)
     for case in selected:
         batch, rows, columns = case.shape
@@ -140,8 +158,9 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
 def _run(arguments: argparse.Namespace) -> None:
     if arguments.budget is None:
         arguments.budget = _BUDGET_IN_A_SWEEP if arguments.sweep else _BUDGET
-    if not 0 < arguments.budget < math.inf:
-        raise CommandError(f"--budget must be a positive time, not {arguments.budget}")
+    for flag in ("budget", "within"):
+        if (seconds := getattr(arguments, flag)) is not None and not 0 < seconds < math.inf:
+            raise CommandError(f"--{flag} must be a positive time, not {seconds}")
     check_output(arguments.output, (".json",))
     device = choose_device(arguments.device)
     selected = _select(arguments, device)
@@ -152,6 +171,8 @@ def _run(arguments: argparse.Namespace) -> None:
     finally:
         for framework in frameworks.opened.values():
             framework.close()
+    if not report["results"]:
+        raise CommandError(f"no case fits within {arguments.within} seconds")
     show_report(report)
 
     ours = [result["timings"]["shoal"] for result in report["results"]]
@@ -184,26 +205,40 @@ def _benchmark(
     usual = _PEERS.keys() - ({"lapack"} if arguments.sweep and device.is_gpu else set())
     wanted = [name for name in _PEERS if name in (arguments.peers or usual)]
     peers = {name: frameworks.opened[name] for name in wanted if frameworks.has(name)}
-    stopwatch = Stopwatch(frameworks.opened[clock], arguments.budget)
+    fewest_runs = 1 if arguments.within else FEWEST_RUNS
+    stopwatch = Stopwatch(
+        frameworks.opened[clock], arguments.budget, fewest_runs, checks=not arguments.unchecked
+    )
     race = Race(
         stopwatch,
         frameworks.opened[arrays],
         peers,
         arguments.backend,
         arguments.graph,
-        bool(arguments.sweep),
+        sweep=bool(arguments.sweep) and not arguments.within,
+        vendor="vendor" in (arguments.peers or ()),
+    )
+    run = (
+        partial(race.run_within, arguments.within / len(arguments.inputs))
+        if arguments.within
+        else race.run
     )
 
     results: list[Record] = []
+    left_out: list[str] = []
     total = len(arguments.inputs) * len(selected)
     for kind in arguments.inputs:
-        for case, result in zip(selected, race.run(kind, selected), strict=True):
+        untimed = dict.fromkeys(selected)
+        for result in run(kind, selected):
+            case = cases.Case(*(result[field] for field in cases.Case._fields))
+            untimed.pop(case, None)
             results.append(result)
             timings = all_timings(result).items()
             times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings)
             tell(f"[{len(results)}/{total}] {case} {kind}, in ms: {times}")
-    if arguments.sweep:
-        results.sort(key=lambda result: (result["dtype"], result["shape"][1]))
+        left_out += [f"{case} {kind}" for case in untimed]
+    if arguments.sweep or arguments.within:
+        results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
 
     versions = {name: f.version for name, f in frameworks.opened.items() if name != "lapack"}
     return {
@@ -223,11 +258,14 @@ def _benchmark(
             "cache": "inputs resident, evicted from cache" if device.is_gpu else "not evicted",
             "arrays": "numpy" if arrays == "shoal" and not device.is_gpu else arrays,
             "sweep": bool(arguments.sweep),
+            "batches": arguments.batch,
             "budget_seconds": arguments.budget,
-            "fewest_runs": FEWEST_RUNS,
+            "within_seconds": arguments.within,
+            "fewest_runs": fewest_runs,
             "most_runs": MOST_RUNS,
             "error_limit": ERROR_LIMIT,
         },
         "absent_peers": {name: frameworks.absent[name] for name in wanted if name not in peers},
         "results": results,
+        "left_out": left_out,
     }

@@ -9,6 +9,7 @@ from typing import Any
 
 import shoal
 from shoal.cli.bench import matrices
+from shoal.cli.bench.agenda import Agenda
 from shoal.cli.bench.cases import Case
 from shoal.cli.bench.frameworks import Framework
 from shoal.cli.bench.matrices import Batch
@@ -44,8 +45,19 @@ class Race:
     peers: dict[str, Framework]
     backend: str | None
     graph: bool
-    sweep: bool
+    sweep: bool  # from the largest size down
+    vendor: bool  # shoal's own vendor route is a peer
     _paces: dict[tuple[object, ...], Pace] = field(default_factory=dict)
+
+    def run_within(self, seconds: float, kind: str, cases: Sequence[Case]) -> Iterator[Record]:
+        agenda, most = Agenda(cases, seconds), max(case.shape.batch for case in cases)
+        generate = cache(partial(matrices.generate, kind, few=True))
+        for case in agenda:
+            operand, shape = OPERATIONS[case.op].operand, case.shape._replace(batch=most)
+            a = generate(operand, case.dtype, shape, case.right_hand_sides)
+            result = self._run_case(kind, case, a.first(case.shape.batch))
+            agenda.learn(case, result)
+            yield result
 
     def run(self, kind: str, cases: Sequence[Case]) -> Iterator[Record]:
         step = _CASES_PREPARED_TOGETHER if self.sweep else 1
@@ -71,26 +83,32 @@ class Race:
         self.peers[name].prepare(calls)
 
     def _run_case(self, kind: str, case: Case, a: Batch) -> Record:
-        timings = {"shoal": _attempt(self._time_shoal, OPERATIONS[case.op], a)}
+        time_route = partial(_attempt, self._time_shoal, OPERATIONS[case.op], a)
+        timings = {"shoal": time_route(self.backend, self.graph)}
+        if self.vendor:
+            timings["vendor"] = time_route("vendor", False)
         ours_ms = timings["shoal"].get("median_ms", math.inf)
         for name in self.peers:
             timings[name] = _attempt(self._time_peer, name, kind, case, a, ours_ms)
         distinct = len(a.distinct[0])
         return {**case._asdict(), "inputs": kind, "distinct": distinct, "timings": timings}
 
-    def _time_shoal(self, operation: Operation, a: Batch) -> Record:
+    def _time_shoal(
+        self, operation: Operation, a: Batch, backend: str | None, graph: bool
+    ) -> Record:
         self.arrays.trim()
-        options = {**operation.options, "backend": self.backend}
+        options = {**operation.options, "backend": backend}
         plan = shoal.explain(operation.function, *self.arrays.put_batch(a), **options)
         ours = Contestant(self.arrays, partial(operation.function, **options), operation.errors)
 
         def time_replay() -> Record:
-            if not plan.capturable:
+            # Under "auto" a capture takes the native route.
+            if not plan.capturable and backend in ("vendor", "magma"):
                 raise NotImplementedError(f"the {plan.route} route cannot be captured")
             return asdict(self.stopwatch.measure_replay(ours, a))
 
         timing = asdict(self.stopwatch.measure(ours, a))
-        replay = {"graph": _attempt(time_replay)} if self.graph else {}
+        replay = {"graph": _attempt(time_replay)} if graph else {}
         return {**timing, "route": plan.route, "kernel": plan.kernel, **replay}
 
     def _contestant(self, name: str, operation: Operation) -> Contestant:

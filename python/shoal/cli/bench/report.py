@@ -33,7 +33,7 @@ def _operation(result: Record) -> str:
     return f"{result['op']}, rhs {result['rhs']}" if result["rhs"] else str(result["op"])
 
 
-def _speed_up(result: Record) -> float | None:
+def speed_up(result: Record) -> float | None:
     ours, *peers = result["timings"].values()
     rivals = [peer["median_ms"] for peer in peers if peer["status"] == "ok"]
     return min(rivals) / ours["median_ms"] if rivals and ours["status"] == "ok" else None
@@ -44,11 +44,12 @@ def _row(result: Record, *, graph: bool) -> list[str]:
     spread = error = ""
     if "median_ms" in ours:
         spread = f"{ours['spread']:.0%}"
+    if ours.get("checked"):
         error = "inf" if ours["error"] is None else f"{ours['error']:.2g}"
-    speed_up = f"{format_number(ratio)}x" if (ratio := _speed_up(result)) else ""
+    gain = f"{format_number(ratio)}x" if (ratio := speed_up(result)) else ""
     case = [result["dtype"], "x".join(map(str, result["shape"]))]
     replay = [format_timing(ours.get("graph", ours))] if graph else []
-    compared = [*map(format_timing, peers), speed_up] if peers else []
+    compared = [*map(format_timing, peers), gain] if peers else []
     return [*case, format_timing(ours), *replay, spread, error, *compared]
 
 
@@ -60,17 +61,20 @@ def _worst_of_a_sweep(series: list[Record]) -> list[str]:
         if "median_ms" in (ours := result["timings"]["shoal"]) and result["shape"][1] >= _FIRST_STEP
     ]
     steps = [(b / a, f"{m} to {n}") for (m, a), (n, b) in itertools.pairwise(costs)]
-    speed_ups = [(ratio, str(r["shape"][1])) for r in series if (ratio := _speed_up(r))]
+    speed_ups = [(ratio, str(r["shape"][1])) for r in series if (ratio := speed_up(r))]
     worst = (max(steps, default=None), min(speed_ups, default=None))
     return [f"{format_number(x[0])}x at n = {x[1]}" if x else "" for x in worst]
 
 
-def _show_sweep(results: list[Record]) -> None:
+def _show_sweep(results: list[Record], *, by_batch: bool) -> None:
     series: dict[tuple[str, ...], list[Record]] = {}
     for result in results:
-        key = (_operation(result), result["inputs"], result["dtype"])
-        series.setdefault(key, []).append(result)
-    headers = ["op", "inputs", "dtype", f"largest step from n = {_FIRST_STEP}", "lowest speed-up"]
+        batch, rows, columns = result["shape"]
+        key = (_operation(result), result["inputs"], result["dtype"], *[str(batch)] * by_batch)
+        if rows == columns:
+            series.setdefault(key, []).append(result)
+    headers = ["op", "inputs", "dtype", *["batch"] * by_batch]
+    headers += [f"largest step from n = {_FIRST_STEP}", "lowest speed-up"]
     show("", table(headers, ([*key, *_worst_of_a_sweep(series[key])] for key in sorted(series))))
 
 
@@ -104,4 +108,8 @@ def show_report(report: Record) -> None:
         show("", title, table(headers, group, numbers_from=1))
     show("", _LEGEND, *failures)
     if method["sweep"]:
-        _show_sweep(results)
+        _show_sweep(results, by_batch=len(method["batches"]) > 1)
+    if report["left_out"]:
+        show(
+            "", f"{len(report['left_out'])} cases were left out: too slow for the time, or decided"
+        )

@@ -19,7 +19,7 @@ _STILL_FALLING = 0.7
 # A batch that takes fewer seconds is never scaled from a part, since a close race must be exact.
 _QUICK = 0.02
 # A peer that is this many times slower is run only once, if that run overran the budget.
-_FAR_BEHIND = 4
+FAR_BEHIND = 4
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Timing:
     timed_batch: int
     scaled: bool
     checked: int
-    error: float | None  # None where it is not finite
+    error: float | None  # None where it is not finite, or nothing was checked
 
 
 class Pace(NamedTuple):
@@ -90,6 +90,8 @@ def first_part(who: Contestant, size: int, larger: Pace | None) -> int:
 class Stopwatch:
     clock: Framework
     budget: float  # seconds of timed runs in one measurement
+    fewest_runs: int = FEWEST_RUNS
+    checks: bool = True
 
     def measure(self, who: Contestant, a: Batch) -> Timing:
         return self._finish(who, self._start(who, a), a.size)
@@ -110,8 +112,8 @@ class Stopwatch:
             if count in (grown, a.size):
                 break
             count, earlier_cost = grown, cost
-        beaten = runs.seconds[0] > self.budget and 1e3 * cost * a.size > _FAR_BEHIND * rival_ms
-        return self._finish(who, runs, a.size, 1 if beaten else FEWEST_RUNS)
+        beaten = runs.seconds[0] > self.budget and 1e3 * cost * a.size > FAR_BEHIND * rival_ms
+        return self._finish(who, runs, a.size, once=beaten)
 
     def _start(self, who: Contestant, a: Batch) -> _Runs:
         return _Runs(who.framework.bind(who.function, a), a, self.clock, self.clock.time)
@@ -127,14 +129,14 @@ class Stopwatch:
         count = max(fitting, 2 * count)
         return size if 1.5 * count > size else count
 
-    def _finish(self, who: Contestant, runs: _Runs, size: int, fewest: int = FEWEST_RUNS) -> Timing:
+    def _finish(self, who: Contestant, runs: _Runs, size: int, *, once: bool = False) -> Timing:
         seconds, part = runs.seconds, runs.part
-        while len(seconds) < fewest or (
+        while len(seconds) < (1 if once else self.fewest_runs) or (
             len(seconds) < MOST_RUNS and sum(seconds) + seconds[-1] < self.budget
         ):
             runs.add()
 
-        checked, error = _check(who, part, runs.result)
+        checked, error = _check(who, part, runs.result) if self.checks else (0, 0.0)
         whole_ms = [1e3 * elapsed * size / part.size for elapsed in seconds]
         lower, median, upper = np.percentile(whole_ms, [25, 50, 75]).tolist()
         return Timing(
@@ -147,7 +149,7 @@ class Stopwatch:
             timed_batch=part.size,
             scaled=part.size < size,
             checked=checked,
-            error=error if np.isfinite(error) else None,
+            error=error if checked and np.isfinite(error) else None,
         )
 
 
