@@ -1,0 +1,217 @@
+#include "linalg/reduction/panel.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/large/product.hpp"
+#include "linalg/reduction/tuning.hpp"
+
+namespace shoal::reduction {
+namespace {
+
+using large::Schedule;
+
+static_assert(2 * max_panel <= max_pairs && 2 * max_tiles <= max_pairs);
+
+/// A tile keeps a dot for each of its columns on chip.
+constexpr int max_tile_strips = 2048 / Pass::strip;
+
+int entries_in(int bytes, Dtype dtype) { return bytes / static_cast<int>(size_of(dtype)); }
+
+/// The rows that the tiles of a sheet cover.
+int span_of(const Sheet& sheet) {
+  const int line = entries_in(Sheet::line_bytes, sheet.a.dtype);
+  return sheet.a.rows - sheet.first_row / line * line;
+}
+
+int bands_of(const Sheet& sheet) {
+  return divide_up(span_of(sheet), entries_in(Pass::band_bytes, sheet.a.dtype));
+}
+
+int strips_of(const Sheet& sheet) { return divide_up(sheet.a.cols - sheet.first_col, Pass::strip); }
+
+Sheet tiled(const Pass& pass, Sheet sheet) {
+  sheet.down = divide_up(span_of(sheet), pass.height);
+  sheet.across = divide_up(sheet.a.cols - sheet.first_col, pass.width);
+  return sheet;
+}
+
+/// Sizes the tiles so that there are about so many, and about as many down as across.
+void size_tiles(Pass& pass, const Sheet& sheet, int wanted) {
+  const int bands = bands_of(sheet);
+  const int strips = std::max(strips_of(sheet), 1);
+  // The size of the pieces, if `count` is cut into no more than so many.
+  const auto piece = [](int count, int most) {
+    return divide_up(count, std::clamp(most, 1, max_tiles));
+  };
+  const int down = divide_up(bands, piece(bands, static_cast<int>(std::sqrt(wanted))));
+  const int wide = std::min(piece(strips, wanted / down), max_tile_strips);
+  pass.width = wide * Pass::strip;
+  pass.height =
+      piece(bands, wanted / divide_up(strips, wide)) * entries_in(Pass::band_bytes, sheet.a.dtype);
+}
+
+void launch(const Schedule& schedule, const Pass& pass) {
+  std::int64_t blocks = divide_up(pass.x.rows - pass.destination.first, Destination::block_rows);
+  for (const Sheet& sheet : pass.sheets) blocks += std::int64_t{sheet.down} * sheet.across;
+  const std::size_t sums = std::size_t{Pass::band_bytes} * Pass::strip / 2;
+  schedule.launch(pass, pass.x.dtype,
+                  {blocks, Pass::lanes, sums + pass.width * size_of(pass.x.dtype)});
+}
+
+int blocks_in(const Product& product, int block_rows) {
+  return divide_up(product.terms.rows - product.first_row, block_rows);
+}
+
+Side opposite(Side side) { return side == Side::left ? Side::right : Side::left; }
+
+}  // namespace
+
+Panel::Panel(large::Scratch& scratch, const large::Tuning& tuning, Form form, const Matrices& a)
+    : form_(form), width_(panel_width(tuning, std::min(a.rows, a.cols))) {
+  const int pairs = form == Form::triangular ? width_ : 2 * width_;
+  const int down = std::min(bands_of({a}), max_tiles);
+  const int across = std::min(strips_of({a}), max_tiles);
+  const auto take_half = [&](const Matrices& seen, int parts) -> Half {
+    const Matrices terms = scratch.take(a.dtype, seen.rows, parts + pairs);
+    return {seen, terms, terms.col_range(parts, pairs), scratch.take(a.dtype, pairs, down)};
+  };
+  const bool hermitian = form == Form::tridiagonal;
+  halves_[0] = take_half(a, form == Form::triangular ? 0 : across + (hermitian ? down : 0));
+  halves_[1] = take_half(a.adjoint(), hermitian ? 0 : down);
+  x_ = scratch.take(a.dtype, a.rows);
+  all_squares_ = scratch
+                     .take(real_dtype(a.dtype),
+                           divide_up(std::max(a.rows, a.cols), Completion::min_block_rows))
+                     .transpose();
+  overlaps_ = scratch.take(a.dtype, std::int64_t{down} * across).transpose();
+}
+
+Pass Panel::begin_pass(const Schedule& schedule, const Sheet& sheet, const Half& own, int line,
+                       int head, const Matrices& tau) {
+  upwards_ = !upwards_;
+  Pass pass{.x = x_.row_range(0, own.a.rows),
+            .squares = squares_,
+            .head = head,
+            .hermitian = form_ == Form::tridiagonal,
+            .upwards = upwards_,
+            .destination = {own.a.col_range(line, 1),
+                            tau.row_range(line, 1),
+                            {own.factor.col_range(pairs_, 1)},
+                            head}};
+  // Half of the tiles of a triangle are empty.
+  const int blocks = pass_blocks * schedule.properties.processors * (pass.hermitian ? 2 : 1);
+  size_tiles(pass, sheet, static_cast<int>(blocks / std::max<std::int64_t>(schedule.batch, 1)));
+  pass.sheets[0] = tiled(pass, sheet);
+  return pass;
+}
+
+Sheet Panel::factor_sheet(const Pass& pass, const Half& own) const {
+  Sheet sheet = tiled(pass, {own.factor.col_range(0, pairs_), pass.head});
+  sheet.dots = own.dots.col_range(0, sheet.down);
+  return sheet;
+}
+
+Product Panel::product_of(const Half& own, int parts, const Sheet& weights, int first_row) const {
+  Matrices terms = own.parts(parts);
+  terms.cols += pairs_;
+  return {terms, weights.dots, parts, first_row, {own.factor.col_range(pairs_, 1)}};
+}
+
+void Panel::aim(const Schedule& schedule, Completion& job, Side side, int line, int head) {
+  const auto blocks = [&] { return blocks_of(job).parts * schedule.batch; };
+  job.block_rows = Completion::min_block_rows;
+  while (job.block_rows < Completion::lanes &&
+         blocks() > std::int64_t{completion_blocks} * schedule.properties.processors) {
+    job.block_rows *= 2;
+  }
+  job.line = half(side).a.col_range(line, 1);
+  job.facing = factor(opposite(side)).row_range(line, 1);
+  job.index = line;
+  job.head = head;
+  job.x = x_;
+  job.squares = squares_ = all_squares_.col_range(0, blocks_in(job.products[0], job.block_rows));
+}
+
+Completion Panel::start(const Schedule& schedule, int column, int first_row, int head) {
+  Completion job{{{.terms = factor(Side::left), .weights = {}, .first_row = first_row}}};
+  aim(schedule, job, Side::left, column, head);
+  return job;
+}
+
+Completion Panel::reflect(const Schedule& schedule, Side side, int line, const Matrices& tau) {
+  const bool left = side == Side::left;
+  const Half& own = half(side);
+  const Half& other = half(opposite(side));
+  const int head = left ? line : line + 1;
+  Pass pass = begin_pass(schedule, {half(Side::left).a, head, line + 1}, own, line, head, tau);
+  Sheet& sheet = pass.sheets[0];
+  const int parts = left ? sheet.down : sheet.across;
+  (left ? sheet.dots : sheet.sums) = other.parts(parts);
+  pass.sheets[1] = factor_sheet(pass, own);
+  launch(schedule, pass);
+
+  Completion job{{product_of(other, parts, pass.sheets[1], line + 1)}, pass.destination.tau};
+  aim(schedule, job, opposite(side), head, line + 1);
+  ++pairs_;
+  return job;
+}
+
+Completion Panel::reflect_both(const Schedule& schedule, int column, int first_row,
+                               const Matrices& tau) {
+  const Half& left = half(Side::left);
+  const Half& right = half(Side::right);
+  const int head = column + 1;
+  Pass pass = begin_pass(schedule, {left.a, first_row, head}, left, column, head, tau);
+  const bool hermitian = pass.hermitian;
+  Sheet& sheet = pass.sheets[0];
+  const int parts = sheet.across + (hermitian ? sheet.down : 0);
+  sheet.sums = left.parts(sheet.across);
+  sheet.dots = hermitian ? left.parts(parts) : right.parts(sheet.down);
+  pass.sheets[1] = factor_sheet(pass, right);
+  if (!hermitian) pass.sheets[2] = factor_sheet(pass, left);
+  pass.overlaps = overlaps_.col_range(0, sheet.down * sheet.across);
+  pass.destination.whole[1] = right.factor.col_range(pairs_ + 1, 1);
+  pass.destination.first = first_row;
+  launch(schedule, pass);
+
+  Completion job{.tau = pass.destination.tau, .overlaps = pass.overlaps, .hermitian = hermitian};
+  Product& own = job.products[0];
+  own = product_of(left, parts, pass.sheets[1], first_row);
+  job.products[1] = hermitian ? own : product_of(right, sheet.down, pass.sheets[2], head);
+  ++own.terms.cols;
+  own.results[0] = left.factor.col_range(pairs_ + 1, 1);
+  if (hermitian) own.results[1] = right.factor.col_range(pairs_, 1);
+  aim(schedule, job, Side::left, head, head + 1);
+  pairs_ += 2;
+  return job;
+}
+
+void Panel::update(const Schedule& schedule, int row, int col) {
+  const Matrices& a = half(Side::left).a;
+  if (row < a.rows && col < a.cols) {
+    multiply(schedule, -1, factor(Side::left).from(row, 0),
+             factor(Side::right).from(col, 0).adjoint(), 1, a.from(row, col));
+  }
+  pairs_ = 0;
+}
+
+int panel_width(const large::Tuning& tuning, std::int64_t steps) {
+  return static_cast<int>(
+      std::clamp<std::int64_t>(steps / min_panels, 1, std::min(tuning.panel, max_panel)));
+}
+
+std::size_t panel_scratch(const large::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
+                          std::int64_t cols) {
+  large::Scratch scratch;
+  const Panel panel(scratch, tuning, form, large::matrices_of(Output{}, dtype, rows, cols));
+  return scratch.bytes();
+}
+
+large::Blocks blocks_of(const Completion& job) {
+  const int second = job.hermitian ? 0 : blocks_in(job.products[1], job.block_rows);
+  return {blocks_in(job.products[0], job.block_rows) + second, Completion::lanes,
+          Completion::on_chip_entries * size_of(job.products[0].terms.dtype)};
+}
+
+}  // namespace shoal::reduction
