@@ -1,0 +1,20 @@
+// QR with column pivoting of a large matrix, a panel at a time (geqp3; Quintana-Orti, Sun and
+// Bischof 1998). The pivots follow the conventions of linalg/qr/pivoted.hpp.
+#pragma once
+
+#include "linalg/large/reflectors.hpp"
+
+namespace shoal::qr {
+
+/// What `factor_pivoted_blocked` needs for each matrix.
+std::size_t pivoted_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
+                            std::int64_t cols);
+
+/// In place on contiguous columns aligned to 16 bytes, of any scale. `order` gets the columns'
+/// first positions. `pinned`, which may be empty, flags those that come first. Both are int32
+/// columns in any layout, and do not overlap.
+void factor_pivoted_blocked(const large::Schedule& schedule, const large::Reflectors& a,
+                            const large::Matrices& order, const large::Matrices& pinned,
+                            large::Scratch scratch);
+
+}  // namespace shoal::qr

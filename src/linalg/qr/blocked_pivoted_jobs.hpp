@@ -1,0 +1,56 @@
+// The kernels behind linalg/qr/blocked_pivoted.hpp, which take turns with the passes of
+// linalg/reduction/panel.hpp.
+#pragma once
+
+#include "linalg/reduction/jobs.hpp"
+
+namespace shoal::qr {
+
+/// What the search for pivots keeps from step to step.
+struct Pivoting {
+  static constexpr int max_registers = 80;
+  static constexpr int lanes = 256;
+
+  large::Matrices a;
+  large::Matrices order;
+  large::Matrices norms;   ///< of what is left of each column
+  large::Matrices kept;    ///< the share of its square that is left since it was last measured
+  large::Matrices pinned;  ///< how many columns are
+  large::Matrices pivot;   ///< of this step
+};
+
+/// Starts the order, and moves the pinned columns to the front. A block takes `lanes` rows, and
+/// the order is one more row.
+struct PinColumns : Pivoting {
+  large::Matrices flags;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// A block for each column.
+struct MeasureColumns : Pivoting {
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// Swaps the longest column with the completion's line, and brings it up to date.
+struct ChoosePivot : Pivoting {
+  reduction::Completion completion;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// Completes a row of R, and takes it from the norms.
+struct DowndateNorms : Pivoting {
+  reduction::Completion completion;
+  /// The panel's factors, with this step's columns.
+  large::Matrices left;
+  large::Matrices right;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+}  // namespace shoal::qr

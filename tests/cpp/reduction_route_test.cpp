@@ -1,0 +1,225 @@
+// The blocked reductions and the blocked pivoted QR, with narrow panels and small tiles.
+#include "derived.hpp"
+#include "linalg/large/moves.hpp"
+#include "linalg/qr/blocked_pivoted.hpp"
+#include "linalg/reduction/panel.hpp"
+#include "linalg/reduction/reduction.hpp"
+#include "support/direct.hpp"
+
+namespace shoal::test {
+namespace {
+
+using large::Matrices;
+using reduction::Form;
+
+constexpr large::Tuning tuning{.panel = 5, .triangle = 16, .reflectors = 16, .uses_blas = false};
+
+/// Matrices on the device, for steps that are no operation. Their columns are aligned, with NaN
+/// between them.
+class Bench {
+ public:
+  /// So many processors decide the number of tiles.
+  Bench(Device device, std::size_t batch, int processors)
+      : schedule{device, device_properties(device), static_cast<std::int64_t>(batch), tuning} {
+    schedule.properties.processors = processors;
+  }
+
+  Matrices add(Dtype dtype, int rows, int cols, const std::vector<Matrix>& entries = {}) {
+    batches_.emplace_back(schedule.device, OperandShape{"", dtype, 2, rows, cols}, schedule.batch,
+                          Order::columns, Placement{.padding = 4 - rows % 4});
+    if (!entries.empty()) batches_.back().write(entries);
+    return large::matrices_of(batches_.back().view(), dtype, rows, cols);
+  }
+
+  large::Scratch scratch(std::size_t bytes) {
+    const std::vector<unsigned char> nans(bytes * schedule.batch, 0xff);
+    DeviceBuffer& buffer = buffers_.emplace_back(schedule.device, nans.size());
+    buffer.upload(nans.data());
+    return {{buffer.data(), buffer.size()}, schedule.batch};
+  }
+
+  /// For each matrix, all that was added.
+  [[nodiscard]] std::vector<Result> read() const {
+    std::vector<Result> results(schedule.batch);
+    for (const DeviceBatch& batch : batches_) {
+      const std::vector<Matrix> matrices = batch.read();
+      for (std::size_t k = 0; k < results.size(); ++k) results[k].outputs.push_back(matrices[k]);
+    }
+    return results;
+  }
+
+  large::Schedule schedule;
+
+ private:
+  std::vector<DeviceBatch> batches_;
+  std::vector<DeviceBuffer> buffers_;
+};
+
+/// A shape, and the processors for each matrix.
+struct Size {
+  int rows;
+  int cols;
+  int processors;
+};
+
+class Reduction : public Derived {
+ protected:
+  /// The larger ones have several tiles each way, or several bands and strips in one.
+  static std::vector<Size> sizes(Dtype dtype, int extra_rows) {
+    const int band = reduction::Pass::band_bytes / static_cast<int>(size_of(dtype));
+    if (emulated()) return {{35 + extra_rows, 35, warp_width(GetParam()) == 32 ? 1 : 0}};
+    return {{1, 1, 1},
+            {2, 2, 1},
+            {3 + extra_rows, 3, 1},
+            {26, 26, 1},
+            {band + 11 + extra_rows, band + 11, 9},
+            {band + 6 + 8 * extra_rows, band + 6, 0}};
+  }
+
+  /// The emulated lanes take the type with the shortest bands, or the one with the longest packets.
+  static std::vector<Dtype> types() {
+    if (!emulated()) return {dtypes().begin(), dtypes().end()};
+    return {warp_width(GetParam()) == 32 ? Dtype::complex128 : Dtype::float32};
+  }
+
+  /// Those with a moderate peak, and one with subnormal columns beside it.
+  static std::vector<Matrix> inputs_of(Form form, Dtype dtype, const Size& size) {
+    const bool is_hermitian = form == Form::tridiagonal;
+    const Matrix random = random_matrix(size.rows, size.cols, dtype, 1);
+    std::vector inputs{is_hermitian ? hermitian(random) : random};
+    if (emulated()) return inputs;
+    inputs.push_back(
+        rounded(tabulate(size.rows, size.cols,
+                         [&](int i, int j) {
+                           return inputs[0](i, j) *
+                                  (i == j ? 1 : std::ldexp(1.0, -exponent_range(dtype) - 15));
+                         }),
+                dtype));
+    if (size.rows > 30) return inputs;
+    for (const auto& [name, a] : hard_spectral_matrices(
+             is_hermitian ? Operation::eigh : Operation::svd, size.rows, size.cols, dtype)) {
+      inputs.push_back(rounded(scaled(a, -peak_exponent(a)), dtype));
+    }
+    return inputs;
+  }
+
+  /// Gives the packed matrix, d, e, Q and P.
+  static void reduce(Bench& bench, Form form, Dtype dtype, const std::vector<Matrix>& inputs) {
+    const large::Schedule& schedule = bench.schedule;
+    const int m = inputs[0].rows;
+    const int n = inputs[0].cols;
+    const Matrices a = bench.add(dtype, m, n, inputs);
+    const Matrices d = bench.add(real_dtype(dtype), n, 1);
+    const Matrices e = bench.add(real_dtype(dtype), n - 1, 1);
+    const Matrices q = bench.add(dtype, m, n);
+    const Matrices p = bench.add(dtype, n, n);
+    const Matrices tau = bench.add(dtype, n - 1, 1);
+    const large::Scratch spare = bench.scratch(reflectors_scratch(tuning, dtype, n, m, n));
+    large::Reflectors right = reduction::lower_reflectors(a, tau);
+    if (form == Form::tridiagonal) {
+      reduction::tridiagonalize(schedule, a, d, e, tau,
+                                bench.scratch(reduction::tridiagonalize_scratch(tuning, dtype, n)));
+    } else if (form == Form::hessenberg) {
+      reduction::to_hessenberg(schedule, a, tau,
+                               bench.scratch(reduction::to_hessenberg_scratch(tuning, dtype, n)));
+    } else {
+      const Matrices tau_left = bench.add(dtype, n, 1);
+      reduction::bidiagonalize(
+          schedule, a, d, e, tau_left, tau,
+          bench.scratch(reduction::bidiagonalize_scratch(tuning, dtype, m, n)));
+      form_product(schedule, {a, tau_left}, q, spare);
+      right = reduction::right_reflectors(a, tau);
+    }
+    set_identity(schedule, p);
+    form_product(schedule, right, p.from(1, 1), spare);
+    if (form != Form::bidiagonal) copy(schedule, p, q);
+  }
+
+  static void expect_form(Form form, Dtype dtype, const Matrix& a,
+                          const std::vector<Matrix>& found) {
+    const Matrix& packed = found[0];
+    const Matrix middle = tabulate(a.cols, a.cols, [&](int i, int j) -> Number {
+      if (form == Form::hessenberg) return i <= j + 1 ? packed(i, j) : 0;
+      if (std::abs(i - j) > 1 || (form == Form::bidiagonal && i > j)) return 0;
+      const Number entry = found[i == j ? 1 : 2](std::min(i, j), 0);
+      if (form == Form::bidiagonal || i >= j) {
+        EXPECT_EQ(packed(i, j), entry);
+      }
+      return entry;
+    });
+    const Gauge gauge(a, dtype);
+    gauge.expect_small(gauge.a() * found[4] - found[3] * gauge.to_scale(middle), "A P - Q M");
+    gauge.expect_orthonormal(found[3], "Q");
+    if (form == Form::bidiagonal) gauge.expect_orthonormal(found[4], "P");
+  }
+
+  static void check(Form form) {
+    for (const Dtype dtype : types()) {
+      for (const Size& size : sizes(dtype, form == Form::bidiagonal ? 9 : 0)) {
+        const std::vector<Matrix> inputs = inputs_of(form, dtype, size);
+        Bench bench(GetParam().device, inputs.size(),
+                    size.processors * static_cast<int>(inputs.size()));
+        reduce(bench, form, dtype, inputs);
+        const std::vector<Result> results = bench.read();
+        for (std::size_t k = 0; k < inputs.size(); ++k) {
+          SCOPED_TRACE(testing::Message()
+                       << name(dtype) << " " << size.rows << "x" << size.cols << ", input " << k);
+          expect_form(form, dtype, inputs[k], results[k].outputs);
+        }
+      }
+    }
+  }
+
+  static void check_pivoted(Dtype dtype, const Size& size, bool pins) {
+    const Problem problem{
+        Operation::qr, dtype,     1,
+        size.rows,     size.cols, {.packed = true, .pivoting = true, .pinned = pins}};
+    std::vector<Case> cases =
+        size.rows <= 30 && !emulated() ? hard_cases(problem) : std::vector{random_case(problem, 1)};
+    // All of its columns cancel in the middle of a panel.
+    cases.push_back(random_case(problem, 2));
+    cases.back().inputs[0] = rounded(
+        random_matrix(size.rows, 2, dtype, 3) * random_matrix(2, size.cols, dtype, 4), dtype);
+    const auto inputs = [&](int k) {
+      std::vector<Matrix> all;
+      all.reserve(cases.size());
+      for (const Case& given : cases) all.push_back(given.inputs[k]);
+      return all;
+    };
+    Bench bench(GetParam().device, cases.size(), size.processors * static_cast<int>(cases.size()));
+    const large::Reflectors a{bench.add(dtype, size.rows, size.cols, inputs(0)),
+                              bench.add(dtype, std::min(size.rows, size.cols), 1)};
+    const Matrices order = bench.add(Dtype::int32, size.cols, 1);
+    const Matrices flags = pins ? bench.add(Dtype::int32, size.cols, 1, inputs(1)) : Matrices{};
+    qr::factor_pivoted_blocked(
+        bench.schedule, a, order, flags,
+        bench.scratch(qr::pivoted_scratch(tuning, dtype, size.rows, size.cols)));
+    std::vector<Result> results = bench.read();
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      SCOPED_TRACE(describe(problem) + ", " + cases[k].name);
+      results[k].outputs.resize(3);
+      expect_qr_result(problem, cases[k], results[k]);
+    }
+  }
+};
+
+TEST_P(Reduction, GivesTheTridiagonalForm) { check(Form::tridiagonal); }
+TEST_P(Reduction, GivesTheHessenbergForm) { check(Form::hessenberg); }
+TEST_P(Reduction, GivesTheBidiagonalForm) { check(Form::bidiagonal); }
+
+TEST_P(Reduction, PivotsOnTheLongestColumn) {
+  bool pins = warp_width(GetParam()) == 64;
+  for (const Dtype dtype : types()) {
+    for (const Size& size : sizes(dtype, 9)) {
+      check_pivoted(dtype, size, pins);
+      if (!emulated()) check_pivoted(dtype, {size.cols, size.rows, size.processors}, !pins);
+    }
+    pins = !pins;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Reduction, testing::ValuesIn(table_routes()),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace shoal::test
