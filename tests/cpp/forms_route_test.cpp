@@ -2,6 +2,7 @@
 #include <random>
 
 #include "derived.hpp"
+#include "linalg/tridiagonal_form/plan.hpp"
 
 namespace shoal::test {
 namespace {
@@ -188,12 +189,32 @@ TEST_P(DerivedTridiagonal, QuickReducesInGroupsAndBlocks) {
   }
 }
 
-TEST_P(DerivedTridiagonal, ReducesInTheWorkspace) {
+TEST_P(DerivedTridiagonal, TakesBlocksWhereTheChipIsTooSmall) {
   const auto room = static_cast<double>(device_properties(GetParam().device).on_chip_bytes);
   const auto n = static_cast<int>(std::sqrt(room / 16));
-  if (slow() && n > 100) GTEST_SKIP() << "the device with less shared memory runs this kernel";
+  if (emulated()) GTEST_SKIP() << "smaller matrices run these kernels";
   check(problem_of(n, Dtype::complex128, true),
-        {{"random", hermitian(random_matrix(n, Dtype::complex128, 1))}}, "in device memory");
+        {{"random", hermitian(random_matrix(n, Dtype::complex128, 1))}}, "blocked");
+}
+
+TEST_P(DerivedTridiagonal, QuickReducesInBlocksAtAnyScaleAndFailsAlone) {
+  for (const Dtype dtype : dtypes()) {
+    const int n = emulated() ? 5 : 37;
+    Problem problem = problem_of(n, dtype, is_complex(dtype));
+    const auto given = [&](int exponent) {
+      const Matrix a = scaled(hermitian(random_matrix(n, dtype, 1)), exponent);
+      return rounded(only_triangle(a, problem.options.upper), dtype);
+    };
+    std::vector inputs{given(0), given(exponent_range(dtype) - 6), given(-exponent_range(dtype))};
+    inputs[0](2, 2) = quiet_nan;
+    problem.batch = std::ssize(inputs);
+    const auto results =
+        run_on(tridiagonal_form::plan_blocked(problem, GetParam().device, {}), inputs,
+               {.input = Order::backwards, .padding = 1, .barely_aligned = true});
+    EXPECT_EQ(results[0].info, info_not_finite);
+    EXPECT_TRUE(std::ranges::all_of(results[0].outputs, is_all_nan));
+    for (const int k : {1, 2}) expect_form(problem, inputs[k], results[k]);
+  }
 }
 
 TEST_P(DerivedTridiagonal, HasTheSignsOfLapackAndFailsAlone) {

@@ -1,6 +1,7 @@
-// What the plan of the tridiagonal form hands to its kernel.
+// What the plan of the tridiagonal form hands to its kernels.
 #pragma once
 
+#include "linalg/large/screening_job.hpp"
 #include "platform/launch.hpp"
 
 namespace shoal::tridiagonal_form {
@@ -21,7 +22,6 @@ struct Job {
   int n = 0;
   TeamShape shape;
   Layout layout;
-  bool on_chip = true;  ///< else the arrays are in the workspace
 
   Input a;
   Output packed;
@@ -29,7 +29,24 @@ struct Job {
   Output coupling;
   Output tau;
   std::int32_t* info = nullptr;
-  std::byte* workspace = nullptr;
+};
+
+/// The last step for a matrix that does not fit on chip: the outputs, at the input's scale. It has
+/// a block for each square.
+struct Packing {
+  static constexpr int max_registers = 96;
+
+  large::Record record;
+  large::Matrices a;
+  large::Matrices reduced;
+  large::Matrices packed;
+  large::Matrices diagonal;
+  large::Matrices coupling;
+  large::Matrices tau;  ///< is there already
+  std::int32_t* info;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
 template <Target Where>

@@ -3,7 +3,10 @@
 #include "core/arena.hpp"
 #include "linalg/blocks/packets.hpp"
 #include "linalg/blocks/stages.hpp"
+#include "linalg/large/screening.hpp"
+#include "linalg/reduction/reduction.hpp"
 #include "linalg/spectral/tier.hpp"
+#include "linalg/thresholds.hpp"
 #include "linalg/tier_text.hpp"
 #include "linalg/tridiagonal_form/job.hpp"
 
@@ -34,8 +37,8 @@ TeamShape shape_of(const Job& job, const DeviceProperties& device) {
     const int lanes = lanes_for(job.n / 2, device.warp_width);
     return choose_team(device, lanes, job.layout.bytes, packet_bytes);
   }
-  return choose_team(device, lanes_for(std::int64_t{2} * job.n, max_block_size),
-                     job.on_chip ? job.layout.bytes : 0, packet_bytes);
+  return choose_team(device, lanes_for(std::int64_t{2} * job.n, max_block_size), job.layout.bytes,
+                     packet_bytes);
 }
 
 /// An operand with its rows and its columns in the opposite order.
@@ -46,10 +49,58 @@ Strided<Void> reversed(const Strided<Void>& batch, const OperandShape& shape) {
           batch.batch_stride, -batch.row_stride, -batch.col_stride};
 }
 
+/// LAPACK reduces an upper triangle from its last column, as the lower one of the reversal.
+Job bound(Job job, const Problem& problem, const Buffers& buffers) {
+  const auto shapes = output_shapes(problem);
+  const auto seen = [&](const auto& operand, int k) {
+    return problem.options.upper ? reversed(operand, shapes[k]) : operand;
+  };
+  job.a = seen(buffers.inputs[0], 0);
+  job.packed = seen(buffers.outputs[0], 0);
+  job.diagonal = seen(buffers.outputs[1], 1);
+  job.coupling = seen(buffers.outputs[2], 2);
+  job.tau = seen(buffers.outputs[3], 3);
+  job.info = buffers.info;
+  return job;
+}
+
+Packing take_packing(const Problem& problem, const Job& job, large::Scratch& scratch) {
+  const Dtype dtype = problem.dtype;
+  const std::int64_t n = problem.rows;
+  return {large::Record(scratch, dtype),
+          large::matrices_of(job.a, dtype, n, n),
+          scratch.take(dtype, n, n),
+          large::matrices_of(job.packed, dtype, n, n),
+          large::matrices_of(job.diagonal, real_dtype(dtype), n, 1),
+          large::matrices_of(job.coupling, real_dtype(dtype), n - 1, 1),
+          large::matrices_of(job.tau, dtype, n - 1, 1),
+          job.info};
+}
+
+std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
+  large::Scratch scratch;
+  take_packing(problem, {}, scratch);
+  return scratch.bytes() + reduction::tridiagonalize_scratch(tuning, problem.dtype, problem.rows);
+}
+
+void enqueue_blocked(const Problem& problem, const large::Schedule& schedule,
+                     const Buffers& buffers, large::Scratch scratch) {
+  const Packing job = take_packing(problem, bound({}, problem, buffers), scratch);
+  screen(schedule, job.a, large::Read::lower, job.reduced, job.record);
+  reduction::tridiagonalize(schedule, job.reduced, job.diagonal, job.coupling, job.tau, scratch);
+  schedule.launch(job, problem.dtype, squares_of(job.a));
+}
+
 }  // namespace
 
 std::size_t workspace_per_matrix(const Problem& problem) {
-  return spectral::has_workspace(problem, {}) ? layout_of(problem).bytes : 0;
+  return spectral::has_workspace(problem, {}) ? blocked_workspace(problem, blocked_tuning(problem))
+                                              : 0;
+}
+
+Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
+  return plan_of(problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
+                 std::bind_front(enqueue_blocked, problem));
 }
 
 Plan plan(const Problem& problem, Device device) {
@@ -60,29 +111,16 @@ Plan plan(const Problem& problem, Device device) {
   job.batch = problem.batch;
   job.n = static_cast<int>(problem.rows);
   job.layout = layout_of(problem);
-  job.on_chip = fits(properties, job.layout.bytes);
-  if (!job.on_chip && workspace == 0) fail_to_fit(problem, properties);
+  if (!fits(properties, job.layout.bytes)) {
+    if (workspace == 0) fail_to_fit(problem, properties);
+    return plan_blocked(problem, device, blocked_tuning(problem));
+  }
   job.shape = shape_of(job, properties);
 
-  const auto enqueue = [job, device, upper = problem.options.upper,
-                        shapes = output_shapes(problem)](const Buffers& buffers, Workspace scratch,
-                                                         Stream stream) {
-    // LAPACK reduces an upper triangle from its last column, as the lower one of the reversal.
-    const auto seen = [&](const auto& operand, int k) {
-      return upper ? reversed(operand, shapes[k]) : operand;
-    };
-    Job bound = job;
-    bound.a = seen(buffers.inputs[0], 0);
-    bound.packed = seen(buffers.outputs[0], 0);
-    bound.diagonal = seen(buffers.outputs[1], 1);
-    bound.coupling = seen(buffers.outputs[2], 2);
-    bound.tau = seen(buffers.outputs[3], 3);
-    bound.info = buffers.info;
-    bound.workspace = static_cast<std::byte*>(scratch.data);
-    launch_on<Kernels>(device, bound, stream);
+  const auto enqueue = [=](const Buffers& buffers, Workspace, Stream stream) {
+    launch_on<Kernels>(device, bound(job, problem, buffers), stream);
   };
-  const std::string kernel = describe_team(job.shape.lanes, device.platform) +
-                             (job.on_chip ? "reflectors on chip" : "reflectors in device memory");
+  const std::string kernel = describe_team(job.shape.lanes, device.platform) + "reflectors on chip";
   return {problem, device, Backend::native, kernel, workspace * problem.batch, true, enqueue};
 }
 

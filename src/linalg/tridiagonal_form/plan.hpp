@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "linalg/large/tuning.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::tridiagonal_form {
@@ -11,5 +12,8 @@ std::size_t workspace_per_matrix(const Problem& problem);
 
 /// The native route.
 Plan plan(const Problem& problem, Device device);
+
+/// The part of it for a matrix that does not fit on chip.
+Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
 
 }  // namespace shoal::tridiagonal_form

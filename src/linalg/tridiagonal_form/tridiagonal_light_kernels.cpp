@@ -3,13 +3,14 @@
 #include "linalg/blocks/spread.hpp"
 #include "linalg/blocks/staging.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
+#include "linalg/large/kernel.hpp"
+#include "linalg/large/squares.hpp"
 #include "linalg/tridiagonal_form/job.hpp"
 
 namespace shoal::tridiagonal_form {
 namespace {
 
-/// With Memory::device the arrays may be anywhere.
-template <class T, Memory Where>
+template <class T>
 struct Reduction {
   using R = Real<T>;
   static constexpr int max_registers = 128;
@@ -20,8 +21,7 @@ struct Reduction {
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* memory) const {
     const int n = job.n;
     const Layout& layout = job.layout;
-    if (Where == Memory::device && !job.on_chip) memory = job.workspace + item * layout.bytes;
-    const MatrixView<T, Where> a{reinterpret_cast<T*>(memory), layout.stride};
+    const MatrixView<T, Memory::on_chip> a{reinterpret_cast<T*>(memory), layout.stride};
     T* const tau = reinterpret_cast<T*>(memory + layout.tau);
     R* const diagonal = reinterpret_cast<R*>(memory + layout.bands);
     R* const coupling = diagonal + n;
@@ -60,13 +60,33 @@ struct Reduction {
 
 }  // namespace
 
+template <class T, class Team>
+SHOAL_DEVICE void Packing::run(const Team& team, std::int64_t item, int part,
+                               std::byte* on_chip) const {
+  const bool finite = record.info(item) == info_ok;
+  const auto unscale = power_of_two<Real<T>>(record.exponent[item]);
+  const auto given = a.reader<T>(item);
+  const StridedView<T> found = reduced.view<T>(item);
+  const large::Square<T, Team> square(team, part, on_chip, a.rows, a.cols);
+  square.load(false, [&](int i, int j) { return i < j ? given(i, j) : found(i, j); });
+  square.store(packed.by_rows(), [&](int i, int j, T entry) {
+    if (i == j || i == j + 1) entry = entry * unscale;
+    if (!finite) entry = not_a_number<T>();
+    packed.view<T>(item)(i, j) = entry;
+    if (i == j) diagonal.view<Real<T>>(item)(j, 0) = real(entry);
+    if (i == j + 1) coupling.view<Real<T>>(item)(j, 0) = real(entry);
+    if (i == j + 1 && !finite) tau.view<T>(item)(j, 0) = entry;
+  });
+  if (part == 0 && team.rank() == 0 && info != nullptr) info[item] = record.info(item);
+}
+
 template <Target Where>
 void Kernels<Where>::launch(const Job& job, Queue queue) {
   with_scalar(job.dtype, [&]<class T>() {
     if (Where == Target::cpu || job.shape.kind == TeamKind::block) {
-      for_each_block(Reduction<T, Memory::device>{job}, job.batch, job.shape, queue);
+      for_each_block(Reduction<T>{job}, job.batch, job.shape, queue);
     } else if constexpr (Where == Target::gpu) {
-      for_each_group(Reduction<T, Memory::on_chip>{job}, job.batch, job.shape, queue);
+      for_each_group(Reduction<T>{job}, job.batch, job.shape, queue);
     }
   });
 }
@@ -74,3 +94,5 @@ void Kernels<Where>::launch(const Job& job, Queue queue) {
 template struct Kernels<this_target>;
 
 }  // namespace shoal::tridiagonal_form
+
+template struct shoal::large::Launcher<shoal::this_target, shoal::tridiagonal_form::Packing>;
