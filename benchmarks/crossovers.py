@@ -1,11 +1,6 @@
 """Writes the table by which `auto` chooses between shoal and the vendor on an NVIDIA GPU.
 
-    shoal bench --backend native --peers vendor --within 50 --unchecked \\
-        --ops eig eigh svd qr lu cholesky solve_triangular --rhs 1 n \\
-        --dtypes float32 float64 complex64 complex128 --sweep 160 256 512 1024 2048 \\
-        --batch 1 4 16 64 --shapes 4096x4096 {1,4,16,64}x{2048,32768}x64
-    python benchmarks/crossovers.py shoal-bench.json > src/linalg/routes/crossovers.cpp
-
+It reads reports of `shoal bench --backend native --peers vendor`: docs/cli.md has the command.
 Several reports may be given. Where they share a case, the last counts.
 """
 

@@ -2,15 +2,26 @@
 
 import argparse
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import shoal
+from shoal import _native, _planning
 from shoal.cli.terminal import format_bytes, show, table
+
+_OPERATIONS = ("eig", "eigh", "svd", "qr", "lu_factor", "cholesky")
+_BATCHES_AND_ORDERS = ((4096, 8), (256, 128), (16, 512), (1, 512), (4, 2048), (1, 2048))
 
 
 def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
-    text = "show the devices, built back ends and libraries"
+    text = "show the devices, built back ends and libraries, and the routes that auto takes"
     add_parser("info", help=text, description=text).set_defaults(run=_run)
+
+
+def _choices(device: str, operation: str) -> Iterator[str]:
+    function, place = _planning.Function(operation, operation), _native.parse_device(device)
+    route = _planning.choose_route(function, "auto")
+    for batch, n in _BATCHES_AND_ORDERS:
+        yield _planning.plan(function, route, "float64", batch, [(n, n)], place)[0].route
 
 
 def _run(_: argparse.Namespace) -> None:
@@ -31,3 +42,8 @@ def _run(_: argparse.Namespace) -> None:
         "",
         table(("library", "state", "detail"), libraries),
     )
+    shapes = [f"{batch}x{n}x{n}" for batch, n in _BATCHES_AND_ORDERS]
+    # Every GPU of a platform goes by the same table.
+    for device in (d.device for d in system.devices if _native.parse_device(d.device).ordinal == 0):
+        rows = ([operation, *_choices(device, operation)] for operation in _OPERATIONS)
+        show("", table([f"auto on {device}, float64", *shapes], rows))

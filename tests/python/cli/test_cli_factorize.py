@@ -231,3 +231,5 @@ def test_info_shows_everything_that_the_library_reports(cli_process):
         assert backend.detail[:60] in outcome.out
     for library in system.libraries:
         assert outcome.field(library.name).startswith("found" if library.found else "not found")
+    on_the_cpu = outcome.out.partition("auto on cpu, float64")[2].partition("\neigh ")[2]
+    assert on_the_cpu.split()[:2] == ["native", "vendor"]
