@@ -6,16 +6,20 @@
 //
 // A tier is a method and a number of lanes: j1 Jacobi, i8 QR iteration, c64 divide and conquer on
 // chip, d256 the same in device memory. With q128 appended, 128 lanes reduce by QR first, and with
-// k32 after that in chunks of 32 KB. `table` is the one in use. Each line has the shorter of two
-// times of each, in ms. tiers.hpp says how a shape is written.
+// k32 after that in chunks of 32 KB. b64 is the blocked route with leaves of 64, and b64q the same
+// after QR. `whole` is the table's without blocks, and `table` the one in use. Each line has the
+// shorter of two times of each, in ms. tiers.hpp says how a shape is written.
 #include <algorithm>
 #include <cstdio>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "linalg/eigh/blocked.hpp"
 #include "linalg/eigh/plan.hpp"
 #include "linalg/spectral/tier.hpp"
+#include "linalg/svd/blocked.hpp"
 #include "linalg/svd/plan.hpp"
 #include "tiers.hpp"
 
@@ -29,7 +33,8 @@ std::vector<std::string> likely_tiers(std::int64_t n) {
   if (n <= 24) return split("i2,i4,i8,i16,c32");
   if (n <= 48) return split("i8,i16,i32,c32,c64,c96,c128");
   if (n <= 80) return split("c32,c64,c96,c128,c192,c256");
-  return split("c96,c128,c256,c384,c512,d256,d512");
+  if (n <= 128) return split("c96,c128,c256,c384,c512,d256,d512");
+  return split("whole,b64");
 }
 
 SpectralTuning tuning_named(const std::string& tier) {
@@ -44,24 +49,38 @@ SpectralTuning tuning_named(const std::string& tier) {
   return tuning;
 }
 
-/// Leaves out the tiers that the device cannot give this shape.
+/// Nothing for a tier that the device cannot give this shape.
+std::optional<Plan> plan_named(const std::string& tier, const Problem& problem, Device device) {
+  const bool is_svd = problem.operation == Operation::svd;
+  if (tier == "table") return (is_svd ? svd::plan : eigh::plan)(problem, device);
+  if (tier[0] == 'b') {
+    spectral::BlockedTuning tuning = spectral::blocked_tuning(problem);
+    tuning.leaf = std::stoi(tier.substr(1));
+    tuning.qr_first = tier.ends_with('q');
+    return (is_svd ? svd::plan_blocked : eigh::plan_blocked)(problem, device, tuning);
+  }
+  const SpectralTuning tuning =
+      tier == "whole" ? spectral_tuning(problem, device.platform) : tuning_named(tier);
+  Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning);
+  if (tier != "whole" &&
+      plan.kernel != spectral::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
+    return std::nullopt;
+  }
+  return plan;
+}
+
 void time_tiers(const std::string& operation, Problem problem, Device device,
                 const std::vector<std::string>& tiers) {
   if (std::ranges::count(split("eigh,eigvalsh,svd,svdvals"), operation) == 0) {
     throw std::invalid_argument("there is no operation " + operation);
   }
-  const bool is_svd = operation.starts_with("svd");
-  problem.operation = is_svd ? Operation::svd : Operation::eigh;
+  problem.operation = operation.starts_with("svd") ? Operation::svd : Operation::eigh;
   problem.options.vectors = operation == name(problem.operation);
   const bench::Timer timer(problem, device);
   for (const std::string& tier :
        tiers.empty() ? likely_tiers(std::min(problem.rows, problem.cols)) : tiers) {
-    const SpectralTuning tuning =
-        tier == "table" ? spectral_tuning(problem, device.platform) : tuning_named(tier);
-    const Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning);
-    if (tier == "table" ||
-        plan.kernel == spectral::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
-      std::printf("  %s %.3f", tier.c_str(), timer.milliseconds(plan));
+    if (const auto plan = plan_named(tier, problem, device)) {
+      std::printf("  %s %.3f", tier.c_str(), timer.milliseconds(*plan));
     }
   }
 }

@@ -7,7 +7,7 @@
 
 #include "support/checks.hpp"
 #include "support/inputs.hpp"
-#include "support/routes.hpp"
+#include "support/spectral_routes.hpp"
 
 namespace shoal::test {
 namespace {
@@ -247,10 +247,8 @@ TEST_P(Spectral, KeepsAFailureToItsMatrix) {
 }
 
 TEST_P(Spectral, ReportsAMatrixThatDoesNotConvergeInTime) {
-  Route route = GetParam();
-  if (!route.spectral_tuning) GTEST_SKIP() << "this route's cap cannot be lowered";
-  // Jacobi takes a sweep to see that a matrix is diagonal.
-  route.spectral_tuning->step_limit = route.spectral_tuning->method == Method::jacobi ? 1 : 0;
+  const std::optional<Route> route = without_iterations(GetParam());
+  if (!route) GTEST_SKIP() << "this route's cap cannot be lowered";
   for (Problem problem : few_problems(6)) {
     const NamedMatrix hard = random_case(problem, 1);
     const NamedMatrix easy{"identity",
@@ -258,7 +256,7 @@ TEST_P(Spectral, ReportsAMatrixThatDoesNotConvergeInTime) {
     for (const Options& options : {other_option(), Options{.vectors = false}}) {
       problem.options = options;
       SCOPED_TRACE(describe(problem));
-      const auto results = solve(problem, {hard, easy}, {.fill = 0}, route);
+      const auto results = solve(problem, {hard, easy}, {.fill = 0}, *route);
       expect_failure(problem, results[0], info_no_convergence);
       expect_solution(problem, easy.matrix, results[1]);
     }

@@ -1,6 +1,9 @@
 #include "linalg/eigh/plan.hpp"
 
+#include <algorithm>
+
 #include "core/views.hpp"
+#include "linalg/eigh/blocked.hpp"
 #include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
 #include "platform/dispatch.hpp"
@@ -14,7 +17,11 @@ std::size_t workspace_needed(const Problem& problem, const SpectralTuning& tunin
 
 }  // namespace
 
-std::size_t workspace_per_matrix(const Problem& problem) { return workspace_needed(problem, {}); }
+std::size_t workspace_per_matrix(const Problem& problem) {
+  const std::size_t bytes = workspace_needed(problem, {});
+  if (!spectral::may_take_blocks(problem)) return bytes;
+  return std::max(bytes, blocked_workspace(problem, spectral::blocked_tuning(problem)));
+}
 
 Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning) {
   const DeviceProperties properties = device_properties(device);
@@ -44,7 +51,11 @@ Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tu
 }
 
 Plan plan(const Problem& problem, Device device) {
-  return plan_native(problem, device, spectral_tuning(problem, device.platform));
+  Plan plan = spectral::blocks_are_faster(problem, device)
+                  ? plan_blocked(problem, device, spectral::blocked_tuning(problem))
+                  : plan_native(problem, device, spectral_tuning(problem, device.platform));
+  plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;
+  return plan;
 }
 
 }  // namespace shoal::eigh

@@ -23,18 +23,22 @@ SHOAL_DEVICE R joint_size(const MergeArrays<R>& arrays, const Span& span) {
 }
 
 /// Puts column j in its place among the poles of its node, in units that bring the node near 1.
-template <Form Kind, class R>
-SHOAL_DEVICE void place_pole(const MergeArrays<R>& arrays, const Span& span, int j) {
+template <Form Kind, class Lanes, class R>
+SHOAL_DEVICE void place_pole(const Lanes& lanes, const MergeArrays<R>& arrays, const Span& span,
+                             int j) {
   const R* const values = arrays.values();
   const R value = values[j];
   R peak = joint_size<Kind>(arrays, span);
-  int place = span.begin;
+  int place = 0;
   SHOAL_UNROLL(4)
-  for (int i = span.begin; i < span.end - null_columns(Kind); ++i) {
+  for (int i = span.begin + lanes.rank(); i < span.end - null_columns(Kind); i += lanes.size()) {
     const R other = values[i];
     peak = larger(peak, std::fabs(other));
     place += other < value || (other == value && i < j) ? 1 : 0;
   }
+  place = span.begin + team_sum(lanes, place);
+  peak = team_max(lanes, peak);
+  if (lanes.rank() != 0) return;
   const R scale = unit_scale(peak);
 
   const bool left = j < span.middle;
@@ -51,10 +55,10 @@ SHOAL_DEVICE void place_pole(const MergeArrays<R>& arrays, const Span& span, int
 }
 
 /// Scans the sorted poles of one node, on one lane.
-template <Form Kind, class R>
+template <Form Kind, class R, class Arrays = MergeArrays<R>>
 class Deflator {
  public:
-  SHOAL_DEVICE Deflator(const MergeArrays<R>& arrays, const Span& span)
+  SHOAL_DEVICE Deflator(const Arrays& arrays, const Span& span)
       : arrays_(arrays),
         span_(span),
         merge_{arrays.merges()[span.begin].unscale, 0, span.end, 0, 0},
@@ -149,7 +153,7 @@ class Deflator {
         rotation, static_cast<std::uint16_t>(kept), static_cast<std::uint16_t>(deflated)};
   }
 
-  const MergeArrays<R>& arrays_;
+  const Arrays& arrays_;
   Span span_;
   Merge<R> merge_;
   R scale_;

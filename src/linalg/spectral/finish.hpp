@@ -6,20 +6,27 @@
 
 namespace shoal::spectral {
 
-/// order[k] becomes the index of the k-th value: the k-th smallest, or the k-th largest in size.
-/// It is a permutation even if some are NaN.
-template <bool BySize, class Team, class R, class Index>
-SHOAL_DEVICE void find_order(const Team& team, const R* values, int n, Index* order) {
+/// How many values come before value j: smaller ones, or those larger in size. No two have the same
+/// place, even if some are NaN.
+template <bool BySize, class Lanes, class R>
+SHOAL_DEVICE int place_in_order(const Lanes& lanes, const R* values, int n, int j) {
   const auto key = [&](int i) {
     const R value = BySize ? -std::fabs(values[i]) : values[i];
     return std::fmin(value, Limits<R>::largest);
   };
+  const R own = key(j);
+  int place = 0;
+  SHOAL_UNROLL(4)
+  for (int i = lanes.rank(); i < n; i += lanes.size())
+    place += key(i) < own || (key(i) == own && i < j) ? 1 : 0;
+  return team_sum(lanes, place);
+}
+
+/// order[k] becomes the index of the k-th value.
+template <bool BySize, class Team, class R, class Index>
+SHOAL_DEVICE void find_order(const Team& team, const R* values, int n, Index* order) {
   for_lanes(team, 0, n, [&](int j) {
-    const R own = key(j);
-    int place = 0;
-    SHOAL_UNROLL(4)
-    for (int i = 0; i < n; ++i) place += key(i) < own || (key(i) == own && i < j) ? 1 : 0;
-    order[place] = static_cast<Index>(j);
+    order[place_in_order<BySize>(LaneTeam{}, values, n, j)] = static_cast<Index>(j);
   });
 }
 

@@ -16,17 +16,29 @@ struct Span {
   int end;
 };
 
-/// The node at `depth` that holds a leaf.
-SHOAL_DEVICE Span span_of(int leaf, int leaves, int depth) {
+/// The node at `depth` that `goes_left(span, level)` leads to from the root.
+template <class GoesLeft>
+SHOAL_DEVICE Span descend(int leaves, int depth, const GoesLeft& goes_left) {
   Span span{0, (leaves + 1) >> 1, leaves};
   SHOAL_UNROLL(1)
   for (int level = 0; level < depth; ++level) {
-    const bool left = leaf < span.middle;
+    const bool left = goes_left(span, level);
     span.begin = left ? span.begin : span.middle;
     span.end = left ? span.middle : span.end;
     span.middle = (span.begin + span.end + 1) >> 1;
   }
   return span;
+}
+
+/// The one that holds a leaf.
+SHOAL_DEVICE Span span_of(int leaf, int leaves, int depth) {
+  return descend(leaves, depth, [=](const Span& span, int) { return leaf < span.middle; });
+}
+
+/// The k-th from the left.
+SHOAL_DEVICE Span nth_span(int k, int leaves, int depth) {
+  return descend(leaves, depth,
+                 [=](const Span&, int level) { return (k >> (depth - 1 - level) & 1) == 0; });
 }
 
 /// A vector's first and last entry within its node: all that a merge needs to know of it.
@@ -60,7 +72,9 @@ class MergeArrays {
   static constexpr int bytes_per_index =
       12 * sizeof(R) + sizeof(Deflation<R>) + sizeof(Merge<R>) + 2 * sizeof(int);
 
-  SHOAL_DEVICE MergeArrays(std::byte* memory, int n) : memory_(memory), n_(n) {}
+  /// Indices count from `first`.
+  SHOAL_DEVICE MergeArrays(std::byte* memory, int n, int first = 0)
+      : memory_(memory), n_(n), first_(first) {}
 
   // By column.
   [[nodiscard]] SHOAL_DEVICE Ends<R>* ends() const { return array<Ends<R>>(0); }
@@ -84,6 +98,8 @@ class MergeArrays {
 
   /// The first leaf of the node that holds an index.
   [[nodiscard]] SHOAL_DEVICE int* nodes() const { return array<int>(integers + sizeof(int)); }
+  /// In its place where many blocks share a merge: the pole of a column, or -1 if it has deflated.
+  [[nodiscard]] SHOAL_DEVICE int* poles_of_columns() const { return nodes(); }
 
  private:
   static constexpr int word = sizeof(R);
@@ -92,11 +108,12 @@ class MergeArrays {
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V* array(int bytes_before) const {
     const int offset = bytes_before * n_;
-    return reinterpret_cast<V*>(&memory_[offset]);
+    return reinterpret_cast<V*>(&memory_[offset]) + first_;
   }
 
   std::byte* memory_;
   int n_;
+  int first_;
 };
 
 }  // namespace shoal::spectral

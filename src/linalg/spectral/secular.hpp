@@ -39,8 +39,8 @@ SHOAL_DEVICE R distance(R pole, const Root<R>& root) {
 /// Part of the secular function at a point, with lengths in some unit.
 template <class R>
 struct SecularSums {
-  R value = 1;
-  R magnitude = 1;  ///< the sum of the terms' sizes
+  R value;
+  R magnitude;  ///< the sum of the terms' sizes
   R slope = 0;
   R curvature = 0;  ///< half the second derivative
 
@@ -68,10 +68,11 @@ SHOAL_DEVICE R model_root(const SecularSums<R>& g, R weight, R from) {
 }
 
 /// The root above pole `index` of `count` in ascending order. A pole's w_i is the size of its
-/// weight, and `total` is their sum. Returns false if `step_limit` steps do not find it.
-template <Form Kind, class R>
-SHOAL_DEVICE bool find_root(const Pole<R>* poles, int count, int index, R total, int step_limit,
-                            Root<R>& root) {
+/// weight, and `total` is their sum. Returns false if `step_limit` steps do not find it. The lanes
+/// share out the sums, and all get the root.
+template <Form Kind, class Lanes, class R>
+SHOAL_DEVICE bool find_root(const Lanes& lanes, const Pole<R>* poles, int count, int index, R total,
+                            int step_limit, Root<R>& root) {
   constexpr R epsilon = Limits<R>::epsilon;
   // Over this part of the way to the next pole, the model is right to rounding.
   constexpr R short_step = Limits<R>::single ? 0x1p-8 : 0x1p-18;
@@ -94,15 +95,18 @@ SHOAL_DEVICE bool find_root(const Pole<R>* poles, int count, int index, R total,
   while (found == 0 && steps_left > 0) {
     const R unit = last ? behind + x : smaller(behind + x, width - x);
     root.offset = side * x;
-    SecularSums<R> sums;
+    const auto one = static_cast<R>(lanes.rank() == 0);
+    SecularSums<R> sums{one, one};
     SHOAL_UNROLL(4)
-    for (int i = 0; i < count; ++i) {
+    for (int i = lanes.rank(); i < count; i += lanes.size()) {
       const Pole<R> pole = poles[i];
       R inverse = quick_reciprocal(distance<Kind>(pole.at, root));
       const auto beyond = static_cast<unsigned>(i - index);
       if (beyond < left_out) inverse = 0;
       sums.add(std::fabs(pole.weight) * inverse, unit * inverse);
     }
+    sums = {team_sum(lanes, sums.value), team_sum(lanes, sums.magnitude),
+            team_sum(lanes, sums.slope), team_sum(lanes, sums.curvature)};
     const R over_unit = quick_reciprocal(unit);
     if (left_out == 2) {
       R other = std::fabs(poles[index + 1].weight);

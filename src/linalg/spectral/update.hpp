@@ -19,12 +19,24 @@ struct Basis {
   Packet<typename View::Scalar>* strip;
 };
 
+/// The first rotation of a bidiagonal merge is of null vectors, which only the right side has.
+SHOAL_INLINE constexpr int skipped_rotations(Form kind, bool left) {
+  return static_cast<int>(kind == Form::bidiagonal && left);
+}
+
+/// The entry at a pole, which may be the `first`, of a root's vector. It is yet to have its gain.
+template <Form Kind, class R>
+SHOAL_DEVICE R vector_entry(const Pole<R>& pole, bool first, const Root<R>& root, bool left) {
+  const R entry = pole.weight * quick_reciprocal(distance<Kind>(pole.at, root));
+  if (Kind == Form::bidiagonal && left) return first ? -1 : entry * pole.at;
+  return entry;
+}
+
 template <Form Kind, class Team, class View, class R>
 SHOAL_DEVICE void apply_deflations(const Team& team, const MergeArrays<R>& arrays, int n,
                                    const Basis<View>& basis) {
   using T = typename View::Scalar;
-  // The first rotation of a bidiagonal merge is of null vectors, which only the right side has.
-  const int skipped = Kind == Form::bidiagonal && basis.left ? 1 : 0;
+  const int skipped = skipped_rotations(Kind, basis.left);
   for_lanes(team, 0, basis.rows, [&](int row) {
     SHOAL_UNROLL(1)
     for (int node = 0; node < n; node = arrays.merges()[node].end) {
@@ -52,9 +64,7 @@ SHOAL_DEVICE void combine_columns(const MergeArrays<R>& arrays, const Basis<View
   SHOAL_UNROLL(2)
   for (int i = node; i < end; ++i) {
     const Pole<R> pole = arrays.poles()[i];
-    R entry = pole.weight * quick_reciprocal(distance<Kind>(pole.at, root));
-    if (Kind == Form::bidiagonal && basis.left) entry = i == node ? -1 : entry * pole.at;
-    entry *= gain;
+    const R entry = vector_entry<Kind>(pole, i == node, root, basis.left) * gain;
     const Packet<T>* const column = packets(basis.matrix.column(arrays.columns()[i])) + first;
     unrolled<Width>([&](int u) {
       if (u < count) sums[u] = add_multiple(entry, Packet<T>{column[u]}, sums[u]);

@@ -7,6 +7,7 @@
 #include "core/views.hpp"
 #include "linalg/spectral/kernels.hpp"
 #include "linalg/spectral/tier.hpp"
+#include "linalg/svd/blocked.hpp"
 #include "linalg/svd/tall_plan.hpp"
 #include "platform/dispatch.hpp"
 
@@ -108,7 +109,9 @@ void launch_stages(const Stages& stages, const spectral::Job& whole, std::int64_
 }  // namespace
 
 std::size_t workspace_per_matrix(const Problem& problem) {
-  return workspace_needed(not_wide(problem), {});
+  const std::size_t bytes = workspace_needed(not_wide(problem), {});
+  if (!spectral::may_take_blocks(problem)) return bytes;
+  return std::max(bytes, blocked_workspace(problem, spectral::blocked_tuning(problem)));
 }
 
 Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning) {
@@ -127,7 +130,11 @@ Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tu
 }
 
 Plan plan(const Problem& problem, Device device) {
-  return plan_native(problem, device, spectral_tuning(problem, device.platform));
+  Plan plan = spectral::blocks_are_faster(problem, device)
+                  ? plan_blocked(problem, device, spectral::blocked_tuning(problem))
+                  : plan_native(problem, device, spectral_tuning(problem, device.platform));
+  plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;
+  return plan;
 }
 
 }  // namespace shoal::svd

@@ -13,7 +13,7 @@ std::size_t workspace_per_matrix(const Problem& problem);
 /// The native route.
 Plan plan(const Problem& problem, Device device);
 
-/// The native route with other thresholds than the table's, for tests and for tuning.
+/// The tiers without blocks, with other thresholds than the table's for tests and for tuning.
 Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning);
 
 }  // namespace shoal::svd

@@ -1,10 +1,28 @@
 // The tiers of eigh and svd.
+#include "support/spectral_routes.hpp"
+
 #include <algorithm>
 
-#include "support/routes.hpp"
+#include "linalg/eigh/blocked.hpp"
+#include "linalg/svd/blocked.hpp"
 
 namespace shoal::test {
 namespace {
+
+/// A matrix of order 9 has two levels of merges, of which the upper is not scanned on chip.
+spectral::BlockedTuning finest_blocks() {
+  return {.blocks = {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false},
+          .leaf = 4,
+          .leaf_lanes = 1,
+          .on_chip_limit = 179};
+}
+
+void cut(Route& route, const spectral::BlockedTuning& tuning) {
+  const auto plan = route.operation == Operation::eigh ? eigh::plan_blocked : svd::plan_blocked;
+  route.blocked = [=](const Problem& problem, Device device) {
+    return plan(problem, device, tuning);
+  };
+}
 
 void add_tiers(std::vector<Route>& list, const Route& table) {
   const auto add = [&](const std::string& name) -> Route& {
@@ -43,9 +61,29 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     force("qr_on_chip", Method::divide_on_chip, on_cpu ? 1 : warp + 64, true);
     force("qr_in_memory", Method::divide_in_memory, warp, true).on_chip_limit = 0;
   }
+  cut(add("blocked_finely"), finest_blocks());
+  if (table.operation == Operation::svd || !emulated()) {
+    cut(add("blocked"), {.blocks = {.panel = 16, .triangle = 16, .reflectors = 12},
+                         .leaf = 20,
+                         .leaf_lanes = 1,
+                         .qr_first = true});
+  }
 }
 
 }  // namespace
+
+std::optional<Route> without_iterations(Route route) {
+  if (route.blocked) {
+    spectral::BlockedTuning tuning = finest_blocks();
+    tuning.step_limit = 0;
+    cut(route, tuning);
+    return route;
+  }
+  if (!route.spectral_tuning) return std::nullopt;
+  // Jacobi takes a sweep to see that a matrix is diagonal.
+  route.spectral_tuning->step_limit = route.spectral_tuning->method == Method::jacobi ? 1 : 0;
+  return route;
+}
 
 std::vector<Route> spectral_routes(Operation operation) {
   std::vector<Route> list;
