@@ -88,6 +88,4 @@ Plan plan(const Problem& problem, Device device) {
   return whole;
 }
 
-Plan plan_lapack(const Problem& problem) { return generalized::plan(problem, {}); }
-
 }  // namespace shoal::generalized

@@ -12,6 +12,4 @@ std::size_t workspace_per_matrix(const Problem& problem);
 /// Each stage takes the route that the problem's backend gives it.
 Plan plan(const Problem& problem, Device device);
 
-Plan plan_lapack(const Problem& problem);
-
 }  // namespace shoal::generalized

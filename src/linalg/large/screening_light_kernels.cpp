@@ -6,7 +6,6 @@
 #include "linalg/spectral/finish.hpp"
 
 namespace shoal::large {
-namespace {
 
 SHOAL_DEVICE bool is_read(Read read, int i, int j) {
   return read == Read::all || (read == Read::lower ? i >= j : i <= j);
@@ -22,6 +21,8 @@ SHOAL_DEVICE auto entries_of(const Screen& screen, std::int64_t item) {
     return direct ? entry : conj(entry);
   };
 }
+
+namespace {
 
 SHOAL_DEVICE int origin_of(const Matrices& order, std::int64_t item, int k) {
   return k < order.rows ? order.view<std::int32_t>(item)(k, 0) : k;

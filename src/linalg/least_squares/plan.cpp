@@ -115,6 +115,4 @@ Plan plan(const Problem& problem, Device device) {
   return whole;
 }
 
-Plan plan_lapack(const Problem& problem) { return least_squares::plan(problem, {}); }
-
 }  // namespace shoal::least_squares
