@@ -28,7 +28,7 @@ class Magma : public testing::TestWithParam<Dtype> {
   void TearDown() override { unsetenv("MOCK_MAGMA_FAULT"); }
 
   /// The real library works on the GPU only past a few panels.
-  static int large_order() { return mocked ? (emulated() ? 6 : 35) : 150; }
+  static int large_order() { return mocked ? 9 : 150; }
 
   static Problem eig(int n, const Options& options = {}) {
     return {Operation::eig, GetParam(), 1, n, n, options};

@@ -67,7 +67,7 @@ void magma_version(int* major, int* minor, int* micro) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define ROUTINES(r, c, R, C)                                                                    \
+#define SHOAL_ROUTINES(r, c, R, C)                                                              \
   int magma_##r##geev(int left, int right, int n, R* a, int lda, R* re, R* im, R* vl, int ldvl, \
                       R* vr, int ldvr, R* work, int size, int* info) {                          \
     call(#r "geev_", job(left), job(right), &n, a, &lda, re, im, vl, &ldvl, vr, &ldvr, work,    \
@@ -98,7 +98,7 @@ void magma_version(int* major, int* minor, int* micro) {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-ROUTINES(s, c, float, std::complex<float>)
-ROUTINES(d, z, double, std::complex<double>)
+SHOAL_ROUTINES(s, c, float, std::complex<float>)
+SHOAL_ROUTINES(d, z, double, std::complex<double>)
 }
 #pragma GCC visibility pop
