@@ -4,7 +4,7 @@
 // with positive imaginary part has its real and imaginary parts in its block's two columns.
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
+#include "linalg/eig/diagonal_solver.hpp"
 
 namespace shoal::eig {
 
@@ -30,8 +30,17 @@ SHOAL_DEVICE auto imaginary_part(const View& t, int n, int j) {
   return is_second ? -size : size;
 }
 
-/// One eigenvector in the making, by one lane. Its entries stay below about 2^max_growth, and one
-/// of them is at least about 1.
+/// Eigenvalue j of a Schur form, real and in standard form or complex.
+template <class View, class T = typename View::Scalar>
+SHOAL_DEVICE ComplexOf<T> eigenvalue(const View& t, [[maybe_unused]] int n, int j) {
+  if constexpr (is_complex_v<T>) {
+    return t(j, j);
+  } else {
+    return {t(j, j), imaginary_part(t, n, j)};
+  }
+}
+
+/// One eigenvector in the making, by one lane. One of its entries is at least about 1.
 template <class Team, class View>
 class Substitution {
  public:
@@ -46,15 +55,14 @@ class Substitution {
         is_pair_(pair_size != 0),
         re_(t.column(is_pair_ || in_registers ? larger(last - 1, 0) : last)),
         im_(t.column(last)),
-        value_(real(im_[last]), imag(im_[last]) + pair_size),
-        smallest_pivot_(larger(Limits<R>::epsilon * abs1(value_), +Limits<R>::underflow_floor)) {}
+        solver_({real(im_[last]), imag(im_[last]) + pair_size}) {}
 
   /// Finds the entries of the block of `Rows` rows that starts at row i, and does not store them.
   template <int Rows>
   SHOAL_DEVICE void solve(int i, C (&x)[2]) {
     if (i + Rows - 1 == last_) {
       x[0] = C{1};
-      if constexpr (Rows == 2) start_pair(i, x);
+      if constexpr (Rows == 2) solver_.start_pair(t_, i, x);
       return;
     }
     struct Term {
@@ -74,12 +82,7 @@ class Substitution {
         });
     if (!is_complex_v<T> && !is_pair_) x[0].im = x[1].im = 0;
 
-    R shrink = 1;
-    if constexpr (Rows == 1) {
-      x[0] = divide(x[0], C{t_(i, i)} - value_, shrink);
-    } else {
-      solve_block(i, x, shrink);
-    }
+    const R shrink = solver_.template solve<Rows>(t_, i, x);
     if (shrink != 1) [[unlikely]] {
       for_steps(Solo<Team>{}, i + Rows, last_ + 1, [&](int k) { set(k, entry(k) * shrink); });
     }
@@ -95,7 +98,6 @@ class Substitution {
   }
 
  private:
-  static constexpr int max_growth = 10;
   static constexpr bool in_registers = fixed_order<Team> > 0;
 
   [[nodiscard]] SHOAL_DEVICE C entry(int k) const {
@@ -107,57 +109,12 @@ class Substitution {
     }
   }
 
-  /// The block's own eigenvector, turned so that X is triangular.
-  SHOAL_DEVICE void start_pair(int i, C (&x)[2]) const {
-    const R b = t_(i, i + 1);
-    const R c = t_(i + 1, i);
-    const bool b_is_larger = std::fabs(b) >= std::fabs(c);
-    const R ratio = value_.im / (b_is_larger ? b : -c);
-    x[0] = C{b_is_larger ? 1 : ratio};
-    x[1] = C{0, b_is_larger ? ratio : 1};
-  }
-
-  [[nodiscard]] SHOAL_DEVICE C raised(C pivot) const {
-    return abs1(pivot) < smallest_pivot_ ? C{smallest_pivot_} : pivot;
-  }
-
-  /// sum / pivot. Where that would be large, it is scaled to about 1 and `shrink` takes the factor.
-  SHOAL_DEVICE C divide(C sum, C pivot, R& shrink) const {
-    pivot = raised(pivot);
-    const int pivot_size = exponent_of(abs_max(pivot));
-    const int sum_size = exponent_of(abs_max(sum));
-    const bool too_large = sum_size - pivot_size > max_growth;
-    shrink = too_large ? power_of_two<R>(pivot_size - sum_size) : 1;
-    pivot = pivot * power_of_two<R>(-pivot_size);
-    sum = sum * power_of_two<R>(too_large ? -sum_size : -pivot_size);
-    return sum * (conj(pivot) * reciprocal_of_normal(abs_squared(pivot)));
-  }
-
-  /// Elimination with row pivoting on a 2x2 block less the eigenvalue.
-  SHOAL_DEVICE void solve_block(int i, C (&x)[2], R& shrink) const {
-    const C diagonal = C{t_(i, i)} - value_;
-    const C b{t_(i, i + 1)};
-    const C c{t_(i + 1, i)};
-    const bool swapped = abs1(c) > abs1(diagonal);
-    if (swapped) swap_values(x[0], x[1]);
-    const C pivot = raised(swapped ? c : diagonal);
-    const C beside = swapped ? diagonal : b;
-    const C multiplier = divide(swapped ? diagonal : c, pivot, shrink);
-    R first_shrink = 1;
-    x[1] = divide(x[1] - multiplier * x[0], (swapped ? b : diagonal) - multiplier * beside,
-                  first_shrink);
-    x[0] = divide(x[0] * first_shrink - beside * x[1], pivot, shrink);
-    x[1] = x[1] * shrink;
-    shrink *= first_shrink;
-  }
-
   View t_;
   int last_;
   bool is_pair_;
   T* re_;  // a real matrix's real parts; in registers, only those of a pair
   T* im_;  // column `last`
-  C value_;
-  R smallest_pivot_;
+  DiagonalSolver<R> solver_;
 };
 
 /// `part(j)` is the imaginary part of eigenvalue j of a real matrix, else zero.

@@ -182,11 +182,11 @@ SHOAL_DEVICE int scale_spread(const Team& team, int n, const Balance& balance) {
 
 /// Turns the balanced matrix's right (or left) vectors, the columns of `v`, into the original's.
 template <class Team, class View>
-SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, const Balance& balance,
+SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, int cols, const Balance& balance,
                             bool left) {
   using R = Real<typename View::Scalar>;
   if (balance.scaled) {
-    for_lanes(team, 0, n, [&](int j) {
+    for_lanes(team, 0, cols, [&](int j) {
       for_steps(team, balance.begin, balance.end, [&](int i) {
         v(i, j) = v(i, j) * power_of_two<R>(left ? -balance.exponent(i) : balance.exponent(i));
       });
@@ -194,7 +194,7 @@ SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, const Balanc
   }
   if (balance.end - balance.begin == n) return;
   with_free_indexing(team, v, [&](const auto& lanes, const View& matrix) {
-    for_lanes(lanes, 0, n, [&](int j) {
+    for_lanes(lanes, 0, cols, [&](int j) {
       const auto swap_back = [&](int i) {
         swap_values(matrix(i, j), matrix(balance.record[i], j));
       };

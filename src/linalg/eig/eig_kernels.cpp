@@ -29,9 +29,7 @@ void launch(const Job& job, std::int64_t batch, const TeamShape& shape, Queue qu
   const auto start = [&]<TeamKind Kind, Residence Place>() {
     target::for_each_team<Kind>(Kernel<T, Place>{job}, batch, shape, queue);
   };
-  if (job.residence == Residence::off_chip) {
-    start.template operator()<largest, Residence::off_chip>();
-  } else if (job.residence == Residence::hessenberg_on_chip) {
+  if (job.residence == Residence::hessenberg_on_chip) {
     start.template operator()<largest, Residence::hessenberg_on_chip>();
   } else if (shape.kind == TeamKind::block) {
     start.template operator()<largest, Residence::on_chip>();

@@ -14,7 +14,6 @@ namespace shoal::eig {
 enum class Residence : std::uint8_t {
   on_chip,             ///< both
   hessenberg_on_chip,  ///< half the bytes of A, so that more matrices are in flight
-  off_chip,            ///< neither
   registers,           ///< both, in one lane's; not for left vectors
 };
 
@@ -22,7 +21,7 @@ enum class Residence : std::uint8_t {
 inline constexpr int min_register_order = 2;
 inline constexpr int max_register_order = 4;
 
-/// Byte offsets of one matrix's arrays. All but the squares and the log are where H is.
+/// Byte offsets of one matrix's arrays. All but the square are on chip.
 struct Layout {
   std::int64_t square = 0;
   std::int64_t left_square = 0;
@@ -30,30 +29,32 @@ struct Layout {
   std::int64_t left_hessenberg = 0;
   std::int64_t spare = 0;  ///< 2 n reals: tau, then rotations, then imaginary parts
   std::int64_t balance = 0;
-  std::int64_t log = 0;  ///< always on chip; may overlap `spare`
+  std::int64_t log = 0;  ///< overlaps `spare`
   int square_stride = 0;
   bool in_place = false;  ///< H stays in the square, which is not needed for Z
   std::size_t on_chip_bytes = 0;
   std::size_t workspace_bytes = 0;
 };
 
-struct Job {
+/// What the caller asks for, on any route. An output that is not wanted has no data.
+struct Request {
   Operation operation = Operation::eig;
   Options options;
   int n = 0;
-  int log_capacity = 0;
-  int max_sweeps = 0;
-  Residence residence = Residence::on_chip;
-  Layout layout;
-
   Input a;
   Output values;   ///< w or tau
   Output form;     ///< t, h or the packed reflectors
   Output vectors;  ///< vr, z or q
   Output left_vectors;
   std::int32_t* info = nullptr;
+};
+
+struct Job : Request {
+  int log_capacity = 0;
+  int max_sweeps = 0;
+  Residence residence = Residence::on_chip;
+  Layout layout;
   std::byte* workspace = nullptr;
-  std::int64_t workspace_stride = 0;
 };
 
 template <Target Where, class T>

@@ -7,6 +7,25 @@
 
 namespace shoal::eig {
 
+void bind(Request& request, const Problem& problem, const Buffers& buffers) {
+  const Options& options = problem.options;
+  const bool is_eig = problem.operation == Operation::eig;
+  auto next = buffers.outputs.begin();
+  request = {.operation = problem.operation,
+             .options = options,
+             .n = static_cast<int>(problem.rows),
+             .a = buffers.inputs[0],
+             .values = {},
+             .form = {},
+             .vectors = {},
+             .left_vectors = {},
+             .info = buffers.info};
+  if (!is_eig) request.form = *next++;
+  if (is_eig || options.packed) request.values = *next++;
+  if (options.left) request.left_vectors = *next++;
+  if (options.vectors && !options.packed) request.vectors = *next;
+}
+
 bool needs_vectors(const Problem& problem) {
   return (problem.options.vectors && !problem.options.packed) || problem.options.left;
 }
@@ -16,19 +35,17 @@ Layout make_layout(const Problem& problem, Residence residence, std::size_t log_
   const std::size_t element = size_of(problem.dtype);
   const bool values_only = problem.operation == Operation::eig && !needs_vectors(problem);
   const bool on_chip = residence == Residence::on_chip;
-  const bool off_chip = residence == Residence::off_chip;
   const bool iterates = problem.operation != Operation::hessenberg;
 
   Layout layout;
   Arena chip;
   Arena workspace;
-  Arena& near = off_chip ? workspace : chip;
 
   // The log is first, to be aligned for wide loads. Nothing in `spare` lives as long as a sweep.
   const std::size_t spare_bytes = n * size_of(complex_dtype(problem.dtype));
   if (!iterates) log_bytes = 0;
-  layout.log = chip.take(off_chip ? log_bytes : std::max(log_bytes, spare_bytes), element);
-  layout.spare = off_chip ? workspace.take(spare_bytes, element) : layout.log;
+  layout.log = chip.take(std::max(log_bytes, spare_bytes), element);
+  layout.spare = layout.log;
 
   // With an odd stride, the entries of a row are in different banks.
   layout.square_stride = static_cast<int>(on_chip ? n | 1U : n);
@@ -44,10 +61,10 @@ Layout make_layout(const Problem& problem, Residence residence, std::size_t log_
   if (iterates) {
     const std::size_t packed_bytes =
         HessenbergView<float, Memory::device>::packed_size(n) * element;
-    layout.in_place = on_chip ? !needs_vectors(problem) : off_chip && values_only;
-    layout.hessenberg = layout.in_place ? layout.square : near.take(packed_bytes, element);
-    if (problem.options.left) layout.left_hessenberg = near.take(packed_bytes, element);
-    layout.balance = near.take(n * sizeof(std::uint16_t), sizeof(std::uint16_t));
+    layout.in_place = on_chip && !needs_vectors(problem);
+    layout.hessenberg = layout.in_place ? layout.square : chip.take(packed_bytes, element);
+    if (problem.options.left) layout.left_hessenberg = chip.take(packed_bytes, element);
+    layout.balance = chip.take(n * sizeof(std::uint16_t), sizeof(std::uint16_t));
   }
 
   layout.on_chip_bytes = chip.size();

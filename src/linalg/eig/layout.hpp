@@ -1,8 +1,11 @@
 #pragma once
 
 #include "linalg/eig/job.hpp"
+#include "shoal/plan.hpp"
 
 namespace shoal::eig {
+
+void bind(Request& request, const Problem& problem, const Buffers& buffers);
 
 /// Whether the problem needs Z, or Q, as well as the reduced matrix.
 bool needs_vectors(const Problem& problem);

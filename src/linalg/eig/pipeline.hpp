@@ -2,13 +2,13 @@
 // or later, and share one kernel.
 #pragma once
 
-#include "linalg/blocks/scaling.hpp"
 #include "linalg/eig/back_substitution.hpp"
-#include "linalg/eig/balance.hpp"
 #include "linalg/eig/eigenvectors.hpp"
 #include "linalg/eig/hessenberg.hpp"
+#include "linalg/eig/preparation.hpp"
 #include "linalg/eig/register_iteration.hpp"
 #include "linalg/eig/residual.hpp"
+#include "linalg/eig/results.hpp"
 #include "linalg/eig/standard_form.hpp"
 #include "linalg/eig/storage.hpp"
 
@@ -23,8 +23,7 @@ class Pipeline {
   /// Returns false if balancing spoilt the vectors, so that it must run again without scaling.
   SHOAL_DEVICE bool run(bool may_even_out) {
     const std::int32_t info = solve(may_even_out && is(Operation::eig));
-    if (info != info_ok) spoil_outputs();
-    if (job_.info != nullptr && team_.rank() == 0) job_.info[item_] = info;
+    results().report(info);
     return info != info_ok || !in_doubt_ || vectors_are_accurate();
   }
 
@@ -46,18 +45,13 @@ class Pipeline {
     const Hessenberg h = storage_.hessenberg();
     const bool needs_z = job_.vectors.data != nullptr || job_.options.left;
 
-    auto [peak, has_zero] = load_and_survey(team_, job_.a, item_, n, a);
-    if (!is_finite(peak)) return info_not_finite;
-    input_peak_ = peak;
-
-    // Balancing comes before most of the scaling down, which could flush the very entries it lifts.
-    exponent_ = scale_into_range(team_, a, n, peak, summable_exponent<R>);
-    const Balance balance = balance_matrix(team_, a, n, has_zero && !is(Operation::hessenberg),
-                                           even_out, storage_.balance_record());
-    constexpr int harmless_spread = 3;
-    in_doubt_ = needs_z && scale_spread(team_, n, balance) > harmless_spread;
-    if (balance.scaled) peak = peak_of(team_, a, n);
-    exponent_ += scale_into_range(team_, a, n, peak, squarable_exponent<R>);
+    const Preparation<R> prepared =
+        prepare(team_, job_, item_, n, a, even_out, storage_.balance_record());
+    if (!is_finite(prepared.input_peak)) return info_not_finite;
+    const Balance balance = prepared.balance;
+    exponent_ = prepared.exponent;
+    input_peak_ = prepared.input_peak;
+    in_doubt_ = needs_z && may_spoil_vectors(team_, n, balance);
 
     T* tau = storage_.template spare<T>();
     reduce_to_hessenberg(team_, a, n, tau);
@@ -78,10 +72,10 @@ class Pipeline {
     }
 
     if (is(Operation::eig)) {
-      store_eigenvalues(h);
+      results().store_eigenvalues(h);
       if (needs_z) store_both_sides(h, a, balance);
     } else {
-      if (is(Operation::schur)) store_schur_form(h);
+      if (is(Operation::schur)) results().store_schur_form(h);
       if (needs_z) store_unitary_factor(a, balance);
     }
     return info_ok;
@@ -102,24 +96,12 @@ class Pipeline {
 
   SHOAL_DEVICE void store_hessenberg(const Square& a, const T* tau) const {
     const auto out = matrix_of<T>(job_.form, item_);
-    store(team_, has_own_square() ? out : as_columns(out), storage_.order(), [&](int i, int j) {
-      if (i <= j + 1) return times_power_of_two(a(i, j), exponent_);
-      return job_.options.packed ? a(i, j) : T{0};
-    });
+    results().store_hessenberg(a, tau, has_own_square() ? out : as_columns(out));
     if (!has_own_square()) restore_layout(team_, out, storage_.order());
-    if (job_.options.packed) {
-      for_lanes(team_, 0, storage_.order() - 1,
-                [&](int k) { matrix_of<T>(job_.values, item_)(k, 0) = tau[k]; });
-    }
-  }
-
-  SHOAL_DEVICE void store_schur_form(const Hessenberg& t) const {
-    store(team_, matrix_of<T>(job_.form, item_), storage_.order(),
-          [&](int i, int j) { return i <= j + 1 ? times_power_of_two(t(i, j), exponent_) : T{0}; });
   }
 
   SHOAL_DEVICE void store_unitary_factor(const Square& z, const Balance& balance) const {
-    unbalance(team_, z, storage_.order(), balance, false);
+    unbalance(team_, z, storage_.order(), storage_.order(), balance, false);
     const auto out = matrix_of<T>(job_.vectors, item_);
     if constexpr (works_in_outputs) {
       restore_layout(team_, out, storage_.order());
@@ -127,18 +109,6 @@ class Pipeline {
       team_.sync();
       store(team_, out, storage_.order(), z);
     }
-  }
-
-  SHOAL_DEVICE void store_eigenvalues(const Hessenberg& t) const {
-    const auto out = matrix_of<C>(job_.values, item_);
-    for_lanes(team_, 0, storage_.order(), [&](int j) {
-      if constexpr (is_complex_v<T>) {
-        out(j, 0) = times_power_of_two(t(j, j), exponent_);
-      } else {
-        out(j, 0) =
-            times_power_of_two(C{t(j, j), imaginary_part(t, storage_.order(), j)}, exponent_);
-      }
-    });
   }
 
   /// The left vectors are the right ones of T^H with its rows and columns reversed, which is upper
@@ -170,12 +140,12 @@ class Pipeline {
     back_substitute(team_, t, n, imaginary);
     multiply_by_triangle(team_, z, t, n);
     team_.sync();
-    unbalance(team_, z, n, balance, left);
+    unbalance(team_, z, n, n, balance, left);
     team_.sync();
 
     const auto out = vectors_of(left);
     const auto lines = works_in_outputs ? as_columns(out) : out;
-    store_normalized(team_, z, n, imaginary, balance.scaled,
+    store_normalized(team_, z, n, n, imaginary, balance.scaled,
                      left ? lines.columns_reversed(n) : lines);
     if constexpr (works_in_outputs) restore_layout(team_, out, n);
   }
@@ -207,26 +177,8 @@ class Pipeline {
     return matrix_of<C>(left ? job_.left_vectors : job_.vectors, item_);
   }
 
-  template <class Entry>
-  SHOAL_DEVICE void spoil(const Output& output, int rows, int cols) const {
-    if (output.data == nullptr) return;
-    const auto out = matrix_of<Entry>(output, item_);
-    for_lanes(team_, 0, rows, [&](int i) {
-      for_steps(LaneTeam{}, 0, cols, [&](int j) { out(i, j) = not_a_number<Entry>(); });
-    });
-  }
-
-  SHOAL_DEVICE void spoil_outputs() const {
-    const int n = storage_.order();
-    if (is(Operation::eig)) {
-      spoil<C>(job_.values, n, 1);
-      spoil<C>(job_.vectors, n, n);
-      spoil<C>(job_.left_vectors, n, n);
-    } else {
-      spoil<T>(job_.values, n - 1, 1);
-      spoil<T>(job_.form, n, n);
-      spoil<T>(job_.vectors, n, n);
-    }
+  [[nodiscard]] SHOAL_DEVICE Results<Team, T> results() const {
+    return {team_, job_, item_, storage_.order(), exponent_};
   }
 
   const Team& team_;

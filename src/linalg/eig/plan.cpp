@@ -1,9 +1,10 @@
 #include "linalg/eig/plan.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <string>
-#include <utility>
 
+#include "linalg/eig/blocked/plan.hpp"
 #include "linalg/eig/layout.hpp"
 #include "linalg/tier_text.hpp"
 #include "platform/dispatch.hpp"
@@ -11,10 +12,9 @@
 namespace shoal::eig {
 namespace {
 
-std::size_t workspace_per_matrix(const Problem& problem, const EigTuning& tuning) {
+bool has_workspace(const Problem& problem, const EigTuning& tuning) {
   const auto bytes = static_cast<std::size_t>(problem.rows * problem.cols) * size_of(problem.dtype);
-  if (bytes <= tuning.workspace_free_bytes) return 0;
-  return make_layout(problem, Residence::off_chip, 0).workspace_bytes;
+  return bytes > tuning.workspace_free_bytes;
 }
 
 /// A warp that chases takes one column a lane, so its stretches are no longer than it is wide.
@@ -25,24 +25,20 @@ struct Kernel {
   TeamShape shape;
 };
 
-/// The tuning's tier, or the nearest that the device and the workspace allow.
-Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
+/// The tuning's tier, or the nearest that the device and the workspace allow, if there is any.
+std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperties& device,
                      const EigTuning& tuning) {
   const int n = static_cast<int>(problem.rows);
   const int width = device.warp_width;
   Job job;
-  job.operation = problem.operation;
-  job.options = problem.options;
-  job.n = n;
   job.log_capacity = std::min({n - 1, tuning.log_capacity, narrowest_warp});
   job.max_sweeps = tuning.sweeps_per_eigenvalue * std::max(n, 10);
-  job.workspace_stride = static_cast<std::int64_t>(workspace_per_matrix(problem, tuning));
 
   const bool prefers_registers = tuning.residence == Residence::registers;
   if (prefers_registers && n >= min_register_order && n <= max_register_order &&
-      !job.options.left) {
+      !problem.options.left) {
     job.residence = Residence::registers;
-    return {job, single_lanes(device, size_of(problem.dtype) * n * n)};
+    return Kernel{job, single_lanes(device, size_of(problem.dtype) * n * n)};
   }
 
   const auto try_residence = [&](Residence residence, int lanes) {
@@ -53,36 +49,31 @@ Kernel choose_kernel(const Problem& problem, const DeviceProperties& device,
     job.residence = residence;
     job.layout = make_layout(problem, residence, logs * (job.log_capacity + 1) * step_bytes);
     return fits(device, job.layout.on_chip_bytes) &&
-           std::cmp_less_equal(job.layout.workspace_bytes, job.workspace_stride);
+           (job.layout.workspace_bytes == 0 || has_workspace(problem, tuning));
   };
 
   for (const Residence residence :
        {prefers_registers ? Residence::on_chip : tuning.residence, Residence::on_chip,
-        Residence::hessenberg_on_chip, Residence::off_chip}) {
+        Residence::hessenberg_on_chip}) {
     int lanes =
         width == 1 ? 1 : std::max(tuning.lanes, residence == Residence::on_chip ? 1 : width);
     // A team that had to be widened may need a larger log.
     while (try_residence(residence, lanes)) {
       const TeamShape shape =
           choose_team(device, lanes, job.layout.on_chip_bytes, size_of(problem.dtype));
-      if (shape.lanes == lanes) return {job, shape};
+      if (shape.lanes == lanes) return Kernel{job, shape};
       lanes = shape.lanes;
     }
   }
-  fail_to_fit(problem, device);
-}
-
-Output& slot_for(Job& job, std::string_view output) {
-  if (output == "w" || output == "tau") return job.values;
-  if (output == "vl") return job.left_vectors;
-  if (output == "vr" || output == "z" || output == "q") return job.vectors;
-  return job.form;
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::size_t workspace_per_matrix(const Problem& problem) {
-  return workspace_per_matrix(problem, EigTuning{});
+  if (!has_workspace(problem, {})) return 0;
+  return std::max(make_layout(problem, Residence::hessenberg_on_chip, 0).workspace_bytes,
+                  blocked_workspace(problem, multishift_tuning(problem)));
 }
 
 std::string describe_tier(int lanes, Residence residence) {
@@ -92,10 +83,8 @@ std::string describe_tier(int lanes, Residence residence) {
       return team + "on chip";
     case Residence::hessenberg_on_chip:
       return team + "Hessenberg form on chip";
-    case Residence::registers:
-      return team + "in registers";
     default:
-      return team + "in device memory";
+      return team + "in registers";
   }
 }
 
@@ -104,19 +93,16 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (problem.rows == 0) return plan;
 
-  const Kernel kernel = choose_kernel(problem, properties, tuning);
+  const std::optional<Kernel> chosen = choose_kernel(problem, properties, tuning);
+  if (!chosen) fail_to_fit(problem, properties);
+  const Kernel kernel = *chosen;
   plan.kernel = device.platform == Platform::cpu
                     ? "one thread per matrix"
                     : describe_tier(kernel.shape.lanes, kernel.job.residence);
-  plan.workspace_bytes = kernel.job.workspace_stride * problem.batch;
-  plan.enqueue = [kernel, problem, device, shapes = output_shapes(problem)](
-                     const Buffers& buffers, Workspace workspace, Stream stream) {
+  plan.workspace_bytes = kernel.job.layout.workspace_bytes * problem.batch;
+  plan.enqueue = [kernel, problem, device](const Buffers& buffers, Workspace workspace, Stream stream) {
     Job job = kernel.job;
-    job.a = buffers.inputs[0];
-    for (std::size_t k = 0; k < shapes.size(); ++k) {
-      slot_for(job, shapes[k].name) = buffers.outputs[k];
-    }
-    job.info = buffers.info;
+    bind(job, problem, buffers);
     job.workspace = static_cast<std::byte*>(workspace.data);
     with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
       const auto start =
@@ -128,7 +114,14 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
 }
 
 Plan plan(const Problem& problem, Device device) {
-  return plan_native(problem, device, eig_tuning(problem));
+  const EigTuning tuning = eig_tuning(problem);
+  if (!has_workspace(problem, tuning)) return plan_native(problem, device, tuning);
+  const bool takes_blocks = multishift_is_faster(problem, device.platform) ||
+                            !choose_kernel(problem, device_properties(device), tuning);
+  Plan plan = takes_blocks ? plan_blocked(problem, device, multishift_tuning(problem, device_properties(device).processors))
+                           : plan_native(problem, device, tuning);
+  plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;
+  return plan;
 }
 
 }  // namespace shoal::eig

@@ -17,7 +17,7 @@ Plan plan(const Problem& problem, Device device);
 /// A GPU plan's `kernel`.
 std::string describe_tier(int lanes, Residence residence);
 
-/// The native route with other thresholds than the table's, for tests and for tuning.
+/// The route of one launch, with other thresholds than the table's, for tests and for tuning.
 Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning);
 
 }  // namespace shoal::eig

@@ -47,9 +47,10 @@ SHOAL_DEVICE auto wilkinson_shift(const View& h, int hi) {
   return Complex<R>{real(shift), imag(shift)};
 }
 
-/// A multiple of the first column of H - shift, or for real H of (H - shift)(H - conj(shift)).
+/// A multiple of the first column of H - shift, or for real H of (H - shift)(H - other). `other` is
+/// conj(shift), or any real number if the shift is real, and `partner` is its real part.
 template <class View, class T, int N>
-SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, T (&x)[N]) {
+SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, [[maybe_unused]] Real<T> partner, T (&x)[N]) {
   using R = Real<T>;
   if constexpr (is_complex_v<T>) {
     x[0] = h(lo, lo) - shift;
@@ -58,10 +59,15 @@ SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, 
     const R gap = h(lo, lo) - shift.re;
     const R scale = unit_scale(std::fabs(gap) + std::fabs(shift.im) + std::fabs(h(lo + 1, lo))) / 2;
     const R below = h(lo + 1, lo) * scale;
-    x[0] = below * h(lo, lo + 1) + gap * (gap * scale) + shift.im * (shift.im * scale);
-    x[1] = below * (gap + (h(lo + 1, lo + 1) - shift.re));
+    x[0] = below * h(lo, lo + 1) + (h(lo, lo) - partner) * (gap * scale) + shift.im * (shift.im * scale);
+    x[1] = below * (gap + (h(lo + 1, lo + 1) - partner));
     x[2] = below * h(lo + 2, lo + 1);
   }
+}
+
+template <class View, class T, int N>
+SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, T (&x)[N]) {
+  first_bulge_column(h, lo, shift, shift.re, x);
 }
 
 }  // namespace shoal::eig

@@ -11,10 +11,8 @@ class Storage {
  public:
   static constexpr Memory square_memory =
       Where == Residence::on_chip ? Memory::on_chip : Memory::device;
-  static constexpr Memory hessenberg_memory =
-      Where == Residence::off_chip ? Memory::device : Memory::on_chip;
   using Square = MatrixView<T, square_memory>;
-  using Hessenberg = HessenbergView<T, hessenberg_memory>;
+  using Hessenberg = HessenbergView<T, Memory::on_chip>;
 
   SHOAL_DEVICE Storage(const Job& job, std::int64_t item, std::byte* on_chip)
       : job_(job), item_(item), on_chip_(on_chip), order_(job.n) {
@@ -65,22 +63,16 @@ class Storage {
     return array<std::uint16_t>(job_.layout.balance);
   }
 
-  [[nodiscard]] SHOAL_DEVICE std::byte* log() const {
-    return on_chip_ + static_cast<int>(job_.layout.log);
-  }
+  [[nodiscard]] SHOAL_DEVICE std::byte* log() const { return array<std::byte>(job_.layout.log); }
 
  private:
   [[nodiscard]] SHOAL_DEVICE std::byte* workspace() const {
-    return job_.workspace + item_ * job_.workspace_stride;
+    return job_.workspace + item_ * static_cast<std::int64_t>(job_.layout.workspace_bytes);
   }
 
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
-    if constexpr (hessenberg_memory == Memory::on_chip) {
-      return reinterpret_cast<V*>(on_chip_ + static_cast<int>(offset));
-    } else {
-      return reinterpret_cast<V*>(workspace() + offset);
-    }
+    return reinterpret_cast<V*>(on_chip_ + static_cast<int>(offset));
   }
 
   /// Each column starts where a contiguous line of the output does.

@@ -1,0 +1,120 @@
+// Aggressive early deflation (Braman, Byers and Mathias 2002, part II).
+//
+// The Schur form of a trailing window turns the entry that couples it to the rest into a *spike*.
+// An eigenvalue whose part of the spike is negligible has converged; the others are good shifts.
+#pragma once
+
+#include "linalg/blocks/reflector.hpp"
+#include "linalg/eig/back_substitution.hpp"
+#include "linalg/eig/blocked/chain.hpp"
+#include "linalg/eig/blocked/sharing.hpp"
+#include "linalg/eig/standard_form.hpp"
+
+namespace shoal::eig {
+
+template <class Team, class T>
+class DeflationWindow {
+ public:
+  using R = Real<T>;
+  using Square = MatrixView<T, Memory::on_chip>;
+
+  /// U lies above T on chip, so that one pass over the rows multiplies both. The spike is to the
+  /// left of T.
+  SHOAL_DEVICE DeflationWindow(const Team& team, const MultishiftLayout& layout, std::byte* on_chip, int size)
+      : team_(team),
+        layout_(layout),
+        on_chip_(on_chip),
+        size_(size),
+        u_{reinterpret_cast<T*>(on_chip + layout.square) + (2 * size + 1), 2 * size + 1},
+        t_{u_.data + size, u_.col_stride} {}
+
+  /// Of the window at the corner of `h`. Returns whether it converged, and syncs.
+  [[nodiscard]] SHOAL_DEVICE bool find_schur_form(const MatrixView<T, Memory::device>& h) const {
+    constexpr int narrowest_warp = 32;
+    copy_band(team_, h, t_, size_, 1);
+    copy_band(team_, [](int i, int j) { return T{static_cast<R>(i == j)}; }, u_, size_, 0);
+    const IterationSettings settings{size_, true, true, smaller(size_, +narrowest_warp),
+                                     layout_.sweeps_per_eigenvalue * larger(size_, 10)};
+    if (!iterate(team_, t_, u_, settings, on_chip_ + layout_.log)) return false;
+    if constexpr (!is_complex_v<T>) {
+      standardize_blocks(team_, t_, u_, settings, reinterpret_cast<PlaneRotation<R>*>(on_chip_ + layout_.log));
+    }
+    return true;
+  }
+
+  /// Returns how many eigenvalues stay: all up to the last whose part of the spike is over `floor`,
+  /// and not negligible beside it. Syncs.
+  [[nodiscard]] SHOAL_DEVICE int deflate(R coupling, R floor) const {
+    int kept = 0;
+    for_lanes(team_, 0, size_, [&](int k) {
+      const T spike = coupling * conj(u_(0, k));
+      const Complex<R> value = eigenvalue(t_, size_, k);
+      const R size = abs1(value) == 0 ? std::fabs(coupling) : abs1(value);
+      if (abs1(spike) > larger(floor, Limits<R>::epsilon * size)) {
+        kept = !is_complex_v<T> && value.im > 0 ? k + 2 : k + 1;
+      }
+      t_(k, -1) = spike;
+      values()[k] = value;
+    });
+    kept = team_max(team_, kept);
+    team_.sync();
+    return kept;
+  }
+
+  /// Takes shifts from the last eigenvalues that stay, and returns for how many bulges. Syncs.
+  [[nodiscard]] SHOAL_DEVICE int choose_shifts(int kept) const {
+    return by_first_lane(team_, [&] {
+      auto* const shifts = reinterpret_cast<Shifts<R>*>(on_chip_);
+      int count = 0;
+      int single = -1;  // the bulge whose real shift has no partner but itself
+      for_steps(team_, 0, kept, [&](int done) {
+        const Complex<R> value = values()[kept - 1 - done];
+        const bool is_real = !is_complex_v<T> && value.im == 0;
+        if (is_real && single >= 0) {
+          shifts[single].partner = value.re;
+          single = -1;
+        } else if (count < layout_.bulges && (is_complex_v<T> || value.im >= 0)) {
+          if (is_real) single = count;
+          shifts[count++] = {value, value.re};
+        }
+      });
+      return count;
+    });
+  }
+
+  /// Makes what stays a Hessenberg matrix again, spike and all. Then it replaces the window, and
+  /// `transform` gets U. The caller syncs after.
+  SHOAL_DEVICE void store(int kept, const MatrixView<T, Memory::device>& h, bool has_spike, T* transform) const {
+    T* const tau = reinterpret_cast<T*>(on_chip_ + layout_.log);
+    for_steps(team_, 0, is_complex_v<T> ? kept : kept - 1, [&](int k) {
+      T* const column = t_.column(k - 1);
+      if (team_.rank() < nearby(team_).size()) {
+        const T found = make_reflector(nearby(team_), column, k, kept);
+        if (team_.rank() == 0) *tau = found;
+      }
+      team_.sync();
+      const Reflector<T> reflector{column, k, kept, *tau};
+      reflect_rows(team_, u_, size_ + kept, reflector);
+      team_.sync();
+      reflect_columns(team_, t_, k, size_, reflector.adjoint());
+      team_.sync();
+    });
+    if (has_spike && team_.rank() == 0) h(0, -1) = kept > 0 ? t_(0, -1) : T{0};
+    copy_band(team_, t_, h, size_, 1);
+    copy_band(team_, u_, MatrixView<T, Memory::device>{transform, size_}, size_, size_);
+  }
+
+ private:
+  [[nodiscard]] SHOAL_DEVICE Complex<R>* values() const {
+    return reinterpret_cast<Complex<R>*>(on_chip_ + layout_.log);
+  }
+
+  const Team& team_;
+  const MultishiftLayout& layout_;
+  std::byte* on_chip_;
+  int size_;
+  Square u_;
+  Square t_;
+};
+
+}  // namespace shoal::eig

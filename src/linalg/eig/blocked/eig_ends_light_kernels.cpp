@@ -1,0 +1,101 @@
+// The stages before and after the iteration. They take about n^2 steps, so one block is enough.
+#include "linalg/eig/blocked/eigenvectors.hpp"
+#include "linalg/eig/hessenberg.hpp"
+#include "linalg/eig/preparation.hpp"
+#include "linalg/eig/results.hpp"
+#include "linalg/large/kernel.hpp"
+
+namespace shoal::eig {
+namespace {
+
+template <class R, class Team>
+SHOAL_DEVICE bool vectors_are_accurate(const Team& team, const Work& work, std::int64_t item) {
+  const Options& options = work.request.options;
+  bool accurate = true;
+  for_steps(team, options.left ? 0 : 1, options.vectors ? 2 : 1, [&](int side) {
+    const Pair<Norms<R>>* columns = residual_norms<R>(work, item, side == 0);
+    Norms<R> of_residual;
+    Norms<R> of_a;
+    for_lanes(team, 0, work.request.n, [&](int j) {
+      of_residual.add_columns(columns[j].first);
+      of_a.add_columns(columns[j].second);
+    });
+    accurate &= is_small_beside(team, of_residual, of_a, work.request.n);
+  });
+  return accurate;
+}
+
+}  // namespace
+
+template <class T, class Team>
+SHOAL_DEVICE void Start::run(const Team& team, std::int64_t item, int /*part*/,
+                             std::byte* /*on_chip*/) const {
+  const int n = request.n;
+  State& own = state(item);
+  if (second && (own.info != info_ok || !own.in_doubt ||
+                 vectors_are_accurate<Real<T>>(team, *this, item))) {
+    if (team.rank() == 0) own.pending = false;
+    return;
+  }
+  const auto a = columns<T>(h, item);
+  const auto prepared = prepare(team, request, item, n, a, !second && request.operation == Operation::eig,
+                                array<std::uint16_t>(balance, item));
+  const bool finite = is_finite(prepared.input_peak);
+  const bool in_doubt = may_spoil_vectors(team, n, prepared.balance);
+  if (team.rank() == 0) {
+    own = {finite ? info_ok : info_not_finite,
+           true,
+           in_doubt,
+           prepared.balance.scaled,
+           prepared.balance.begin,
+           prepared.balance.end,
+           prepared.exponent,
+           exponent_of(prepared.input_peak),
+           {}};
+  }
+  if (!finite) {
+    // The reduction is promised a finite matrix.
+    for_entries(team, n, false, [](int, int) { return T{0}; }, [&](int i, int j, T zero) { a(i, j) = zero; });
+  } else if (second) {
+    T* const scalars = tau.view<T>(item).data;
+    const auto q = columns<T>(z, item);
+    reduce_to_hessenberg(team, a, n, scalars);
+    for_entries(team, n, false, a, [&](int i, int j, T value) { q(i, j) = value; });
+    form_hessenberg_q(team, q, n, scalars);
+  }
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void Finish::run(const Team& team, std::int64_t item, int /*part*/,
+                              std::byte* /*on_chip*/) const {
+  const int n = request.n;
+  const State& own = state(item);
+  if (!own.pending) return;
+  const Results<Team, T> results{team, request, item, n, own.exponent};
+  const auto form = columns<T>(h, item);
+  results.report(own.info);
+  if (own.info != info_ok) return;
+  if (request.operation == Operation::eig) {
+    results.store_eigenvalues(form);
+    return;
+  }
+  results.store_hessenberg(form, tau.view<T>(item).data, matrix_of<T>(request.form, item));
+  if (z.cols == 0) return;
+  unbalance(team, columns<T>(z, item), n, n, balance_of(*this, item), false);
+  team.sync();
+  store(team, matrix_of<T>(request.vectors, item), n, columns<T>(z, item));
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void Vectors::run(const Team& team, std::int64_t item, int part,
+                               std::byte* on_chip) const {
+  if (state(item).pending && state(item).info == info_ok) {
+    VectorPanel<Team, T>(team, *this, item, part, on_chip).find();
+  }
+}
+
+}  // namespace shoal::eig
+
+template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Start>;
+template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Finish>;
+template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Vectors>;

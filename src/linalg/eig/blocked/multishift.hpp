@@ -1,0 +1,116 @@
+// The multishift QR iteration (laqr0), as the leading block sees it: a series of windows on the
+// diagonal, each of which leaves an update for the rest of H and for Z.
+#pragma once
+
+#include "linalg/eig/blocked/early_deflation.hpp"
+
+namespace shoal::eig {
+
+template <class Team, class T>
+class Multishift {
+ public:
+  SHOAL_DEVICE Multishift(const Team& team, const Iterate& job, std::int64_t item, std::byte* on_chip)
+      : team_(team),
+        job_(job),
+        item_(item),
+        on_chip_(on_chip),
+        hi_(job.request.n - 1),
+        windows_left_(job.layout.sweeps_per_eigenvalue * larger(job.request.n, 10) + job.request.n) {}
+
+  /// Bulges pass through the place where the reduction left its reflectors.
+  SHOAL_DEVICE void clear_band() const {
+    for_lanes(team_, 0, hi_, [&](int j) {
+      for_steps(team_, j + 2, smaller(j + BulgeStep<T>::order, hi_) + 1, [&](int i) { h()(i, j) = T{0}; });
+    });
+  }
+
+  [[nodiscard]] SHOAL_DEVICE bool finished() const { return hi_ < 0 || failed_; }
+  [[nodiscard]] SHOAL_DEVICE bool failed() const { return failed_; }
+
+  /// If so, the next window needs only part 0 of the last update. Else it needs all.
+  [[nodiscard]] SHOAL_DEVICE bool is_sweeping() const { return !chain_.finished(); }
+
+  /// Works on the next window. The update is empty if nothing changed. The caller syncs before and
+  /// after.
+  SHOAL_DEVICE Update next() {
+    if (bulges_ > 0) start_sweep();
+    slot_ ^= 1;
+    auto* const transform = Work::array<std::byte>(job_.transforms[slot_], item_);
+    Update update = is_sweeping() ? chain_.advance(team_, h(), job_.layout, on_chip_, reinterpret_cast<ChainStep<T>*>(transform))
+                                  : deflate(reinterpret_cast<T*>(transform));
+    const bool whole = job_.z.cols > 0 || job_.request.operation == Operation::schur;
+    update.slot = slot_;
+    update.row_begin = whole || update.begin < lo_ ? 0 : lo_;
+    update.col_end = whole ? job_.request.n : larger(hi_ + 1, update.end);
+    return update;
+  }
+
+ private:
+  using R = Real<T>;
+
+  [[nodiscard]] SHOAL_DEVICE MatrixView<T, Memory::device> h() const { return Work::columns<T>(job_.h, item_); }
+
+  /// A sweep with many shifts counts as two with few, in the rules for one that finds nothing.
+  [[nodiscard]] SHOAL_DEVICE int stalled() const { return 2 * fruitless_; }
+
+  /// The window may span several blocks: all but the first then deflate.
+  SHOAL_DEVICE Update deflate(T* transform) {
+    const int size = smaller(job_.layout.window, hi_ + 1);
+    const int top = hi_ + 1 - size;
+    const DeflationWindow<Team, T> window(team_, job_.layout, on_chip_, size);
+    const R coupling = top > 0 ? real(h()(top, top - 1)) : 0;
+    floor_ = deflation_floor(team_, h(), lo_, hi_, stalled());
+    failed_ = --windows_left_ < 0 || !window.find_schur_form(from_diagonal(h(), top));
+    if (failed_) return {};
+
+    const int kept = window.deflate(coupling, top > lo_ ? floor_ : +Limits<R>::underflow_floor);
+    if (size - kept < job_.layout.enough) bulges_ = window.choose_shifts(kept);
+    fruitless_ = kept == size ? fruitless_ + 1 : 0;
+    if (kept == size) return {};
+    window.store(kept, from_diagonal(h(), top), top > 0, transform);
+    hi_ = top + kept - 1;
+    if (top < lo_ || hi_ < lo_) lo_ = 0;
+    Update update{};
+    update.begin = top;
+    update.end = top + size;
+    return update;
+  }
+
+  /// Over the last block, unless the next window will hold all of that.
+  SHOAL_DEVICE void start_sweep() {
+    int start = lo_;
+    for_lanes(team_, lo_ + 1, hi_ + 1, [&](int k) {
+      if (is_negligible(h(), k, hi_, floor_)) start = k;
+    });
+    lo_ = team_max(team_, start);
+    team_.sync();
+    if (lo_ > 0 && team_.rank() == 0) h()(lo_, lo_ - 1) = T{0};
+    if (hi_ - lo_ >= job_.layout.window) {
+      auto* const shifts = reinterpret_cast<Shifts<R>*>(on_chip_);
+      for_lanes(team_, 0, bulges_, [&](int bulge) {
+        const Complex<R> usual = shifts[bulge].shift;
+        const Complex<R> shift = unstalled_shift(h(), lo_, hi_, stalled(), usual);
+        if (!(shift == usual)) shifts[bulge] = {shift, shift.re};
+      });
+      chain_ = Chain<T>(lo_, hi_, bulges_);
+    }
+    bulges_ = 0;
+    team_.sync();
+  }
+
+  const Team& team_;
+  const Iterate& job_;
+  std::int64_t item_;
+  std::byte* on_chip_;
+  int lo_ = 0;  // H is known to split here
+  int hi_;
+  int windows_left_;
+  int fruitless_ = 0;  // deflation windows in a row
+  int bulges_ = 0;     // whose shifts await a sweep
+  int slot_ = 0;
+  bool failed_ = false;
+  R floor_ = 0;
+  Chain<T> chain_;
+};
+
+}  // namespace shoal::eig

@@ -1,0 +1,174 @@
+#include "linalg/eig/blocked/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "linalg/blocks/tile_shape.hpp"
+#include "linalg/eig/blocked/jobs.hpp"
+#include "linalg/eig/layout.hpp"
+#include "linalg/large/moves.hpp"
+#include "linalg/reduction/reduction.hpp"
+
+namespace shoal::eig {
+namespace {
+
+using large::Matrices;
+using large::Schedule;
+using large::Scratch;
+
+constexpr std::size_t alignment = 16;
+
+Matrices take_bytes(Scratch& scratch, std::size_t bytes) {
+  return scratch.take(Dtype::int32, divide_up(static_cast<std::int64_t>(bytes), 4));
+}
+
+/// A logged step is three reals padded to four, and so are the shifts of a bulge.
+std::size_t step_bytes(Dtype dtype) { return 4 * size_of(real_dtype(dtype)); }
+
+std::size_t log_bytes(Dtype dtype, int bulges, int steps) {
+  return round_up(bulges, bulge_group) * steps * step_bytes(dtype);
+}
+
+bool has_eigenvectors(const Problem& problem) {
+  return problem.operation == Operation::eig && needs_vectors(problem);
+}
+
+/// What lives from the first launch to the last.
+Work take_work(const Problem& problem, Scratch& scratch) {
+  const Dtype dtype = problem.dtype;
+  const std::int64_t n = problem.rows;
+  return {{},
+          scratch.take(dtype, n, n),
+          scratch.take(dtype, n, needs_vectors(problem) ? n : 0),
+          scratch.take(dtype, n),
+          take_bytes(scratch, n * sizeof(std::uint16_t)),
+          take_bytes(scratch, sizeof(State)),
+          take_bytes(scratch, has_eigenvectors(problem) ? 2 * n * step_bytes(dtype) : 0)};
+}
+
+Matrices take_transform(Dtype dtype, const MultishiftTuning& tuning, Scratch& scratch) {
+  return take_bytes(scratch, std::max(log_bytes(dtype, tuning.bulges, tuning.steps),
+                                      size_of(dtype) * tuning.window * tuning.window));
+}
+
+/// The tuning's windows, or the nearest that fit on chip.
+MultishiftLayout lay_out(Dtype dtype, MultishiftTuning tuning, std::size_t capacity) {
+  constexpr std::size_t strip_bytes = std::size_t{32} * 1024;
+  const std::size_t entry = size_of(dtype);
+  const int spacing = is_complex(dtype) ? 2 : 3;
+  while (true) {
+    const std::size_t window = tuning.window;
+    const std::size_t side = spacing * tuning.bulges + tuning.steps + 1;
+    const std::size_t strip =
+        std::bit_floor(std::min<std::size_t>(tuning.lines, strip_bytes / (window * entry)));
+    const std::size_t deflating = (2 * window + 1) * (window + 1) * entry;
+    const std::size_t multiplying = (window + strip) * window * entry;
+    const std::size_t chasing =
+        std::max((side | 1U) * side * entry, log_bytes(dtype, tuning.bulges, tuning.steps));
+
+    Arena chip;
+    chip.take((tuning.bulges + 1) * step_bytes(dtype), alignment);
+    // For the two logs of the window's own iteration, or the steps of a chain.
+    const std::size_t steps = std::max(2 * (window + 1), round_up(tuning.bulges, bulge_group));
+    const std::int64_t log = chip.take(steps * step_bytes(dtype), alignment);
+    const std::int64_t square = chip.take(std::max({deflating, multiplying, chasing}), alignment);
+    if (chip.size() <= capacity) {
+      return {tuning.window,
+              tuning.enough,
+              tuning.bulges,
+              tuning.steps,
+              tuning.lines,
+              static_cast<int>(strip),
+              tuning.sweeps_per_eigenvalue,
+              static_cast<int>(log),
+              static_cast<int>(square),
+              static_cast<int>(chip.size())};
+    }
+    if (chasing < std::max(deflating, multiplying)) {
+      --tuning.window;
+    } else if (tuning.steps > spacing * tuning.bulges / 2) {
+      tuning.steps -= step_group;
+    } else {
+      tuning.bulges -= bulge_group;
+    }
+  }
+}
+
+void iterate(const Schedule& schedule, const MultishiftTuning& tuning, const Work& work,
+             Scratch scratch) {
+  const Dtype dtype = work.h.dtype;
+  const Iterate job{work,
+                    lay_out(dtype, tuning, schedule.on_chip_bytes()),
+                    tuning.blocks > 1,
+                    {take_transform(dtype, tuning, scratch), take_transform(dtype, tuning, scratch)}};
+  schedule.launch(job, dtype,
+                  {tuning.blocks, tuning.lanes, static_cast<std::size_t>(job.layout.bytes)});
+}
+
+void find_vectors(const Schedule& schedule, const MultishiftTuning& tuning, const Work& work,
+                  bool left, Scratch scratch) {
+  const Dtype dtype = work.h.dtype;
+  const int n = work.h.rows;
+  const std::size_t entry = size_of(dtype);
+  const std::size_t triangle = HessenbergView<float, Memory::on_chip>::packed_size(tuning.vector_rows);
+  Arena chip;
+  chip.take(((tuning.vector_rows | 1) + 1) * entry * tuning.vectors, alignment);
+  const std::int64_t shared = chip.take(
+      std::max(triangle * entry, TileShape{Vectors::lanes, entry}.on_chip_bytes()), alignment);
+  const Vectors job{work,           scratch.take(dtype, n, n), left, tuning.vector_rows,
+                    tuning.vectors, static_cast<int>(shared)};
+  schedule.launch(job, dtype, {divide_up(n, tuning.vectors - 1), Vectors::lanes, chip.size()});
+}
+
+void enqueue(const Problem& problem, const MultishiftTuning& tuning, const Schedule& schedule,
+             const Buffers& buffers, Scratch scratch) {
+  Work work = take_work(problem, scratch);
+  bind(work.request, problem, buffers);
+  const large::Blocks one_block{1, std::min(2 * tuning.lanes, max_block_size)};
+  const auto complete = [&] {
+    if (problem.operation != Operation::hessenberg) iterate(schedule, tuning, work, scratch);
+    schedule.launch(Finish{work}, problem.dtype, one_block);
+    if (!has_eigenvectors(problem)) return;
+    if (problem.options.left) find_vectors(schedule, tuning, work, true, scratch);
+    if (problem.options.vectors) find_vectors(schedule, tuning, work, false, scratch);
+  };
+
+  schedule.launch(Start{work, false}, problem.dtype, one_block);
+  const Matrices tau = work.tau.row_range(0, work.h.rows - 1);
+  reduction::to_hessenberg(schedule, work.h, tau, scratch);
+  if (!work.z.empty()) {
+    set_identity(schedule, work.z);
+    form_product(schedule, reduction::lower_reflectors(work.h, tau), work.z.from(1, 1), scratch);
+  }
+  complete();
+  if (has_eigenvectors(problem)) {
+    schedule.launch(Start{work, true}, problem.dtype, one_block);
+    complete();
+  }
+}
+
+}  // namespace
+
+std::size_t blocked_workspace(const Problem& problem, const MultishiftTuning& tuning) {
+  const Dtype dtype = problem.dtype;
+  const std::int64_t n = problem.rows;
+  Scratch lasting;
+  take_work(problem, lasting);
+  Scratch transform;
+  if (problem.operation != Operation::hessenberg) take_transform(dtype, tuning, transform);
+  Scratch products;
+  if (has_eigenvectors(problem)) products.take(dtype, n, n);
+  const std::size_t forming =
+      needs_vectors(problem) ? reflectors_scratch(tuning.reduction, dtype, n - 1, n - 1, n - 1) : 0;
+  return lasting.bytes() + std::max({reduction::to_hessenberg_scratch(tuning.reduction, dtype, n),
+                                     forming, 2 * transform.bytes(), products.bytes()});
+}
+
+Plan plan_blocked(const Problem& problem, Device device, const MultishiftTuning& tuning) {
+  if (problem.rows == 0) return {problem, device, Backend::native, "nothing to do", 0, true, {}};
+  return plan_of(problem, device, tuning.reduction,
+                 problem.operation == Operation::hessenberg ? "reflectors" : "multishift QR",
+                 blocked_workspace(problem, tuning), std::bind_front(enqueue, problem, tuning));
+}
+
+}  // namespace shoal::eig

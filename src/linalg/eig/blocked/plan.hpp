@@ -1,0 +1,16 @@
+// The blocked route of eig, Schur and Hessenberg, for matrices that do not fit on chip.
+#pragma once
+
+#include <cstddef>
+
+#include "linalg/eig/blocked/tuning.hpp"
+#include "shoal/plan.hpp"
+
+namespace shoal::eig {
+
+/// For each matrix.
+std::size_t blocked_workspace(const Problem& problem, const MultishiftTuning& tuning);
+
+Plan plan_blocked(const Problem& problem, Device device, const MultishiftTuning& tuning);
+
+}  // namespace shoal::eig

@@ -1,0 +1,41 @@
+// The first stage on every route: load, screen for NaN, scale and balance.
+#pragma once
+
+#include "linalg/blocks/transfer.hpp"
+#include "linalg/eig/balance.hpp"
+#include "linalg/eig/job.hpp"
+
+namespace shoal::eig {
+
+template <class R>
+struct Preparation {
+  int exponent;  ///< of the power of two that undoes the scaling
+  R input_peak;  ///< not finite if an entry was not, and then nothing else was done
+  Balance balance;
+};
+
+/// Leaves the matrix in `a`, and syncs. `record` is for its Balance.
+template <class Team, class View, class R = Real<typename View::Scalar>>
+SHOAL_DEVICE Preparation<R> prepare(const Team& team, const Request& request, std::int64_t item,
+                                    int n, const View& a, bool even_out, std::uint16_t* record) {
+  auto [peak, has_zero] = load_and_survey(team, request.a, item, n, a);
+  const R input_peak = peak;
+  if (!is_finite(peak)) return {0, peak, {0, n, record}};
+
+  // Balancing comes before most of the scaling down, which could flush the very entries it lifts.
+  int exponent = scale_into_range(team, a, n, peak, summable_exponent<R>);
+  const Balance balance = balance_matrix(
+      team, a, n, has_zero && request.operation != Operation::hessenberg, even_out, record);
+  if (balance.scaled) peak = peak_of(team, a, n);
+  exponent += scale_into_range(team, a, n, peak, squarable_exponent<R>);
+  return {exponent, input_peak, balance};
+}
+
+/// Whether the vectors must be checked against the input.
+template <class Team>
+SHOAL_DEVICE bool may_spoil_vectors(const Team& team, int n, const Balance& balance) {
+  constexpr int harmless_spread = 3;
+  return scale_spread(team, n, balance) > harmless_spread;
+}
+
+}  // namespace shoal::eig

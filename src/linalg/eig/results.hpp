@@ -1,0 +1,70 @@
+// The last stage on every route: the outputs that need only to be scaled back, and failures.
+#pragma once
+
+#include "linalg/blocks/transfer.hpp"
+#include "linalg/eig/back_substitution.hpp"
+#include "linalg/eig/job.hpp"
+
+namespace shoal::eig {
+
+template <class Team, class T>
+struct Results {
+  using C = ComplexOf<T>;
+
+  const Team& team;
+  const Request& request;
+  std::int64_t item;
+  int n;
+  int exponent;  ///< of the power of two that undoes the scaling
+
+  /// From what `reduce_to_hessenberg` leaves. `out` is the form, or the same memory as columns.
+  template <class View>
+  SHOAL_DEVICE void store_hessenberg(const View& a, const T* tau, const StridedView<T>& out) const {
+    store(team, out, n, [&](int i, int j) {
+      if (i <= j + 1) return times_power_of_two(a(i, j), exponent);
+      return request.options.packed ? a(i, j) : T{0};
+    });
+    if (request.options.packed) {
+      for_lanes(team, 0, n - 1, [&](int k) { matrix_of<T>(request.values, item)(k, 0) = tau[k]; });
+    }
+  }
+
+  template <class View>
+  SHOAL_DEVICE void store_schur_form(const View& t) const {
+    store(team, matrix_of<T>(request.form, item), n,
+          [&](int i, int j) { return i <= j + 1 ? times_power_of_two(t(i, j), exponent) : T{0}; });
+  }
+
+  template <class View>
+  SHOAL_DEVICE void store_eigenvalues(const View& t) const {
+    const auto out = matrix_of<C>(request.values, item);
+    for_lanes(team, 0, n,
+              [&](int j) { out(j, 0) = times_power_of_two(eigenvalue(t, n, j), exponent); });
+  }
+
+  /// A failure makes all the outputs NaN.
+  SHOAL_DEVICE void report(std::int32_t info) const {
+    if (info != info_ok && request.operation == Operation::eig) {
+      spoil<C>(request.values, n, 1);
+      spoil<C>(request.vectors, n, n);
+      spoil<C>(request.left_vectors, n, n);
+    } else if (info != info_ok) {
+      spoil<T>(request.values, n - 1, 1);
+      spoil<T>(request.form, n, n);
+      spoil<T>(request.vectors, n, n);
+    }
+    if (request.info != nullptr && team.rank() == 0) request.info[item] = info;
+  }
+
+ private:
+  template <class Entry>
+  SHOAL_DEVICE void spoil(const Output& output, int rows, int cols) const {
+    if (output.data == nullptr) return;
+    const auto out = matrix_of<Entry>(output, item);
+    for_lanes(team, 0, rows, [&](int i) {
+      for_steps(LaneTeam{}, 0, cols, [&](int j) { out(i, j) = not_a_number<Entry>(); });
+    });
+  }
+};
+
+}  // namespace shoal::eig

@@ -1,0 +1,65 @@
+// Counters in device memory, by which the blocks of one launch (or a CPU's threads) talk.
+//
+// A GPU's first caches are not coherent. So a block that hands over data syncs, and then one lane
+// calls `fence` and changes a counter. The lane that sees the change calls `fence`, and its block
+// syncs.
+#pragma once
+
+#include "platform/compiler.hpp"
+
+#if !defined(__CUDACC__) && !defined(__HIP__)
+#include <atomic>
+#include <thread>
+#endif
+
+namespace shoal {
+
+using Counter = unsigned long long;
+
+#if defined(__CUDACC__) || defined(__HIP__)
+
+SHOAL_DEVICE Counter current(const Counter& counter) {
+  return static_cast<const volatile Counter&>(counter);
+}
+
+/// Returns what it was.
+SHOAL_DEVICE Counter increase(Counter& counter, Counter amount) {
+  return atomicAdd(&counter, amount);
+}
+
+/// Adds one if it is still `expected`, and says whether it was.
+SHOAL_DEVICE bool claim(Counter& counter, Counter expected) {
+  return atomicCAS(&counter, expected, expected + 1) == expected;
+}
+
+SHOAL_DEVICE void fence() { __threadfence(); }
+
+/// Between two looks at a counter.
+SHOAL_DEVICE void rest() {
+#ifdef __HIP__
+  __builtin_amdgcn_s_sleep(2);
+#else
+  __nanosleep(64);
+#endif
+}
+
+#else
+
+inline Counter current(Counter& counter) { return std::atomic_ref(counter).load(); }
+
+inline Counter increase(Counter& counter, Counter amount) {
+  return std::atomic_ref(counter).fetch_add(amount);
+}
+
+inline bool claim(Counter& counter, Counter expected) {
+  return std::atomic_ref(counter).compare_exchange_strong(expected, expected + 1);
+}
+
+/// The calls above order memory by themselves.
+inline void fence() {}
+
+inline void rest() { std::this_thread::yield(); }
+
+#endif
+
+}  // namespace shoal
