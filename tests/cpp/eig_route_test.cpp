@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "linalg/eig/blocked/plan.hpp"
 #include "support/checks.hpp"
 #include "support/inputs.hpp"
 #include "support/routes.hpp"
@@ -210,8 +211,16 @@ TEST_P(Eig, KeepsAFailureToItsMatrix) {
 
 TEST_P(Eig, ReportsAMatrixThatDoesNotConvergeInTime) {
   Route route = GetParam();
-  if (!route.tuning) GTEST_SKIP() << "this route's cap cannot be lowered";
-  route.tuning->sweeps_per_eigenvalue = 0;
+  if (route.tuning) {
+    route.tuning->sweeps_per_eigenvalue = 0;
+  } else if (route.blocked) {
+    route.blocked = [tuning = fine_windows(route)](const Problem& problem, Device device) mutable {
+      tuning.sweeps_per_eigenvalue = 0;
+      return eig::plan_blocked(problem, device, tuning);
+    };
+  } else {
+    GTEST_SKIP() << "this route's cap cannot be lowered";
+  }
   for (const Dtype dtype : all_dtypes) {
     const std::vector inputs{random_matrix(4, dtype, 1), identity(4)};
     for (const Variant& variant : {right_side, both_sides, schur}) {

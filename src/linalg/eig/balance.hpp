@@ -182,8 +182,8 @@ SHOAL_DEVICE int scale_spread(const Team& team, int n, const Balance& balance) {
 
 /// Turns the balanced matrix's right (or left) vectors, the columns of `v`, into the original's.
 template <class Team, class View>
-SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, int cols, const Balance& balance,
-                            bool left) {
+SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, int cols,
+                            const Balance& balance, bool left) {
   using R = Real<typename View::Scalar>;
   if (balance.scaled) {
     for_lanes(team, 0, cols, [&](int j) {

@@ -40,8 +40,9 @@ SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const X
 /// `imaginary` marks a real matrix's conjugate pairs. Each column of `out` may start where the same
 /// column of `v` does. `any_size` says that squares of the entries may be out of range.
 template <class Team, class View, class R>
-SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int cols, const R* imaginary,
-                                   bool any_size, const StridedView<Complex<R>>& out) {
+SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int cols,
+                                   const R* imaginary, bool any_size,
+                                   const StridedView<Complex<R>>& out) {
   using T = typename View::Scalar;
   using C = Complex<R>;
   for_lanes(team, 0, cols, [&](int j) {

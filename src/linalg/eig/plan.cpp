@@ -27,7 +27,7 @@ struct Kernel {
 
 /// The tuning's tier, or the nearest that the device and the workspace allow, if there is any.
 std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperties& device,
-                     const EigTuning& tuning) {
+                                    const EigTuning& tuning) {
   const int n = static_cast<int>(problem.rows);
   const int width = device.warp_width;
   Job job;
@@ -52,9 +52,8 @@ std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperti
            (job.layout.workspace_bytes == 0 || has_workspace(problem, tuning));
   };
 
-  for (const Residence residence :
-       {prefers_registers ? Residence::on_chip : tuning.residence, Residence::on_chip,
-        Residence::hessenberg_on_chip}) {
+  for (const Residence residence : {prefers_registers ? Residence::on_chip : tuning.residence,
+                                    Residence::on_chip, Residence::hessenberg_on_chip}) {
     int lanes =
         width == 1 ? 1 : std::max(tuning.lanes, residence == Residence::on_chip ? 1 : width);
     // A team that had to be widened may need a larger log.
@@ -100,7 +99,8 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
                     ? "one thread per matrix"
                     : describe_tier(kernel.shape.lanes, kernel.job.residence);
   plan.workspace_bytes = kernel.job.layout.workspace_bytes * problem.batch;
-  plan.enqueue = [kernel, problem, device](const Buffers& buffers, Workspace workspace, Stream stream) {
+  plan.enqueue = [kernel, problem, device](const Buffers& buffers, Workspace workspace,
+                                           Stream stream) {
     Job job = kernel.job;
     bind(job, problem, buffers);
     job.workspace = static_cast<std::byte*>(workspace.data);
@@ -118,8 +118,10 @@ Plan plan(const Problem& problem, Device device) {
   if (!has_workspace(problem, tuning)) return plan_native(problem, device, tuning);
   const bool takes_blocks = multishift_is_faster(problem, device.platform) ||
                             !choose_kernel(problem, device_properties(device), tuning);
-  Plan plan = takes_blocks ? plan_blocked(problem, device, multishift_tuning(problem, device_properties(device).processors))
-                           : plan_native(problem, device, tuning);
+  Plan plan = takes_blocks
+                  ? plan_blocked(problem, device,
+                                 multishift_tuning(problem, device_properties(device).processors))
+                  : plan_native(problem, device, tuning);
   plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;
   return plan;
 }

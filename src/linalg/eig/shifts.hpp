@@ -50,7 +50,8 @@ SHOAL_DEVICE auto wilkinson_shift(const View& h, int hi) {
 /// A multiple of the first column of H - shift, or for real H of (H - shift)(H - other). `other` is
 /// conj(shift), or any real number if the shift is real, and `partner` is its real part.
 template <class View, class T, int N>
-SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, [[maybe_unused]] Real<T> partner, T (&x)[N]) {
+SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift,
+                                     [[maybe_unused]] Real<T> partner, T (&x)[N]) {
   using R = Real<T>;
   if constexpr (is_complex_v<T>) {
     x[0] = h(lo, lo) - shift;
@@ -59,7 +60,8 @@ SHOAL_DEVICE void first_bulge_column(const View& h, int lo, ComplexOf<T> shift, 
     const R gap = h(lo, lo) - shift.re;
     const R scale = unit_scale(std::fabs(gap) + std::fabs(shift.im) + std::fabs(h(lo + 1, lo))) / 2;
     const R below = h(lo + 1, lo) * scale;
-    x[0] = below * h(lo, lo + 1) + (h(lo, lo) - partner) * (gap * scale) + shift.im * (shift.im * scale);
+    x[0] = below * h(lo, lo + 1) + (h(lo, lo) - partner) * (gap * scale) +
+           shift.im * (shift.im * scale);
     x[1] = below * (gap + (h(lo + 1, lo + 1) - partner));
     x[2] = below * h(lo + 2, lo + 1);
   }

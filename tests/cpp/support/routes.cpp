@@ -1,6 +1,7 @@
 #include "support/routes.hpp"
 
 #include "linalg/direct/plan.hpp"
+#include "linalg/eig/blocked/plan.hpp"
 #include "linalg/eig/plan.hpp"
 #include "linalg/eigh/plan.hpp"
 #include "linalg/svd/plan.hpp"
@@ -11,7 +12,7 @@ namespace {
 using eig::Residence;
 
 EigTuning tier(int lanes, Residence residence, int log_capacity) {
-  // Only a matrix with a workspace can leave the chip altogether.
+  // Without vectors, only a matrix with a workspace can leave the chip.
   return {.lanes = lanes,
           .residence = residence,
           .log_capacity = log_capacity,
@@ -24,7 +25,6 @@ void add_cpu_routes(std::vector<Route>& list) {
   };
   add("cpu_on_stack", tier(1, Residence::on_chip, 32));
   add("cpu_in_outputs", tier(1, Residence::hessenberg_on_chip, 3));
-  add("cpu_in_workspace", tier(1, Residence::off_chip, 1));
   list.push_back({"cpu_lapack", {}, Backend::vendor, std::nullopt, ""});
 }
 
@@ -42,7 +42,28 @@ void add_gpu_routes(std::vector<Route>& list, const Route& table) {
   add("block", tier(3 * width, Residence::on_chip, 3));
   add("warp_hessenberg", tier(width, Residence::hessenberg_on_chip, 2));
   add("block_hessenberg", tier(2 * width, Residence::hessenberg_on_chip, 32));
-  add("block_off_chip", tier(2 * width, Residence::off_chip, 4));
+}
+
+void add_blocked_routes(std::vector<Route>& list, const Route& table) {
+  const auto add = [&](const char* name, const eig::MultishiftTuning& tuning) {
+    Route& route = list.emplace_back(table);
+    route.name += name;
+    route.blocked = [tuning](const Problem& problem, Device device) {
+      return eig::plan_blocked(problem, device, tuning);
+    };
+  };
+  add("_blocked_finely", fine_windows(table));
+  if (emulated()) return;
+  // More bulges than are replayed at once.
+  add("_blocked", {.lanes = 128,
+                   .window = 20,
+                   .enough = 20,
+                   .bulges = 11,
+                   .steps = 12,
+                   .lines = 32,
+                   .vector_rows = 16,
+                   .vectors = 8,
+                   .reduction = {.panel = 16, .reflectors = 12}});
 }
 
 Plan tuned_plan(const Route& route, const Problem& problem) {
@@ -85,8 +106,22 @@ std::vector<Route> routes() {
     } else {
       add_gpu_routes(list, table);
     }
+    add_blocked_routes(list, table);
   }
   return list;
+}
+
+eig::MultishiftTuning fine_windows(const Route& route) {
+  return {.lanes = warp_width(route) == 32 ? 64 : 1,
+          .window = 4,
+          .enough = 3,
+          .bulges = 2,
+          .steps = 4,
+          .lines = 4,
+          .blocks = 2,
+          .vector_rows = 4,
+          .vectors = 4,
+          .reduction = {.panel = 4, .triangle = 4, .reflectors = 4, .uses_blas = false}};
 }
 
 int warp_width(const Route& route) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "linalg/eig/blocked/tuning.hpp"
 #include "linalg/thresholds.hpp"
 #include "shoal/shoal.hpp"
 
@@ -44,7 +45,10 @@ std::vector<Route> table_routes(Operation operation = Operation::eig);
 /// The table's tiers and every other, for eig, Schur and Hessenberg.
 std::vector<Route> routes();
 
-/// The same for eigh or for svd.
+/// With which a matrix of order 5 has a sweep on the blocked route, and two blocks.
+eig::MultishiftTuning fine_windows(const Route& route);
+
+/// The tiers for eigh or for svd.
 std::vector<Route> spectral_routes(Operation operation);
 
 /// The same for Cholesky, LU, QR and their solves.

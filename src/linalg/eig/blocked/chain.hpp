@@ -24,7 +24,8 @@ SHOAL_DEVICE void copy_band(const Team& team, const From& from, const To& to, in
   SHOAL_UNROLL(1)
   for (int i = lanes.rank(); i < size; i += lanes.size()) {
     pipelined<Team, deep_depth<Team>>(
-        team.rank() / lanes.size(), size, warps, [&](int j) { return i <= j + band ? from(i, j) : T{0}; },
+        team.rank() / lanes.size(), size, warps,
+        [&](int j) { return i <= j + band ? from(i, j) : T{0}; },
         [&](int j, T entry) { to(i, j) = entry; });
   }
 }
@@ -50,7 +51,8 @@ class Chain {
   /// Makes the next steps, and logs them. The caller syncs before and after.
   template <class Team>
   SHOAL_DEVICE Update advance(const Team& team, const MatrixView<T, Memory::device>& h,
-                              const MultishiftLayout& layout, std::byte* on_chip, ChainStep<T>* log) {
+                              const MultishiftLayout& layout, std::byte* on_chip,
+                              ChainStep<T>* log) {
     Update update{};
     update.lead = lead_;
     update.steps = smaller(layout.steps, (steps_left() + step_group - 1) / step_group * step_group);
@@ -84,16 +86,19 @@ class Chain {
       for_lanes(team, 0, update.bulges, [&](int bulge) {
         const int k = lead - order * bulge;
         ChainStep<T> made{no_step()};
-        if (bulge < bulges_ && k >= lo && k <= last) make(window, k, k == lo, k == last, shifts[bulge], made.step);
+        if (bulge < bulges_ && k >= lo && k <= last)
+          make(window, k, k == lo, k == last, shifts[bulge], made.step);
         now[bulge] = made;
         log[step * update.bulges + bulge] = made;
       });
       team.sync();
       for_own_bulges([&](int k, const Step& g) {
-        apply<Team, false>(g, &window(k, 0), window.col_stride, 1, k + share, size, sharers, k == last);
+        apply<Team, false>(g, &window(k, 0), window.col_stride, 1, k + share, size, sharers,
+                           k == last);
       });
       for_own_bulges([&](int k, const Step& g) {
-        apply<Team, true>(g, window.column(k), 1, window.col_stride, share, smaller(k + order + 1, size), sharers, k == last);
+        apply<Team, true>(g, window.column(k), 1, window.col_stride, share,
+                          smaller(k + order + 1, size), sharers, k == last);
       });
     });
     copy_band(team, window, from_diagonal(h, update.begin), size, order);
@@ -117,7 +122,8 @@ class Chain {
   }
 
   /// Where a bulge leaves the block, its last entry counts as zero.
-  static SHOAL_DEVICE void make(const Window& h, int k, bool enters, bool leaves, const Shifts<R>& shifts, Step& g) {
+  static SHOAL_DEVICE void make(const Window& h, int k, bool enters, bool leaves,
+                                const Shifts<R>& shifts, Step& g) {
     T x[order];
     const auto has = [&](int r) { return r + 1 < order || !leaves; };
     if (enters) {
@@ -133,7 +139,8 @@ class Chain {
 
   /// To the lines begin, begin + step, ... below end, which are `across` entries apart.
   template <class Team, bool FromRight>
-  static SHOAL_DEVICE void apply(const Step& g, T* lines, int across, int along, int begin, int end, int step, bool leaves) {
+  static SHOAL_DEVICE void apply(const Step& g, T* lines, int across, int along, int begin, int end,
+                                 int step, bool leaves) {
     struct Line {
       T at[order];
     };
@@ -141,7 +148,9 @@ class Chain {
         begin, end, step,
         [&](int i) {
           Line line;
-          unrolled<order>([&](int u) { line.at[u] = u + 1 < order || !leaves ? lines[i * across + u * along] : T{0}; });
+          unrolled<order>([&](int u) {
+            line.at[u] = u + 1 < order || !leaves ? lines[i * across + u * along] : T{0};
+          });
           return line;
         },
         [&](int i, Line line) {

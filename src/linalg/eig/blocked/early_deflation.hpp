@@ -20,7 +20,8 @@ class DeflationWindow {
 
   /// U lies above T on chip, so that one pass over the rows multiplies both. The spike is to the
   /// left of T.
-  SHOAL_DEVICE DeflationWindow(const Team& team, const MultishiftLayout& layout, std::byte* on_chip, int size)
+  SHOAL_DEVICE DeflationWindow(const Team& team, const MultishiftLayout& layout, std::byte* on_chip,
+                               int size)
       : team_(team),
         layout_(layout),
         on_chip_(on_chip),
@@ -37,7 +38,8 @@ class DeflationWindow {
                                      layout_.sweeps_per_eigenvalue * larger(size_, 10)};
     if (!iterate(team_, t_, u_, settings, on_chip_ + layout_.log)) return false;
     if constexpr (!is_complex_v<T>) {
-      standardize_blocks(team_, t_, u_, settings, reinterpret_cast<PlaneRotation<R>*>(on_chip_ + layout_.log));
+      standardize_blocks(team_, t_, u_, settings,
+                         reinterpret_cast<PlaneRotation<R>*>(on_chip_ + layout_.log));
     }
     return true;
   }
@@ -84,7 +86,8 @@ class DeflationWindow {
 
   /// Makes what stays a Hessenberg matrix again, spike and all. Then it replaces the window, and
   /// `transform` gets U. The caller syncs after.
-  SHOAL_DEVICE void store(int kept, const MatrixView<T, Memory::device>& h, bool has_spike, T* transform) const {
+  SHOAL_DEVICE void store(int kept, const MatrixView<T, Memory::device>& h, bool has_spike,
+                          T* transform) const {
     T* const tau = reinterpret_cast<T*>(on_chip_ + layout_.log);
     for_steps(team_, 0, is_complex_v<T> ? kept : kept - 1, [&](int k) {
       T* const column = t_.column(k - 1);

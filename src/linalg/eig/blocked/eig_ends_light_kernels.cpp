@@ -32,14 +32,15 @@ SHOAL_DEVICE void Start::run(const Team& team, std::int64_t item, int /*part*/,
                              std::byte* /*on_chip*/) const {
   const int n = request.n;
   State& own = state(item);
-  if (second && (own.info != info_ok || !own.in_doubt ||
-                 vectors_are_accurate<Real<T>>(team, *this, item))) {
+  if (second &&
+      (own.info != info_ok || !own.in_doubt || vectors_are_accurate<Real<T>>(team, *this, item))) {
     if (team.rank() == 0) own.pending = false;
     return;
   }
   const auto a = columns<T>(h, item);
-  const auto prepared = prepare(team, request, item, n, a, !second && request.operation == Operation::eig,
-                                array<std::uint16_t>(balance, item));
+  const auto prepared =
+      prepare(team, request, item, n, a, !second && request.operation == Operation::eig,
+              array<std::uint16_t>(balance, item));
   const bool finite = is_finite(prepared.input_peak);
   const bool in_doubt = may_spoil_vectors(team, n, prepared.balance);
   if (team.rank() == 0) {
@@ -55,7 +56,9 @@ SHOAL_DEVICE void Start::run(const Team& team, std::int64_t item, int /*part*/,
   }
   if (!finite) {
     // The reduction is promised a finite matrix.
-    for_entries(team, n, false, [](int, int) { return T{0}; }, [&](int i, int j, T zero) { a(i, j) = zero; });
+    for_entries(
+        team, n, false, [](int, int) { return T{0}; },
+        [&](int i, int j, T zero) { a(i, j) = zero; });
   } else if (second) {
     T* const scalars = tau.view<T>(item).data;
     const auto q = columns<T>(z, item);
@@ -79,6 +82,7 @@ SHOAL_DEVICE void Finish::run(const Team& team, std::int64_t item, int /*part*/,
     results.store_eigenvalues(form);
     return;
   }
+  // A Schur form is a Hessenberg matrix too.
   results.store_hessenberg(form, tau.view<T>(item).data, matrix_of<T>(request.form, item));
   if (z.cols == 0) return;
   unbalance(team, columns<T>(z, item), n, n, balance_of(*this, item), false);

@@ -24,7 +24,8 @@ SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/
     const bool takes = !leads || (is_open && (has_waiting || !iteration.is_sweeping()));
     Share share{};
     if (takes) {
-      share = by_first_lane(team, [&] { return leads ? sharing.take_or_wait() : sharing.wait_for_part(); });
+      share = by_first_lane(
+          team, [&] { return leads ? sharing.take_or_wait() : sharing.wait_for_part(); });
       if (share.empty() && !leads) return;
       is_open = !share.empty();
     } else if (has_waiting) {

@@ -30,7 +30,8 @@ class SchurForm {
   using Scalar = T;
 
   SHOAL_DEVICE SchurForm(const StridedView<T>& t, int n, bool left)
-      : t_(left ? StridedView<T>{&t(n - 1, n - 1), -t.col_stride, -t.row_stride} : t), left_(left) {}
+      : t_(left ? StridedView<T>{&t(n - 1, n - 1), -t.col_stride, -t.row_stride} : t),
+        left_(left) {}
 
   SHOAL_DEVICE T operator()(int i, int j) const { return left_ ? conj(t_(i, j)) : t_(i, j); }
 
@@ -76,7 +77,8 @@ class VectorPanel {
         t_(job.h.view<T>(item), n_, job.left),
         first_(block_start(part * (job.width - 1))),
         count_(block_start((part + 1) * (job.width - 1)) - first_),
-        out_(own_columns(matrix_of<C>(job.left ? job.request.left_vectors : job.request.vectors, item))),
+        out_(own_columns(
+            matrix_of<C>(job.left ? job.request.left_vectors : job.request.vectors, item))),
         x_{reinterpret_cast<T*>(out_.data), widening * out_.row_stride, widening * out_.col_stride},
         v_{Work::columns<T>(job.products, item).column(first_), job.products.at.col_stride},
         rows_{reinterpret_cast<T*>(on_chip), job.height | 1},
@@ -86,7 +88,8 @@ class VectorPanel {
   SHOAL_DEVICE void find() const {
     if (count_ == 0) return;
     const int end = first_ + count_;
-    for_lanes(team_, 0, count_, [&](int j) { imaginary_[j] = imag(eigenvalue(t_, n_, first_ + j)); });
+    for_lanes(team_, 0, count_,
+              [&](int j) { imaginary_[j] = imag(eigenvalue(t_, n_, first_ + j)); });
     SHOAL_UNROLL(1)
     for (int bottom = end; bottom > 0;) {
       const int top = block_start(larger(bottom - (job_.height - 1), 0));
@@ -126,7 +129,8 @@ class VectorPanel {
   SHOAL_DEVICE void substitute(int top, int bottom) const {
     const int height = bottom - top;
     Tile::multiply(
-        team_, shared_, Factor{[&](int i, int k) { return t_(top + i, bottom + k); }, height, job_.left},
+        team_, shared_,
+        Factor{[&](int i, int k) { return t_(top + i, bottom + k); }, height, job_.left},
         Factor{[&](int j, int k) { return x_(bottom + k, j); }, count_, !x_.by_rows()},
         first_ + count_ - bottom, [](int, int) { return T{0}; },
         [&](int i, int j, T sum, T) { rows_(i, j) = -sum; });
@@ -157,7 +161,8 @@ class VectorPanel {
 
   /// For the vector that ends in column j, and in row `last` of the block. Returns the factor by
   /// which it had to be scaled.
-  [[nodiscard]] SHOAL_DEVICE R solve_rows(const Triangle& block, int j, int last, int height) const {
+  [[nodiscard]] SHOAL_DEVICE R solve_rows(const Triangle& block, int j, int last,
+                                          int height) const {
     const bool is_pair = !is_complex_v<T> && imaginary_[j] < 0;
     const C diagonal{t_(first_ + j, first_ + j)};
     const DiagonalSolver<R> solver(is_pair ? C{diagonal.re, -imaginary_[j]} : diagonal);
@@ -175,7 +180,10 @@ class VectorPanel {
           x[0] = vector.get(i);
           x[1] = vector.get(next - 1);
           pipelined<Team>(
-              next, end, 1, [&](int k) { return Pair<Pair<T>, C>{{block(i, k), block(next - 1, k)}, vector.get(k)}; },
+              next, end, 1,
+              [&](int k) {
+                return Pair<Pair<T>, C>{{block(i, k), block(next - 1, k)}, vector.get(k)};
+              },
               [&](int, const Pair<Pair<T>, C>& term) {
                 x[0] = multiply_add(-term.first.first, term.second, x[0]);
                 x[1] = multiply_add(-term.first.second, term.second, x[1]);
@@ -221,11 +229,14 @@ class VectorPanel {
       return left ? conj(entry) : entry;
     };
     // Of a real matrix's pair: the real part, and the second vector's imaginary part.
-    const auto parts = [&](int j, int k) { return (&x_(k, j))[!is_complex_v<T> && imaginary_[j] < 0]; };
+    const auto parts = [&](int j, int k) {
+      return (&x_(k, j))[!is_complex_v<T> && imaginary_[j] < 0];
+    };
     multiply(a, input.by_rows() != left, parts, n_);
 
     for_lanes(team_, 0, count_, [&](int j) {
-      const C value = times_power_of_two(eigenvalue(t_, n_, first_ + j), state.exponent - state.input_exponent);
+      const C value =
+          times_power_of_two(eigenvalue(t_, n_, first_ + j), state.exponent - state.input_exponent);
       const bool is_pair = !is_complex_v<T> && imaginary_[j] != 0;
       const int last = is_pair && imaginary_[j] > 0 ? j + 1 : j;
       const VectorColumns<T> product{v_.column(is_pair ? last - 1 : j), v_.column(last), is_pair};

@@ -9,18 +9,21 @@ namespace shoal::eig {
 template <class Team, class T>
 class Multishift {
  public:
-  SHOAL_DEVICE Multishift(const Team& team, const Iterate& job, std::int64_t item, std::byte* on_chip)
+  SHOAL_DEVICE Multishift(const Team& team, const Iterate& job, std::int64_t item,
+                          std::byte* on_chip)
       : team_(team),
         job_(job),
         item_(item),
         on_chip_(on_chip),
         hi_(job.request.n - 1),
-        windows_left_(job.layout.sweeps_per_eigenvalue * larger(job.request.n, 10) + job.request.n) {}
+        windows_left_(job.layout.sweeps_per_eigenvalue * larger(job.request.n, 10) +
+                      job.request.n) {}
 
   /// Bulges pass through the place where the reduction left its reflectors.
   SHOAL_DEVICE void clear_band() const {
     for_lanes(team_, 0, hi_, [&](int j) {
-      for_steps(team_, j + 2, smaller(j + BulgeStep<T>::order, hi_) + 1, [&](int i) { h()(i, j) = T{0}; });
+      for_steps(team_, j + 2, smaller(j + BulgeStep<T>::order, hi_) + 1,
+                [&](int i) { h()(i, j) = T{0}; });
     });
   }
 
@@ -36,7 +39,8 @@ class Multishift {
     if (bulges_ > 0) start_sweep();
     slot_ ^= 1;
     auto* const transform = Work::array<std::byte>(job_.transforms[slot_], item_);
-    Update update = is_sweeping() ? chain_.advance(team_, h(), job_.layout, on_chip_, reinterpret_cast<ChainStep<T>*>(transform))
+    Update update = is_sweeping() ? chain_.advance(team_, h(), job_.layout, on_chip_,
+                                                   reinterpret_cast<ChainStep<T>*>(transform))
                                   : deflate(reinterpret_cast<T*>(transform));
     const bool whole = job_.z.cols > 0 || job_.request.operation == Operation::schur;
     update.slot = slot_;
@@ -48,7 +52,9 @@ class Multishift {
  private:
   using R = Real<T>;
 
-  [[nodiscard]] SHOAL_DEVICE MatrixView<T, Memory::device> h() const { return Work::columns<T>(job_.h, item_); }
+  [[nodiscard]] SHOAL_DEVICE MatrixView<T, Memory::device> h() const {
+    return Work::columns<T>(job_.h, item_);
+  }
 
   /// A sweep with many shifts counts as two with few, in the rules for one that finds nothing.
   [[nodiscard]] SHOAL_DEVICE int stalled() const { return 2 * fruitless_; }
@@ -69,6 +75,7 @@ class Multishift {
     if (kept == size) return {};
     window.store(kept, from_diagonal(h(), top), top > 0, transform);
     hi_ = top + kept - 1;
+    floor_ = Limits<R>::underflow_floor;
     if (top < lo_ || hi_ < lo_) lo_ = 0;
     Update update{};
     update.begin = top;

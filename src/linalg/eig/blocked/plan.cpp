@@ -97,10 +97,11 @@ MultishiftLayout lay_out(Dtype dtype, MultishiftTuning tuning, std::size_t capac
 void iterate(const Schedule& schedule, const MultishiftTuning& tuning, const Work& work,
              Scratch scratch) {
   const Dtype dtype = work.h.dtype;
-  const Iterate job{work,
-                    lay_out(dtype, tuning, schedule.on_chip_bytes()),
-                    tuning.blocks > 1,
-                    {take_transform(dtype, tuning, scratch), take_transform(dtype, tuning, scratch)}};
+  const Iterate job{
+      work,
+      lay_out(dtype, tuning, schedule.on_chip_bytes()),
+      tuning.blocks > 1,
+      {take_transform(dtype, tuning, scratch), take_transform(dtype, tuning, scratch)}};
   schedule.launch(job, dtype,
                   {tuning.blocks, tuning.lanes, static_cast<std::size_t>(job.layout.bytes)});
 }
@@ -110,7 +111,8 @@ void find_vectors(const Schedule& schedule, const MultishiftTuning& tuning, cons
   const Dtype dtype = work.h.dtype;
   const int n = work.h.rows;
   const std::size_t entry = size_of(dtype);
-  const std::size_t triangle = HessenbergView<float, Memory::on_chip>::packed_size(tuning.vector_rows);
+  const std::size_t triangle =
+      HessenbergView<float, Memory::on_chip>::packed_size(tuning.vector_rows);
   Arena chip;
   chip.take(((tuning.vector_rows | 1) + 1) * entry * tuning.vectors, alignment);
   const std::int64_t shared = chip.take(

@@ -39,8 +39,8 @@ MultishiftTuning multishift_tuning(const Problem& problem, int processors) {
   const std::int64_t idle = processors / std::max<std::int64_t>(problem.batch, 1);
   tuning.blocks = static_cast<int>(std::clamp<std::int64_t>(idle, 1, std::max(parts, 1)));
   // Wider blocks of reflectors would take more workspace than the matrix does.
-  tuning.reduction.reflectors = static_cast<int>(
-      std::clamp<std::uint64_t>(std::bit_floor<std::uint64_t>(n / 4), 1, tuning.reduction.reflectors));
+  tuning.reduction.reflectors = static_cast<int>(std::clamp<std::uint64_t>(
+      std::bit_floor<std::uint64_t>(n / 4), 1, tuning.reduction.reflectors));
   return tuning;
 }
 

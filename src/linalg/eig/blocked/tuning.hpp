@@ -10,14 +10,14 @@ namespace shoal::eig {
 /// Tests shrink these. A device with little memory on chip takes smaller windows.
 struct MultishiftTuning {
   int lanes = 256;
-  int window = 24;      ///< the order of the deflation window, at least 4
-  int enough = 12;      ///< deflations in it after which a sweep is left out
-  int bulges = 8;       ///< in a chain
-  int steps = 32;       ///< that the chain makes between two updates; a multiple of 4
-  int lines = 256;      ///< of an update that a block takes at a time; no fewer than `steps`
-  int blocks = 1;       ///< for each matrix
-  int vector_rows = 64; ///< that a back-substitution has on chip: 3 to 64
-  int vectors = 32;     ///< that one block finds: 3 to 32
+  int window = 24;       ///< the order of the deflation window, at least 4
+  int enough = 12;       ///< deflations in it after which a sweep is left out
+  int bulges = 8;        ///< in a chain
+  int steps = 32;        ///< that the chain makes between two updates; a multiple of 4
+  int lines = 256;       ///< of an update that a block takes at a time; no fewer than `steps`
+  int blocks = 1;        ///< for each matrix
+  int vector_rows = 64;  ///< that a back-substitution has on chip: 3 to 64
+  int vectors = 32;      ///< that one block finds: 3 to 32
   int sweeps_per_eigenvalue = 30;
   large::Tuning reduction = {};
 };

@@ -39,8 +39,9 @@ class Updater {
   /// Does the parts [first, end). The caller syncs before and after.
   SHOAL_DEVICE void apply(const Update& update, int first, int end) const {
     const int size = update.end - update.begin;
-    const int bytes = update.bulges == 0 ? size * size * static_cast<int>(sizeof(T))
-                                         : update.bulges * update.steps * static_cast<int>(sizeof(ChainStep<T>));
+    const int bytes = update.bulges == 0
+                          ? size * size * static_cast<int>(sizeof(T))
+                          : update.bulges * update.steps * static_cast<int>(sizeof(ChainStep<T>));
     const auto* transform = Work::array<Packet<T>>(job_.transforms[update.slot], item_);
     pipelined<Team>(
         team_.rank(), (bytes + packet_bytes - 1) / packet_bytes, team_.size(),
@@ -57,7 +58,8 @@ class Updater {
     } else {
       for_lanes(team_, first, end, [&](int index) {
         const UpdatedLine<T> own = line(update, index);
-        for_steps(team_, 0, update.bulges / bulge_group, [&](int group) { replay_group(update, group, own); });
+        for_steps(team_, 0, update.bulges / bulge_group,
+                  [&](int group) { replay_group(update, group, own); });
       });
     }
   }
@@ -93,7 +95,9 @@ class Updater {
     pipelined<Team, deep_depth<Team>>(
         team_.rank(), size << shift, team_.size(),
         [&](int k) {
-          return row_of(k) < count ? line(update, first + row_of(k)).get(update.begin + (k >> shift)) : T{0};
+          return row_of(k) < count
+                     ? line(update, first + row_of(k)).get(update.begin + (k >> shift))
+                     : T{0};
         },
         [&](int k, T entry) { strip.data[k] = entry; });
     team_.sync();
@@ -104,7 +108,9 @@ class Updater {
       T sums[panel] = {};
       SHOAL_UNROLL(4)
       for (int k = 0; k < size; ++k) {
-        unrolled<panel>([&](int c) { sums[c] = multiply_add(strip(i, k), u(k, smaller(j + c, size - 1)), sums[c]); });
+        unrolled<panel>([&](int c) {
+          sums[c] = multiply_add(strip(i, k), u(k, smaller(j + c, size - 1)), sums[c]);
+        });
       }
       const UpdatedLine<T> own = line(update, first + i);
       unrolled<panel>([&](int c) {
@@ -124,15 +130,19 @@ class Updater {
         unrolled<packet_size<T>>([&](int u) { result.at[p * packet_size<T> + u] = packet.at[u]; });
       });
     } else {
-      unrolled<chunk>([&](int u) { result.at[u] = inside(update, k + u) ? line.data[(k + u) * line.stride] : T{0}; });
+      unrolled<chunk>([&](int u) {
+        result.at[u] = inside(update, k + u) ? line.data[(k + u) * line.stride] : T{0};
+      });
     }
     return result;
   }
 
-  static SHOAL_DEVICE void store(const Update& update, const UpdatedLine<T>& line, int k, const T* entries) {
+  static SHOAL_DEVICE void store(const Update& update, const UpdatedLine<T>& line, int k,
+                                 const T* entries) {
     if (in_packets(update, line, k)) {
       unrolled<chunk / packet_size<T>>([&](int p) {
-        packets(line.data + k)[p] = make_packet<T>([&](int u) { return conj(entries[p * packet_size<T> + u]); });
+        packets(line.data + k)[p] =
+            make_packet<T>([&](int u) { return conj(entries[p * packet_size<T> + u]); });
       });
     } else {
       unrolled<chunk>([&](int u) {
@@ -141,14 +151,17 @@ class Updater {
     }
   }
 
-  static SHOAL_DEVICE bool inside(const Update& update, int k) { return k >= update.begin && k < update.end; }
+  static SHOAL_DEVICE bool inside(const Update& update, int k) {
+    return k >= update.begin && k < update.end;
+  }
 
   static SHOAL_DEVICE bool in_packets(const Update& update, const UpdatedLine<T>& line, int k) {
     return packet_size<T> > 1 && line.is_column && k >= update.begin && k + chunk <= update.end;
   }
 
   /// The line slides through registers, which hold what is under the group's bulges.
-  SHOAL_DEVICE void replay_group(const Update& update, int group, const UpdatedLine<T>& line) const {
+  SHOAL_DEVICE void replay_group(const Update& update, int group,
+                                 const UpdatedLine<T>& line) const {
     constexpr int span = order * bulge_group;
     const auto* log = reinterpret_cast<const ChainStep<T>*>(staged_) + group * bulge_group;
     int k = update.lead + order - (group + 1) * span;
