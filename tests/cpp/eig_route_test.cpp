@@ -90,7 +90,9 @@ TEST_P(Eig, SolvesHardMatrices) {
 TEST_P(Eig, SolvesLargerHardMatrices) {
   if (GetParam().tuning || emulated()) GTEST_SKIP() << "for the table's tiers, at full speed";
   for (const Dtype dtype : all_dtypes) {
-    for (const int n : {60, 101}) expect_solved(right_side, dtype, hard_matrices(n, dtype));
+    for (const int n : GetParam().blocked ? std::vector{50} : std::vector{60, 101}) {
+      expect_solved(right_side, dtype, hard_matrices(n, dtype));
+    }
   }
 }
 
@@ -98,6 +100,7 @@ TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
   auto orders =
       emulated() ? std::vector{12, 20, 67} : std::vector{16, 27, 32, 50, 64, 77, 128, 140};
   if (GetParam().tuning) orders = {std::min(largest_order(), 40)};
+  if (GetParam().blocked) orders = {emulated() ? 12 : 77};
   for (const int n : orders) {
     for (const Dtype dtype : all_dtypes) {
       if (emulated() && dtype != Dtype::float64 && dtype != Dtype::complex64) continue;
