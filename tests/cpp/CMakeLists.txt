@@ -29,6 +29,15 @@ target_link_libraries(shoal_mock_magma PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(loader_test.cpp magma_route_test.cpp PROPERTIES
   COMPILE_DEFINITIONS SHOAL_MOCK_MAGMA="$<TARGET_FILE:shoal_mock_magma>")
 
+# Beside the emulated lanes, LAPACK stands in for the GPU's libraries.
+find_library(SHOAL_LAPACK_FILE NAMES liblapack.so.3)
+if(TARGET shoal::emulated AND SHOAL_LAPACK_FILE)
+  add_library(shoal_mock_vendor MODULE mocks/vendor.cpp)
+  target_compile_definitions(shoal_mock_vendor PRIVATE SHOAL_LAPACK_FILE="${SHOAL_LAPACK_FILE}")
+  target_compile_options(shoal_mock_vendor PRIVATE -O0)
+  set(mock ${CMAKE_CURRENT_BINARY_DIR}/libshoal_mock_vendor.so)
+endif()
+
 function(shoal_add_tests name library)
   add_executable(shoal_${name}_tests ${ARGN})
   add_dependencies(shoal_${name}_tests shoal_mock_magma)
@@ -38,11 +47,15 @@ function(shoal_add_tests name library)
     gtest_discover_tests(shoal_${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
     return()
   endif()
+  if(mock)
+    add_dependencies(shoal_${name}_tests shoal_mock_vendor)
+  endif()
+  set(libraries "SHOAL_CUBLAS_PATH=${mock};SHOAL_CUSOLVER_PATH=${mock}")
   # Under the sanitizers, to start the program takes longer than most of its tests.
   foreach(shard RANGE 15)
     add_test(NAME Emulated.Shard${shard} COMMAND shoal_${name}_tests --gtest_brief=1)
     set_tests_properties(Emulated.Shard${shard} PROPERTIES
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=16;GTEST_SHARD_INDEX=${shard}")
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=16;GTEST_SHARD_INDEX=${shard};${libraries}")
   endforeach()
 endfunction()
 

@@ -2,8 +2,13 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
+#include "external/gpu_blas.hpp"
+#include "linalg/direct/plan.hpp"
+#include "linalg/large/blas.hpp"
+#include "linalg/vendor/plan.hpp"
 #include "support/checks.hpp"
 #include "support/direct.hpp"
 #include "support/inputs.hpp"
@@ -60,31 +65,95 @@ std::vector<Problem> problems_to_capture() {
   return problems;
 }
 
+class Graph {
+ public:
+  Graph(cudaStream_t stream, const std::function<void()>& enqueue) : stream_(stream) {
+    // This mode fails the capture on any allocation or wait.
+    EXPECT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    enqueue();
+    EXPECT_EQ(cudaStreamEndCapture(stream, &graph_), cudaSuccess);
+    EXPECT_EQ(cudaGraphInstantiate(&executable_, graph_, 0), cudaSuccess);
+  }
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() {
+    cudaGraphExecDestroy(executable_);
+    cudaGraphDestroy(graph_);
+  }
+
+  /// Replays the call on two new matrices.
+  void expect_solves(const Problem& problem, Call& call, unsigned seed) const {
+    const std::vector inputs{random_input(problem, seed), random_input(problem, seed + 1)};
+    call.write(inputs);
+    ASSERT_EQ(cudaGraphLaunch(executable_, stream_), cudaSuccess);
+    synchronize(gpu, stream_);
+    const auto results = call.read();
+    for (const int k : {0, 1}) expect_result(problem, inputs[k], results[k]);
+  }
+
+ private:
+  cudaStream_t stream_;
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t executable_ = nullptr;
+};
+
 TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
   for (const Problem& problem : problems_to_capture()) {
     SCOPED_TRACE(describe(problem));
     Call call(plan(problem, gpu));
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t executable = nullptr;
-    // This mode fails the capture on any allocation or wait.
-    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-    call.enqueue(stream);
-    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-    ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
-
-    for (const unsigned seed : {1, 3}) {
-      const std::vector inputs{random_input(problem, seed), random_input(problem, seed + 1)};
-      call.write(inputs);
-      ASSERT_EQ(cudaGraphLaunch(executable, stream), cudaSuccess);
-      synchronize(gpu, stream);
-      const auto results = call.read();
-      for (const int k : {0, 1}) expect_result(problem, inputs[k], results[k]);
-    }
-    cudaGraphExecDestroy(executable);
-    cudaGraphDestroy(graph);
+    const Graph graph(stream, [&] { call.enqueue(stream); });
+    for (const unsigned seed : {1, 3}) graph.expect_solves(problem, call, seed);
   }
+  cudaStreamDestroy(stream);
+}
+
+TEST_F(Cuda, CapturesProductsByCublasAfterACallOnAnotherStream) {
+  if (!external::gpu_blas().status().found) GTEST_SKIP() << external::gpu_blas().status().detail;
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  const large::Tuning tuning{.panel = 16, .triangle = 16, .reflectors = 32, .blas_work = 0};
+  for (const Dtype dtype : all_dtypes) {
+    Problem problem = direct_problem(Operation::qr, dtype, 200, 70, {}, 0);
+    problem.batch = 2;
+    Call call(direct::plan_blocked(problem, gpu, tuning));
+    const std::vector inputs{random_input(problem, 1), random_input(problem, 2)};
+    call.write(inputs);
+    call.enqueue();
+    synchronize(gpu);
+
+    const DeviceBuffer memory(gpu, 3 * size_of(dtype));
+    const large::Matrices row =
+        large::matrices_of(Output::row_major(memory.data(), 1, 3), dtype, 1, 3);
+    const Graph graph(stream, [&] {
+      call.enqueue(stream);
+      EXPECT_TRUE(large::multiply_by_blas(
+          {gpu, device_properties(gpu), 1, tuning, stream},
+          {1, row.col_range(0, 1), row.col_range(1, 1), 0, row.col_range(2, 1)}));
+    });
+    graph.expect_solves(problem, call, 3);
+  }
+  cudaStreamDestroy(stream);
+}
+
+TEST_F(Cuda, OrdersTheVendorsStreamsAndRefusesToCaptureThem) {
+  const Route route{"", gpu, Backend::vendor, std::nullopt, ""};
+  if (const std::string why = obstacle(route); !why.empty()) GTEST_SKIP() << why;
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  Problem problem = direct_problem(Operation::solve, Dtype::float64, 150, 150, {}, 2);
+  problem.batch = 2;
+  Call call(vendor::plan(problem, gpu, {.streams = 2}));
+  const std::vector inputs{random_input(problem, 1), random_input(problem, 2)};
+  call.write(inputs);
+  {
+    const Graph graph(stream, [&] { EXPECT_THROW(call.enqueue(stream), Error); });
+  }
+  call.enqueue(stream);
+  synchronize(gpu, stream);
+  const auto results = call.read();
+  for (const int k : {0, 1}) expect_result(problem, inputs[k], results[k]);
   cudaStreamDestroy(stream);
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/arena.hpp"
 #include "linalg/direct/plan.hpp"
-#include "support/routes.hpp"
+#include "support/vendor_routes.hpp"
 
 namespace shoal::test {
 namespace {
@@ -40,6 +40,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   const auto warps = [&](int count) { return on_cpu ? 1 : count * warp; };
 
   add("table");
+  add_vendor_route(list, table);
   if (on_cpu) add("lapack").backend = Backend::vendor;
   force("fixed", {.storage = Storage::fixed});
   for (const int lanes : {1, 4, 16, 32, 64, 128}) {

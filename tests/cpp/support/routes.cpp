@@ -5,6 +5,7 @@
 #include "linalg/eig/plan.hpp"
 #include "linalg/eigh/plan.hpp"
 #include "linalg/svd/plan.hpp"
+#include "support/vendor_routes.hpp"
 
 namespace shoal::test {
 namespace {
@@ -105,6 +106,7 @@ std::vector<Route> routes() {
       add_cpu_routes(list);
     } else {
       add_gpu_routes(list, table);
+      if (!emulated()) add_vendor_route(list, table);
     }
     add_blocked_routes(list, table);
   }
@@ -141,10 +143,10 @@ std::string obstacle(const Route& route) {
 }
 
 Plan plan_on(const Route& route, Problem problem) {
-  problem.backend = route.backend;
+  problem.backend = backend_for(route, problem);
   Plan result = tuned_plan(route, problem);
   if (problem.rows == 0 || problem.cols == 0) return result;
-  EXPECT_EQ(result.route, route.backend);
+  EXPECT_EQ(result.route, problem.backend);
   if (route.direct_tuning) {
     const DirectTuning tuning = route.direct_tuning(problem);
     EXPECT_EQ(result.kernel,

@@ -5,6 +5,7 @@
 
 #include "linalg/eigh/blocked.hpp"
 #include "linalg/svd/blocked.hpp"
+#include "support/vendor_routes.hpp"
 
 namespace shoal::test {
 namespace {
@@ -43,6 +44,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   const int warp = warp_width(table);
 
   add("table");
+  add_vendor_route(list, table);
   force("jacobi", Method::jacobi, 1);
   for (int lanes = 1; lanes <= std::min(warp, 32); lanes *= 2) {
     force("iteration_" + std::to_string(lanes), Method::iteration, lanes);

@@ -1,0 +1,141 @@
+// What is particular to the vendor route on a GPU: its choices of routines, streams and threads.
+#include <atomic>
+#include <future>
+
+#include "linalg/vendor/plan.hpp"
+#include "support/checks.hpp"
+#include "support/direct.hpp"
+#include "support/inputs.hpp"
+#include "support/vendor_routes.hpp"
+
+namespace shoal::test {
+namespace {
+
+using enum Operation;
+using Cases = std::vector<Case>;
+
+bool iterates(const Problem& problem) {
+  return problem.operation == eig || problem.operation == eigh || problem.operation == svd;
+}
+
+Cases cases_for(const Problem& problem) {
+  if (!iterates(problem)) return hard_cases(problem);
+  const int rows = static_cast<int>(problem.rows);
+  Cases cases;
+  for (const auto& [name, a] :
+       problem.operation == eig
+           ? hard_matrices(rows, problem.dtype)
+           : hard_spectral_matrices(problem.operation, rows, static_cast<int>(problem.cols),
+                                    problem.dtype)) {
+    cases.push_back({name, {a}});
+  }
+  return cases;
+}
+
+class Vendor : public RouteTest {
+ protected:
+  /// On every `step`th hard case, by a plan that names the `routine`.
+  void expect_solved(Problem problem, const std::string& routine, const vendor::Tuning& tuning,
+                     std::size_t step) {
+    const Cases all = cases_for(problem);
+    Cases cases;
+    for (std::size_t k = turn_++ % step; k < all.size(); k += step) cases.push_back(all[k]);
+    problem.batch = std::ssize(cases);
+    const Plan plan = vendor::plan(problem, GetParam().device, tuning);
+    SCOPED_TRACE(describe(problem) + " by " + plan.kernel);
+    EXPECT_NE(plan.kernel.find(routine), std::string::npos);
+    EXPECT_FALSE(plan.capturable);
+    const auto results = run_cases(plan, cases);
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      SCOPED_TRACE(cases[k].name);
+      if (iterates(problem)) {
+        expect_solution(problem, cases[k].inputs[0], results[k]);
+      } else {
+        expect_direct_result(problem, cases[k], results[k]);
+      }
+    }
+  }
+
+  static std::vector<std::pair<Problem, std::string>> problems(Dtype dtype, int n) {
+    return {{{eig, dtype, 1, n, n}, "geev"},
+            {{eigh, dtype, 1, n, n}, "syev"},
+            {{svd, dtype, 1, n + 3, n}, "gesvd"},
+            {direct_problem(cholesky, dtype, n, n, {}, 0), "potrf"},
+            {direct_problem(solve, dtype, n, n, {.factors = true}, 5), "getrf, trsm"},
+            {direct_problem(qr, dtype, n + 3, n, {}, 0), "geqrf, orgqr"},
+            {direct_problem(apply_q, dtype, n + 3, n, {}, 5), "ormqr"}};
+  }
+
+ private:
+  std::atomic<std::size_t> turn_ = 0;
+};
+
+TEST_P(Vendor, SolvesOnSeveralStreams) {
+  for (const Dtype dtype : {Dtype::float32, Dtype::complex128}) {
+    for (const auto& [problem, routine] : problems(dtype, emulated() ? 5 : 40)) {
+      expect_solved(problem, routine + " on 2 streams", {.streams = 2}, emulated() ? 3 : 2);
+    }
+  }
+}
+
+TEST_P(Vendor, SolvesByTheRoutinesForLargeMatrices) {
+  const int n = emulated() ? 5 : 40;
+  for (const Dtype dtype : all_dtypes) {
+    const std::size_t step = emulated() ? 8 : 2;
+    expect_solved({svd, dtype, 1, n + 2, n}, "gesvdp", {.streams = 2, .polar = true}, step);
+    expect_solved({svd, dtype, 1, n, n + 2, {.full = true}}, "gesvdp", {.polar = true}, step);
+    expect_solved({eigh, dtype, 1, n, n}, "syevBatched", {.batched = true}, step);
+  }
+}
+
+TEST_P(Vendor, SolvesLargeMatricesAsTheTableSays) {
+  if (emulated()) GTEST_SKIP() << "for routes at full speed";
+  for (const Dtype dtype : {Dtype::float64, Dtype::complex64}) {
+    for (auto [problem, routine] : problems(dtype, 270)) {
+      problem.batch = 3;
+      expect_solved(problem, routine, vendor::tuning_for(problem), iterates(problem) ? 13 : 6);
+    }
+  }
+}
+
+TEST_P(Vendor, ServesManyThreadsAtOnce) {
+  std::vector<std::future<void>> threads;
+  for (const auto& one : problems(Dtype::float64, emulated() ? 3 : 20)) {
+    threads.push_back(std::async(std::launch::async, [this, one] {
+      for (const int streams : {1, 2}) expect_solved(one.first, one.second, {streams}, 5);
+    }));
+  }
+  for (auto& thread : threads) thread.get();
+}
+
+TEST_P(Vendor, SaysWhatItCannotDo) {
+  const std::pair<Problem, std::string> refusals[] = {
+      {{eig, Dtype::float32, 1, 4, 4, {.left = true}}, "left eigenvectors"},
+      {{qr, Dtype::float32, 1, 4, 4, {.pivoting = true}}, "pivoted QR"},
+      {{schur, Dtype::float32, 1, 4, 4}, "no routine"},
+      {{cholesky, Dtype::float32, 1, 50000, 50000}, "2^31 entries"}};
+  for (const auto& [problem, reason] : refusals) {
+    try {
+      vendor::plan(problem, GetParam().device);
+      ADD_FAILURE() << describe(problem);
+    } catch (const Error& error) {
+      const std::string message = error.what();
+      EXPECT_EQ(error.status(), Status::unavailable);
+      EXPECT_TRUE(message.starts_with(name(problem.operation))) << message;
+      EXPECT_NE(message.find(reason), std::string::npos) << message;
+    }
+  }
+}
+
+std::vector<Route> vendor_routes() {
+  std::vector<Route> list;
+  for (const Route& table : table_routes()) add_vendor_route(list, table);
+  return list;
+}
+
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Vendor);
+INSTANTIATE_TEST_SUITE_P(, Vendor, testing::ValuesIn(vendor_routes()),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace shoal::test
