@@ -52,24 +52,10 @@ DirectTuning tuning_named(const std::string& tier) {
           .parts = number_after(tier, 'p', 1)};
 }
 
-void set_operation(const std::string& text, Problem& problem) {
-  const std::vector<std::string> words = split(text, ':');
-  problem.options.pivoting = words[0] == "qrp";
-  const std::string wanted = problem.options.pivoting ? "qr" : words[0];
-  // `name` throws after the last.
-  while (name(problem.operation) != wanted) {
-    problem.operation = static_cast<Operation>(static_cast<int>(problem.operation) + 1);
-  }
-  if (words.size() > 1) problem.right_hand_sides = std::stoi(words[1]);
-  if (wanted == "householder_product" || wanted == "apply_q") {
-    problem.reflectors = std::min(problem.rows, problem.cols);
-  }
-}
-
 /// Leaves out the lanes that the device cannot give this shape.
 void time_tiers(const std::string& operation, Problem problem, Device device,
                 const std::vector<std::string>& tiers) {
-  set_operation(operation, problem);
+  bench::set_operation(operation, problem);
   const bench::Timer timer(problem, device, 4);
   for (const std::string& tier :
        tiers.empty() ? likely_tiers(std::max(problem.rows, problem.cols)) : tiers) {

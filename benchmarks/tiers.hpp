@@ -107,6 +107,21 @@ inline Problem problem_of_shape(const std::string& shape) {
   return problem;
 }
 
+/// One of the library's, or qrp for pivoted QR. After a colon come its right-hand sides.
+inline void set_operation(const std::string& text, Problem& problem) {
+  const std::vector<std::string> words = split(text, ':');
+  problem.options.pivoting = words[0] == "qrp";
+  const std::string wanted = problem.options.pivoting ? "qr" : words[0];
+  // `name` throws after the last.
+  while (name(problem.operation) != wanted) {
+    problem.operation = static_cast<Operation>(static_cast<int>(problem.operation) + 1);
+  }
+  if (words.size() > 1) problem.right_hand_sides = std::stoi(words[1]);
+  if (wanted == "householder_product" || wanted == "apply_q") {
+    problem.reflectors = std::min(problem.rows, problem.cols);
+  }
+}
+
 /// The whole program: for each case that its arguments name, prints a line that
 /// `time_tiers(operation, problem, device, tiers)` completes. `tiers` is empty if none are named.
 template <class TimeTiers>
