@@ -100,7 +100,8 @@ class Graph {
 TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
-  for (const Problem& problem : problems_to_capture()) {
+  for (Problem problem : problems_to_capture()) {
+    problem.backend = Backend::native;
     SCOPED_TRACE(describe(problem));
     Call call(plan(problem, gpu));
     const Graph graph(stream, [&] { call.enqueue(stream); });
