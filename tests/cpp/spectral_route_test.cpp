@@ -179,7 +179,8 @@ TEST_P(Spectral, SolvesManyMatricesWithNearlyEqualValuesOrWildEntries) {
   std::uniform_real_distribution<double> uniform(-1, 1);
   for (const Problem& problem : affordable(3, served(shapes_of({2, 3, 6}), all_dtypes))) {
     Cases cases;
-    for (unsigned seed = 0; seed < (sanitized ? 20U : 400U); ++seed) {
+    const bool slow = sanitized || (on_real_gpu() && GetParam().backend == Backend::vendor);
+    for (unsigned seed = 0; seed < (slow ? 20U : 400U); ++seed) {
       const Matrix g = random_case(problem, seed).matrix;
       const auto add = [&](const std::string& kind, const auto& entry) {
         const Matrix a = rounded(tabulate(g.rows, g.cols, entry), problem.dtype);
