@@ -16,8 +16,9 @@ std::int64_t short_side(const Problem& problem) { return std::min(problem.rows, 
 BlockedTuning blocked_tuning(const Problem& problem) {
   const std::int64_t n = short_side(problem);
   BlockedTuning tuning;
-  // The copies of more reflectors would not fit the workspace of the values alone.
-  if (!problem.options.vectors && n < 256) tuning.blocks.reflectors = 64;
+  // The reflectors of a constant matrix overlap, and the rounding errors of a block of them add up:
+  // with 128, its vectors come within half of the limit on their loss of orthogonality.
+  if (problem.operation == Operation::svd && n <= 1024) tuning.blocks.reflectors = 64;
   tuning.qr_first = 2 * std::max(problem.rows, problem.cols) >= 3 * n;
   return tuning;
 }
