@@ -256,7 +256,6 @@ bool may_take_blocks(const Problem& problem) {
 
 bool blocks_are_faster(const Problem& problem, bool fits_on_chip) {
   const bool few = problem.batch < idle_gpu.teams;
-  if (problem.options.pivoting) return false;
   if (is_thin(problem)) return !fits_on_chip && few && problem.rows > problem.cols;
   const Operation operation = problem.operation;
   const bool substitutes = operation == Operation::solve_triangular ||

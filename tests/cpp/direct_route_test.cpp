@@ -64,7 +64,6 @@ class Direct : public RouteTest {
 
   /// The problem, or a smaller one that this route takes.
   Problem served(Problem problem) {
-    if (GetParam().blocked) problem.options.pivoting = problem.options.pinned = false;
     if (tuning().storage == Storage::fixed) {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == apply_q) problem.reflectors = problem.rows;
@@ -367,7 +366,6 @@ TEST_P(DirectConventions, ChoosesLapacksRows) {
 }
 
 TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
-  if (GetParam().blocked) GTEST_SKIP() << "a pivoted QR is not blocked";
   for (const Dtype dtype : dtypes()) {
     Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
     SCOPED_TRACE(describe(problem));

@@ -4,6 +4,7 @@
 
 #include "linalg/large/leaves.hpp"
 #include "linalg/large/moves.hpp"
+#include "linalg/qr/blocked_pivoted.hpp"
 #include "linalg/qr/tall_panel.hpp"
 #include "linalg/qr/task.hpp"
 #include "platform/memory.hpp"
@@ -16,11 +17,12 @@ using large::Reflectors;
 using large::Schedule;
 using large::Scratch;
 
-/// The packed factors, where they are no output.
+/// The packed factors, where they are no output. Pivoting needs contiguous columns.
 Reflectors take_factors(const Problem& problem, Scratch& scratch) {
-  if (problem.operation != Operation::qr || problem.options.packed) return {};
+  if (problem.operation != Operation::qr || (problem.options.packed && !problem.options.pivoting))
+    return {};
   const Dtype dtype = problem.dtype;
-  const Matrices packed = problem.rows >= problem.cols
+  const Matrices packed = problem.rows >= problem.cols || problem.options.pivoting
                               ? scratch.take(dtype, problem.rows, problem.cols)
                               : scratch.take(dtype, problem.cols, problem.rows).transpose();
   return {packed, scratch.take(dtype, std::min(problem.rows, problem.cols))};
@@ -58,9 +60,20 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
   if (task.conjugates) reflectors = {a.conjugate(), reflectors.tau.conjugate()};
   if (task.factors) {
     const Matrices r = columns(task.r, task.r_rows, a.cols);
-    reflectors = task.packed ? Reflectors{r, tau_in(task.tau)} : take_factors(problem, scratch);
-    routines.factor(schedule, a, reflectors, scratch);
-    if (!task.packed) copy(schedule, reflectors.packed.row_range(0, r.rows), r, large::Keep::upper);
+    const bool in_outputs = task.packed && !task.pivots;
+    reflectors = in_outputs ? Reflectors{r, tau_in(task.tau)} : take_factors(problem, scratch);
+    if (task.pivots) {
+      const int flags = problem.options.pinned ? a.cols : 0;
+      copy(schedule, a, reflectors.packed);
+      factor_pivoted_blocked(schedule, reflectors,
+                             large::matrices_of(task.order, Dtype::int32, a.cols, 1),
+                             large::matrices_of(task.pinned, Dtype::int32, flags, 1), scratch);
+    } else {
+      routines.factor(schedule, a, reflectors, scratch);
+    }
+    copy(schedule, reflectors.packed.row_range(0, r.rows), r,
+         task.packed ? large::Keep::all : large::Keep::upper);
+    if (task.packed) copy(schedule, reflectors.tau, tau_in(task.tau));
   }
   const std::int64_t sides = Task::needs(problem).sides;
   if (problem.operation == Operation::apply_q) {
@@ -108,11 +121,12 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
   const auto count = static_cast<std::int64_t>(needs.scalar_bytes / size_of(problem.dtype));
   const std::int64_t cols =
       needs.sides + (problem.operation == Operation::apply_q ? 0 : problem.cols);
-  return kept_scratch(problem) +
-         std::max(reflectors_scratch(tuning, problem.dtype, count, problem.rows, cols),
-                  problem.operation == Operation::qr
-                      ? factor_scratch(tuning, problem.dtype, problem.rows, problem.cols)
-                      : 0);
+  std::size_t bytes = reflectors_scratch(tuning, problem.dtype, count, problem.rows, cols);
+  if (problem.operation == Operation::qr) {
+    const auto to_factor = problem.options.pivoting ? pivoted_scratch : factor_scratch;
+    bytes = std::max(bytes, to_factor(tuning, problem.dtype, problem.rows, problem.cols));
+  }
+  return kept_scratch(problem) + bytes;
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
