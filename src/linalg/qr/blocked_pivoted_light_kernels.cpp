@@ -19,9 +19,10 @@ template <class T, class Lanes>
 SHOAL_DEVICE void measure(const Lanes& lanes, const Pivoting& job, std::int64_t item, int first,
                           int j) {
   using R = Real<T>;
-  const auto entry = [column = columns_of<T>(job.a, item).column(j)](int i) { return column[i]; };
+  const T* const column = columns_of<T>(job.a, item).column(j);
+  const auto entry = [&](int i) { return column[i]; };
   R square = 0;
-  in_rounds<Lanes>(first + lanes.rank(), job.a.rows, lanes.size(), entry,
+  in_rounds<Lanes>(column, 1, first + lanes.rank(), job.a.rows, lanes.size(),
                    [&](int, T value) { square += abs_squared(value); });
   square = team_sum(lanes, square);
   const R norm = square >= 0 ? norm_from_square(lanes, square, first, job.a.rows, entry) : square;
@@ -40,9 +41,8 @@ SHOAL_DEVICE void settle(const Lanes& lanes, const DowndateNorms& job, std::int6
   T* const column = columns_of<T>(job.a, item).column(j);
   for_lanes(lanes, first, job.a.rows, [&](int i) {
     T entry = column[i];
-    in_rounds<Lanes>(
-        0, job.left.cols, 1, [&](int k) { return left(i, k) * conj(right(j, k)); },
-        [&](int, T term) { entry = entry - term; });
+    in_rounds<Lanes>(left.data + i, left.col_stride, 0, job.left.cols, 1,
+                     [&](int k, T term) { entry = multiply_add(-conj(right(j, k)), term, entry); });
     column[i] = entry;
   });
   lanes.sync();
@@ -88,9 +88,8 @@ SHOAL_DEVICE void ChoosePivot::run(const Team& team, std::int64_t item, int part
   const int j = completion.index;
   const bool is_pinned = j < *entries_of<std::int32_t>(pinned, item);
   direct::Candidate<R> best{0, j};
-  in_rounds<Team>(
-      j + team.rank(), a.cols, team.size(), [&](int k) { return entries_of<R>(norms, item)[k]; },
-      [&](int k, R norm) { best.offer(norm, k); });
+  in_rounds<Team>(entries_of<R>(norms, item), 1, j + team.rank(), a.cols, team.size(),
+                  [&](int k, R norm) { best.offer(norm, k); });
   const BitsOf<R> most = team_max(team, best.bits);
   const int longest = -team_max(team, best.bits == most ? -best.index : -a.cols);
   const int chosen = is_pinned ? j : longest;

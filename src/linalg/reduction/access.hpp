@@ -29,29 +29,35 @@ class LineView {
   bool conjugated_;
 };
 
-/// `pipelined` for a loop that is short and bound by latency: what is left over takes one round.
-template <class Team, class Load, class Use>
-SHOAL_DEVICE void in_rounds(int begin, int end, int step, const Load& load, const Use& use) {
-  using Loaded = decltype(load(0));
+/// Calls `use(k, entries[k * stride])` for k = begin, begin + step, ... below end. It is for loops
+/// that are short and bound by latency: unlike in `pipelined`, what is left over takes one round.
+template <class Team, int Depth = 8, class T, class Use>
+SHOAL_DEVICE void in_rounds(const T* entries, std::int64_t stride, int begin, int end, int step,
+                            const Use& use) {
+  std::int64_t offset = begin * stride * std::int64_t{sizeof(T)};
+  const std::int64_t jump = step * stride * std::int64_t{sizeof(T)};
+  const auto load = [&](int k) {
+    const T entry =
+        k < end ? *reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(entries) + offset)
+                : T{0};
+    offset += jump;
+    return entry;
+  };
   SHOAL_UNROLL(1)
   while (begin < end) {
-    load_then_use<Team::kind == TeamKind::lane ? 1 : 8>(
-        begin, step, [&](int i) { return i < end ? load(i) : Loaded{}; },
-        [&](int i, const Loaded& value) {
-          if (i < end) use(i, value);
-        });
+    load_then_use<Team::kind == TeamKind::lane ? 1 : Depth>(begin, step, load, [&](int k, T entry) {
+      if (k < end) use(k, entry);
+    });
   }
 }
 
 /// Of the entries `first`, `first + step`, ... in a row of `parts`.
-template <class T, class Team>
+template <class T, class Team, int Depth = 8>
 SHOAL_DEVICE T sum_of_parts(const large::Matrices& parts, std::int64_t item, int row, int first = 0,
                             int step = 1) {
-  const StridedView<T> view = parts.view<T>(item);
   T sum{0};
-  in_rounds<Team>(
-      first, parts.cols, step, [&](int k) { return view(row, k); },
-      [&](int, T part) { sum = sum + part; });
+  in_rounds<Team, Depth>(parts.view<T>(item).data + row, parts.at.col_stride, first, parts.cols,
+                         step, [&](int, T part) { sum = sum + part; });
   return sum;
 }
 

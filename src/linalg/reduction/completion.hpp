@@ -22,7 +22,7 @@ class CompletionRows {
         end_(smaller(begin_ + job.block_rows, product.terms.rows)),
         tau_(job.tau.rows > 0 ? *job.tau.view<T>(item).data : T{0}),
         shares_(reinterpret_cast<Pair<T>*>(on_chip)),
-        weights_(shares_ + Completion::lanes + max_pairs),
+        weights_(shares_ + Completion::lanes + max_parts),
         others_(reinterpret_cast<T*>(weights_ + max_pairs)),
         loose_(others_ + max_pairs) {}
 
@@ -39,7 +39,7 @@ class CompletionRows {
       const int k = slot % max_pairs;
       const bool is_pair = k < job_.facing.cols;
       if (kind == 0) {
-        weights_[-1 - k] = {T{1}, T{0}};
+        weights_[-1 - k] = weights_[-1 - k - max_pairs] = {T{1}, T{0}};
         weights_[k].first = is_pair ? -sum_of_parts<T, Team>(product_.weights, item_, k) : T{0};
       } else if (kind == 1) {
         weights_[k].second = is_pair ? -conj(job_.facing.view<T>(item_)(later, k)) : T{0};
@@ -72,13 +72,12 @@ class CompletionRows {
       if (i >= end_) return;
       const T given = slot < rows ? old(i) : T{0};
       Pair<T> sums{T{0}, T{0}};
-      in_rounds<Team>(
-          slot >> shift, i < first ? 0 : product_.terms.cols, Completion::lanes >> shift,
-          [&](int k) { return terms(i, k); },
-          [&](int k, T term) {
-            sums = {multiply_add(weights[k].first, term, sums.first),
-                    multiply_add(weights[k].second, term, sums.second)};
-          });
+      in_rounds<Team>(terms.data + i, terms.col_stride, slot >> shift,
+                      i < first ? 0 : product_.terms.cols, Completion::lanes >> shift,
+                      [&](int k, T term) {
+                        sums = {multiply_add(weights[k].first, term, sums.first),
+                                multiply_add(weights[k].second, term, sums.second)};
+                      });
       shares_[slot] = {sums.first, given + sums.second};
     });
     team_.sync();

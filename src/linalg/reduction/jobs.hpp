@@ -7,11 +7,9 @@ namespace shoal::reduction {
 
 using large::Matrices;
 
-/// The most tiles that a pass has along either side of a matrix, for a sum along that side.
-inline constexpr int max_tiles = 32;
-
-/// The most columns of a factor.
+/// The most columns of a factor, and the most parts that a pass leaves of a product.
 inline constexpr int max_pairs = 64;
+inline constexpr int max_parts = 2 * max_pairs;
 
 /// A block of a matrix with aligned columns, to be multiplied by v a tile at a time.
 struct Sheet {
@@ -29,7 +27,7 @@ struct Sheet {
 
 /// Where a reflector goes.
 struct Destination {
-  static constexpr int block_rows = 1024;
+  static constexpr int block_rows = 512;
 
   Matrices line;  ///< the row or column that it was made from gets it packed
   Matrices tau;
@@ -45,6 +43,7 @@ struct Pass {
   /// A block reads so much of so many columns at once.
   static constexpr int band_bytes = 512;
   static constexpr int strip = 32;
+  static constexpr int bands_on_chip = 8;  ///< of v
   static constexpr int sheet_count = 3;
 
   Matrices x;
@@ -79,7 +78,7 @@ struct Completion {
   static constexpr int max_registers = 80;
   static constexpr int lanes = 256;
   static constexpr int min_block_rows = 32;
-  static constexpr int on_chip_entries = 2 * lanes + 6 * max_pairs;
+  static constexpr int on_chip_entries = 2 * (lanes + max_parts + 2 * max_pairs);
 
   /// A reflector on both sides has a second product, with blocks of its own unless it is the same.
   Product products[2] = {};

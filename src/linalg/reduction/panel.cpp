@@ -11,10 +11,13 @@ namespace {
 
 using large::Schedule;
 
-static_assert(2 * max_panel <= max_pairs && 2 * max_tiles <= max_pairs);
+static_assert(2 * max_panel <= max_pairs);
 
-/// A tile keeps a dot for each of its columns on chip.
-constexpr int max_tile_strips = 2048 / Pass::strip;
+/// Along either side of a matrix: each leaves a part of a sum, which a completion has to read.
+constexpr int max_tiles = 32;
+
+/// More are taken across if a tile's row would be longer than this, since it keeps two on chip.
+constexpr int max_tile_bytes = 16384;
 
 int entries_in(int bytes, Dtype dtype) { return bytes / static_cast<int>(size_of(dtype)); }
 
@@ -30,6 +33,11 @@ int bands_of(const Sheet& sheet) {
 
 int strips_of(const Sheet& sheet) { return divide_up(sheet.a.cols - sheet.first_col, Pass::strip); }
 
+/// The size of the pieces, if `count` is cut into no more than so many.
+int piece_of(int count, int most) { return divide_up(count, std::clamp(most, 1, max_tiles)); }
+
+int widest_tile(Dtype dtype) { return entries_in(max_tile_bytes, dtype) / Pass::strip; }
+
 Sheet tiled(const Pass& pass, Sheet sheet) {
   sheet.down = divide_up(span_of(sheet), pass.height);
   sheet.across = divide_up(sheet.a.cols - sheet.first_col, pass.width);
@@ -40,23 +48,20 @@ Sheet tiled(const Pass& pass, Sheet sheet) {
 void size_tiles(Pass& pass, const Sheet& sheet, int wanted) {
   const int bands = bands_of(sheet);
   const int strips = std::max(strips_of(sheet), 1);
-  // The size of the pieces, if `count` is cut into no more than so many.
-  const auto piece = [](int count, int most) {
-    return divide_up(count, std::clamp(most, 1, max_tiles));
-  };
-  const int down = divide_up(bands, piece(bands, static_cast<int>(std::sqrt(wanted))));
-  const int wide = std::min(piece(strips, wanted / down), max_tile_strips);
+  const int down = divide_up(bands, piece_of(bands, static_cast<int>(std::sqrt(wanted))));
+  const int wide = std::min(piece_of(strips, wanted / down), widest_tile(sheet.a.dtype));
   pass.width = wide * Pass::strip;
-  pass.height =
-      piece(bands, wanted / divide_up(strips, wide)) * entries_in(Pass::band_bytes, sheet.a.dtype);
+  pass.height = piece_of(bands, wanted / divide_up(strips, wide)) *
+                entries_in(Pass::band_bytes, sheet.a.dtype);
 }
 
 void launch(const Schedule& schedule, const Pass& pass) {
   std::int64_t blocks = divide_up(pass.x.rows - pass.destination.first, Destination::block_rows);
   for (const Sheet& sheet : pass.sheets) blocks += std::int64_t{sheet.down} * sheet.across;
-  const std::size_t sums = std::size_t{Pass::band_bytes} * Pass::strip / 2;
-  schedule.launch(pass, pass.x.dtype,
-                  {blocks, Pass::lanes, sums + pass.width * size_of(pass.x.dtype)});
+  const std::size_t bands = Pass::strip / 2 + Pass::bands_on_chip;
+  schedule.launch(
+      pass, pass.x.dtype,
+      {blocks, Pass::lanes, bands * Pass::band_bytes + 2 * size_of(pass.x.dtype) * pass.width});
 }
 
 int blocks_in(const Product& product, int block_rows) {
@@ -71,7 +76,8 @@ Panel::Panel(large::Scratch& scratch, const large::Tuning& tuning, Form form, co
     : form_(form), width_(panel_width(tuning, std::min(a.rows, a.cols))) {
   const int pairs = form == Form::triangular ? width_ : 2 * width_;
   const int down = std::min(bands_of({a}), max_tiles);
-  const int across = std::min(strips_of({a}), max_tiles);
+  const int strips = strips_of({a});
+  const int across = std::max(std::min(strips, max_tiles), divide_up(strips, widest_tile(a.dtype)));
   const auto take_half = [&](const Matrices& seen, int parts) -> Half {
     const Matrices terms = scratch.take(a.dtype, seen.rows, parts + pairs);
     return {seen, terms, terms.col_range(parts, pairs), scratch.take(a.dtype, pairs, down)};

@@ -10,16 +10,13 @@ SHOAL_DEVICE void store_reflector(const Team& team, const Destination& destinati
                                   const Direction<T>& v, std::int64_t item, int block) {
   const LineView<T> line(destination.line, item);
   const int begin = destination.first + block * Destination::block_rows;
-  in_rounds<Team>(
-      begin + team.rank(), smaller(begin + Destination::block_rows, v.end), team.size(),
-      [&](int i) { return v.load(i); },
-      [&](int i, T loaded) {
-        const T entry = v.entry(i, loaded);
-        if (i >= v.head) line.set(i, i == v.head ? T{v.found.beta} : entry);
-        for (const Matrices& to : destination.whole) {
-          if (to.rows > 0) to.view<T>(item).data[i] = entry;
-        }
-      });
+  for_lanes(team, begin, smaller(begin + Destination::block_rows, v.end), [&](int i) {
+    const T entry = v(i);
+    if (i >= v.head) line.set(i, i == v.head ? T{v.found.beta} : entry);
+    for (const Matrices& to : destination.whole) {
+      if (to.rows > 0) to.view<T>(item).data[i] = entry;
+    }
+  });
   if (block == 0 && team.rank() == 0) *destination.tau.view<T>(item).data = v.found.tau;
 }
 
