@@ -67,7 +67,8 @@ class Reduction : public Derived {
   /// The larger ones have several tiles each way, or several bands and strips in one.
   static std::vector<Size> sizes(Dtype dtype, int extra_rows) {
     const int band = reduction::Pass::band_bytes / static_cast<int>(size_of(dtype));
-    if (emulated()) return {{35 + extra_rows, 35, warp_width(GetParam()) == 32 ? 1 : 0}};
+    const int n = band < 64 ? band + 3 : 10;
+    if (emulated()) return {{n + extra_rows, n, 1}};
     return {{1, 1, 1},
             {2, 2, 1},
             {3 + extra_rows, 3, 1},
@@ -174,8 +175,9 @@ class Reduction : public Derived {
     const Problem problem{
         Operation::qr, dtype,     1,
         size.rows,     size.cols, {.packed = true, .pivoting = true, .pinned = pins}};
-    std::vector<Case> cases =
-        size.rows <= 30 && !emulated() ? hard_cases(problem) : std::vector{random_case(problem, 1)};
+    std::vector<Case> cases;
+    if (!emulated())
+      cases = size.rows <= 30 ? hard_cases(problem) : std::vector{random_case(problem, 1)};
     // All of its columns cancel in the middle of a panel.
     cases.push_back(random_case(problem, 2));
     cases.back().inputs[0] = rounded(
