@@ -44,6 +44,7 @@ class Vendor : public RouteTest {
     const Plan plan = vendor::plan(problem, GetParam().device, tuning);
     SCOPED_TRACE(describe(problem) + " by " + plan.kernel);
     EXPECT_NE(plan.kernel.find(routine), std::string::npos);
+    EXPECT_EQ(plan.kernel.ends_with(" streams"), tuning.streams > 1 && problem.batch > 1);
     EXPECT_FALSE(plan.capturable);
     const auto results = run_cases(plan, cases);
     for (std::size_t k = 0; k < cases.size(); ++k) {
@@ -73,7 +74,7 @@ class Vendor : public RouteTest {
 TEST_P(Vendor, SolvesOnSeveralStreams) {
   for (const Dtype dtype : {Dtype::float32, Dtype::complex128}) {
     for (const auto& [problem, routine] : problems(dtype, emulated() ? 5 : 40)) {
-      expect_solved(problem, routine + " on 2 streams", {.streams = 2}, emulated() ? 3 : 2);
+      expect_solved(problem, routine, {.streams = 2}, emulated() ? 3 : 2);
     }
   }
 }
