@@ -96,6 +96,9 @@ constexpr std::int64_t thin_side = 16;
 // A larger triangle leaves too little room on chip for its right-hand sides.
 constexpr std::size_t max_whole_triangle_bytes = 140000;
 
+// Blocked pivoting takes two launches for each column, which a matrix mostly on chip can beat.
+constexpr std::size_t max_pivoted_bytes = 400000;
+
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
 
@@ -171,6 +174,10 @@ int parts_for(std::int64_t batch, std::int64_t sides, Platform platform) {
   return std::clamp(std::max(parts(idle_gpu), parts(busy_gpu)), 1, most);
 }
 
+std::size_t bytes_of(const Problem& problem) {
+  return problem.rows * problem.cols * size_of(problem.dtype);
+}
+
 bool is_thin(const Problem& problem) {
   const direct::Needs needs = direct::needs_of(problem);
   return std::min(needs.lines, needs.length) <= thin_side && needs.sides <= thin_side;
@@ -237,10 +244,15 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform) {
     tuning.storage = Storage::entries;  // tiles would be mostly padding
   }
   if (platform == Platform::cpu) return tuning;
+  // With long entries, LU also gains by leaving out a third tile that has one column.
+  const bool ragged = problem.operation == Operation::lu_factor && size_of(problem.dtype) > 4 &&
+                      needs.length == 2 * needs.tile_width + 1;
+  if (ragged) tuning.storage = Storage::entries;
 
   const auto limits = team_limits(problem.operation);
   const std::size_t bytes = (needs.lines + chunk) * line_bytes;
   std::int64_t lanes = 1 << (std::ranges::lower_bound(limits, bytes) - limits.begin());
+  if (ragged) lanes = std::max<std::int64_t>(lanes, 4);
   if (!tuning.warp_panel && bytes > limits.back()) lanes = max_block_size;
   while (many_sides && 2 * lanes < chunk) lanes *= 2;
   const std::int64_t useful = std::min<std::int64_t>(2 * std::max(longer, chunk), 256);
@@ -250,9 +262,11 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform) {
 }
 
 bool may_take_blocks(const Problem& problem) {
-  return !is_thin(problem) ||
-         (problem.operation <= Operation::apply_q && !problem.options.pivoting);
+  if (problem.options.pivoting) return !is_thin(problem) && bytes_of(problem) > max_pivoted_bytes;
+  return !is_thin(problem) || problem.operation <= Operation::apply_q;
 }
+
+bool may_spill(const Problem& problem) { return is_thin(problem) || !may_take_blocks(problem); }
 
 bool blocks_are_faster(const Problem& problem, bool fits_on_chip) {
   const bool few = problem.batch < idle_gpu.teams;
@@ -260,10 +274,10 @@ bool blocks_are_faster(const Problem& problem, bool fits_on_chip) {
   const Operation operation = problem.operation;
   const bool substitutes = operation == Operation::solve_triangular ||
                            operation == Operation::cho_solve || operation == Operation::lu_solve;
-  const std::size_t bytes = problem.rows * problem.rows * size_of(problem.dtype);
+
   return !fits_on_chip ||
          (substitutes && (problem.right_hand_sides <= blocked_tuning(problem).few_sides ||
-                          (bytes > max_whole_triangle_bytes && !few)));
+                          (bytes_of(problem) > max_whole_triangle_bytes && !few)));
 }
 
 large::Tuning blocked_tuning(const Problem& /*problem*/) { return {}; }

@@ -63,9 +63,10 @@ struct DirectTuning {
 
 DirectTuning direct_tuning(const Problem& problem, Platform platform);
 
-/// For a matrix that has a workspace: whether any batch or device cuts it into blocks, and this
-/// one.
+/// For a matrix over 48 KB: whether any batch or device cuts it into blocks, whether any spills it,
+/// and whether this one cuts it.
 bool may_take_blocks(const Problem& problem);
+bool may_spill(const Problem& problem);
 bool blocks_are_faster(const Problem& problem, bool fits_on_chip);
 
 large::Tuning blocked_tuning(const Problem& problem);

@@ -55,7 +55,7 @@ Needs needs_of(const Problem& problem) {
 std::size_t workspace_per_matrix(const Problem& problem) {
   const std::size_t bytes = workspace_needed(problem.dtype, needs_of(problem), {});
   if (bytes == 0 || !may_take_blocks(problem)) return bytes;
-  return std::max(bytes,
+  return std::max(may_spill(problem) ? bytes : 0,
                   blocked_route(problem.operation).workspace(problem, blocked_tuning(problem)));
 }
 

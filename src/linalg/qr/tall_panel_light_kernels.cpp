@@ -3,7 +3,6 @@
 #include "linalg/qr/tall_panel.hpp"
 
 namespace shoal::qr {
-namespace {
 
 /// Brings a size near 1. A subnormal one needs a larger factor than any one number.
 template <class R>
@@ -22,6 +21,8 @@ struct Lift {
     return x * first * second;
   }
 };
+
+namespace {
 
 /// From the sums of all segments: the reflector for column j, and in `weights` the multiple of its
 /// vector that each later column gets. It syncs.

@@ -24,9 +24,7 @@ struct Deal {
     return first + (block_index() * shape.teams_per_block + team);
   }
 
-  [[nodiscard]] SHOAL_DEVICE std::ptrdiff_t memory_of(int team) const {
-    return static_cast<std::ptrdiff_t>(team * shape.on_chip_stride);
-  }
+  [[nodiscard]] SHOAL_DEVICE int memory_of(int team) const { return team * shape.on_chip_stride; }
 
   /// Of `capacity` teams from `item` on.
   template <class Lanes>
@@ -42,7 +40,10 @@ struct TeamGrid : Deal<Kernel> {
   SHOAL_DEVICE void operator()() const {
     std::byte* on_chip = shared_memory();
     if constexpr (Kind == TeamKind::block) {
-      this->kernel(BlockTeam(on_chip), this->first + block_index(), on_chip + block_exchange_bytes);
+      // The exchange gets an address of its own. A reduction's loop may count in that register, and
+      // CUDA 13.0's assembler would still derive later addresses from it.
+      this->kernel(BlockTeam(shared_memory()), this->first + block_index(),
+                   on_chip + block_exchange_bytes);
     } else {
       const int team = Kind == TeamKind::lane ? thread_index() : thread_index() / this->shape.lanes;
       const std::int64_t item = this->item_of(team);

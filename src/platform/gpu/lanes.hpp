@@ -67,16 +67,18 @@ SHOAL_DEVICE LaneMask ballot(bool vote) {
 
 #endif
 
-template <class Body>
-__global__ void
 #ifdef __HIP__
-__launch_bounds__(max_block_size)
-#else
-__maxnreg__(Body::max_registers)
-#endif
-    grid_kernel(const Body body) {
+template <class Body>
+__global__ void __launch_bounds__(max_block_size) grid_kernel(const Body body) {
   body();
 }
+#else
+// As a grid constant, a large argument is never copied to each lane's stack.
+template <class Body>
+__global__ void __maxnreg__(Body::max_registers) grid_kernel(const __grid_constant__ Body body) {
+  body();
+}
+#endif
 
 /// Runs `body()` on every thread of a grid.
 template <class Body>
