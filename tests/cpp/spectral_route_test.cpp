@@ -373,6 +373,18 @@ TEST_P(SpectralTable, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove
   }
 }
 
+// The reflectors of a constant matrix overlap, which is hard on a large block of them.
+TEST_P(SpectralTable, CutsALargeMatrixIntoBlocks) {
+  if (emulated() || sanitized) GTEST_SKIP() << "for routes at full speed";
+  for (const Problem& problem : every(is_eigh() ? 1 : 2, served(shapes_of({301}), two_dtypes))) {
+    EXPECT_TRUE(plan_on(GetParam(), problem).kernel.starts_with("blocked ")) << describe(problem);
+    Cases cases{random_case(problem, 1)};
+    const Matrix& a = cases[0].matrix;
+    cases.push_back({"ones", tabulate(a.rows, a.cols, [](int, int) { return Number{1}; })});
+    expect_solved(problem, cases, {other_option(), {.vectors = false}});
+  }
+}
+
 TEST_P(SpectralTable, TakesEmptyBatchesAndMatrices) {
   const auto shapes =
       is_eigh() ? std::vector<Shape>{{0, 0}} : std::vector<Shape>{{0, 0}, {0, 3}, {70, 0}};

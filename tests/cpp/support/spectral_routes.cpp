@@ -63,8 +63,10 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     force("qr_on_chip", Method::divide_on_chip, on_cpu ? 1 : warp + 64, true);
     force("qr_in_memory", Method::divide_in_memory, warp, true).on_chip_limit = 0;
   }
-  cut(add("blocked_finely"), finest_blocks());
-  if (table.operation == Operation::svd || !emulated()) {
+  spectral::BlockedTuning finest = finest_blocks();
+  finest.qr_first = emulated() && warp == 32;  // the emulation can afford one route of each width
+  cut(add("blocked_finely"), finest);
+  if (!emulated()) {
     cut(add("blocked"), {.blocks = {.panel = 16, .triangle = 16, .reflectors = 12},
                          .leaf = 20,
                          .leaf_lanes = 1,
