@@ -38,6 +38,21 @@ struct Screen {
   Record record;
   int ceiling;
   int surveys;
+
+  [[nodiscard]] SHOAL_INLINE bool reads(int i, int j) const {
+    return read == Read::all || (read == Read::lower ? i >= j : i <= j);
+  }
+
+  /// Of the matrix that the input stands for, as a function of (i, j).
+  template <class T>
+  [[nodiscard]] SHOAL_INLINE auto entries(std::int64_t item) const {
+    return [this, source = from.reader<T>(item)](int i, int j) {
+      const bool direct = reads(i, j);
+      const T entry = source(direct ? i : j, direct ? j : i);
+      if (read != Read::all && i == j) return T{real(entry)};
+      return direct ? entry : conj(entry);
+    };
+  }
 };
 
 /// A block for each of the record's peaks.

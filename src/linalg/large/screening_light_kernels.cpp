@@ -6,22 +6,6 @@
 #include "linalg/spectral/finish.hpp"
 
 namespace shoal::large {
-
-SHOAL_DEVICE bool is_read(Read read, int i, int j) {
-  return read == Read::all || (read == Read::lower ? i >= j : i <= j);
-}
-
-/// Entry (i, j) of the matrix that an input stands for.
-template <class T>
-SHOAL_DEVICE auto entries_of(const Screen& screen, std::int64_t item) {
-  return [source = screen.from.reader<T>(item), read = screen.read](int i, int j) {
-    const bool direct = is_read(read, i, j);
-    const T entry = source(direct ? i : j, direct ? j : i);
-    if (read != Read::all && i == j) return T{real(entry)};
-    return direct ? entry : conj(entry);
-  };
-}
-
 namespace {
 
 SHOAL_DEVICE int origin_of(const Matrices& order, std::int64_t item, int k) {
@@ -64,7 +48,7 @@ SHOAL_DEVICE void Survey::run(const Team& team, std::int64_t item, int part,
   constexpr int piece = 1024;
   const auto lanes = nearby(team);
   const int warps = team.size() / lanes.size();
-  const auto entry = entries_of<T>(*this, item);
+  const auto entry = entries<T>(item);
   const bool by_rows = from.by_rows();
   const int length = by_rows ? from.cols : from.rows;
   const int lines = by_rows ? from.rows : from.cols;
@@ -80,7 +64,7 @@ SHOAL_DEVICE void Survey::run(const Team& team, std::int64_t item, int part,
         [&](int along) {
           const int i = by_rows ? line : first + along;
           const int j = by_rows ? first + along : line;
-          return is_read(read, i, j) ? entry(i, j) : T{0};
+          return reads(i, j) ? entry(i, j) : T{0};
         },
         [&](int, T value) { peak.add(value); });
   }
@@ -94,8 +78,8 @@ SHOAL_DEVICE void ScaledCopy::run(const Team& team, std::int64_t item, int part,
   using R = Real<T>;
   const Square<T, Team> square(team, part, on_chip, to.rows, to.cols);
   const int down = (to.rows + Copy::side - 1) / Copy::side;
-  const bool mirrored = !is_read(read, part % down, part / down);
-  square.load(from.by_rows() != mirrored, entries_of<T>(*this, item));
+  const bool mirrored = !reads(part % down, part / down);
+  square.load(from.by_rows() != mirrored, entries<T>(item));
 
   R peak = 0;
   for_lanes(team, 0, surveys,
