@@ -69,7 +69,8 @@ class Magma : public testing::TestWithParam<Dtype> {
       }
     }
     if (std::min(problem.rows, problem.cols) > 5) {
-      EXPECT_FALSE(is_native(problem, cases[0], results[0]));
+      const bool declined = problem.options.pinned && !is_complex(problem.dtype);
+      EXPECT_EQ(is_native(problem, cases[0], results[0]), declined);
     }
   }
 

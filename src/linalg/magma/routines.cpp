@@ -69,8 +69,13 @@ struct Adapter {
     static void factor(const Int* m, const Int* n, T* a, const Int* lda, Int* order, T* tau,
                        T* work, const Int* work_size, RealWork... real_work, Int* info) {
       const bool query = *work_size < 0;
-      const std::vector<T> given(a, query ? a : a + std::int64_t{*lda} * *n);
       const auto pinned = query ? 0 : *n - std::count(order, order + *n, 0);
+      // With a pinned column the real routines call ormqr wrongly, and LAPACK may end the process.
+      if (pinned > 0 && !is_complex_v<T>) {
+        *info = untrusted;
+        return;
+      }
+      const std::vector<T> given(a, query ? a : a + std::int64_t{*lda} * *n);
       *info = checked(
           own().pivoted_qr(*m, *n, a, *lda, order, tau, work, *work_size, real_work..., info),
           "geqp3");
