@@ -28,6 +28,8 @@ FIRST_LARGE_ORDER = 129
 MOST_CROSSOVERS = 4
 # The native route can be captured and opens no solver, so it takes a tie.
 MARGIN = math.log(1.03)
+# The vendor's svd is timed on its fast routine, and an ill-conditioned matrix needs a slow one too.
+SVD_MARGIN = math.log(1.2)
 FORFEIT = math.log(100)
 
 SOURCE = """\
@@ -70,7 +72,8 @@ def read_gains(results: Iterable[dict[str, Any]]) -> dict[tuple[str, str], Gains
         if vendor["status"] != "ok" or native["status"] != "ok":
             gain = FORFEIT if vendor["status"] == "ok" else -FORFEIT
         else:
-            gain = math.log(native["median_ms"] / vendor["median_ms"]) - MARGIN
+            margin = SVD_MARGIN if result["op"] == "svd" else MARGIN
+            gain = math.log(native["median_ms"] / vendor["median_ms"]) - margin
         batch, rows, _ = result["shape"]
         gains[_work(result), result["dtype"]][batch, rows] = gain
     return gains
