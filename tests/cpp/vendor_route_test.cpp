@@ -85,6 +85,7 @@ TEST_P(Vendor, SolvesByTheRoutinesForLargeMatrices) {
     const std::size_t step = emulated() ? 8 : 2;
     expect_solved({svd, dtype, 1, n + 2, n}, "gesvdp", {.streams = 2, .polar = true}, step);
     expect_solved({svd, dtype, 1, n, n + 2, {.full = true}}, "gesvdp", {.polar = true}, step);
+    expect_solved({svd, dtype, 1, n + 2, n, {.vectors = false}}, "gesvdp", {.polar = true}, step);
     expect_solved({eigh, dtype, 1, n, n}, "syevBatched", {.batched = true}, step);
   }
 }

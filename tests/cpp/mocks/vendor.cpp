@@ -142,7 +142,7 @@ SHOAL_ENTRY cusolverDnSetStream(void*, void*) { return 0; }
     return 0;                                                                                      \
   }                                                                                                \
   SHOAL_ENTRY cublas##X##trsm_v2(void*, int side, int triangle, int op, int unit, int m, int n,    \
-                                 T* alpha, T* a, int lda, T* b, int ldb) {                         \
+                                 T* alpha, const T* a, int lda, T* b, int ldb) {                   \
     /* With the transpose, since the reference BLAS would skip zeros and their NaN. */             \
     if (side != 0 || op != 0) return invalid;                                                      \
     std::vector<T> flipped(Bytes{1} * m * m);                                                      \
