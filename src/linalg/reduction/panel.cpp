@@ -80,7 +80,7 @@ Panel::Panel(large::Scratch& scratch, const large::Tuning& tuning, Form form, co
   const int across = std::max(std::min(strips, max_tiles), divide_up(strips, widest_tile(a.dtype)));
   const auto take_half = [&](const Matrices& seen, int parts) -> Half {
     const Matrices terms = scratch.take(a.dtype, seen.rows, parts + pairs);
-    return {seen, terms, terms.col_range(parts, pairs), scratch.take(a.dtype, pairs, down)};
+    return {seen, terms, terms.from(0, parts), scratch.take(a.dtype, pairs, down)};
   };
   const bool hermitian = form == Form::tridiagonal;
   halves_[0] = take_half(a, form == Form::triangular ? 0 : across + (hermitian ? down : 0));

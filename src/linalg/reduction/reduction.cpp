@@ -1,7 +1,6 @@
 #include "linalg/reduction/reduction.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include "linalg/reduction/panel.hpp"
 
@@ -19,18 +18,27 @@ void copy_bands(const Schedule& schedule, const Bands& job) {
   schedule.launch(job, job.a.dtype, {divide_up(job.a.cols, Bands::lanes), Bands::lanes});
 }
 
-/// Reduces the rows of each panel, from the one after its first column on.
-void reduce_on_both_sides(const Schedule& schedule, Panel& panel, bool hermitian,
-                          const Matrices& tau, int n,
-                          const std::function<void(int, int)>& after_panel) {
+/// Multiplies the rows of `a` up to `first` by the reflectors from `first` to `end`.
+void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
+                      int end, const Scratch& scratch) {
+  const large::Reflectors panel = lower_reflectors(a, tau).range(first, end - first);
+  apply(schedule, {panel.packed.conjugate(), panel.tau.conjugate()}, true,
+        a.row_range(0, first + 1).from(0, first + 1).transpose(), scratch);
+}
+
+/// The rows above a panel are not read at each of its steps. A Hermitian matrix has none to keep.
+void reduce_on_both_sides(const Schedule& schedule, Form form, const Matrices& a,
+                          const Matrices& tau, Scratch scratch) {
+  const bool hermitian = form == Form::tridiagonal;
+  Panel panel(scratch, schedule.tuning, form, a);
   complete(schedule, panel.start(schedule, 0, 1, 1));
-  for (int first = 0; first < n - 1; first += panel.width()) {
-    const int end = std::min(first + panel.width(), n - 1);
+  for (int first = 0; first < a.cols - 1; first += panel.width()) {
+    const int end = std::min(first + panel.width(), a.cols - 1);
     for (int j = first; j < end; ++j) {
       complete(schedule, panel.reflect_both(schedule, j, (hermitian ? j : first) + 1, tau));
     }
     panel.update(schedule, (hermitian ? end : first) + 1, end + 1);
-    if (after_panel) after_panel(first, end - first);
+    if (!hermitian) reflect_top_rows(schedule, a, tau, first, end, scratch);
   }
 }
 
@@ -39,8 +47,7 @@ void reduce_on_both_sides(const Schedule& schedule, Panel& panel, bool hermitian
 void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& d,
                     const Matrices& e, const Matrices& tau, Scratch scratch) {
   if (a.empty()) return;
-  Panel panel(scratch, schedule.tuning, Form::tridiagonal, a);
-  reduce_on_both_sides(schedule, panel, true, tau, a.cols, nullptr);
+  reduce_on_both_sides(schedule, Form::tridiagonal, a, tau, scratch);
   copy_bands(schedule, {a, d, e});
 }
 
@@ -50,15 +57,7 @@ std::size_t tridiagonalize_scratch(const large::Tuning& tuning, Dtype dtype, std
 
 void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& tau,
                    Scratch scratch) {
-  if (a.empty()) return;
-  Panel panel(scratch, schedule.tuning, Form::hessenberg, a);
-  const large::Reflectors all = lower_reflectors(a, tau);
-  // The rows above a panel need not be read at each of its steps.
-  reduce_on_both_sides(schedule, panel, false, tau, a.cols, [&](int first, int count) {
-    const large::Reflectors own = all.range(first, count);
-    apply(schedule, {own.packed.conjugate(), own.tau.conjugate()}, true,
-          a.block(0, first + 1, first + 1, own.packed.rows).transpose(), scratch);
-  });
+  if (!a.empty()) reduce_on_both_sides(schedule, Form::hessenberg, a, tau, scratch);
 }
 
 std::size_t to_hessenberg_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t n) {
