@@ -118,6 +118,8 @@ class Reduction : public Derived {
     const large::Scratch spare = bench.scratch(reflectors_scratch(tuning, dtype, n, m, n));
     large::Reflectors right = reduction::lower_reflectors(a, tau);
     if (form == Form::tridiagonal) {
+      // Panels for the first third of the columns, and then single steps.
+      bench.schedule.tuning.cache_bytes = inputs.size() * size_of(dtype) * n * n * 4 / 9;
       reduction::tridiagonalize(schedule, a, d, e, tau,
                                 bench.scratch(reduction::tridiagonalize_scratch(tuning, dtype, n)));
     } else if (form == Form::hessenberg) {

@@ -39,6 +39,7 @@ def test_work_is_ordered_on_the_current_stream(space, name, n):
 def test_a_graph_is_replayed_on_new_data(space, name, n):
     with cupy.cuda.Stream(non_blocking=True) as stream:
         x = space.put(matrices((4, n, n), "complex128"))
+        call(name, x, backend="native")  # so that the graph has cuBLAS's products too
         stream.synchronize()
         stream.begin_capture()
         result = call(name, x)

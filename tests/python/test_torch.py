@@ -105,6 +105,7 @@ def test_work_is_ordered_on_the_current_stream(space, name, n):
 @pytest.mark.parametrize("view", [lambda x: x, lambda x: x.conj()], ids=["in place", "copied"])
 def test_a_graph_is_replayed_on_new_data(space, name, n, view):
     x = space.put(matrices((4, n, n), "complex128"))
+    call(name, x, backend="native")  # so that the graph has cuBLAS's products too
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         result, info = call(name, view(x), return_info=True)

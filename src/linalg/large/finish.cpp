@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "linalg/large/moves.hpp"
 #include "linalg/large/screening.hpp"
 
 namespace shoal::large {

@@ -4,11 +4,13 @@
 
 namespace shoal::large {
 
+Blocks squares_of(const Matrices& a) {
+  return {std::int64_t{divide_up(a.rows, Copy::side)} * divide_up(a.cols, Copy::side), Copy::lanes,
+          size_of(a.dtype) * Copy::side * (Copy::side + 1)};
+}
+
 void copy(const Schedule& schedule, const Copy& job) {
-  const std::int64_t squares =
-      std::int64_t{divide_up(job.to.rows, Copy::side)} * divide_up(job.to.cols, Copy::side);
-  schedule.launch(job, job.to.dtype,
-                  {squares, Copy::lanes, size_of(job.to.dtype) * Copy::side * (Copy::side + 1)});
+  schedule.launch(job, job.to.dtype, squares_of(job.to));
 }
 
 void copy(const Schedule& schedule, const Matrices& from, const Matrices& to, Keep keep) {

@@ -18,7 +18,10 @@ void set_identity(const Schedule& schedule, const Matrices& to);
 void swap_rows(const Schedule& schedule, const Matrices& a, const Matrices& pivots,
                bool undo = false);
 
-/// The same with all that their kernels can do.
+/// A block for each square of `a`: see linalg/large/squares.hpp.
+Blocks squares_of(const Matrices& a);
+
+/// `copy` and `swap_rows` with all that their kernels can do.
 void copy(const Schedule& schedule, const Copy& job);
 void swap_rows(const Schedule& schedule, const RowSwaps& job);
 

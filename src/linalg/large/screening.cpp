@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "linalg/large/moves_job.hpp"
+#include "linalg/large/moves.hpp"
 
 namespace shoal::large {
 namespace {
@@ -18,11 +18,6 @@ Record::Record(Scratch& scratch, Dtype dtype)
       not_finite(take_integer(scratch)),
       exponent(take_integer(scratch)),
       failed(take_integer(scratch)) {}
-
-Blocks squares_of(const Matrices& a) {
-  return {std::int64_t{divide_up(a.rows, Copy::side)} * divide_up(a.cols, Copy::side), Copy::lanes,
-          size_of(a.dtype) * Copy::side * (Copy::side + 1)};
-}
 
 void screen(const Schedule& schedule, const Matrices& from, Read read, const Matrices& to,
             const Record& record, int ceiling) {

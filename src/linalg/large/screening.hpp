@@ -12,7 +12,4 @@ namespace shoal::large {
 void screen(const Schedule& schedule, const Matrices& from, Read read, const Matrices& to,
             const Record& record, int ceiling = 0);
 
-/// A block for each square of `a`: see linalg/large/squares.hpp.
-Blocks squares_of(const Matrices& a);
-
 }  // namespace shoal::large

@@ -15,6 +15,8 @@ struct Tuning {
   int few_sides = 4;          ///< right-hand sides, each of which then reads a triangle for itself
   std::size_t tall_bytes = 14000;  ///< QR cuts longer columns into segments
   int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
+  /// Of a batch, up to which a tridiagonal form takes no panels.
+  std::size_t cache_bytes = 24 << 20;
 };
 
 }  // namespace shoal::large

@@ -29,6 +29,16 @@ class LineView {
   bool conjugated_;
 };
 
+/// The caller's group of so many lanes of a block. A CPU's thread is its own.
+template <class Team>
+SHOAL_DEVICE auto group_of(const Team& team, int lanes) {
+  if constexpr (Team::kind == TeamKind::lane) {
+    return team;
+  } else {
+    return team.split(lanes);
+  }
+}
+
 /// Calls `use(k, entries[k * stride])` for k = begin, begin + step, ... below end. It is for loops
 /// that are short and bound by latency: unlike in `pipelined`, what is left over takes one round.
 template <class Team, int Depth = 8, class T, class Use>
@@ -39,7 +49,7 @@ SHOAL_DEVICE void in_rounds(const T* entries, std::int64_t stride, int begin, in
   const auto load = [&](int k) {
     const T entry =
         k < end ? *reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(entries) + offset)
-                : T{0};
+                : T{};
     offset += jump;
     return entry;
   };

@@ -22,7 +22,7 @@ class CompletionRows {
         end_(smaller(begin_ + job.block_rows, product.terms.rows)),
         tau_(job.tau.rows > 0 ? *job.tau.view<T>(item).data : T{0}),
         shares_(reinterpret_cast<Pair<T>*>(on_chip)),
-        weights_(shares_ + Completion::lanes + max_parts),
+        weights_(shares_ + Completion::lanes + max_pairs),
         others_(reinterpret_cast<T*>(weights_ + max_pairs)),
         loose_(others_ + max_pairs) {}
 
@@ -39,7 +39,7 @@ class CompletionRows {
       const int k = slot % max_pairs;
       const bool is_pair = k < job_.facing.cols;
       if (kind == 0) {
-        weights_[-1 - k] = weights_[-1 - k - max_pairs] = {T{1}, T{0}};
+        weights_[-1 - k] = {T{1}, T{0}};
         weights_[k].first = is_pair ? -sum_of_parts<T, Team>(product_.weights, item_, k) : T{0};
       } else if (kind == 1) {
         weights_[k].second = is_pair ? -conj(job_.facing.view<T>(item_)(later, k)) : T{0};

@@ -9,7 +9,6 @@ using large::Matrices;
 
 /// The most columns of a factor, and the most parts that a pass leaves of a product.
 inline constexpr int max_pairs = 64;
-inline constexpr int max_parts = 2 * max_pairs;
 
 /// A block of a matrix with aligned columns, to be multiplied by v a tile at a time.
 struct Sheet {
@@ -43,7 +42,6 @@ struct Pass {
   /// A block reads so much of so many columns at once.
   static constexpr int band_bytes = 512;
   static constexpr int strip = 32;
-  static constexpr int bands_on_chip = 8;  ///< of v
   static constexpr int sheet_count = 3;
 
   Matrices x;
@@ -78,7 +76,7 @@ struct Completion {
   static constexpr int max_registers = 80;
   static constexpr int lanes = 256;
   static constexpr int min_block_rows = 32;
-  static constexpr int on_chip_entries = 2 * (lanes + max_parts + 2 * max_pairs);
+  static constexpr int on_chip_entries = 2 * (lanes + 3 * max_pairs);
 
   /// A reflector on both sides has a second product, with blocks of its own unless it is the same.
   Product products[2] = {};
@@ -93,6 +91,29 @@ struct Completion {
   int head = 0;
   Matrices x = {};  ///< gets the rest of the line
   Matrices squares = {};
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// One step of the tridiagonal reduction without a panel. It applies the last reflector to both
+/// triangles, and in the same reading multiplies them by the next. Each block takes some columns,
+/// and works out the next reflector for itself.
+struct Step {
+  static constexpr int max_registers = 80;
+  static constexpr int lanes = 256;
+  static constexpr int min_sharers = 8;
+  static constexpr int max_sharers = 32;
+  static constexpr int vectors_on_chip = 3;
+
+  Matrices a;
+  Matrices tau;
+  /// Two columns each, which the steps write in turn: a packed column, and a times its reflector.
+  Matrices lines;
+  Matrices products;
+  int column = 0;
+  bool is_first = false;
+  int sharers = 0;  ///< the lanes for each column
 
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

@@ -11,13 +11,14 @@ namespace {
 
 using large::Schedule;
 
-static_assert(2 * max_panel <= max_pairs);
-
 /// Along either side of a matrix: each leaves a part of a sum, which a completion has to read.
 constexpr int max_tiles = 32;
 
-/// More are taken across if a tile's row would be longer than this, since it keeps two on chip.
-constexpr int max_tile_bytes = 16384;
+static_assert(2 * max_panel <= max_pairs && 2 * max_tiles <= max_pairs);
+
+/// A tile keeps a dot on chip for each of its columns. A matrix that is too wide for `max_tiles` of
+/// these is too wide to be square, and needs no sums.
+constexpr int max_tile_strips = 2048 / Pass::strip;
 
 int entries_in(int bytes, Dtype dtype) { return bytes / static_cast<int>(size_of(dtype)); }
 
@@ -36,8 +37,6 @@ int strips_of(const Sheet& sheet) { return divide_up(sheet.a.cols - sheet.first_
 /// The size of the pieces, if `count` is cut into no more than so many.
 int piece_of(int count, int most) { return divide_up(count, std::clamp(most, 1, max_tiles)); }
 
-int widest_tile(Dtype dtype) { return entries_in(max_tile_bytes, dtype) / Pass::strip; }
-
 Sheet tiled(const Pass& pass, Sheet sheet) {
   sheet.down = divide_up(span_of(sheet), pass.height);
   sheet.across = divide_up(sheet.a.cols - sheet.first_col, pass.width);
@@ -49,7 +48,7 @@ void size_tiles(Pass& pass, const Sheet& sheet, int wanted) {
   const int bands = bands_of(sheet);
   const int strips = std::max(strips_of(sheet), 1);
   const int down = divide_up(bands, piece_of(bands, static_cast<int>(std::sqrt(wanted))));
-  const int wide = std::min(piece_of(strips, wanted / down), widest_tile(sheet.a.dtype));
+  const int wide = std::min(piece_of(strips, wanted / down), max_tile_strips);
   pass.width = wide * Pass::strip;
   pass.height = piece_of(bands, wanted / divide_up(strips, wide)) *
                 entries_in(Pass::band_bytes, sheet.a.dtype);
@@ -58,10 +57,9 @@ void size_tiles(Pass& pass, const Sheet& sheet, int wanted) {
 void launch(const Schedule& schedule, const Pass& pass) {
   std::int64_t blocks = divide_up(pass.x.rows - pass.destination.first, Destination::block_rows);
   for (const Sheet& sheet : pass.sheets) blocks += std::int64_t{sheet.down} * sheet.across;
-  const std::size_t bands = Pass::strip / 2 + Pass::bands_on_chip;
-  schedule.launch(
-      pass, pass.x.dtype,
-      {blocks, Pass::lanes, bands * Pass::band_bytes + 2 * size_of(pass.x.dtype) * pass.width});
+  const std::size_t sums = std::size_t{Pass::band_bytes} * Pass::strip / 2;
+  schedule.launch(pass, pass.x.dtype,
+                  {blocks, Pass::lanes, sums + size_of(pass.x.dtype) * pass.width});
 }
 
 int blocks_in(const Product& product, int block_rows) {
@@ -76,8 +74,7 @@ Panel::Panel(large::Scratch& scratch, const large::Tuning& tuning, Form form, co
     : form_(form), width_(panel_width(tuning, std::min(a.rows, a.cols))) {
   const int pairs = form == Form::triangular ? width_ : 2 * width_;
   const int down = std::min(bands_of({a}), max_tiles);
-  const int strips = strips_of({a});
-  const int across = std::max(std::min(strips, max_tiles), divide_up(strips, widest_tile(a.dtype)));
+  const int across = std::min(strips_of({a}), max_tiles);
   const auto take_half = [&](const Matrices& seen, int parts) -> Half {
     const Matrices terms = scratch.take(a.dtype, seen.rows, parts + pairs);
     return {seen, terms, terms.from(0, parts), scratch.take(a.dtype, pairs, down)};
@@ -105,8 +102,8 @@ Pass Panel::begin_pass(const Schedule& schedule, const Sheet& sheet, const Half&
                             tau.row_range(line, 1),
                             {own.factor.col_range(pairs_, 1)},
                             head}};
-  // Half of the tiles of a triangle are empty.
-  const int blocks = pass_blocks * schedule.properties.processors * (pass.hermitian ? 2 : 1);
+  const int blocks =
+      (pass.hermitian ? triangle_blocks : pass_blocks) * schedule.properties.processors;
   size_tiles(pass, sheet, static_cast<int>(blocks / std::max<std::int64_t>(schedule.batch, 1)));
   pass.sheets[0] = tiled(pass, sheet);
   return pass;

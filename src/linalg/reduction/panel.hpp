@@ -25,6 +25,9 @@ class Panel {
   /// The columns that the factors have so far.
   [[nodiscard]] Matrices factor(Side side) const { return half(side).factor.col_range(0, pairs_); }
 
+  /// The column that the last completion worked out, from its head on.
+  [[nodiscard]] const Matrices& x() const { return x_; }
+
   /// The completion that only brings a column up to date, for a reflector with this head.
   Completion start(const large::Schedule& schedule, int column, int first_row, int head);
 

@@ -33,9 +33,11 @@ struct Direction {
             })};
   }
 
-  /// Entry i of v, which is zero before its head and after its end.
-  SHOAL_DEVICE T operator()(int i) const {
-    return i > head && i < end ? found.entry(x[i]) : T{static_cast<Real<T>>(i == head)};
+  [[nodiscard]] SHOAL_DEVICE T load(int i) const { return i > head && i < end ? x[i] : T{0}; }
+
+  /// Entry i of v, from what `load` gave.
+  [[nodiscard]] SHOAL_DEVICE T entry(int i, T loaded) const {
+    return i == head ? T{1} : found.entry(loaded);
   }
 };
 
@@ -47,53 +49,32 @@ class Tile {
   SHOAL_DEVICE Tile(const Team& team, const Pass& pass, const Sheet& sheet, bool is_first,
                     std::int64_t item, int index, std::byte* on_chip)
       : team_(team),
+        sheet_(sheet),
+        item_(item),
         a_(columns_of<T>(sheet.a, item)),
         lower_(is_first && pass.hermitian),
-        first_row_(sheet.first_row),
-        top_(sheet.first_row / line_rows * line_rows + index % sheet.down * pass.height),
+        down_(index % sheet.down),
+        across_(index / sheet.down),
+        top_(sheet.first_row / line_rows * line_rows + down_ * pass.height),
         bottom_(smaller(top_ + pass.height, sheet.a.rows)),
-        left_(sheet.first_col + index / sheet.down * pass.width),
+        left_(sheet.first_col + across_ * pass.width),
         right_(smaller(left_ + pass.width, sheet.a.cols)),
-        far_dots_(part_of(sheet.dots, item, index % sheet.down)),
-        far_sums_(part_of(sheet.sums, item, index / sheet.down)),
         sums_(reinterpret_cast<T*>(on_chip)),
-        along_(sums_ + groups * band_rows),
-        dots_(along_ + Pass::bands_on_chip * band_rows),
-        weights_(dots_ + pass.width) {}
+        dots_(sums_ + groups * band_rows) {}
 
   /// Returns the lane's share of v^H a v.
   SHOAL_DEVICE T multiply(const Direction<T>& v, bool upwards) const {
-    const int bands = (bottom_ - top_ + band_rows - 1) / band_rows;
-    const auto row_of = [&](int done) {
-      return top_ + (upwards ? bands - 1 - done : done) * band_rows;
-    };
-    const auto stage_rows = [&](int done) {
-      const int count = far_dots_ != nullptr ? smaller(bands - done, +Pass::bands_on_chip) : 0;
-      // From the last lane down, so that these loads overlap with those for the columns.
-      pipelined<Team>(
-          team_.size() - 1 - team_.rank(), count * band_rows, team_.size(),
-          [&](unsigned k) {
-            return v(row_of(done + static_cast<int>(k / band_rows)) +
-                     static_cast<int>(k % band_rows));
-          },
-          [&](int k, T entry) { along_[k] = entry; });
-    };
-    for_lanes(team_, 0, (right_ - left_ + Pass::strip - 1) / Pass::strip * Pass::strip, [&](int j) {
-      dots_[j] = T{0};
-      weights_[j] = far_sums_ != nullptr ? v(left_ + j) : T{0};
-    });
+    for_lanes(team_, 0, right_ - left_, [&](int j) { dots_[j] = T{0}; });
+    team_.sync();
     T overlap{0};
+    const int bands = (bottom_ - top_ + band_rows - 1) / band_rows;
     for_steps(team_, 0, bands, [&](int done) {
-      if (done % Pass::bands_on_chip == 0) {
-        if (done > 0) team_.sync();
-        stage_rows(done);
-        team_.sync();
-      }
-      multiply_band(along_ + done % Pass::bands_on_chip * band_rows, row_of(done), overlap);
+      multiply_band(v, top_ + (upwards ? bands - 1 - done : done) * band_rows, overlap);
     });
-    if (far_dots_ != nullptr) {
+    if (sheet_.dots.rows > 0) {
       team_.sync();
-      for_lanes(team_, left_, right_, [&](int j) { far_dots_[j] = dots_[j - left_]; });
+      T* const dots = columns_of<T>(sheet_.dots, item_).column(down_);
+      for_lanes(team_, left_, right_, [&](int j) { dots[j] = dots_[j - left_]; });
     }
     return overlap;
   }
@@ -121,17 +102,7 @@ class Tile {
     }
   };
 
-  static SHOAL_DEVICE T* part_of(const Matrices& parts, std::int64_t item, int k) {
-    return parts.rows > 0 ? columns_of<T>(parts, item).column(k) : nullptr;
-  }
-
-  [[nodiscard]] SHOAL_DEVICE auto group() const {
-    if constexpr (alone) {
-      return team_;
-    } else {
-      return team_.split(sharers);
-    }
-  }
+  [[nodiscard]] SHOAL_DEVICE auto group() const { return group_of(team_, sharers); }
 
   /// From row `first` of a column, with zeros for the packets that start outside [begin, end).
   static SHOAL_DEVICE Share load(const T* column, int first, int begin, int end) {
@@ -146,36 +117,40 @@ class Tile {
 
   /// A packet at an edge also holds what may be anything, even a line that is being written.
   SHOAL_DEVICE void trim(Share& share, int first, int j) const {
-    const int begin = lower_ ? j : first_row_;
+    const int begin = lower_ ? j : sheet_.first_row;
     share.for_each(first, [&](T& entry, int i) {
       if (lower_ && i == j) entry = T{real(entry) / 2};
       if (i < begin || i >= bottom_) entry = T{0};
     });
   }
 
-  SHOAL_DEVICE void multiply_band(const T* v, int band, T& overlap) const {
-    const bool wants_dots = far_dots_ != nullptr;
-    const bool wants_sums = far_sums_ != nullptr;
+  SHOAL_DEVICE void multiply_band(const Direction<T>& v, int band, T& overlap) const {
+    const bool wants_dots = sheet_.dots.rows > 0;
+    const bool wants_sums = sheet_.sums.rows > 0;
     const int own = team_.rank() / sharers;
     const int first = band + group().rank() * size;
-    const bool at_edge = band < first_row_ || band + band_rows > bottom_;
+    const bool at_edge = band < sheet_.first_row || band + band_rows > bottom_;
     const int right = lower_ ? smaller(right_, band + band_rows) : right_;
 
-    Share along;
-    unrolled<depth>([&](int p) { along.at[p] = packets(v)[p * sharers + group().rank()]; });
+    Share along = load(v.x, first, v.head, wants_dots ? v.end : 0);
+    along.for_each(first, [&](T& entry, int i) {
+      entry = v.entry(i, i > v.head && i < v.end ? entry : T{0});
+    });
     Share sums{};
     SHOAL_UNROLL(1)
     for (int strip = left_; strip < right; strip += groups * columns) {
       Share loaded[columns];
+      T weights[columns];
       unrolled<columns>([&](int c) {
         const int j = strip + c * groups + own;
-        loaded[c] = load(a_.column(smaller(j, right - 1)), first, lower_ ? j : first_row_,
+        loaded[c] = load(a_.column(smaller(j, right - 1)), first, lower_ ? j : sheet_.first_row,
                          j < right ? bottom_ : 0);
+        weights[c] = wants_sums ? v.load(j) : T{0};
       });
       unrolled<columns>([&](int c) {
         const int j = strip + c * groups + own;
         if (at_edge || (lower_ && strip + groups * columns > band)) trim(loaded[c], first, j);
-        const T weight = weights_[j - left_];
+        const T weight = v.entry(j, weights[c]);
         if (wants_sums) {
           unrolled<depth>(
               [&](int p) { sums.at[p] = add_multiple(weight, loaded[c].at[p], sums.at[p]); });
@@ -185,7 +160,7 @@ class Tile {
         unrolled<depth>([&](int p) { dot = dot + add_dot(loaded[c].at[p], along.at[p], T{0}); });
         overlap = multiply_add(conj(dot), weight, overlap);
         dot = scalar_sum(group(), dot);
-        if (group().rank() == 0) dots_[j - left_] = dots_[j - left_] + dot;
+        if (group().rank() == 0 && j < right) dots_[j - left_] = dots_[j - left_] + dot;
       });
     }
     if (wants_sums) store_sums(sums, band);
@@ -195,28 +170,28 @@ class Tile {
     Packet<T>* const kept = packets(sums_ + team_.rank() / sharers * band_rows);
     unrolled<depth>([&](int p) { kept[p * sharers + group().rank()] = own.at[p]; });
     team_.sync();
+    T* const sums = columns_of<T>(sheet_.sums, item_).column(across_);
     for_lanes(team_, 0, smaller(bottom_ - band, +band_rows), [&](int i) {
       T sum{0};
       unrolled<groups>([&](int g) { sum = sum + sums_[g * band_rows + i]; });
-      far_sums_[band + i] = sum;
+      sums[band + i] = sum;
     });
     team_.sync();
   }
 
   const Team& team_;
+  const Sheet& sheet_;
+  std::int64_t item_;
   MatrixView<T, Memory::device> a_;
   bool lower_;
-  int first_row_;
+  int down_;
+  int across_;
   int top_;
   int bottom_;
   int left_;
   int right_;
-  T* far_dots_;  ///< null if they are not wanted
-  T* far_sums_;
-  T* sums_;   ///< of each group
-  T* along_;  ///< v at the rows of some bands
+  T* sums_;
   T* dots_;
-  T* weights_;  ///< v at the columns
 };
 
 }  // namespace shoal::reduction

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "linalg/large/moves.hpp"
 #include "linalg/reduction/panel.hpp"
+#include "linalg/reduction/tuning.hpp"
 
 namespace shoal::reduction {
 namespace {
@@ -18,7 +20,7 @@ void copy_bands(const Schedule& schedule, const Bands& job) {
   schedule.launch(job, job.a.dtype, {divide_up(job.a.cols, Bands::lanes), Bands::lanes});
 }
 
-/// Multiplies the rows of `a` up to `first` by the reflectors from `first` to `end`.
+/// The rows up to `first`, which the steps of the panel from there to `end` did not read.
 void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
                       int end, const Scratch& scratch) {
   const large::Reflectors panel = lower_reflectors(a, tau).range(first, end - first);
@@ -26,20 +28,38 @@ void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrice
         a.row_range(0, first + 1).from(0, first + 1).transpose(), scratch);
 }
 
-/// The rows above a panel are not read at each of its steps. A Hermitian matrix has none to keep.
-void reduce_on_both_sides(const Schedule& schedule, Form form, const Matrices& a,
-                          const Matrices& tau, Scratch scratch) {
-  const bool hermitian = form == Form::tridiagonal;
-  Panel panel(scratch, schedule.tuning, form, a);
-  complete(schedule, panel.start(schedule, 0, 1, 1));
-  for (int first = 0; first < a.cols - 1; first += panel.width()) {
-    const int end = std::min(first + panel.width(), a.cols - 1);
-    for (int j = first; j < end; ++j) {
-      complete(schedule, panel.reflect_both(schedule, j, (hermitian ? j : first) + 1, tau));
+Step take_step(Scratch& scratch, const Matrices& a, const Matrices& tau) {
+  return {a, tau, scratch.take(a.dtype, a.rows, 2), scratch.take(a.dtype, a.rows, 2)};
+}
+
+std::size_t on_chip_for_step(Dtype dtype, std::size_t order) {
+  return Step::vectors_on_chip * (round_up(order * size_of(dtype), 16) + 16);
+}
+
+/// A step takes one launch for a panel's two, but moves four times the bytes.
+bool steps_are_faster(const Schedule& schedule, Dtype dtype, std::size_t order) {
+  return schedule.batch * order * order * size_of(dtype) <= schedule.tuning.cache_bytes &&
+         on_chip_for_step(dtype, order) <= schedule.on_chip_bytes();
+}
+
+/// The columns from `first` on.
+void reduce_by_steps(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
+                     Scratch scratch) {
+  const int n = a.cols;
+  Step step = take_step(scratch, a, tau);
+  const auto blocks = [&] { return divide_up(n - 1 - step.column, Step::lanes / step.sharers); };
+  for (step.column = first; step.column < n; ++step.column) {
+    step.is_first = step.column == first;
+    step.sharers = Step::max_sharers;
+    while (step.sharers > Step::min_sharers &&
+           blocks() * schedule.batch > std::int64_t{step_blocks} * schedule.properties.processors) {
+      step.sharers /= 2;
     }
-    panel.update(schedule, (hermitian ? end : first) + 1, end + 1);
-    if (!hermitian) reflect_top_rows(schedule, a, tau, first, end, scratch);
+    schedule.launch(
+        step, a.dtype,
+        {std::max(blocks(), 1), Step::lanes, on_chip_for_step(a.dtype, n - step.column)});
   }
+  copy(schedule, step.lines.block(n - 1, (n - 1) % 2, 1, 1), a.from(n - 1, n - 1));
 }
 
 }  // namespace
@@ -47,17 +67,45 @@ void reduce_on_both_sides(const Schedule& schedule, Form form, const Matrices& a
 void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& d,
                     const Matrices& e, const Matrices& tau, Scratch scratch) {
   if (a.empty()) return;
-  reduce_on_both_sides(schedule, Form::tridiagonal, a, tau, scratch);
+  const int n = a.cols;
+  int done = 0;
+  const auto needs_panel = [&] {
+    return done < n - 1 && !steps_are_faster(schedule, a.dtype, n - done);
+  };
+  if (needs_panel()) {
+    Scratch own = scratch;
+    Panel panel(own, schedule.tuning, Form::tridiagonal, a);
+    complete(schedule, panel.start(schedule, 0, 1, 1));
+    while (needs_panel()) {
+      for (const int end = std::min(done + panel.width(), n - 1); done < end; ++done) {
+        complete(schedule, panel.reflect_both(schedule, done, done + 1, tau));
+      }
+      panel.update(schedule, done + 1, done + 1);
+    }
+    copy(schedule, panel.x().from(done + 1, 0), a.col_range(done, 1).from(done + 1, 0));
+  }
+  reduce_by_steps(schedule, a, tau, done, scratch);
   copy_bands(schedule, {a, d, e});
 }
 
 std::size_t tridiagonalize_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t n) {
-  return panel_scratch(tuning, Form::tridiagonal, dtype, n, n);
+  Scratch scratch;
+  take_step(scratch, large::matrices_of(Output{}, dtype, n, n), {});
+  return std::max(scratch.bytes(), panel_scratch(tuning, Form::tridiagonal, dtype, n, n));
 }
 
 void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& tau,
                    Scratch scratch) {
-  if (!a.empty()) reduce_on_both_sides(schedule, Form::hessenberg, a, tau, scratch);
+  if (a.empty()) return;
+  Panel panel(scratch, schedule.tuning, Form::hessenberg, a);
+  complete(schedule, panel.start(schedule, 0, 1, 1));
+  for (int first = 0; first < a.cols - 1; first += panel.width()) {
+    const int end = std::min(first + panel.width(), a.cols - 1);
+    for (int j = first; j < end; ++j)
+      complete(schedule, panel.reflect_both(schedule, j, first + 1, tau));
+    panel.update(schedule, first + 1, end + 1);
+    reflect_top_rows(schedule, a, tau, first, end, scratch);
+  }
 }
 
 std::size_t to_hessenberg_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t n) {

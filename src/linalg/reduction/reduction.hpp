@@ -10,9 +10,9 @@
 
 namespace shoal::reduction {
 
-/// a = Q T Q^H for the Hermitian matrix with the lower triangle of `a`. It is packed as by hetrd,
-/// and what is above its diagonal is lost. The real `d` gets n entries; the real `e` and `tau` get
-/// n - 1. Q is diag(1, the product of `lower_reflectors(a, tau)`).
+/// a = Q T Q^H for a Hermitian `a`, of which both triangles are given. It is packed as by hetrd
+/// with the lower triangle, and what is above its diagonal is lost. The real `d` gets n entries;
+/// the real `e` and `tau` get n - 1. Q is diag(1, the product of `lower_reflectors(a, tau)`).
 void tridiagonalize(const large::Schedule& schedule, const large::Matrices& a,
                     const large::Matrices& d, const large::Matrices& e, const large::Matrices& tau,
                     large::Scratch scratch);

@@ -1,6 +1,7 @@
 #include "linalg/large/kernel.hpp"
 #include "linalg/reduction/completion.hpp"
 #include "linalg/reduction/pass.hpp"
+#include "linalg/reduction/step.hpp"
 
 namespace shoal::reduction {
 namespace {
@@ -11,7 +12,7 @@ SHOAL_DEVICE void store_reflector(const Team& team, const Destination& destinati
   const LineView<T> line(destination.line, item);
   const int begin = destination.first + block * Destination::block_rows;
   for_lanes(team, begin, smaller(begin + Destination::block_rows, v.end), [&](int i) {
-    const T entry = v(i);
+    const T entry = v.entry(i, v.load(i));
     if (i >= v.head) line.set(i, i == v.head ? T{v.found.beta} : entry);
     for (const Matrices& to : destination.whole) {
       if (to.rows > 0) to.view<T>(item).data[i] = entry;
@@ -56,6 +57,19 @@ SHOAL_DEVICE void Completion::run(const Team& team, std::int64_t item, int part,
 }
 
 template <class T, class Team>
+SHOAL_DEVICE void Step::run(const Team& team, std::int64_t item, int part,
+                            std::byte* on_chip) const {
+  const StepVectors<T, Team> vectors(team, *this, item, on_chip);
+  vectors.reflect(vectors.update_column(part == 0), part == 0);
+  const auto group = group_of(team, sharers);
+  const int columns = lanes / sharers;
+  SHOAL_UNROLL(1)
+  for (int k = team.rank() / group.size(); k < columns; k += team.size() / group.size()) {
+    vectors.update_and_multiply(group, column + 1 + part * columns + k);
+  }
+}
+
+template <class T, class Team>
 SHOAL_DEVICE void Bands::run(const Team& team, std::int64_t item, int part,
                              std::byte* /*on_chip*/) const {
   const StridedView<T> matrix = a.view<T>(item);
@@ -71,4 +85,5 @@ SHOAL_DEVICE void Bands::run(const Team& team, std::int64_t item, int part,
 
 template struct shoal::large::Launcher<shoal::this_target, shoal::reduction::Pass>;
 template struct shoal::large::Launcher<shoal::this_target, shoal::reduction::Completion>;
+template struct shoal::large::Launcher<shoal::this_target, shoal::reduction::Step>;
 template struct shoal::large::Launcher<shoal::this_target, shoal::reduction::Bands>;

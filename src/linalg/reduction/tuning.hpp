@@ -10,7 +10,9 @@ inline constexpr int max_panel = 32;
 inline constexpr int min_panels = 8;
 
 /// What a launch aims at for each processor: about as many blocks as run at once.
-inline constexpr int pass_blocks = 4;
+inline constexpr int pass_blocks = 3;
+inline constexpr int triangle_blocks = 5;  ///< of a pass, nearly half of whose tiles are empty
+inline constexpr int step_blocks = 3;
 inline constexpr int completion_blocks = 3;
 
 }  // namespace shoal::reduction

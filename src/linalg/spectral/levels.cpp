@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "linalg/large/moves.hpp"
 #include "linalg/large/product.hpp"
 #include "linalg/large/screening.hpp"
 #include "linalg/spectral/levels_job.hpp"

@@ -3,6 +3,7 @@
 #include "core/arena.hpp"
 #include "linalg/blocks/packets.hpp"
 #include "linalg/blocks/stages.hpp"
+#include "linalg/large/moves.hpp"
 #include "linalg/large/screening.hpp"
 #include "linalg/reduction/reduction.hpp"
 #include "linalg/spectral/tier.hpp"
