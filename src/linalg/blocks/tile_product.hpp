@@ -12,10 +12,11 @@ struct Factor {
   Entry entry;  ///< of (line, k)
   int lines;
   bool along_k;  ///< whether neighbours in memory are in the same line
-};
 
-template <class Entry>
-Factor(Entry, int, bool) -> Factor<Entry>;
+  // To older hipcc, a deduction guide is for the host only.
+  SHOAL_DEVICE Factor(Entry entry, int lines, bool along_k)
+      : entry(entry), lines(lines), along_k(along_k) {}
+};
 
 /// For a block of exactly `Lanes`, a power of two from 64 on. A lane has 4x4 sums in registers.
 template <class T, int Lanes>
