@@ -41,6 +41,7 @@ class Vendor : public RouteTest {
     Cases cases;
     for (std::size_t k = turn_++ % step; k < all.size(); k += step) cases.push_back(all[k]);
     problem.batch = std::ssize(cases);
+    problem.backend = Backend::vendor;
     const Plan plan = vendor::plan(problem, GetParam().device, tuning);
     SCOPED_TRACE(describe(problem) + " by " + plan.kernel);
     EXPECT_NE(plan.kernel.find(routine), std::string::npos);
@@ -97,6 +98,19 @@ TEST_P(Vendor, SolvesLargeMatricesAsTheTableSays) {
       problem.batch = 3;
       expect_solved(problem, routine, vendor::tuning_for(problem), iterates(problem) ? 13 : 6);
     }
+  }
+}
+
+TEST_P(Vendor, KeepsTheLibrarysResultsForAnOrdinaryMatrixAndMendsOthers) {
+  for (auto [problem, routine] : problems(Dtype::float32, 9)) {
+    if (!iterates(problem)) continue;
+    SCOPED_TRACE(routine);
+    const Matrix a = random_matrix(static_cast<int>(problem.rows), 9, problem.dtype, 1);
+    const Cases ordinary{{"random", {problem.operation == eigh ? hermitian(a) : a}}};
+    problem.backend = Backend::native;
+    EXPECT_FALSE(same_bits(run_cases(vendor::plan(problem, GetParam().device), ordinary)[0],
+                           run_cases(plan(problem, GetParam().device), ordinary)[0]));
+    if (problem.operation != eig) expect_solved(problem, routine, {.polar = true}, 1);
   }
 }
 

@@ -56,12 +56,18 @@ struct Mock {
     return zero == 0;
   }
 
+  /// It leaves close values out of order.
   int eigh(int job, int triangle, int n, T* a, int lda, void* w, int* info) {
     if (!finite(n, n, a, lda)) return invalid;
     const auto call = [&](const char* name, auto... last) {
       return fortran<T>(name, "NV"[job], "LU"[triangle], n, a, lda, w, work.data(), size, last...);
     };
-    return real ? call("syev", info) : call("heev", reals.data(), info);
+    const int answer = real ? call("syev", info) : call("heev", reals.data(), info);
+    R* const values = static_cast<R*>(w);
+    if (n > 2 && values[1] - values[0] < (values[n - 1] - values[0]) / 1024) {
+      std::swap(values[0], values[1]);
+    }
+    return answer;
   }
 
   int svd(char left, char right, int m, int n, T* a, int lda, void* s, T* u, int ldu, T* vh,
@@ -74,7 +80,7 @@ struct Mock {
     return real ? call(info) : call(reals.data(), info);
   }
 
-  /// Its values are wrong for a nearly singular matrix, and it says so.
+  /// Its values are wrong for a nearly singular matrix, and it says so. It fails on zeros.
   int polar_svd(int thin, int m, int n, T* a, int lda, R* s, T* u, int ldu, T* v, Long ldv,
                 int* info, double* added) {
     std::vector<T> vh(Bytes{1} * n * n);
@@ -83,6 +89,7 @@ struct Mock {
       v[k % n * ldv + k / n] = vh[k];
       if constexpr (!real) v[k % n * ldv + k / n] = std::conj(vh[k]);
     }
+    if (s[0] == 0) return invalid;
     *added = s[n - 1] > s[0] / 1024 ? 0 : 1;
     s[0] += *added;
     return answer;
