@@ -23,16 +23,22 @@ SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int co
     if (u > 0 && j >= smaller(rows, cols)) return;
     const int chosen = best.best_of(team).index;
     team.sync();
-    swap_lines(team, a, j, chosen, tiles);
+    // The panel's own tiles change places on their way through the lane that has the chosen row.
+    const Tile top = a[chosen][t];
+    for_lanes(team, 0, tiles - 1, [&](int other) {
+      const int c = other + static_cast<int>(other >= t);
+      swap_values(a[j][c], a[chosen][c]);
+    });
     if (team.rank() == 0) pivots[j] = chosen;
     team.sync();
 
-    const Tile top = a[j][t];
     // There are only zeros under a zero pivot.
     const Divisor<T> divisor(top[u] == T{0} ? T{1} : top[u]);
     best = {0, j + 1};
+    bool has_chosen = false;
     for_lanes(team, j + 1, rows, [&](int i) {
-      Tile row = a[i][t];
+      has_chosen |= i == chosen;
+      Tile row = a[i == chosen ? j : i][t];
       row[u] = divisor.multiplier(row[u]);
       unrolled<width>([&](int v) {
         if (v > u) row[v] = multiply_add(-row[u], top[v], row[v]);
@@ -40,10 +46,11 @@ SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int co
       });
       a[i][t] = row;
     });
+    if (has_chosen) a[j][t] = top;
   });
   if (width == 1 || t + 1 == tiles) return;
 
-  // The multipliers in the band were final at the last barrier.
+  team.sync();
   const direct::Band band(a, first, rows);
   const auto l = band.get(t);
   for_lanes(team, t + 1, tiles, [&](int c) {
