@@ -8,7 +8,8 @@
 // sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
-// reflectors; with o it uses shoal's own product. `table` is the one in use. Times are in ms.
+// reflectors; with o it uses shoal's own product, d64 is a `blas_depth` and l4096 the longest
+// streamed row. `table` is the one in use. Times are in ms.
 // tiers.hpp says how a shape is written.
 #include <algorithm>
 #include <cstdio>
@@ -40,8 +41,13 @@ int number_after(const std::string& tier, char letter, int otherwise) {
 
 large::Tuning blocks_named(const std::string& tier) {
   const large::Tuning usual;
-  return {number_after(tier, 'p', usual.panel), number_after(tier, 't', usual.triangle),
-          number_after(tier, 'r', usual.reflectors), tier.find('o') == std::string::npos};
+  return {.panel = number_after(tier, 'p', usual.panel),
+          .triangle = number_after(tier, 't', usual.triangle),
+          .reflectors = number_after(tier, 'r', usual.reflectors),
+          .uses_blas = tier.find('o') == std::string::npos,
+          .blas_depth = number_after(tier, 'd', usual.blas_depth),
+          .streamed_row_bytes = static_cast<std::size_t>(
+              number_after(tier, 'l', static_cast<int>(usual.streamed_row_bytes)))};
 }
 
 DirectTuning tuning_named(const std::string& tier) {

@@ -447,6 +447,23 @@ TEST_P(DirectTable, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) 
   }
 }
 
+// Four bands of rows, in each direction and along either side of the memory.
+TEST_P(DirectTable, QuicklyStreamsATrianglePastFewRightHandSides) {
+  int turn = 0;
+  for (const Options& options : std::vector<Options>{{},
+                                                     {.upper = true, .unit_diagonal = true},
+                                                     {.transpose = true, .conjugate = true},
+                                                     {.upper = true, .transpose = true}}) {
+    const Dtype dtype = all_dtypes[turn++];
+    Problem problem = direct_problem(solve_triangular, dtype, 115, 115, options, 1 + turn % 2);
+    problem.batch = 1;
+    const Plan plan = plan_on(GetParam(), problem);
+    EXPECT_EQ(plan.kernel, "blocked substitution");
+    const Case given = random_case(problem, turn);
+    expect_direct_result(problem, given, run_cases(plan, {given})[0]);
+  }
+}
+
 TEST_P(DirectTable, TakesEmptyBatchesMatricesAndRightHandSides) {
   for (const Operation operation : direct_operations) {
     for (const Options& options : some_of(on_real_gpu() ? 2 : 12, every_option(operation))) {

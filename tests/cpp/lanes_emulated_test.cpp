@@ -44,6 +44,7 @@ TEST(EmulatedLanes, ReduceOverGroupsWarpsAndBlocksOfEitherWidth) {
       EXPECT_EQ(team_sum(block, 1), lanes);
       EXPECT_EQ(team_sum(BlockTeam::warp(), 1), width);
       EXPECT_EQ(team_max(GroupTeam(8), thread_index()), thread_index() | 7);
+      EXPECT_EQ(GroupTeam(8).exchange(thread_index(), ~thread_index() & 7), thread_index() | 7);
     };
     launch_grid(body, {2, lanes, block_exchange_bytes},
                 {width == 32 ? narrow_device : wide_device});

@@ -84,12 +84,11 @@ class EagerFramework(Framework):
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
         route = _planning.choose_route(function, backend)
-        prepared = _prepare_unless_it_may_wait(
-            self, function, route, with_info, *map(self.layout, operands)
-        )
+        layouts = [*map(self.layout, operands)]
+        prepared = _prepare_unless_it_may_wait(self, function, route, with_info, *layouts)
         if isinstance(prepared, Device):
             route = self.route_now(function, route, prepared)
-            prepared = _prepare(self, function, route, with_info, *map(self.layout, operands))
+            prepared = _prepare(self, function, route, with_info, *layouts)
         launch, device, blueprints, detour = prepared
         arrays = [*starmap(self.empty, blueprints)]
         if detour is None:

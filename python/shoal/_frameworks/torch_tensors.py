@@ -86,6 +86,8 @@ class TorchTensors(EagerFramework):
         return stream
 
     def is_capturing(self, device: Device) -> bool:
+        if device.ordinal == torch._C._cuda_getDevice():
+            return bool(torch.cuda.is_current_stream_capturing())
         with torch.cuda.device(device.ordinal):
             return bool(torch.cuda.is_current_stream_capturing())
 

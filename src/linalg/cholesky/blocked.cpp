@@ -29,17 +29,20 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
     auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
     const int leaf = triangle_order(schedule, problem.dtype);
     copy(schedule, lower(buffers.inputs[0]), l, large::Keep::lower);
-    for (int j = 0; j < n; j += leaf) {
-      const int width = std::min(leaf, n - j);
+    // The last leaf has no rows under it, and so has room for a short remainder.
+    const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
+    for (int k = 0; k < leaves; ++k) {
+      const int j = k * leaf;
+      const int width = k + 1 < leaves ? leaf : n - j;
       const Matrices done = l.block(j, 0, n - j, j);
       const Matrices column = l.block(j, j, n - j, width);
       const Matrices corner = column.row_range(0, width);
       multiply(schedule, -1, done, done.row_range(0, width).adjoint(), 1, column);
-      cholesky_leaf(schedule, corner, leaf_info + j / leaf * schedule.batch);
+      cholesky_leaf(schedule, corner, leaf_info + k * schedule.batch);
       solve(schedule, large::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
     }
-    schedule.launch(Verdict{l, leaf_info, schedule.batch, leaf, buffers.info}, problem.dtype,
-                    {divide_up(n, Verdict::strip), Verdict::strip});
+    schedule.launch(Verdict{l, leaf_info, schedule.batch, leaf, leaves, buffers.info},
+                    problem.dtype, {divide_up(n, Verdict::strip), Verdict::strip});
   };
   return plan_of(problem, device, tuning, "Cholesky", blocked_workspace(problem, tuning), steps);
 }

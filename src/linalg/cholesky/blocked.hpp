@@ -17,6 +17,7 @@ struct Verdict {
   const std::int32_t* leaf_info;  ///< the whole batch's for one leaf, then for the next
   std::int64_t batch;
   int leaf;
+  int leaves;
   std::int32_t* info;
 
   template <class T, class Team>

@@ -11,7 +11,7 @@ SHOAL_DEVICE void cholesky::Verdict::run(const Team& team, std::int64_t item, in
                                          std::byte* /*on_chip*/) const {
   const int n = factor.rows;
   int failed = n + 1;
-  for_lanes(team, 0, (n + leaf - 1) / leaf, [&](int k) {
+  for_lanes(team, 0, leaves, [&](int k) {
     if (const int pivot = leaf_info[k * batch + item]; pivot != info_ok) {
       failed = smaller(failed, k * leaf + pivot);
     }

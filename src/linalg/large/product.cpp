@@ -28,12 +28,14 @@ void launch_own(const Schedule& schedule, Product product) {
   (thin ? launch_tiles<narrow_product_lanes> : launch_tiles<wide_product_lanes>)(schedule, product);
 }
 
-/// hipBLAS has never been timed.
+/// A small product waits for its longest tile. hipBLAS has never been timed.
 [[maybe_unused]] bool blas_pays(const Schedule& schedule, const Matrices& a, const Matrices& c) {
-  const double work = static_cast<double>(schedule.batch) * c.rows * c.cols * a.cols *
-                      (is_complex(c.dtype) ? 4 : 1);
-  return schedule.tuning.uses_blas && schedule.device.platform == Platform::cuda &&
-         work > schedule.tuning.blas_work;
+  const Tuning& tuning = schedule.tuning;
+  const double depth = a.cols * (is_complex(c.dtype) ? 4.0 : 1.0);
+  const double work = depth * static_cast<double>(schedule.batch) * c.rows * c.cols;
+  return tuning.uses_blas && schedule.device.platform == Platform::cuda &&
+         (work > tuning.blas_work ||
+          depth * (is_single_precision(c.dtype) ? 1 : 2) > tuning.blas_depth);
 }
 
 }  // namespace

@@ -7,17 +7,19 @@
 namespace shoal::large {
 
 struct Substitution {
-  static constexpr int max_registers = 64;
+  static constexpr int max_registers = 72;
   static constexpr int band = 32;
+  /// The fewest lanes that share a row. They come after a first warp, which solves.
+  static constexpr int min_slices = 8;
 
   Matrices a;
   bool unit_diagonal;
   Matrices b;
   Matrices x;
 
-  /// The square on the diagonal, a sum for each lane, the pivots' inverses and scales, and x.
-  static std::size_t on_chip_bytes(Dtype dtype, int lanes, int n) {
-    return size_of(dtype) * (band * (band + 1) + lanes + 2 * band + n);
+  /// Two triangles from the diagonal, a sum for each lane, and x.
+  static std::size_t on_chip_bytes(Dtype dtype, int slices, int n) {
+    return size_of(dtype) * (band * (band + 1 + slices) + n);
   }
 
   template <class T, class Team>

@@ -65,12 +65,12 @@ void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, con
   eliminate(schedule, lu, 0, pivots.rows, a.cols);
 }
 
+}  // namespace
+
 void substitute(const Schedule& schedule, const large::Triangle& triangle, const Matrices& b,
                 const Matrices& x, Scratch /*scratch*/) {
   large::solve(schedule, triangle, b, x);
 }
-
-}  // namespace
 
 bool factors(const Problem& problem) {
   const Operation operation = problem.operation;

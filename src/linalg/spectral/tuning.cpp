@@ -9,6 +9,12 @@ namespace {
 
 constexpr std::int64_t max_unblocked_order = 128;
 
+// A block for each matrix is faster until the matrix has so many hundredths of the chip's memory:
+// for few matrices, for some, and for a batch that fills the GPU. See
+// benchmarks/spectral_tiers.cpp.
+constexpr int eigh_percent[2][3] = {{125, 175, 230}, {80, 125, 155}};  // without vectors, and with
+constexpr int svd_percent[2][3] = {{230, 240, 255}, {115, 140, 155}};
+
 std::int64_t short_side(const Problem& problem) { return std::min(problem.rows, problem.cols); }
 
 }  // namespace
@@ -30,7 +36,12 @@ bool blocks_are_faster(const Problem& problem, Device device) {
   const std::int64_t n = short_side(problem);
   const std::size_t bytes = n * n * size_of(problem.dtype);
   if (device.platform == Platform::cpu) return n > 256;
-  return bytes > device_properties(device).on_chip_bytes;
+  const DeviceProperties properties = device_properties(device);
+  const auto& percent = problem.operation == Operation::svd ? svd_percent : eigh_percent;
+  const auto crowding =
+      std::min<std::int64_t>((4 * problem.batch / properties.processors + 1) / 2, 2);
+  return 100 * bytes >
+         percent[problem.options.vectors ? 1 : 0][crowding] * properties.on_chip_bytes;
 }
 
 }  // namespace shoal::spectral

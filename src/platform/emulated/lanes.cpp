@@ -46,7 +46,8 @@ class Block {
   }
 
   std::uint64_t shuffle(LaneMask mask, std::uint64_t bits, int distance) {
-    return exchange(mask, bits, [&](int lane) { return lanes_.at(lane ^ distance).offered; });
+    lanes_[current_].partner = current_ ^ distance;
+    return exchange(mask, bits, [&](int lane) { return lanes_.at(lanes_[lane].partner).offered; });
   }
 
   LaneMask ballot(bool vote) {
@@ -67,6 +68,7 @@ class Block {
  private:
   struct Lane {
     Fiber fiber;
+    int partner = 0;
     std::uint64_t offered = 0;
     std::uint64_t received = 0;
   };

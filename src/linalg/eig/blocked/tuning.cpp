@@ -22,7 +22,7 @@ constexpr Windows real_windows[] = {{384, 24, 8, 32}, {max_short_side, 40, 16, 4
 constexpr Windows complex_windows[] = {{384, 20, 16, 32}, {max_short_side, 32, 24, 32}};
 
 // The order from which the blocked route is faster, in the order of `Dtype`.
-constexpr int gpu_orders[] = {256, 200, 200, 150};
+constexpr int gpu_orders[] = {200, 185, 175, 150};
 constexpr int cpu_order = 129;
 
 }  // namespace

@@ -1,0 +1,16 @@
+// A hint to bring memory into the GPU's shared cache. Elsewhere it does nothing.
+#pragma once
+
+#include "platform/compiler.hpp"
+
+namespace shoal {
+
+inline constexpr int prefetch_bytes = 128;
+
+SHOAL_DEVICE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#endif
+}
+
+}  // namespace shoal
