@@ -28,7 +28,7 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
     const Matrices l = lower(buffers.outputs[0]);
     auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
     const int leaf = triangle_order(schedule, problem.dtype);
-    copy(schedule, lower(buffers.inputs[0]), l, large::Keep::lower);
+    copy(schedule, lower(buffers.inputs[0]), l, large::Keep::hermitian);
     // The last leaf has no rows under it, and so has room for a short remainder.
     const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
     for (int k = 0; k < leaves; ++k) {

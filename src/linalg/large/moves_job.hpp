@@ -10,6 +10,7 @@ enum class Keep : std::uint8_t {
   all,
   lower,
   upper,
+  hermitian,   ///< the lower triangle, but only the real part of the diagonal
   unit_lower,  ///< with ones on the diagonal
   nothing,     ///< the same
 };

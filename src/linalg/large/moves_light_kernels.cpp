@@ -15,7 +15,8 @@ SHOAL_DEVICE void Copy::run(const Team& team, std::int64_t item, int part,
   const bool reads_diagonal = keep < Keep::unit_lower;
   square.load(from.by_rows(), [&](int i, int j) {
     const bool reads = i == j ? reads_diagonal : (i > j && reads_lower) || (i < j && reads_upper);
-    return reads ? source(i, j) : T{static_cast<Real<T>>(i == j)};
+    const T entry = reads ? source(i, j) : T{static_cast<Real<T>>(i == j)};
+    return i == j && keep == Keep::hermitian ? T{real(entry)} : entry;
   });
   square.store(to.by_rows(), [&](int i, int j, T value) {
     to.view<T>(item)(i, j) = value;

@@ -9,17 +9,16 @@ namespace shoal::large {
 struct Substitution {
   static constexpr int max_registers = 72;
   static constexpr int band = 32;
-  /// The fewest lanes that share a row. They come after a first warp, which solves.
-  static constexpr int min_slices = 8;
+  static constexpr int loaders = 256;  ///< the lanes after a first warp, which solves
 
   Matrices a;
   bool unit_diagonal;
   Matrices b;
   Matrices x;
 
-  /// Two triangles from the diagonal, a sum for each lane, and x.
-  static std::size_t on_chip_bytes(Dtype dtype, int slices, int n) {
-    return size_of(dtype) * (band * (band + 1 + slices) + n);
+  /// Two triangles from the diagonal, a square of sums, and x.
+  static std::size_t on_chip_bytes(Dtype dtype, int n) {
+    return size_of(dtype) * (2 * band * (band + 1) + n);
   }
 
   template <class T, class Team>

@@ -12,7 +12,8 @@ SHOAL_DEVICE T divided(T x, const lu::Divisor<T>& divisor, bool unit_diagonal) {
   return unit_diagonal ? x : (x * divisor.scale) * divisor.inverse;
 }
 
-/// While the first warp solves one band, the others multiply the next by the x that is known.
+/// While the first warp solves one band, the others multiply the next by the x that is known. They
+/// take it a square at a time, and a warp's loads run along the memory.
 template <class T, class Team>
 class Bands {
  public:
@@ -23,88 +24,114 @@ class Bands {
         item_(item),
         side_(side),
         lane_(team.rank() - team.warp().size()),
-        slices_((team.size() - team.warp().size()) / band),
+        by_rows_(job.a.by_rows()),
         corners_(reinterpret_cast<T*>(on_chip)),
-        sums_{corners_ + band * (band + 1), band},
-        known_(sums_.column(slices_)) {}
+        sums_{corners_ + band * (band + 1), band + 1},
+        known_(sums_.column(band)) {}
 
   SHOAL_DEVICE void solve() const {
     const int n = job_.a.rows;
     pipelined<Team>(
         team_.rank(), n, team_.size(), [&](int i) { return job_.b.reader<T>(item_)(i, side_); },
         [&](int i, T entry) { known_[i] = entry; });
-    const bool by_rows = job_.a.by_rows();
-    const int row = by_rows ? lane_ / slices_ : lane_ % band;
-    const int slice = by_rows ? lane_ % slices_ : lane_ / band;
     SHOAL_UNROLL(1)
     for (int first = 0; first < n + band; first += band) {
-      const bool has_row = lane_ >= 0 && first + row < n;
-      // These meet the x that is being found.
-      T pending[pending_count] = {};
-      const auto for_pending = [&](const auto& use) {
-        unrolled<pending_count>([&](int u) {
-          const int k = first - band + slice + u * slices_;
-          if (has_row && k >= 0 && k < first) use(pending[u], k);
-        });
-      };
-      for_pending([&](T& entry, int k) { entry = job_.a.reader<T>(item_)(first + row, k); });
-      if (lane_ >= 0) prefetch_band(first + band);
-      T sum = has_row ? multiply_known(first, row, slice) : T{0};
-      if (lane_ < 0 && first > 0) solve_corner(first - band);
+      const bool loads = lane_ >= 0 && first < n;
+      Share sums = {};
+      Share pending = {};  // it meets the x that is being found
+      if (loads) {
+        if (first > 0) pending = load(first, first - band);
+        prefetch_band(first + band);
+        stage_corner(first);
+        multiply_known(first, sums);
+      } else if (lane_ < 0 && first > 0) {
+        solve_corner(first - band);
+      }
       team_.sync();
-      for_pending([&](T& entry, int k) { sum = multiply_add(entry, known_[k], sum); });
-      if (has_row) sums_(row, slice) = sum;
+      if (loads) {
+        if (first > 0) multiply(pending, first - band, sums);
+        unrolled<share>([&](int u) { sums_(row_of(u), col_of(u)) = sums.at[u]; });
+      }
       team_.sync();
     }
   }
 
  private:
   static constexpr int band = Substitution::band;
-  static constexpr int pending_count = band / Substitution::min_slices;
+  static constexpr int share = band * band / Substitution::loaders;
+
+  /// A lane's entries of a square.
+  struct Share {
+    T at[share];
+  };
+
+  [[nodiscard]] SHOAL_DEVICE int place(bool along, int u) const {
+    return along ? lane_ % band : lane_ / band * share + u;
+  }
+  [[nodiscard]] SHOAL_DEVICE int row_of(int u) const { return place(!by_rows_, u); }
+  [[nodiscard]] SHOAL_DEVICE int col_of(int u) const { return place(by_rows_, u); }
 
   /// Of a band's triangle on the diagonal. Two that follow each other share a square.
   [[nodiscard]] SHOAL_DEVICE T& corner(int first, int i, int j) const {
     return corners_[(first & band) == 0 ? i * (band + 1) + j : j * (band + 1) + i + 1];
   }
 
+  /// Left of the diagonal. The last row stands in for those after it.
+  [[nodiscard]] SHOAL_DEVICE Share load(int first, int left) const {
+    Share entries;
+    unrolled<share>([&](int u) {
+      const int i = smaller(first + row_of(u), job_.a.rows - 1);
+      entries.at[u] = job_.a.reader<T>(item_)(i, left + col_of(u));
+    });
+    return entries;
+  }
+
+  SHOAL_DEVICE void multiply(const Share& entries, int left, Share& sums) const {
+    unrolled<share>([&](int u) {
+      sums.at[u] = multiply_add(entries.at[u], known_[left + col_of(u)], sums.at[u]);
+    });
+  }
+
   SHOAL_DEVICE void prefetch_band(int first) const {
     constexpr int piece = prefetch_bytes / sizeof(T);
-    const int rows = smaller(job_.a.rows - first, +band);
-    if (rows <= 0) return;
-    const bool by_rows = job_.a.by_rows();
-    const int across = by_rows ? band : band / piece;
-    const int i = lane_ % across * (by_rows ? 1 : piece);
-    const int width = by_rows ? piece : 1;
+    const int end = smaller(first + band, job_.a.rows);
+    const int down = by_rows_ ? 1 : piece;
+    const int across = by_rows_ ? piece : 1;
+    const int i = first + lane_ * down % band;
     SHOAL_UNROLL(1)
-    for (int k = lane_ / across * width; i < rows && k < first + rows;
-         k += slices_ * band / across * width) {
-      prefetch(&job_.a.view<T>(item_)(first + i, k));
+    for (int k = lane_ * down / band * across; i < end && k < end;
+         k += Substitution::loaders / band * piece) {
+      prefetch(&job_.a.view<T>(item_)(i, k));
     }
   }
 
-  /// Returns the lane's part of a row times the known x, and brings its part of the corner on chip.
-  [[nodiscard]] SHOAL_DEVICE T multiply_known(int first, int row, int slice) const {
-    constexpr int depth = 64 / sizeof(T);
-    const auto entry = job_.a.reader<T>(item_);
-    const int known = larger(first - band, 0);
-    const int end = known + row + static_cast<int>(!job_.unit_diagonal);
-    T sum{0};
+  SHOAL_DEVICE void stage_corner(int first) const {
+    const auto is_read = [&](int u) {
+      return first + row_of(u) < job_.a.rows &&
+             col_of(u) + static_cast<int>(job_.unit_diagonal) <= row_of(u);
+    };
+    int next = 0;
+    load_then_use<share>(
+        next, 1,
+        [&](int u) {
+          return is_read(u) ? job_.a.reader<T>(item_)(first + row_of(u), first + col_of(u)) : T{0};
+        },
+        [&](int u, T entry) {
+          if (is_read(u)) corner(first, row_of(u), col_of(u)) = entry;
+        });
+  }
+
+  SHOAL_DEVICE void multiply_known(int first, Share& sums) const {
+    constexpr int depth = 16 / sizeof(T);
+    const int end = first - band;
     SHOAL_UNROLL(1)
-    for (int next = slice; next < end;) {
+    for (int next = 0; next < end;) {
       load_then_use<depth>(
-          next, slices_,
-          [&](int k) {
-            return k < end ? entry(first + row, k < known ? k : k - known + first) : T{0};
-          },
-          [&](int k, T value) {
-            if (k < known) {
-              sum = multiply_add(value, known_[k], sum);
-            } else if (k < end) {
-              corner(first, row, k - known) = value;
-            }
+          next, band, [&](int left) { return load(first, smaller(left, end - band)); },
+          [&](int left, const Share& entries) {
+            if (left < end) multiply(entries, left, sums);
           });
     }
-    return sum;
   }
 
   /// A lane for each row, which passes its x on as soon as that is found.
@@ -114,12 +141,15 @@ class Bands {
     const int row = warp.rank();
     const bool has_row = row < count;
     T rest = has_row ? known_[first + row] : T{0};
-    pipelined<Team>(
-        0, has_row ? slices_ : 0, 1, [&](int slice) { return sums_(row, slice); },
-        [&](int, T sum) { rest = rest - sum; });
+    Share sums = {};
+    SHOAL_UNROLL(2)
+    for (int j = 0; has_row && j < band; j += share) {
+      unrolled<share>([&](int u) { sums.at[u] = sums.at[u] + sums_(row, j + u); });
+    }
+    unrolled<share>([&](int u) { rest = rest - sums.at[u]; });
     const lu::Divisor<T> divisor(has_row && !job_.unit_diagonal ? corner(first, row, row) : T{1});
-    pipelined<Team>(
-        0, count - 1, 1, [&](int j) { return has_row && j < row ? corner(first, row, j) : T{0}; },
+    pipelined<Team, sizeof(T) < 16 ? deep_depth<Team> : shallow_depth<Team>>(
+        0, count, 1, [&](int j) { return has_row && j < row ? corner(first, row, j) : T{0}; },
         [&](int j, T entry) {
           T found = divided(rest, divisor, job_.unit_diagonal);
           if constexpr (is_complex_v<T>) {  // from lane j
@@ -139,7 +169,7 @@ class Bands {
   std::int64_t item_;
   int side_;
   int lane_;  ///< negative in the warp that solves
-  int slices_;
+  bool by_rows_;
   T* corners_;
   MatrixView<T, Memory::on_chip> sums_;
   T* known_;

@@ -16,17 +16,13 @@ Matrices upside_down(const Matrices& a) {
   return flipped;
 }
 
-/// Returns false if there are too many right-hand sides, or if they are too long.
+/// Returns false if there are too many right-hand sides, or if they are too long for their number.
 bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
                 const Matrices& x) {
   constexpr std::int64_t few_blocks = 32;
-  const std::int64_t blocks = schedule.batch * x.cols;
   const int warp = schedule.properties.warp_width;
-  const int slices = blocks <= schedule.properties.processors
-                         ? (max_block_size - warp) / Substitution::band
-                         : Substitution::min_slices;
-  const std::size_t bytes = Substitution::on_chip_bytes(x.dtype, slices, x.rows);
-  const bool starves = warp > 1 && blocks <= few_blocks &&
+  const std::size_t bytes = Substitution::on_chip_bytes(x.dtype, x.rows);
+  const bool starves = warp > 1 && schedule.batch * x.cols <= few_blocks &&
                        x.rows * size_of(x.dtype) > schedule.tuning.streamed_row_bytes;
   if (x.cols > schedule.tuning.few_sides || bytes > schedule.on_chip_bytes() || starves)
     return false;
@@ -35,7 +31,7 @@ bool substitute(const Schedule& schedule, const Triangle& triangle, const Matric
     job = {upside_down(upside_down(job.a).transpose()).transpose(), job.unit_diagonal,
            upside_down(b), upside_down(x)};
   }
-  schedule.launch(job, x.dtype, {x.cols, warp + slices * Substitution::band, bytes});
+  schedule.launch(job, x.dtype, {x.cols, warp + Substitution::loaders, bytes});
   return true;
 }
 
