@@ -122,6 +122,8 @@ def crossovers(work: str, gains: Gains) -> Iterator[tuple[int, list[int]]]:
         if found != previous:
             yield batch, found
         previous = found
+    if previous:  # a larger batch has a matrix for each processor, and the vendor loops over it
+        yield 2 * BATCHES[-1], []
 
 
 def main() -> None:

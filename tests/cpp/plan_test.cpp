@@ -114,7 +114,6 @@ constexpr routes::Crossovers crossovers[] = {
     {routes::Work::qr, Dtype::float64, 1, {200}},
     {routes::Work::thin_qr, Dtype::float64, 1, {5000}},
     {routes::Work::many_sides, Dtype::float64, 1, {200}},
-    {routes::Work::cholesky, Dtype::complex128, 1, {129}},
 };
 
 bool goes_to_vendor(Operation operation, std::int64_t batch, std::int64_t rows, std::int64_t cols,
@@ -148,20 +147,19 @@ TEST(Auto, WeighsShapesOptionsAndRightHandSides) {
   EXPECT_FALSE(goes_to_vendor(cho_solve, 1, 500, 500, {}, 1));
   EXPECT_TRUE(goes_to_vendor(cho_solve, 1, 500, 500, {}, 100));
   EXPECT_TRUE(goes_to_vendor(generalized_eigh, 1, 500, 500));
-  EXPECT_TRUE(routes::vendor_is_faster({cholesky, Dtype::complex128, 1, 119, 119}, crossovers));
 }
 
 TEST(Auto, LeavesSmallMatricesAndAmdToTheNativeRoute) {
   for (int k = 0; k < static_cast<int>(Operation::pivots_to_permutation); ++k) {
     for (const Dtype dtype : all_dtypes) {
       const auto operation = static_cast<Operation>(k);
-      for (const int n : {1, 16, dtype == Dtype::complex128 ? 118 : 128}) {
+      for (const int n : {1, 16, 128}) {
         EXPECT_EQ(preferred_route({operation, dtype, 1, n, n}, Platform::cuda), Backend::native);
       }
       EXPECT_EQ(preferred_route({operation, dtype, 1, 4096, 4096}, Platform::hip), Backend::native);
     }
   }
-  const Problem large{Operation::eigh, Dtype::float64, 1, 8192, 8192};
+  const Problem large{Operation::cholesky, Dtype::float64, 1, 8192, 8192};
   EXPECT_EQ(preferred_route(large, Platform::cuda), Backend::vendor);
   EXPECT_EQ(preferred_route(large, Platform::cpu), Backend::vendor);
 }

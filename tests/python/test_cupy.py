@@ -55,16 +55,16 @@ def test_a_graph_is_replayed_on_new_data(space, name, n):
 
 
 def test_a_capture_of_one_large_matrix_takes_the_native_route(space):
-    a = matrices((1, 2048, 2048), "float32")
+    g = matrices((1, 2048, 2048), "float32")
     with cupy.cuda.Stream(non_blocking=True) as stream:
-        x = space.put(a)
+        x = space.put(g + g.mT) + 400 * cupy.eye(2048, dtype="float32")
         stream.synchronize()
         stream.begin_capture()
-        explanation, w = shoal.explain(linalg.eigvalsh, x), linalg.eigvalsh(x)
+        explanation, factor = shoal.explain(linalg.cholesky, x), linalg.cholesky(x)
         stream.end_capture().launch(stream)
         assert explanation.route == "native"
-        expected = space.get(linalg.eigvalsh(x))
-        assert abs(space.get(w) - expected).max() < 1e-4 * abs(expected).max()
+        expected = space.get(linalg.cholesky(x))
+        assert abs(space.get(factor) - expected).max() < 1e-4 * abs(expected).max()
 
 
 @each_case("qr pinned", "cholesky", "lu_solve", "solve several", "lstsq", "eigh")

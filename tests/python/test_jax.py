@@ -112,34 +112,34 @@ def test_lowering_needs_no_gpu(jax, name, platform, n):
 
 
 def lowered_target(jax, shape, platform="cuda", sharding=None, **options):
-    function = jax.jit(lambda x: linalg.eigvalsh(x, **options))
+    function = jax.jit(lambda x: linalg.cholesky(x, **options))
     traced = function.trace(jax.ShapeDtypeStruct(shape, "float64", sharding=sharding))
     text = traced.lower(lowering_platforms=(platform,)).as_text()
-    return " ".join(re.findall(r'shoal_eigh\w*|(?<=backend = ")\w+|fallback', text))
+    return " ".join(re.findall(r'shoal_cholesky\w*|(?<=backend = ")\w+|fallback', text))
 
 
 def test_the_kind_of_target_is_chosen_with_no_gpu(jax, monkeypatch):
-    assert lowered_target(jax, (128, 128)) == "shoal_eigh"
-    assert lowered_target(jax, (8192, 8192)) == "shoal_eigh_scratch auto"
-    assert lowered_target(jax, (8192, 8192), "rocm") == "shoal_eigh"
-    assert lowered_target(jax, (8, 8), backend="vendor") == "shoal_eigh_scratch vendor"
+    assert lowered_target(jax, (128, 128)) == "shoal_cholesky"
+    assert lowered_target(jax, (8192, 8192)) == "shoal_cholesky_scratch auto"
+    assert lowered_target(jax, (8192, 8192), "rocm") == "shoal_cholesky"
+    assert lowered_target(jax, (8, 8), backend="vendor") == "shoal_cholesky_scratch vendor"
     monkeypatch.setenv("SHOAL_BACKEND", "magma")
-    assert lowered_target(jax, (8, 8)) == "shoal_eigh_scratch magma fallback"
+    assert lowered_target(jax, (8, 8)) == "shoal_cholesky_scratch magma fallback"
 
 
 def test_the_kind_of_target_goes_by_a_devices_share_of_the_batch(jax, monkeypatch):
     monkeypatch.setattr(shoal._planning, "may_wait", lambda *call: call[3] == 1)
     sharding = jax.NamedSharding(cpu_mesh(jax, "Auto"), jax.P(("x", "y")))
-    assert lowered_target(jax, (4, 9, 9)) == "shoal_eigh"
-    assert lowered_target(jax, (4, 9, 9), sharding=sharding) == "shoal_eigh_scratch auto"
-    assert lowered_target(jax, (8, 9, 9), sharding=sharding) == "shoal_eigh"
+    assert lowered_target(jax, (4, 9, 9)) == "shoal_cholesky"
+    assert lowered_target(jax, (4, 9, 9), sharding=sharding) == "shoal_cholesky_scratch auto"
+    assert lowered_target(jax, (8, 9, 9), sharding=sharding) == "shoal_cholesky"
 
 
-@pytest.mark.parametrize(("n", "target"), [(8, "shoal_eigh"), (8192, "shoal_eigh_scratch")])
+@pytest.mark.parametrize(("n", "target"), [(8, "shoal_cholesky"), (8192, "shoal_cholesky_scratch")])
 def test_export_for_a_gpu_with_a_symbolic_batch(jax, n, target):
     allowed = [jax.export.DisabledSafetyCheck.custom_call(target)]
     export = jax.export.export(
-        jax.jit(linalg.eigvalsh), platforms=["cuda"], disabled_checks=allowed
+        jax.jit(linalg.cholesky), platforms=["cuda"], disabled_checks=allowed
     )
     exported = export(jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"b, {n}, {n}"), "float64"))
     assert f"custom_call @{target}(" in exported.mlir_module()

@@ -8,8 +8,6 @@ namespace {
 
 /// Up to this order one launch takes the whole batch, and no library is worth opening.
 constexpr std::int64_t max_small_order = 128;
-/// But for Cholesky in complex128, which from this order does not fit on chip.
-constexpr std::int64_t min_large_cholesky_order = 119;
 /// From this ratio of its sides, a matrix's time goes by its length.
 constexpr std::int64_t thin_ratio = 16;
 /// From this number, right-hand sides are updated by matrix products.
@@ -33,13 +31,6 @@ class Chooser {
     const std::int64_t shorter = std::min(problem_->rows, problem_->cols);
     if (length < thin_ratio * shorter) return wins(work);
     return length > max_small_order && wins_at(thin, length);
-  }
-
-  [[nodiscard]] bool wins_cholesky() const {
-    const std::int64_t n = problem_->rows;
-    if (problem_->dtype != Dtype::complex128) return wins(Work::cholesky);
-    return n >= min_large_cholesky_order &&
-           wins_at(Work::cholesky, std::max(n, max_small_order + 1));
   }
 
  private:
@@ -83,14 +74,15 @@ bool vendor_is_faster(const Problem& problem, std::span<const Crossovers> table)
     case slogdet:
       return vendor.wins(Work::lu, Work::thin_lu, problem.rows);
     case cholesky:
-      return vendor.wins_cholesky();
+      return vendor.wins(Work::cholesky);
     case cho_solve:
     case lu_solve:
     case solve_triangular:
       return vendor.wins(problem.right_hand_sides < many_sides ? Work::few_sides
                                                                : Work::many_sides);
     case generalized_eigh:
-      return vendor.wins_cholesky() || vendor.wins(Work::many_sides) || vendor.wins(Work::eigh);
+      return vendor.wins(Work::cholesky) || vendor.wins(Work::many_sides) ||
+             vendor.wins(Work::eigh);
     default:
       return false;
   }

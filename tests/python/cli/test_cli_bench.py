@@ -252,6 +252,7 @@ def test_the_table_of_crossovers_is_made_from_a_report():
         "{qr, float32, 1, {400}}",
         "{qr, float32, 2, {}}",
         "{thin_qr, float32, 1, {1000}}",
+        "{thin_qr, float32, 128, {}}",
     ]
 
 
