@@ -38,6 +38,7 @@ TEST_P(DerivedCuda, ReplaysACapturedCallToTheSameBits) {
     SCOPED_TRACE(describe(problem));
     const Plan chosen = plan_for(problem, 1);
     const std::vector cases{random_operands(problem, 1)};
+    const Result expected = run_cases(chosen, cases)[0];  // which also starts cuBLAS
     Call call(chosen);
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t executable = nullptr;
@@ -50,7 +51,7 @@ TEST_P(DerivedCuda, ReplaysACapturedCallToTheSameBits) {
     synchronize(chosen.device, stream);
     const Result replayed = call.read()[0];
     EXPECT_EQ(replayed.info, info_ok);
-    EXPECT_TRUE(same_bits(replayed, run_cases(chosen, cases)[0]));
+    EXPECT_TRUE(same_bits(replayed, expected));
     cudaGraphExecDestroy(executable);
     cudaGraphDestroy(graph);
   }
