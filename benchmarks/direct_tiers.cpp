@@ -8,9 +8,9 @@
 // sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
-// reflectors; with o it uses shoal's own product, d64 is a `blas_depth` and l4096 the longest
-// streamed row. `table` is the one in use. Times are in ms.
-// tiers.hpp says how a shape is written.
+// reflectors; with o it uses shoal's own product, d64 is a `blas_depth` and l512 a
+// `streamed_order`. `table` is the one in use. Times are in ms. tiers.hpp says how a shape is
+// written.
 #include <algorithm>
 #include <cstdio>
 #include <string>
@@ -46,8 +46,7 @@ large::Tuning blocks_named(const std::string& tier) {
           .reflectors = number_after(tier, 'r', usual.reflectors),
           .uses_blas = tier.find('o') == std::string::npos,
           .blas_depth = number_after(tier, 'd', usual.blas_depth),
-          .streamed_row_bytes = static_cast<std::size_t>(
-              number_after(tier, 'l', static_cast<int>(usual.streamed_row_bytes)))};
+          .streamed_order = number_after(tier, 'l', usual.streamed_order)};
 }
 
 DirectTuning tuning_named(const std::string& tier) {

@@ -22,8 +22,8 @@ bool substitute(const Schedule& schedule, const Triangle& triangle, const Matric
   constexpr std::int64_t few_blocks = 32;
   const int warp = schedule.properties.warp_width;
   const std::size_t bytes = Substitution::on_chip_bytes(x.dtype, x.rows);
-  const bool starves = warp > 1 && schedule.batch * x.cols <= few_blocks &&
-                       x.rows * size_of(x.dtype) > schedule.tuning.streamed_row_bytes;
+  const bool starves =
+      warp > 1 && schedule.batch * x.cols <= few_blocks && x.rows > schedule.tuning.streamed_order;
   if (x.cols > schedule.tuning.few_sides || bytes > schedule.on_chip_bytes() || starves)
     return false;
   Substitution job{triangle.a, triangle.unit_diagonal, b, x};

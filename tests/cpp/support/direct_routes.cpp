@@ -69,7 +69,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .reflectors = 8,
                          .uses_blas = false,
                          .few_sides = 2,
-                         .streamed_row_bytes = 80,
+                         .streamed_order = 9,
                          .tall_bytes = 96,
                          .segment = 8});
   if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12});
