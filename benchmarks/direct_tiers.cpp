@@ -9,8 +9,7 @@
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
 // reflectors; with o it uses shoal's own product, d64 is a `blas_depth` and l512 a
-// `streamed_order`. `table` is the one in use. Times are in ms. tiers.hpp says how a shape is
-// written.
+// `streamed_order`. `table` is the one in use. Times are in ms, and shapes as in tiers.hpp.
 #include <algorithm>
 #include <cstdio>
 #include <string>

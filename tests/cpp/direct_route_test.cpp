@@ -455,12 +455,15 @@ TEST_P(DirectTable, QuicklyStreamsATrianglePastFewRightHandSides) {
                                                      {.transpose = true, .conjugate = true},
                                                      {.upper = true, .transpose = true}}) {
     const Dtype dtype = all_dtypes[turn++];
-    Problem problem = direct_problem(solve_triangular, dtype, 115, 115, options, 1 + turn % 2);
-    problem.batch = 1;
-    const Plan plan = plan_on(GetParam(), problem);
-    EXPECT_EQ(plan.kernel, "blocked substitution");
+    Problem problem = direct_problem(solve_triangular, dtype, 115, 115, options, 1);
     const Case given = random_case(problem, turn);
-    expect_direct_result(problem, given, run_cases(plan, {given})[0]);
+    // Blocks that share a processor have a kernel of their own.
+    for (const int batch : {1, device_properties(GetParam().device).processors + 1}) {
+      problem.batch = batch;
+      const Plan plan = plan_on(GetParam(), problem);
+      EXPECT_EQ(plan.kernel, "blocked substitution");
+      expect_direct_result(problem, given, run_cases(plan, Cases(batch, given)).back());
+    }
   }
 }
 

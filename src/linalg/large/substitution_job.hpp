@@ -7,7 +7,6 @@
 namespace shoal::large {
 
 struct Substitution {
-  static constexpr int max_registers = 72;
   static constexpr int band = 32;
   static constexpr int loaders = 256;  ///< the lanes after a first warp, which solves
 
@@ -20,6 +19,12 @@ struct Substitution {
   static std::size_t on_chip_bytes(Dtype dtype, int n) {
     return size_of(dtype) * (2 * band * (band + 1) + n);
   }
+};
+
+/// A block that is `Alone` on its processor has the registers to load a whole band at once.
+template <bool Alone>
+struct SubstitutionJob : Substitution {
+  static constexpr int max_registers = Alone ? 168 : 72;
 
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

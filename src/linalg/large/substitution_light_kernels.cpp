@@ -14,7 +14,7 @@ SHOAL_DEVICE T divided(T x, const lu::Divisor<T>& divisor, bool unit_diagonal) {
 
 /// While the first warp solves one band, the others multiply the next by the x that is known. They
 /// take it a square at a time, and a warp's loads run along the memory.
-template <class T, class Team>
+template <class T, class Team, bool Alone>
 class Bands {
  public:
   SHOAL_DEVICE Bands(const Team& team, const Substitution& job, std::int64_t item, int side,
@@ -41,9 +41,13 @@ class Bands {
       Share pending = {};  // it meets the x that is being found
       if (loads) {
         if (first > 0) pending = load(first, first - band);
+        const Share entries = load_corner(first);
         prefetch_band(first + band);
-        stage_corner(first);
-        multiply_known(first, sums);
+        if (Alone) multiply_known(first, sums);
+        unrolled<share>([&](int u) {
+          if (is_in_corner(first, u)) corner(first, row_of(u), col_of(u)) = entries.at[u];
+        });
+        if (!Alone) multiply_known(first, sums);
       } else if (lane_ < 0 && first > 0) {
         solve_corner(first - band);
       }
@@ -105,24 +109,22 @@ class Bands {
     }
   }
 
-  SHOAL_DEVICE void stage_corner(int first) const {
-    const auto is_read = [&](int u) {
-      return first + row_of(u) < job_.a.rows &&
-             col_of(u) + static_cast<int>(job_.unit_diagonal) <= row_of(u);
-    };
-    int next = 0;
-    load_then_use<share>(
-        next, 1,
-        [&](int u) {
-          return is_read(u) ? job_.a.reader<T>(item_)(first + row_of(u), first + col_of(u)) : T{0};
-        },
-        [&](int u, T entry) {
-          if (is_read(u)) corner(first, row_of(u), col_of(u)) = entry;
-        });
+  [[nodiscard]] SHOAL_DEVICE bool is_in_corner(int first, int u) const {
+    return first + row_of(u) < job_.a.rows &&
+           col_of(u) + static_cast<int>(job_.unit_diagonal) <= row_of(u);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE Share load_corner(int first) const {
+    Share entries = {};
+    unrolled<share>([&](int u) {
+      if (!is_in_corner(first, u)) return;
+      entries.at[u] = job_.a.reader<T>(item_)(first + row_of(u), first + col_of(u));
+    });
+    return entries;
   }
 
   SHOAL_DEVICE void multiply_known(int first, Share& sums) const {
-    constexpr int depth = 16 / sizeof(T);
+    constexpr int depth = smaller<int>((Alone ? 64 : 16) / sizeof(T), 6);
     const int end = first - band;
     SHOAL_UNROLL(1)
     for (int next = 0; next < end;) {
@@ -177,11 +179,12 @@ class Bands {
 
 }  // namespace
 
+template <bool Alone>
 template <class T, class Team>
-SHOAL_DEVICE void Substitution::run(const Team& team, std::int64_t item, int part,
-                                    std::byte* on_chip) const {
+SHOAL_DEVICE void SubstitutionJob<Alone>::run(const Team& team, std::int64_t item, int part,
+                                              std::byte* on_chip) const {
   if constexpr (Team::kind == TeamKind::block) {
-    Bands<T, Team>(team, *this, item, part, on_chip).solve();
+    Bands<T, Team, Alone>(team, *this, item, part, on_chip).solve();
   } else {
     const auto entry = a.reader<T>(item);
     T* const known = reinterpret_cast<T*>(on_chip);
@@ -194,6 +197,7 @@ SHOAL_DEVICE void Substitution::run(const Team& team, std::int64_t item, int par
   }
 }
 
-template struct Launcher<this_target, Substitution>;
+template struct Launcher<this_target, SubstitutionJob<false>>;
+template struct Launcher<this_target, SubstitutionJob<true>>;
 
 }  // namespace shoal::large

@@ -31,7 +31,12 @@ bool substitute(const Schedule& schedule, const Triangle& triangle, const Matric
     job = {upside_down(upside_down(job.a).transpose()).transpose(), job.unit_diagonal,
            upside_down(b), upside_down(x)};
   }
-  schedule.launch(job, x.dtype, {x.cols, warp + Substitution::loaders, bytes});
+  const Blocks blocks{x.cols, warp + Substitution::loaders, bytes};
+  if (warp > 1 && schedule.batch * x.cols <= schedule.properties.processors) {
+    schedule.launch(SubstitutionJob<true>{job}, x.dtype, blocks);
+  } else {
+    schedule.launch(SubstitutionJob<false>{job}, x.dtype, blocks);
+  }
   return true;
 }
 
