@@ -55,7 +55,7 @@ int panel_width(const Schedule& schedule, Dtype dtype, int rows) {
 
 std::size_t panel_scratch(Operation operation, const Tuning& tuning, Dtype dtype, std::int64_t rows,
                           std::int64_t cols) {
-  const std::int64_t width = std::min<std::int64_t>({cols, tuning.panel, min_panel});
+  const auto width = std::min<std::int64_t>({cols, tuning.panel, min_panel});
   return workspace_needed(dtype, direct::needs_of({operation, dtype, 1, rows, width}), {});
 }
 

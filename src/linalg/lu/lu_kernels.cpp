@@ -26,10 +26,12 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
     frame.store_vector(frame.indices(), task.pivots, steps);
     if (frame.has_item()) {
       const auto pivot = [&](int j) { return frame.indices()[j]; };
-      for_lanes(team, 0, task.permutation.data != nullptr ? rows : 0, [&](int i) {
-        matrix_of<int>(task.permutation, frame.item())(i, 0) =
-            place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
-      });
+      if (task.permutation.data != nullptr) {
+        for_lanes(team, 0, rows, [&](int i) {
+          matrix_of<int>(task.permutation, frame.item())(i, 0) =
+              place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
+        });
+      }
       if (task.det.data != nullptr && team.rank() == 0) {
         store_determinant<Team, 1>(rows, diagonal, pivot, task.det, task.log_abs, frame.item());
       }

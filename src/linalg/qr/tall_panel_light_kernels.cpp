@@ -1,27 +1,9 @@
+#include "linalg/blocks/lift.hpp"
 #include "linalg/blocks/reflector.hpp"
 #include "linalg/large/kernel.hpp"
 #include "linalg/qr/tall_panel.hpp"
 
 namespace shoal::qr {
-
-/// Brings a size near 1. A subnormal one needs a larger factor than any one number.
-template <class R>
-struct Lift {
-  int exponent;
-  R first;
-  R second;
-
-  SHOAL_DEVICE explicit Lift(R size)
-      : exponent(exponent_of(size) + exponent_of(size * unit_scale(size))),
-        first(unit_scale(size)),
-        second(unit_scale(size * first)) {}
-
-  template <class T>
-  SHOAL_DEVICE T operator()(T x) const {
-    return x * first * second;
-  }
-};
-
 namespace {
 
 /// From the sums of all segments: the reflector for column j, and in `weights` the multiple of its

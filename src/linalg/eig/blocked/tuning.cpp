@@ -9,17 +9,16 @@
 namespace shoal::eig {
 namespace {
 
-/// Serves the orders above the row before it, up to its own.
 struct Windows {
-  std::int64_t max_order;
   int window;
   int bulges;
   int steps;
 };
 
-// The fastest on an H100: see benchmarks/eig_tiers.cpp.
-constexpr Windows real_windows[] = {{384, 24, 8, 32}, {max_short_side, 40, 16, 48}};
-constexpr Windows complex_windows[] = {{384, 20, 16, 32}, {max_short_side, 32, 24, 32}};
+// The fastest on an H100, up to this order and above it: see benchmarks/eig_tiers.cpp.
+constexpr std::int64_t max_order_for_small_windows = 384;
+constexpr Windows real_windows[] = {{24, 8, 32}, {40, 16, 48}};
+constexpr Windows complex_windows[] = {{20, 16, 32}, {32, 24, 32}};
 
 // The order from which the blocked route is faster, in the order of `Dtype`.
 constexpr int gpu_orders[] = {200, 185, 175, 150};
@@ -29,10 +28,9 @@ constexpr int cpu_order = 129;
 
 MultishiftTuning multishift_tuning(const Problem& problem, int processors) {
   const std::int64_t n = problem.rows;
-  const Windows* row = is_complex(problem.dtype) ? complex_windows : real_windows;
-  while (row->max_order < n) ++row;
-  MultishiftTuning tuning{
-      .window = row->window, .enough = row->window / 2, .bulges = row->bulges, .steps = row->steps};
+  const auto& windows = is_complex(problem.dtype) ? complex_windows : real_windows;
+  const auto [window, bulges, steps] = windows[n > max_order_for_small_windows ? 1 : 0];
+  MultishiftTuning tuning{.window = window, .enough = window / 2, .bulges = bulges, .steps = steps};
   if (problem.dtype == Dtype::complex128) tuning.vector_rows = 48;
 
   const int parts = divide_up(needs_vectors(problem) ? 2 * n : n, tuning.lines);
