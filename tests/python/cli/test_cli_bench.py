@@ -290,6 +290,7 @@ class Model(frameworks.Framework):
         (lambda batch: 0.5 * batch, True, 2),  # each matrix over the budget
         (lambda batch: 1e-4 + 1e-6 * batch, False, 3),  # a batched kernel
         (lambda batch: 0.5, False, 13),  # a slow kernel that the batch does not fill
+        (lambda batch: 0.01 if batch == 1 else 0.1, False, 13),  # the same, but for one matrix
     ],
 )
 def test_only_a_peer_whose_time_is_linear_is_scaled(seconds, scaled, most_compilations):

@@ -14,8 +14,9 @@ from shoal.cli.residuals import ERROR_LIMIT, Errors
 FEWEST_RUNS = 3
 MOST_RUNS = 25
 
-# A part stands for the whole only if the cost per matrix has stopped falling as the part grows.
-_STILL_FALLING = 0.7
+# A part stands for the whole only if the cost per matrix stays the same as the part grows.
+# One that rises shows a change to a batched routine, whose cost will fall.
+_STEADY = 0.7
 # A batch that takes fewer seconds is never scaled from a part, since a close race must be exact.
 _QUICK = 0.02
 # A peer that is this many times slower is run only once, if that run overran the budget.
@@ -124,7 +125,7 @@ class Stopwatch:
             return size
         # A library may loop over a few matrices and batch many, so a short part proves nothing.
         fitting = int(max(self.budget / FEWEST_RUNS, _QUICK) / cost) // grain * grain
-        if fitting < 2 * count and cost > _STILL_FALLING * earlier_cost:
+        if fitting < 2 * count and _STEADY * earlier_cost < cost < earlier_cost / _STEADY:
             return count
         count = max(fitting, 2 * count)
         return size if 1.5 * count > size else count
