@@ -9,7 +9,7 @@
 #include "core/failure.hpp"
 #include "linalg/direct/plan.hpp"
 #include "linalg/lapack/operands.hpp"
-#include "linalg/shapes.hpp"
+#include "linalg/one_matrix.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
 
@@ -46,11 +46,10 @@ void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffe
 std::int32_t solve_natively(Problem problem, const Buffers& buffers, std::int64_t index,
                             Workspace workspace) {
   problem.batch = 1;
-  const Signature shapes = checked_signature(problem);
-  const auto inputs = starting_at(index, buffers.inputs, shapes.inputs);
-  const auto outputs = starting_at(index, buffers.outputs, shapes.outputs);
+  const OneMatrix matrix(buffers, checked_signature(problem), index);
+  const Buffers one = matrix.buffers();
   std::int32_t info = info_ok;
-  direct::plan(problem, {}).enqueue({inputs, outputs, &info}, workspace, nullptr);
+  direct::plan(problem, {}).enqueue({one.inputs, one.outputs, &info}, workspace, nullptr);
   return info;
 }
 

@@ -101,15 +101,4 @@ Plan plan_with(const Problem& problem, Remedy remedy = Remedy::nan) {
   return plan_batch(problem, solver_of<Typed>(problem, system_tables), remedy);
 }
 
-/// The same operands, from one matrix of the batch on.
-template <class Void>
-std::vector<Strided<Void>> starting_at(std::int64_t index, std::span<const Strided<Void>> operands,
-                                       const std::vector<OperandShape>& shapes) {
-  std::vector<Strided<Void>> later(operands.begin(), operands.end());
-  for (std::size_t k = 0; k < later.size(); ++k) {
-    if (!shapes[k].empty()) later[k] = advanced(later[k], size_of(shapes[k].dtype), index);
-  }
-  return later;
-}
-
 }  // namespace shoal::lapack

@@ -6,8 +6,8 @@
 #include "linalg/eig/lapack_route.hpp"
 #include "linalg/large/moves.hpp"
 #include "linalg/magma/routines.hpp"
+#include "linalg/one_matrix.hpp"
 #include "linalg/qr/lapack_route.hpp"
-#include "linalg/shapes.hpp"
 #include "platform/memory.hpp"
 #include "platform/streams.hpp"
 #include "shoal/memory.hpp"
@@ -107,18 +107,15 @@ bool serves(const Problem& problem) {
 }
 
 Plan plan(const Problem& problem, Device device) {
-  Problem single = problem;
-  single.batch = 1;
-  single.backend = Backend::native;
+  const Plan native = plan_one_natively(problem, device);
   const auto make_solver = problem.options.pivoting ? qr::lapack_solver : eig::lapack_solver;
-  const Route route{make_solver(single, routines), shoal::plan(single, device)};
+  const Route route{make_solver(native.problem, routines), native};
 
   const auto enqueue = [route, device, batch = problem.batch, shapes = checked_signature(problem)](
                            const Buffers& buffers, Workspace workspace, Stream stream) {
     for (std::int64_t index = 0; index < batch; ++index) {
-      const auto inputs = lapack::starting_at(index, buffers.inputs, shapes.inputs);
-      const auto outputs = lapack::starting_at(index, buffers.outputs, shapes.outputs);
-      const Buffers one{inputs, outputs, buffers.info == nullptr ? nullptr : buffers.info + index};
+      const OneMatrix matrix(buffers, shapes, index);
+      const Buffers one = matrix.buffers();
       if (!route.solve(one, workspace, stream)) {
         route.native.enqueue(one, workspace, stream);
       } else if (one.info != nullptr) {
