@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t max_unblocked_order = 128;
 
 // A block for each matrix is faster until the matrix has so many hundredths of the chip's memory:
-// for few matrices, for some, and for a batch that fills the GPU. See
+// for a batch under a quarter of the processors, under three quarters, and any larger one. See
 // benchmarks/spectral_tiers.cpp.
 constexpr int eigh_percent[2][3] = {{125, 175, 230}, {80, 125, 155}};  // without vectors, and with
 constexpr int svd_percent[2][3] = {{230, 240, 255}, {115, 140, 155}};
@@ -38,8 +38,8 @@ bool blocks_are_faster(const Problem& problem, Device device) {
   if (device.platform == Platform::cpu) return n > 256;
   const DeviceProperties properties = device_properties(device);
   const auto& percent = problem.operation == Operation::svd ? svd_percent : eigh_percent;
-  const auto crowding =
-      std::min<std::int64_t>((4 * problem.batch / properties.processors + 1) / 2, 2);
+  const std::int64_t quarters = 4 * problem.batch / properties.processors;
+  const int crowding = static_cast<int>(quarters >= 1) + static_cast<int>(quarters >= 3);
   return 100 * bytes >
          percent[problem.options.vectors ? 1 : 0][crowding] * properties.on_chip_bytes;
 }
