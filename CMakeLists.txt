@@ -37,6 +37,7 @@ endif()
 include(cmake/library.cmake)
 include(cmake/cuda.cmake)
 include(cmake/hip.cmake)
+include(cmake/package.cmake)
 
 if(SHOAL_SANITIZE)
   file(GLOB emulated_sources CONFIGURE_DEPENDS src/platform/emulated/*.cpp)

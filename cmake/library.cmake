@@ -1,5 +1,6 @@
 # shoal::shoal, the CPU-only library, and the functions that make the same library with a GPU.
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE shoal_host_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
@@ -58,8 +59,15 @@ target_compile_definitions(shoal_gpu_host PRIVATE SHOAL_WITH_GPU)
 function(shoal_add_library library)
   add_library(${library} STATIC ${ARGN} $<TARGET_OBJECTS:shoal_cpu_kernels>)
   target_compile_features(${library} PUBLIC cxx_std_20)
-  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE shoal_internal Threads::Threads ${CMAKE_DL_LIBS})
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE
+    $<BUILD_INTERFACE:shoal_internal> Threads::Threads ${CMAKE_DL_LIBS})
+  # A project that has only C would leave out the C++ runtime.
+  set(runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER runtime INCLUDE REGEX "c\\+\\+|^m$")
+  list(TRANSFORM runtime REPLACE ".+" "$<INSTALL_INTERFACE:$<$<LINK_LANGUAGE:C>:\\0>>")
+  target_link_libraries(${library} INTERFACE ${runtime})
 endfunction()
 
 # shoal::<name> holds the CPU back end too, so a program links one library only.

@@ -25,4 +25,7 @@ int device_count(Platform platform);
 
 DeviceProperties device_properties(Device device);
 
+/// The one that the platform's runtime has selected for the calling thread.
+Device current_device(Platform platform);
+
 }  // namespace shoal

@@ -31,6 +31,9 @@ class DeviceBuffer {
   std::size_t bytes_;
 };
 
+/// Waits for the work on a stream, and then copies from the device's memory to the host's.
+void download(Device device, void* host, const void* memory, std::size_t bytes, Stream stream);
+
 /// Waits for the work on a stream.
 void synchronize(Device device, Stream stream = nullptr);
 

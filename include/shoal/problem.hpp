@@ -37,9 +37,42 @@ enum class Operation : std::uint8_t {
   tridiagonal,            ///< a -> packed, d, e, tau: a Hermitian matrix's real tridiagonal form
   cholesky_update,        ///< r, w -> factor: the upper one of r^H r + w w^H
   pivots_to_permutation,  ///< pivots -> permutation, in the dtype int32
+  tridiagonal_solve,      ///< dl, d, du, b -> x
+
+  csr_matmul,     ///< data, indices, indptr, x -> y
+  coo_matmul,     ///< data, row, col, x -> y
+  csr_todense,    ///< data, indices, indptr -> a
+  coo_todense,    ///< data, row, col -> a
+  csr_fromdense,  ///< a -> data, indices, indptr, count: that of all the nonzeros in a
+  coo_fromdense,  ///< a -> data, row, col, count
+  csr_tocoo,      ///< indptr -> row
+  coo_tocsr,      ///< data, row, col -> data, indices, indptr
+
+  threefry2x32,    ///< k0, k1, x0, x1 -> y0, y1: one word of each for an item of the batch
+  random_key,      ///< seed -> key
+  random_split,    ///< key, [shift] -> keys
+  random_bits,     ///< key, [shift] -> values
+  random_uniform,  ///< the same
+  random_normal,   ///< the same
 };
 
+inline constexpr std::size_t operation_count =
+    static_cast<std::size_t>(Operation::random_normal) + 1;
+
 std::string_view name(Operation operation);
+
+constexpr bool is_random(Operation operation) { return operation >= Operation::threefry2x32; }
+
+constexpr bool is_sparse(Operation operation) {
+  return operation >= Operation::csr_matmul && !is_random(operation);
+}
+
+constexpr bool is_native_only(Operation operation) {
+  return operation >= Operation::tridiagonal_solve;
+}
+
+/// Whether a matrix can fail. For the other operations `info` is always 0.
+constexpr bool has_info(Operation operation) { return operation < Operation::csr_matmul; }
 
 /// An option that is not its operation's must keep its default, but for `vectors`.
 struct Options {
@@ -51,11 +84,16 @@ struct Options {
   bool pivoting = false;       ///< qr: take the longest column first
   bool pinned = false;         ///< qr with pivoting: columns with a nonzero flag go to the front
   bool right = false;          ///< solve_triangular: x a = b; apply_q: c Q
-  bool transpose = false;      ///< solve_triangular, lu_solve, apply_q: of the matrix
-  bool conjugate = false;      ///< the same; with `transpose`, its adjoint
+  bool transpose = false;      ///< solve_triangular, lu_solve, apply_q, matmul: of the matrix
+  bool conjugate = false;      ///< the first three; with `transpose`, the adjoint
   bool unit_diagonal = false;  ///< solve_triangular: the diagonal is taken to be ones
   bool factors = false;        ///< solve, inv, det, slogdet: lu and pivots too
   bool permutation = false;    ///< lu_factor: the rows of a in the order of those of L U
+
+  bool perturb_singular = false;  ///< tridiagonal_solve: nudge a pivot that would overflow x
+  bool deterministic = false;     ///< matmul: no atomics
+  bool legacy = false;            ///< random: JAX's older layout of the counters
+  bool shifted = false;           ///< random: an input is added to `offset`
 };
 
 struct Problem {
@@ -66,13 +104,23 @@ struct Problem {
   std::int64_t cols = 0;  ///< of the first input; for pivots_to_permutation, the number of pivots
   Options options = {};
   Backend backend = Backend::automatic;
-  /// The columns of b or c, or their rows under `right`.
+  /// The columns of b, c or x, or their rows under `right`.
   std::int64_t right_hand_sides = 0;
   /// householder_product, apply_q: the length of tau.
   std::int64_t reflectors = 0;
   /// lstsq, pinv: a singular value up to this times the largest counts as zero. By default, the
   /// longer side times the machine epsilon.
   std::optional<double> rtol = std::nullopt;
+  /// Sparse, where `rows` and `cols` are the whole matrix's: the length of data, with any padding.
+  /// Random, where they are 0: the values or new keys for each key.
+  std::int64_t entries = 0;
+  /// Of sparse indices: int32 or int64. Of a seed or a shift, uint32 too.
+  Dtype index_dtype = Dtype::int32;
+  /// Random: the place of the first value in its key's stream.
+  std::uint64_t offset = 0;
+  /// random_uniform: the range, whose upper end is left out.
+  double minval = 0;
+  double maxval = 1;
 };
 
 /// A factorization whose shorter side is longer than this is refused.

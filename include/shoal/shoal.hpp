@@ -7,5 +7,6 @@
 #include "shoal/memory.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
+#include "shoal/random.hpp"
 #include "shoal/threads.hpp"
 #include "shoal/types.hpp"

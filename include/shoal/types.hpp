@@ -7,8 +7,29 @@
 
 namespace shoal {
 
-/// int32 is for pivots, permutations and ranks. No factorization is computed in it.
-enum class Dtype : std::uint8_t { float32, float64, complex64, complex128, int32 };
+/// Factorizations are computed in the first four. Integers are for indices and random bits, and the
+/// narrow floats for sparse matrices and random numbers.
+enum class Dtype : std::uint8_t {
+  float32,
+  float64,
+  complex64,
+  complex128,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float8_e4m3fn,
+  float8_e5m2,
+};
+
+constexpr bool is_integer(Dtype dtype) { return dtype >= Dtype::int32 && dtype <= Dtype::uint64; }
+
+/// A float of fewer than 32 bits.
+constexpr bool is_narrow(Dtype dtype) { return dtype >= Dtype::float16; }
 
 constexpr bool is_complex(Dtype dtype) {
   return dtype == Dtype::complex64 || dtype == Dtype::complex128;
@@ -29,9 +50,29 @@ constexpr Dtype real_dtype(Dtype dtype) {
 }
 
 constexpr std::size_t size_of(Dtype dtype) {
-  if (dtype == Dtype::int32) return sizeof(std::int32_t);
-  const std::size_t part = is_single_precision(dtype) ? 4 : 8;
-  return is_complex(dtype) ? 2 * part : part;
+  switch (dtype) {
+    case Dtype::uint8:
+    case Dtype::float8_e4m3fn:
+    case Dtype::float8_e5m2:
+      return 1;
+    case Dtype::uint16:
+    case Dtype::float16:
+    case Dtype::bfloat16:
+      return 2;
+    case Dtype::float32:
+    case Dtype::int32:
+    case Dtype::uint32:
+      return 4;
+    case Dtype::complex128:
+      return 16;
+    default:
+      return 8;
+  }
+}
+
+/// What an input's address must be a multiple of.
+constexpr std::size_t input_alignment(Dtype dtype) {
+  return size_of(dtype) / (is_complex(dtype) ? 2 : 1);
 }
 
 enum class Platform : std::uint8_t { cpu, cuda, hip };

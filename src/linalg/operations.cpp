@@ -21,9 +21,12 @@
 #include "linalg/svd/plan.hpp"
 #include "linalg/thresholds.hpp"
 #include "linalg/tridiagonal_form/plan.hpp"
+#include "linalg/tridiagonal_solve/plan.hpp"
 #include "linalg/vendor/plan.hpp"
+#include "random/plan.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/routes.hpp"
+#include "sparse/plan.hpp"
 
 namespace shoal {
 namespace {
@@ -62,7 +65,24 @@ constexpr std::array operations{
     Entry{"tridiagonal", tridiagonal_form::workspace_per_matrix, tridiagonal_form::plan, nullptr},
     Entry{"cholesky_update", cholesky_update::workspace_per_matrix, cholesky_update::plan, nullptr},
     Entry{"pivots_to_permutation", permutation::workspace_per_matrix, permutation::plan, nullptr},
+    Entry{"tridiagonal_solve", tridiagonal_solve::workspace_per_matrix, tridiagonal_solve::plan,
+          nullptr},
+    Entry{"csr_matmul", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"coo_matmul", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"csr_todense", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"coo_todense", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"csr_fromdense", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"coo_fromdense", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"csr_tocoo", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"coo_tocsr", sparse::workspace_per_matrix, sparse::plan, nullptr},
+    Entry{"threefry2x32", random::workspace_per_matrix, random::plan, nullptr},
+    Entry{"random_key", random::workspace_per_matrix, random::plan, nullptr},
+    Entry{"random_split", random::workspace_per_matrix, random::plan, nullptr},
+    Entry{"random_bits", random::workspace_per_matrix, random::plan, nullptr},
+    Entry{"random_uniform", random::workspace_per_matrix, random::plan, nullptr},
+    Entry{"random_normal", random::workspace_per_matrix, random::plan, nullptr},
 };
+static_assert(operations.size() == operation_count);
 
 const Entry& entry(Operation operation) {
   const auto index = static_cast<std::size_t>(operation);
@@ -77,7 +97,7 @@ bool is_empty(const Problem& problem) {
 }
 
 bool prefers_vendor(const Problem& problem, Platform platform) {
-  if (is_empty(problem)) return false;
+  if (is_empty(problem) || is_native_only(problem.operation)) return false;
   if (platform == Platform::cpu) {
     const Entry& routes = entry(problem.operation);
     return (routes.plan_lapack != nullptr || routes.composed) && lapack_is_faster(problem);
@@ -95,6 +115,10 @@ Plan plan_vendor(const Problem& problem, Device device) {
 /// Whatever the sizes, and whether or not the library is there.
 void require_route(const Problem& problem, Platform platform) {
   const Entry& routes = entry(problem.operation);
+  if (is_native_only(problem.operation) &&
+      (problem.backend == Backend::vendor || problem.backend == Backend::magma)) {
+    fail(problem, Status::unavailable, "there is only the native route");
+  }
   if (problem.backend == Backend::magma && !magma::serves(problem)) {
     fail(problem, Status::unavailable,
          "the MAGMA route has only eig and qr with pivoting; use backend auto or native");

@@ -67,14 +67,15 @@ void run(const Plan& plan, const Buffers& buffers, Workspace workspace, Stream s
   check_capture(plan, stream);
   // Even an empty matrix may have results: a determinant, or an identity for a full factor.
   const bool no_results = std::ranges::all_of(shapes, &OperandShape::empty);
-  if (buffers.info != nullptr && (no_results || problem.rows == 0 || problem.cols == 0)) {
+  const bool cannot_fail = problem.rows == 0 || problem.cols == 0 || !has_info(problem.operation);
+  if (buffers.info != nullptr && (no_results || cannot_fail)) {
     clear(plan.device, buffers.info, problem.batch * sizeof(std::int32_t), stream);
   }
   if (no_results) return;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     if (inputs[k].empty()) continue;
-    const std::size_t part_bytes = size_of(inputs[k].dtype) / (is_complex(inputs[k].dtype) ? 2 : 1);
-    check_pointer(problem, inputs[k].name, buffers.inputs[k].data, part_bytes);
+    check_pointer(problem, inputs[k].name, buffers.inputs[k].data,
+                  input_alignment(inputs[k].dtype));
   }
   for (std::size_t k = 0; k < shapes.size(); ++k) {
     check_output(problem, shapes[k], buffers.outputs[k]);

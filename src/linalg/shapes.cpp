@@ -1,4 +1,4 @@
-// The operands of every operation, and the checks that make a problem valid.
+// The operands of the dense operations, and the checks that make any problem valid.
 #include "linalg/shapes.hpp"
 
 #include <algorithm>
@@ -7,6 +7,8 @@
 #include <string>
 
 #include "core/failure.hpp"
+#include "random/shapes.hpp"
+#include "sparse/shapes.hpp"
 
 namespace shoal {
 namespace {
@@ -21,7 +23,11 @@ bool is_one_of(const Problem& problem, std::initializer_list<Operation> operatio
   return std::ranges::count(operations, problem.operation) > 0;
 }
 
-void check_sizes(const Problem& problem) {
+bool is_dense(const Problem& problem) {
+  return !is_sparse(problem.operation) && !is_random(problem.operation);
+}
+
+void check_counts(const Problem& problem) {
   if (std::min({problem.batch, problem.rows, problem.cols}) < 0) {
     reject(problem, "sizes that are not negative",
            std::to_string(problem.batch) + " of " + shape_text(problem));
@@ -30,9 +36,19 @@ void check_sizes(const Problem& problem) {
     reject(problem, "0 to " + std::to_string(max_long_side) + " right-hand sides",
            std::to_string(problem.right_hand_sides));
   }
+  if (problem.entries < 0) {
+    reject(problem, "a number of entries that is not negative", std::to_string(problem.entries));
+  }
+}
+
+void check_dense(const Problem& problem) {
   const bool permutes = problem.operation == pivots_to_permutation;
+  if (permutes ? problem.dtype != Dtype::int32 : problem.dtype > Dtype::complex128) {
+    reject(problem, permutes ? "int32" : "a floating-point dtype of at least 32 bits",
+           std::string(name(problem.dtype)));
+  }
   const std::int64_t shorter = std::min(problem.rows, problem.cols);
-  if (!permutes && shorter > max_short_side) {
+  if (!permutes && problem.operation != tridiagonal_solve && shorter > max_short_side) {
     reject(problem, "a shorter side of at most " + std::to_string(max_short_side),
            shape_text(problem));
   }
@@ -72,23 +88,28 @@ void check_options(const Problem& problem) {
   only_for(options.pivoting, "pivoting", {qr});
   only_for(options.pinned, "pinned", {qr});
   only_for(options.right, "right", {apply_q, solve_triangular});
-  only_for(options.transpose, "transpose", {apply_q, lu_solve, solve_triangular});
+  only_for(options.transpose, "transpose",
+           {apply_q, lu_solve, solve_triangular, csr_matmul, coo_matmul});
   only_for(options.conjugate, "conjugate", {apply_q, lu_solve, solve_triangular});
   only_for(options.unit_diagonal, "unit_diagonal", {solve_triangular});
   only_for(options.factors, "factors", {solve, inv, det, slogdet});
   only_for(options.permutation, "permutation", {lu_factor});
   only_for(problem.right_hand_sides != 0, "right_hand_sides",
-           {apply_q, cho_solve, lu_solve, solve_triangular, solve, lstsq});
+           {apply_q, cho_solve, lu_solve, solve_triangular, solve, lstsq, tridiagonal_solve,
+            csr_matmul, coo_matmul});
   only_for(problem.reflectors != 0, "reflectors", {householder_product, apply_q});
   only_for(problem.rtol.has_value(), "rtol", {lstsq, pinv});
+  only_for(options.perturb_singular, "perturb_singular", {tridiagonal_solve});
+  only_for(options.deterministic, "deterministic", {csr_matmul, coo_matmul});
+  const auto streams = {random_split, random_bits, random_uniform, random_normal};
+  only_for(options.legacy, "legacy", streams);
+  only_for(options.shifted, "shifted", streams);
+  only_for(problem.offset != 0, "offset", streams);
+  only_for(problem.minval != 0, "minval", {random_uniform});
+  only_for(problem.maxval != 1, "maxval", {random_uniform});
   if (options.pinned && !options.pivoting) reject(problem, "pivoting with pinned columns", "none");
   if (problem.rtol && (*problem.rtol < 0 || std::isnan(*problem.rtol))) {
     reject(problem, "an rtol that is not negative", std::to_string(*problem.rtol));
-  }
-  if (const bool permutes = problem.operation == pivots_to_permutation;
-      permutes != (problem.dtype == Dtype::int32)) {
-    reject(problem, permutes ? "int32" : "a floating-point dtype",
-           std::string(name(problem.dtype)));
   }
 }
 
@@ -101,7 +122,7 @@ void check_extent(const Problem& problem, const OperandShape& shape) {
   if (at_least_one(problem.batch) * at_least_one(shape.rows) * at_least_one(shape.cols) > 0x1p54) {
     reject(problem, "at most 2^54 entries", std::to_string(problem.batch) + " of " + sides());
   }
-  if (std::min(shape.rows, shape.cols) > 0 && std::max(shape.rows, shape.cols) > max_long_side) {
+  if (is_dense(problem) && !shape.empty() && std::max(shape.rows, shape.cols) > max_long_side) {
     reject(problem, "a longer side of at most " + std::to_string(max_long_side), sides());
   }
 }
@@ -129,7 +150,8 @@ Signature takes(std::initializer_list<Listed> inputs, std::initializer_list<List
   return {wanted(inputs), wanted(outputs)};
 }
 
-Signature signature_of(const Problem& problem) {
+Signature dense_signature(const Problem& problem) {
+  check_dense(problem);
   const Options& options = problem.options;
   const std::int64_t m = problem.rows;
   const std::int64_t n = problem.cols;
@@ -218,21 +240,36 @@ Signature signature_of(const Problem& problem) {
                          vector("tau", below)});
     case cholesky_update:
       return takes({like_a("r"), vector("w", n)}, {like_a("factor")});
+    case tridiagonal_solve:
+      return takes({vector("dl", n), vector("d", n), vector("du", n), like_b("b")}, {like_b("x")});
     default:
       return takes({indices("pivots", n)}, {indices("permutation", m)});
   }
+}
+
+Signature signature_of(const Problem& problem) {
+  if (is_dense(problem)) return dense_signature(problem);
+  return is_sparse(problem.operation) ? sparse::signature(problem) : random::signature(problem);
 }
 
 }  // namespace
 
 Signature checked_signature(const Problem& problem) {
   name(problem.operation);  // throws if there is no such operation
-  check_sizes(problem);
+  check_counts(problem);
   check_options(problem);
   Signature signature = signature_of(problem);
   for (const OperandShape& shape : signature.inputs) check_extent(problem, shape);
   for (const OperandShape& shape : signature.outputs) check_extent(problem, shape);
   return signature;
+}
+
+void expect_dtype(const Problem& problem, std::string_view what, Dtype dtype,
+                  std::initializer_list<Dtype> allowed) {
+  if (std::ranges::count(allowed, dtype) > 0) return;
+  std::string names;
+  for (const Dtype each : allowed) (names += names.empty() ? " of " : " or ") += name(each);
+  reject(problem, std::string(what) + names, std::string(name(dtype)));
 }
 
 Shapes input_shapes(const Problem& problem) { return checked_signature(problem).inputs; }

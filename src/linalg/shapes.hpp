@@ -1,6 +1,8 @@
 // `input_shapes` and `output_shapes` at once.
 #pragma once
 
+#include <initializer_list>
+#include <string_view>
 #include <vector>
 
 #include "shoal/problem.hpp"
@@ -14,5 +16,9 @@ struct Signature {
 
 /// Throws Error if the problem is not valid.
 Signature checked_signature(const Problem& problem);
+
+/// Throws Error unless `dtype`, which is that of `what`, is one of those allowed.
+void expect_dtype(const Problem& problem, std::string_view what, Dtype dtype,
+                  std::initializer_list<Dtype> allowed);
 
 }  // namespace shoal

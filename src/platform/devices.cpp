@@ -25,6 +25,14 @@ int device_count(Platform platform) {
               "this build of shoal has no " + std::string(name(platform)) + " back end");
 }
 
+Device current_device(Platform platform) {
+  device_count(platform);  // throws if there is no such platform
+  if constexpr (gpu::built) {
+    if (platform != Platform::cpu) return {platform, gpu::current_ordinal()};
+  }
+  return {};
+}
+
 DeviceProperties device_properties(Device device) {
   const int count = device_count(device.platform);
   if (device.ordinal < 0 || device.ordinal >= count) {

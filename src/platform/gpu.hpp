@@ -17,6 +17,7 @@ inline constexpr bool built = false;
 
 Platform platform();
 int device_count();
+int current_ordinal();
 DeviceProperties properties(int ordinal);
 
 void* allocate(int ordinal, std::size_t bytes);

@@ -50,6 +50,11 @@ void DeviceBuffer::download(void* host) const {
   copy(memory_.get_deleter().device, host, data(), bytes_);
 }
 
+void download(Device device, void* host, const void* memory, std::size_t bytes, Stream stream) {
+  synchronize(device, stream);
+  copy(device, host, memory, bytes);
+}
+
 void synchronize(Device device, [[maybe_unused]] Stream stream) {
   device_properties(device);
   if constexpr (gpu::built) {

@@ -29,6 +29,9 @@ target_link_libraries(shoal_mock_magma PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(loader_test.cpp magma_route_test.cpp PROPERTIES
   COMPILE_DEFINITIONS SHOAL_MOCK_MAGMA="$<TARGET_FILE:shoal_mock_magma>")
 
+set_source_files_properties(c_api_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHOAL_C_HEADER="${PROJECT_SOURCE_DIR}/include/shoal/shoal.h")
+
 # Beside the emulated lanes, LAPACK stands in for the GPU's libraries.
 find_library(SHOAL_LAPACK_FILE NAMES liblapack.so.3)
 if(TARGET shoal::emulated AND SHOAL_LAPACK_FILE)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <limits>
 #include <span>
 #include <string>
@@ -74,8 +75,14 @@ class Derived : public RouteTest {
   static void expect_all(const Problem& problem, const std::vector<Case>& cases,
                          const std::string& kernel, const Check& check,
                          const Placement& placement = {}) {
-    const Plan chosen = plan_for(problem, cases.size());
-    SCOPED_TRACE(describe(problem) + " by " + chosen.kernel);
+    expect_all(plan_for(problem, cases.size()), cases, kernel, check, placement);
+  }
+
+  template <class Check>
+  static void expect_all(const std::same_as<Plan> auto& chosen, const std::vector<Case>& cases,
+                         const std::string& kernel, const Check& check,
+                         const Placement& placement = {}) {
+    SCOPED_TRACE(describe(chosen.problem) + " by " + chosen.kernel);
     EXPECT_NE(chosen.kernel.find(kernel), std::string::npos) << kernel;
     const std::vector<Result> results = run_cases(chosen, cases, placement);
     for (std::size_t k = 0; k < cases.size(); ++k) {
@@ -85,9 +92,12 @@ class Derived : public RouteTest {
   }
 
   /// The same bits at another place in the batch, in other layouts and with other old data.
-  static void expect_repeatable(const Problem& problem, std::vector<Case> cases) {
-    const Plan chosen = plan_for(problem, cases.size());
-    SCOPED_TRACE(describe(problem) + " by " + chosen.kernel);
+  static void expect_repeatable(const Problem& problem, const std::vector<Case>& cases) {
+    expect_repeatable(plan_for(problem, cases.size()), cases);
+  }
+
+  static void expect_repeatable(const std::same_as<Plan> auto& chosen, std::vector<Case> cases) {
+    SCOPED_TRACE(describe(chosen.problem) + " by " + chosen.kernel);
     const std::vector<Result> first = run_cases(chosen, cases);
     std::ranges::reverse(cases);
     const std::vector<Result> second = run_cases(chosen, cases,

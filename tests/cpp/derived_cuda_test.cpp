@@ -13,6 +13,7 @@ Case random_operands(const Problem& problem, unsigned seed) {
     const auto rows = static_cast<int>(shape.rows);
     const Matrix g = random_matrix(rows, static_cast<int>(shape.cols), Dtype::float32, ++seed);
     operands.inputs.push_back(tabulate(rows, g.cols, [&](int i, int j) {
+      if (shape.name == "indptr") return 300.0 * i;
       return std::round(4 * g(i, j).real()) + (i == j && rows == g.cols ? 16 * rows : 0);
     }));
   }
@@ -24,6 +25,10 @@ class DerivedCuda : public Derived {};
 TEST_P(DerivedCuda, ReplaysACapturedCallToTheSameBits) {
   using enum Operation;
   constexpr Dtype dtype = Dtype::complex128;
+  // The entries are small integers, so that their sums are exact in any order.
+  const auto sparse = [&](Operation operation, const Options& options) {
+    return Problem{operation, dtype, 1, 30, 20, options, Backend::native, 3, 0, std::nullopt, 9000};
+  };
   const Problem problems[] = {{lstsq, dtype, 1, 20, 4, {}, Backend::native, 2},
                               {lstsq, dtype, 1, 900, 9, {}, Backend::native, 2},
                               {pinv, dtype, 1, 6, 40},
@@ -31,7 +36,12 @@ TEST_P(DerivedCuda, ReplaysACapturedCallToTheSameBits) {
                               {generalized_eigh, dtype, 1, 130, 130},
                               {tridiagonal, dtype, 1, 100, 100},
                               {cholesky_update, dtype, 1, 100, 100},
-                              {pivots_to_permutation, Dtype::int32, 1, 9, 7}};
+                              {pivots_to_permutation, Dtype::int32, 1, 9, 7},
+                              {tridiagonal_solve, dtype, 1, 5000, 5000, {}, Backend::native, 2},
+                              sparse(csr_matmul, {}),
+                              sparse(csr_matmul, {.transpose = true, .deterministic = true}),
+                              sparse(coo_matmul, {}),
+                              {.operation = random_normal, .entries = 1000}};
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
   for (const Problem& problem : problems) {

@@ -58,14 +58,14 @@ TEST(Plan, ChecksTheOperandsAndOptionsOfSolves) {
                  "apply_q: expected 0 to 3 entries in tau, got 4");
   expect_refused({.operation = qr, .options = {.pinned = true}},
                  "qr: expected pivoting with pinned columns, got none");
-  expect_refused(
-      {.operation = cho_solve, .options = {.transpose = true}},
-      "cho_solve: the option `transpose` is for apply_q, lu_solve, solve_triangular only");
+  expect_refused({.operation = cho_solve, .options = {.transpose = true}},
+                 "cho_solve: the option `transpose` is for apply_q, lu_solve, solve_triangular, "
+                 "csr_matmul, coo_matmul only");
   expect_refused({.operation = qr, .rtol = 0.5}, "qr: the option `rtol` is for lstsq, pinv only");
   expect_refused({.operation = pinv, .rtol = -1},
                  "pinv: expected an rtol that is not negative, got -1.000000");
   expect_refused({.operation = det, .dtype = Dtype::int32},
-                 "det: expected a floating-point dtype, got int32");
+                 "det: expected a floating-point dtype of at least 32 bits, got int32");
   expect_refused({.operation = pivots_to_permutation},
                  "pivots_to_permutation: expected int32, got float64");
   expect_refused({pivots_to_permutation, Dtype::int32, 1, 2, 3},

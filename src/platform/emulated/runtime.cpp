@@ -12,6 +12,7 @@ namespace shoal::gpu {
 Platform platform() { return Platform::cuda; }
 
 int device_count() { return 2; }
+int current_ordinal() { return narrow_device; }
 
 DeviceProperties properties(int ordinal) {
   const bool wide = ordinal == wide_device;

@@ -43,8 +43,13 @@ void check(SHOAL_GPU(Error_t) answer, const char* doing) {
   if (answer != SHOAL_GPU(Success)) throw Error(Status::device_failure, describe(answer, doing));
 }
 
-DeviceScope::DeviceScope(int ordinal) : current_(ordinal) {
-  check(SHOAL_GPU(GetDevice)(&previous_), "reading the current device");
+int current_ordinal() {
+  int ordinal = 0;
+  check(SHOAL_GPU(GetDevice)(&ordinal), "reading the current device");
+  return ordinal;
+}
+
+DeviceScope::DeviceScope(int ordinal) : previous_(current_ordinal()), current_(ordinal) {
   if (previous_ != current_) check(SHOAL_GPU(SetDevice)(current_), "selecting the device");
 }
 

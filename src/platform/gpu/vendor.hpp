@@ -30,7 +30,7 @@ class DeviceScope {
   DeviceScope& operator=(const DeviceScope&) = delete;
 
  private:
-  int previous_ = 0;
+  int previous_;
   int current_;
 };
 

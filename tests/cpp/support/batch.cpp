@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/dispatch.hpp"
+#include "core/narrow.hpp"
 
 namespace shoal::test {
 namespace {
@@ -24,13 +25,32 @@ DeviceBuffer filled(Device device, std::size_t bytes, unsigned char fill) {
   return buffer;
 }
 
-template <class Visit>
-void with_entry_type(Dtype dtype, const Visit& visit) {
-  if (dtype == Dtype::int32) {
-    visit.template operator()<std::int32_t>();
-  } else {
-    with_scalar(dtype, visit);
+template <class T>
+T loaded(const unsigned char* place, std::size_t bytes = sizeof(T)) {
+  T value{};
+  std::memcpy(&value, place, bytes);
+  return value;
+}
+
+Number decoded(Dtype dtype, const unsigned char* place) {
+  if (dtype <= Dtype::complex128) {
+    return with_scalar(
+        dtype, [&]<class T>() { return Number(real(loaded<T>(place)), imag(loaded<T>(place))); });
   }
+  if (dtype == Dtype::int32) return loaded<std::int32_t>(place);
+  if (dtype == Dtype::int64) return static_cast<double>(loaded<std::int64_t>(place));
+  const auto code = loaded<std::uint64_t>(place, size_of(dtype));
+  return is_narrow(dtype) ? NarrowFormat(dtype).decode(code) : from_bits(code);
+}
+
+void encode(Dtype dtype, Number value, unsigned char* place) {
+  const auto put = [&](auto entry) {
+    std::memcpy(place, &entry, std::min(sizeof(entry), size_of(dtype)));
+  };
+  if (is_integer(dtype)) return put(static_cast<std::int64_t>(value.real()));
+  if (is_narrow(dtype)) return put(NarrowFormat(dtype).encode(static_cast<float>(value.real())));
+  if (is_single_precision(dtype)) return put(std::complex<float>(value));
+  put(value);
 }
 
 bool broadcasts(const Placement& placement, std::size_t input) {
@@ -56,31 +76,21 @@ DeviceBatch::DeviceBatch(Device device, const OperandShape& shape, std::int64_t 
 
 template <class Visit>
 void DeviceBatch::for_each_entry(std::vector<unsigned char>& bytes, const Visit& visit) const {
-  with_entry_type(shape_.dtype, [&]<class T>() {
-    for (int b = 0; b < count_; ++b) {
-      for (int i = 0; i < shape_.rows; ++i) {
-        for (int j = 0; j < shape_.cols; ++j) {
-          const auto index = b * view_.batch_stride + i * view_.row_stride + j * view_.col_stride;
-          unsigned char* place = &bytes[origin_ + index * std::int64_t{sizeof(T)}];
-          T entry;
-          std::memcpy(&entry, place, sizeof(T));
-          visit(b, i, j, entry);
-          std::memcpy(place, &entry, sizeof(T));
-        }
+  const auto size = static_cast<std::int64_t>(size_of(shape_.dtype));
+  for (int b = 0; b < count_; ++b) {
+    for (int i = 0; i < shape_.rows; ++i) {
+      for (int j = 0; j < shape_.cols; ++j) {
+        const auto index = b * view_.batch_stride + i * view_.row_stride + j * view_.col_stride;
+        visit(b, i, j, &bytes[origin_ + index * size]);
       }
     }
-  });
+  }
 }
 
 void DeviceBatch::write(const std::vector<Matrix>& matrices) {
   std::vector<unsigned char> bytes(buffer_.size(), fill_);
-  for_each_entry(bytes, [&]<class T>(int b, int i, int j, T& entry) {
-    const Number value = matrices.at(b)(i, j);
-    if constexpr (is_complex_v<T>) {
-      entry = {static_cast<Real<T>>(value.real()), static_cast<Real<T>>(value.imag())};
-    } else {
-      entry = static_cast<T>(value.real());
-    }
+  for_each_entry(bytes, [&](int b, int i, int j, unsigned char* place) {
+    encode(shape_.dtype, matrices.at(b)(i, j), place);
   });
   buffer_.upload(bytes.data());
 }
@@ -90,13 +100,9 @@ std::vector<Matrix> DeviceBatch::read() const {
   buffer_.download(bytes.data());
   std::vector<Matrix> matrices(
       count_, Matrix(static_cast<int>(shape_.rows), static_cast<int>(shape_.cols)));
-  for_each_entry(bytes, [&]<class T>(int b, int i, int j, T& entry) {
-    if constexpr (is_complex_v<T>) {
-      matrices[b](i, j) = {entry.re, entry.im};
-    } else {
-      matrices[b](i, j) = entry;
-    }
-    std::fill_n(reinterpret_cast<unsigned char*>(&entry), sizeof(entry), fill_);
+  for_each_entry(bytes, [&](int b, int i, int j, unsigned char* place) {
+    matrices[b](i, j) = decoded(shape_.dtype, place);
+    std::fill_n(place, size_of(shape_.dtype), fill_);
   });
   EXPECT_TRUE(std::ranges::all_of(bytes, [&](unsigned char byte) { return byte == fill_; }))
       << "the padding of " << shape_.name << " was written";
@@ -112,11 +118,10 @@ Call::Call(Plan plan, const Placement& placement)
   auto shapes = input_shapes(plan_.problem);
   if (placement.in_place) shapes.pop_back();
   for (std::size_t k = 0; k < shapes.size(); ++k) {
-    const std::size_t part = size_of(shapes[k].dtype) / (is_complex(shapes[k].dtype) ? 2 : 1);
     inputs_.emplace_back(
         plan_.device, shapes[k], broadcasts(placement, k) ? 1 : batch,
         k == 0 ? placement.input : placement.later_inputs.value_or(placement.input), placement,
-        placement.barely_aligned ? part : 0);
+        placement.barely_aligned ? input_alignment(shapes[k].dtype) : 0);
   }
   for (const OperandShape& shape : output_shapes(plan_.problem)) {
     outputs_.emplace_back(plan_.device, shape, batch, placement.output, placement,

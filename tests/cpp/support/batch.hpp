@@ -28,11 +28,16 @@ struct Placement {
   bool in_place = false;        ///< the last input is the memory of the first output
 };
 
-/// One matrix's inputs, in the order of `input_shapes`. An int32 is a Number's real part.
+/// One matrix's inputs, in the order of `input_shapes`. An integer is a Number's real part.
 struct Case {
   std::string name;
   std::vector<Matrix> inputs;
 };
+
+/// How an unsigned output is read: the high word of a uint64 is the imaginary part.
+inline Number from_bits(std::uint64_t bits) {
+  return {static_cast<double>(bits & 0xffffffffU), static_cast<double>(bits >> 32U)};
+}
 
 /// A batch of matrices on a device.
 class DeviceBatch {

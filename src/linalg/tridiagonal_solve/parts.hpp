@@ -1,0 +1,116 @@
+// A tile in parts, each of which one lane reduces to a link by rotations. Together with the merges
+// this is a QR of the matrix with its columns reordered, so a part that is singular does no harm.
+#pragma once
+
+#include "linalg/tridiagonal_solve/chain.hpp"
+#include "linalg/tridiagonal_solve/tile.hpp"
+
+namespace shoal::tridiagonal_solve {
+
+/// The links of a tile's parts, which follow it on chip.
+template <class T>
+SHOAL_DEVICE Chain<T> chain_of(const Job& job, const Tile<T>& tile) {
+  const int parts = (tile.rows - 2) / job.part_rows + 1;
+  const int stride = link_size(job.chunk);
+  return {tile.side(job.chunk), stride,        parts,     parts * stride,
+          tile.first,           job.part_rows, tile.sides};
+}
+
+template <class T>
+SHOAL_DEVICE int end_of_part(const Tile<T>& tile, const Chain<T>& chain, int part) {
+  return part + 1 == chain.count ? tile.rows : (part + 1) * chain.link_rows;
+}
+
+/// The row of R for unknown i, divided by its pivot, takes the place of row i - 1: `lower` and
+/// `spare` have the coefficients of the pair at the start, the others those of the next two
+/// unknowns.
+template <class T>
+SHOAL_DEVICE void reduce_part(const Tile<T>& tile, const Chain<T>& chain, int part,
+                              Pivots<Real<T>>& pivots) {
+  const int begin = part * chain.link_rows;
+  const int end = end_of_part(tile, chain, part);
+  // The two rows in hand, in the pair at the start and in unknowns i and i + 1.
+  T top[] = {tile.lower(begin), tile.diagonal(begin), tile.upper(begin), T{0}};
+  T middle[] = {T{0}, tile.lower(begin + 1), tile.diagonal(begin + 1), tile.upper(begin + 1)};
+  SHOAL_UNROLL(1)
+  for (int i = begin + 1; i + 1 < end; ++i) {
+    const T lower = tile.lower(i + 1);
+    T bottom[] = {T{0}, T{0}, tile.diagonal(i + 1), tile.upper(i + 1)};
+    const Rotation<T> near(top[2], middle[2]);
+    const Rotation<T> far(T{near.length()}, lower);
+    pivots.note(far.length(), tile.first + i);
+    near.apply(top[0], middle[0]);
+    near.apply(top[1], middle[1]);
+    near.apply(top[3], middle[3]);
+    T fill{0};
+    far.apply(top[0], bottom[0]);
+    far.apply(top[1], bottom[1]);
+    far.apply(top[3], bottom[2]);
+    far.apply(fill, bottom[3]);
+    tile.lower(i - 1) = far.divided(top[0]);
+    tile.spare(i - 1) = far.divided(top[1]);
+    tile.diagonal(i - 1) = far.divided(top[3]);
+    tile.upper(i - 1) = far.divided(fill);
+    for_steps(LaneTeam{}, 0, tile.sides, [&](int c) {
+      T* side = tile.side(c) + i;
+      T b[] = {side[-1], side[0], side[1]};
+      near.apply(b[0], b[1]);
+      far.apply(b[0], b[2]);
+      side[-1] = far.divided(b[0]);
+      side[0] = b[1];
+      side[1] = b[2];
+    });
+    top[0] = middle[0];
+    top[1] = middle[1];
+    top[2] = middle[3];
+    top[3] = T{0};
+    unrolled<4>([&](int j) { middle[j] = bottom[j]; });
+  }
+
+  const Link<T> link = chain[part];
+  unrolled<4>([&](int j) {
+    link(0, j) = top[j];
+    link(1, j) = middle[j];
+  });
+  for_steps(LaneTeam{}, 0, tile.sides, [&](int c) {
+    link.side(0, c) = tile.side(c)[end - 2];
+    link.side(1, c) = tile.side(c)[end - 1];
+  });
+}
+
+/// Reduces the tile to the first link of its chain, and syncs.
+template <class Team, class T>
+SHOAL_DEVICE void reduce_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain,
+                              Pivots<Real<T>>& pivots) {
+  for_lanes(team, 0, chain.count, [&](int part) { reduce_part(tile, chain, part, pivots); });
+  team.sync();
+  merge_all(team, chain, pivots);
+}
+
+/// From the pairs at the ends of a reduced tile, finds all its unknowns.
+template <class Team, class T>
+SHOAL_DEVICE void finish_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain) {
+  resolve_all(team, chain);
+  for_lanes(team, 0, chain.count, [&](int part) {
+    const int begin = part * chain.link_rows;
+    const int end = end_of_part(tile, chain, part);
+    for_steps(team, 0, tile.sides, [&](int c) {
+      T* side = tile.side(c);
+      const T before = chain[part].side(0, c);
+      const T first = chain[part].side(1, c);
+      T next = chain[part + 1].side(0, c);
+      T after = chain[part + 1].side(1, c);
+      SHOAL_UNROLL(2)
+      for (int i = end - 3; i >= begin; --i) {
+        T x = multiply_add(-tile.lower(i), before, side[i]);
+        x = multiply_add(-tile.upper(i), after, multiply_add(-tile.spare(i), first, x));
+        side[i + 2] = after = next;
+        next = multiply_add(-tile.diagonal(i), next, x);
+      }
+      side[begin + 1] = next;
+      side[begin] = first;
+    });
+  });
+}
+
+}  // namespace shoal::tridiagonal_solve

@@ -1,0 +1,49 @@
+// For kernels whose team is one whole warp, which on a CPU is one thread.
+#pragma once
+
+#include <cstdint>
+
+#include "platform/target.hpp"
+
+namespace shoal {
+
+#ifdef SHOAL_TARGET_CPU
+namespace cpu {
+
+/// With the calls of gpu::WarpTeam.
+struct WarpTeam : LaneTeam {
+  static unsigned votes(bool condition) { return condition ? 1 : 0; }
+
+  template <class V>
+  static V exchange(V value, int /*distance*/) {
+    return value;
+  }
+};
+
+}  // namespace cpu
+#endif
+
+using Warp = target::WarpTeam;
+
+template <class Mask>
+SHOAL_DEVICE int count_votes(Mask votes) {
+#ifdef __CUDA_ARCH__
+  return __popc(votes);
+#else
+  return __builtin_popcountll(votes);
+#endif
+}
+
+/// The lowest lane that voted. One did.
+template <class Mask>
+SHOAL_DEVICE int first_vote(Mask votes) {
+  return count_votes((votes & (~votes + 1)) - 1);
+}
+
+/// The votes of the lanes below `lane`.
+template <class Mask>
+SHOAL_DEVICE int votes_before(Mask votes, int lane) {
+  return count_votes(votes & ((Mask{1} << lane) - 1));
+}
+
+}  // namespace shoal

@@ -1,0 +1,76 @@
+#include "sparse/sorter.hpp"
+
+#include "linalg/blocks/stages.hpp"
+#include "platform/memory.hpp"
+#include "sparse/jobs.hpp"
+
+namespace shoal::sparse {
+namespace {
+
+/// Returns the flags.
+Input run_survey(const Context& context, const Matrices& a, const Region& flags, const Output& keys,
+                 const Output& starts) {
+  const Output unsorted = flags.in(context);
+  clear(context.device, unsorted.data, flags.bytes() * context.batch, context.stream);
+  launch_on<SortKernels>(context.device, Survey{a, unsorted, keys, starts}, context.stream);
+  return as_input(unsorted);
+}
+
+}  // namespace
+
+Surveyor::Surveyor(Arena& arena, const Matrices& a)
+    : flags_(arena, sizeof(int), 1), starts_(arena, index_bytes(a), a.rows + 1) {}
+
+Surveyor::Findings Surveyor::survey(const Context& context, const Matrices& a) const {
+  const Input flags = run_survey(context, a, flags_, {}, starts_.in(context));
+  Matrices by_rows = a;
+  by_rows.form = Form::by_rows;
+  by_rows.row = as_input(starts_.in(context));
+  return {by_rows, {flags, false}, {flags, true}};
+}
+
+Sorter::Sorter(Arena& arena, const Matrices& a, const Tuning& tuning, bool keeps)
+    : tuning_(tuning), flags_(arena, sizeof(int), 1) {
+  for (std::int64_t length = 1; length < a.entries; ++passes_) {
+    length *= passes_ == 0 ? tuning.first_fan : tuning.fan;
+  }
+  for (const int side : {0, 1}) {
+    keys_[side] = Region(arena, index_bytes(a), a.entries);
+    places_[side] = Region(arena, index_bytes(a), a.entries);
+  }
+  if (!keeps) return;
+  data_ = Region(arena, size_of(a.dtype), a.entries);
+  starts_ = Region(arena, index_bytes(a), a.rows + 1);
+}
+
+void Sorter::sort_into(const Context& context, const Matrices& a, const Arrays& sorted) const {
+  const auto launch = [&](const auto& job) {
+    launch_on<SortKernels>(context.device, job, context.stream);
+  };
+  if (context.on_cpu()) return launch(CountingSort{a, sorted});
+  const auto after = [&](int passes) {
+    return Sorting{keys_[passes % 2].in(context), places_[passes % 2].in(context)};
+  };
+  const Condition unsorted{run_survey(context, a, flags_, after(0).keys, {}), true};
+  std::int64_t length = 1;
+  for (int pass = 0; pass < passes_; ++pass) {
+    const int fan = pass == 0 ? tuning_.first_fan : tuning_.fan;
+    launch(MergePass{a, unsorted, length, fan, after(pass), after(pass + 1)});
+    length *= fan;
+  }
+  launch(Gather{a, unsorted, after(0).keys, after(passes_), sorted});
+}
+
+Matrices Sorter::sort(const Context& context, const Matrices& a) const {
+  // The columns go where the last pass has read its places.
+  const Arrays sorted{data_.in(context), starts_.in(context), places_[1 - passes_ % 2].in(context)};
+  sort_into(context, a, sorted);
+  Matrices by_rows = a;
+  by_rows.form = Form::by_rows;
+  by_rows.data = as_input(sorted.data);
+  by_rows.row = as_input(sorted.row);
+  by_rows.col = as_input(sorted.col);
+  return by_rows;
+}
+
+}  // namespace shoal::sparse

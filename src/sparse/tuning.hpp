@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace shoal::sparse {
+
+/// Tests shrink these, so that small matrices reach every kernel.
+struct Tuning {
+  /// A matrix is *small*, and needs no workspace, if its values with one index each fit this, and
+  /// so would 32 bits for each row or column.
+  std::size_t small_bytes = std::size_t{48} * 1024;
+  int span = 256;  ///< the steps of a tile
+  /// A tile of a product with a vector is this many times longer, once the GPU is full anyway.
+  int long_tiles = 4;
+  std::int64_t filling_tiles = 8192;
+  int first_fan = 32;  ///< the runs that the first pass of a sort merges; the others take `fan`
+  int fan = 4;
+  int window = 1024;   ///< of a dense row, on a GPU
+  int segment = 2048;  ///< the fewest entries of a dense matrix that one warp counts
+};
+
+}  // namespace shoal::sparse

@@ -1,0 +1,142 @@
+// The C API, which has to say all that the C++ one can, and to turn exceptions into statuses.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cctype>
+#include <fstream>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "c_api/vocabulary.hpp"
+#include "shoal/shoal.h"
+
+namespace shoal::test {
+namespace {
+
+using OwnedPlan = std::unique_ptr<shoal_plan, decltype(&shoal_plan_destroy)>;
+
+constexpr shoal_device cpu{SHOAL_CPU, 0};
+
+OwnedPlan make(const shoal_problem& problem) {
+  shoal_plan* plan = nullptr;
+  EXPECT_EQ(shoal_plan_create(&problem, cpu, &plan), SHOAL_OK) << shoal_last_error();
+  return {plan, shoal_plan_destroy};
+}
+
+std::string output_names(const shoal_problem& problem) {
+  const OwnedPlan plan = make(problem);
+  shoal_summary summary{};
+  EXPECT_EQ(shoal_plan_summary(plan.get(), &summary), SHOAL_OK);
+  std::string names;
+  for (std::size_t k = 0; k < summary.output_count; ++k) (names += summary.outputs[k].name) += " ";
+  return names;
+}
+
+void expect_failure(shoal_status status, shoal_status expected, const std::string& cause) {
+  EXPECT_EQ(status, expected);
+  EXPECT_NE(std::string(shoal_last_error()).find(cause), std::string::npos) << shoal_last_error();
+}
+
+TEST(CApi, NumbersEachOperationAndDtypeAsItsHeaderSays) {
+  std::stringstream header;
+  header << std::ifstream(SHOAL_C_HEADER).rdbuf();
+  const auto expect_listed = [text = header.str()](const auto& table) {
+    for (std::size_t number = 0; number < table.size(); ++number) {
+      std::string line = " SHOAL_";
+      for (const char letter : name(table[number])) line += static_cast<char>(std::toupper(letter));
+      EXPECT_NE(text.find(line + " = " + std::to_string(number) + ","), std::string::npos) << line;
+    }
+  };
+  expect_listed(c_api::operations);
+  expect_listed(c_api::dtypes);
+}
+
+TEST(CApi, RunsEveryOperation) {
+  for (std::int32_t number = 0; number < static_cast<std::int32_t>(operation_count); ++number) {
+    const Operation operation = c_api::operations.at(number);
+    SCOPED_TRACE(name(operation));
+    const std::int64_t side = is_random(operation) ? 0 : 3;
+    shoal_problem problem = shoal_problem_of(number, SHOAL_FLOAT64, 1, side, side);
+    if (number == SHOAL_PIVOTS_TO_PERMUTATION) problem.dtype = SHOAL_INT32;
+    if (number == SHOAL_RANDOM_BITS) problem.dtype = SHOAL_UINT32;
+    problem.entries = has_info(operation) ? 0 : 2;
+    problem.backend = SHOAL_NATIVE;
+    const OwnedPlan plan = make(problem);
+    shoal_summary summary{};
+    ASSERT_EQ(shoal_plan_summary(plan.get(), &summary), SHOAL_OK);
+    EXPECT_EQ(summary.route, SHOAL_NATIVE);
+
+    alignas(16) std::array<std::array<double, 32>, 8> memory{};
+    std::vector<shoal_input> inputs(summary.input_count, {memory[0].data(), 0, 0, 0});
+    std::vector<shoal_output> outputs;
+    outputs.reserve(summary.output_count);
+    for (std::size_t k = 0; k < summary.output_count; ++k) {
+      outputs.push_back({memory.at(k + 1).data(), 0, summary.outputs[k].cols, 1});
+    }
+    std::vector<std::byte> workspace(summary.workspace_bytes);
+    std::int32_t info = 99;
+    EXPECT_EQ(shoal_run(plan.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size(),
+                        &info, workspace.data(), workspace.size(), nullptr),
+              SHOAL_OK)
+        << shoal_last_error();
+    EXPECT_LE(info, 1);  // a matrix of zeros fails at its first pivot, if at all
+  }
+}
+
+TEST(CApi, EachBitIsTheOptionOfItsName) {
+  shoal_problem problem = shoal_problem_of(SHOAL_EIG, SHOAL_FLOAT32, 1, 2, 2);
+  EXPECT_EQ(output_names(problem), "w vr ");
+  problem.options = SHOAL_NO_VECTORS | SHOAL_LEFT;
+  EXPECT_EQ(output_names(problem), "w vl ");
+
+  std::stringstream header;
+  header << std::ifstream(SHOAL_C_HEADER).rdbuf();
+  problem.operation = SHOAL_HOUSEHOLDER_PRODUCT;
+  std::size_t seen = 0;
+  for (std::string line; std::getline(header, line);) {
+    const std::size_t shift = line.find(" = 1 << ");
+    if (shift == std::string::npos || seen++ == 0) continue;
+    std::string option = line.substr(line.find('_') + 1, shift - line.find('_') - 1);
+    for (char& letter : option) letter = static_cast<char>(std::tolower(letter));
+    problem.options = std::uint64_t{1} << std::stoi(line.substr(line.rfind(' ')));
+    shoal_plan* plan = nullptr;
+    expect_failure(shoal_plan_create(&problem, cpu, &plan), SHOAL_INVALID_ARGUMENT,
+                   "`" + option + "`");
+  }
+  EXPECT_EQ(seen, c_api::options.size());
+}
+
+TEST(CApi, ReportsMisuseAndWhatIsNotThere) {
+  const shoal_problem good = shoal_problem_of(SHOAL_DET, SHOAL_FLOAT64, 1, 2, 2);
+  const auto refused = [&](const auto& change, const std::string& cause) {
+    shoal_problem problem = good;
+    change(problem);
+    shoal_plan* plan = nullptr;
+    expect_failure(shoal_plan_create(&problem, cpu, &plan), SHOAL_INVALID_ARGUMENT, cause);
+    EXPECT_EQ(plan, nullptr);
+  };
+  refused([](shoal_problem& problem) { problem.cols = 3; }, "det: expected");
+  refused([](shoal_problem& problem) { problem.operation = 256; }, "an operation from 0 to");
+  refused([](shoal_problem& problem) { problem.dtype = -1; }, "a dtype from 0 to");
+  refused([](shoal_problem& problem) { problem.options = std::uint64_t{1} << 40; }, "options");
+
+  shoal_plan* none = nullptr;
+  expect_failure(shoal_plan_create(&good, {SHOAL_CUDA, 0}, &none), SHOAL_UNAVAILABLE, "cuda");
+  expect_failure(shoal_plan_create(nullptr, cpu, &none), SHOAL_INVALID_ARGUMENT, "a problem");
+  expect_failure(shoal_plan_summary(none, nullptr), SHOAL_INVALID_ARGUMENT, "a plan, got null");
+  expect_failure(shoal_set_cpu_threads(0), SHOAL_INVALID_ARGUMENT, "thread");
+  expect_failure(shoal_run(make(good).get(), nullptr, 1, nullptr, 1, nullptr, nullptr, 0, nullptr),
+                 SHOAL_INVALID_ARGUMENT, "inputs, got null");
+  std::thread([] { EXPECT_STREQ(shoal_last_error(), ""); }).join();
+
+  std::int32_t count = 0;
+  EXPECT_EQ(shoal_device_count(SHOAL_CPU, &count), SHOAL_OK);
+  EXPECT_EQ(count, 1);
+  EXPECT_EQ(shoal_synchronize(cpu, nullptr), SHOAL_OK);
+}
+
+}  // namespace
+}  // namespace shoal::test
