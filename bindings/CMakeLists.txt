@@ -27,7 +27,7 @@ if(NOT SHOAL_XLA_INCLUDE_DIR)
 endif()
 
 # Compiled once: the handlers ask the library at run time which platform it drives.
-add_library(shoal_xla OBJECT xla.cpp)
+add_library(shoal_xla OBJECT xla.cpp xla_untyped.cpp)
 target_compile_features(shoal_xla PRIVATE cxx_std_20)
 target_include_directories(shoal_xla PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(shoal_xla SYSTEM PRIVATE "${SHOAL_XLA_INCLUDE_DIR}")

@@ -1,7 +1,6 @@
 // shoal's C++ API for the Python package, which alone calls it. Memory crosses as addresses:
 // exporting an array through DLPack costs more than a small kernel, and may wait on its stream.
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -12,7 +11,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -60,14 +58,17 @@ void* scipy_routine(const char* routine) {
   }
 }
 
-Options read_options(const nb::dict& given) {
-  Options options;
-  for (const Flag& flag : flags) {
-    const nb::str key(flag.name.data(), flag.name.size());
-    if (given.contains(key)) options.*flag.member = nb::cast<bool>(given[key]);
+struct Parameters {
+  const nb::dict& given;
+
+  template <class T>
+  bool operator()(std::string_view name, T& value) const {
+    const nb::str key(name.data(), name.size());
+    if (!given.contains(key)) return false;
+    value = nb::cast<T>(given[key]);
+    return true;
   }
-  return options;
-}
+};
 
 Problem make_problem(std::string_view operation, const nb::dict& options, std::string_view dtype,
                      std::int64_t batch, const std::vector<Dimensions>& shares,
@@ -75,22 +76,22 @@ Problem make_problem(std::string_view operation, const nb::dict& options, std::s
   Problem problem{.operation = parse(operations, operation),
                   .dtype = parse(dtypes, dtype),
                   .batch = batch,
-                  .options = read_options(options),
                   .backend = parse(backends, backend)};
-  if (options.contains("rtol")) problem.rtol = nb::cast<double>(options["rtol"]);
-  std::optional<std::int64_t> size;
-  if (options.contains("size")) size = nb::cast<std::int64_t>(options["size"]);
-  read_sizes(problem, shares, size);
+  read_parameters(problem, Parameters{options});
+  read_sizes(problem, shares, Parameters{options});
   return problem;
 }
 
-/// (name, rank, whether it holds indices, whether it holds right-hand sides) of each input.
-nb::list describe_inputs(std::string_view operation_name, const nb::dict& options) {
-  const Operation operation = parse(operations, operation_name);
+/// (name, rank, dtype, whether it holds right-hand sides) of each input. Unless the options name
+/// the dtype of the values, it is given as float64.
+nb::list describe_inputs(std::string_view operation, const nb::dict& options) {
+  Problem problem{.operation = parse(operations, operation)};
+  if (problem.operation == Operation::pivots_to_permutation) problem.dtype = Dtype::int32;
+  read_parameters(problem, Parameters{options});
   nb::list inputs;
-  for (const OperandShape& input : inputs_of(operation, read_options(options))) {
-    inputs.append(nb::make_tuple(input.name, input.rank, input.dtype == Dtype::int32,
-                                 is_right_hand_side(operation, input)));
+  for (const OperandShape& input : inputs_of(problem)) {
+    inputs.append(nb::make_tuple(input.name, input.rank, name(input.dtype),
+                                 is_right_hand_side(problem.operation, input)));
   }
   return inputs;
 }
@@ -152,7 +153,20 @@ Address host_address(nb::handle array) {
 }
 
 void bind_planning(nb::module_& module) {
+  module.def("operations", [] {
+    std::vector<std::string_view> names;
+    names.reserve(operations.size());
+    for (const Operation operation : operations) names.push_back(name(operation));
+    return names;
+  });
   module.def("inputs", &describe_inputs);
+  module.def("has_info",
+             [](std::string_view operation) { return has_info(parse(operations, operation)); });
+  module.def("is_native_only", [](std::string_view operation) {
+    return is_native_only(parse(operations, operation));
+  });
+  module.def("input_alignment",
+             [](std::string_view dtype) { return input_alignment(parse(dtypes, dtype)); });
   // Read at every call, and os.environ takes a microsecond to say that a name is not set.
   module.def("default_backend", [] {
     const char* backend = std::getenv("SHOAL_BACKEND");
@@ -225,6 +239,7 @@ void bind_xla(nb::module_& module) {
     }
     return capsules;
   });
+  module.def("untyped_threefry", [] { return nb::capsule(untyped_threefry()); });
 }
 
 }  // namespace

@@ -13,12 +13,15 @@
 
 namespace shoal::bindings {
 
-/// Each of these can be planned from Python and has its XLA targets.
-inline constexpr auto operations = [] {
-  std::array<Operation, static_cast<std::size_t>(Operation::pivots_to_permutation) + 1> all{};
-  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Operation>(i);
+template <class Enum, std::size_t Count>
+inline constexpr auto all_of = [] {
+  std::array<Enum, Count> all{};
+  for (std::size_t i = 0; i < Count; ++i) all[i] = static_cast<Enum>(i);
   return all;
 }();
+
+/// Each of these can be planned from Python and has its XLA targets.
+inline constexpr auto operations = all_of<Operation, operation_count>;
 
 struct Flag {
   std::string_view name;
@@ -39,10 +42,13 @@ inline constexpr std::array flags{
     Flag{.name = "unit_diagonal", .member = &Options::unit_diagonal},
     Flag{.name = "factors", .member = &Options::factors},
     Flag{.name = "permutation", .member = &Options::permutation},
+    Flag{.name = "perturb_singular", .member = &Options::perturb_singular},
+    Flag{.name = "deterministic", .member = &Options::deterministic},
+    Flag{.name = "legacy", .member = &Options::legacy},
+    Flag{.name = "shifted", .member = &Options::shifted},
 };
 
-inline constexpr std::array dtypes{Dtype::float32, Dtype::float64, Dtype::complex64,
-                                   Dtype::complex128, Dtype::int32};
+inline constexpr auto dtypes = all_of<Dtype, static_cast<std::size_t>(Dtype::float8_e5m2) + 1>;
 inline constexpr std::array backends{Backend::automatic, Backend::native, Backend::vendor,
                                      Backend::magma};
 

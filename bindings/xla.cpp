@@ -1,6 +1,7 @@
 #include "xla.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -43,6 +44,17 @@ T attribute(const Call& call, std::string_view key) {
   return *value;
 }
 
+struct Parameters {
+  const Call& call;
+
+  template <class T>
+  bool operator()(std::string_view name, T& value) const {
+    if (!call.attributes.contains(name)) return false;
+    value = attribute<T>(call, name);
+    return true;
+  }
+};
+
 ffi::AnyBuffer operand_at(const Call& call, std::size_t index) {
   auto operand = call.operands.get<ffi::AnyBuffer>(index);
   if (!operand.has_value()) refuse(call.operation, operand.error().message());
@@ -50,38 +62,22 @@ ffi::AnyBuffer operand_at(const Call& call, std::size_t index) {
 }
 
 Dtype dtype_of(const Call& call, const ffi::AnyBuffer& operand) {
-  switch (operand.element_type()) {
-    case ffi::F32:
-      return Dtype::float32;
-    case ffi::F64:
-      return Dtype::float64;
-    case ffi::C64:
-      return Dtype::complex64;
-    case ffi::C128:
-      return Dtype::complex128;
-    case ffi::S32:
-      return Dtype::int32;
-    default:
-      refuse(call.operation,
-             "expected operands of float32, float64, complex64, complex128 or int32");
-  }
-}
-
-std::optional<std::int64_t> permutation_size(const Call& call) {
-  if (call.operation != Operation::pivots_to_permutation || !call.attributes.contains("size")) {
-    return std::nullopt;
-  }
-  return attribute<std::int64_t>(call, "size");
+  // In the order of `Dtype`.
+  constexpr std::array types{ffi::F32, ffi::F64,  ffi::C64,      ffi::C128,  ffi::S32,
+                             ffi::S64, ffi::U8,   ffi::U16,      ffi::U32,   ffi::U64,
+                             ffi::F16, ffi::BF16, ffi::F8E4M3FN, ffi::F8E5M2};
+  const auto* const found = std::ranges::find(types, operand.element_type());
+  if (found == types.end()) refuse(call.operation, "expected operands of a dtype that shoal has");
+  return dtypes.at(found - types.begin());
 }
 
 /// The batch is read from the operands, never from an attribute: sharding shrinks it.
 void read_operands(const Call& call, Problem& problem) {
-  const std::vector<OperandShape> kinds = inputs_of(call.operation, problem.options);
+  const std::vector<OperandShape> kinds = inputs_of(problem);
   if (call.operands.size() != kinds.size()) {
     refuse(call.operation, "expected " + std::to_string(kinds.size()) + " operands, got " +
                                std::to_string(call.operands.size()));
   }
-  problem.dtype = dtype_of(call, operand_at(call, 0));
   Dimensions batch;
   std::vector<Dimensions> shares;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
@@ -91,9 +87,7 @@ void read_operands(const Call& call, Problem& problem) {
     };
     const ffi::AnyBuffer operand = operand_at(call, i);
     const auto dims = operand.dimensions();
-    const bool indices = kinds[i].dtype == Dtype::int32;
-    expect(dtype_of(call, operand) == (indices ? Dtype::int32 : problem.dtype),
-           indices ? "of int32" : "of the first operand's dtype");
+    expect(dtype_of(call, operand) == kinds[i].dtype, "of " + std::string(name(kinds[i].dtype)));
     expect(std::cmp_greater_equal(dims.size(), kinds[i].rank), "to have more dimensions");
     const auto* const split = dims.end() - kinds[i].rank;
     if (batch.empty()) batch.assign(dims.begin(), split);
@@ -102,7 +96,7 @@ void read_operands(const Call& call, Problem& problem) {
     shares.emplace_back(split, dims.end());
   }
   problem.batch = std::reduce(batch.begin(), batch.end(), std::int64_t{1}, std::multiplies{});
-  read_sizes(problem, shares, permutation_size(call));
+  read_sizes(problem, shares, Parameters{call});
 }
 
 Problem read_problem(const Call& call) {
@@ -112,13 +106,8 @@ Problem read_problem(const Call& call) {
                                ", got " + std::to_string(version) +
                                "; lower the program again with this shoal");
   }
-  Problem problem{.operation = call.operation};
-  for (const Flag& flag : flags) {
-    if (call.attributes.contains(flag.name)) {
-      problem.options.*flag.member = attribute<bool>(call, flag.name);
-    }
-  }
-  if (call.attributes.contains("rtol")) problem.rtol = attribute<double>(call, "rtol");
+  Problem problem{.operation = call.operation, .dtype = dtype_of(call, operand_at(call, 0))};
+  read_parameters(problem, Parameters{call});
   read_operands(call, problem);
   return problem;
 }
@@ -170,7 +159,9 @@ void solve(const Call& call, const Plan& chosen, Allocate allocate) {
     void* data = result_data(call, outputs.size(), batch * elements * size_of(shape.dtype));
     outputs.push_back(Output::row_major(data, shape.rows, shape.cols));
   }
-  void* info = result_data(call, outputs.size(), batch * sizeof(std::int32_t));
+  void* info = has_info(problem.operation)
+                   ? result_data(call, outputs.size(), batch * sizeof(std::int32_t))
+                   : nullptr;
   const std::size_t bytes = chosen.workspace_bytes;
   run(chosen, {.inputs = inputs, .outputs = outputs, .info = static_cast<std::int32_t*>(info)},
       {.data = bytes > 0 ? allocate(bytes) : nullptr, .bytes = bytes}, call.stream);
@@ -196,7 +187,8 @@ ffi::Error solve_native(const Call& call) {
     Problem problem = read_problem(call);
     problem.backend = Backend::native;
     solve(call, plan(problem, call.device), [&](std::size_t bytes) {
-      return result_data(call, output_shapes(problem).size() + 1, bytes);
+      const std::size_t before = output_shapes(problem).size() + (has_info(call.operation) ? 1 : 0);
+      return result_data(call, before, bytes);
     });
   });
 }
@@ -262,9 +254,11 @@ void add_targets(std::vector<XlaTarget>& targets) {
   const bool on_gpu = gpu_platform().has_value();
   const std::string stem = "shoal_" + std::string(name(Op));
   auto* native = on_gpu ? entry_point<gpu_native, Op> : entry_point<cpu_native, Op>;
-  auto* scratch = on_gpu ? entry_point<gpu_scratch, Op> : entry_point<cpu_scratch, Op>;
   targets.push_back({.name = stem, .handler = reinterpret_cast<void*>(native)});
-  targets.push_back({.name = stem + "_scratch", .handler = reinterpret_cast<void*>(scratch)});
+  if constexpr (!is_native_only(Op)) {
+    auto* scratch = on_gpu ? entry_point<gpu_scratch, Op> : entry_point<cpu_scratch, Op>;
+    targets.push_back({.name = stem + "_scratch", .handler = reinterpret_cast<void*>(scratch)});
+  }
 }
 
 }  // namespace

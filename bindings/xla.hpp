@@ -16,13 +16,17 @@ struct XlaTarget {
   void* handler = nullptr;  ///< an XLA_FFI_Handler*
 };
 
-/// Two targets for each operation, on this library's GPU platform or, if it has none, the CPU.
-/// Both take the row-major inputs, and give the row-major outputs and then `info`. An input with no
-/// batch dimensions serves the whole batch.
+/// The targets on this library's GPU platform or, if it has none, the CPU. They take the row-major
+/// inputs, and give the row-major outputs and then `info`, if the operation has one. An input with
+/// no batch dimensions serves the whole batch.
 ///  - shoal_OP runs the native route and may be captured in a graph. Its workspace, where it needs
 ///    one, is a last result.
 ///  - shoal_OP_scratch runs the route that its `backend` attribute names, in scratch memory.
-///    With `fallback`, one that cannot serve gives way to "auto".
+///    With `fallback`, one that cannot serve gives way to "auto". An operation that has only the
+///    native route has no such target.
 std::vector<XlaTarget> xla_targets();
+
+/// threefry2x32 as a custom call of the kind that came before the FFI, on the same platform.
+void* untyped_threefry();
 
 }  // namespace shoal::bindings
