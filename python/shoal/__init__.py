@@ -1,6 +1,6 @@
-"""Batched matrix factorizations on GPUs and CPUs, for NumPy, JAX, PyTorch and CuPy arrays."""
+"""Batched linear algebra, sparse products and random numbers on GPUs and CPUs."""
 
-from shoal import linalg
+from shoal import linalg, random, sparse
 from shoal._device_array import DeviceArray, synchronize, to_device
 from shoal._dispatch import explain
 from shoal._system import get_num_threads, set_num_threads, system
@@ -12,7 +12,9 @@ __all__ = [
     "explain",
     "get_num_threads",
     "linalg",
+    "random",
     "set_num_threads",
+    "sparse",
     "synchronize",
     "system",
     "to_device",

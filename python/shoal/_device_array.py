@@ -10,7 +10,7 @@ from shoal import _native, _operands
 
 
 class DeviceArray:
-    """A row-major array in memory that shoal owns. Made by `to_device` and by `shoal.linalg`."""
+    """A row-major array in memory that shoal owns. Made by `to_device`, and as a result."""
 
     __slots__ = ("_buffer", "_device", "_dtype", "_shape")
 
@@ -50,7 +50,8 @@ def to_device(a: npt.ArrayLike, device: str) -> DeviceArray:
     """Copies a NumPy array to "cpu", "cuda:N" or "hip:N"."""
     where = _native.parse_device(device)
     given = np.asarray(a)
-    _operands.promote("to_device", given.dtype.name)  # refuses what no function could take
+    if given.dtype.name not in _operands.NARROW_DTYPES:
+        _operands.promote("to_device", given.dtype.name)  # refuses what no function could take
     host = np.asarray(given, given.dtype.name, order="C")
     array = DeviceArray(host.shape, host.dtype, where)
     array._buffer.upload(host.ctypes.data)

@@ -17,7 +17,7 @@ class Explanation(NamedTuple):
     capturable: bool
 
 
-class _Question(NamedTuple):
+class Question(NamedTuple):
     """Stands in for the first operand, so that `explain` reads options just as the call does."""
 
     array: Any
@@ -33,11 +33,11 @@ def _common_framework(function: Function, operands: Sequence[Any]) -> Framework:
     return framework
 
 
-def _answer(function: Function, backend: str | None, operands: Sequence[Any]) -> Explanation:
+def answer(function: Function, backend: str | None, operands: Sequence[Any]) -> Explanation:
     route = _planning.choose_route(function, backend)
     framework = _common_framework(function, operands)
     operands = framework.accept(function, operands)
-    dtype, device = framework.describe(function, operands)
+    function, (dtype, *_), device = framework.describe(function, operands)
     arrangement = _operands.arrange(function, dtype, [a.shape for a in operands])
     route = framework.route_now(function, route, device)
     plan, _ = _planning.plan(function, route, dtype, *arrangement.problem, device)
@@ -52,8 +52,8 @@ def apply(
     return_info: bool,
 ) -> Any:
     """Calls `function`. Several outputs come back as a `result_type`, and one as it is."""
-    if type(operands[0]) is _Question:
-        return _answer(function, backend, (operands[0].array, *operands[1:]))
+    if type(operands[0]) is Question:
+        return answer(function, backend, (operands[0].array, *operands[1:]))
     framework = _common_framework(function, operands)
     operands = framework.accept(function, operands)
     results = framework.call(function, backend, operands, bool(return_info))
@@ -65,11 +65,14 @@ def apply(
 def explain(fn: Callable[..., Any], a: Any, /, *others: Any, **options: Any) -> Explanation:
     """Says how `fn(a, *others, **options)` would run, without running it.
 
-    `fn` is a function of `shoal.linalg`. The answer names the `route` ("native", "vendor" or
-    "magma"), the `kernel` and the `device`, and gives `workspace_bytes` for the whole batch and
-    whether that route is `capturable` in a graph.
+    `fn` is a function of `shoal.linalg`, or `shoal.sparse.matmul`. The answer names the `route`
+    ("native", "vendor" or "magma"), the `kernel` and the `device`, and gives `workspace_bytes` for
+    the whole batch and whether that route is `capturable` in a graph.
     """
-    if not str(getattr(fn, "__module__", "")).startswith("shoal.linalg") or isinstance(fn, type):
-        raise TypeError(f"explain: expected a function of shoal.linalg, got {fn!r}")
-    explanation: Explanation = fn(_Question(a), *others, **options)
+    home = str(getattr(fn, "__module__", ""))
+    if not home.startswith(("shoal.linalg", "shoal.sparse._product")) or isinstance(fn, type):
+        raise TypeError(
+            f"explain: expected a function of shoal.linalg or shoal.sparse.matmul, got {fn!r}"
+        )
+    explanation: Explanation = fn(Question(a), *others, **options)
     return explanation

@@ -3,8 +3,8 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from shoal import _native, _planning
 from shoal._planning import Function, Shape
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
+NARROW_DTYPES = ("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
 
 _MAX_RIGHT_HAND_SIDES = 2**30
 
@@ -21,8 +22,13 @@ class Role(NamedTuple):
 
     name: str
     rank: int
-    indices: bool
+    dtype: str
+    """For indices, flags and keys. Values take theirs from the call."""
     right_hand_sides: bool
+
+    @property
+    def indices(self) -> bool:
+        return _is_integral(self.dtype)
 
 
 @functools.lru_cache(maxsize=256)
@@ -44,15 +50,55 @@ def promote(caller: str, dtype: str) -> str:
     raise TypeError(f"{caller}: expected {', '.join(DTYPES)}, integers or booleans, got {dtype}")
 
 
-def computed_dtypes(function: Function, given: Sequence[str]) -> list[str]:
-    """The dtype that the core reads each operand in. The first is the problem's."""
-    floating = []
-    for role, dtype in zip(roles(function), given, strict=True):
-        if not role.indices:
-            floating.append(promote(function.name, dtype))
-        elif not _is_integral(dtype):
+def name_of(dtype: Any) -> str:
+    """NumPy's name for any framework's dtype."""
+    return str(getattr(dtype, "name", dtype)).lower().removeprefix("torch.")
+
+
+def is_sparse(function: Function) -> bool:
+    return function.operation.startswith(("csr_", "coo_"))
+
+
+def _dtype_of_values(function: Function, given: Sequence[str]) -> str:
+    if not is_sparse(function):
+        return np.result_type(*(promote(function.name, dtype) for dtype in given)).name
+    if given[0] in NARROW_DTYPES and len(set(given)) == 1:
+        return given[0]
+    widened = ["float32" if dtype in NARROW_DTYPES else dtype for dtype in given]
+    for dtype in widened:
+        promote(function.name, dtype)
+    return promote(function.name, np.result_type(*widened).name)
+
+
+def _dtype_of_indices(function: Function, given: Sequence[str]) -> str:
+    if any(dtype.endswith("64") for dtype in given):
+        return "int64"
+    if "uint32" in given:
+        return "int64" if is_sparse(function) else "uint32"
+    return "int32"
+
+
+def resolve(
+    function: Function, given: Sequence[str], canonical: Callable[[str], str] = str
+) -> tuple[Function, list[str]]:
+    """The function for operands of these dtypes, and the dtype that the core reads each in.
+
+    The first of those is the problem's. `canonical` replaces a dtype that the framework lacks.
+    """
+    named = list(zip(roles(function), given, strict=True))
+    for role, dtype in named:
+        if role.indices and not _is_integral(dtype):
             raise TypeError(f"{function.name}: expected integers for {role.name}, got {dtype}")
-    return ["int32" if r.indices else np.result_type(*floating).name for r in roles(function)]
+    # Pivots and flags are always int32. Sparse indices, seeds and offsets keep their width.
+    indices = [dtype for role, dtype in named if role.dtype == "int32"]
+    free = "index_dtype" not in dict(function.options)
+    if indices and free and _planning.is_native_only(function.operation):
+        function = function.with_options(
+            index_dtype=canonical(_dtype_of_indices(function, indices))
+        )
+    values = [dtype for role, dtype in named if not role.indices]
+    common = canonical(_dtype_of_values(function, values)) if values else ""
+    return function, [role.dtype if role.indices else common for role in roles(function)]
 
 
 class Arrangement(NamedTuple):
@@ -82,6 +128,13 @@ class Arrangement(NamedTuple):
         folded = list(self.shares[-1])
         folded[self.side_axis] *= math.prod(self.batch)
         return 1, (*self.shares[:-1], tuple(folded))
+
+
+def shown_share(function: Function, arrangement: Arrangement, share: Shape) -> Shape:
+    """What the user sees of one matrix's share of the first output."""
+    if function.shape is not None:
+        return (*function.shape, *share[1:])
+    return (math.prod(share),) if arrangement.vector else share
 
 
 def _broadcast(function: Function, batches: Sequence[Shape]) -> Shape:
@@ -115,9 +168,10 @@ def _split(function: Function, role: Role, shape: Shape, side_axis: int) -> tupl
         if role.rank == 1 or role.right_hand_sides:
             kind = f"a vector{', ' if role.rank == 2 else ' or '}{kind}"
         raise ValueError(f"{function.name}: expected {kind} for {role.name}, got shape {shape}")
-    if not all(isinstance(size, int) for size in shape[-role.rank :]):
+    depth = len(shape) - role.rank
+    if not all(isinstance(size, int) for size in shape[depth:]):
         raise ValueError(f"{function.name}: expected matrices of a known size, got shape {shape}")
-    return shape[: -role.rank], shape[-role.rank :]
+    return shape[:depth], shape[depth:]
 
 
 def arrange(function: Function, dtype: str, shapes: Sequence[Shape]) -> Arrangement:
@@ -131,4 +185,5 @@ def arrange(function: Function, dtype: str, shapes: Sequence[Shape]) -> Arrangem
     vector = solves and len(shapes[-1]) == 1
     batch = _broadcast(function, batches)
     arrangement = Arrangement(batch, batches, shares, side_axis, vector, folds=False)
-    return arrangement._replace(folds=solves and _pays_to_fold(arrangement))
+    dense = not _planning.is_native_only(function.operation)
+    return arrangement._replace(folds=solves and dense and _pays_to_fold(arrangement))

@@ -1,6 +1,7 @@
 """From a call to a checked problem and its plan, whatever the framework."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,9 +17,28 @@ class Function(NamedTuple):
 
     name: str
     operation: str
-    options: tuple[tuple[str, bool | int | float], ...] = ()
+    options: tuple[tuple[str, bool | int | float | str], ...] = ()
     intermediates: int = 0
     """The number of outputs, at the end, that the core needs room for and the user never sees."""
+    shape: Shape | None = None
+    """What the user sees of the first dimension of the first output, if not just that."""
+    broadening: float = 0.0
+    """In derivatives, 1 / gap becomes gap / (gap^2 + broadening)."""
+    column_major: tuple[int, ...] = ()
+    """The outputs that PyTorch's own function lays out by columns. Not with the option "right"."""
+
+    def with_options(self, **options: bool | int | float | str) -> "Function":
+        return self._replace(options=tuple((dict(self.options) | options).items()))
+
+
+@functools.cache
+def has_info(operation: str) -> bool:
+    return bool(_native.module("cpu").has_info(operation))
+
+
+@functools.cache
+def is_native_only(operation: str) -> bool:
+    return bool(_native.module("cpu").is_native_only(operation))
 
 
 class Route(NamedTuple):
@@ -32,6 +52,8 @@ _PREFERRED = {backend: Route(backend, required=False) for backend in BACKENDS}
 
 
 def choose_route(function: Function, backend: str | None) -> Route:
+    if is_native_only(function.operation):
+        return _NAMED["native"]
     if backend is None:
         source, routes = "SHOAL_BACKEND", _PREFERRED
         backend = _native.module("cpu").default_backend() or "auto"
@@ -87,6 +109,11 @@ def may_wait(
         return route.backend != "native"
     with _errors_named_for(function):
         return bool(_problem(function, dtype, shares, count).preferred_route(platform) != "native")
+
+
+def route_for_derivatives(route: Route) -> Route:
+    """A derivative needs other operations than its function, which a named route may lack."""
+    return _PREFERRED[route.backend]
 
 
 def route_in_a_capture(function: Function, route: Route) -> Route:

@@ -9,7 +9,8 @@ import pytest
 
 import shoal
 
-NAMES = "numpy shoal-cpu shoal-gpu jax-cpu jax-gpu torch-cpu torch-gpu cupy-gpu".split()  # noqa: SIM905
+NAMES = ["numpy", "cupy-gpu", "paddle-cpu"]
+NAMES += [f"{name}-{kind}" for name in ("shoal", "jax", "torch") for kind in ("cpu", "gpu")]
 
 
 class Space(NamedTuple):
@@ -73,7 +74,24 @@ def _cupy(device):
     return Space(device, cupy.array, cupy.asnumpy, lambda x: (type(x), x.device.id))
 
 
+def _paddle(device):
+    paddle = pytest.importorskip("paddle")
+    return Space(
+        device,
+        lambda a: paddle.to_tensor(np.array(a), place="cpu"),
+        lambda x: x.numpy(),
+        lambda x: (type(x), str(x.place)),
+    )
+
+
 def open_space(name):
     framework, _, kind = name.partition("-")
-    openers = {"numpy": _numpy, "shoal": _shoal, "jax": _jax, "torch": _torch, "cupy": _cupy}
+    openers = {
+        "numpy": _numpy,
+        "shoal": _shoal,
+        "jax": _jax,
+        "torch": _torch,
+        "cupy": _cupy,
+        "paddle": _paddle,
+    }
     return openers[framework](_gpu() if kind == "gpu" else "cpu")

@@ -247,6 +247,12 @@ def test_registrations():
         cholesky_update pivots_to_permutation
     """.split()  # noqa: SIM905
     names = {f"shoal_{op}{kind}" for op in operations for kind in ("", "_scratch")}
+    native_only = """
+        tridiagonal_solve csr_matmul coo_matmul csr_todense coo_todense csr_fromdense coo_fromdense
+        csr_tocoo coo_tocsr threefry2x32 threefry2x32_legacy random_key random_split random_bits
+        random_uniform random_normal
+    """.split()  # noqa: SIM905
+    names |= {f"shoal_{op}" for op in native_only}
     registrations = shoal_jax.registrations()
     assert "cpu" in registrations
     assert set(registrations) <= {"cpu", "CUDA", "ROCM"}

@@ -177,7 +177,7 @@ class TestInternals:
         assert parsed == ['{a = "1"}']
 
     def test_the_unexported_primitives_are_found(self):
-        names = [internals.linalg_primitive(name).name for name in ("geqrf", "geqp3")]
+        names = [internals.find_primitive(name).name for name in ("geqrf", "geqp3")]
         assert names == ["geqrf", "geqp3"]
 
     def test_a_generic_lowering_is_found(self, jax, identity):

@@ -20,7 +20,7 @@ jax_spaces = only("jax-cpu", "jax-gpu")
 
 
 def geqp3(a, flags, use_magma=None):
-    return shoal_jax._internals.linalg_primitive("geqp3").bind(a, flags, use_magma=use_magma)
+    return shoal_jax._internals.find_primitive("geqp3").bind(a, flags, use_magma=use_magma)
 
 
 def stacks(*makers, batch=(2,), dtype="complex128"):

@@ -1,4 +1,4 @@
-"""What is particular to PyTorch: autograd, streams and graphs."""
+"""What is particular to PyTorch's tensors: streams, graphs and private names."""
 
 import numpy as np
 import pytest
@@ -10,21 +10,15 @@ import shoal
 from shoal import linalg
 
 torch = pytest.importorskip("torch")
+internals = pytest.importorskip("shoal.torch")._internals
 
 # The larger needs a workspace.
 sizes = pytest.mark.parametrize("n", [8, 130])
 each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
 
 
-def test_a_gradient_is_never_dropped_in_silence():
-    x = torch.nn.Parameter(torch.from_numpy(matrices((3, 3))))
-    with pytest.raises(NotImplementedError, match=r"^eig: .*detach"):
-        linalg.eig(x)
-    with pytest.raises(NotImplementedError, match=r"^solve: .*detach"):
-        linalg.solve(x.detach(), x)
-    with torch.no_grad():
-        assert torch.equal(linalg.eigvals(x), linalg.eigvals(x.detach()))
-
+def test_a_tangent_is_never_dropped_in_silence():
+    x = torch.from_numpy(matrices((3, 3)))
     forward = torch.autograd.forward_ad
     with forward.dual_level(), pytest.raises(NotImplementedError, match="tangent"):
         linalg.eig(forward.make_dual(x.detach(), torch.ones_like(x)))
@@ -45,27 +39,16 @@ def test_the_default_device_does_not_move_the_results():
         assert linalg.eigvals(x).device == x.device
 
 
-@only("torch-cpu")
-def test_a_compiled_function_runs_the_call_eagerly(space):
-    def spectrum(x):
-        return linalg.eigvals(2 * x, backend="native") + linalg.solve(x, x)[..., 0]
-
-    compiled = torch.compile(spectrum, backend="aot_eager")
-    for n in (3, 130):
-        x = space.put(matrices((2, n, n)))
-        assert torch.equal(compiled(x), spectrum(x))
-
-
 @only("torch-gpu")
 def test_the_private_stream_query_agrees_with_the_public_one(space):
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream):
-        assert torch._C._cuda_getCurrentRawStream(0) == stream.cuda_stream
+        assert internals.current_stream(0) == stream.cuda_stream
 
 
 @only("torch-gpu")
 def test_the_private_allocation_agrees_with_the_public_one(space):
-    assert torch._C._cuda_getDevice() == torch.cuda.current_device()
+    assert internals.current_gpu() == torch.cuda.current_device()
     x = space.put(matrices((2, 1, 3, 3)))
     for result in linalg.inv(x), linalg.det(x[0, 0]), linalg.inv(x[:, :0]):
         public = torch.empty(result.shape, dtype=x.dtype, device=x.device)
@@ -73,6 +56,37 @@ def test_the_private_allocation_agrees_with_the_public_one(space):
     assert linalg.inv(x).requires_grad_().sum().grad_fn is not None
     with torch.inference_mode():
         assert linalg.inv(x).is_inference()
+
+
+def test_the_private_queries_see_what_watches_a_call():
+    seen = []
+
+    def look(x):
+        queries = (
+            internals.transforms_are_active,
+            internals.dispatch_modes,
+            internals.is_jit_tracing,
+        )
+        seen.append([bool(query()) for query in queries])
+        return x + 1
+
+    x = torch.ones(2)
+    look(x), torch.vmap(look)(x)
+    with pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False):
+        look(x)
+    torch.jit.trace(look, x, check_trace=False)
+    assert seen == [[False] * 3, *np.eye(3, dtype=bool).tolist()]
+
+
+def test_the_private_mark_is_what_the_public_decorator_leaves():
+    ours, theirs = (lambda: 0), torch.compiler.assume_constant_result(lambda: 0)
+    internals.mark_as_constant(ours)
+    assert vars(ours) == vars(theirs)
+
+
+def test_the_private_schema_names_the_arguments_for_results():
+    assert internals.out_arguments("linalg_qr.out") == ["Q", "R"]
+    assert internals.out_arguments("linalg_qr") == []
 
 
 def test_the_private_dual_level_follows_the_public_one():

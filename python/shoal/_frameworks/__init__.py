@@ -1,32 +1,34 @@
 """One adapter for each kind of array. Each is imported when an array of its kind first arrives."""
 
-import importlib
 import sys
 
 from shoal._frameworks.base import Framework
 
-# The module that defines an array type, that type, and its adapter's module.
-_ARRAY_TYPES = (
-    ("jax", "Array", "shoal.jax._arrays"),
-    ("torch", "Tensor", "shoal._frameworks.torch_tensors"),
-    ("cupy", "ndarray", "shoal._frameworks.cupy_arrays"),
-    ("shoal", "DeviceArray", "shoal._frameworks.device_arrays"),
-)
 _BY_TYPE: dict[type, Framework] = {}
 
 
-def _adapter_module(a: object) -> str:
-    for owner, array_type, adapter in _ARRAY_TYPES:
-        if isinstance(a, getattr(sys.modules.get(owner), array_type, ())):
-            return adapter
-    return "shoal._frameworks.numpy_arrays"
+def _is_a(a: object, module: str, array_type: str) -> bool:
+    return module in sys.modules and isinstance(a, getattr(sys.modules[module], array_type, ()))
+
+
+def _adapter(a: object) -> Framework:
+    # Statements, since torch.compile can follow those and not importlib.
+    if _is_a(a, "torch", "Tensor"):
+        from shoal.torch._tensors import FRAMEWORK
+    elif _is_a(a, "jax", "Array"):
+        from shoal.jax._arrays import FRAMEWORK
+    elif _is_a(a, "cupy", "ndarray"):
+        from shoal._frameworks.cupy_arrays import FRAMEWORK
+    elif _is_a(a, "paddle", "Tensor"):
+        from shoal._frameworks.paddle_tensors import FRAMEWORK
+    elif _is_a(a, "shoal", "DeviceArray"):
+        from shoal._frameworks.device_arrays import FRAMEWORK
+    else:
+        from shoal._frameworks.numpy_arrays import FRAMEWORK
+    return FRAMEWORK
 
 
 def framework_of(a: object) -> Framework:
-    try:
-        return _BY_TYPE[type(a)]
-    except KeyError:
-        pass
-    framework: Framework = importlib.import_module(_adapter_module(a)).FRAMEWORK
-    _BY_TYPE[type(a)] = framework
+    if (framework := _BY_TYPE.get(type(a))) is None:
+        framework = _BY_TYPE[type(a)] = _adapter(a)
     return framework

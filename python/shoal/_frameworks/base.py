@@ -1,22 +1,62 @@
 """What shoal needs from an array framework."""
 
 import abc
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
 
 from shoal import _operands, _planning
 from shoal._native import Device
 from shoal._planning import Function, Route
 
 
+class Description(NamedTuple):
+    """A call, as its operands have settled it."""
+
+    function: Function
+    dtypes: list[str]
+    device: Device
+
+
 class Framework(abc.ABC):
+    compiles = False
+    """Whether each new value of an option costs a compilation."""
+
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         """The operands as this framework's arrays. Raises if shoal cannot serve their kind."""
         return operands
 
     @abc.abstractmethod
-    def describe(self, function: Function, operands: Sequence[Any]) -> tuple[str, Device]:
-        """The dtype that the call is computed in, and its device."""
+    def describe(self, function: Function, operands: Sequence[Any]) -> Description: ...
+
+    @abc.abstractmethod
+    def put(self, host: npt.NDArray[Any], like: Any) -> Any:
+        """A NumPy array's values, on the device of one of this framework's arrays."""
+
+    def place(self, a: Any) -> Any:
+        """Equal for arrays that can be used together."""
+        return getattr(a, "device", "cpu")
+
+    def get(self, a: Any) -> npt.NDArray[Any]:
+        """Waits for the array, and gives its values on the host."""
+        return np.asarray(a)
+
+    def cast(self, a: Any, dtype: str) -> Any:
+        return a.astype(dtype)
+
+    def canonical(self, dtype: str) -> str:
+        """The dtype itself, or what stands in for it."""
+        return dtype
+
+    def default_bits(self) -> int:
+        """The width of random numbers whose dtype is not named."""
+        return 32
+
+    def unwrap_keys(self, caller: str, keys: Any) -> tuple[Any, Callable[[Any], Any]]:
+        """Random keys as pairs of words, and what makes keys of the same kind from such pairs."""
+        return keys, lambda words: words
 
     @abc.abstractmethod
     def call(

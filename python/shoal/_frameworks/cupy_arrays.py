@@ -7,12 +7,20 @@ from typing import Any
 
 import cupy
 
+from shoal._frameworks.base import Framework
 from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import Device
 from shoal._planning import Function, Shape
 
 
 class CupyArrays(EagerFramework):
+    def put(self, host: Any, like: Any) -> Any:
+        with like.device:
+            return cupy.asarray(host)
+
+    def get(self, a: Any) -> Any:
+        return a.get()
+
     def layout(self, a: Any) -> Layout:
         return a.dtype, a.shape, a.strides, a.device.id, a.data.ptr % 8
 
@@ -47,4 +55,4 @@ class CupyArrays(EagerFramework):
                 weakref.finalize(result, len, temporaries)  # holds them as long as `result` lives
 
 
-FRAMEWORK = CupyArrays()
+FRAMEWORK: Framework = CupyArrays()

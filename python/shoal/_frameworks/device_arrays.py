@@ -7,12 +7,22 @@ from typing import Any
 from shoal import _native
 from shoal._device_array import DeviceArray, to_device
 from shoal._frameworks import numpy_arrays
+from shoal._frameworks.base import Framework
 from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import Device
 from shoal._planning import Function
 
 
 class DeviceArrays(EagerFramework):
+    def put(self, host: Any, like: Any) -> Any:
+        return to_device(host, like.device)
+
+    def get(self, a: Any) -> Any:
+        return a.numpy()
+
+    def cast(self, a: Any, dtype: str) -> Any:
+        raise TypeError("a DeviceArray has no arithmetic: pass numbers, or a framework's arrays")
+
     def layout(self, a: Any) -> Layout:
         return a.dtype, a.shape, a._strides, a._device, 0
 
@@ -24,11 +34,11 @@ class DeviceArrays(EagerFramework):
 
     def copy(self, a: Any, copy: Copy) -> Any:
         # With no framework there is no kernel that copies, so this goes by way of the host.
-        return to_device(numpy_arrays.FRAMEWORK.copy(a.numpy(), copy), a.device)
+        return to_device(numpy_arrays.NumpyArrays().copy(a.numpy(), copy), a.device)
 
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # There is no pool: the memory goes straight back to the driver.
         _native.module(device.platform).synchronize(device.ordinal)
 
 
-FRAMEWORK = DeviceArrays()
+FRAMEWORK: Framework = DeviceArrays()

@@ -11,7 +11,7 @@ import numpy as np
 
 from shoal import _native, _operands, _planning
 from shoal._frameworks import strides as _strides
-from shoal._frameworks.base import Framework, require_one_device
+from shoal._frameworks.base import Description, Framework, require_one_device
 from shoal._frameworks.strides import Strides
 from shoal._native import Device
 from shoal._operands import Arrangement
@@ -47,21 +47,18 @@ class EagerFramework(Framework):
     def device(self, function: Function, place: Any) -> Device:
         """Translates the device that `layout` gave."""
 
-    def dtype_name(self, dtype: Any) -> str:
-        return str(dtype.name)
-
     def dtype(self, name: str) -> Any:
         return np.dtype(name)
 
     def stride_of_element(self, dtype: Any) -> int:
         return int(dtype.itemsize)
 
-    def blueprint(self, shape: Shape, dtype: Any, place: Any) -> tuple[Any, ...]:
-        """The arguments for `empty`."""
+    def blueprint(self, shape: Shape, dtype: Any, place: Any, by_columns: bool) -> tuple[Any, ...]:
+        """The arguments for `empty`. Only PyTorch asks for matrices `by_columns`."""
         return shape, dtype, place
 
     empty: Callable[..., Any]
-    """A new row-major array."""
+    """A new array."""
 
     address: Callable[..., int]
     """Of an array's first element."""
@@ -76,9 +73,8 @@ class EagerFramework(Framework):
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         """Called once the work is enqueued. A stream-ordered allocator needs nothing more."""
 
-    def describe(self, function: Function, operands: Sequence[Any]) -> tuple[str, Device]:
-        dtypes, device = _read(self, function, [*map(self.layout, operands)])
-        return dtypes[0], device
+    def describe(self, function: Function, operands: Sequence[Any]) -> Description:
+        return _read(self, function, [*map(self.layout, operands)])
 
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
@@ -130,20 +126,18 @@ class _Output(NamedTuple):
     """Makes the result of it, if it is not that already."""
 
 
-def _read(
-    framework: EagerFramework, function: Function, layouts: Sequence[Layout]
-) -> tuple[list[str], Device]:
-    given = [framework.dtype_name(layout[0]) for layout in layouts]
-    dtypes = _operands.computed_dtypes(function, given)
+def _read(framework: EagerFramework, function: Function, layouts: Sequence[Layout]) -> Description:
+    given = [_operands.name_of(layout[0]) for layout in layouts]
+    function, dtypes = _operands.resolve(function, given)
     devices = [framework.device(function, layout[3]) for layout in layouts]
     require_one_device(function, devices)
-    return dtypes, devices[0]
+    return Description(function, dtypes, devices[0])
 
 
 def _strides_in_place(framework: EagerFramework, layout: Layout, name: str) -> Shape | None:
     """In elements. None unless the core can read the memory as values of the dtype `name`."""
     dtype, shape, strides, _, misalignment = layout
-    alignment = np.empty(0, name).real.itemsize
+    alignment = _native.module("cpu").input_alignment(name)
     if strides is None or dtype != framework.dtype(name) or misalignment % alignment:
         return None
     return _strides.in_elements(shape, strides, framework.stride_of_element(dtype))
@@ -163,7 +157,7 @@ def _input(
     if arrangement.vector and last:
         step = strides[0] if strides else 1
         return (0, step, step), None if strides else Copy(shape, dtype)
-    if strides and (seen := _strides.as_batch(batch, own, strides)):
+    if strides is not None and (seen := _strides.as_batch(batch, own, strides)):
         return seen, None
     if math.prod(own) == 1:
         return _row_major(share, count=1), Copy(shape, dtype)
@@ -192,8 +186,13 @@ def _output(
         return _Output(stored, name, strides, copy)
     if arrangement.folds:
         return _Output(share, name, _row_major(share), Copy((*batch, *share), dtype))
-    shown = (math.prod(share),) if arrangement.vector and first else share
-    return _Output((*batch, *shown), name, _row_major(share))
+    return _Output((*batch, *share), name, _row_major(share))
+
+
+def _by_columns(arrangement: Arrangement, share: Shape, name: str) -> _Output:
+    """Folded solutions lie in just this way."""
+    step = 0 if arrangement.folds else math.prod(share)
+    return _Output((*arrangement.batch, *share), name, (step, 1, share[0]))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -204,7 +203,7 @@ def _prepare_unless_it_may_wait(
 
     Even to plan such a route may allocate, and so spoil a capture.
     """
-    dtypes, device = _read(framework, function, layouts)
+    function, dtypes, device = _read(framework, function, layouts)
     if device.platform != "cpu":
         problem = _operands.arrange(function, dtypes[0], [layout[1] for layout in layouts]).problem
         if _planning.may_wait(function, route, dtypes[0], *problem, device.platform):
@@ -221,7 +220,7 @@ def forget_plans() -> None:
 def _prepare(
     framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
 ) -> Prepared:
-    dtypes, device = _read(framework, function, layouts)
+    function, dtypes, device = _read(framework, function, layouts)
     shapes = [tuple(layout[1]) for layout in layouts]
     arrangement = _operands.arrange(function, dtypes[0], shapes)
     plan, _ = _planning.plan(function, route, dtypes[0], *arrangement.problem, device)
@@ -232,6 +231,10 @@ def _prepare(
         inputs.append(_input(arrangement, i, shapes[i], strides, framework.dtype(name)))
     shares = _planning.outputs(function, dtypes[0], arrangement.shares)
     outputs = [_output(framework, arrangement, *share, i == 0) for i, share in enumerate(shares)]
+    for i in function.column_major:
+        outputs[i] = _by_columns(arrangement, *shares[i])
+    if (seen := _operands.shown_share(function, arrangement, shares[0][0])) != shares[0][0]:
+        outputs[0] = outputs[0]._replace(shape=(*arrangement.batch, *seen))
     launcher = _native.module(device.platform).Launcher(
         plan, [strides for strides, _ in inputs], [output.strides for output in outputs], with_info
     )
@@ -244,7 +247,10 @@ def _prepare(
     if plan.workspace_bytes:
         arrays.append(((plan.workspace_bytes,), "uint8"))
     place = layouts[0][3]
-    blueprints = [framework.blueprint(size, framework.dtype(name), place) for size, name in arrays]
+    blueprints = [
+        framework.blueprint(size, framework.dtype(name), place, i in function.column_major)
+        for i, (size, name) in enumerate(arrays)
+    ]
 
     detour = Detour([copy for _, copy in inputs], [(i, outputs[i].copy) for i in shown])
     direct = len(shown) == len(arrays) and not any([*detour.inputs, *(o.copy for o in outputs)])

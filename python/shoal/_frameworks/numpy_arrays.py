@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shoal import _native, _operands
+from shoal._frameworks.base import Framework
 from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import CPU, Device
 from shoal._planning import Function, Shape
@@ -25,7 +26,9 @@ def _as_array(function: Function, a: Any) -> Any:
         raise TypeError(f"{function.name}: expected every entry to be given, got masked ones")
     if isinstance(a, np.ndarray | np.generic):
         return np.asarray(a)
-    expected = f"{function.name}: expected a NumPy, JAX, PyTorch or CuPy array, or nested lists"
+    expected = (
+        f"{function.name}: expected a NumPy, JAX, PyTorch, CuPy or Paddle array, or nested lists"
+    )
     # Converting another framework's array would move it to the host unasked.
     foreign = hasattr(a, "__dlpack__") or hasattr(a, "__cuda_array_interface__")
     if not foreign and not isinstance(a, str):
@@ -41,8 +44,8 @@ def _as_array(function: Function, a: Any) -> Any:
 def _as_arrays(function: Function, operands: Sequence[Any]) -> list[Any]:
     given = [a if isinstance(a, list | tuple) else _as_array(function, a) for a in operands]
     if any(isinstance(a, list | tuple) for a in given):  # refuse before copying
-        dtype = _operands.computed_dtypes(function, ["int32"] * len(given))[0]
-        _operands.arrange(function, dtype, [*map(_nested_shape, given)])
+        resolved, dtypes = _operands.resolve(function, ["int32"] * len(given))
+        _operands.arrange(resolved, dtypes[0], [*map(_nested_shape, given)])
     return [_as_array(function, a) for a in given]
 
 
@@ -52,6 +55,9 @@ class NumpyArrays(EagerFramework):
             if type(a) is not np.ndarray:
                 return _as_arrays(function, operands)
         return operands
+
+    def put(self, host: Any, like: Any) -> Any:
+        return host
 
     def layout(self, a: Any) -> Layout:
         return a.dtype, a.shape, a.strides if a.flags.aligned else None, None, 0
@@ -69,4 +75,4 @@ class NumpyArrays(EagerFramework):
         return np.broadcast_to(source, copy.shape).astype(copy.dtype, order="C")
 
 
-FRAMEWORK = NumpyArrays()
+FRAMEWORK: Framework = NumpyArrays()

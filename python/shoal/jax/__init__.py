@@ -1,6 +1,7 @@
-"""shoal's kernels under `jnp.linalg`, `jax.scipy.linalg` and `jax.lax.linalg`."""
+"""shoal's kernels under JAX's own linear algebra and sparse products."""
 
+from shoal.jax import _arrays  # noqa: F401 (it makes pytrees of shoal's sparse matrices)
 from shoal.jax._install import install, uninstall
-from shoal.jax._targets import registrations
+from shoal.jax._targets import registrations, threefry2x32_descriptor
 
-__all__ = ["install", "registrations", "uninstall"]
+__all__ = ["install", "registrations", "threefry2x32_descriptor", "uninstall"]

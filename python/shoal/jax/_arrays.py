@@ -1,31 +1,29 @@
-"""shoal.linalg on JAX arrays, compiled for eager calls too."""
+"""shoal's functions on JAX arrays, compiled for eager calls too."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
-from shoal import _operands, _planning
-from shoal._frameworks.base import Framework, require_one_device
+from shoal import _planning, sparse
+from shoal._frameworks.base import Description, Framework, require_one_device
 from shoal._native import CPU, Device
-from shoal._planning import Function, Route
-from shoal.jax import _primitive
+from shoal._planning import Function
+from shoal.jax import _autodiff, _primitive  # noqa: F401 (it gives the primitive its derivatives)
+
+_compiled = jax.jit(_primitive.call, static_argnums=(0, 1, 2), inline=True)
 
 
-def _dtypes(function: Function, operands: Sequence[Any]) -> list[str]:
-    """Without jax_enable_x64 there is no float64, and integers become float32."""
-    names = _operands.computed_dtypes(function, [str(a.dtype) for a in operands])
-    return [str(jax.dtypes.canonicalize_dtype(name)) for name in names]
+def _register(form: Any) -> None:
+    jax.tree_util.register_pytree_node(
+        form, lambda a: (a.arrays, a.sides), lambda sides, arrays: form.of(arrays, sides)
+    )
 
 
-def _traced(function: Function, route: Route, with_info: bool, *operands: Any) -> Sequence[Any]:
-    typed = [a.astype(name) for a, name in zip(operands, _dtypes(function, operands), strict=True)]
-    *outputs, info = _primitive.bind(function, route, typed)
-    shown = outputs[: len(outputs) - function.intermediates]
-    return (*shown, info) if with_info else tuple(shown)
-
-
-_compiled = jax.jit(_traced, static_argnums=(0, 1, 2), inline=True)
+for _form in (sparse.COO, sparse.CSC, sparse.CSR):
+    _register(_form)
 
 
 def _is_committed(a: Any) -> bool:
@@ -38,7 +36,29 @@ def _require_one_device(function: Function, operands: Sequence[Any]) -> None:
 
 
 class JaxArrays(Framework):
-    def describe(self, function: Function, operands: Sequence[Any]) -> tuple[str, Device]:
+    compiles = True
+
+    def put(self, host: Any, like: Any) -> Any:
+        alone = _is_committed(like) and len(like.devices()) == 1
+        return jax.device_put(host, *like.devices()) if alone else jnp.asarray(host)
+
+    def place(self, a: Any) -> Any:
+        """JAX itself moves what is not committed, and names the devices of what is."""
+
+    def canonical(self, dtype: str) -> str:
+        return _primitive.canonical(dtype)
+
+    def default_bits(self) -> int:
+        return 64 if jax.config.jax_enable_x64 else 32
+
+    def unwrap_keys(self, caller: str, keys: Any) -> tuple[Any, Callable[[Any], Any]]:
+        if not jnp.issubdtype(keys.dtype, jax.dtypes.prng_key):
+            return super().unwrap_keys(caller, keys)
+        if (kind := jax.random.key_impl(keys)) != "threefry2x32":
+            raise TypeError(f"{caller}: expected a key of threefry2x32, got one of {kind}")
+        return jax.random.key_data(keys), functools.partial(jax.random.wrap_key_data, impl=kind)
+
+    def describe(self, function: Function, operands: Sequence[Any]) -> Description:
         _require_one_device(function, operands)
         a = max(operands, key=_is_committed)
         traced = isinstance(a, jax.core.Tracer)
@@ -47,7 +67,7 @@ class JaxArrays(Framework):
         if place.platform != "cpu":
             is_rocm = "rocm" in place.client.platform_version.lower()
             device = Device("hip" if is_rocm else "cuda", place.local_hardware_id)
-        return _dtypes(function, operands)[0], device
+        return Description(*_primitive.resolve(function, operands), device)
 
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
@@ -61,4 +81,4 @@ class JaxArrays(Framework):
         return results
 
 
-FRAMEWORK = JaxArrays()
+FRAMEWORK: Framework = JaxArrays()

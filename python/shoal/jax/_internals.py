@@ -1,18 +1,50 @@
 """Every name that shoal takes from JAX without a promise of stability. Each has a test."""
 
 import functools
+import importlib
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src.core import auto_insert_reshard
-from jax._src.interpreters.mlir import _lowerings, _platform_specific_lowerings
-from jax._src.lax import linalg
-from jax.extend.core import Primitive
-from jax.extend.mlir import ir
-from jax.interpreters import batching, mlir, xla
+import jax
 
 Rule = Callable[..., Any]
+
+_OLDEST = (0, 10, 2)
+
+# The functions that JAX makes of several primitives, and looks up whenever it traces a call.
+_COMPOSITES = {
+    "solve": ("jax._src.lax.linalg", "_solve"),
+    "slogdet": ("jax._src.numpy.linalg", "_slogdet_lu"),
+}
+
+
+def _unsupported(why: object) -> str:
+    return (
+        f"shoal cannot work with jax {jax.__version__}: {why}. It needs 0.10.2 or later, "
+        "and is tested up to 0.12.2"
+    )
+
+
+if jax.__version_info__ < _OLDEST:
+    raise ImportError(_unsupported("that is too old"))
+try:
+    from jax._src import ad_util
+    from jax._src.core import auto_insert_reshard
+    from jax._src.interpreters.mlir import _lowerings, _platform_specific_lowerings
+    from jax._src.interpreters.partial_eval import dce_rules
+    from jax.extend.core import Primitive
+    from jax.extend.mlir import ir
+    from jax.interpreters import ad, batching, mlir, xla
+except ImportError as error:
+    raise ImportError(_unsupported(error)) from error
+
+
+def _find(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (AttributeError, ImportError) as error:
+        raise RuntimeError(_unsupported(f"it has no {module}.{name}")) from error
 
 
 def new_primitive(name: str, abstract_eval: Rule, batch: Rule) -> Any:
@@ -25,9 +57,57 @@ def new_primitive(name: str, abstract_eval: Rule, batch: Rule) -> Any:
     return primitive
 
 
-def linalg_primitive(name: str) -> Any:
-    """jax.lax.linalg exports all that shoal takes but geqrf and geqp3."""
-    return getattr(linalg, f"{name}_p")
+def set_derivatives(primitive: Any, jvp: Rule, transpose: Rule) -> None:
+    ad.primitive_jvps[primitive] = jvp
+    ad.primitive_transposes[primitive] = transpose
+
+
+def is_zero(tangent: Any) -> bool:
+    return type(tangent) is ad.Zero
+
+
+def zero_tangent(primal: Any) -> Any:
+    return ad.Zero(jax.typeof(primal).to_tangent_aval())
+
+
+def is_linear(operand: Any) -> bool:
+    """Whether a transposition asks for this operand's cotangent, and so has no value for it."""
+    return bool(ad.is_undefined_primal(operand))
+
+
+def stand_in(a: Any) -> Any:
+    """An array, or zeros of the type of something that has no value."""
+    return ad_util.zeros_like_aval(a.aval) if is_zero(a) or is_linear(a) else a
+
+
+def find_primitive(name: str, *, sparse: bool = False) -> Any:
+    """jax.lax.linalg exports all the dense ones that shoal takes but geqrf and geqp3."""
+    return _find("jax.experimental.sparse" if sparse else "jax._src.lax.linalg", f"{name}_p")
+
+
+def get_composite(name: str) -> Any:
+    return _find(*_COMPOSITES[name])
+
+
+def set_composite(name: str, function: Rule) -> None:
+    module, attribute = _COMPOSITES[name]
+    setattr(importlib.import_module(module), attribute, function)
+
+
+def replace_eigh_without_vectors(replacement: Rule | None) -> None:
+    """`replacement(type, params)` gives a primitive for the values and its parameters, or None."""
+
+    def prune(used: Sequence[bool], call: Any) -> tuple[list[bool], Any]:
+        if not any(used):
+            return [False], None
+        if not used[0] and replacement and (found := replacement(call.invars[0].aval, call.params)):
+            call = call.replace(primitive=found[0], params=found[1], outvars=call.outvars[1:])
+        return [True], call
+
+    if replacement is None:
+        dce_rules.pop(jax.lax.linalg.eigh_p, None)
+    else:
+        dce_rules[jax.lax.linalg.eigh_p] = prune
 
 
 def vary_alike(operands: Sequence[Any]) -> Sequence[Any]:
@@ -47,7 +127,8 @@ def get_lowering(primitive: Any, platform: str) -> Rule | None:
     return None if entry is None else entry.rule
 
 
-def set_lowering(primitive: Any, platform: str, rule: Rule | None) -> None:
+def set_lowering(primitive: Any, platform: str | None, rule: Rule | None) -> None:
+    """With no platform, for all that have no rule of their own."""
     if rule is None:
         _platform_specific_lowerings[platform].pop(primitive, None)
     else:

@@ -5,9 +5,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 
-from shoal import _operands
+from shoal import _operands, _planning
+from shoal._ledger import Left
 from shoal._operands import Arrangement, Role
 from shoal._planning import Function, Route
 from shoal.jax import _internals, _targets
@@ -17,8 +19,10 @@ def _arrange(function: Function, operands: Sequence[Any]) -> Arrangement:
     return _operands.arrange(function, operands[0].dtype.name, [a.shape for a in operands])
 
 
-def bind(function: Function, route: Route, operands: Sequence[Any]) -> list[Any]:
-    """All of the core's outputs and `info`, for operands in the core's dtypes that broadcast."""
+def bind(
+    function: Function, route: Route, operands: Sequence[Any], primitive: Any = None
+) -> list[Any]:
+    """All of the core's outputs and any `info`, for operands of its dtypes that broadcast."""
     arrangement = _arrange(function, operands)
     batch, spread = arrangement.batch, []
     for a, own, share in zip(operands, arrangement.batches, arrangement.shares, strict=True):
@@ -28,20 +32,63 @@ def bind(function: Function, route: Route, operands: Sequence[Any]) -> list[Any]
             if shared or own == batch
             else jnp.broadcast_to(a, (*batch, *share))
         )
-    results = list(_shoal_p.bind(*_internals.vary_alike(spread), function=function, route=route))
+    primitive = primitive or shoal_p
+    results = list(primitive.bind(*_internals.vary_alike(spread), function=function, route=route))
     if arrangement.vector:
         results[0] = results[0].squeeze(arrangement.side_axis)
     return results
 
 
-def splits_a_share(role: Role, operand: Any) -> bool:
+def canonical(dtype: str) -> str:
+    """Without jax_enable_x64 there is no float64, and integers become float32."""
+    return str(jax.dtypes.canonicalize_dtype(jnp.dtype(dtype)))
+
+
+def resolve(function: Function, operands: Sequence[Any]) -> tuple[Function, list[str]]:
+    return _operands.resolve(function, [str(a.dtype) for a in operands], canonical)
+
+
+def call(function: Function, route: Route, with_info: bool, *operands: Any) -> Sequence[Any]:
+    """What the user sees of the results, for operands of any dtypes."""
+    function, dtypes = resolve(function, operands)
+    results = bind(function, route, [a.astype(d) for a, d in zip(operands, dtypes, strict=True)])
+    info = [results.pop()] if _planning.has_info(function.operation) else []
+    shown = results[: len(results) - function.intermediates]
+    if function.shape is not None:
+        depth = len(_operands.arrange(function, dtypes[0], [a.shape for a in operands]).batch)
+        sizes = shown[0].shape
+        shown[0] = shown[0].reshape((*sizes[:depth], *function.shape, *sizes[depth + 1 :]))
+    return (*shown, *info) if with_info else tuple(shown)
+
+
+def _splits_a_share(role: Role, operand: Any) -> bool:
     """Whether the operand's type says that one matrix is spread over several devices."""
     return any(axis is not None for axis in operand.sharding.spec[operand.ndim - role.rank :])
 
 
-def _abstract_eval(*operands: Any, function: Function, route: Route) -> list[Any]:
+def require_support(function: Function, types: Sequence[Any]) -> None:
+    """JAX's primitives take more dtypes than shoal's kernels, and symbolic or sharded matrices."""
+    named = list(zip(_operands.roles(function), types, strict=True))
+    values = {a.dtype.name for role, a in named if not role.indices}
+    narrow = _operands.NARROW_DTYPES if _operands.is_sparse(function) else ()
+    if len(values) > 1 or not values <= {*_operands.DTYPES, *narrow}:
+        raise Left(f"values of {' and '.join(sorted(values))}")
+    for role, a in named:
+        if any(map(jax.export.is_symbolic_dim, a.shape[-role.rank :])):
+            raise Left("a symbolic size")
+        if _splits_a_share(role, a):
+            raise Left("a matrix that is sharded")
+
+
+def stand_in(function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+    """The outputs, in place of those of one of JAX's primitives. Raises Left if shoal cannot."""
+    require_support(function, [*map(jax.typeof, operands)])
+    return call(function, _planning.choose_route(function, None), False, *operands)
+
+
+def abstract_eval(*operands: Any, function: Function, route: Route) -> list[Any]:
     for role, a in zip(_operands.roles(function), operands, strict=True):
-        if splits_a_share(role, a):
+        if _splits_a_share(role, a):
             raise ValueError(
                 f"{function.name}: expected only batch dimensions to be sharded, "
                 f"got {a.sharding.spec} for {role.name}"
@@ -49,8 +96,13 @@ def _abstract_eval(*operands: Any, function: Function, route: Route) -> list[Any
     return _targets.result_types(function, operands, _arrange(function, operands))
 
 
-def _batch(
-    operands: Sequence[Any], axes: Sequence[int | None], *, function: Function, route: Route
+def vectorized(
+    primitive: Any,
+    operands: Sequence[Any],
+    axes: Sequence[int | None],
+    *,
+    function: Function,
+    route: Route,
 ) -> tuple[Any, list[int]]:
     ranks = [role.rank for role in _operands.roles(function)]
     given = list(zip(operands, axes, ranks, strict=True))
@@ -59,7 +111,7 @@ def _batch(
     for (a, axis, _), depth in zip(given, depths, strict=True):
         missing = tuple(range(1, 1 + max(depths) - depth))
         lined_up.append(a if axis is None else jnp.expand_dims(jnp.moveaxis(a, axis, 0), missing))
-    results = bind(function, route, lined_up)
+    results = bind(function, route, lined_up, primitive)
     return results, [0] * len(results)
 
 
@@ -93,6 +145,8 @@ def _lower(ctx: Any, *operands: Any, function: Function, route: Route, platform:
     return _targets.custom_call(ctx, operands, arrangement, function, route, platform)
 
 
-_shoal_p = _internals.new_primitive("shoal_linalg", _abstract_eval, _batch)
+shoal_p: Any = _internals.new_primitive(
+    "shoal_linalg", abstract_eval, functools.partial(vectorized, None)
+)
 for _platform in _targets.PLATFORMS:
-    _internals.set_lowering(_shoal_p, _platform, functools.partial(_lower, platform=_platform))
+    _internals.set_lowering(shoal_p, _platform, functools.partial(_lower, platform=_platform))

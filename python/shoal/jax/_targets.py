@@ -3,13 +3,15 @@
 import contextlib
 import itertools
 import math
+import operator
+import struct
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
-from shoal import _native, _planning
+from shoal import _ledger, _native, _planning
 from shoal._operands import Arrangement
 from shoal._planning import Function, Route, Shape
 from shoal.jax import _internals
@@ -17,26 +19,42 @@ from shoal.jax import _internals
 PLATFORMS = {"cpu": "cpu", "cuda": "cuda", "rocm": "hip"}
 """JAX's name for each platform, and shoal's."""
 
+_UNTYPED = "shoal_threefry2x32_legacy"
+_ATTRIBUTE_TYPES = {bool: np.bool_, int: np.int64, float: np.float64, str: str}
+
 
 def registrations() -> dict[str, dict[str, Any]]:
     """For each platform that this build can serve, its targets' names and their capsules.
 
     Platforms are spelled as `jax.ffi.register_ffi_target` wants them: "cpu", "CUDA" and "ROCM".
-    Importing `shoal.jax` has already registered all of these.
+    Importing `shoal.jax` has already registered all of these. All are typed FFI handlers but
+    "shoal_threefry2x32_legacy", whose `api_version` is 0.
     """
     found = {}
     for platform, own in PLATFORMS.items():
         with contextlib.suppress(RuntimeError):
-            found["cpu" if own == "cpu" else platform.upper()] = _native.module(own).xla_targets()
+            module = _native.module(own)
+            targets = module.xla_targets() | {_UNTYPED: module.untyped_threefry()}
+            found["cpu" if own == "cpu" else platform.upper()] = targets
     return found
+
+
+def threefry2x32_descriptor(n: int) -> bytes:
+    """The opaque descriptor of "shoal_threefry2x32_legacy", for n hashes.
+
+    With -1, the call takes their number from a fifth operand of one int64.
+    """
+    if not -1 <= operator.index(n) < 2**63:
+        raise ValueError(f"threefry2x32_descriptor: expected a count or -1, got {n}")
+    return struct.pack("=q", n)
 
 
 def _register() -> None:
     by_platform = registrations()
     for platform, targets in by_platform.items():
         for name, capsule in targets.items():
-            jax.ffi.register_ffi_target(name, capsule, platform=platform)
-    for name in by_platform["cpu"]:
+            jax.ffi.register_ffi_target(name, capsule, platform, api_version=int(name != _UNTYPED))
+    for name in by_platform["cpu"].keys() - {_UNTYPED}:
         jax.ffi.register_ffi_target_as_batch_partitionable(name)
 
 
@@ -55,7 +73,7 @@ def _batched_type(
     spec += [None] * (len(batch) + len(share) - len(spec))
     return batched[0].update(
         shape=(*batch, *share),
-        dtype=np.dtype(dtype),
+        dtype=jax.numpy.dtype(dtype),
         weak_type=False,
         sharding=sharding.update(spec=jax.sharding.PartitionSpec(*spec)),
     )
@@ -64,9 +82,10 @@ def _batched_type(
 def result_types(
     function: Function, operands: Sequence[Any], arrangement: Arrangement
 ) -> list[Any]:
-    """The types of the outputs and of `info`."""
+    """The types of the outputs, and of any `info`."""
     outputs = _planning.outputs(function, operands[0].dtype.name, arrangement.shares)
-    return [_batched_type(operands, arrangement, *result) for result in (*outputs, ((), "int32"))]
+    outputs += [((), "int32")] * _planning.has_info(function.operation)
+    return [_batched_type(operands, arrangement, *result) for result in outputs]
 
 
 def _sharding_rule(batch: Shape, operands: Sequence[Any], results: Sequence[Any]) -> str:
@@ -112,10 +131,12 @@ def _routing(
 ) -> dict[str, Any]:
     """The scratch target's attributes, or none for the native one. There may be no GPU to ask."""
     dtype, shares = ctx.avals_in[0].dtype.name, arrangement.shares
-    if platform == "cpu":
+    if platform == "cpu" and not _planning.is_native_only(function.operation):
         backend = _planning.plan(function, route, dtype, 1, shares, _native.CPU)[1]
         return {} if backend == "native" else {"backend": backend}
     _require_kernels(platform)
+    if _planning.is_native_only(function.operation):
+        return {}
     # The scratch target chooses again when it runs, by the batch that its device then has.
     count = math.prod(arrangement.batch)
     counts = {count, -(-count // _internals.partitions(ctx))} if isinstance(count, int) else {1}
@@ -128,6 +149,22 @@ def _routing(
     return {"backend": route.backend, **({"fallback": np.True_} if gives_way else {})}
 
 
+def _record(
+    operands: Sequence[Any],
+    arrangement: Arrangement,
+    function: Function,
+    route: Route,
+    platform: str,
+    *,
+    scratch: bool,
+) -> None:
+    how = route.backend if scratch else "native"
+    if _ledger.entries is not None and scratch and platform == "cpu":
+        problem = operands[0].dtype.name, 1, arrangement.shares
+        how = _planning.plan(function, route, *problem, _native.CPU)[0].route
+    _ledger.record("jax", function.name, operands, taken=True, how=how)
+
+
 def custom_call(
     ctx: Any,
     operands: Sequence[Any],
@@ -136,11 +173,14 @@ def custom_call(
     route: Route,
     platform: str,
 ) -> list[Any]:
-    """Gives the outputs and `info`. Each operand has the whole batch's dimensions, or none."""
+    """Gives the outputs and any `info`. Each operand has the whole batch's dimensions, or none."""
     dtype, shares, batch = ctx.avals_in[0].dtype.name, arrangement.shares, arrangement.batch
     results = list(ctx.avals_out)
     target = f"shoal_{function.operation}"
-    attributes: dict[str, Any] = {name: np.array(value)[()] for name, value in function.options}
+    attributes: dict[str, Any] = {
+        name: (np.uint64 if name == "offset" else _ATTRIBUTE_TYPES[type(value)])(value)
+        for name, value in function.options
+    }
     attributes["version"] = np.int32(_native.module("cpu").xla_target_version)
 
     if routing := _routing(ctx, arrangement, function, route, platform):
@@ -148,6 +188,8 @@ def custom_call(
         attributes |= routing
     elif size := _planning.native_workspace_per_matrix(function, dtype, shares):
         results.append(_batched_type(ctx.avals_in, arrangement, (size,), "uint8"))
+
+    _record(ctx.avals_in, arrangement, function, route, platform, scratch=bool(routing))
 
     partitionable = all(own == batch for own in arrangement.batches)
     extra = _partitioning(batch, ctx.avals_in, results) if partitionable else None

@@ -44,6 +44,7 @@ from shoal.linalg._solvers import (
     slogdet,
     solve,
     solve_triangular,
+    tridiagonal_solve,
 )
 from shoal.linalg._spectral import eig, eigh, eigvals, eigvalsh, hessenberg, schur, svd, svdvals
 
@@ -84,4 +85,5 @@ __all__ = [
     "solve_triangular",
     "svd",
     "svdvals",
+    "tridiagonal_solve",
 ]

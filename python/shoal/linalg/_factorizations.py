@@ -3,9 +3,10 @@
 import operator
 from typing import Any
 
+from shoal._choices import choice
 from shoal._dispatch import apply
 from shoal._planning import Function
-from shoal.linalg._options import ADJOINT, choice, side_option
+from shoal.linalg._options import ADJOINT, side_option
 from shoal.linalg._results import (
     LUResult,
     PivotedQRResult,

@@ -78,6 +78,20 @@ def solve_triangular(
     return apply(function, None, (a, b), backend, return_info)
 
 
+def tridiagonal_solve(
+    dl: Any, d: Any, du: Any, b: Any, *, perturb_singular: bool = False, return_info: bool = False
+) -> Any:
+    """The x with a @ x = b, where a has the diagonal `d`, with `dl` below it and `du` above.
+
+    Each has n entries, and dl[0] and du[n - 1] are ignored. `b` is a vector or has shape
+    (..., n, k). For a singular matrix x is NaN and `info` is positive, unless `perturb_singular`
+    nudges the pivots away from zero, as inverse iteration wants.
+    """
+    name = "tridiagonal_solve"
+    function = Function(name, name, (("perturb_singular", bool(perturb_singular)),))
+    return apply(function, None, (dl, d, du, b), None, return_info)
+
+
 def inv(a: Any, *, backend: str | None = None, return_info: bool = False) -> Any:
     """The inverse. For a singular matrix it is not finite, and `info` is as in `lu_factor`."""
     return apply(_INV, None, (a,), backend, return_info)

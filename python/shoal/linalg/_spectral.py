@@ -1,10 +1,12 @@
 """Eigenvalues and singular values, and the forms that lead to them."""
 
+import math
+import numbers
 from typing import Any
 
+from shoal._choices import choice
 from shoal._dispatch import apply
 from shoal._planning import Function
-from shoal.linalg._options import choice
 from shoal.linalg._results import EigResult, HessenbergResult, LeftEigResult, SchurResult, SVDResult
 
 _EIG = Function("eig", "eig")
@@ -19,18 +21,34 @@ _SVDVALS = Function("svdvals", "svd", (("vectors", False),))
 _UPPER = {"L": False, "U": True}
 
 
+def _broadened(function: Function, broadening: float) -> Function:
+    if not (isinstance(broadening, float | int | numbers.Real) and 0 <= broadening < math.inf):
+        raise ValueError(
+            f"{function.name}: expected broadening to be a number that is not negative, "
+            f"got {broadening!r}"
+        )
+    return function._replace(broadening=float(broadening)) if broadening else function
+
+
 def eig(
-    a: Any, *, left: bool = False, backend: str | None = None, return_info: bool = False
+    a: Any,
+    *,
+    left: bool = False,
+    broadening: float = 0.0,
+    backend: str | None = None,
+    return_info: bool = False,
 ) -> Any:
     """Eigenvalues and eigenvectors of general matrices: `(w, v)`, or `(w, vl, vr)` with `left`.
 
     All are complex, whatever the input. The eigenvalues are not sorted, but for real input a
     conjugate pair is adjacent, the positive imaginary part first. Each vector is a column of unit
     norm whose largest component is real and positive.
+
+    `broadening` changes only the vectors' derivatives: it turns each 1 / gap between eigenvalues
+    into conj(gap) / (|gap|^2 + broadening).
     """
-    if left:
-        return apply(_LEFT_EIG, LeftEigResult, (a,), backend, return_info)
-    return apply(_EIG, EigResult, (a,), backend, return_info)
+    function = _broadened(_LEFT_EIG if left else _EIG, broadening)
+    return apply(function, LeftEigResult if left else EigResult, (a,), backend, return_info)
 
 
 def eigvals(a: Any, *, backend: str | None = None, return_info: bool = False) -> Any:
@@ -63,7 +81,13 @@ def _hermitian(
 
 
 def eigh(
-    a: Any, b: Any = None, *, UPLO: str = "L", backend: str | None = None, return_info: bool = False
+    a: Any,
+    b: Any = None,
+    *,
+    UPLO: str = "L",
+    broadening: float = 0.0,
+    backend: str | None = None,
+    return_info: bool = False,
 ) -> Any:
     """Eigenvalues and eigenvectors of symmetric or Hermitian matrices: `(w, v)`.
 
@@ -72,10 +96,10 @@ def eigh(
     each is real and positive.
 
     With a positive definite `b`, a @ v = b @ v * w and v^H @ b @ v = I, as in SciPy. `info` is
-    then k > 0 if b's leading minor of order k is not positive.
+    then k > 0 if b's leading minor of order k is not positive. `broadening` is as in `eig`.
     """
     function, operands = _hermitian("eigh", a, b, UPLO, vectors=True)
-    return apply(function, EigResult, operands, backend, return_info)
+    return apply(_broadened(function, broadening), EigResult, operands, backend, return_info)
 
 
 def eigvalsh(
@@ -87,14 +111,21 @@ def eigvalsh(
 
 
 def svd(
-    a: Any, *, full_matrices: bool = True, backend: str | None = None, return_info: bool = False
+    a: Any,
+    *,
+    full_matrices: bool = True,
+    broadening: float = 0.0,
+    backend: str | None = None,
+    return_info: bool = False,
 ) -> Any:
     """The singular value decomposition `(u, s, vh)` of m x n matrices.
 
     `s` is real and descending, of length k = min(m, n). `u` is m x m and `vh` is n x n, or without
     `full_matrices` m x k and k x n. The largest component of each row of `vh` is real and positive.
+    `broadening` is as in `eig`, and applies to the sums of singular values too.
     """
-    return apply(_FULL_SVD if full_matrices else _THIN_SVD, SVDResult, (a,), backend, return_info)
+    function = _broadened(_FULL_SVD if full_matrices else _THIN_SVD, broadening)
+    return apply(function, SVDResult, (a,), backend, return_info)
 
 
 def svdvals(a: Any, *, backend: str | None = None, return_info: bool = False) -> Any:

@@ -1,0 +1,96 @@
+"""What a rule is given, and the arithmetic that rules share."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any
+
+from shoal import _operands
+from shoal._planning import Function
+
+
+def adjoint(a: Any) -> Any:
+    return a.mT.conj()
+
+
+def is_complex(a: Any) -> bool:
+    return _operands.name_of(a.dtype).startswith("complex")
+
+
+class Call(abc.ABC):
+    """One call of an operation, in a framework. No right-hand side is a bare vector."""
+
+    xp: Any
+    """jax.numpy or torch, of which rules use what is spelled alike in both."""
+
+    def __init__(
+        self,
+        function: Function,
+        inputs: Sequence[Any],
+        outputs: Sequence[Any],
+        wanted: Sequence[bool],
+    ) -> None:
+        self.function, self.inputs, self.outputs, self.wanted = function, inputs, outputs, wanted
+
+    @abc.abstractmethod
+    def evaluate(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]: ...
+
+    @abc.abstractmethod
+    def arange(self, count: int) -> Any: ...
+
+    @abc.abstractmethod
+    def cast(self, a: Any, dtype: str) -> Any: ...
+
+    @abc.abstractmethod
+    def take_along(self, a: Any, indices: Any, axis: int) -> Any:
+        """As NumPy's take_along_axis."""
+
+    def run(self, operation: str, *operands: Any, **options: Any) -> Any:
+        """One of the core's operations: its outputs, or the only one."""
+        function = Function(self.function.name, operation, tuple(options.items()))
+        outputs = self.evaluate(function, operands)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def option(self, name: str) -> Any:
+        return dict(self.function.options).get(name, False)
+
+    def take(self, a: Any, indices: Any, axis: int) -> Any:
+        """Rows or columns, by a stack of vectors of indices. The two batches broadcast."""
+        indices = indices[..., :, None] if axis == -2 else indices[..., None, :]
+        rank = max(a.ndim, indices.ndim)
+        a, indices = (x[(None,) * (rank - x.ndim)] for x in (a, indices))
+        return self.take_along(a, indices, axis)
+
+    def on_diagonal(self, a: Any, offset: int = 0) -> Any:
+        """A mask of the shape of one of these matrices."""
+        return self.arange(a.shape[-2])[:, None] + offset == self.arange(a.shape[-1])
+
+    def identity(self, a: Any) -> Any:
+        """Of the shape and dtype of one of these matrices."""
+        return self.cast(self.on_diagonal(a), _operands.name_of(a.dtype))
+
+    def diagonal(self, a: Any, offset: int = 0) -> Any:
+        """An entry for each column, which is zero if that diagonal misses the column."""
+        return self.xp.where(self.on_diagonal(a, offset), a, 0).sum(-2)
+
+    def from_diagonal(self, d: Any) -> Any:
+        steps = self.arange(d.shape[-1])
+        return self.xp.where(steps[:, None] == steps, d[..., None, :], 0)
+
+    def triangle(self, a: Any, upper: bool, strict: bool = False) -> Any:
+        return self.xp.triu(a, int(strict)) if upper else self.xp.tril(a, -int(strict))
+
+    def unit_lower(self, a: Any) -> Any:
+        return self.xp.tril(a, -1) + self.identity(a)
+
+    def stored_half(self, cotangent: Any, upper: bool) -> Any:
+        """For a Hermitian matrix of which one triangle is read."""
+        both = cotangent + adjoint(cotangent)
+        return self.triangle(self.xp.where(self.on_diagonal(both), both / 2, both), upper)
+
+    def quotient(self, x: Any, keep: Any) -> Any:
+        """1 / x where `keep` holds, and otherwise zero with a derivative of zero."""
+        return self.xp.where(keep, 1 / self.xp.where(keep, x, 1), 0)
+
+    def solve_adjoint(self, t: Any, b: Any, **options: bool) -> Any:
+        """With the adjoint of a triangular matrix."""
+        return self.run("solve_triangular", t, b, transpose=True, conjugate=True, **options)

@@ -1,0 +1,67 @@
+"""Paddle tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import paddle
+
+from shoal._frameworks.base import Framework
+from shoal._frameworks.eager import Copy, EagerFramework, Layout
+from shoal._native import CPU, Device
+from shoal._planning import Function, Shape
+
+
+def _place(gpu: int | None) -> Any:
+    return paddle.CPUPlace() if gpu is None else paddle.CUDAPlace(gpu)
+
+
+class PaddleTensors(EagerFramework):
+    def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        for a in operands:
+            if not a.is_dense():
+                raise TypeError(f"{function.name}: expected a dense tensor, got another kind")
+            if not (a.place.is_cpu_place() or a.place.is_gpu_place()):
+                raise ValueError(f"{function.name}: expected a CPU or GPU tensor, got {a.place}")
+            if not a.stop_gradient and paddle.is_grad_enabled():
+                raise NotImplementedError(
+                    f"{function.name}: shoal has no derivatives in Paddle, and this tensor wants "
+                    "a gradient; pass a.detach() if none is needed"
+                )
+        return operands
+
+    def put(self, host: Any, like: Any) -> Any:
+        return paddle.to_tensor(host, place=like.place)
+
+    def place(self, a: Any) -> Any:
+        return a.place.gpu_device_id() if a.place.is_gpu_place() else None
+
+    def layout(self, a: Any) -> Layout:
+        return a.dtype, tuple(a.shape), tuple(a.strides), self.place(a), a.data_ptr() % 8
+
+    def device(self, function: Function, place: Any) -> Device:
+        if place is None:
+            return CPU
+        return Device("hip" if paddle.is_compiled_with_rocm() else "cuda", place)
+
+    def dtype(self, name: str) -> Any:
+        return getattr(paddle, name)
+
+    def stride_of_element(self, dtype: Any) -> int:
+        return 1
+
+    def empty(self, shape: Shape, dtype: Any, place: Any) -> Any:
+        return paddle.empty(shape, dtype, device=_place(place))
+
+    address = staticmethod(paddle.Tensor.data_ptr)
+
+    def copy(self, a: Any, copy: Copy) -> Any:
+        source = (a.mT if copy.transposed else a).astype(copy.dtype)
+        return source.broadcast_to(copy.shape).contiguous().clone()
+
+    def stream(self, device: Device) -> int:
+        if device is CPU:
+            return 0
+        return int(paddle.device.current_stream(_place(device.ordinal)).stream_base.raw_stream)
+
+
+FRAMEWORK: Framework = PaddleTensors()

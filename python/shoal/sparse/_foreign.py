@@ -1,0 +1,60 @@
+"""Other libraries' sparse matrices, seen as shoal's."""
+
+from typing import Any
+
+from shoal.sparse._formats import COO, CSC, CSR, Sparse
+
+_FORMATS: dict[str, type[Sparse]] = {"csr": CSR, "csc": CSC, "coo": COO}
+
+
+def _of_torch(a: Any) -> Sparse | None:
+    layout = str(a.layout).removeprefix("torch.sparse_")
+    if layout not in _FORMATS or a.dense_dim() > 0:
+        return None
+    if layout == "csr":
+        return CSR.of((a.values(), a.col_indices(), a.crow_indices()), tuple(a.shape[-2:]))
+    if layout == "csc":
+        return CSC.of((a.values(), a.row_indices(), a.ccol_indices()), tuple(a.shape[-2:]))
+    if a.ndim != 2:
+        return None
+    # To coalesce is to sort and wait, but only then do the values keep their derivative.
+    a = a.coalesce() if a.requires_grad else a
+    values = a.values() if a.is_coalesced() else a._values()
+    return COO.of((values, *a._indices()), tuple(a.shape))
+
+
+def _of_jax(a: Any, kind: str) -> Sparse | None:
+    if getattr(a, "n_dense", 0) > 0 or getattr(a, "n_sparse", 2) != 2:
+        return None
+    if kind == "bcoo":
+        return COO.of((a.data, a.indices[..., 0], a.indices[..., 1]), a.shape[-2:])
+    return _with_usual_names(a, kind.removeprefix("b"))
+
+
+def _with_usual_names(a: Any, kind: str) -> Sparse | None:
+    if kind not in _FORMATS or len(a.shape) < 2:
+        return None
+    arrays = (a.data, a.row, a.col) if kind == "coo" else (a.data, a.indices, a.indptr)
+    return _FORMATS[kind].of(arrays, tuple(a.shape[-2:]))
+
+
+def asarray(a: Any) -> Sparse:
+    """A CSR, CSC or COO matrix of SciPy, CuPy, PyTorch or JAX as shoal's, on the same arrays.
+
+    JAX's BCSR and BCOO are taken if they have two sparse dimensions and no dense one.
+    """
+    if isinstance(a, Sparse):
+        return a
+    home, matrix = type(a).__module__, None
+    if home.startswith(("scipy.sparse", "cupyx.scipy.sparse")) and a.ndim == 2:
+        matrix = _with_usual_names(a, a.format)
+    elif home.startswith("jax.experimental.sparse"):
+        matrix = _of_jax(a, type(a).__name__.lower())
+    elif home.startswith("torch") and hasattr(a, "layout"):
+        matrix = _of_torch(a)
+    if matrix is None:
+        raise TypeError(
+            "expected a CSR, CSC or COO matrix with two sparse dimensions and no dense one, "
+            f"got {home}.{type(a).__name__} of shape {getattr(a, 'shape', None)}"
+        )
+    return matrix

@@ -1,0 +1,73 @@
+"""PyTorch tensors that hold their values, with no transformation watching."""
+
+from typing import Any
+
+import torch
+
+from shoal._frameworks.eager import Copy, EagerFramework, Layout
+from shoal._frameworks.strides import row_major
+from shoal._native import CPU, Device
+from shoal._planning import Function, Shape
+from shoal.torch._internals import current_gpu, current_stream, empty_on_current_gpu
+
+
+class PlainTensors(EagerFramework):
+    def put(self, host: Any, like: Any) -> Any:
+        return torch.tensor(host, device=like.device)
+
+    def get(self, a: Any) -> Any:
+        return a.numpy(force=True)
+
+    def cast(self, a: Any, dtype: str) -> Any:
+        return a.to(self.dtype(dtype))
+
+    def layout(self, a: Any) -> Layout:
+        strides = None if a.is_conj() or a.is_neg() else a.stride()
+        return a.dtype, a.shape, strides, a.device, a.data_ptr() % 8
+
+    def device(self, function: Function, place: Any) -> Device:
+        if place.type == "cpu":
+            return CPU
+        if place.type == "cuda":
+            return Device("hip" if torch.version.hip else "cuda", place.index)
+        raise ValueError(
+            f"{function.name}: expected a CPU, CUDA or ROCm tensor, got one on {place}"
+        )
+
+    def dtype(self, name: str) -> Any:
+        return getattr(torch, name)
+
+    def stride_of_element(self, dtype: Any) -> int:
+        return 1
+
+    def blueprint(self, shape: Shape, dtype: Any, place: Any, by_columns: bool) -> tuple[Any, ...]:
+        strides = row_major(tuple(max(size, 1) for size in shape))
+        if by_columns:
+            strides = (*strides[:-2], 1, max(shape[-2], 1))
+        return shape, strides, dtype, place, place.index if place.type == "cuda" else None
+
+    def empty(self, shape: Shape, strides: Shape, dtype: Any, place: Any, gpu: int | None) -> Any:
+        if gpu is not None and gpu == current_gpu():
+            return empty_on_current_gpu(shape, strides, dtype)
+        return torch.empty_strided(shape, strides, dtype=dtype, device=place)
+
+    address = staticmethod(torch.Tensor.data_ptr)
+
+    def copy(self, a: Any, copy: Copy) -> Any:
+        target = torch.empty(size=copy.shape, dtype=copy.dtype, device=a.device)
+        return target.copy_(a.mT if copy.transposed else a)
+
+    def stream(self, device: Device) -> int:
+        if device is CPU:
+            return 0
+        stream: int = current_stream(device.ordinal)
+        return stream
+
+    def is_capturing(self, device: Device) -> bool:
+        if device.ordinal == current_gpu():
+            return bool(torch.cuda.is_current_stream_capturing())
+        with torch.cuda.device(device.ordinal):
+            return bool(torch.cuda.is_current_stream_capturing())
+
+
+PLAIN = PlainTensors()

@@ -1,0 +1,38 @@
+"""Every private name that shoal takes from PyTorch. Each has a test.
+
+Most stand in for a public call that would take a good part of a small kernel's time.
+"""
+
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
+transforms_are_active = torch._C._are_functorch_transforms_active
+dispatch_modes = torch._C._len_torch_dispatch_stack
+is_jit_tracing = torch._C._is_tracing
+
+# A build for the CPU alone lacks these, and never needs them.
+current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
+current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+
+
+def has_tangent(a: Any) -> bool:
+    return bool(forward_ad._current_level >= 0 and forward_ad.unpack_dual(a).tangent is not None)
+
+
+def mark_as_constant(function: Any) -> None:
+    """As torch.compiler.assume_constant_result, which takes seconds to import the compiler."""
+    function._dynamo_marked_constant = True
+
+
+def out_arguments(overload: str) -> list[str]:
+    """Of an op of ATen, such as "linalg_qr.out"."""
+    name, _, variant = overload.partition(".")
+    schema = getattr(getattr(torch.ops.aten, name), variant or "default")._schema
+    return [argument.name for argument in schema.arguments if argument.is_out]
+
+
+def remove_kernels(library: Any) -> None:
+    library._destroy()

@@ -1,0 +1,208 @@
+"""PyTorch's own functions running shoal's kernels, held against its own."""
+
+import contextlib
+from collections import Counter
+from functools import partial
+
+import pytest
+from answers import as_list, matrices
+from spaces import only
+
+from shoal import _ledger
+
+torch = pytest.importorskip("torch")
+shoal_torch = pytest.importorskip("shoal.torch")
+L = torch.linalg
+
+pytestmark = only("torch-cpu", "torch-gpu")
+
+
+@contextlib.contextmanager
+def installed(**options):
+    """Gives the calls that are made meanwhile."""
+    shoal_torch.install(("cpu", "cuda"), **options)
+    _ledger.entries = Counter()
+    try:
+        yield _ledger.entries
+    finally:
+        _ledger.entries = None
+        shoal_torch.uninstall()
+
+
+def lu_solve(a, b, **options):
+    return L.lu_solve(*L.lu_factor(a), b, **options)
+
+
+SQUARE, TALL = (2, 4, 4), (2, 5, 3)
+CALLS = {
+    "eig": (L.eig, SQUARE),
+    "eigvals": (L.eigvals, SQUARE),
+    "eigh": (partial(L.eigh, UPLO="U"), SQUARE),
+    "eigvalsh": (L.eigvalsh, SQUARE),
+    "svd": (partial(L.svd, full_matrices=False), TALL),
+    "svdvals": (L.svdvals, TALL),
+    "qr": (L.qr, TALL),
+    "qr-complete": (partial(L.qr, mode="complete"), (2, 3, 5)),
+    "qr-r": (partial(L.qr, mode="r"), TALL),
+    "geqrf": (torch.geqrf, TALL),
+    "householder_product": (L.householder_product, TALL, (2, 2)),
+    "cholesky": (partial(L.cholesky, upper=True), SQUARE),
+    "cholesky_ex": (L.cholesky_ex, SQUARE),
+    "cholesky_solve": (torch.cholesky_solve, (3, 1, 4, 2), SQUARE),
+    "cholesky_inverse": (torch.cholesky_inverse, SQUARE),
+    "lu": (L.lu, TALL),
+    "lu_factor_ex": (L.lu_factor_ex, TALL),
+    "lu_solve": (partial(lu_solve, adjoint=True), (4, 4), (2, 4, 3)),
+    "lu_solve-right": (partial(lu_solve, left=False, adjoint=True), SQUARE, (3, 4)),
+    "solve": (L.solve, SQUARE, (2, 4, 3)),
+    "solve-vectors": (L.solve, SQUARE, (2, 4)),
+    "solve-shared": (L.solve_ex, (4, 4), (3, 4, 1)),
+    "solve-right": (partial(L.solve, left=False), SQUARE, (3, 4)),
+    "solve_triangular": (partial(L.solve_triangular, upper=True), (4, 4), (2, 4, 1)),
+    "solve_triangular-right": (
+        partial(L.solve_triangular, upper=False, left=False),
+        SQUARE,
+        (3, 4),
+    ),
+    "inv": (L.inv_ex, SQUARE),
+    "det": (L.det, SQUARE),
+    "slogdet": (L.slogdet, SQUARE),
+}
+each_call = pytest.mark.parametrize("name", CALLS)
+
+
+def operands(space, name, dtype):
+    made = [space.put(matrices(shape, dtype, i)) for i, shape in enumerate(CALLS[name][1:])]
+    if name.startswith("cholesky"):
+        made[-1] = made[-1] @ made[-1].mH + torch.eye(4, device=made[-1].device)
+    return made
+
+
+def invariant(name, results):
+    """What does not depend on the order of eigenvalues, or on the phases of vectors."""
+    if name in ("eig", "eigvals"):
+        return [(x**2 if x.ndim == 2 else x.abs()).sum(-1) for x in results]
+    return [x.abs() for x in results] if name in ("eigh", "svd") else results
+
+
+@each_call
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_values_strides_and_gradients_are_pytorchs(space, name, dtype):
+    differentiable = name not in ("geqrf", "qr-r")
+
+    def outcome():
+        tensors = operands(space, name, dtype)
+        layouts = [(x.shape, x.stride(), x.dtype) for x in as_list(CALLS[name][0](*tensors))]
+        tensors = [a.requires_grad_(differentiable) for a in tensors]
+        values = invariant(name, as_list(CALLS[name][0](*tensors)))
+        loss = sum(x.real.sin().sum() for x in values)
+        return layouts, [*values, *(torch.autograd.grad(loss, tensors) if differentiable else ())]
+
+    layouts, values = outcome()
+    with installed() as calls:
+        our_layouts, our_values = outcome()
+    assert {call.taken for call in calls} == {True}
+    assert our_layouts == layouts
+    torch.testing.assert_close(our_values, values, rtol=1e-9, atol=1e-9)
+
+
+@each_call
+def test_out(space, name):
+    function, tensors = CALLS[name][0], operands(space, name, "float32")
+    with installed() as calls:
+        expected = as_list(function(*tensors))
+        for make in (lambda x: x.new_empty(0), lambda x: x.new_empty(*x.shape, 2)[..., 0]):
+            out, before = [*map(make, expected)], calls.total()
+            returned = as_list(function(*tensors, out=out if len(out) > 1 else out[0]))
+            assert calls.total() > before
+            assert all(x is y for x, y in zip(returned, out, strict=True))
+            torch.testing.assert_close(out, expected, rtol=0, atol=0)
+    assert all(call.taken for call in calls)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a: L.cholesky(-a),
+        lambda a: L.cholesky_ex(-a, check_errors=True),
+        lambda a: L.inv(0 * a),
+        lambda a: L.solve(0 * a, a),
+        lambda a: L.lu_factor(0 * a),
+        lambda a: L.eig(a / 0),
+        lambda a: L.eigh(a[:, :2]),
+        lambda a: L.eigh(a, UPLO="X"),
+        lambda a: L.qr(a, mode="raw"),
+        lambda a: L.det(a.int()),
+        lambda a: L.svd(a.half()),
+        lambda a: L.solve(a, a.double()),
+        lambda a: L.solve(a, a[:2]),
+        lambda a: L.solve_triangular(a, a[0], upper=True),
+        lambda a: L.householder_product(a[None], a[0]),
+        lambda a: L.lu_solve(a, a[0].long(), a),
+        lambda a: L.inv(a, out=a.int()),
+    ],
+)
+def test_exceptions_are_pytorchs(space, call):
+    a = torch.eye(3, device=space.put(matrices((1,))).device)
+    with pytest.raises(RuntimeError) as theirs:
+        call(a)
+    with installed(), pytest.raises(RuntimeError) as ours:
+        call(a)
+    assert (ours.type, str(ours.value)) == (theirs.type, str(theirs.value))
+
+
+def test_the_ex_forms_report_without_raising(space):
+    a = space.put([[[1.0, 0], [0, 1]], [[1, 1], [1, 1]]])
+    with installed() as calls:
+        results = L.cholesky_ex(a), L.inv_ex(a), L.lu_factor_ex(a), L.solve_ex(a, a)
+    assert [result.info.tolist() for result in results] == [[0, 2]] * 4
+    assert [call.taken for call in calls] == [True] * 4
+
+
+def test_only_the_named_ops_and_only_until_uninstall(space):
+    a = space.put(matrices((3, 3)))
+    with installed(ops="svd") as calls:
+        L.svdvals(a), L.inv(a)
+        shoal_torch.install(("cpu", "cuda"), ["svd", "det"])
+        L.det(a)
+        shoal_torch.uninstall()
+        L.svdvals(a), L.det(a)
+    assert [(call.operation, count) for call, count in calls.items()] == [("svd", 1), ("det", 1)]
+    with pytest.raises(ValueError, match=r"expected ops among 'eig', .* got 'schur'"):
+        shoal_torch.install(ops="schur")
+
+
+def test_a_version_that_cannot_be_patched(space, monkeypatch):
+    monkeypatch.delattr(torch.library, "get_kernel")
+    with pytest.raises(
+        RuntimeError, match=f"shoal cannot replace eig in torch {torch.__version__[:4]}"
+    ):
+        shoal_torch.install("cpu")
+
+
+def test_under_compile_and_vmap(space):
+    def program(a):
+        return L.solve(a, L.eigh(a).eigenvalues) + L.svdvals(a)
+
+    a = space.put(matrices((3, 4, 4)))
+    expected = program(a)
+    for transformed in (
+        torch.compile(program, backend="aot_eager", fullgraph=True),
+        torch.vmap(program),
+    ):
+        with installed() as calls:
+            torch.testing.assert_close(transformed(a), expected)
+        assert {call.operation for call in calls if call.taken} >= {"eigh", "svd"}
+
+
+def test_a_capture_skips_the_check_that_waits(space):
+    if space.device == "cpu":
+        pytest.skip("a CPU has no graphs")
+    a = space.put(matrices((4, 8, 8)))
+    with installed():
+        expected = L.svdvals(2 * a)
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            s = L.svdvals(a)
+    a *= 2
+    graph.replay()
+    assert torch.equal(s, expected)
