@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -95,3 +96,47 @@ def test_a_scan_agrees_with_planes_fitted_by_lapack(normals, data_dir):
     near = points[KDTree(points).query(points[::20], 16)[1]]
     fitted = np.linalg.svd(near - near.mean(axis=1, keepdims=True)).Vh[:, -1]
     assert abs(np.cross(found[::20], fitted)).max() < 1e-10
+
+
+def run_alone(*arguments):
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "framework", "tolerance"),
+    [("shampoo", "torch", 1e-4), ("eigenproblem_gradients", "jax", 1e-10)],
+)
+def test_a_before_and_after(name, framework, tolerance):
+    pytest.importorskip(framework)
+    out = run_alone(EXAMPLES / f"{name}.py")
+    assert (
+        float(re.search(r"before: .* ms\nafter: .* ms\nrelative difference: (.*)", out)[1])
+        < tolerance
+    )
+
+
+def test_a_batch_stays_sharded_across_two_processes():
+    pytest.importorskip("jax")
+    out = run_alone(EXAMPLES / "sharded_batch.py")
+    line = r"process (\d): 512 of 1024 matrices, by shoal: True, collectives: 0, .*: (\d.\de-\d\d)"
+    residuals = dict(re.findall(line, out))
+    assert sorted(residuals) == ["0", "1"]
+    assert max(map(float, residuals.values())) < 30 * 8 * 8 * np.finfo("float32").eps
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        page
+        for page in (*EXAMPLES.parent.glob("*.md"), *EXAMPLES.parent.glob("docs/*.md"))
+        if "```python" in page.read_text()
+    ],
+    ids=lambda page: page.stem,
+)
+def test_the_code_in_the_docs(page):
+    source = "\n".join(re.findall(r"(?s)```python\n(.*?)```", page.read_text()))
+    for framework in re.findall(r"(?m)^import (?:shoal\.)?(jax|torch)$", source):
+        pytest.importorskip(framework)
+    assert run_alone("-c", f"{source}\nprint('done')").endswith("done\n")

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 
 import shoal
-from shoal.cli import bench, demo, factorize, info
+from shoal.cli import bench, demo, factorize, info, run
 from shoal.cli.terminal import CommandError, describe, tell
 
 __all__ = ["main"]
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"shoal {shoal.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (factorize, info, demo, bench):
+    for module in (run, factorize, info, demo, bench):
         module.add_commands(commands.add_parser)
     arguments = parser.parse_args(argv)
     try:

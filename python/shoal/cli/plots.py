@@ -53,6 +53,19 @@ def plot_spectrum(path: Path, w: Array, title: str) -> None:
     axes.figure.savefig(path)
 
 
+def plot_speed_ups(path: Path, groups: dict[str, list[float]], title: str) -> None:
+    """A dot for each case. Those left of the line are losses."""
+    axes = _new_axes(title, "times as fast as the fastest peer", "")
+    axes.set_xscale("log")
+    axes.axvline(1, color="0.3", lw=1)
+    for row, ratios in enumerate(groups.values()):
+        colours = ["C0" if ratio >= 1 else "C3" for ratio in ratios]
+        axes.scatter(ratios, [-row] * len(ratios), c=colours, alpha=0.6, linewidths=0)
+    axes.set_yticks(-np.arange(len(groups)), list(groups))
+    axes.grid(color="0.9")
+    axes.figure.savefig(path)
+
+
 def plot_sorted_values(path: Path, values: Array, title: str) -> None:
     """Each value against its index. Of a stack, the median and the range at each index."""
     values, unit = _in_range(values)

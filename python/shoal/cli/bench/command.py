@@ -14,16 +14,24 @@ import numpy as np
 import scipy
 
 import shoal
-from shoal.cli import inputs
-from shoal.cli.bench import cases, matrices
+from shoal.cli import inputs, plots
+from shoal.cli.bench import cases, drop_in, matrices, programs, workloads
 from shoal.cli.bench.frameworks import Cupy, Framework, Jax, Torch
 from shoal.cli.bench.lapack import Lapack
 from shoal.cli.bench.race import Race, detail
-from shoal.cli.bench.report import Record, all_timings, format_timing, show_report
+from shoal.cli.bench.report import (
+    Record,
+    all_results,
+    all_timings,
+    format_timing,
+    show_report,
+    speed_up,
+)
+from shoal.cli.bench.throughput import Throughput
 from shoal.cli.bench.timing import FEWEST_RUNS, MOST_RUNS, Stopwatch
 from shoal.cli.devices import Device, add_device_options, choose_device
 from shoal.cli.operations import OPERATIONS
-from shoal.cli.outputs import check_output, write_outputs
+from shoal.cli.outputs import Writer, check_output, write_outputs
 from shoal.cli.residuals import ERROR_LIMIT
 from shoal.cli.terminal import CommandError, show, tell
 
@@ -46,7 +54,8 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
             flag, nargs="+", choices=choices, default=default, metavar="NAME", help=text
         )
 
-    add_list("--ops", [*OPERATIONS], _DEFAULT_OPS, " ".join(_DEFAULT_OPS))
+    add_list("--ops", [*OPERATIONS, *workloads.OPS], None, " ".join(_DEFAULT_OPS))
+    add_list("--programs", [*programs.NAMES], [], "none")
     add_list("--dtypes", [*cases.DTYPES], None, "float32 float64, and for eig complex128")
     add_list("--inputs", [*matrices.INPUTS], ["normal"], "normal")
     add_list(
@@ -86,6 +95,15 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
         metavar="COUNT",
         help="right-hand sides of the solves, or n for as many as there are unknowns (default: 1)",
     )
+    add(
+        "--matrices",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="for spmv and spmm32, each alone and in a batch (default: two made-up large ones)",
+    )
+    add("--plot", type=Path, metavar="IMAGE", help="draw every case's speed-up")
     add("--graph", action="store_true", help="time the replay of a graph of shoal's call too")
     add(
         "--arrays",
@@ -144,8 +162,13 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
         raise CommandError("--batch takes a positive count, and goes with --sweep")
     if arguments.sweep:
         shapes = [*shapes, *cases.sweep_shapes(arguments.sweep, arguments.batch, device)]
-    selected = cases.choose_cases(arguments.ops, arguments.dtypes, shapes, device, arguments.rhs)
-    square = all(OPERATIONS[name].operand.is_square for name in arguments.ops)
+    dense = [op for op in arguments.ops if op in OPERATIONS]
+    if not dense and (shapes or arguments.dtypes or arguments.within):
+        raise CommandError("--shapes, --sweep, --dtypes and --within go with a dense operation")
+    if arguments.matrices and not {"spmv", "spmm32"} & {*arguments.ops}:
+        raise CommandError("--matrices goes with --ops spmv or spmm32")
+    selected = cases.choose_cases(dense, arguments.dtypes, shapes, device, arguments.rhs)
+    square = all(OPERATIONS[name].operand.is_square for name in dense)
     for shape in shapes:
         inputs.check_shape(shape, square=square)
     for case in selected:
@@ -156,12 +179,15 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    arguments.ops = arguments.ops or ([] if arguments.programs else _DEFAULT_OPS)
     if arguments.budget is None:
         arguments.budget = _BUDGET_IN_A_SWEEP if arguments.sweep else _BUDGET
     for flag in ("budget", "within"):
         if (seconds := getattr(arguments, flag)) is not None and not 0 < seconds < math.inf:
             raise CommandError(f"--{flag} must be a positive time, not {seconds}")
     check_output(arguments.output, (".json",))
+    if arguments.plot:
+        plots.check_plot(arguments.plot)
     device = choose_device(arguments.device)
     selected = _select(arguments, device)
 
@@ -171,22 +197,39 @@ def _run(arguments: argparse.Namespace) -> None:
     finally:
         for framework in frameworks.opened.values():
             framework.close()
-    if not report["results"]:
+    if not all_results(report):
         raise CommandError(f"no case fits within {arguments.within} seconds")
     show_report(report)
 
-    ours = [result["timings"]["shoal"] for result in report["results"]]
+    ours = [result["timings"]["shoal"] for result in all_results(report)]
     if any("median_ms" in timing for timing in ours):
         text = json.dumps(report, indent=1, allow_nan=False) + "\n"
-        write_outputs({arguments.output: lambda path: path.write_text(text)})
-        show(f"wrote {arguments.output}")
+        writers: dict[Path, Writer] = {arguments.output: lambda path: path.write_text(text)}
+        if arguments.plot:
+            writers[arguments.plot] = partial(_plot, report)
+        write_outputs(writers)
+        show(*(f"wrote {path}" for path in writers))
     if wrong := sum(not _passed(timing) for timing in ours):
         raise CommandError(f"shoal failed or was inaccurate in {wrong} of {len(ours)} cases")
+
+
+def _plot(report: Record, path: Path) -> None:
+    groups: dict[str, list[float]] = {}
+    for result in all_results(report):
+        if ratio := speed_up(result):
+            groups.setdefault(result.get("op") or result["program"], []).append(ratio)
+    plots.plot_speed_ups(path, groups, report["device"]["name"])
 
 
 def _passed(ours: Record) -> bool:
     replayed = ours.get("graph", ours)["status"] in ("ok", "unsupported")
     return replayed and ours["status"] == "ok"
+
+
+def _told(what: str, result: Record) -> Record:
+    times = (f"{who} {format_timing(timing)}" for who, timing in all_timings(result).items())
+    tell(f"{what}, in ms: {', '.join(times)}")
+    return result
 
 
 def _benchmark(
@@ -209,6 +252,10 @@ def _benchmark(
     stopwatch = Stopwatch(
         frameworks.opened[clock], arguments.budget, fewest_runs, checks=not arguments.unchecked
     )
+    files = {path.name: workloads.read_sparse(path) for path in arguments.matrices}
+    hosts = {name: peer for name, peer in peers.items() if name in programs.DIALECTS}
+    if arguments.programs and not hosts:
+        raise CommandError("--programs needs JAX or PyTorch among the peers")
     race = Race(
         stopwatch,
         frameworks.opened[arrays],
@@ -227,18 +274,31 @@ def _benchmark(
     results: list[Record] = []
     left_out: list[str] = []
     total = len(arguments.inputs) * len(selected)
-    for kind in arguments.inputs:
+    for kind in arguments.inputs if selected else ():
         untimed = dict.fromkeys(selected)
         for result in run(kind, selected):
             case = cases.Case(*(result[field] for field in cases.Case._fields))
             untimed.pop(case, None)
             results.append(result)
-            timings = all_timings(result).items()
-            times = ", ".join(f"{who} {format_timing(timing)}" for who, timing in timings)
-            tell(f"[{len(results)}/{total}] {case} {kind}, in ms: {times}")
+            _told(f"[{len(results)}/{total}] {case} {kind}", result)
         left_out += [f"{case} {kind}" for case in untimed]
     if arguments.sweep or arguments.within:
         results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
+
+    libraries = {name: peer for name, peer in peers.items() if name != "lapack"}
+    throughput = Throughput(stopwatch, frameworks.opened[arrays], libraries)
+    bound = [
+        _told(f"{op} {workload.shape}", throughput.run(workload))
+        for op in arguments.ops
+        if op in workloads.OPS
+        for workload in workloads.workloads(op, device, files)
+    ]
+    whole = [
+        _told(f"{program.name} in {name}", drop_in.compare(program, name, host, stopwatch))
+        for chosen in arguments.programs
+        for program in programs.programs(chosen, device)
+        for name, host in hosts.items()
+    ]
 
     versions = {name: f.version for name, f in frameworks.opened.items() if name != "lapack"}
     return {
@@ -267,5 +327,7 @@ def _benchmark(
         },
         "absent_peers": {name: frameworks.absent[name] for name in wanted if name not in peers},
         "results": results,
+        "throughput": bound,
+        "programs": whole,
         "left_out": left_out,
     }

@@ -21,6 +21,8 @@ Call = Callable[[], Any]
 _EVICTION_BYTES = 2**28
 # Of a GPU's memory, the share that one library's pool may keep from the others.
 _POOL_SHARE = 1 / 8
+# Of a multiprocessor or a compute unit, in every GPU that we build for.
+_INTEGER_LANES = 64
 
 
 class Framework:
@@ -58,6 +60,18 @@ class Framework:
     def bind(self, function: Callable[..., Any], a: Batch) -> Call:
         """Make `a` resident. When the call returns, its work is done or on the default stream."""
         return partial(function, *self.put_batch(a))
+
+    def bind_resident(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Call:
+        """As `bind`, for arguments that are on the device."""
+        return partial(function, *arguments)
+
+    @property
+    def has_arithmetic(self) -> bool:
+        return type(self) is not Framework or not self.device.is_gpu
+
+    def logic_a_second(self) -> float | None:
+        """The 32-bit shifts and xors that the device can do, if the library can tell."""
+        return None
 
     def capture(self, function: Callable[..., Any], a: Batch) -> Call:
         """As `bind`, but the call replays a graph."""
@@ -134,6 +148,10 @@ class Jax(Framework):
         resident, compiled = self.put_batch(a), self._program(function, a.types(a.size))
         # JAX has a stream of its own, which only this wait joins to the clock's.
         return lambda: self._jax.block_until_ready(compiled(*resident))
+
+    def bind_resident(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Call:
+        compiled = self._jax.jit(function).lower(*arguments).compile()
+        return lambda: self._jax.block_until_ready(compiled(*arguments))
 
 
 @dataclass(frozen=True)
@@ -229,6 +247,12 @@ class Torch(_WithEvents):
             result = call()
         return graph.replay, result
 
+    def logic_a_second(self) -> float | None:
+        if not self.device.is_gpu:
+            return None
+        gpu = self._library.cuda.get_device_properties(self.device.ordinal)
+        return float(_INTEGER_LANES * gpu.multi_processor_count * gpu.clock_rate * 1e3)
+
     def trim(self) -> None:
         cuda = self._library.cuda
         if self.device.is_gpu and cuda.memory_reserved() > _POOL_SHARE * self.device.memory_bytes:
@@ -264,6 +288,10 @@ class Cupy(_WithEvents):
             finally:
                 graph = stream.end_capture()
         return graph.launch, result
+
+    def logic_a_second(self) -> float | None:
+        gpu = self._library.cuda.Device(self.device.ordinal).attributes
+        return float(_INTEGER_LANES * gpu["MultiProcessorCount"] * gpu["ClockRate"] * 1e3)
 
     def trim(self) -> None:
         pool = self._library.get_default_memory_pool()

@@ -26,7 +26,7 @@ def detail(error: Exception) -> str:
     return describe(error)[:_LONGEST_DETAIL]
 
 
-def _attempt(measure: Callable[..., Record], *arguments: Any) -> Record:
+def attempt(measure: Callable[..., Record], *arguments: Any) -> Record:
     try:
         return measure(*arguments)
     except Exception as error:  # one library's fault must not cost the others their results
@@ -83,13 +83,13 @@ class Race:
         self.peers[name].prepare(calls)
 
     def _run_case(self, kind: str, case: Case, a: Batch) -> Record:
-        time_route = partial(_attempt, self._time_shoal, OPERATIONS[case.op], a)
+        time_route = partial(attempt, self._time_shoal, OPERATIONS[case.op], a)
         timings = {"shoal": time_route(self.backend, self.graph)}
         if self.vendor:
             timings["vendor"] = time_route("vendor", False)
         ours_ms = timings["shoal"].get("median_ms", math.inf)
         for name in self.peers:
-            timings[name] = _attempt(self._time_peer, name, kind, case, a, ours_ms)
+            timings[name] = attempt(self._time_peer, name, kind, case, a, ours_ms)
         distinct = len(a.distinct[0])
         return {**case._asdict(), "inputs": kind, "distinct": distinct, "timings": timings}
 
@@ -108,7 +108,7 @@ class Race:
             return asdict(self.stopwatch.measure_replay(ours, a))
 
         timing = asdict(self.stopwatch.measure(ours, a))
-        replay = {"graph": _attempt(time_replay)} if graph else {}
+        replay = {"graph": attempt(time_replay)} if graph else {}
         return {**timing, "route": plan.route, "kernel": plan.kernel, **replay}
 
     def _contestant(self, name: str, operation: Operation) -> Contestant:

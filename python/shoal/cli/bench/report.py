@@ -39,6 +39,10 @@ def speed_up(result: Record) -> float | None:
     return min(rivals) / ours["median_ms"] if rivals and ours["status"] == "ok" else None
 
 
+def _gain(result: Record) -> str:
+    return f"{format_number(ratio)}x" if (ratio := speed_up(result)) else ""
+
+
 def _row(result: Record, *, graph: bool) -> list[str]:
     ours, *peers = result["timings"].values()
     spread = error = ""
@@ -46,10 +50,9 @@ def _row(result: Record, *, graph: bool) -> list[str]:
         spread = f"{ours['spread']:.0%}"
     if ours.get("checked"):
         error = "inf" if ours["error"] is None else f"{ours['error']:.2g}"
-    gain = f"{format_number(ratio)}x" if (ratio := speed_up(result)) else ""
     case = [result["dtype"], "x".join(map(str, result["shape"]))]
     replay = [format_timing(ours.get("graph", ours))] if graph else []
-    compared = [*map(format_timing, peers), gain] if peers else []
+    compared = [*map(format_timing, peers), _gain(result)] if peers else []
     return [*case, format_timing(ours), *replay, spread, error, *compared]
 
 
@@ -91,25 +94,68 @@ def show_report(report: Record) -> None:
         *((f"no {name}", why) for name, why in report["absent_peers"].items()),
     ]
     show(fields(rows))
-
-    _, *peers = results[0]["timings"]
-    graph = any("graph" in result["timings"]["shoal"] for result in results)
-    headers = ["dtype", "shape", "shoal", *["graph"] * graph, "spread", "error", *peers]
-    headers += ["speed-up"] * bool(peers)
-    groups: dict[str, list[list[str]]] = {}
-    failures: dict[str, None] = {}
-    for result in results:
-        title = f"{_operation(result)}, {result['inputs']} inputs"
-        groups.setdefault(title, []).append(_row(result, graph=graph))
-        for name, timing in all_timings(result).items():
-            if timing["status"] == "failed":
-                failures[f"{name} failed at {result['op']}: {timing['detail']}"] = None
-    for title, group in groups.items():
-        show("", title, table(headers, group, numbers_from=1))
-    show("", _LEGEND, *failures)
+    if results:
+        _show_factorizations(results)
+    if report["throughput"]:
+        _show_throughput(report["throughput"])
+    if report["programs"]:
+        _show_programs(report["programs"])
+    show("", _LEGEND, *_failures(report))
     if method["sweep"]:
         _show_sweep(results, by_batch=len(method["batches"]) > 1)
     if report["left_out"]:
         show(
             "", f"{len(report['left_out'])} cases were left out: too slow for the time, or decided"
         )
+
+
+def all_results(report: Record) -> list[Record]:
+    return [*report["results"], *report["throughput"], *report["programs"]]
+
+
+def _failures(report: Record) -> dict[str, None]:
+    return dict.fromkeys(
+        f"{name} failed at {result.get('op') or result['program']}: {timing['detail']}"
+        for result in all_results(report)
+        for name, timing in all_timings(result).items()
+        if timing["status"] == "failed"
+    )
+
+
+def _show_throughput(results: list[Record]) -> None:
+    def row(result: Record) -> list[str]:
+        ours, least = result["timings"]["shoal"].get("median_ms"), result["ceiling_ms"]
+        share = f"{least / ours:.0%}" if ours and least else ""
+        times = map(format_timing, result["timings"].values())
+        return [result["op"], result["dtype"], result["shape"], *times, _gain(result), share]
+
+    headers = ["op", "dtype", "shape", *results[0]["timings"], "speed-up", "of the ceiling"]
+    show("", table(headers, map(row, results), numbers_from=3))
+
+
+def _show_programs(results: list[Record]) -> None:
+    rows = (
+        [
+            r["program"],
+            r["framework"],
+            r["shape"],
+            *map(format_timing, r["timings"].values()),
+            _gain(r),
+        ]
+        for r in results
+    )
+    headers = ["program", "framework", "shape", "installed", "stock", "speed-up"]
+    show("", table(headers, rows, numbers_from=2))
+
+
+def _show_factorizations(results: list[Record]) -> None:
+    _, *peers = results[0]["timings"]
+    graph = any("graph" in result["timings"]["shoal"] for result in results)
+    headers = ["dtype", "shape", "shoal", *["graph"] * graph, "spread", "error", *peers]
+    headers += ["speed-up"] * bool(peers)
+    groups: dict[str, list[list[str]]] = {}
+    for result in results:
+        title = f"{_operation(result)}, {result['inputs']} inputs"
+        groups.setdefault(title, []).append(_row(result, graph=graph))
+    for title, group in groups.items():
+        show("", title, table(headers, group, numbers_from=1))

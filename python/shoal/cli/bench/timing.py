@@ -1,6 +1,7 @@
 """One measurement: choose how much of the batch fits the budget, time it, check the answer."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -21,6 +22,9 @@ _STEADY = 0.7
 _QUICK = 0.02
 # A peer that is this many times slower is run only once, if that run overran the budget.
 FAR_BEHIND = 4
+# Too few calls to fill a GPU's queue, which would make the host wait.
+_BURST = 20
+_ONE = Batch((), 1)
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,24 @@ class Stopwatch:
         replay = who.framework.capture(who.function, a)
         return self._finish(who, _Runs(replay, a, self.clock, self.clock.time_queued), a.size)
 
+    def measure_call(self, call: Call) -> tuple[Timing, Any]:
+        """The timing, which is not checked, and the last result."""
+        return self._whole(_Runs(call, _ONE, self.clock, self.clock.time))
+
+    def measure_dispatch(self, call: Call) -> tuple[Timing, Any]:
+        """As `measure_call`, for the time until an eager call returns."""
+
+        def time_burst(call: Call) -> tuple[float, Any]:
+            self.clock.time(call)
+            start = time.perf_counter()
+            results = [call() for _ in range(_BURST)]
+            return (time.perf_counter() - start) / _BURST, results[-1]
+
+        return self._whole(_Runs(call, _ONE, self.clock, time_burst))
+
+    def _whole(self, runs: _Runs) -> tuple[Timing, Any]:
+        return self._finish(None, runs, 1), runs.result
+
     def measure_part(
         self, who: Contestant, a: Batch, larger: Pace | None, rival_ms: float = math.inf
     ) -> Timing:
@@ -130,14 +152,16 @@ class Stopwatch:
         count = max(fitting, 2 * count)
         return size if 1.5 * count > size else count
 
-    def _finish(self, who: Contestant, runs: _Runs, size: int, *, once: bool = False) -> Timing:
+    def _finish(
+        self, who: Contestant | None, runs: _Runs, size: int, *, once: bool = False
+    ) -> Timing:
         seconds, part = runs.seconds, runs.part
         while len(seconds) < (1 if once else self.fewest_runs) or (
             len(seconds) < MOST_RUNS and sum(seconds) + seconds[-1] < self.budget
         ):
             runs.add()
 
-        checked, error = _check(who, part, runs.result) if self.checks else (0, 0.0)
+        checked, error = _check(who, part, runs.result) if who and self.checks else (0, 0.0)
         whole_ms = [1e3 * elapsed * size / part.size for elapsed in seconds]
         lower, median, upper = np.percentile(whole_ms, [25, 50, 75]).tolist()
         return Timing(

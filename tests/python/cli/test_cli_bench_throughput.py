@@ -1,0 +1,79 @@
+"""shoal bench on the operations that throughput bounds, and on whole programs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shoal
+from shoal.cli.bench import workloads
+
+
+@pytest.fixture
+def small(monkeypatch):
+    monkeypatch.setattr(workloads, "_CPU_SHARE", 2**12)
+    monkeypatch.setattr(workloads, "_COPIES", 2**14)
+
+
+def report():
+    return json.loads(Path("shoal-bench.json").read_text())
+
+
+def test_every_workload_is_checked_and_set_against_a_ceiling(cli, small):
+    done = cli("bench --device cpu --peers none --budget 0.001 --ops", *workloads.OPS)
+    assert done.status == 0
+    assert "of the ceiling" in done.out
+    results = report()["throughput"]
+    assert {result["op"] for result in results} == set(workloads.OPS)
+    for result in results:
+        assert result["ceiling_ms"] > 0
+        assert result["timings"]["shoal"]["error"] < 30
+
+
+@pytest.mark.parametrize(
+    ("op", "module", "name"),
+    [("spmv", shoal.sparse, "matmul"), ("tridiagonal", shoal.linalg, "tridiagonal_solve")],
+)
+def test_a_wrong_answer_fails_the_run(cli, small, monkeypatch, op, module, name):
+    right = getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *operands: 1.01 * right(*operands))
+    done = cli(f"bench --device cpu --peers none --budget 0.001 --ops {op}")
+    assert (done.status, "was inaccurate" in done.err) == (1, True)
+
+
+def test_a_file_alone_and_in_a_batch_beside_the_peers(cli_process):
+    pytest.importorskip("jax")
+    np.save("a.npy", np.triu(np.ones((4, 6))))
+    done = cli_process(
+        "bench --device cpu --budget 0.001 --ops spmm32 --matrices a.npy --plot a.png"
+    )
+    assert done.status == 0
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    results = report()["throughput"]
+    assert [result["shape"] for result in results] == ["a.npy", "4 of a.npy"]
+    assert {timing["status"] for r in results for timing in r["timings"].values()} == {"ok"}
+
+
+@pytest.mark.parametrize("framework", ["jax", "torch"])
+def test_programs_with_and_without_shoal(cli_process, framework):
+    pytest.importorskip(framework)
+    names = "layers kalman dispatch" + " eigh svd solve" * (framework == "torch")
+    done = cli_process(f"bench --device cpu --budget 0.001 --peers {framework} --programs {names}")
+    assert done.status == 0, done.err
+    results = report()["programs"]
+    assert len(results) == (11 if framework == "torch" else 5)
+    assert {timing["status"] for r in results for timing in r["timings"].values()} == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--ops bits --shapes 4x4", "go with a dense operation"),
+        ("--matrices a.mtx", "--matrices goes with"),
+        ("--ops spmv --matrices a.mtx --peers none", "a.mtx: No such file"),
+        ("--programs eigh --peers none", "needs JAX or PyTorch"),
+    ],
+)
+def test_options_that_do_not_go_together(cli, options, cause):
+    assert cli(f"bench --device cpu {options}").refused(cause)
