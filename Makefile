@@ -18,9 +18,10 @@ INSTALL := $(BIN)/pip install --verbose --no-deps --no-build-isolation -Cbuild-d
 CONFIGURE_SANITIZED := $(BIN)/cmake -S . -G Ninja -DSHOAL_TESTS=ON -DSHOAL_SANITIZE=ON \
 	-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF
 CTEST := $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
-CXX_FILES = $(shell find $(wildcard benchmarks bindings examples include src tests) -name '*.[ch]pp')
+CXX_FILES = $(shell find $(wildcard benchmarks bindings examples include src tests) \
+	-name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: demo install test test-cpp test-sanitized test-python build-tests lint format clean
+.PHONY: demo install release test test-cpp test-sanitized test-python build-tests lint format clean
 .NOTPARALLEL:
 
 demo: install
@@ -28,6 +29,10 @@ demo: install
 
 install: .venv/has-plot
 	$(INSTALL)
+
+# sm_80's code runs on all of its generation, and sm_90's PTX is compiled for anything newer.
+release: .venv/has-release
+	$(BIN)/python -m build -Ccmake.define.CMAKE_CUDA_ARCHITECTURES='80-real;90'
 
 test: test-cpp test-sanitized test-python
 
