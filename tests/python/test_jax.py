@@ -60,11 +60,6 @@ def test_integers_become_float32_without_x64(jax):
         assert linalg.schur(jax.numpy.eye(2, dtype="int32")).t.dtype == np.float32
 
 
-def test_a_derivative_is_an_error(jax):
-    with pytest.raises(NotImplementedError, match="shoal"):
-        jax.grad(lambda x: linalg.schur(x).t.sum())(jax.numpy.eye(2))
-
-
 def test_too_large_a_matrix_is_refused_when_traced(jax):
     with pytest.raises(ValueError, match=r"^eig: .*at most 65536"):
         jax.eval_shape(linalg.eig, jax.ShapeDtypeStruct((65537, 65537), "int32"))

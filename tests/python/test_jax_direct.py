@@ -142,7 +142,7 @@ def test_a_target_called_by_hand_checks_its_operands(jax, space):
     assert_close(solve(a, b), [b / 2, np.zeros(2, np.int32)])
     for operands, message in [
         ([a], "2 operands, got 1"),
-        ([a, b.astype("f")], "b of the first operand's dtype"),
+        ([a, b.astype("f")], "b of float64"),
         ([a, b[0, :, 0]], "b to have more dimensions"),
         ([a, b[:, :2]], "b to have 3 rows"),
         ([a[None], b], "b to have the other operands' batch dimensions"),

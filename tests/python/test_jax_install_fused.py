@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("installed")
 # Each call, given numpy.linalg or jax.numpy.linalg, and the one target that it should come to.
 CALLS = {
     "solve": (lambda linalg, a: linalg.solve(a, a.mT), "solve"),
-    "solve-shared": (lambda linalg, a: linalg.solve(a[0], a[..., :1]), "solve"),
+    "solve-shared": (lambda linalg, a: linalg.solve(a[0], 1 + a[..., :1]), "solve"),
     "solve-vector": (lambda linalg, a: linalg.solve(a, a[0, 0]), "solve"),
     "inv": (lambda linalg, a: linalg.inv(a), "solve"),
     "det": (lambda linalg, a: linalg.det(a), "slogdet"),
@@ -65,7 +65,7 @@ def test_transformations_give_what_jaxs_own_do(jax, name):
 
 
 def test_a_solve_is_transposed_in_its_right_hand_side(jax):
-    a, b = matrices((4, 4)), matrices((4,))
+    a, b = matrices((4, 4)), np.arange(4.0)
     (found,) = jax.linear_transpose(functools.partial(jax.numpy.linalg.solve, a), b)(b)
     np.testing.assert_allclose(found, np.linalg.solve(a.T, b))
 
