@@ -56,7 +56,9 @@ struct Compressed {
 
 template <class T, class Index, int Width>
 struct Multiply {
-  static constexpr int max_registers = sizeof(Sum<T>) * Width == 4 && sizeof(Index) == 4 ? 64 : 96;
+  static constexpr int bytes = sizeof(Sum<T>) * Width;
+  static constexpr int max_registers =
+      bytes == 4 ? 80 : (bytes == 16 && sizeof(Index) == 8 ? 128 : 96);
 
   RowProduct job;
 
