@@ -13,6 +13,21 @@ each_layout = pytest.mark.parametrize("layout", ["partitionable", "legacy"])
 
 
 @pytest.fixture
+def space(space, request):
+    """Paddle holds words as int32."""
+
+    def retyped(a, given, instead):
+        return a.view(instead) if a.dtype == given else a
+
+    if request.node.callspec.params["space"] != "paddle-cpu":
+        return space
+    return space._replace(
+        put=lambda a: space.put(retyped(a, "uint32", "int32")),
+        get=lambda x: retyped(space.get(x), "int32", "uint32"),
+    )
+
+
+@pytest.fixture
 def reference(jax, layout):
     with jax.threefry_partitionable(layout == "partitionable"):
         yield jax.random

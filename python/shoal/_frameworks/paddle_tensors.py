@@ -15,6 +15,10 @@ def _place(gpu: int | None) -> Any:
     return paddle.CPUPlace() if gpu is None else paddle.CUDAPlace(gpu)
 
 
+# Paddle has no unsigned integers wider than a byte, so signed ones hold the bits.
+_SIGNED = {"uint16": "int16", "uint32": "int32", "uint64": "int64"}
+
+
 class PaddleTensors(EagerFramework):
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         for a in operands:
@@ -30,7 +34,9 @@ class PaddleTensors(EagerFramework):
         return operands
 
     def put(self, host: Any, like: Any) -> Any:
-        return paddle.to_tensor(host, place=like.place)
+        return paddle.to_tensor(
+            host.view(_SIGNED.get(host.dtype.name, host.dtype)), place=like.place
+        )
 
     def place(self, a: Any) -> Any:
         return a.place.gpu_device_id() if a.place.is_gpu_place() else None
@@ -44,7 +50,7 @@ class PaddleTensors(EagerFramework):
         return Device("hip" if paddle.is_compiled_with_rocm() else "cuda", place)
 
     def dtype(self, name: str) -> Any:
-        return getattr(paddle, name)
+        return getattr(paddle, _SIGNED.get(name, name))
 
     def stride_of_element(self, dtype: Any) -> int:
         return 1
