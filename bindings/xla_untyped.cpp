@@ -5,18 +5,15 @@
 #include <cstdint>
 #include <cstring>
 #include <exception>
-#include <optional>
 #include <string>
 
 #include "operands.hpp"
 #include "shoal/shoal.hpp"
 #include "xla.hpp"
+#include "xla_status.hpp"
 
 namespace shoal::bindings {
 namespace {
-
-/// What XLA's XlaCustomCallStatus holds. jaxlib does not export the function that would set it.
-using Failure = std::optional<std::string>;
 
 constexpr int words = 4;
 constexpr std::int64_t counted_by_operand = -1;
@@ -24,7 +21,7 @@ constexpr std::int64_t counted_by_operand = -1;
 /// `results(operands)` gives the two results' addresses, given the number of operands.
 template <class Results>
 void hash(const void* const* operands, const Results& results, std::string_view descriptor,
-          Stream stream, Failure* failure) {
+          Stream stream, const UntypedStatus& status) {
   try {
     std::int64_t count = 0;
     if (descriptor.size() != sizeof(count)) {
@@ -48,20 +45,20 @@ void hash(const void* const* operands, const Results& results, std::string_view 
     const Problem problem{Operation::threefry2x32, Dtype::uint32, count};
     run(plan(problem, device), {inputs, outputs}, {}, stream);
   } catch (const std::exception& error) {
-    if (failure != nullptr) *failure = error.what();
+    status.fail(error.what());
   }
 }
 
 void on_gpu(Stream stream, void** buffers, const char* descriptor, std::size_t bytes,
-            Failure* failure) {
-  hash(
-      buffers, [&](int operands) { return buffers + operands; }, {descriptor, bytes}, stream,
-      failure);
+            void* status) {
+  hash(buffers, [&](int operands) { return buffers + operands; }, {descriptor, bytes}, stream,
+       {status, __builtin_return_address(0)});
 }
 
 void on_cpu(void** results, const void** operands, const char* descriptor, std::size_t bytes,
-            Failure* failure) {
-  hash(operands, [&](int) { return results; }, {descriptor, bytes}, nullptr, failure);
+            void* status) {
+  hash(operands, [&](int) { return results; }, {descriptor, bytes}, nullptr,
+       {status, __builtin_return_address(0)});
 }
 
 }  // namespace

@@ -97,7 +97,8 @@ def set_composite(name: str, function: Rule) -> None:
 def replace_eigh_without_vectors(replacement: Rule | None) -> None:
     """`replacement(type, params)` gives a primitive for the values and its parameters, or None."""
 
-    def prune(used: Sequence[bool], call: Any) -> tuple[list[bool], Any]:
+    def prune(used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
+        call = rest[-1]  # jax 0.12 passes which operands are live before it
         if not any(used):
             return [False], None
         if not used[0] and replacement and (found := replacement(call.invars[0].aval, call.params)):
