@@ -1,4 +1,4 @@
-"""Runs clang-tidy on each host source once, and on each kernel source once for each target."""
+"""Runs clang-tidy on each host source once, and on each kernel source as its targets see it."""
 
 import argparse
 import json
@@ -15,6 +15,14 @@ COMMON = ["-std=c++20", "-Wall", "-Wextra", f"-I{ROOT}/include", f"-I{ROOT}/src"
 
 # Between them the targets reach the real and the complex branches in both precisions.
 SCALARS = {"CPU": "float64", "EMULATED": "complex64", "CUDA": "complex128", "HIP": "float32"}
+
+# Only src/platform has code of its own for a GPU, and between them these include all of it.
+GPU_SAMPLE = {
+    "eig_multishift_light_kernels.cpp",
+    "lu_kernels.cpp",
+    "scatter_product_light_kernels.cpp",
+    "substitution_light_kernels.cpp",
+}
 
 # The analyzer follows a numerical loop until it meets its limit, which is 225,000 by default.
 ANALYZER_LIMIT = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
@@ -63,6 +71,7 @@ def target_jobs() -> Iterator[Job]:
         flags.append(f"-DSHOAL_SCALAR={SCALARS[target]}")
         sources = sorted(ROOT.glob("src/**/*_kernels.cpp"))
         if target in gpus:
+            sources = [source for source in sources if source.name in GPU_SAMPLE]
             sources += sorted(ROOT.glob("src/platform/gpu/*.cpp"))
         yield from ((target, source, flags) for source in sources)
 

@@ -20,7 +20,7 @@ SHOAL_DEVICE std::uint64_t integer_of(const Integers& integers, std::int64_t ite
 }
 
 struct Hash {
-  static constexpr int max_registers = 32;
+  [[maybe_unused]] static constexpr int max_registers = 32;
 
   HashJob job;
 
@@ -34,7 +34,7 @@ struct Hash {
 };
 
 struct MakeKey {
-  static constexpr int max_registers = 32;
+  [[maybe_unused]] static constexpr int max_registers = 32;
 
   KeyJob job;
 
@@ -79,7 +79,7 @@ struct Draw {
     } else {
       const StridedView<Value> values =
           matrix_of<Value>(advanced(job.values, sizeof(Value), 0, first), item);
-      int done = 0;
+      int done = 0;  // NOLINT(misc-const-correctness): for some types
       // A longer value is work enough for a lane.
       if constexpr (std::is_same_v<Layout, Partitionable> && sizeof(Value) <= 4) {
         done = store_bundles(team, value_at, counter, values, count);

@@ -17,7 +17,7 @@ Across lay_across(int sides, int width, int warp_width) {
 
 Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
                  const Tuning& tuning)
-    : method_(Method::by_rows), narrow_(is_narrow(a.dtype)) {
+    : narrow_(is_narrow(a.dtype)) {
   if (is_small(a, tuning)) {
     if (a.form != Form::by_rows) method_ = Method::on_chip;
     // Whole rows, as many as make a tile on average.
@@ -55,7 +55,7 @@ Product::Method Product::method_on(Platform platform) const {
 }
 
 std::string Product::describe(Platform platform) const {
-  const std::string by_rows = first_rows_.bytes() > 0 ? "merge path" : "whole rows";
+  std::string by_rows = first_rows_.bytes() > 0 ? "merge path" : "whole rows";
   switch (method_on(platform)) {
     case Method::by_rows:
       return by_rows;

@@ -26,7 +26,7 @@ class Product {
   void scatter(const Context& context, const Matrices& a, const Operands& dense,
                const Condition& when = {}) const;
 
-  Method method_;  ///< on a GPU
+  Method method_ = Method::by_rows;  ///< on a GPU
   bool narrow_;
   std::int64_t span_ = 0;
   std::int64_t tiles_ = 0;

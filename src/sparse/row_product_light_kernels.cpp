@@ -9,7 +9,7 @@ namespace {
 /// A few lanes probe at once, since each round waits for memory. Even among starts that are out of
 /// order, a later tile never gets an earlier row.
 struct FindTiles {
-  static constexpr int max_registers = 40;
+  [[maybe_unused]] static constexpr int max_registers = 40;
   static constexpr int lanes = 4;
 
   RowProduct job;
@@ -57,8 +57,8 @@ struct Compressed {
 template <class T, class Index, int Width>
 struct Multiply {
   static constexpr int bytes = sizeof(Sum<T>) * Width;
-  static constexpr int max_registers =
-      bytes == 4 ? 80 : (bytes == 16 && sizeof(Index) == 8 ? 128 : 96);
+  static constexpr int wide_registers = bytes == 16 && sizeof(Index) == 8 ? 128 : 96;
+  static constexpr int max_registers = bytes == 4 ? 80 : wide_registers;
 
   RowProduct job;
 

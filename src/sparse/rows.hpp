@@ -114,8 +114,8 @@ template <class Team, class Source, class T, int Width, class Index, class Emit>
 SHOAL_DEVICE void multiply_rows(const Team& warp, int across, const Source& source,
                                 const Columns<T, Width>& x, Range<Index> rows, Range<Index> entries,
                                 const Emit& emit) {
-  constexpr bool slim = sizeof(Sum<T>) * Width <= 8 && sizeof(Index) == 4;
-  constexpr int depth = Team::kind == TeamKind::lane ? 1 : (slim ? 8 : 4);
+  constexpr int gpu_depth = sizeof(Sum<T>) * Width <= 8 && sizeof(Index) == 4 ? 8 : 4;
+  constexpr int depth = Team::kind == TeamKind::lane ? 1 : gpu_depth;
   const int across_bits = highest_bit(across);
   const int along = warp.size() >> across_bits;
   const int place = warp.rank() >> across_bits;

@@ -102,7 +102,7 @@ struct Multiply {
 };
 
 struct StoreByRows {
-  static constexpr int max_registers = 64;
+  [[maybe_unused]] static constexpr int max_registers = 64;
 
   SmallSort job;
 

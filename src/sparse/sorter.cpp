@@ -47,7 +47,10 @@ void Sorter::sort_into(const Context& context, const Matrices& a, const Arrays& 
   const auto launch = [&](const auto& job) {
     launch_on<SortKernels>(context.device, job, context.stream);
   };
-  if (context.on_cpu()) return launch(CountingSort{a, sorted});
+  if (context.on_cpu()) {
+    launch(CountingSort{a, sorted});
+    return;
+  }
   const auto after = [&](int passes) {
     return Sorting{keys_[passes % 2].in(context), places_[passes % 2].in(context)};
   };

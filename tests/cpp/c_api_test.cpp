@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "c_api/vocabulary.hpp"
@@ -55,7 +56,7 @@ TEST(CApi, NumbersEachOperationAndDtypeAsItsHeaderSays) {
 }
 
 TEST(CApi, RunsEveryOperation) {
-  for (std::int32_t number = 0; number < static_cast<std::int32_t>(operation_count); ++number) {
+  for (std::int32_t number = 0; std::cmp_less(number, operation_count); ++number) {
     const Operation operation = c_api::operations.at(number);
     SCOPED_TRACE(name(operation));
     const std::int64_t side = is_random(operation) ? 0 : 3;

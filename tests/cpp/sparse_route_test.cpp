@@ -1,5 +1,6 @@
 // The sparse products and conversions, by each of their kernels. Values are small integers, so that
 // every sum is exact in any order, unless the order is what is tested.
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -64,6 +65,16 @@ struct Sparse {
             })};
   }
 
+  /// Padding comes last.
+  [[nodiscard]] std::int64_t key(const Triple& t) const { return t.row < 0 ? rows : t.row; }
+
+  /// Stably.
+  void sort_by_rows() {
+    std::multimap<std::int64_t, Triple> sorted;
+    for (const Triple& t : entries) sorted.emplace(key(t), t);
+    std::ranges::transform(sorted, entries.begin(), [](const auto& pair) { return pair.second; });
+  }
+
   [[nodiscard]] Sparse shuffled() const {
     Sparse copy = *this;
     std::ranges::shuffle(copy.entries, std::mt19937(entries.size()));
@@ -99,10 +110,7 @@ std::vector<Sparse> patterns(int rows, int cols, int count, Dtype dtype) {
       all[k].entries.push_back(entry);
     }
   }
-  for (Sparse& a : all) {
-    std::ranges::stable_sort(a.entries, {},
-                             [&](const Triple& t) { return t.row < 0 ? rows : t.row; });
-  }
+  for (Sparse& a : all) a.sort_by_rows();
   return all;
 }
 
@@ -255,7 +263,7 @@ TEST_P(SparseRoute, QuickStaysInBoundsWhateverTheIndices) {
     const Types each{Dtype::float32, indices};
     const double far = indices == Dtype::int32 ? 0x1p31 : 0x1p63;
     const double wild[] = {-far, far - far / 0x1p31, -1, 121};
-    std::mt19937 random(1);
+    std::mt19937 random(size_of(indices));
     for (const Tuning& tuning : {Tuning{}, finely}) {
       const auto check = [&](Operation operation, int sides, const Options& options) {
         const Plan plan = plan_of(operation, a, 2, each, tuning, sides, options);
@@ -292,8 +300,7 @@ TEST_P(SparseRoute, QuickConvertsBetweenFormsAndToDense) {
     const Sparse a = patterns(9, 37, 150, each.values)[2];
     const Sparse mixed = a.shuffled();
     Sparse ordered = mixed;
-    const auto key = [&](const Triple& t) { return t.row < 0 ? a.rows : t.row; };
-    std::ranges::stable_sort(ordered.entries, {}, key);
+    ordered.sort_by_rows();
     for (const Tuning& tuning : {Tuning{}, finely}) {
       const auto convert = [&](Operation operation, const std::vector<Case>& cases) {
         return run_cases(plan_of(operation, a, cases.size(), each, tuning), cases, {.padding = 1});
@@ -307,7 +314,7 @@ TEST_P(SparseRoute, QuickConvertsBetweenFormsAndToDense) {
         expect_equal(result.outputs[0], dense);
       expect_equal(convert(csr_todense, {{"", a.csr()}})[0].outputs[0], dense);
       expect_equal(convert(csr_tocoo, {{"", {a.csr()[2]}}})[0].outputs[0],
-                   tabulate(150, 1, [&](int p, int) { return key(a.entries[p]); }));
+                   tabulate(150, 1, [&](int p, int) { return a.key(a.entries[p]); }));
     }
   }
 }

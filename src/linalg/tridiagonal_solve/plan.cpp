@@ -59,7 +59,8 @@ void choose_lanes(Job& job, const Problem& problem, const DeviceProperties& devi
     const std::size_t entry = size_of(job.dtype);
     if (const auto shape = choose_crew(device, lanes, staggered(entries * entry, lanes, entry))) {
       job.shape = *shape;
-      job.pass = whole ? Pass::whole : (serial ? Pass::serial : Pass::reduce);
+      job.pass = serial ? Pass::serial : Pass::reduce;
+      if (whole) job.pass = Pass::whole;
       return;
     }
   }

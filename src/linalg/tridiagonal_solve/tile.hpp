@@ -62,7 +62,8 @@ SHOAL_DEVICE Real<T> load(const Team& team, const Job& job, const Assignment& ow
     T lower, diagonal, upper, side;
   };
   // Two rounds take a part of the usual length.
-  constexpr int depth = Team::kind == TeamKind::lane ? 1 : (sizeof(T) == 16 ? 5 : 9);
+  constexpr int gpu_depth = sizeof(T) == 16 ? 5 : 9;
+  constexpr int depth = Team::kind == TeamKind::lane ? 1 : gpu_depth;
   Real<T> peak = 0;
   in_flight<depth>(
       team.rank(), tile.rows, team.size(),
