@@ -74,8 +74,10 @@ def test_the_private_queries_see_what_watches_a_call():
     look(x), torch.vmap(look)(x)
     with pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False):
         look(x)
-    torch.jit.trace(look, x, check_trace=False)
-    assert seen == [[False] * 3, *np.eye(3, dtype=bool).tolist()]
+    assert seen == [[False, False, False], [True, False, False], [False, True, False]]
+    if hasattr(torch.jit, "trace"):  # gone by 2.16
+        torch.jit.trace(look, x, check_trace=False)
+        assert seen[3:] == [[False, False, True]]
 
 
 def test_the_private_mark_is_what_the_public_decorator_leaves():
