@@ -66,11 +66,11 @@ struct Sparse {
   }
 
   /// Padding comes last.
-  [[nodiscard]] std::int64_t key(const Triple& t) const { return t.row < 0 ? rows : t.row; }
+  [[nodiscard]] double key(const Triple& t) const { return t.row < 0 ? rows : t.row; }
 
   /// Stably.
   void sort_by_rows() {
-    std::multimap<std::int64_t, Triple> sorted;
+    std::multimap<double, Triple> sorted;
     for (const Triple& t : entries) sorted.emplace(key(t), t);
     std::ranges::transform(sorted, entries.begin(), [](const auto& pair) { return pair.second; });
   }

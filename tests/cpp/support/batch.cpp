@@ -47,10 +47,15 @@ void encode(Dtype dtype, Number value, unsigned char* place) {
   const auto put = [&](auto entry) {
     std::memcpy(place, &entry, std::min(sizeof(entry), size_of(dtype)));
   };
-  if (is_integer(dtype)) return put(static_cast<std::int64_t>(value.real()));
-  if (is_narrow(dtype)) return put(NarrowFormat(dtype).encode(static_cast<float>(value.real())));
-  if (is_single_precision(dtype)) return put(std::complex<float>(value));
-  put(value);
+  if (is_integer(dtype)) {
+    put(static_cast<std::int64_t>(value.real()));
+  } else if (is_narrow(dtype)) {
+    put(NarrowFormat(dtype).encode(static_cast<float>(value.real())));
+  } else if (is_single_precision(dtype)) {
+    put(std::complex<float>(value));
+  } else {
+    put(value);
+  }
 }
 
 bool broadcasts(const Placement& placement, std::size_t input) {
