@@ -1,34 +1,13 @@
 // The upper Cholesky factor of R^H R + w w^H: plane rotations take the row w^H into the rows of R,
 // one entry at a time.
 #include "core/dispatch.hpp"
+#include "linalg/blocks/scaled_rotation.hpp"
 #include "linalg/blocks/spread.hpp"
 #include "linalg/blocks/staging.hpp"
 #include "linalg/cholesky_update/job.hpp"
-#include "platform/roots.hpp"
 
 namespace shoal::cholesky_update {
 namespace {
-
-/// Takes (x, y) to (conj(c) x + conj(s) y, c y - s x), and the pair that it was made from to
-/// (length, 0).
-template <class T>
-struct Rotation {
-  T c;
-  T s;
-  Real<T> length;
-};
-
-/// For entries of any size, not both zero.
-template <class T>
-SHOAL_DEVICE Rotation<T> rotation_of(T x, T y) {
-  using R = Real<T>;
-  const int exponent = exponent_of(larger(abs_max(x), abs_max(y)));
-  x = x * power_of_two<R>(-exponent);
-  y = y * power_of_two<R>(-exponent);
-  const R length = sqrt_of_normal(abs_squared(x) + abs_squared(y));
-  const R over_length = reciprocal_of_normal(length);
-  return {x * over_length, y * over_length, length * power_of_two<R>(exponent)};
-}
 
 template <class T>
 struct Update {
@@ -51,15 +30,11 @@ struct Update {
       if (k + team.rank() < n) {
         const T lead = rest(k);
         const bool kept = lead == T{0};
-        const Rotation<T> turn = rotation_of(r(k, k), kept ? T{1} : lead);
+        const ScaledRotation<T> turn(r(k, k), lead);
         for_lanes(team, k, n, [&](int j) {
           T entry = r(k, j);
-          if (!kept && j == k) entry = T{turn.length};
-          if (!kept && j > k) {
-            const T under = rest(j);
-            rest(j) = turn.c * under - turn.s * entry;
-            entry = conj(turn.c) * entry + conj(turn.s) * under;
-          }
+          if (!kept && j == k) entry = T{turn.length()};
+          if (!kept && j > k) turn.apply(entry, rest(j));
           factor(k, j) = entry;
         });
       }

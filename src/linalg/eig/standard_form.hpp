@@ -34,7 +34,7 @@ SHOAL_DEVICE void standardize_blocks(const Team& team, const HView& h, const ZVi
   const auto rotate = [&](int begin, int end, const auto& line) {
     for_steps(team, begin, end, [&](int k) {
       const PlaneRotation<R> rotation = rotations[k];
-      if (rotation.sine == 0) return;
+      if (rotation.s == 0) return;
       R x = line(k);
       R y = line(k + 1);
       rotation.apply(x, y);

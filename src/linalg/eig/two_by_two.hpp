@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/blocks/norms.hpp"
+#include "linalg/blocks/rotation.hpp"
 
 namespace shoal::eig {
 
@@ -27,18 +28,6 @@ struct Discriminant {
   }
 
   [[nodiscard]] SHOAL_DEVICE R unit() const { return power_of_two<R>(size); }
-};
-
-template <class R>
-struct PlaneRotation {
-  R cosine;
-  R sine;
-
-  SHOAL_DEVICE void apply(R& x, R& y) const {
-    const R rotated = cosine * x + sine * y;
-    y = cosine * y - sine * x;
-    x = rotated;
-  }
 };
 
 /// Rotates a real block with c != 0 to triangular form if its eigenvalues are real, and else so

@@ -15,6 +15,17 @@ enum class Keep : std::uint8_t {
   nothing,     ///< the same
 };
 
+/// An entry of the copy of `source`.
+template <class T, class Reader>
+SHOAL_DEVICE T kept_entry(const Reader& source, Keep keep, int i, int j) {
+  const bool reads_lower = keep != Keep::upper && keep != Keep::nothing;
+  const bool reads_upper = keep == Keep::all || keep == Keep::upper;
+  const bool reads_diagonal = keep < Keep::unit_lower;
+  const bool reads = i == j ? reads_diagonal : (i > j && reads_lower) || (i < j && reads_upper);
+  const T entry = reads ? source(i, j) : T{static_cast<Real<T>>(i == j)};
+  return i == j && keep == Keep::hermitian ? T{real(entry)} : entry;
+}
+
 /// A block for each square.
 struct Copy {
   static constexpr int max_registers = 64;

@@ -10,14 +10,7 @@ SHOAL_DEVICE void Copy::run(const Team& team, std::int64_t item, int part,
                             std::byte* on_chip) const {
   const Square<T, Team> square(team, part, on_chip, to.rows, to.cols);
   const auto source = from.reader<T>(item);
-  const bool reads_lower = keep != Keep::upper && keep != Keep::nothing;
-  const bool reads_upper = keep == Keep::all || keep == Keep::upper;
-  const bool reads_diagonal = keep < Keep::unit_lower;
-  square.load(from.by_rows(), [&](int i, int j) {
-    const bool reads = i == j ? reads_diagonal : (i > j && reads_lower) || (i < j && reads_upper);
-    const T entry = reads ? source(i, j) : T{static_cast<Real<T>>(i == j)};
-    return i == j && keep == Keep::hermitian ? T{real(entry)} : entry;
-  });
+  square.load(from.by_rows(), [&](int i, int j) { return kept_entry<T>(source, keep, i, j); });
   square.store(to.by_rows(), [&](int i, int j, T value) {
     to.view<T>(item)(i, j) = value;
     if (weights.rows > 0) weighted.view<T>(item)(i, j) = value * weights.reader<T>(item)(j, 0);

@@ -1,6 +1,7 @@
 // One step of Householder QR (geqr2). The lines are columns, and they are packed as LAPACK does.
 #pragma once
 
+#include "linalg/blocks/lift.hpp"
 #include "linalg/blocks/reflector.hpp"
 #include "linalg/direct/products.hpp"
 
@@ -54,33 +55,29 @@ SHOAL_DEVICE void reduce_column(const Team& team, const View& a, int rows, int c
   bool safe = is_moderate(real(sums[0]) + abs_squared(top[0])) &&
               (real(sums[0]) >= Limits<R>::underflow_floor || j + 1 == rows);
   unrolled<Others>([&](int v) { safe = safe && is_finite(sums[v + 1]); });
-  // A subnormal column needs a larger factor than any one number.
-  R scale = 1;
-  R lift = 1;
+  Lift<R> lift(1);
   if (any_team(team, !safe)) {
     peak = peak_of(team, j + 1, rows, [&](int i) { return a(j, i); });
-    const R size = safe ? 1 : larger(peak, abs_max(top[0]));
-    scale = unit_scale(size);
-    lift = unit_scale(size * scale);
-    take_products([&](R part) { return part * scale * lift; });
+    lift = Lift<R>(safe ? 1 : larger(peak, abs_max(top[0])));
+    take_products(lift);
   }
 
-  const T alpha = top[0] * scale * lift;
+  const T alpha = lift(top[0]);
   const bool needed = peak != 0 || real(sums[0]) != 0 || imag(top[0]) != 0;
   const R length = -std::copysign(sqrt_of_normal(real(sums[0]) + abs_squared(alpha)), real(alpha));
   const ReflectorScalars<T> found =
       needed ? reflector_scalars(alpha, length) : ReflectorScalars<T>{0, 0};
-  const T beta = needed ? T{length * unit_scale(lift) * unit_scale(scale)} : top[0];
+  const T beta = needed ? T{length * unit_scale(lift.second) * unit_scale(lift.first)} : top[0];
   const Sums weights = Sums::of([&](int v) {
     return -(conj(found.tau) * multiply_add(conj(found.over_pivot), sums[v], top[v]));
   });
-  const T over_pivot = found.over_pivot * lift;
+  const T over_pivot = found.over_pivot * lift.second;
   team.sync();
   for_lanes(team, head, tiles, [&](int t) {
     const int diagonal = j - t * width;
     const Tile x = band[0][t];
     const Tile v =
-        Tile::of([&](int w) { return w > diagonal ? (x[w] * scale) * over_pivot : T{1}; });
+        Tile::of([&](int w) { return w > diagonal ? (x[w] * lift.first) * over_pivot : T{1}; });
     unrolled<Others>([&](int k) {
       const Tile old = band[k + 1][t];
       const Tile updated = old.plus(weights[k + 1], v);

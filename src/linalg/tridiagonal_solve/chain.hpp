@@ -5,8 +5,9 @@
 #pragma once
 
 #include "linalg/blocks/loops.hpp"
+#include "linalg/blocks/scaled_rotation.hpp"
 #include "linalg/tridiagonal_solve/job.hpp"
-#include "linalg/tridiagonal_solve/rotation.hpp"
+#include "linalg/tridiagonal_solve/pivots.hpp"
 
 namespace shoal::tridiagonal_solve {
 
@@ -55,18 +56,18 @@ SHOAL_DEVICE void merge(const Link<T>& left, const Link<T>& right, int sides, in
     });
   });
   const auto clear = [&](int column, int top, int bottom) {
-    const Rotation<T> turn(a[top][column], a[bottom][column]);
+    const ScaledRotation<T> turn(a[top][column], a[bottom][column]);
     a[top][column] = T{turn.length()};
     unrolled<6>([&](int j) {
       if (j > column) turn.apply(a[top][j], a[bottom][j]);
     });
     return turn;
   };
-  const Rotation<T> in_left = clear(0, 0, 1);
-  const Rotation<T> in_right = clear(0, 2, 3);
-  const Rotation<T> first = clear(0, 0, 2);
-  const Rotation<T> across = clear(1, 1, 3);
-  const Rotation<T> second = clear(1, 1, 2);
+  const ScaledRotation<T> in_left = clear(0, 0, 1);
+  const ScaledRotation<T> in_right = clear(0, 2, 3);
+  const ScaledRotation<T> first = clear(0, 0, 2);
+  const ScaledRotation<T> across = clear(1, 1, 3);
+  const ScaledRotation<T> second = clear(1, 1, 2);
   pivots.note(first.length(), boundary - 1);
   pivots.note(second.length(), boundary);
 
@@ -109,11 +110,11 @@ template <class T>
 SHOAL_DEVICE void solve_ends(const Chain<T>& chain, int n, Pivots<Real<T>>& pivots) {
   const Link<T> link = chain[0];
   const Link<T> end = chain[chain.count];
-  const Rotation<T> first(link(0, 1), link(1, 1));
+  const ScaledRotation<T> first(link(0, 1), link(1, 1));
   T coupling = link(0, 2);
   T corner = link(1, 2);
   first.apply(coupling, corner);
-  const Rotation<T> second(corner, T{0});
+  const ScaledRotation<T> second(corner, T{0});
   pivots.note(first.length(), 0);
   pivots.note(second.length(), n - 1);
   const bool singular = pivots.first_zero != Pivots<Real<T>>::no_zero;

@@ -36,8 +36,8 @@ SHOAL_DEVICE void reduce_part(const Tile<T>& tile, const Chain<T>& chain, int pa
   for (int i = begin + 1; i + 1 < end; ++i) {
     const T lower = tile.lower(i + 1);
     T bottom[] = {T{0}, T{0}, tile.diagonal(i + 1), tile.upper(i + 1)};
-    const Rotation<T> near(top[2], middle[2]);
-    const Rotation<T> far(T{near.length()}, lower);
+    const ScaledRotation<T> near(top[2], middle[2]);
+    const ScaledRotation<T> far(T{near.length()}, lower);
     pivots.note(far.length(), tile.first + i);
     near.apply(top[0], middle[0]);
     near.apply(top[1], middle[1]);

@@ -1,20 +1,18 @@
-// The step of the partitioned solver, and the record of its pivots.
+// Plane rotations of real or complex entries, which are scaled first so that any size will do.
 #pragma once
-
-#include <climits>
 
 #include "core/exponent.hpp"
 #include "platform/roots.hpp"
 
-namespace shoal::tridiagonal_solve {
+namespace shoal {
 
 /// The rotation that takes a pair of any size to (length, 0), and division by that length.
 template <class T>
-class Rotation {
+class ScaledRotation {
  public:
   using R = Real<T>;
 
-  SHOAL_DEVICE Rotation(T top, T bottom)
+  SHOAL_DEVICE ScaledRotation(T top, T bottom)
       : size_(larger(abs_max(top), abs_max(bottom))), scale_(unit_scale(size_)) {
     top = top * scale_;
     bottom = bottom * scale_;
@@ -46,18 +44,4 @@ class Rotation {
   T s_;
 };
 
-/// What one lane has seen.
-template <class R>
-struct Pivots {
-  static constexpr int no_zero = INT_MAX;
-
-  R least = Limits<R>::largest;
-  int first_zero = no_zero;  ///< the unknown
-
-  SHOAL_DEVICE void note(R pivot, int unknown) {
-    least = pivot >= least ? least : pivot;
-    if (pivot == 0) first_zero = smaller(first_zero, unknown);
-  }
-};
-
-}  // namespace shoal::tridiagonal_solve
+}  // namespace shoal
