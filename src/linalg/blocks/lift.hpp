@@ -21,6 +21,10 @@ struct Lift {
   SHOAL_DEVICE T operator()(T x) const {
     return x * first * second;
   }
+
+  [[nodiscard]] SHOAL_DEVICE R undo(R lifted) const {
+    return lifted * unit_scale(second) * unit_scale(first);
+  }
 };
 
 }  // namespace shoal

@@ -67,7 +67,7 @@ SHOAL_DEVICE void reduce_column(const Team& team, const View& a, int rows, int c
   const R length = -std::copysign(sqrt_of_normal(real(sums[0]) + abs_squared(alpha)), real(alpha));
   const ReflectorScalars<T> found =
       needed ? reflector_scalars(alpha, length) : ReflectorScalars<T>{0, 0};
-  const T beta = needed ? T{length * unit_scale(lift.second) * unit_scale(lift.first)} : top[0];
+  const T beta = needed ? T{lift.undo(length)} : top[0];
   const Sums weights = Sums::of([&](int v) {
     return -(conj(found.tau) * multiply_add(conj(found.over_pivot), sums[v], top[v]));
   });

@@ -45,8 +45,7 @@ SHOAL_DEVICE FoundReflector<T> gather_reflector(const Team& team, const StridedV
   if (peak != 0 || tail != 0 || imag(head) != 0) {
     const R length = -std::copysign(sqrt_of_normal(tail + abs_squared(alpha)), real(alpha));
     const ReflectorScalars<T> scalars = reflector_scalars(alpha, length);
-    found = {scalars.tau, scalars.over_pivot, lift.first,
-             length * unit_scale(lift.second) * unit_scale(lift.first)};
+    found = {scalars.tau, scalars.over_pivot, lift.first, lift.undo(length)};
   }
   for_lanes(team, j + 1, cols, [&](int c) {
     weights[c] =
