@@ -33,10 +33,11 @@ def _common_framework(function: Function, operands: Sequence[Any]) -> Framework:
     return framework
 
 
-def answer(function: Function, backend: str | None, operands: Sequence[Any]) -> Explanation:
+def answer(
+    framework: Framework, function: Function, backend: str | None, operands: Sequence[Any]
+) -> Explanation:
+    """For operands that the framework has accepted."""
     route = _planning.choose_route(function, backend)
-    framework = _common_framework(function, operands)
-    operands = framework.accept(function, operands)
     function, (dtype, *_), device = framework.describe(function, operands)
     arrangement = _operands.arrange(function, dtype, [a.shape for a in operands])
     route = framework.route_now(function, route, device)
@@ -52,10 +53,12 @@ def apply(
     return_info: bool,
 ) -> Any:
     """Calls `function`. Several outputs come back as a `result_type`, and one as it is."""
-    if type(operands[0]) is Question:
-        return answer(function, backend, (operands[0].array, *operands[1:]))
+    if asked := type(operands[0]) is Question:
+        operands = operands[0].array, *operands[1:]
     framework = _common_framework(function, operands)
     operands = framework.accept(function, operands)
+    if asked:
+        return answer(framework, function, backend, operands)
     results = framework.call(function, backend, operands, bool(return_info))
     if return_info:
         return results[0] if result_type is None else result_type(*results[:-1]), results[-1]

@@ -106,6 +106,23 @@ def test_values_strides_and_gradients_are_pytorchs(space, name, dtype):
     torch.testing.assert_close(our_values, values, rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.parametrize("name", [name for name in CALLS if name not in ("geqrf", "qr-r")])
+def test_tangents_are_pytorchs(space, name):
+    forward = torch.autograd.forward_ad
+
+    def tangents():
+        with forward.dual_level():
+            duals = [forward.make_dual(a, a * a) for a in operands(space, name, "float64")]
+            values = invariant(name, as_list(CALLS[name][0](*duals)))
+            return [forward.unpack_dual(x).tangent for x in values]
+
+    expected = tangents()
+    with installed() as calls:
+        torch.testing.assert_close(tangents(), expected, rtol=1e-9, atol=1e-9)
+    assert any(tangent is not None for tangent in expected)
+    assert {call.taken for call in calls} == {True}
+
+
 @each_call
 def test_out(space, name):
     function, tensors = CALLS[name][0], operands(space, name, "float32")

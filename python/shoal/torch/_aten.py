@@ -43,7 +43,7 @@ def _run(function: Function, *operands: Any, info: bool = False, check: bool = F
     if check and results[-1].any():
         raise Left("a matrix failed")
     if _ledger.entries is not None:
-        route = _dispatch.answer(function, None, operands).route
+        route = _dispatch.answer(PLAIN, function, None, operands).route
         _ledger.record("torch", function.name, operands, taken=True, how=route)
     return results[:-1] if check and not info else results
 
