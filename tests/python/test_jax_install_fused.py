@@ -1,6 +1,7 @@
 """The kernels that stand for several of JAX's primitives, and JAX's other versions."""
 
 import functools
+import importlib
 
 import numpy as np
 import pytest
@@ -62,6 +63,21 @@ def test_transformations_give_what_jaxs_own_do(jax, name):
     ours = jax.jit(outcome)(a)
     shoal_jax.uninstall()
     np.testing.assert_allclose(ours, jax.jit(outcome)(a), rtol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["solve", "inv", "slogdet"])
+def test_checkify_finds_a_nan(jax, name):
+    checkify = importlib.import_module("jax.experimental.checkify")
+    function = functools.partial(CALLS[name][0], jax.numpy.linalg)
+    checked, a = checkify.checkify(function, checkify.nan_checks), matrices((2, 4, 4))
+    assert checked(a)[0].get() is None
+    a[1, 2, 2] = np.nan
+    assert "nan generated" in checked(a)[0].get()
+
+
+def test_a_solve_of_weak_types_is_weak(jax):
+    a = jax.numpy.where(np.eye(4, dtype=bool), 2.0, 1.0)
+    assert (jax.numpy.linalg.solve(a, a) + np.ones(4, "float32")).dtype == "float32"
 
 
 def test_a_solve_is_transposed_in_its_right_hand_side(jax):

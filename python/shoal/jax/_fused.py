@@ -78,6 +78,7 @@ _fused_p: Any = _internals.new_primitive(
     lambda *call, **params: _primitive.vectorized(_fused_p, *call, **params),
 )
 _internals.set_derivatives(_fused_p, _jvp, _transpose)
+_internals.check_for_nans(_fused_p)
 for _platform in (None, *_targets.PLATFORMS):
     _internals.set_lowering(_fused_p, _platform, functools.partial(_lower, _platform))
 
@@ -95,6 +96,7 @@ def _fusing(operation: str, *operands: Any) -> Any:
     vector = operands[-1].ndim < a.ndim
     given = [x[..., None] if x.ndim < a.ndim else x for x in operands]
     fits = _serves(function, [*map(jax.typeof, given)]) and 0 < a.shape[-1] <= _LARGEST_FUSED
+    fits = fits and not jax.typeof(a).weak_type  # which JAX's own solve passes on to its result
     if not fits or any(x.shape[:-1] != a.shape[:-1] for x in given) or a.shape[-1] != a.shape[-2]:
         return _originals[operation](*operands)
     results = _bind(function, given)

@@ -30,6 +30,7 @@ if jax.__version_info__ < _OLDEST:
     raise ImportError(_unsupported("that is too old"))
 try:
     from jax._src import ad_util
+    from jax._src.checkify import error_checks, nan_error_check
     from jax._src.core import auto_insert_reshard
     from jax._src.interpreters.mlir import _lowerings, _platform_specific_lowerings
     from jax._src.interpreters.partial_eval import dce_rules
@@ -60,6 +61,11 @@ def new_primitive(name: str, abstract_eval: Rule, batch: Rule) -> Any:
 def set_derivatives(primitive: Any, jvp: Rule, transpose: Rule) -> None:
     ad.primitive_jvps[primitive] = jvp
     ad.primitive_transposes[primitive] = transpose
+
+
+def check_for_nans(primitive: Any) -> None:
+    """Has checkify look at the results, as it does at those of JAX's own solves."""
+    error_checks[primitive] = functools.partial(nan_error_check, primitive)
 
 
 def is_zero(tangent: Any) -> bool:
