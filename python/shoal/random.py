@@ -173,9 +173,16 @@ def uniform(
     arguments = "uniform", "random_uniform", words, _shape("uniform", shape), offset, layout
     if isinstance(minval, numbers.Real) and isinstance(maxval, numbers.Real):
         return _draw(*arguments, dtype=name, minval=float(minval), maxval=float(maxval))
-    cast = framework_of(words).cast
-    low, high = (x if isinstance(x, numbers.Real) else cast(x, name) for x in (minval, maxval))
     unit = _draw(*arguments, dtype=name)
+
+    def lined_up(bound: Any) -> Any:
+        """JAX can be told to refuse operands of different ranks."""
+        if isinstance(bound, numbers.Real):
+            return bound
+        shape = (*[1] * (unit.ndim - bound.ndim), *bound.shape)
+        return framework_of(words).cast(bound, name).reshape(shape)
+
+    low, high = lined_up(minval), lined_up(maxval)
     values = (unit * (high - low) + low).clip(min=low)
     if values.shape != unit.shape:
         raise ValueError(

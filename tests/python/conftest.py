@@ -27,9 +27,13 @@ def data_dir():
 
 @pytest.fixture
 def jax():
-    """The jax module, with 64-bit types on."""
+    """The jax module, with 64-bit types on, and as strict about promotion as a user may make it."""
     module = pytest.importorskip("jax")
-    with module.enable_x64(True):
+    with (
+        module.enable_x64(True),
+        module.numpy_rank_promotion("raise"),
+        module.numpy_dtype_promotion("strict"),
+    ):
         yield module
 
 

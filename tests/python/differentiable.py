@@ -162,7 +162,8 @@ def _projector(a):
 
 def _oblique_projector(a):
     w, v = linalg.eig(a)
-    return v * (w.real < 1.5) @ linalg.inv(v), (w**2).sum()
+    chosen = framework_of(v).cast(w.real[:, None] < 1.5, "complex128").mT
+    return v * chosen @ linalg.inv(v), (w**2).sum()
 
 
 def _polar_and_projector(a):

@@ -53,7 +53,7 @@ def test_second_derivatives(jax, space, name):
 def test_the_norm_of_an_svd_with_a_repeated_value(jax):
     def norm(a):
         u, s, vh = linalg.svd(a)
-        return jax.numpy.linalg.norm(u * s @ vh)
+        return jax.numpy.linalg.norm(u * s[None] @ vh)
 
     a = np.diag([1.0, 1, 2, 3])
     np.testing.assert_allclose(jax.jit(jax.grad(norm))(a), a / np.sqrt(15), atol=1e-15)
@@ -84,7 +84,7 @@ def test_broadening_is_a_lorentzian_in_the_gap(jax, function):
 def test_eagerly_mapped_with_info_and_in_single_precision(jax):
     def loss(a):
         w, info = linalg.eigvalsh(a, return_info=True)
-        return (w * (info == 0)).sum()
+        return jax.numpy.where(info == 0, w, 0).sum()
 
     with jax.enable_x64(False):
         gradient = jax.vmap(jax.grad(loss))(matrices((3, 4, 4), "float32"))

@@ -72,9 +72,9 @@ def apply_function(jax, name, a):
     """A function of the matrix that uses every output, and does not depend on their phases."""
     if name == "eigh":
         w, v = jax.numpy.linalg.eigh(a)
-        return v * jax.numpy.sin(w) @ v.conj().T
+        return v * jax.numpy.sin(w[None].astype(a.dtype)) @ v.conj().T
     u, s, vh = jax.numpy.linalg.svd(a, full_matrices=False)
-    return u * jax.numpy.sin(s) @ vh
+    return u * jax.numpy.sin(s[None].astype(a.dtype)) @ vh
 
 
 @jax_spaces

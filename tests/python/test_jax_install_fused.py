@@ -17,8 +17,9 @@ pytestmark = pytest.mark.usefixtures("installed")
 # Each call, given numpy.linalg or jax.numpy.linalg, and the one target that it should come to.
 CALLS = {
     "solve": (lambda linalg, a: linalg.solve(a, a.mT), "solve"),
-    "solve-shared": (lambda linalg, a: linalg.solve(a[0], 1 + a[..., :1]), "solve"),
-    "solve-vector": (lambda linalg, a: linalg.solve(a, a[0, 0]), "solve"),
+    "solve-shared": (lambda linalg, a: linalg.solve(a[:1], 1 + a[..., :1]), "solve"),
+    "solve-vector": (lambda linalg, a: linalg.solve(a[0], a[0, 0]), "solve"),
+    "solve-shared-sides": (lambda linalg, a: linalg.solve(a, 1 + a[:1]), "solve"),
     "inv": (lambda linalg, a: linalg.inv(a), "solve"),
     "det": (lambda linalg, a: linalg.det(a), "slogdet"),
     "slogdet": (lambda linalg, a: linalg.slogdet(a)[1], "slogdet"),
@@ -46,7 +47,7 @@ def test_vectors_are_computed_only_if_they_are_used(jax):
     assert "shoal" not in text(lambda a: jax.lax.linalg.eigh(a, **chosen)[1])
 
 
-@pytest.mark.parametrize("name", ["solve-shared", "slogdet", "eigvalsh"])
+@pytest.mark.parametrize("name", ["solve-shared", "solve-shared-sides", "slogdet", "eigvalsh"])
 def test_transformations_give_what_jaxs_own_do(jax, name):
     def outcome(a):
         def step(total, x):
@@ -77,7 +78,7 @@ def test_checkify_finds_a_nan(jax, name):
 
 def test_a_solve_of_weak_types_is_weak(jax):
     a = jax.numpy.where(np.eye(4, dtype=bool), 2.0, 1.0)
-    assert (jax.numpy.linalg.solve(a, a) + np.ones(4, "float32")).dtype == "float32"
+    assert (jax.numpy.linalg.solve(a, a) + np.ones((4, 4), "float32")).dtype == "float32"
 
 
 def test_a_solve_is_transposed_in_its_right_hand_side(jax):

@@ -33,7 +33,9 @@ def _by_jax(function: Function, *operands: Any) -> Sequence[Any]:
     original = _originals[function.operation]
     if function.operation == "slogdet":
         return tuple(original(*operands))
-    return (jnp.vectorize(original, signature="(m,m),(m,k)->(m,k)")(*operands),)
+    rank = max(a.ndim for a in operands)
+    lined_up = [jax.lax.broadcast_to_rank(a, rank) for a in operands]
+    return (jnp.vectorize(original, signature="(m,m),(m,k)->(m,k)")(*lined_up),)
 
 
 def _bind(function: Function, operands: Sequence[Any]) -> list[Any]:
