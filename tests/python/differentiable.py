@@ -162,7 +162,7 @@ def _projector(a):
 
 def _oblique_projector(a):
     w, v = linalg.eig(a)
-    chosen = framework_of(v).cast(w.real[:, None] < 1.5, "complex128").mT
+    chosen = framework_of(v).cast(w.real[None] < 1.5, "complex128")
     return v * chosen @ linalg.inv(v), (w**2).sum()
 
 

@@ -14,11 +14,18 @@ internals = shoal_jax._internals
 
 pytestmark = pytest.mark.usefixtures("installed")
 
+
+def solve_across_ranks(linalg, a, b):
+    """JAX's own solve needs this leave. The rules that run after it must do without."""
+    with importlib.import_module("jax").numpy_rank_promotion("allow"):
+        return linalg.solve(a, b)
+
+
 # Each call, given numpy.linalg or jax.numpy.linalg, and the one target that it should come to.
 CALLS = {
     "solve": (lambda linalg, a: linalg.solve(a, a.mT), "solve"),
-    "solve-shared": (lambda linalg, a: linalg.solve(a[:1], 1 + a[..., :1]), "solve"),
-    "solve-vector": (lambda linalg, a: linalg.solve(a[0], a[0, 0]), "solve"),
+    "solve-shared": (lambda linalg, a: solve_across_ranks(linalg, a[0], 1 + a[..., :1]), "solve"),
+    "solve-vector": (lambda linalg, a: solve_across_ranks(linalg, a, a[0, 0]), "solve"),
     "solve-shared-sides": (lambda linalg, a: linalg.solve(a, 1 + a[:1]), "solve"),
     "inv": (lambda linalg, a: linalg.inv(a), "solve"),
     "det": (lambda linalg, a: linalg.det(a), "slogdet"),

@@ -68,6 +68,7 @@ CALLS = {
     "det": (L.det, SQUARE),
     "slogdet": (L.slogdet, SQUARE),
 }
+DIFFERENTIABLE = [name for name in CALLS if name not in ("geqrf", "qr-r")]
 each_call = pytest.mark.parametrize("name", CALLS)
 
 
@@ -88,7 +89,7 @@ def invariant(name, results):
 @each_call
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_values_strides_and_gradients_are_pytorchs(space, name, dtype):
-    differentiable = name not in ("geqrf", "qr-r")
+    differentiable = name in DIFFERENTIABLE
 
     def outcome():
         tensors = operands(space, name, dtype)
@@ -106,7 +107,7 @@ def test_values_strides_and_gradients_are_pytorchs(space, name, dtype):
     torch.testing.assert_close(our_values, values, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", [name for name in CALLS if name not in ("geqrf", "qr-r")])
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_tangents_are_pytorchs(space, name):
     forward = torch.autograd.forward_ad
 
