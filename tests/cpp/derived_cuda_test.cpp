@@ -14,7 +14,8 @@ Case random_operands(const Problem& problem, unsigned seed) {
     const Matrix g = random_matrix(rows, static_cast<int>(shape.cols), Dtype::float32, ++seed);
     operands.inputs.push_back(tabulate(rows, g.cols, [&](int i, int j) {
       if (shape.name == "indptr") return 300.0 * i;
-      return std::round(4 * g(i, j).real()) + (i == j && rows == g.cols ? 16 * rows : 0);
+      const bool on_diagonal = (i == j && rows == g.cols) || shape.name == "d";
+      return std::round(4 * g(i, j).real()) + (on_diagonal ? 16 * rows : 0);
     }));
   }
   return operands;

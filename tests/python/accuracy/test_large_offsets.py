@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from shoal import linalg
+from shoal import linalg, random
 
 from .criteria import THRESHOLD
 from .routes import on_native_routes
@@ -68,3 +68,22 @@ def test_more_than_two_to_the_31_entries(route, xp):
     assert_multiples(call(route, linalg.qr, a, mode="r"), squares, identity, tolerance)
     assert_multiples(call(route, linalg.cholesky, a), roots, identity, tolerance)
     assert_multiples(call(route, linalg.inv, a), 1 / squares, identity, tolerance)
+
+
+@pytest.mark.parametrize("n", [64, 2**14])
+def test_tridiagonal_systems_with_more_than_two_to_the_31_unknowns(xp, n):
+    count = 3 if xp is np else 2**31 // n + 300
+    factors = (1 + xp.arange(count) % 251).astype("float32").reshape(-1, 1, 1)
+    ones = xp.ones((n, 1), "float32")
+    b, d = factors * ones, 4 * ones[:, 0]
+    d[[0, -1]] = 5
+    x = linalg.tridiagonal_solve(ones[:, 0], d, ones[:, 0], b)
+    assert_multiples(x, factors, ones / 6, THRESHOLD * float(np.finfo("float32").eps))
+
+
+def test_a_stream_of_more_than_two_to_the_32_values(xp):
+    count, key = 1000 if xp is np else 2**32 + 1000, random.key(7)
+    drawn = random.bits(xp.asarray(key), count, "uint8")
+    for start in 0, count // 2, count - 1000:
+        expected = random.bits(key, 500, "uint8", offset=start)
+        assert drawn[start : start + 500].tolist() == expected.tolist()
