@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import shoal
-from shoal.cli.bench import workloads
+from shoal.cli.bench import cases, programs, workloads
 
 
 @pytest.fixture
@@ -42,6 +42,26 @@ def test_a_wrong_answer_fails_the_run(cli, small, monkeypatch, op, module, name)
     assert (done.status, "was inaccurate" in done.err) == (1, True)
 
 
+def test_the_replay_of_a_workload(cli, gpu_name):
+    pytest.importorskip("torch")
+    np.save("a.npy", np.triu(np.ones((4, 6))))
+    done = cli("bench --peers none --budget 0.001 --graph --ops spmv --matrices a.npy")
+    assert (done.status, "graph" in done.out) == (0, True)
+    assert all(r["timings"]["shoal"]["graph"]["error"] < 30 for r in report()["throughput"])
+
+
+def test_a_full_run_has_every_kind_of_case(cli, small, monkeypatch):
+    monkeypatch.setattr(cases, "_ORDERS", (3,))
+    monkeypatch.setattr(cases, "_APPLICATIONS", [])
+    monkeypatch.setattr(cases, "_CPU_SHARE", 2**16)
+    monkeypatch.setattr(programs, "NAMES", ("dispatch",))
+    pytest.importorskip("torch")
+    assert cli("bench --device cpu --full --peers torch --budget 0.001").status == 0
+    assert {result["op"] for result in report()["results"]} == set(cases.FULL_OPS)
+    assert {result["op"] for result in report()["throughput"]} == set(workloads.OPS)
+    assert len(report()["programs"]) == 2
+
+
 def test_a_file_alone_and_in_a_batch_beside_the_peers(cli_process):
     pytest.importorskip("jax")
     np.save("a.npy", np.triu(np.ones((4, 6))))
@@ -70,6 +90,7 @@ def test_programs_with_and_without_shoal(cli_process, framework):
     ("options", "cause"),
     [
         ("--ops bits --shapes 4x4", "go with a dense operation"),
+        ("--full --ops eig", "does not go with --ops"),
         ("--matrices a.mtx", "--matrices goes with"),
         ("--ops spmv --matrices a.mtx --peers none", "a.mtx: No such file"),
         ("--programs eigh --peers none", "needs JAX or PyTorch"),

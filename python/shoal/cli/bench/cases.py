@@ -60,6 +60,22 @@ _APPLICATIONS = [
     for op in ops
 ]
 
+FULL_OPS = ("eig", "eigh", "svd", "qr", "qrp", "lu", "cholesky", "solve")
+_LARGE_SHAPES = Shape(64, 256, 256), Shape(16, 512, 512), Shape(1, 1024, 1024)
+# In some types only, since a peer may take seconds for each.
+_LARGEST = [
+    Case(op, dtype, Shape(*shape))
+    for ops, dtype, shape in (
+        (("eig", "eigh", "svd", "qr", "qrp", "lu", "cholesky"), "float64", (1, 4096, 4096)),
+        (("eigh", "qr", "lu", "cholesky"), "float32", (1, 4096, 4096)),
+        (("eigh",), "float32", (16, 1024, 1024)),
+        (("svd",), "complex128", (1, 400, 400)),
+        (("qr", "cholesky"), "float32", (640, 512, 512)),
+        (("lu",), "float32", (4096, 256, 256)),
+    )
+    for op in ops
+]
+
 
 def parse_rhs(text: str) -> int | str:
     if not re.fullmatch(r"n|[1-9]\d*", text):
@@ -125,3 +141,8 @@ def choose_cases(
             if case.op in chosen and case.dtype in (dtypes or DTYPES)
         ]
     return cases
+
+
+def large_cases(device: Device) -> list[Case]:
+    """What a full run adds to the default shapes."""
+    return [*choose_cases(FULL_OPS, None, _LARGE_SHAPES, device), *_LARGEST] * device.is_gpu

@@ -66,6 +66,11 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     )
     add = parser.add_argument
     add(
+        "--full",
+        action="store_true",
+        help="the factorizations and solve, small and large, the other operations and the programs",
+    )
+    add(
         "--shapes",
         nargs="+",
         type=cases.parse_shape,
@@ -168,6 +173,8 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
     if arguments.matrices and not {"spmv", "spmm32"} & {*arguments.ops}:
         raise CommandError("--matrices goes with --ops spmv or spmm32")
     selected = cases.choose_cases(dense, arguments.dtypes, shapes, device, arguments.rhs)
+    if arguments.full:
+        selected += cases.large_cases(device)
     square = all(OPERATIONS[name].operand.is_square for name in dense)
     for shape in shapes:
         inputs.check_shape(shape, square=square)
@@ -179,6 +186,11 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    if arguments.full:
+        for flag in ("ops", "programs", "dtypes", "shapes", "sweep", "matrices"):
+            if getattr(arguments, flag):
+                raise CommandError(f"--full chooses the cases, so it does not go with --{flag}")
+        arguments.ops, arguments.programs = [*cases.FULL_OPS, *workloads.OPS], [*programs.NAMES]
     arguments.ops = arguments.ops or ([] if arguments.programs else _DEFAULT_OPS)
     if arguments.budget is None:
         arguments.budget = _BUDGET_IN_A_SWEEP if arguments.sweep else _BUDGET
@@ -264,6 +276,7 @@ def _benchmark(
         arguments.graph,
         sweep=bool(arguments.sweep) and not arguments.within,
         vendor="vendor" in (arguments.peers or ()),
+        spares_lapack=arguments.full,
     )
     run = (
         partial(race.run_within, arguments.within / len(arguments.inputs))
@@ -286,7 +299,7 @@ def _benchmark(
         results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
 
     libraries = {name: peer for name, peer in peers.items() if name != "lapack"}
-    throughput = Throughput(stopwatch, frameworks.opened[arrays], libraries)
+    throughput = Throughput(stopwatch, frameworks.opened[arrays], libraries, arguments.graph)
     bound = [
         _told(f"{op} {workload.shape}", throughput.run(workload))
         for op in arguments.ops

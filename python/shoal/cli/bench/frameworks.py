@@ -73,8 +73,8 @@ class Framework:
         """The 32-bit shifts and xors that the device can do, if the library can tell."""
         return None
 
-    def capture(self, function: Callable[..., Any], a: Batch) -> Call:
-        """As `bind`, but the call replays a graph."""
+    def capture(self, call: Call) -> Call:
+        """What replays a graph of the call."""
         raise NotImplementedError
 
     def evict_cache(self) -> None:
@@ -182,9 +182,8 @@ class _WithEvents(Framework):
             return None
         return [self._to_host(output[self.put(indices)]) for output in outputs]
 
-    def capture(self, function: Callable[..., Any], a: Batch) -> Call:
-        call = self.bind(function, a)
-        self.time(call)  # loads the kernels, and leaves `a` ready for another stream
+    def capture(self, call: Call) -> Call:
+        self.time(call)  # loads the kernels, and leaves the input ready for another stream
         return _Replay(call, *self._record(call))
 
     def _record(self, call: Call) -> tuple[Call, Any]:

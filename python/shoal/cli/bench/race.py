@@ -47,6 +47,7 @@ class Race:
     graph: bool
     sweep: bool  # from the largest size down
     vendor: bool  # shoal's own vendor route is a peer
+    spares_lapack: bool = False  # the single matrices, which would take it minutes
     _paces: dict[tuple[object, ...], Pace] = field(default_factory=dict)
 
     def run_within(self, seconds: float, kind: str, cases: Sequence[Case]) -> Iterator[Record]:
@@ -119,6 +120,8 @@ class Race:
             raise NotImplementedError(f"{name} has no {operation.name}") from error
 
     def _time_peer(self, name: str, kind: str, case: Case, a: Batch, ours_ms: float) -> Record:
+        if self.spares_lapack and name == "lapack" and a.size == 1:
+            raise NotImplementedError("a full run gives LAPACK batches only")
         operation, series = OPERATIONS[case.op], _series(name, kind, case)
         who = self._contestant(name, operation)
         who.framework.trim()

@@ -126,10 +126,10 @@ def _show_throughput(results: list[Record]) -> None:
     def row(result: Record) -> list[str]:
         ours, least = result["timings"]["shoal"].get("median_ms"), result["ceiling_ms"]
         share = f"{least / ours:.0%}" if ours and least else ""
-        times = map(format_timing, result["timings"].values())
+        times = map(format_timing, all_timings(result).values())
         return [result["op"], result["dtype"], result["shape"], *times, _gain(result), share]
 
-    headers = ["op", "dtype", "shape", *results[0]["timings"], "speed-up", "of the ceiling"]
+    headers = ["op", "dtype", "shape", *all_timings(results[0]), "speed-up", "of the ceiling"]
     show("", table(headers, map(row, results), numbers_from=3))
 
 

@@ -20,8 +20,9 @@ _COPIED_BYTES = 2**30
 
 class Throughput:
     def __init__(
-        self, stopwatch: Stopwatch, arrays: Framework, peers: dict[str, Framework]
+        self, stopwatch: Stopwatch, arrays: Framework, peers: dict[str, Framework], graph: bool
     ) -> None:
+        self._graph = graph
         self._stopwatch, self._libraries = stopwatch, {"shoal": arrays, **peers}
 
     @cached_property
@@ -33,15 +34,23 @@ class Throughput:
         a = clock.put(np.ones(_COPIED_BYTES // (4 if clock.device.is_gpu else 32), "float32"))
         return float(8 * len(a) / self._stopwatch.measure_call(lambda: -a)[0].median_ms * 1e3)
 
-    def _time(self, library: Framework, entrant: Entrant | None, workload: Workload) -> Record:
+    def _time(
+        self,
+        library: Framework,
+        entrant: Entrant | None,
+        workload: Workload,
+        replayed: bool = False,
+    ) -> Record:
         if entrant is None:
             raise NotImplementedError(f"it has no {workload.op}")
         library.trim()
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of beta features
             arguments = entrant.arrange(*map(library.put, entrant.operands))
-            timing, result = self._stopwatch.measure_call(
-                library.bind_resident(entrant.function, arguments)
-            )
+            call = library.bind_resident(entrant.function, arguments)
+            if replayed:
+                timing, result = self._stopwatch.measure_queued(library.capture(call))
+            else:
+                timing, result = self._stopwatch.measure_call(call)
         record = asdict(timing)
         if self._stopwatch.checks:
             error = workload.error(*library.fetch(result))
@@ -54,6 +63,9 @@ class Throughput:
             name: attempt(self._time, library, workload.entrants.get(name), workload)
             for name, library in self._libraries.items()
         }
+        if self._graph:
+            ours = self._libraries["shoal"], workload.entrants["shoal"], workload
+            timings["shoal"]["graph"] = attempt(self._time, *ours, True)
         rates = self._bytes_a_second, self._stopwatch.clock.logic_a_second()
         amounts = workload.moved_bytes, _LOGIC_IN_A_HASH * workload.hashes
         least = [1e3 * amount / rate for amount, rate in zip(amounts, rates, strict=True) if rate]

@@ -102,12 +102,16 @@ class Stopwatch:
         return self._finish(who, self._start(who, a), a.size)
 
     def measure_replay(self, who: Contestant, a: Batch) -> Timing:
-        replay = who.framework.capture(who.function, a)
+        replay = who.framework.capture(who.framework.bind(who.function, a))
         return self._finish(who, _Runs(replay, a, self.clock, self.clock.time_queued), a.size)
 
     def measure_call(self, call: Call) -> tuple[Timing, Any]:
         """The timing, which is not checked, and the last result."""
         return self._whole(_Runs(call, _ONE, self.clock, self.clock.time))
+
+    def measure_queued(self, call: Call) -> tuple[Timing, Any]:
+        """As `measure_call`, for the device's time alone."""
+        return self._whole(_Runs(call, _ONE, self.clock, self.clock.time_queued))
 
     def measure_dispatch(self, call: Call) -> tuple[Timing, Any]:
         """As `measure_call`, for the time until an eager call returns."""
