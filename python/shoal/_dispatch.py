@@ -55,11 +55,12 @@ def apply(
     """Calls `function`. Several outputs come back as a `result_type`, and one as it is."""
     if asked := type(operands[0]) is Question:
         operands = operands[0].array, *operands[1:]
-    framework = _common_framework(function, operands)
-    operands = framework.accept(function, operands)
-    if asked:
-        return answer(framework, function, backend, operands)
-    results = framework.call(function, backend, operands, bool(return_info))
+    framework, with_info = framework_of(operands[0]), bool(return_info)
+    if asked or (results := framework.repeat(function, backend, operands, with_info)) is None:
+        operands = _common_framework(function, operands).accept(function, operands)
+        if asked:
+            return answer(framework, function, backend, operands)
+        results = framework.call(function, backend, operands, with_info)
     if return_info:
         return results[0] if result_type is None else result_type(*results[:-1]), results[-1]
     return results[0] if result_type is None else result_type(*results)

@@ -11,6 +11,7 @@ from shoal import linalg
 
 torch = pytest.importorskip("torch")
 internals = pytest.importorskip("shoal.torch")._internals
+FRAMEWORK = pytest.importorskip("shoal.torch._tensors").FRAMEWORK
 
 # The larger needs a workspace.
 sizes = pytest.mark.parametrize("n", [8, 130])
@@ -163,3 +164,27 @@ def test_a_graph_of_a_direct_method_is_replayed_on_new_data(space, case):
         x.copy_(space.put(a))
     graph.replay()
     case.check(space, new, result)
+
+
+@only("torch-cpu", "torch-gpu")
+def test_a_repeated_call_sees_every_change_in_its_operand(space, monkeypatch):
+    a = space.put(matrices((3, 4, 4), "complex64"))
+    expected = linalg.inv(a)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(FRAMEWORK), "call", None)  # so only a repeat can answer
+        torch.testing.assert_close(linalg.inv(2 * a), expected / 2)
+    for change in torch.conj, torch._neg_view, lambda a: a.mT, lambda a: a[1:]:
+        torch.testing.assert_close(linalg.inv(change(a)), change(expected))
+        linalg.inv(a)
+    assert linalg.inv(a.to(torch.complex128)).dtype == torch.complex128
+    a.requires_grad_()
+    with torch.no_grad():
+        assert not linalg.inv(a).requires_grad
+    assert linalg.inv(a).requires_grad
+
+
+def test_a_repeated_call_copies_what_is_misaligned():
+    a = torch.eye(2, dtype=torch.float64)
+    shifted = torch.frombuffer(bytearray(b"1234" + a.numpy().tobytes()), dtype=a.dtype, offset=4)
+    for operand in a, shifted.view(2, 2), a:
+        assert linalg.det(operand) == 1

@@ -24,6 +24,12 @@ class Framework(abc.ABC):
     compiles = False
     """Whether each new value of an option costs a compilation."""
 
+    def repeat(
+        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
+    ) -> Sequence[Any] | None:
+        """`call`, if operands just like these were accepted lately and that is quick to tell."""
+        return None
+
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         """The operands as this framework's arrays. Raises if shoal cannot serve their kind."""
         return operands

@@ -73,6 +73,9 @@ class EagerFramework(Framework):
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         """Called once the work is enqueued. A stream-ordered allocator needs nothing more."""
 
+    def remember(self, key: Hashable, operands: Sequence[Any], prepared: "Prepared") -> None:
+        """A framework that has a `repeat` may keep this among the `recent_calls(key)`."""
+
     def describe(self, function: Function, operands: Sequence[Any]) -> Description:
         return _read(self, function, [*map(self.layout, operands)])
 
@@ -85,6 +88,8 @@ class EagerFramework(Framework):
         if isinstance(prepared, Device):
             route = self.route_now(function, route, prepared)
             prepared = _prepare(self, function, route, with_info, *layouts)
+        else:
+            self.remember((function, route, with_info, len(operands)), operands, prepared)
         launch, device, blueprints, detour = prepared
         arrays = [*starmap(self.empty, blueprints)]
         if detour is None:
@@ -211,7 +216,13 @@ def _prepare_unless_it_may_wait(
     return _prepare(framework, function, route, with_info, *layouts)
 
 
+@functools.lru_cache(maxsize=1024)
+def recent_calls(key: Hashable) -> list[Any]:
+    return []
+
+
 def forget_plans() -> None:
+    recent_calls.cache_clear()
     _prepare_unless_it_may_wait.cache_clear()
     _prepare.cache_clear()
 

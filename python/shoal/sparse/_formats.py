@@ -150,7 +150,10 @@ class Sparse(abc.ABC):
         return apply(self.function("todense", "todense"), None, self.arrays, None, False)
 
     def product(self, transpose: bool, deterministic: bool) -> Function:
-        return self.function("matmul", "matmul", transpose=transpose, deterministic=deterministic)
+        # As `function`, which would take a microsecond longer.
+        rows, cols = self.sides
+        flags = ("transpose", transpose), ("deterministic", deterministic)
+        return Function("matmul", self.format + "_matmul", (("rows", rows), ("cols", cols), *flags))
 
     def __matmul__(self, x: Any) -> Any:
         return apply(self.product(False, False), None, (*self.arrays, x), None, False)

@@ -3,6 +3,7 @@
 Most stand in for a public call that would take a good part of a small kernel's time.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -18,8 +19,21 @@ current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
 current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 
 
+def guard_for(tensors: Sequence[Any]) -> Callable[..., bool]:
+    """Tells whether its arguments are like these in all but their values and addresses."""
+    guard = torch._C._dynamo.guards.TensorGuards
+    check: Callable[..., bool] = guard(
+        *tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None
+    ).check
+    return check
+
+
+def may_have_tangents() -> bool:
+    return bool(forward_ad._current_level >= 0)
+
+
 def has_tangent(a: Any) -> bool:
-    return bool(forward_ad._current_level >= 0 and forward_ad.unpack_dual(a).tangent is not None)
+    return may_have_tangents() and forward_ad.unpack_dual(a).tangent is not None
 
 
 def mark_as_constant(function: Any) -> None:

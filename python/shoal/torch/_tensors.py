@@ -1,23 +1,37 @@
 """shoal's functions on PyTorch tensors: at once if nothing watches, and otherwise as custom ops."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import reduce
+from itertools import starmap
+from operator import or_
 from typing import Any
 
 import torch
 
 from shoal._frameworks.base import Framework
-from shoal._planning import Function
+from shoal._frameworks.eager import Prepared, recent_calls
+from shoal._planning import Function, choose_route
 from shoal.torch import _internals, _ops
 from shoal.torch._eager import PlainTensors
 
+_LAYOUTS_REMEMBERED = 4  # for each function
 
-def _is_watched(operands: Sequence[Any]) -> bool:
-    if (
+
+def _is_traced() -> bool:
+    return bool(
         torch.compiler.is_compiling()
         or _internals.transforms_are_active()
         or _internals.dispatch_modes()
         or _internals.is_jit_tracing()
-    ):
+    )
+
+
+def _are_aligned(addresses: list[int]) -> bool:
+    return reduce(or_, addresses) % 8 == 0
+
+
+def _is_watched(operands: Sequence[Any]) -> bool:
+    if _is_traced():
         return True
     for a in operands:
         if type(a) is not torch.Tensor or (a.requires_grad and torch.is_grad_enabled()):
@@ -26,6 +40,32 @@ def _is_watched(operands: Sequence[Any]) -> bool:
 
 
 class TorchTensors(PlainTensors):
+    """To read tensors' layouts takes as long as a small kernel. A guard compares them at once."""
+
+    def remember(self, key: Hashable, operands: Sequence[Any], prepared: Prepared) -> None:
+        inputs, results = prepared.detour or ((), ())
+        if any([*inputs, *(copy for _, copy in results), *(a.requires_grad for a in operands)]):
+            return
+        if _are_aligned([*map(self.address, operands)]) and not _internals.may_have_tangents():
+            shown = [i for i, _ in results] if prepared.detour else None
+            recent = recent_calls(key)
+            call = _internals.guard_for(operands), *prepared[:3], shown
+            recent[:] = call, *recent[: _LAYOUTS_REMEMBERED - 1]
+
+    def repeat(
+        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
+    ) -> Sequence[Any] | None:
+        if _is_traced() or _internals.may_have_tangents():
+            return None
+        key = function, choose_route(function, backend), with_info, len(operands)
+        for matches, launch, device, blueprints, shown in recent_calls(key):
+            if matches(*operands) and _are_aligned(addresses := [*map(self.address, operands)]):
+                arrays = [*starmap(self.empty, blueprints)]
+                addresses += map(self.address, arrays)
+                launch(addresses, self.stream(device))
+                return arrays if shown is None else [arrays[i] for i in shown]
+        return None
+
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         for a in operands:
             if a.layout is not torch.strided or a.is_nested:
