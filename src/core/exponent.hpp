@@ -25,6 +25,27 @@ SHOAL_INLINE int exponent_of(R size) {
   return smaller(larger(exponent, -safe_exponent<R>), +safe_exponent<R>);
 }
 
+/// The highest 32 bits of the larger part's size. They compare as sizes do, at less cost, and a
+/// NaN is above all.
+template <class T>
+SHOAL_INLINE unsigned leading_bits(T x) {
+  if constexpr (is_complex_v<T>) {
+    return larger(leading_bits(x.re), leading_bits(x.im));
+  } else {
+    BitsOf<T> bits = 0;
+    __builtin_memcpy(&bits, &x, sizeof(T));
+    return static_cast<unsigned>(bits >> (8 * sizeof(T) - 32)) & 0x7fffffffU;
+  }
+}
+
+template <class R>
+SHOAL_INLINE R with_leading_bits(unsigned leading) {
+  const BitsOf<R> bits = BitsOf<R>{leading} << (8 * sizeof(R) - 32);
+  R value = 0;
+  __builtin_memcpy(&value, &bits, sizeof(R));
+  return value;
+}
+
 /// 2^exponent, or zero where that is below the normal numbers.
 template <class R>
 SHOAL_INLINE R power_of_two(int exponent) {

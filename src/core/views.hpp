@@ -159,13 +159,12 @@ class InputView {
     return moved;
   }
 
-  SHOAL_INLINE T operator()(int i, int j) const {
-    const Real<T>* part = view_(i, j).part;
-    if constexpr (is_complex_v<T>) {
-      return {part[0], part[1]};
-    } else {
-      return part[0];
-    }
+  SHOAL_INLINE T operator()(int i, int j) const { return view_(i, j).value(); }
+
+  /// Goes through the entries (i, j), (i + step, j), ..., each for one addition.
+  [[nodiscard]] SHOAL_INLINE auto down(int i, int j, int step) const {
+    return Descent{view_.data + (i * view_.row_stride + j * view_.col_stride),
+                   step * view_.row_stride};
   }
 
   [[nodiscard]] SHOAL_INLINE bool by_rows() const { return view_.by_rows(); }
@@ -173,6 +172,22 @@ class InputView {
  private:
   struct Parts {
     Real<T> part[is_complex_v<T> ? 2 : 1];
+
+    [[nodiscard]] SHOAL_INLINE T value() const {
+      if constexpr (is_complex_v<T>) {
+        return {part[0], part[1]};
+      } else {
+        return part[0];
+      }
+    }
+  };
+
+  struct Descent {
+    const Parts* at;
+    std::int64_t step;
+
+    [[nodiscard]] SHOAL_INLINE T value() const { return at->value(); }
+    SHOAL_INLINE void advance() { at += step; }
   };
 
   StridedView<const Parts> view_;

@@ -123,7 +123,7 @@ class TridiagonalSolve : public Derived {
 
 TEST_P(TridiagonalSolve, QuickSolvesShortSystemsByPivoting) {
   for (const Dtype dtype : dtypes()) {
-    for (const int n : {1, 2, 3, 8, 32}) check(n, 1 + n % 3 * 5, dtype, {}, "partial pivoting");
+    for (const int n : {1, 2, 3, 8, 16}) check(n, 1 + n % 3 * 5, dtype, {}, "partial pivoting");
   }
 }
 
@@ -131,6 +131,7 @@ TEST_P(TridiagonalSolve, QuickSolvesInPartsOnChip) {
   for (const Dtype dtype : dtypes()) {
     for (const int n : {2, 3, 4, 5, 17, 41})
       check(n, 1 + n % 2 * 8, dtype, in_parts, "partitioned");
+    check(17, 3, dtype, {}, "4 lanes per matrix, partitioned");
     check(64, 1, dtype, {}, "4 lanes per matrix, partitioned");
     check(512, 2, dtype, {}, "32 lanes per matrix, partitioned");
   }

@@ -30,11 +30,11 @@ struct Update {
       if (k + team.rank() < n) {
         const T lead = rest(k);
         const bool kept = lead == T{0};
-        const ScaledRotation<T> turn(r(k, k), lead);
+        const ScaledRotations<T, 2> rotation({r(k, k), lead});
         for_lanes(team, k, n, [&](int j) {
           T entry = r(k, j);
-          if (!kept && j == k) entry = T{turn.length()};
-          if (!kept && j > k) turn.apply(entry, rest(j));
+          if (!kept && j == k) entry = T{rotation.length()};
+          if (!kept && j > k) rotation.template turn<1>(entry, rest(j));
           factor(k, j) = entry;
         });
       }

@@ -40,66 +40,68 @@ struct Chain {
   }
 };
 
-/// `boundary` is the right link's first row.
-template <class T>
+/// `boundary` is the right link's first row. The rows of R are kept only if the pass `Solves`.
+template <bool Solves, class T>
 SHOAL_DEVICE void merge(const Link<T>& left, const Link<T>& right, int sides, int boundary,
-                        Pivots<Real<T>>& pivots) {
-  // The columns are the pair between the links, that at the start, and that at the end.
-  T a[4][6];
-  unrolled<2>([&](int i) {
-    unrolled<2>([&](int j) {
-      a[i][j] = left(i, 2 + j);
-      a[i][2 + j] = left(i, j);
-      a[2 + i][j] = right(i, j);
-      a[2 + i][4 + j] = right(i, 2 + j);
-      a[i][4 + j] = a[2 + i][2 + j] = T{0};
-    });
-  });
-  const auto clear = [&](int column, int top, int bottom) {
-    const ScaledRotation<T> turn(a[top][column], a[bottom][column]);
-    a[top][column] = T{turn.length()};
-    unrolled<6>([&](int j) {
-      if (j > column) turn.apply(a[top][j], a[bottom][j]);
-    });
-    return turn;
+                        Pivots& pivots) {
+  // The rotations come from the two columns of the pair between the links.
+  const ScaledRotations<T, 4> first({left(0, 2), left(1, 2), right(0, 0), right(1, 0)});
+  const auto turn_first = [&](T(&x)[4]) {
+    first.template turn<1>(x[0], x[1]);
+    first.template turn<2>(x[0], x[2]);
+    first.template turn<3>(x[0], x[3]);
   };
-  const ScaledRotation<T> in_left = clear(0, 0, 1);
-  const ScaledRotation<T> in_right = clear(0, 2, 3);
-  const ScaledRotation<T> first = clear(0, 0, 2);
-  const ScaledRotation<T> across = clear(1, 1, 3);
-  const ScaledRotation<T> second = clear(1, 1, 2);
-  pivots.note(first.length(), boundary - 1);
-  pivots.note(second.length(), boundary);
+  T next[] = {left(0, 3), left(1, 3), right(0, 1), right(1, 1)};
+  turn_first(next);
+  const ScaledRotations<T, 3> second({next[1], next[2], next[3]});
+  pivots.note(first, boundary - 1);
+  pivots.note(second, boundary);
 
-  right.coupling() = first.divided(a[0][1]);
-  unrolled<4>([&](int j) {
-    right(0, j) = first.divided(a[0][2 + j]);
-    right(1, j) = second.divided(a[1][2 + j]);
-    left(0, j) = a[2][2 + j];
-    left(1, j) = a[3][2 + j];
+  T start[2][4];
+  T end[2][4];
+  unrolled<2>([&](int j) {
+    unrolled<2>([&](int i) {
+      start[j][i] = left(i, j);
+      end[j][2 + i] = right(i, 2 + j);
+    });
+    first.template turn<1>(start[j][0], start[j][1]);
+    first.template turn_top<2>(start[j][0], start[j][2]);
+    first.template turn_top<3>(start[j][0], start[j][3]);
+    end[j][1] = T{0};
+    first.template turn_bottom<2>(end[j][0], end[j][2]);
+    first.template turn<3>(end[j][0], end[j][3]);
+  });
+  const auto finish = [&](T(&x)[4], const auto& entry) {
+    second.template turn<1>(x[1], x[2]);
+    second.template turn<2>(x[1], x[3]);
+    if constexpr (Solves) {
+      entry(right, 0) = first.divided(x[0]);
+      entry(right, 1) = second.divided(x[1]);
+    }
+    entry(left, 0) = x[2];
+    entry(left, 1) = x[3];
+  };
+  if constexpr (Solves) right.coupling() = first.divided(next[0]);
+  unrolled<2>([&](int j) {
+    finish(start[j], [&](const Link<T>& link, int i) -> T& { return link(i, j); });
+    finish(end[j], [&](const Link<T>& link, int i) -> T& { return link(i, 2 + j); });
   });
   for_steps(LaneTeam{}, 0, sides, [&](int c) {
     T b[] = {left.side(0, c), left.side(1, c), right.side(0, c), right.side(1, c)};
-    in_left.apply(b[0], b[1]);
-    in_right.apply(b[2], b[3]);
-    first.apply(b[0], b[2]);
-    across.apply(b[1], b[3]);
-    second.apply(b[1], b[2]);
-    right.side(0, c) = first.divided(b[0]);
-    right.side(1, c) = second.divided(b[1]);
-    left.side(0, c) = b[2];
-    left.side(1, c) = b[3];
+    turn_first(b);
+    finish(b, [&](const Link<T>& link, int i) -> T& { return link.side(i, c); });
   });
 }
 
 /// Merges all the links into the first, and syncs.
-template <class Team, class T>
-SHOAL_DEVICE void merge_all(const Team& team, const Chain<T>& chain, Pivots<Real<T>>& pivots) {
+template <bool Solves, class Team, class T>
+SHOAL_DEVICE void merge_all(const Team& team, const Chain<T>& chain, Pivots& pivots) {
   SHOAL_UNROLL(1)
   for (int step = 1; step < chain.count; step *= 2) {
     SHOAL_UNROLL(1)
     for (int k = (2 * team.rank() + 1) * step; k < chain.count; k += 2 * team.size() * step) {
-      merge(chain[k - step], chain[k], chain.sides, chain.first_row + k * chain.link_rows, pivots);
+      merge<Solves>(chain[k - step], chain[k], chain.sides, chain.first_row + k * chain.link_rows,
+                    pivots);
     }
     team.sync();
   }
@@ -107,21 +109,21 @@ SHOAL_DEVICE void merge_all(const Team& team, const Chain<T>& chain, Pivots<Real
 
 /// For one lane, when the first link spans a system of order n. The unknowns outside it are zero.
 template <class T>
-SHOAL_DEVICE void solve_ends(const Chain<T>& chain, int n, Pivots<Real<T>>& pivots) {
+SHOAL_DEVICE void solve_ends(const Chain<T>& chain, int n, Pivots& pivots) {
   const Link<T> link = chain[0];
   const Link<T> end = chain[chain.count];
-  const ScaledRotation<T> first(link(0, 1), link(1, 1));
+  const ScaledRotations<T, 2> first({link(0, 1), link(1, 1)});
   T coupling = link(0, 2);
   T corner = link(1, 2);
-  first.apply(coupling, corner);
-  const ScaledRotation<T> second(corner, T{0});
-  pivots.note(first.length(), 0);
-  pivots.note(second.length(), n - 1);
-  const bool singular = pivots.first_zero != Pivots<Real<T>>::no_zero;
+  first.template turn<1>(coupling, corner);
+  const ScaledRotations<T, 2> second({corner, T{0}});
+  pivots.note(first, 0);
+  pivots.note(second, n - 1);
+  const bool singular = pivots.first_zero != Pivots::no_zero;
   for_steps(LaneTeam{}, 0, chain.sides, [&](int c) {
     T b[] = {link.side(0, c), link.side(1, c), T{0}};
-    first.apply(b[0], b[1]);
-    second.apply(b[1], b[2]);
+    first.template turn<1>(b[0], b[1]);
+    second.template turn_top<1>(b[1], b[2]);
     const T last = singular ? not_a_number<T>() : second.divided(b[1]);
     link.side(1, c) = multiply_add(-first.divided(coupling), last, first.divided(b[0]));
     end.side(0, c) = last;

@@ -11,6 +11,9 @@ namespace shoal::tridiagonal_solve {
 /// The entries of a link with so many right-hand sides: see chain.hpp. Odd, to spread the banks.
 constexpr int link_size(int sides) { return 9 + 2 * sides; }
 
+/// Of one team. Its share of a row of b is then at least a sector.
+constexpr int most_sides(std::size_t entry_bytes) { return entry_bytes == 4 ? 8 : 4; }
+
 /// The arrays of a tile that are not right-hand sides: see tile.hpp.
 inline constexpr int tile_arrays = 4;
 

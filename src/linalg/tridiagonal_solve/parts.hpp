@@ -21,49 +21,56 @@ SHOAL_DEVICE int end_of_part(const Tile<T>& tile, const Chain<T>& chain, int par
   return part + 1 == chain.count ? tile.rows : (part + 1) * chain.link_rows;
 }
 
-/// The row of R for unknown i, divided by its pivot, takes the place of row i - 1: `lower` and
-/// `spare` have the coefficients of the pair at the start, the others those of the next two
-/// unknowns.
-template <class T>
+/// If the pass `Solves`, the row of R for unknown i, divided by its pivot, takes the place of row
+/// i - 1: `lower` and `spare` have the coefficients of the pair at the start, the others those of
+/// the next two unknowns.
+template <bool Solves, int Sides, class T>
 SHOAL_DEVICE void reduce_part(const Tile<T>& tile, const Chain<T>& chain, int part,
-                              Pivots<Real<T>>& pivots) {
+                              Pivots& pivots) {
   const int begin = part * chain.link_rows;
   const int end = end_of_part(tile, chain, part);
   // The two rows in hand, in the pair at the start and in unknowns i and i + 1.
   T top[] = {tile.lower(begin), tile.diagonal(begin), tile.upper(begin), T{0}};
   T middle[] = {T{0}, tile.lower(begin + 1), tile.diagonal(begin + 1), tile.upper(begin + 1)};
-  SHOAL_UNROLL(1)
+  T held[Sides][2] = {};
+  const auto each_side = [&](const auto& body) {
+    unrolled<Sides>([&](int c) {
+      if (c == 0 || c < tile.sides) body(c);
+    });
+  };
+  each_side([&](int c) { unrolled<2>([&](int k) { held[c][k] = tile.side(c)[begin + k]; }); });
+  SHOAL_UNROLL(2)
   for (int i = begin + 1; i + 1 < end; ++i) {
-    const T lower = tile.lower(i + 1);
     T bottom[] = {T{0}, T{0}, tile.diagonal(i + 1), tile.upper(i + 1)};
-    const ScaledRotation<T> near(top[2], middle[2]);
-    const ScaledRotation<T> far(T{near.length()}, lower);
-    pivots.note(far.length(), tile.first + i);
-    near.apply(top[0], middle[0]);
-    near.apply(top[1], middle[1]);
-    near.apply(top[3], middle[3]);
-    T fill{0};
-    far.apply(top[0], bottom[0]);
-    far.apply(top[1], bottom[1]);
-    far.apply(top[3], bottom[2]);
-    far.apply(fill, bottom[3]);
-    tile.lower(i - 1) = far.divided(top[0]);
-    tile.spare(i - 1) = far.divided(top[1]);
-    tile.diagonal(i - 1) = far.divided(top[3]);
-    tile.upper(i - 1) = far.divided(fill);
-    for_steps(LaneTeam{}, 0, tile.sides, [&](int c) {
-      T* side = tile.side(c) + i;
-      T b[] = {side[-1], side[0], side[1]};
-      near.apply(b[0], b[1]);
-      far.apply(b[0], b[2]);
-      side[-1] = far.divided(b[0]);
-      side[0] = b[1];
-      side[1] = b[2];
+    T given[Sides] = {};
+    each_side([&](int c) { given[c] = tile.side(c)[i + 1]; });
+    const ScaledRotations<T, 3> turns({top[2], middle[2], tile.lower(i + 1)});
+    pivots.note(turns, tile.first + i);
+    unrolled<2>([&](int j) {
+      turns.template turn<1>(top[j], middle[j]);
+      turns.template turn_top<2>(top[j], bottom[j]);
+    });
+    T near;
+    T far;
+    turns.template turn_bottom<1>(near, middle[3]);
+    turns.template turn<2>(near, bottom[2]);
+    turns.template turn_bottom<2>(far, bottom[3]);
+    if constexpr (Solves) {
+      tile.lower(i - 1) = turns.divided(top[0]);
+      tile.spare(i - 1) = turns.divided(top[1]);
+      tile.diagonal(i - 1) = turns.divided(near);
+      tile.upper(i - 1) = turns.divided(far);
+    }
+    each_side([&](int c) {
+      turns.template turn<1>(held[c][0], held[c][1]);
+      turns.template turn<2>(held[c][0], given[c]);
+      if constexpr (Solves) tile.side(c)[i - 1] = turns.divided(held[c][0]);
+      held[c][0] = held[c][1];
+      held[c][1] = given[c];
     });
     top[0] = middle[0];
     top[1] = middle[1];
     top[2] = middle[3];
-    top[3] = T{0};
     unrolled<4>([&](int j) { middle[j] = bottom[j]; });
   }
 
@@ -72,19 +79,19 @@ SHOAL_DEVICE void reduce_part(const Tile<T>& tile, const Chain<T>& chain, int pa
     link(0, j) = top[j];
     link(1, j) = middle[j];
   });
-  for_steps(LaneTeam{}, 0, tile.sides, [&](int c) {
-    link.side(0, c) = tile.side(c)[end - 2];
-    link.side(1, c) = tile.side(c)[end - 1];
-  });
+  each_side([&](int c) { unrolled<2>([&](int k) { link.side(k, c) = held[c][k]; }); });
 }
 
 /// Reduces the tile to the first link of its chain, and syncs.
-template <class Team, class T>
+template <bool Solves, class Team, class T>
 SHOAL_DEVICE void reduce_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain,
-                              Pivots<Real<T>>& pivots) {
-  for_lanes(team, 0, chain.count, [&](int part) { reduce_part(tile, chain, part, pivots); });
+                              Pivots& pivots) {
+  for_lanes(team, 0, chain.count, [&](int part) {
+    if (tile.sides == 1) return reduce_part<Solves, 1>(tile, chain, part, pivots);
+    reduce_part<Solves, most_sides(sizeof(T))>(tile, chain, part, pivots);
+  });
   team.sync();
-  merge_all(team, chain, pivots);
+  merge_all<Solves>(team, chain, pivots);
 }
 
 /// From the pairs at the ends of a reduced tile, finds all its unknowns.
@@ -100,7 +107,7 @@ SHOAL_DEVICE void finish_tile(const Team& team, const Tile<T>& tile, const Chain
       const T first = chain[part].side(1, c);
       T next = chain[part + 1].side(0, c);
       T after = chain[part + 1].side(1, c);
-      SHOAL_UNROLL(2)
+      SHOAL_UNROLL(3)
       for (int i = end - 3; i >= begin; --i) {
         T x = multiply_add(-tile.lower(i), before, side[i]);
         x = multiply_add(-tile.upper(i), after, multiply_add(-tile.spare(i), first, x));

@@ -3,21 +3,21 @@
 
 #include <climits>
 
-#include "core/scalar.hpp"
+#include "platform/compiler.hpp"
 
 namespace shoal::tridiagonal_solve {
 
 /// What one lane has seen.
-template <class R>
 struct Pivots {
   static constexpr int no_zero = INT_MAX;
 
-  R least = Limits<R>::largest;
-  int first_zero = no_zero;  ///< the unknown
+  unsigned least = 0x7f7fffff;  ///< as `leading_bits`: at first a huge finite size
+  int first_zero = no_zero;     ///< the unknown
 
-  SHOAL_DEVICE void note(R pivot, int unknown) {
-    least = pivot >= least ? least : pivot;
-    if (pivot == 0) first_zero = smaller(first_zero, unknown);
+  template <class Rotations>
+  SHOAL_DEVICE void note(const Rotations& column, int unknown) {
+    least = smaller(least, column.size());
+    if (column.is_zero()) first_zero = smaller(first_zero, unknown);
   }
 };
 

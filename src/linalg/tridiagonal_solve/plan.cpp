@@ -26,13 +26,14 @@ Job cut(const Problem& problem, const Tuning& tuning) {
 
   const std::size_t entry = size_of(job.dtype);
   const auto entries = static_cast<int>(tuning.whole_bytes / entry);
-  // A chunk's share of a row of b is at least a sector.
-  job.chunk = std::clamp(job.sides, 1, entry == 4 ? 8 : 4);
+  job.chunk = std::clamp(job.sides, 1, most_sides(entry));
   job.tile_rows = job.capacity = std::max(job.n, 1);
   if (job.n <= entries / (tile_arrays + 1)) {
     job.chunk = std::min(job.chunk, entries / job.capacity - tile_arrays);
   } else {
-    job.tile_rows = tuning.tile_parts * ((tuning.part_rows / (entry == 16 ? 2 : 1)) | 1);
+    // Wide rows get shorter parts, so that enough lanes fit a multiprocessor.
+    const bool wide = (tile_arrays + job.chunk) * entry >= 64;
+    job.tile_rows = tuning.tile_parts * ((tuning.part_rows / (wide ? 2 : 1)) | 1);
     job.tiles = divide_up(job.n - 1, job.tile_rows);
     job.capacity = job.tile_rows + 1;
     const std::size_t links = (job.tiles + std::size_t{1}) * link_size(job.chunk) * entry;

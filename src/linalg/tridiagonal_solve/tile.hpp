@@ -50,41 +50,67 @@ SHOAL_DEVICE Tile<T> tile_of(const Job& job, const Assignment& own, int index, b
   return {reinterpret_cast<T*>(on_chip), job.capacity, first, rows, own.sides};
 }
 
-/// Fills the tile and syncs. Returns the size of the largest coefficient that this lane saw.
+/// Calls `visit(c, first, step)`, which stands for rows first, first + step, ... of side c, so that
+/// neighbouring lanes have neighbours in memory.
+template <class Team, class Visit>
+SHOAL_DEVICE void share_sides(const Team& team, int begin, int end, bool by_rows,
+                              const Visit& visit) {
+  const int count = end - begin;
+  const int bits =
+      by_rows && count > 1 ? smaller(highest_bit(count - 1) + 1, highest_bit(team.size())) : 0;
+  SHOAL_UNROLL(1)
+  for (int c = begin + (team.rank() & ((1 << bits) - 1)); c < end; c += 1 << bits) {
+    visit(c, team.rank() >> bits, team.size() >> bits);
+  }
+}
+
+/// `in_flight` for `use(i, entries)`, with an entry from each of some `InputView::down`. They
+/// advance past the end too, which spares a choice between two addresses.
+template <int Depth, class T, class Use, class... Descents>
+SHOAL_DEVICE void descend(int first, int end, int step, const Use& use, Descents... columns) {
+  T entries[Depth][sizeof...(columns)] = {};
+  SHOAL_UNROLL(1)
+  for (int i = first; i < end; i += Depth * step) {
+    unrolled<Depth>([&](int u) {
+      if (int k = 0; u * step < end - i) ((entries[u][k++] = columns.value()), ...);
+      (columns.advance(), ...);
+    });
+    unrolled<Depth>([&](int u) {
+      if (u * step < end - i) use(i + u * step, entries[u]);
+    });
+  }
+}
+
+/// Fills the tile and syncs. Returns the largest `leading_bits` of the coefficients that this lane
+/// saw.
 template <class Team, class T>
-SHOAL_DEVICE Real<T> load(const Team& team, const Job& job, const Assignment& own,
-                          const Tile<T>& tile) {
-  const InputView<T> dl(job.dl, own.item);
-  const InputView<T> d(job.d, own.item);
-  const InputView<T> du(job.du, own.item);
+SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& own,
+                           const Tile<T>& tile) {
   const InputView<T> b(job.b, own.item);
-  struct Row {
-    T lower, diagonal, upper, side;
+  const auto down = [&](const Input& operand, int column = 0) {
+    return InputView<T>(operand, own.item).down(tile.first + team.rank(), column, team.size());
   };
   // Two rounds take a part of the usual length.
   constexpr int gpu_depth = sizeof(T) == 16 ? 5 : 9;
   constexpr int depth = Team::kind == TeamKind::lane ? 1 : gpu_depth;
-  Real<T> peak = 0;
-  in_flight<depth>(
-      team.rank(), tile.rows, team.size(),
-      [&](int i) {
-        const int row = tile.first + i;
-        return Row{dl(row, 0), d(row, 0), du(row, 0), b(row, own.first_side)};
-      },
-      [&](int i, Row row) {
-        if (tile.first + i == 0) row.lower = T{0};
-        if (tile.first + i == job.n - 1) row.upper = T{0};
-        tile.lower(i) = row.lower;
-        tile.diagonal(i) = row.diagonal;
-        tile.upper(i) = row.upper;
-        tile.side(0)[i] = row.side;
-        peak = larger(larger(peak, abs_max(row.diagonal)),
-                      larger(abs_max(row.lower), abs_max(row.upper)));
-      });
-  for_each_entry<2 * depth>(
-      team, tile.rows, tile.sides - 1, b.by_rows(),
-      [&](int i, int c) { return b(tile.first + i, own.first_side + 1 + c); },
-      [&](int i, int c, T value) { tile.side(1 + c)[i] = value; });
+  unsigned peak = 0;
+  const auto keep_row = [&](int i, const T(&row)[4]) {
+    const T lower = i == -tile.first ? T{0} : row[0];
+    const T upper = i == job.n - 1 - tile.first ? T{0} : row[2];
+    tile.lower(i) = lower;
+    tile.diagonal(i) = row[1];
+    tile.upper(i) = upper;
+    tile.side(0)[i] = row[3];
+    peak = larger(larger(peak, leading_bits(row[1])),
+                  larger(leading_bits(lower), leading_bits(upper)));
+  };
+  descend<depth, T>(team.rank(), tile.rows, team.size(), keep_row, down(job.dl), down(job.d),
+                    down(job.du), down(job.b, own.first_side));
+  share_sides(team, 1, tile.sides, b.by_rows(), [&](int c, int first, int step) {
+    descend<4 * depth, T>(
+        first, tile.rows, step, [&](int i, const T(&entry)[1]) { tile.side(c)[i] = entry[0]; },
+        b.down(tile.first + first, own.first_side + c, step));
+  });
   team.sync();
   return peak;
 }
@@ -94,9 +120,16 @@ template <class Team, class T>
 SHOAL_DEVICE void store(const Team& team, const Job& job, const Assignment& own,
                         const Tile<T>& tile, int rows) {
   team.sync();
-  const Output part = advanced(job.x, sizeof(T), 0, tile.first, own.first_side);
-  store_entries(team, matrix_of<T>(part, own.item), rows, tile.sides,
-                [&](int i, int c) { return tile.side(c)[i]; });
+  const StridedView<T> x = matrix_of<T>(job.x, own.item);
+  share_sides(team, 0, tile.sides, x.by_rows(), [&](int c, int first, int step) {
+    std::int64_t offset = (tile.first + first) * x.row_stride + (own.first_side + c) * x.col_stride;
+    pipelined<Team>(
+        first, rows, step, [&](int i) { return tile.side(c)[i]; },
+        [&](int, T value) {
+          x.data[offset] = value;
+          offset += step * x.row_stride;
+        });
+  });
 }
 
 }  // namespace shoal::tridiagonal_solve

@@ -62,7 +62,7 @@ struct Whole {
     bool in_parts = Team::kind != TeamKind::lane && job.part_rows > 0;
     SHOAL_UNROLL(1)
     for (;; in_parts = false) {
-      const Real<T> peak = load(team, job, own, tile);
+      const unsigned peak = load(team, job, own, tile);
       if (!in_parts || solve_in_parts(team, tile, peak)) break;
     }
     if (team.rank() == 0) own.report(job, in_parts ? info_ok : solve_serially(tile));
@@ -73,14 +73,16 @@ struct Whole {
   /// elimination then decides, as LAPACK would.
   template <class Team>
   [[nodiscard]] SHOAL_DEVICE bool solve_in_parts(const Team& team, const Tile<T>& tile,
-                                                 Real<T> peak) const {
-    constexpr Real<T> negligible = 32 * Limits<Real<T>>::epsilon;
+                                                 unsigned peak) const {
+    using R = Real<T>;
+    constexpr R negligible = 32 * Limits<R>::epsilon;
     const Chain<T> chain = chain_of(job, tile);
-    Pivots<Real<T>> pivots;
-    reduce_tile(team, tile, chain, pivots);
+    Pivots pivots;
+    reduce_tile<true>(team, tile, chain, pivots);
     if (team.rank() == 0) solve_ends(chain, job.n, pivots);
     team.sync();
-    const bool sound = pivots.least > negligible * team_max(team, peak);
+    const bool sound = with_leading_bits<R>(pivots.least) >
+                       negligible * with_leading_bits<R>(team_max(team, peak));
     if (team_any(team, !sound)) return false;
     finish_tile(team, tile, chain);
     return true;
@@ -144,8 +146,8 @@ struct Serial {
   }
 };
 
-/// Pass::reduce and Pass::finish.
-template <class T>
+/// Pass::finish if it `Solves`, else Pass::reduce.
+template <class T, bool Solves>
 struct Tiles {
   static constexpr int max_registers = 168;
 
@@ -157,22 +159,22 @@ struct Tiles {
     const Tile<T> tile = tile_of<T>(job, share.own, share.piece, false, on_chip);
     const Chain<T> chain = chain_of(job, tile);
     const Chain<T> stored = stored_chain<T>(job, share.own, share.piece, 1);
-    Pivots<Real<T>> pivots;
+    Pivots pivots;
     load(team, job, share.own, tile);
-    reduce_tile(team, tile, chain, pivots);
-    if (job.pass == Pass::reduce) {
+    reduce_tile<Solves>(team, tile, chain, pivots);
+    if constexpr (Solves) {
+      for_lanes(team, 0, 4 * tile.sides, [&](int k) {
+        const int end = k % 2;
+        chain[end * chain.count].side(k / 2 % 2, k / 4) = stored[end].side(k / 2 % 2, k / 4);
+      });
+      team.sync();
+      finish_tile(team, tile, chain);
+      store(team, job, share.own, tile, tile.rows);
+    } else {
       for_lanes(team, 0, link_size(tile.sides), [&](int k) { stored.first[k] = chain.first[k]; });
       const int zero = team_min(team, pivots.first_zero);
       if (team.rank() == 0) stored_zeros<T>(job, share.own)[share.piece] = zero;
-      return;
     }
-    for_lanes(team, 0, 4 * tile.sides, [&](int k) {
-      const int end = k % 2;
-      chain[end * chain.count].side(k / 2 % 2, k / 4) = stored[end].side(k / 2 % 2, k / 4);
-    });
-    team.sync();
-    finish_tile(team, tile, chain);
-    store(team, job, share.own, tile, tile.rows);
   }
 };
 
@@ -191,17 +193,17 @@ struct Runs {
     const Chain<T> chain = stored_chain<T>(job, share.own, first, job.run);
     if (job.pass != Pass::resolve) {
       int* zeros = stored_zeros<T>(job, share.own) + first;
-      Pivots<Real<T>> pivots;
+      Pivots pivots;
       for_lanes(team, 0, chain.count, [&](int k) {
         pivots.first_zero = smaller(pivots.first_zero, zeros[std::int64_t{k} * job.spacing]);
       });
-      merge_all(team, chain, pivots);
+      merge_all<true>(team, chain, pivots);
       pivots.first_zero = team_min(team, pivots.first_zero);
       if (team.rank() == 0) *zeros = pivots.first_zero;
       if (job.pass == Pass::merge) return;
       if (team.rank() == 0) {
         solve_ends(chain, job.n, pivots);
-        const bool fine = pivots.first_zero == Pivots<Real<T>>::no_zero;
+        const bool fine = pivots.first_zero == Pivots::no_zero;
         share.own.report(job, fine ? info_ok : pivots.first_zero + 1);
       }
       team.sync();
@@ -221,8 +223,10 @@ void Kernels<Where>::launch(const Job& job, Queue queue) {
     } else if (job.pass == Pass::serial) {
       for_each_group(Serial<T>{job}, teams, job.shape, queue);
     } else if constexpr (Where == Target::gpu) {
-      if (job.pass == Pass::reduce || job.pass == Pass::finish) {
-        for_each_group(Tiles<T>{job}, teams * job.tiles, job.shape, queue);
+      if (job.pass == Pass::reduce) {
+        for_each_group(Tiles<T, false>{job}, teams * job.tiles, job.shape, queue);
+      } else if (job.pass == Pass::finish) {
+        for_each_group(Tiles<T, true>{job}, teams * job.tiles, job.shape, queue);
       } else {
         const int runs = divide_up(job.tiles, std::int64_t{job.spacing} * job.run);
         for_each_group(Runs<T>{job, runs}, teams * runs, job.shape, queue);
