@@ -18,8 +18,14 @@ using Counter = unsigned long long;
 
 #if defined(__CUDACC__) || defined(__HIP__)
 
-SHOAL_DEVICE Counter current(const Counter& counter) {
-  return static_cast<const volatile Counter&>(counter);
+template <class Word>
+SHOAL_DEVICE Word current(const Word& word) {
+  return static_cast<const volatile Word&>(word);
+}
+
+template <class Word>
+SHOAL_DEVICE void publish(Word& word, Word value) {
+  static_cast<volatile Word&>(word) = value;
 }
 
 /// Returns what it was.
@@ -45,7 +51,15 @@ SHOAL_DEVICE void rest() {
 
 #else
 
-inline Counter current(Counter& counter) { return std::atomic_ref(counter).load(); }
+template <class Word>
+Word current(Word& word) {
+  return std::atomic_ref(word).load();
+}
+
+template <class Word>
+void publish(Word& word, Word value) {
+  std::atomic_ref(word).store(value);
+}
 
 inline Counter increase(Counter& counter, Counter amount) {
   return std::atomic_ref(counter).fetch_add(amount);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <random>
 
+#include "linalg/direct/plan.hpp"
 #include "support/checks.hpp"
 #include "support/direct.hpp"
 #include "support/inputs.hpp"
@@ -463,6 +464,28 @@ TEST_P(DirectTable, QuicklyStreamsATrianglePastFewRightHandSides) {
       const Plan plan = plan_on(GetParam(), problem);
       EXPECT_EQ(plan.kernel, "blocked substitution");
       expect_direct_result(problem, given, run_cases(plan, Cases(batch, given)).back());
+    }
+  }
+}
+
+// One right-hand side and several, out of place and, in the second solve with a factor, in place.
+TEST_P(DirectTable, QuicklyRelaysATriangleFromBlockToBlock) {
+  constexpr large::Tuning tuning{.streamed_order = 64};
+  const int n = on_real_gpu() ? 301 : 101;
+  int turn = 0;
+  for (const auto& [operation, options] : std::vector<std::pair<Operation, Options>>{
+           {solve_triangular, {}},
+           {solve_triangular, {.upper = true, .unit_diagonal = true}},
+           {solve_triangular, {.transpose = true, .conjugate = true}},
+           {cho_solve, {}}}) {
+    const Dtype dtype = all_dtypes[turn++];
+    Problem problem = direct_problem(operation, dtype, n, n, options, 1 + turn % 2);
+    problem.batch = 2;
+    const Case given = random_case(problem, turn);
+    const Plan plan = direct::plan_blocked(problem, GetParam().device, tuning);
+    EXPECT_GT(plan.workspace_bytes, 0U);  // which only a relay has
+    for (const Result& result : run_cases(plan, Cases(2, given))) {
+      expect_direct_result(problem, given, result);
     }
   }
 }

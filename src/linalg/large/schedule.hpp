@@ -1,5 +1,5 @@
 // A large matrix is worked on by many launches, whose order the host knows ahead. Each launch has
-// several blocks for a matrix, which do not wait for each other.
+// several blocks for a matrix, which seldom wait for each other.
 #pragma once
 
 #include <cstddef>

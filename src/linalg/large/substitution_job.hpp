@@ -30,4 +30,16 @@ struct SubstitutionJob : Substitution {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
+/// For a GPU that would otherwise idle: a block for each band, which hands its x on to the later
+/// ones.
+struct RelayJob : Substitution {
+  static constexpr int max_registers = 72;
+
+  Matrices tickets;  ///< an int64 for each right-hand side. These two are zero at first
+  Matrices mail;     ///< like x
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
 }  // namespace shoal::large

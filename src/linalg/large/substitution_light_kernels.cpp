@@ -3,6 +3,7 @@
 #include "linalg/large/substitution_job.hpp"
 #include "linalg/lu/divisor.hpp"
 #include "platform/prefetch.hpp"
+#include "platform/signals.hpp"
 
 namespace shoal::large {
 namespace {
@@ -11,6 +12,33 @@ template <class T>
 SHOAL_DEVICE T divided(T x, const lu::Divisor<T>& divisor, bool unit_diagonal) {
   return unit_diagonal ? x : (x * divisor.scale) * divisor.inverse;
 }
+
+/// Zero stands for a value that is not there yet, so its bits travel inverted. Each word is its own
+/// signal, which spares a fence and a second trip to memory.
+template <class T>
+struct Mailbox {
+  using Word = BitsOf<Real<T>>;
+  static constexpr int count = is_complex_v<T> ? 2 : 1;
+
+  Word words[count];
+
+  SHOAL_DEVICE void post(T value) {
+    Word bits[count];
+    __builtin_memcpy(bits, &value, sizeof(T));
+    // All ones become another NaN.
+    unrolled<count>([&](int k) { publish(words[k], larger<Word>(~bits[k], 1)); });
+  }
+
+  SHOAL_DEVICE T await() {
+    Word bits[count];
+    do {
+      unrolled<count>([&](int k) { bits[k] = ~current(words[k]); });
+    } while (larger(bits[0], bits[count - 1]) == ~Word{0});
+    T value;
+    __builtin_memcpy(&value, bits, sizeof(T));
+    return value;
+  }
+};
 
 /// While the first warp solves one band, the others multiply the next by the x that is known. They
 /// take it a square at a time, and a warp's loads run along the memory.
@@ -44,20 +72,54 @@ class Bands {
         const Share entries = load_corner(first);
         prefetch_band(first + band);
         if (Alone) multiply_known(first, sums);
-        unrolled<share>([&](int u) {
-          if (is_in_corner(first, u)) corner(first, row_of(u), col_of(u)) = entries.at[u];
-        });
+        keep_corner(first, entries);
         if (!Alone) multiply_known(first, sums);
       } else if (lane_ < 0 && first > 0) {
-        solve_corner(first - band);
+        const int solved = first - band;
+        const int i = solved + team_.rank();
+        const bool has_row = team_.rank() < band && i < n;
+        const T found = solve_corner(solved, has_row ? known_[i] : T{0}, divisor_of(solved));
+        if (has_row) job_.x.view<T>(item_)(i, side_) = known_[i] = found;
       }
       team_.sync();
       if (loads) {
         if (first > 0) multiply(pending, first - band, sums);
-        unrolled<share>([&](int u) { sums_(row_of(u), col_of(u)) = sums.at[u]; });
+        keep_sums(sums);
       }
       team_.sync();
     }
+  }
+
+  /// One band, whose block gets the x above it from other blocks, and keeps the last two bands.
+  SHOAL_DEVICE void relay(int first, Mailbox<T>* mail) const {
+    const int i = first + team_.rank();
+    const bool has_row = team_.rank() < band && i < job_.a.rows;
+    const T rest = has_row ? job_.b.reader<T>(item_)(i, side_) : T{0};
+    Share sums = {};
+    Share entries = {};
+    if (lane_ >= 0) {
+      if (first > 0) entries = load(first, 0);
+      prefetch_band(first);
+      keep_corner(first, load_corner(first));
+    }
+    team_.sync();
+    const lu::Divisor<T> divisor = divisor_of(first);
+    SHOAL_UNROLL(1)
+    for (int left = 0; left < first; left += band) {
+      if (team_.rank() < band)
+        known_[(left & band) + team_.rank()] = mail[left + team_.rank()].await();
+      team_.sync();
+      if (lane_ < 0) continue;
+      multiply(entries, left & band, sums);
+      if (left + band < first) entries = load(first, left + band);
+    }
+    if (lane_ >= 0) keep_sums(sums);
+    team_.sync();
+    if (lane_ >= 0) return;
+    const T found = solve_corner(first, rest, divisor);
+    if (!has_row) return;
+    mail[i].post(found);
+    job_.x.view<T>(item_)(i, side_) = found;
   }
 
  private:
@@ -123,6 +185,16 @@ class Bands {
     return entries;
   }
 
+  SHOAL_DEVICE void keep_corner(int first, const Share& entries) const {
+    unrolled<share>([&](int u) {
+      if (is_in_corner(first, u)) corner(first, row_of(u), col_of(u)) = entries.at[u];
+    });
+  }
+
+  SHOAL_DEVICE void keep_sums(const Share& sums) const {
+    unrolled<share>([&](int u) { sums_(row_of(u), col_of(u)) = sums.at[u]; });
+  }
+
   SHOAL_DEVICE void multiply_known(int first, Share& sums) const {
     constexpr int depth = smaller<int>((Alone ? 64 : 16) / sizeof(T), 6);
     const int end = first - band;
@@ -136,20 +208,26 @@ class Bands {
     }
   }
 
-  /// A lane for each row, which passes its x on as soon as that is found.
-  SHOAL_DEVICE void solve_corner(int first) const {
+  [[nodiscard]] SHOAL_DEVICE lu::Divisor<T> divisor_of(int first) const {
+    const int row = team_.rank();
+    const bool divides = row < smaller(job_.a.rows - first, +band) && !job_.unit_diagonal;
+    return lu::Divisor<T>(divides ? corner(first, row, row) : T{1});
+  }
+
+  /// A lane for each row, which starts from the `rest` of b and passes its x on as soon as that is
+  /// found.
+  [[nodiscard]] SHOAL_DEVICE T solve_corner(int first, T rest,
+                                            const lu::Divisor<T>& divisor) const {
     const auto warp = team_.warp();
     const int count = smaller(job_.a.rows - first, +band);
     const int row = warp.rank();
     const bool has_row = row < count;
-    T rest = has_row ? known_[first + row] : T{0};
     Share sums = {};
     SHOAL_UNROLL(2)
     for (int j = 0; has_row && j < band; j += share) {
       unrolled<share>([&](int u) { sums.at[u] = sums.at[u] + sums_(row, j + u); });
     }
     unrolled<share>([&](int u) { rest = rest - sums.at[u]; });
-    const lu::Divisor<T> divisor(has_row && !job_.unit_diagonal ? corner(first, row, row) : T{1});
     pipelined<Team, sizeof(T) < 16 ? deep_depth<Team> : shallow_depth<Team>>(
         0, count, 1, [&](int j) { return has_row && j < row ? corner(first, row, j) : T{0}; },
         [&](int j, T entry) {
@@ -161,9 +239,7 @@ class Bands {
           }
           if (j < row) rest = multiply_add(-entry, found, rest);
         });
-    if (!has_row) return;
-    job_.x.view<T>(item_)(first + row, side_) = known_[first + row] =
-        divided(rest, divisor, job_.unit_diagonal);
+    return divided(rest, divisor, job_.unit_diagonal);
   }
 
   const Team& team_;
@@ -197,6 +273,20 @@ SHOAL_DEVICE void SubstitutionJob<Alone>::run(const Team& team, std::int64_t ite
   }
 }
 
+template <class T, class Team>
+SHOAL_DEVICE void RelayJob::run(const Team& team, std::int64_t item, int part,
+                                std::byte* on_chip) const {
+  if constexpr (Team::kind == TeamKind::block) {
+    // Bands go to blocks in the order in which they start, so none waits for one that cannot run.
+    const int side = part % x.cols;
+    Counter& started = tickets.view<Counter>(item)(side, 0);
+    const Counter turn = team.broadcast(team.rank() == 0 ? increase(started, 1) : 0);
+    Bands<T, Team, true>(team, *this, item, side, on_chip)
+        .relay(static_cast<int>(turn) * band, &mail.view<Mailbox<T>>(item)(0, side));
+  }
+}
+
+template struct Launcher<this_target, RelayJob>;
 template struct Launcher<this_target, SubstitutionJob<false>>;
 template struct Launcher<this_target, SubstitutionJob<true>>;
 

@@ -4,6 +4,7 @@
 #include "linalg/large/moves.hpp"
 #include "linalg/large/product.hpp"
 #include "linalg/large/substitution_job.hpp"
+#include "platform/memory.hpp"
 
 namespace shoal::large {
 namespace {
@@ -16,6 +17,16 @@ Matrices upside_down(const Matrices& a) {
   return flipped;
 }
 
+Substitution as_lower(const Triangle& triangle, const Matrices& b, const Matrices& x) {
+  if (!triangle.upper) return {triangle.a, triangle.unit_diagonal, b, x};
+  return {upside_down(upside_down(triangle.a).transpose()).transpose(), triangle.unit_diagonal,
+          upside_down(b), upside_down(x)};
+}
+
+bool may_relay(const Tuning& tuning, std::int64_t order, std::int64_t sides) {
+  return order > tuning.streamed_order && sides > 0 && sides <= tuning.few_sides;
+}
+
 /// Returns false if there are too many right-hand sides, or if they are too long for their number.
 bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
                 const Matrices& x) {
@@ -26,11 +37,7 @@ bool substitute(const Schedule& schedule, const Triangle& triangle, const Matric
       warp > 1 && schedule.batch * x.cols <= few_blocks && x.rows > schedule.tuning.streamed_order;
   if (x.cols > schedule.tuning.few_sides || bytes > schedule.on_chip_bytes() || starves)
     return false;
-  Substitution job{triangle.a, triangle.unit_diagonal, b, x};
-  if (triangle.upper) {
-    job = {upside_down(upside_down(job.a).transpose()).transpose(), job.unit_diagonal,
-           upside_down(b), upside_down(x)};
-  }
+  const Substitution job = as_lower(triangle, b, x);
   const Blocks blocks{x.cols, warp + Substitution::loaders, bytes};
   if (warp > 1 && schedule.batch * x.cols <= schedule.properties.processors) {
     schedule.launch(SubstitutionJob<true>{job}, x.dtype, blocks);
@@ -42,8 +49,33 @@ bool substitute(const Schedule& schedule, const Triangle& triangle, const Matric
 
 }  // namespace
 
-void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
-           const Matrices& x) {
+std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
+                          std::int64_t sides) {
+  if (!may_relay(tuning, order, sides)) return 0;
+  Scratch scratch;
+  scratch.take(Dtype::int64, sides);
+  scratch.take(dtype, order, sides);
+  return scratch.bytes();
+}
+
+void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& b, const Matrices& x,
+           Scratch scratch) {
+  const int warp = schedule.properties.warp_width;
+  const std::int64_t bands = (x.rows - 1) / Substitution::band + 1;
+  const std::int64_t solves = schedule.batch * x.cols;
+  const int resident = schedule.tuning.relays * schedule.properties.processors;
+  if (warp > 1 && may_relay(schedule.tuning, x.rows, x.cols) &&
+      (solves <= schedule.tuning.few_sides || solves * bands <= resident)) {
+    const RelayJob job{as_lower(triangle, b, x), scratch.take(Dtype::int64, x.cols),
+                       scratch.take(x.dtype, x.rows, x.cols)};
+    clear(schedule.device, job.tickets.at.data,
+          schedule.batch * solve_scratch(schedule.tuning, x.dtype, x.rows, x.cols),
+          schedule.stream);
+    schedule.launch(job, x.dtype,
+                    {bands * x.cols, warp + Substitution::loaders,
+                     Substitution::on_chip_bytes(x.dtype, 2 * Substitution::band)});
+    return;
+  }
   if (x.empty() || substitute(schedule, triangle, b, x)) return;
   copy(schedule, b, x);
   solve(schedule, triangle, x);

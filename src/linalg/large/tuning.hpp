@@ -14,8 +14,10 @@ struct Tuning {
   double blas_work = 0x1p23;  ///< real multiplications in a batch's product, over which it pays
   int blas_depth = 60;        ///< the same for one entry, with those in double counted twice
   int few_sides = 4;          ///< right-hand sides, each of which then reads a triangle for itself
-  /// Where they would leave a GPU idle, a larger triangle is cut by products.
+  /// Where they would leave a GPU idle, a larger triangle is relayed from block to block, with up
+  /// to `relays` blocks on a processor, or else is cut by products.
   int streamed_order = 256;
+  int relays = 6;
   std::size_t tall_bytes = 14000;  ///< QR cuts longer columns into segments
   int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
   /// Of a batch, up to which a tridiagonal form takes no panels.

@@ -68,8 +68,8 @@ void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, con
 }  // namespace
 
 void substitute(const Schedule& schedule, const large::Triangle& triangle, const Matrices& b,
-                const Matrices& x, Scratch /*scratch*/) {
-  large::solve(schedule, triangle, b, x);
+                const Matrices& x, Scratch scratch) {
+  large::solve(schedule, triangle, b, x, scratch);
 }
 
 bool factors(const Problem& problem) {
@@ -137,8 +137,10 @@ void summarize(const Schedule& schedule, const Summary& summary) {
 }
 
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
-  if (!factors(problem)) return 0;
-  return kept_scratch(problem) +
+  const std::size_t solving =
+      large::solve_scratch(tuning, problem.dtype, problem.rows, Task::needs(problem).sides);
+  if (!factors(problem)) return solving;
+  return kept_scratch(problem) + solving +
          round_up(tuning.panel * sizeof(std::int32_t), workspace_alignment) +
          panel_scratch(lu_factor, tuning, problem.dtype, problem.rows, problem.cols);
 }
