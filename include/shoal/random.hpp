@@ -24,6 +24,18 @@ SHOAL_HOST_DEVICE constexpr Words key(std::uint64_t seed) {
 
 namespace detail {
 
+/// NVIDIA's logic units bound the hash, and its compiler would give them this sum together with
+/// the next. A product with a one that it cannot see through goes to other units.
+SHOAL_HOST_DEVICE constexpr std::uint32_t sum_aside(std::uint32_t a, std::uint32_t b) {
+  std::uint32_t one = 1;
+#ifdef __CUDA_ARCH__
+  if (!__builtin_is_constant_evaluated()) {
+    asm("mov.u32 %0, %%nctaid.x; min.u32 %0, %0, 1;" : "=r"(one));
+  }
+#endif
+  return a * one + b;
+}
+
 template <int Round, int Rounds>
 SHOAL_HOST_DEVICE constexpr Words mix(const std::uint32_t (&schedule)[3], Words x) {
   if constexpr (Round == Rounds) {
@@ -35,7 +47,7 @@ SHOAL_HOST_DEVICE constexpr Words mix(const std::uint32_t (&schedule)[3], Words 
     x.second = ((x.second << rotation) | (x.second >> (32 - rotation))) ^ x.first;
     if constexpr (Round % 4 == 3) {
       constexpr unsigned injection = Round / 4 + 1;
-      x.first += schedule[injection % 3];
+      x.first = sum_aside(x.first, schedule[injection % 3]);
       x.second += schedule[(injection + 1) % 3] + injection;
     }
     return mix<Round + 1, Rounds>(schedule, x);

@@ -20,7 +20,15 @@ SHOAL_HOST_DEVICE R polynomial([[maybe_unused]] R x, R lowest, Higher... higher)
 }
 
 SHOAL_HOST_DEVICE float inverse_erf(float y) {
+#ifdef __CUDA_ARCH__
+  // Only the absolute error of this matters, and the hardware's is under an ulp of the result.
+  // The square is rounded, as XLA's is.
+  float bits = 0;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(bits) : "f"(1 - __fmul_rn(y, y)));
+  const float depth = -0.693147181F * bits;
+#else
   const float depth = -std::log1p(-y * y);
+#endif
   if (depth < 5) {
     return y * polynomial(depth - 2.5F, 1.50140941F, 0.246640727F, -0.00417768164F, -0.00125372503F,
                           0.00021858087F, -4.39150654e-06F, -3.5233877e-06F, 3.43273939e-07F,
