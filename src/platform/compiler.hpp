@@ -64,6 +64,15 @@ SHOAL_INLINE void forget([[maybe_unused]] std::int64_t& value) {
 #endif
 }
 
+/// For an address in device memory, which would otherwise be added up from its parts at each use.
+template <class T>
+SHOAL_INLINE void forget([[maybe_unused]] T*& address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+#endif
+}
+
 template <class T>
 SHOAL_INLINE void swap_values(T& a, T& b) {
   const T kept = a;

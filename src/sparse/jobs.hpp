@@ -26,11 +26,13 @@ struct RowProduct {
   Condition when = {};
   Across across = {};
   int warp_width = 1;
+  int block_lanes = 128;
   std::int64_t tiles = 0;
-  std::int64_t span = 0;  ///< of a tile: in steps of the path, or in rows if there is no workspace
+  int span = 0;  ///< of a tile, in steps of the path
 
-  Output first_rows = {};  ///< an index for each tile, and one more
-  Output partial = {};     ///< for each tile, two rows of sums: of its first row, and of its last
+  /// An index for each tile, and one more. Null: a tile has the whole rows that end in it.
+  Output first_rows = {};
+  Output partial = {};  ///< for each tile, two rows of sums: of its first row, and of its last
 };
 
 template <Target Where>

@@ -8,21 +8,43 @@
 namespace shoal::sparse {
 namespace {
 
-Across lay_across(int sides, int width, int warp_width) {
-  const int lanes = lanes_for(divide_up(sides, width), warp_width);
+Across lay_across(int sides, int width, int most_lanes) {
+  const int lanes = lanes_for(divide_up(sides, width), most_lanes);
   return {width, lanes, divide_up(sides, std::int64_t{lanes} * width)};
+}
+
+/// A larger batch never has more tiles in a matrix.
+int span_of(const Matrices& a, std::int64_t batch, int sides, bool cut, const Tuning& tuning) {
+  const std::int64_t filling = batch * (a.rows + a.entries) / tuning.filling_tiles;
+  // The rows that the resident warps work on must find their x in cache, so wide ones are few.
+  const int lanes = divide_up(std::max(sides, 1), packed_columns(a.dtype));
+  const int longest = std::max(tuning.long_tiles / lanes, 1);
+  std::int64_t span = tuning.span * std::clamp<std::int64_t>(filling / tuning.span, 1, longest);
+  if (cut) {
+    // At least a row of x, so that the partial sums take no more room than the entries.
+    span = std::clamp<std::int64_t>(sides, span, 1 << 20);
+  } else if (filling < (sides == 1 ? tuning.span / 8 : tuning.span)) {
+    span = std::max<std::int64_t>(filling, tuning.span / 4);  // the GPU has warps to spare
+  }
+  return static_cast<int>(span);
+}
+
+std::int64_t tiles_of(const Matrices& a, int span) {
+  return (a.rows + a.entries + span - 1) / span;
+}
+
+bool has_short_rows(const Matrices& a, const Tuning& tuning) {
+  return a.entries <= tuning.uncut_entries && a.cols <= tuning.uncut_columns &&
+         a.entries <= a.rows * tuning.span;
 }
 
 }  // namespace
 
 Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
                  const Tuning& tuning)
-    : narrow_(is_narrow(a.dtype)) {
+    : tuning_(tuning), narrow_(is_narrow(a.dtype)) {
   if (is_small(a, tuning)) {
     if (a.form != Form::by_rows) method_ = Method::on_chip;
-    // Whole rows, as many as make a tile on average.
-    span_ = std::max<std::int64_t>(tuning.span * a.rows / (a.rows + a.entries + 1), 1);
-    tiles_ = (a.rows + span_ - 1) / span_;
     return;
   }
   if (a.form != Form::by_rows && deterministic) {
@@ -33,19 +55,10 @@ Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
     if (method_ == Method::survey) surveyor_.emplace(arena, a);
     if (narrow_) sums_ = Region(arena, sizeof(float), a.rows, sides);
   }
-  if (method_ != Method::scatter) cut_into_tiles(arena, a, sides, tuning);
-}
-
-void Product::cut_into_tiles(Arena& arena, const Matrices& a, int sides, const Tuning& tuning) {
-  const std::int64_t steps = a.rows + a.entries;
-  const std::int64_t long_span = std::int64_t{tuning.span} * tuning.long_tiles;
-  // No shorter than a row of x, so that the partial sums take no more room than the entries.
-  span_ = sides == 1 && steps >= long_span * tuning.filling_tiles
-              ? long_span
-              : std::clamp(sides, tuning.span, 1 << 20);
-  tiles_ = (steps + span_ - 1) / span_;
-  first_rows_ = Region(arena, index_bytes(a), tiles_ + 1);
-  partial_ = Region(arena, sum_bytes(a), 2 * tiles_, sides);
+  if (method_ == Method::scatter || has_short_rows(a, tuning)) return;
+  const std::int64_t tiles = tiles_of(a, span_of(a, 1, sides, true, tuning));
+  first_rows_ = Region(arena, index_bytes(a), tiles + 1);
+  partial_ = Region(arena, sum_bytes(a), 2 * tiles, sides);
 }
 
 /// One thread adds in a fixed order, so a CPU may always scatter if it has somewhere to sum.
@@ -90,13 +103,22 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
                                const Condition& when) const {
   const int warp_width = context.properties.warp_width;
   const int width = dense.sides > 1 ? packed_columns(a.dtype) : 1;
+  const int span = span_of(a, a.batch, dense.sides, first_rows_.bytes() > 0, tuning_);
+  const std::int64_t tiles = tiles_of(a, span);
+  Across across = lay_across(dense.sides, width, warp_width);
+  // With the GPU to spare, more warps share the columns, down to a sector of x for each.
+  while (across.lanes > 2 && a.batch * tiles * across.chunks * 4 <= tuning_.filling_tiles) {
+    across = lay_across(dense.sides, width, across.lanes / 2);
+  }
+  const bool shares_x = across.lanes > 2 && across.chunks == 1 && tiles >= tuning_.filling_tiles;
   const RowProduct job{.a = a,
                        .dense = dense,
                        .when = when,
-                       .across = lay_across(dense.sides, width, warp_width),
+                       .across = across,
                        .warp_width = warp_width,
-                       .tiles = tiles_,
-                       .span = span_,
+                       .block_lanes = shares_x ? tuning_.wide_block : 128,
+                       .tiles = tiles,
+                       .span = span,
                        .first_rows = first_rows_.in(context),
                        .partial = partial_.in(context)};
   launch_on<RowKernels>(context.device, job, context.stream);

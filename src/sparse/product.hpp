@@ -20,16 +20,14 @@ class Product {
   enum class Method : std::uint8_t { by_rows, on_chip, sort, scatter, survey };
 
   [[nodiscard]] Method method_on(Platform platform) const;
-  void cut_into_tiles(Arena& arena, const Matrices& a, int sides, const Tuning& tuning);
   void multiply_by_rows(const Context& context, const Matrices& a, const Operands& dense,
                         const Condition& when = {}) const;
   void scatter(const Context& context, const Matrices& a, const Operands& dense,
                const Condition& when = {}) const;
 
+  Tuning tuning_;
   Method method_ = Method::by_rows;  ///< on a GPU
   bool narrow_;
-  std::int64_t span_ = 0;
-  std::int64_t tiles_ = 0;
   Region first_rows_;
   Region partial_;
   Region sums_;

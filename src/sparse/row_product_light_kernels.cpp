@@ -1,107 +1,135 @@
-// A product by rows, in three launches: find the tiles, multiply, and add up the rows that were
-// cut.
+// A product by rows. If the tiles cut rows, a second launch adds up their pieces.
 #include "sparse/rows.hpp"
 #include "sparse/spread.hpp"
 
 namespace shoal::sparse {
 namespace {
 
-/// A few lanes probe at once, since each round waits for memory. Even among starts that are out of
-/// order, a later tile never gets an earlier row.
-struct FindTiles {
-  [[maybe_unused]] static constexpr int max_registers = 40;
-  static constexpr int lanes = 4;
-
-  RowProduct job;
-
-  template <class Team>
-  SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte*) const {
-    constexpr int parts = Team::kind == TeamKind::lane ? 2 : lanes + 1;
-    const std::int64_t item = index / (job.tiles + 1);
-    const std::int64_t tile = index - item * (job.tiles + 1);
-    if (!job.when.holds(item)) return;
-    const Indices<> starts(job.a.row, item, job.a.wide);
-    const std::int64_t steps = tile * job.span;
-    std::int64_t begin = 0;
-    std::int64_t end = job.a.rows;
-    SHOAL_UNROLL(1)
-    while (begin < end) {
-      const auto probe = [&](int k) { return begin + (end - begin) * (k + 1) / parts; };
-      const std::int64_t row = probe(team.rank());
-      const bool done = row + clamped<std::int64_t>(starts[row + 1], 0, job.a.entries) < steps;
-      const int passed = team_sum(team, static_cast<int>(done));
-      const std::int64_t from = passed == 0 ? begin : probe(passed - 1) + 1;
-      end = probe(passed);
-      begin = smaller(from, end);
-    }
-    if (team.rank() == 0) Indices<void>(job.first_rows, item, job.a.wide).set(tile, begin);
+/// One of a matrix's arrays of indices. An unsigned place and a stride in bytes make for the
+/// cheapest address.
+template <class Index>
+class Array {
+ public:
+  SHOAL_DEVICE Array(const Input& batch, std::int64_t item, std::int64_t first = 0)
+      : data_(static_cast<const std::byte*>(advanced(batch, sizeof(Index), item, first).data)),
+        stride_(batch.row_stride * std::int64_t{sizeof(Index)}) {
+    forget(data_);
+    forget(stride_);
   }
+
+  SHOAL_DEVICE Index operator[](std::make_unsigned_t<Index> place) const {
+    return *reinterpret_cast<const Index*>(data_ + static_cast<std::int64_t>(place) * stride_);
+  }
+
+ private:
+  const std::byte* data_;
+  std::int64_t stride_;
 };
 
+/// The rows that end within so many `steps` of the path, for both ends of a tile. All lanes probe
+/// at once, since each round waits for memory. Even among starts that are out of order, more steps
+/// never give fewer rows.
+template <class Team, class Index>
+SHOAL_DEVICE Pair<Index> rows_within(const Team& warp, const Array<Index>& starts, Index rows,
+                                     Index entries, const std::int64_t (&steps)[2]) {
+  using Unsigned = std::make_unsigned_t<Index>;
+  const int bits = larger(highest_bit(warp.size()), 1);
+  Index found[2] = {};
+  Unsigned doubtful[] = {static_cast<Unsigned>(rows), static_cast<Unsigned>(rows)};
+  SHOAL_UNROLL(1)
+  for (Unsigned most = rows; most > 0; most >>= bits) {
+    const Unsigned stride = (most >> bits) + 1;
+    const Unsigned ahead = (warp.rank() + 1) * stride - 1;
+    Index next_start[2] = {};
+    unrolled<2>([&](int end) {
+      if (ahead < doubtful[end]) next_start[end] = starts[found[end] + ahead + 1];
+    });
+    unrolled<2>([&](int end) {
+      const Unsigned path = found[end] + ahead + clamped<Index>(next_start[end], 0, entries);
+      const bool ends = ahead < doubtful[end] && static_cast<std::int64_t>(path) < steps[end];
+      const Unsigned passed = count_votes(warp.votes(ends)) * stride;
+      found[end] += passed;
+      doubtful[end] = smaller(doubtful[end] - passed, stride - 1);
+    });
+  }
+  return {found[0], found[1]};
+}
+
+/// The entries of a tile.
 template <class T, class Index>
 struct Compressed {
-  StridedView<const Index> starts;
-  StridedView<const Index> columns;
+  Array<Index> columns;
   Values<T> values;
   Index cols;
 
-  [[nodiscard]] SHOAL_DEVICE Index start(Index row) const {
-    return starts.data[row * starts.row_stride];
-  }
-
-  [[nodiscard]] SHOAL_DEVICE Entry<Index, Sum<T>> entry(Index p) const {
-    return {columns.data[p * columns.row_stride], values(p)};
+  [[nodiscard]] SHOAL_DEVICE Entry<Index, Sum<T>> entry(unsigned p) const {
+    return {columns[p], values(p)};
   }
 };
 
-template <class T, class Index, int Width>
+template <class T, class Index, int Width, bool IsVector>
 struct Multiply {
-  static constexpr int bytes = sizeof(Sum<T>) * Width;
-  static constexpr int wide_registers = bytes == 16 && sizeof(Index) == 8 ? 128 : 96;
-  static constexpr int max_registers = bytes == 4 ? 80 : wide_registers;
+  using Source = Compressed<T, Index>;
+  using Staged =
+      std::conditional_t<IsVector, StagedProducts<Source, T>, StagedTerms<Source, T, Width>>;
+
+  static constexpr bool is_lean = std::is_same_v<T, float> && sizeof(Index) == 4;
+  static constexpr int max_registers = IsVector ? (is_lean ? 56 : 80) : (is_lean ? 64 : 96);
 
   RowProduct job;
 
   template <class Team>
-  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece) const {
+  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece,
+                               std::byte* on_chip) const {
     if (!job.when.holds(item)) return;
     const Matrices& a = job.a;
-    const std::int64_t tile = job.across.chunks == 1 ? piece : piece / job.across.chunks;
-    const auto chunk = static_cast<int>(piece - tile * job.across.chunks);
-    const Compressed<T, Index> source{matrix_of<const Index>(a.row, item),
-                                      matrix_of<const Index>(a.col, item),
-                                      {a.data, item, a.format},
-                                      static_cast<Index>(a.cols)};
-    const auto within = [](std::int64_t value, std::int64_t least, std::int64_t most) {
-      return static_cast<Index>(clamped(value, least, most));
-    };
+    const int across = IsVector ? 1 : job.across.lanes;
+    const std::int64_t tile =
+        IsVector || job.across.chunks == 1 ? piece : piece / job.across.chunks;
+    const int chunk = IsVector ? 0 : static_cast<int>(piece - tile * job.across.chunks);
+    const Array<Index> starts(a.row, item);
+    const std::int64_t steps[] = {tile * job.span, (tile + 1) * job.span};
+    const auto [first, next] = rows_within<Team, Index>(warp, starts, a.rows, a.entries, steps);
 
-    Range<Index> rows{};
-    Range<Index> entries{};
-    Index last = -1;  // the row that goes on in the next tile
-    const bool cut = job.first_rows.data != nullptr;
-    if (cut) {
-      const Index* first_rows = matrix_of<const Index>(as_input(job.first_rows), item).data + tile;
-      last = first_rows[1];
-      rows = {first_rows[0], within(std::int64_t{last} + 1, 0, a.rows)};
-      entries.begin = within(tile * job.span - rows.begin, 0, a.entries);
-      entries.end = within((tile + 1) * job.span - last, entries.begin, a.entries);
-    } else {
-      rows = {within(tile * job.span, 0, a.rows), within((tile + 1) * job.span, 0, a.rows)};
-      entries.begin = within(source.start(rows.begin), 0, a.entries);
-      entries.end = within(source.start(rows.end), entries.begin, a.entries);
+    const bool cuts = job.first_rows.data != nullptr;
+    const auto origin =
+        clamped<std::int64_t>(cuts ? steps[0] - first : starts[first], 0, a.entries);
+    const auto end =
+        clamped<std::int64_t>(cuts ? steps[1] - next : starts[next], origin, a.entries);
+    // If rows are cut, the last goes on in the next tile.
+    const int whole_rows = static_cast<int>(next - first);
+    const int rows = whole_rows + (cuts && next < a.rows ? 1 : 0);
+    if (cuts && chunk == 0 && warp.rank() == 0) {
+      Index* first_rows = matrix_of<Index>(job.first_rows, item).data;
+      if (tile == 0) first_rows[0] = first;
+      first_rows[tile + 1] = next;
     }
 
-    const int lane = chunk * job.across.lanes + (warp.rank() & (job.across.lanes - 1));
-    const Columns<T, Width> x(a, job.dense, item, lane * Width);
-    multiply_rows(warp, job.across.lanes, source, x, rows, entries, [&](Index row, auto sums) {
-      if (cut && (row == rows.begin || row == last)) {
-        const Values<Sum<T>, void> partial(job.partial, item, a.format);
-        x.store(partial, 2 * tile + (row == last ? 1 : 0), sums);
-      } else {
-        x.store(Values<T, void>(job.dense.y, item, a.format), row, sums);
-      }
-    });
+    const Source source{{a.col, item, origin},
+                        Values<T>(a.data, item, a.format).from(origin),
+                        static_cast<Index>(a.cols)};
+    const Columns<T, Width> x(a, job.dense, item,
+                              (chunk * across + (warp.rank() & (across - 1))) * Width);
+    const auto y = Values<T, void>(job.dense.y, item, a.format).from(first);
+    const auto multiply = [&](const auto& terms) {
+      multiply_rows(
+          warp, across, rows, [&](int row) { return starts[first + row]; },
+          static_cast<Index>(origin), static_cast<int>(end - origin), terms,
+          [&](int row, const auto& sums) {
+            if (!IsVector && !x.any()) return;
+            if (cuts && (row == 0 || row == whole_rows)) {
+              const Values<Sum<T>, void> partial(job.partial, item, a.format);
+              x.store(partial, 2 * tile + (row == whole_rows ? 1 : 0), sums);
+            } else {
+              x.store(y, static_cast<unsigned>(row), sums);
+            }
+          });
+    };
+    if constexpr (Team::kind == TeamKind::lane) {
+      multiply(DirectTerms<Source, T, Width, 1>{source, x});
+    } else {
+      multiply(Staged(source, x, on_chip));
+    }
   }
 };
 
@@ -109,13 +137,15 @@ struct Multiply {
 template <class T>
 struct AddUp {
   static constexpr int max_registers = 64;
+  static constexpr int width = 4;  ///< the columns of a team
 
   RowProduct job;
+  int chunks;
 
   template <class Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte*) const {
-    const std::int64_t place = index / job.dense.sides;
-    const std::int64_t side = index - place * job.dense.sides;
+    const std::int64_t place = index / chunks;
+    const int side = static_cast<int>(index - place * chunks) * width;
     const std::int64_t item = job.a.batch == 1 ? 0 : place / job.tiles;
     const std::int64_t tile = place - item * job.tiles;
     if (!job.when.holds(item)) return;
@@ -125,14 +155,29 @@ struct AddUp {
     const auto is_earlier = [&](std::int64_t other) { return first_rows[other + 1] < row; };
     const std::int64_t from =
         tile >= 2 && is_earlier(tile - 2) ? tile - 1 : first_not<std::int64_t>(0, tile, is_earlier);
-    const Values<Sum<T>, void> partial(job.partial, item, job.a.format);
-    Sum<T> sum = team.rank() == 0 ? partial(2 * tile, side) : Sum<T>{0};
-    SHOAL_UNROLL(8)
-    for (std::int64_t other = from + team.rank(); other < tile; other += team.size()) {
-      sum = sum + partial(2 * other + 1, side);
-    }
-    sum = scalar_sum(team, sum);
-    if (team.rank() == 0) Values<T, void>(job.dense.y, item, job.a.format).set(row, side, sum);
+    const auto each_column = [&](const auto& body) {
+      unrolled<width>([&](int u) {
+        if (u == 0 || side + u < job.dense.sides) body(u);
+      });
+    };
+    const auto partial = Values<Sum<T>, void>(job.partial, item, job.a.format).from(0, side);
+    const auto parts_at = [&](std::int64_t line) {
+      Bundle<Sum<T>, width> parts = {};
+      each_column([&](int u) { parts.at[u] = partial(line, u); });
+      return parts;
+    };
+    auto sums = team.rank() == 0 ? parts_at(2 * tile) : Bundle<Sum<T>, width>{};
+    pipelined<Team, static_cast<int>(16 / sizeof(Sum<T>))>(
+        team.rank(), static_cast<int>(tile - from), team.size(),
+        [&](int k) { return parts_at(2 * (from + k) + 1); },
+        [&](int, const auto& parts) {
+          unrolled<width>([&](int u) { sums.at[u] = sums.at[u] + parts.at[u]; });
+        });
+    const Values<T, void> y(job.dense.y, item, job.a.format);
+    each_column([&](int u) {
+      const Sum<T> sum = scalar_sum(team, sums.at[u]);
+      if (team.rank() == 0) y.set(row, side + u, sum);
+    });
   }
 };
 
@@ -144,12 +189,12 @@ TeamShape groups_of(int lanes) {
 template <class T, class Index>
 void multiply(const RowProduct& job, Queue queue) {
   constexpr int packed = 16 / sizeof(Sum<T>);
-  const auto launch = [&](const auto& body) {
-    const std::int64_t steps = (job.a.rows + job.a.entries) / job.tiles;
-    for_each_piece(body, job.a.batch, job.tiles * job.across.chunks, job.warp_width, steps, queue);
+  const auto launch = [&]<class Body>(const Body& body) {
+    for_each_piece(body, job.a.batch, job.tiles * job.across.chunks, job.warp_width, job.span,
+                   queue, Body::Staged::bytes(job.warp_width), job.block_lanes);
   };
-  if (job.across.width == 1) return launch(Multiply<T, Index, 1>{job});
-  launch(Multiply<T, Index, packed>{job});
+  if (job.dense.sides == 1) return launch(Multiply<T, Index, 1, true>{job});
+  launch(Multiply<T, Index, packed, false>{job});
 }
 
 }  // namespace
@@ -157,15 +202,11 @@ void multiply(const RowProduct& job, Queue queue) {
 template <Target Where>
 void RowKernels<Where>::launch(const RowProduct& job, Queue queue) {
   const Matrices& a = job.a;
-  const bool cut = job.first_rows.data != nullptr;
-  if (cut) {
-    for_each_group(FindTiles{job}, a.batch * (job.tiles + 1), groups_of<Where>(FindTiles::lanes),
-                   queue);
-  }
   with_values(a.dtype, [&]<class T>() {
     (a.wide ? multiply<T, std::int64_t> : multiply<T, std::int32_t>)(job, queue);
-    if (!cut) return;
-    for_each_group(AddUp<T>{job}, a.batch * job.tiles * job.dense.sides,
+    if (job.first_rows.data == nullptr) return;
+    const int chunks = (job.dense.sides - 1) / AddUp<T>::width + 1;
+    for_each_group(AddUp<T>{job, chunks}, a.batch * job.tiles * chunks,
                    groups_of<Where>(job.dense.sides < 8 ? 8 : 1), queue);
   });
 }

@@ -36,7 +36,8 @@ struct Sweep {
   Pieces pieces;
 
   template <class Team>
-  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece) const {
+  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece,
+                               std::byte*) const {
     if (!job.when.holds(item)) return;
     const Values<Sum<T>, void> sums(job.sums, item, job.a.format);
     const Values<T, void> y(job.dense.y, item, job.a.format);
@@ -60,7 +61,8 @@ struct Scatter {
   Pieces pieces;
 
   template <class Team>
-  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece) const {
+  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece,
+                               std::byte*) const {
     if (!job.when.holds(item)) return;
     const Matrices& a = job.a;
     const Pattern pattern(a, item);

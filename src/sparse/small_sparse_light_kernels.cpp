@@ -62,16 +62,16 @@ class Order {
   std::uint16_t* columns_;
 };
 
+/// The entries from the `first` on.
 template <class T>
 struct Ordered {
   Order order;
   Values<T> values;
+  int first;
   int cols;
 
-  [[nodiscard]] SHOAL_DEVICE int start(int row) const { return order.start(row); }
-
   [[nodiscard]] SHOAL_DEVICE Entry<int, Sum<T>> entry(int k) const {
-    return {order.column(k), values(order.place(k))};
+    return {order.column(first + k), values(order.place(first + k))};
   }
 };
 
@@ -86,18 +86,25 @@ struct Multiply {
     const Matrices& a = job.a;
     const std::int64_t item = index / job.across.chunks;
     const auto chunk = static_cast<int>(index - item * job.across.chunks);
-    const Ordered<T> source{
-        {team, a, item, on_chip}, {a.data, item, a.format}, static_cast<int>(a.cols)};
+    const Order order(team, a, item, on_chip);
     const Warp warp;
     const int warps = team.size() / warp.size();
     const int own = team.rank() / warp.size();
     const auto all_rows = static_cast<int>(a.rows);
-    const Range<int> rows{all_rows * own / warps, all_rows * (own + 1) / warps};
+    const Range rows{all_rows * own / warps, all_rows * (own + 1) / warps};
+    const Ordered<T> source{
+        order, {a.data, item, a.format}, order.start(rows.begin), static_cast<int>(a.cols)};
     const int across = job.across.lanes;
     const Columns<T, 1> x(a, job.dense, item, chunk * across + (warp.rank() & (across - 1)));
     const Values<T, void> y(job.dense.y, item, a.format);
-    multiply_rows(warp, across, source, x, rows, {source.start(rows.begin), source.start(rows.end)},
-                  [&](int row, auto sums) { x.store(y, row, sums); });
+    constexpr int depth = Team::kind == TeamKind::lane ? 1 : 4;
+    multiply_rows(
+        warp, across, rows.end - rows.begin, [&](int row) { return order.start(rows.begin + row); },
+        source.first, order.start(rows.end) - source.first,
+        DirectTerms<Ordered<T>, T, 1, depth>{source, x},
+        [&](int row, const auto& sums) {
+          if (x.any()) x.store(y, rows.begin + row, sums);
+        });
   }
 };
 

@@ -61,7 +61,8 @@ struct Compact {
   bool only_counts;
 
   template <class Team>
-  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t segment) const {
+  SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t segment,
+                               std::byte*) const {
     const Matrices& a = job.a;
     const Indices<void> counts(job.counts, item, true);
     std::int64_t before = 0;

@@ -15,20 +15,21 @@ struct WarpKernel {
   bool alone;  ///< which spares a division
 
   template <class Team>
-  SHOAL_DEVICE void operator()(const Team&, std::int64_t index, std::byte*) const {
+  SHOAL_DEVICE void operator()(const Team&, std::int64_t index, std::byte* on_chip) const {
     const std::int64_t item = alone ? 0 : index / pieces;
-    body(Warp{}, item, index - item * pieces);
+    body(Warp{}, item, index - item * pieces, on_chip);
   }
 };
 
-/// Calls `body(warp, item, piece)`. A CPU judges by the `steps` of one whether to wake its threads.
+/// Calls `body(warp, item, piece, on_chip)`. A CPU judges by the `steps` of one whether to wake its
+/// threads.
 template <class Body, Target Where = this_target>
 void for_each_piece(const Body& body, std::int64_t batch, std::int64_t pieces, int warp_width,
-                    std::int64_t steps, Queue queue) {
+                    std::int64_t steps, Queue queue, int on_chip_bytes = 0, int block_lanes = 128) {
   const TeamShape shape =
       Where == Target::cpu
           ? TeamShape{.on_chip_stride = static_cast<int>(smaller<std::int64_t>(steps, 1 << 20))}
-          : TeamShape{TeamKind::group, warp_width, 128 / warp_width};
+          : TeamShape{TeamKind::group, warp_width, block_lanes / warp_width, on_chip_bytes};
   for_each_group(WarpKernel<Body>{body, pieces, batch == 1}, batch * pieces, shape, queue);
 }
 

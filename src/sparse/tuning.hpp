@@ -10,10 +10,17 @@ struct Tuning {
   /// A matrix is *small*, and needs no workspace, if its values with one index each fit this, and
   /// so would 32 bits for each row or column.
   std::size_t small_bytes = std::size_t{48} * 1024;
-  int span = 256;  ///< the steps of a tile
-  /// A tile of a product with a vector is this many times longer, once the GPU is full anyway.
-  int long_tiles = 4;
+  int span = 256;  ///< the usual steps of a tile
+  /// Tiles grow up to this many times longer, while there are still enough to fill the GPU.
+  int long_tiles = 8;
   std::int64_t filling_tiles = 8192;
+  /// The lanes of a block for a large matrix and many columns. Rows that are near each other tend
+  /// to need the same rows of x, which a block's warps find in one cache.
+  int wide_block = 512;
+  /// No row is cut, which saves a launch, if none is likely to hold the product up: the matrix
+  /// has at most so many entries and columns, and its average row fits a tile.
+  std::int64_t uncut_entries = 1 << 17;
+  std::int64_t uncut_columns = 8192;
   int first_fan = 32;  ///< the runs that the first pass of a sort merges; the others take `fan`
   int fan = 4;
   int window = 1024;   ///< of a dense row, on a GPU

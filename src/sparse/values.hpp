@@ -72,6 +72,15 @@ class Values {
     }
   }
 
+  /// The same without its first rows and columns, for a loop that is to spend little on addresses.
+  [[nodiscard]] SHOAL_DEVICE Values from(std::int64_t row, std::int64_t col = 0) const {
+    Values rest = *this;
+    rest.data_ = address(row, col);
+    forget(rest.data_);
+    forget(rest.row_stride_);
+    return rest;
+  }
+
   /// Whether a bundle that starts at a multiple of its width can be moved in one access.
   template <int Width>
   [[nodiscard]] SHOAL_DEVICE bool has_bundles() const {

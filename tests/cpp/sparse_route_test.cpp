@@ -19,6 +19,7 @@ constexpr Tuning finely{.small_bytes = 0,
                         .span = 40,
                         .long_tiles = 3,
                         .filling_tiles = 3,
+                        .uncut_entries = -1,
                         .first_fan = 4,
                         .fan = 4,
                         .window = 16,
@@ -192,6 +193,12 @@ TEST_P(SparseRoute, QuickMultipliesByRows) {
       check_product(csr_matmul, matrices, each, sides, {}, {}, "whole rows");
       check_product(csr_matmul, matrices, each, sides, {}, finely, "merge path");
     }
+    // Tiles that come on chip in several turns.
+    for (const int sides : {1, 20}) {
+      check_product(csr_matmul, patterns(40, 50, 1300, each.values), each, sides, {},
+                    {.small_bytes = 0, .long_tiles = 3, .filling_tiles = 1, .uncut_entries = -1},
+                    "merge path");
+    }
     check_product(csr_matmul, patterns(9, 5, 150, each.values), each, 133, {}, finely,
                   "merge path");
   }
@@ -215,9 +222,11 @@ TEST_P(SparseRoute, QuickMultipliesInAnyOrder) {
 TEST_P(SparseRoute, MultipliesLargeMatricesAndWideOperands) {
   if (slow()) GTEST_SKIP() << "too large for the sanitizers";
   for (const Types each : {Types{Dtype::float32, Dtype::int32}, {Dtype::complex64, Dtype::int64}}) {
-    const std::vector<Sparse> matrices = patterns(300, 70, 40'000, each.values);
+    const std::vector<Sparse> matrices = patterns(300, 70, 80'000, each.values);
     for (const int sides : {1, 32, 70}) {
       check_product(csr_matmul, matrices, each, sides, {}, {}, "merge path");
+      check_product(csr_matmul, patterns(2000, 70, 40'000, each.values), each, sides, {}, {},
+                    "whole rows");
       check_product(coo_matmul, matrices, each, sides, {}, {}, "else atomics");
       check_product(csr_matmul, matrices, each, sides, {.transpose = true, .deterministic = true},
                     {}, "stable sort");

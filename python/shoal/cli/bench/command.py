@@ -284,20 +284,6 @@ def _benchmark(
         else race.run
     )
 
-    results: list[Record] = []
-    left_out: list[str] = []
-    total = len(arguments.inputs) * len(selected)
-    for kind in arguments.inputs if selected else ():
-        untimed = dict.fromkeys(selected)
-        for result in run(kind, selected):
-            case = cases.Case(*(result[field] for field in cases.Case._fields))
-            untimed.pop(case, None)
-            results.append(result)
-            _told(f"[{len(results)}/{total}] {case} {kind}", result)
-        left_out += [f"{case} {kind}" for case in untimed]
-    if arguments.sweep or arguments.within:
-        results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
-
     libraries = {name: peer for name, peer in peers.items() if name != "lapack"}
     throughput = Throughput(stopwatch, frameworks.opened[arrays], libraries, arguments.graph)
     bound = [
@@ -312,6 +298,20 @@ def _benchmark(
         for program in programs.programs(chosen, device)
         for name, host in hosts.items()
     ]
+
+    results: list[Record] = []
+    left_out: list[str] = []
+    total = len(arguments.inputs) * len(selected)
+    for kind in arguments.inputs if selected else ():
+        untimed = dict.fromkeys(selected)
+        for result in run(kind, selected):
+            case = cases.Case(*(result[field] for field in cases.Case._fields))
+            untimed.pop(case, None)
+            results.append(result)
+            _told(f"[{len(results)}/{total}] {case} {kind}", result)
+        left_out += [f"{case} {kind}" for case in untimed]
+    if arguments.sweep or arguments.within:
+        results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
 
     versions = {name: f.version for name, f in frameworks.opened.items() if name != "lapack"}
     return {
