@@ -97,7 +97,7 @@ constexpr std::int64_t thin_side = 16;
 constexpr std::size_t max_whole_triangle_bytes = 140000;
 
 // Blocked pivoting takes two launches for each column, which a matrix mostly on chip can beat.
-constexpr std::size_t max_pivoted_bytes = 400000;
+constexpr std::size_t max_pivoted_bytes = 450000;
 
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;

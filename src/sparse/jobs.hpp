@@ -26,7 +26,6 @@ struct RowProduct {
   Condition when = {};
   Across across = {};
   int warp_width = 1;
-  int block_lanes = 128;
   std::int64_t tiles = 0;
   int span = 0;  ///< of a tile, in steps of the path
 

@@ -110,13 +110,11 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
   while (across.lanes > 2 && a.batch * tiles * across.chunks * 4 <= tuning_.filling_tiles) {
     across = lay_across(dense.sides, width, across.lanes / 2);
   }
-  const bool shares_x = across.lanes > 2 && across.chunks == 1 && tiles >= tuning_.filling_tiles;
   const RowProduct job{.a = a,
                        .dense = dense,
                        .when = when,
                        .across = across,
                        .warp_width = warp_width,
-                       .block_lanes = shares_x ? tuning_.wide_block : 128,
                        .tiles = tiles,
                        .span = span,
                        .first_rows = first_rows_.in(context),

@@ -191,7 +191,7 @@ void multiply(const RowProduct& job, Queue queue) {
   constexpr int packed = 16 / sizeof(Sum<T>);
   const auto launch = [&]<class Body>(const Body& body) {
     for_each_piece(body, job.a.batch, job.tiles * job.across.chunks, job.warp_width, job.span,
-                   queue, Body::Staged::bytes(job.warp_width), job.block_lanes);
+                   queue, Body::Staged::bytes(job.warp_width));
   };
   if (job.dense.sides == 1) return launch(Multiply<T, Index, 1, true>{job});
   launch(Multiply<T, Index, packed, false>{job});

@@ -25,11 +25,11 @@ struct WarpKernel {
 /// threads.
 template <class Body, Target Where = this_target>
 void for_each_piece(const Body& body, std::int64_t batch, std::int64_t pieces, int warp_width,
-                    std::int64_t steps, Queue queue, int on_chip_bytes = 0, int block_lanes = 128) {
+                    std::int64_t steps, Queue queue, int on_chip_bytes = 0) {
   const TeamShape shape =
       Where == Target::cpu
           ? TeamShape{.on_chip_stride = static_cast<int>(smaller<std::int64_t>(steps, 1 << 20))}
-          : TeamShape{TeamKind::group, warp_width, block_lanes / warp_width, on_chip_bytes};
+          : TeamShape{TeamKind::group, warp_width, 128 / warp_width, on_chip_bytes};
   for_each_group(WarpKernel<Body>{body, pieces, batch == 1}, batch * pieces, shape, queue);
 }
 

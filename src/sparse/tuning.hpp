@@ -14,9 +14,6 @@ struct Tuning {
   /// Tiles grow up to this many times longer, while there are still enough to fill the GPU.
   int long_tiles = 8;
   std::int64_t filling_tiles = 8192;
-  /// The lanes of a block for a large matrix and many columns. Rows that are near each other tend
-  /// to need the same rows of x, which a block's warps find in one cache.
-  int wide_block = 512;
   /// No row is cut, which saves a launch, if none is likely to hold the product up: the matrix
   /// has at most so many entries and columns, and its average row fits a tile.
   std::int64_t uncut_entries = 1 << 17;
