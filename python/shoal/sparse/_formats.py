@@ -55,7 +55,7 @@ def _from_dense(form: str, a: Any, nse: int | None, index_dtype: Any) -> _Counte
 class Sparse(abc.ABC):
     """What the formats share."""
 
-    __slots__ = ("arrays", "sides")
+    __slots__ = ("_plain_product", "arrays", "sides")
     __array_ufunc__ = None  # so that NumPy leaves `x @ a` to this class
 
     format: ClassVar[str]
@@ -63,6 +63,8 @@ class Sparse(abc.ABC):
     """In the constructor's order."""
     sides: Shape
     """The rows and columns of one matrix."""
+    _plain_product: Function
+    """Kept from the first `@`: to make it again would take a tenth of a small product's time."""
 
     def __init__(self, arrays: Sequence[Any], *, shape: Sequence[int]) -> None:
         caller = type(self).__name__
@@ -150,13 +152,12 @@ class Sparse(abc.ABC):
         return apply(self.function("todense", "todense"), None, self.arrays, None, False)
 
     def product(self, transpose: bool, deterministic: bool) -> Function:
-        # As `function`, which would take a microsecond longer.
-        rows, cols = self.sides
-        flags = ("transpose", transpose), ("deterministic", deterministic)
-        return Function("matmul", self.format + "_matmul", (("rows", rows), ("cols", cols), *flags))
+        return self.function("matmul", "matmul", transpose=transpose, deterministic=deterministic)
 
     def __matmul__(self, x: Any) -> Any:
-        return apply(self.product(False, False), None, (*self.arrays, x), None, False)
+        if not hasattr(self, "_plain_product"):
+            self._plain_product = self.product(False, False)
+        return apply(self._plain_product, None, (*self.arrays, x), None, False)
 
     def __rmatmul__(self, x: Any) -> Any:
         if len(getattr(x, "shape", ())) == 1:

@@ -1,9 +1,8 @@
 """shoal's functions on PyTorch tensors: at once if nothing watches, and otherwise as custom ops."""
 
 from collections.abc import Hashable, Sequence
-from functools import reduce
 from itertools import starmap
-from operator import or_
+from math import gcd
 from typing import Any
 
 import torch
@@ -26,10 +25,6 @@ def _is_traced() -> bool:
     )
 
 
-def _are_aligned(addresses: list[int]) -> bool:
-    return reduce(or_, addresses) % 8 == 0
-
-
 def _is_watched(operands: Sequence[Any]) -> bool:
     if _is_traced():
         return True
@@ -46,7 +41,7 @@ class TorchTensors(PlainTensors):
         inputs, results = prepared.detour or ((), ())
         if any([*inputs, *(copy for _, copy in results), *(a.requires_grad for a in operands)]):
             return
-        if _are_aligned([*map(self.address, operands)]) and not _internals.may_have_tangents():
+        if gcd(*map(self.address, operands)) % 8 == 0 and not _internals.may_have_tangents():
             shown = [i for i, _ in results] if prepared.detour else None
             recent = recent_calls(key)
             call = _internals.guard_for(operands), *prepared[:3], shown
@@ -59,7 +54,7 @@ class TorchTensors(PlainTensors):
             return None
         key = function, choose_route(function, backend), with_info, len(operands)
         for matches, launch, device, blueprints, shown in recent_calls(key):
-            if matches(*operands) and _are_aligned(addresses := [*map(self.address, operands)]):
+            if matches(*operands) and gcd(*(addresses := [*map(self.address, operands)])) % 8 == 0:
                 arrays = [*starmap(self.empty, blueprints)]
                 addresses += map(self.address, arrays)
                 launch(addresses, self.stream(device))

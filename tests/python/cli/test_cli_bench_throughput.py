@@ -33,7 +33,7 @@ def test_every_workload_is_checked_and_set_against_a_ceiling(cli, small):
 
 @pytest.mark.parametrize(
     ("op", "module", "name"),
-    [("spmv", shoal.sparse, "matmul"), ("tridiagonal", shoal.linalg, "tridiagonal_solve")],
+    [("spmv", shoal.sparse.CSR, "__matmul__"), ("tridiagonal", shoal.linalg, "tridiagonal_solve")],
 )
 def test_a_wrong_answer_fails_the_run(cli, small, monkeypatch, op, module, name):
     right = getattr(module, name)

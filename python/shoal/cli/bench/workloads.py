@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -122,13 +123,13 @@ def _product(op: str, name: str, a: Any, count: int) -> Workload:
         return float((abs(y.reshape(-1, *columns)[rows] - part @ x) / unit).max())
 
     def peer(make: Callable[..., Any]) -> Entrant:
-        return Entrant((*_arrays(whole), x), lambda a, x: a @ x, lambda *p: (make(*p[:3]), p[3]))
+        return Entrant((*_arrays(whole), x), operator.matmul, lambda *p: (make(*p[:3]), p[3]))
 
     shape = whole.shape
     ours = np.tile(a.data, (count, 1)), *_arrays(a)[1:], x.reshape(count, a.shape[1], -1)
     entrants = {
         "shoal": Entrant(
-            ours, shoal.sparse.matmul, lambda *p: (shoal.sparse.CSR(p[:3], shape=a.shape), p[3])
+            ours, operator.matmul, lambda *p: (shoal.sparse.CSR(p[:3], shape=a.shape), p[3])
         ),
         "jax": peer(lambda *p: _of("jax.experimental.sparse", "CSR", p, shape=shape)),
         "torch": peer(lambda *p: _of("torch", "sparse_csr_tensor", *p[::-1], size=shape)),
