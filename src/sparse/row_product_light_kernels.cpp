@@ -74,7 +74,9 @@ struct Multiply {
       std::conditional_t<IsVector, StagedProducts<Source, T>, StagedTerms<Source, T, Width>>;
 
   static constexpr bool is_lean = std::is_same_v<T, float> && sizeof(Index) == 4;
-  static constexpr int max_registers = IsVector ? (is_lean ? 56 : 80) : (is_lean ? 64 : 96);
+  static constexpr int lean_registers = IsVector ? 56 : 64;
+  static constexpr int other_registers = IsVector ? 80 : 96;
+  static constexpr int max_registers = is_lean ? lean_registers : other_registers;
 
   RowProduct job;
 

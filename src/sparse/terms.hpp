@@ -142,7 +142,7 @@ class StagedTerms {
   static constexpr int depth = 4;
   static constexpr int longest_alone = 2 * depth;
 
-  static constexpr int bytes(int lanes) { return count * lanes * sizeof(Stored); }
+  static constexpr int bytes(int lanes) { return sizeof(Stored) * count * lanes; }
 
   SHOAL_DEVICE StagedTerms(const Source& source, const Columns<T, Width>& x, std::byte* on_chip)
       : source_(source), x_(x), stage_(reinterpret_cast<Stored*>(on_chip)) {}
@@ -185,7 +185,7 @@ class StagedProducts {
   static constexpr int count = sizeof(EntryOf<Source>) <= 8 ? 8 : 4;
   static constexpr int longest_alone = 24;
 
-  static constexpr int bytes(int lanes) { return count * lanes * sizeof(Sums); }
+  static constexpr int bytes(int lanes) { return sizeof(Sums) * count * lanes; }
 
   SHOAL_DEVICE StagedProducts(const Source& source, const Columns<T, 1>& x, std::byte* on_chip)
       : source_(source), x_(x), stage_(reinterpret_cast<Sum<T>*>(on_chip)) {}
