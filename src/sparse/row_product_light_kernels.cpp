@@ -58,13 +58,13 @@ SHOAL_DEVICE Pair<Index> rows_within(const Team& warp, const Array<Index>& start
 /// The entries of a tile.
 template <class T, class Index>
 struct Compressed {
+  using Stored = Entry<Index, Sum<T>>;
+
   Array<Index> columns;
   Values<T> values;
   Index cols;
 
-  [[nodiscard]] SHOAL_DEVICE Entry<Index, Sum<T>> entry(unsigned p) const {
-    return {columns[p], values(p)};
-  }
+  [[nodiscard]] SHOAL_DEVICE Stored entry(unsigned p) const { return {columns[p], values(p)}; }
 };
 
 template <class T, class Index, int Width, bool IsVector>
@@ -91,7 +91,9 @@ struct Multiply {
     const int chunk = IsVector ? 0 : static_cast<int>(piece - tile * job.across.chunks);
     const Array<Index> starts(a.row, item);
     const std::int64_t steps[] = {tile * job.span, (tile + 1) * job.span};
-    const auto [first, next] = rows_within<Team, Index>(warp, starts, a.rows, a.entries, steps);
+    const Pair<Index> ends = rows_within<Team, Index>(warp, starts, a.rows, a.entries, steps);
+    const Index first = ends.first;
+    const Index next = ends.second;
 
     const bool cuts = job.first_rows.data != nullptr;
     const auto origin =

@@ -65,12 +65,14 @@ class Order {
 /// The entries from the `first` on.
 template <class T>
 struct Ordered {
+  using Stored = Entry<int, Sum<T>>;
+
   Order order;
   Values<T> values;
   int first;
   int cols;
 
-  [[nodiscard]] SHOAL_DEVICE Entry<int, Sum<T>> entry(int k) const {
+  [[nodiscard]] SHOAL_DEVICE Stored entry(int k) const {
     return {order.column(first + k), values(order.place(first + k))};
   }
 };

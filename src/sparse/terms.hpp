@@ -1,4 +1,4 @@
-// Where a product by rows gets its terms, from a `Source` with `entry(place)` and `cols`.
+// Where a product by rows gets its terms, from a `Source` with `cols` and `Stored entry(place)`.
 //
 // `prepare(warp, range)` makes the first entries of a range ready, and returns their end. The range
 // is not empty. `add(sums, range, first, step)` adds the terms of every `step`th of some that are
@@ -24,7 +24,7 @@ struct alignas(2 * smaller<std::size_t>(larger(sizeof(Index), sizeof(S)), 8)) En
 };
 
 template <class Source>
-using EntryOf = decltype(std::declval<Source>().entry(0));
+using EntryOf = typename Source::Stored;
 
 /// The columns of x and of the result that one lane has.
 template <class T, int Width>
@@ -164,6 +164,8 @@ class StagedTerms {
 
  private:
   struct OnChip {
+    using Stored = EntryOf<Source>;
+
     const Stored* entries;
     decltype(Stored::column) cols;
 
