@@ -41,7 +41,8 @@ class TorchTensors(PlainTensors):
         inputs, results = prepared.detour or ((), ())
         if any([*inputs, *(copy for _, copy in results), *(a.requires_grad for a in operands)]):
             return
-        if gcd(*map(self.address, operands)) % 8 == 0 and not _internals.may_have_tangents():
+        # A guard does not see addresses, so only calls with all of them aligned are repeated.
+        if gcd(*map(self.address, operands)) % 8 == 0:
             shown = [i for i, _ in results] if prepared.detour else None
             recent = recent_calls(key)
             call = _internals.guard_for(operands), *prepared[:3], shown
