@@ -8,8 +8,9 @@
 // sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
-// reflectors; with o it uses shoal's own product, d64 is a `blas_depth` and l512 a
-// `streamed_order`. `table` is the one in use. Times are in ms, and shapes as in tiers.hpp.
+// reflectors; with o it uses shoal's own product, d64 is a `blas_depth`, l512 a
+// `streamed_order` and k900 a `one_block_bytes` in kB. `table` is the one in use. Times are in ms,
+// and shapes as in tiers.hpp.
 #include <algorithm>
 #include <cstdio>
 #include <string>
@@ -45,7 +46,9 @@ large::Tuning blocks_named(const std::string& tier) {
           .reflectors = number_after(tier, 'r', usual.reflectors),
           .uses_blas = tier.find('o') == std::string::npos,
           .blas_depth = number_after(tier, 'd', usual.blas_depth),
-          .streamed_order = number_after(tier, 'l', usual.streamed_order)};
+          .streamed_order = number_after(tier, 'l', usual.streamed_order),
+          .one_block_bytes =
+              1e3 * number_after(tier, 'k', static_cast<int>(usual.one_block_bytes / 1e3))};
 }
 
 DirectTuning tuning_named(const std::string& tier) {

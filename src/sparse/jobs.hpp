@@ -5,9 +5,8 @@
 
 namespace shoal::sparse {
 
-/// How a warp lies across the columns of a product. Each lane has `width` of them.
+/// How a warp lies across the columns of a product.
 struct Across {
-  int width = 1;
   int lanes = 1;   ///< a power of two
   int chunks = 1;  ///< the warps that it takes
 };

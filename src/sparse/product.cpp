@@ -10,7 +10,7 @@ namespace {
 
 Across lay_across(int sides, int width, int most_lanes) {
   const int lanes = lanes_for(divide_up(sides, width), most_lanes);
-  return {width, lanes, divide_up(sides, std::int64_t{lanes} * width)};
+  return {lanes, divide_up(sides, std::int64_t{lanes} * width)};
 }
 
 /// A larger batch never has more tiles in a matrix.

@@ -173,7 +173,7 @@ class Reduction : public Derived {
     }
   }
 
-  static void check_pivoted(Dtype dtype, const Size& size, bool pins) {
+  static void check_pivoted(Dtype dtype, const Size& size, bool pins, bool one_block) {
     const Problem problem{
         Operation::qr, dtype,     1,
         size.rows,     size.cols, {.packed = true, .pivoting = true, .pinned = pins}};
@@ -195,6 +195,8 @@ class Reduction : public Derived {
                               bench.add(dtype, std::min(size.rows, size.cols), 1)};
     const Matrices order = bench.add(Dtype::int32, size.cols, 1);
     const Matrices flags = pins ? bench.add(Dtype::int32, size.cols, 1, inputs(1)) : Matrices{};
+    bench.schedule.tuning.one_block_bytes = one_block ? 1e9 : 0;
+    ASSERT_EQ(qr::one_block_steps(bench.schedule, a.packed) > 0, one_block);
     qr::factor_pivoted_blocked(
         bench.schedule, a, order, flags,
         bench.scratch(qr::pivoted_scratch(tuning, dtype, size.rows, size.cols)));
@@ -205,22 +207,26 @@ class Reduction : public Derived {
       expect_qr_result(problem, cases[k], results[k]);
     }
   }
+
+  static void check_pivoted(bool one_block) {
+    bool pins = warp_width(GetParam()) == 64;
+    for (const Dtype dtype : types()) {
+      for (const Size& size : sizes(dtype, 9)) {
+        check_pivoted(dtype, size, pins, one_block);
+        if (!emulated())
+          check_pivoted(dtype, {size.cols, size.rows, size.processors}, !pins, one_block);
+      }
+      pins = !pins;
+    }
+  }
 };
 
 TEST_P(Reduction, GivesTheTridiagonalForm) { check(Form::tridiagonal); }
 TEST_P(Reduction, GivesTheHessenbergForm) { check(Form::hessenberg); }
 TEST_P(Reduction, GivesTheBidiagonalForm) { check(Form::bidiagonal); }
 
-TEST_P(Reduction, PivotsOnTheLongestColumn) {
-  bool pins = warp_width(GetParam()) == 64;
-  for (const Dtype dtype : types()) {
-    for (const Size& size : sizes(dtype, 9)) {
-      check_pivoted(dtype, size, pins);
-      if (!emulated()) check_pivoted(dtype, {size.cols, size.rows, size.processors}, !pins);
-    }
-    pins = !pins;
-  }
-}
+TEST_P(Reduction, PivotsOnTheLongestColumn) { check_pivoted(false); }
+TEST_P(Reduction, PivotsOnOneBlock) { check_pivoted(true); }
 
 INSTANTIATE_TEST_SUITE_P(, Reduction, testing::ValuesIn(table_routes()),
                          testing::PrintToStringParamName());

@@ -27,6 +27,11 @@ bool may_relay(const Tuning& tuning, std::int64_t order, std::int64_t sides) {
   return order > tuning.streamed_order && sides > 0 && sides <= tuning.few_sides;
 }
 
+RelayJob take_relay(Scratch& scratch, const Substitution& job, Dtype dtype, std::int64_t order,
+                    std::int64_t sides) {
+  return {job, scratch.take(Dtype::int64, sides), scratch.take(dtype, order, sides)};
+}
+
 /// Returns false if there are too many right-hand sides, or if they are too long for their number.
 bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
                 const Matrices& x) {
@@ -53,21 +58,19 @@ std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
                           std::int64_t sides) {
   if (!may_relay(tuning, order, sides)) return 0;
   Scratch scratch;
-  scratch.take(Dtype::int64, sides);
-  scratch.take(dtype, order, sides);
+  take_relay(scratch, {}, dtype, order, sides);
   return scratch.bytes();
 }
 
-void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& b, const Matrices& x,
-           Scratch scratch) {
+void solve_into(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
+                const Matrices& x, Scratch scratch) {
   const int warp = schedule.properties.warp_width;
   const std::int64_t bands = (x.rows - 1) / Substitution::band + 1;
   const std::int64_t solves = schedule.batch * x.cols;
   const int resident = schedule.tuning.relays * schedule.properties.processors;
   if (warp > 1 && may_relay(schedule.tuning, x.rows, x.cols) &&
       (solves <= schedule.tuning.few_sides || solves * bands <= resident)) {
-    const RelayJob job{as_lower(triangle, b, x), scratch.take(Dtype::int64, x.cols),
-                       scratch.take(x.dtype, x.rows, x.cols)};
+    const RelayJob job = take_relay(scratch, as_lower(triangle, b, x), x.dtype, x.rows, x.cols);
     clear(schedule.device, job.tickets.at.data,
           schedule.batch * solve_scratch(schedule.tuning, x.dtype, x.rows, x.cols),
           schedule.stream);

@@ -16,8 +16,8 @@ struct Triangle {
 };
 
 /// Sets x to the triangle's inverse times b. They are the same or do not overlap.
-void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& b, const Matrices& x,
-           Scratch scratch);
+void solve_into(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
+                const Matrices& x, Scratch scratch);
 std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
                           std::int64_t sides);
 

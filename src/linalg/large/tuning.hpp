@@ -22,6 +22,8 @@ struct Tuning {
   int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
   /// Of a batch, up to which a tridiagonal form takes no panels.
   std::size_t cache_bytes = 24 << 20;
+  /// Below this, pivoted QR gives a matrix one block although the rest of the GPU idles.
+  double one_block_bytes = 3e6;
 };
 
 }  // namespace shoal::large

@@ -67,11 +67,6 @@ void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, con
 
 }  // namespace
 
-void substitute(const Schedule& schedule, const large::Triangle& triangle, const Matrices& b,
-                const Matrices& x, Scratch scratch) {
-  large::solve(schedule, triangle, b, x, scratch);
-}
-
 bool factors(const Problem& problem) {
   const Operation operation = problem.operation;
   return operation != cho_solve && operation != lu_solve && operation != solve_triangular;
@@ -148,7 +143,7 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
   return plan_of(problem, device, tuning, factors(problem) ? "LU" : "substitution",
                  blocked_workspace(problem, tuning),
-                 std::bind_front(enqueue, problem, Routines{factor, substitute}));
+                 std::bind_front(enqueue, problem, Routines{factor, large::solve_into}));
 }
 
 }  // namespace shoal::lu

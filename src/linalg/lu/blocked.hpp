@@ -18,10 +18,6 @@ struct Routines {
       substitute;
 };
 
-/// shoal's own.
-void substitute(const large::Schedule& schedule, const large::Triangle& triangle,
-                const large::Matrices& b, const large::Matrices& x, large::Scratch scratch);
-
 /// Any of the operations. For each matrix it takes `kept_scratch`, and hands the rest on.
 void enqueue(const Problem& problem, const Routines& routines, const large::Schedule& schedule,
              const Buffers& buffers, large::Scratch scratch);

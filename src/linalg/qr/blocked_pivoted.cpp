@@ -1,5 +1,8 @@
 #include "linalg/qr/blocked_pivoted.hpp"
 
+#include <algorithm>
+
+#include "linalg/large/product.hpp"
 #include "linalg/qr/blocked_pivoted_jobs.hpp"
 #include "linalg/reduction/panel.hpp"
 
@@ -7,8 +10,14 @@ namespace shoal::qr {
 namespace {
 
 using large::Matrices;
+using large::Schedule;
 using reduction::Form;
 using reduction::Side;
+
+/// One block alone reads so many times faster than its processor's share of the memory allows.
+constexpr int lone_block_gain = 3;
+/// With narrower panels the updates would cost more than the launches that are saved.
+constexpr int fewest_steps = 8;
 
 Pivoting take_pivoting(large::Scratch& scratch, const Matrices& a, const Matrices& order) {
   return {a,
@@ -17,6 +26,34 @@ Pivoting take_pivoting(large::Scratch& scratch, const Matrices& a, const Matrice
           scratch.take(real_dtype(a.dtype), a.cols),
           scratch.take(Dtype::int32, 1),
           scratch.take(Dtype::int32, 1)};
+}
+
+void factor_by_panels(const Schedule& schedule, const Pivoting& pivoting, const Matrices& tau,
+                      const Matrices& room) {
+  const Matrices& a = pivoting.a;
+  for (int first = 0; first < tau.rows; first += room.cols) {
+    const Matrices right = room.col_range(0, std::min(room.cols, tau.rows - first));
+    const int end = first + right.cols;
+    schedule.launch(PivotedPanel{pivoting, tau, right, first}, a.dtype,
+                    {1, PivotedPanel::lanes, PivotedPanel::on_chip_bytes(a, right.cols)});
+    multiply(schedule, -1, a.from(end, 0).col_range(first, right.cols),
+             right.from(end, 0).adjoint(), 1, a.from(end, end));
+  }
+}
+
+void factor_by_steps(const Schedule& schedule, const Pivoting& pivoting, const Matrices& tau,
+                     large::Scratch scratch) {
+  const Dtype dtype = tau.dtype;
+  reduction::Panel panel(scratch, schedule.tuning, Form::triangular, pivoting.a);
+  for (int j = 0; j < tau.rows; ++j) {
+    const ChoosePivot choose{pivoting, panel.start(schedule, j, 0, j)};
+    schedule.launch(choose, dtype, blocks_of(choose.completion));
+    const reduction::Completion row = panel.reflect(schedule, Side::left, j, tau);
+    schedule.launch(
+        DowndateNorms{pivoting, row, panel.factor(Side::left), panel.factor(Side::right)}, dtype,
+        blocks_of(row));
+    if ((j + 1) % panel.width() == 0) panel.update(schedule, j + 1, j + 1);
+  }
 }
 
 }  // namespace
@@ -28,22 +65,30 @@ std::size_t pivoted_scratch(const large::Tuning& tuning, Dtype dtype, std::int64
   return scratch.bytes() + panel_scratch(tuning, Form::triangular, dtype, rows, cols);
 }
 
-void factor_pivoted_blocked(const large::Schedule& schedule, const large::Reflectors& a,
+int one_block_steps(const Schedule& schedule, const Matrices& a) {
+  const large::Tuning& tuning = schedule.tuning;
+  const double bytes = static_cast<double>(size_of(a.dtype)) * a.rows * a.cols;
+  const double busy = static_cast<double>(lone_block_gain * schedule.batch) /
+                      std::max(schedule.properties.processors, 1);
+  if (bytes * std::max(1 - busy, 0.0) >= tuning.one_block_bytes) return 0;
+  const int wanted = reduction::panel_width(tuning, std::min(a.rows, a.cols));
+  for (int steps = wanted; steps >= std::min(wanted, fewest_steps); --steps) {
+    if (PivotedPanel::on_chip_bytes(a, steps) <= schedule.on_chip_bytes()) return steps;
+  }
+  return 0;
+}
+
+void factor_pivoted_blocked(const Schedule& schedule, const large::Reflectors& a,
                             const Matrices& order, const Matrices& pinned, large::Scratch scratch) {
   const Dtype dtype = a.packed.dtype;
   const Pivoting pivoting = take_pivoting(scratch, a.packed, order);
-  reduction::Panel panel(scratch, schedule.tuning, Form::triangular, a.packed);
   schedule.launch(PinColumns{pivoting, pinned}, dtype,
                   {divide_up(a.packed.rows + 1, Pivoting::lanes), Pivoting::lanes});
   schedule.launch(MeasureColumns{pivoting}, dtype, {a.packed.cols, Pivoting::lanes});
-  for (int j = 0; j < a.tau.rows; ++j) {
-    const ChoosePivot choose{pivoting, panel.start(schedule, j, 0, j)};
-    schedule.launch(choose, dtype, blocks_of(choose.completion));
-    const reduction::Completion row = panel.reflect(schedule, Side::left, j, a.tau);
-    schedule.launch(
-        DowndateNorms{pivoting, row, panel.factor(Side::left), panel.factor(Side::right)}, dtype,
-        blocks_of(row));
-    if ((j + 1) % panel.width() == 0) panel.update(schedule, j + 1, j + 1);
+  if (const int steps = one_block_steps(schedule, a.packed)) {
+    factor_by_panels(schedule, pivoting, a.tau, scratch.take(dtype, a.packed.cols, steps));
+  } else {
+    factor_by_steps(schedule, pivoting, a.tau, scratch);
   }
 }
 

@@ -10,6 +10,9 @@ namespace shoal::qr {
 std::size_t pivoted_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
                             std::int64_t cols);
 
+/// The width of the panels if each matrix gets one block. Zero if each step is spread over many.
+int one_block_steps(const large::Schedule& schedule, const large::Matrices& a);
+
 /// In place on contiguous columns aligned to 16 bytes, of any scale. `order` gets the columns'
 /// first positions. `pinned`, which may be empty, flags those that come first. Both are int32
 /// columns in any layout, and do not overlap.

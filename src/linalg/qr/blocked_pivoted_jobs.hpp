@@ -1,5 +1,4 @@
-// The kernels behind linalg/qr/blocked_pivoted.hpp, which take turns with the passes of
-// linalg/reduction/panel.hpp.
+// The kernels behind linalg/qr/blocked_pivoted.hpp.
 #pragma once
 
 #include "linalg/reduction/jobs.hpp"
@@ -34,7 +33,26 @@ struct MeasureColumns : Pivoting {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Swaps the longest column with the completion's line, and brings it up to date.
+/// All the steps of a panel, on one block for each matrix.
+struct PivotedPanel : Pivoting {
+  static constexpr int max_registers = 128;
+  static constexpr int lanes = max_block_size;
+
+  large::Matrices tau;
+  large::Matrices right;  ///< gets the factor for the update, with a column for each step
+  int first = 0;
+
+  static std::size_t on_chip_bytes(const large::Matrices& a, std::size_t steps) {
+    const std::size_t per_column = 2 * size_of(real_dtype(a.dtype)) + sizeof(int);
+    return (a.rows + (steps + 2) * a.cols) * size_of(a.dtype) + per_column * a.cols;
+  }
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// Swaps the longest column with the completion's line, and brings it up to date. This and the next
+/// take turns with the passes of linalg/reduction/panel.hpp.
 struct ChoosePivot : Pivoting {
   reduction::Completion completion;
 
