@@ -63,6 +63,7 @@ struct Compressed {
   Array<Index> columns;
   Values<T> values;
   Index cols;
+  int phase;  ///< the low bits of the first one's place in the matrix
 
   [[nodiscard]] SHOAL_DEVICE Stored entry(unsigned p) const { return {columns[p], values(p)}; }
 };
@@ -74,7 +75,7 @@ struct Multiply {
       std::conditional_t<IsVector, StagedProducts<Source, T>, StagedTerms<Source, T, Width>>;
 
   static constexpr bool is_lean = std::is_same_v<T, float> && sizeof(Index) == 4;
-  static constexpr int lean_registers = IsVector ? 56 : 64;
+  static constexpr int lean_registers = IsVector ? 56 : 72;
   static constexpr int other_registers = IsVector ? 80 : 96;
   static constexpr int max_registers = is_lean ? lean_registers : other_registers;
 
@@ -111,7 +112,8 @@ struct Multiply {
 
     const Source source{{a.col, item, origin},
                         Values<T>(a.data, item, a.format).from(origin),
-                        static_cast<Index>(a.cols)};
+                        static_cast<Index>(a.cols),
+                        static_cast<int>(origin & 0xff)};
     const Columns<T, Width> x(a, job.dense, item,
                               (chunk * across + (warp.rank() & (across - 1))) * Width);
     const auto y = Values<T, void>(job.dense.y, item, a.format).from(first);
@@ -156,9 +158,13 @@ struct AddUp {
     const Indices<void> first_rows(job.first_rows, item, job.a.wide);
     const std::int64_t row = first_rows[tile];
     if (first_rows[tile + 1] == row) return;
-    const auto is_earlier = [&](std::int64_t other) { return first_rows[other + 1] < row; };
-    const std::int64_t from =
-        tile >= 2 && is_earlier(tile - 2) ? tile - 1 : first_not<std::int64_t>(0, tile, is_earlier);
+    // Most rows begin in the tile before. A longer one begins where the path says.
+    std::int64_t from = larger<std::int64_t>(tile - 1, 0);
+    if (tile >= 2 && first_rows[tile - 1] == row) {
+      const auto start =
+          clamped<std::int64_t>(Indices(job.a.row, item, job.a.wide)[row], 0, job.a.entries);
+      from = clamped<std::int64_t>((row - 1 + start) / job.span, 0, from);
+    }
     const auto each_column = [&](const auto& body) {
       unrolled<width>([&](int u) {
         if (u == 0 || side + u < job.dense.sides) body(u);

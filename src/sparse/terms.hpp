@@ -86,6 +86,7 @@ struct DirectTerms {
   }
 
   SHOAL_DEVICE void add(Sums& sums, Range entries, int first, int step) const {
+    if (source.cols == 0) return;
     if constexpr (Width > 1 && !is_narrow_v<T>) {
       if (x.is_bundled()) return add_in_flight<Depth, true>(sums, entries, first, step);
     }
@@ -98,16 +99,15 @@ struct DirectTerms {
     SHOAL_UNROLL(1)
     for (int p = entries.begin + first; p < entries.end; p += Count * step) {
       EntryOf<Source> entry[Count];
-      Sums factors[Count] = {};
-      bool counts[Count];
-      unrolled<Count>(
-          [&](int k) { entry[k] = source.entry(smaller(p + k * step, entries.end - 1)); });
+      Sums factors[Count];
+      // A load with a condition would wait for the one before, so each has a row in range.
       unrolled<Count>([&](int k) {
-        counts[k] = k * step < entries.end - p && is_below(entry[k].column, source.cols);
-        if (counts[k]) factors[k] = x.template load<Bundled>(entry[k].column);
+        entry[k] = source.entry(smaller(p + k * step, entries.end - 1));
+        const auto column = entry[k].column;
+        factors[k] = x.template load<Bundled>(is_below(column, source.cols) ? column : 0);
       });
       unrolled<Count>([&](int k) {
-        if (!counts[k]) return;
+        if (k * step >= entries.end - p || !is_below(entry[k].column, source.cols)) return;
         unrolled<Width>([&](int u) {
           sums.at[u] = multiply_add(entry[k].value, factors[k].at[u], sums.at[u]);
         });
@@ -117,6 +117,7 @@ struct DirectTerms {
 };
 
 /// What a warp has in registers on its way to the chip. Past the end it repeats the last entry.
+/// If more follow, it ends where the source's `phase` says that a line of the cache does.
 template <class Source, int Count>
 struct Delivery {
   EntryOf<Source> entry[Count];
@@ -124,7 +125,8 @@ struct Delivery {
 
   template <class Team>
   SHOAL_DEVICE Delivery(const Team& warp, const Source& source, Range entries)
-      : end(smaller(entries.end, entries.begin + Count * warp.size())) {
+      : end(entries.begin + Count * warp.size()) {
+    end = end >= entries.end ? entries.end : end - ((source.phase + end) & (warp.size() - 1));
     unrolled<Count>([&](int u) {
       entry[u] = source.entry(smaller(entries.begin + warp.rank() + u * warp.size(), end - 1));
     });
