@@ -96,8 +96,8 @@ constexpr std::int64_t thin_side = 16;
 // A larger triangle leaves too little room on chip for its right-hand sides.
 constexpr std::size_t max_whole_triangle_bytes = 140000;
 
-// Blocked pivoting takes two launches for each column, which a matrix mostly on chip can beat.
-constexpr std::size_t max_pivoted_bytes = 450000;
+// Blocked pivoting reads the matrix for each column, which one that is nearly all on chip can beat.
+constexpr std::size_t max_pivoted_bytes = 280000;
 
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;

@@ -23,7 +23,7 @@ struct Tuning {
   /// Of a batch, up to which a tridiagonal form takes no panels.
   std::size_t cache_bytes = 24 << 20;
   /// Below this, pivoted QR gives a matrix one block although the rest of the GPU idles.
-  double one_block_bytes = 3e6;
+  double one_block_bytes = 3.5e6;
 };
 
 }  // namespace shoal::large

@@ -16,8 +16,9 @@ using reduction::Side;
 
 /// One block alone reads so many times faster than its processor's share of the memory allows.
 constexpr int lone_block_gain = 3;
-/// With narrower panels the updates would cost more than the launches that are saved.
+/// The steps of a panel on one block. With fewer, the updates cost more than the launches saved.
 constexpr int fewest_steps = 8;
+constexpr int most_steps = 16;
 
 Pivoting take_pivoting(large::Scratch& scratch, const Matrices& a, const Matrices& order) {
   return {a,
@@ -71,9 +72,11 @@ int one_block_steps(const Schedule& schedule, const Matrices& a) {
   const double busy = static_cast<double>(lone_block_gain * schedule.batch) /
                       std::max(schedule.properties.processors, 1);
   if (bytes * std::max(1 - busy, 0.0) >= tuning.one_block_bytes) return 0;
-  const int wanted = reduction::panel_width(tuning, std::min(a.rows, a.cols));
+  const int wanted = std::min(reduction::panel_width(tuning, std::min(a.rows, a.cols)), most_steps);
+  // The rest is the cache, which holds the loads in flight.
+  const std::size_t room = schedule.on_chip_bytes() / 4 * 3;
   for (int steps = wanted; steps >= std::min(wanted, fewest_steps); --steps) {
-    if (PivotedPanel::on_chip_bytes(a, steps) <= schedule.on_chip_bytes()) return steps;
+    if (PivotedPanel::on_chip_bytes(a, steps) <= room) return steps;
   }
   return 0;
 }

@@ -56,8 +56,8 @@ class PanelSteps {
   /// So many lanes read a line of the cache together, and each has `depth` packets of each of
   /// several `columns` in flight.
   static constexpr int sharers = alone ? 1 : 8;
-  static constexpr int depth = alone ? 1 : 4;
-  static constexpr int columns = alone ? 1 : 4;
+  static constexpr int depth = alone ? 1 : 8;
+  static constexpr int columns = alone ? 1 : 2;
 
   /// `move(on chip, in the workspace)` for all that the next panel goes on with.
   template <class Move>
