@@ -57,10 +57,14 @@ def plot_speed_ups(path: Path, groups: dict[str, list[float]], title: str) -> No
     """A dot for each case. Those left of the line are losses."""
     axes = _new_axes(title, "times as fast as the fastest peer", "")
     axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.axvline(1, color="0.3", lw=1)
     for row, ratios in enumerate(groups.values()):
         colours = ["C0" if ratio >= 1 else "C3" for ratio in ratios]
         axes.scatter(ratios, [-row] * len(ratios), c=colours, alpha=0.6, linewidths=0)
+    low, high = axes.get_xlim()
+    axes.set_xlim(min(low, 0.5), max(high, 10))
     axes.set_yticks(-np.arange(len(groups)), list(groups))
     axes.grid(color="0.9")
     axes.figure.savefig(path)

@@ -119,8 +119,12 @@ def _lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool 
     _require(b.ndim >= 2 and pivots.shape == lu.shape[:-1] and pivots.dtype == torch.int32)
     # On a CPU, PyTorch refuses a pivot that is out of range.
     _require(lu.is_cuda or bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
+    return _substitute(lu, pivots - 1, b, left=left, adjoint=adjoint)
+
+
+def _substitute(lu: Any, pivots_from_0: Any, b: Any, *, left: bool, adjoint: bool) -> Any:
     function = _function("lu_solve", transpose=adjoint == left, conjugate=adjoint)
-    (x,) = _run(function, lu, pivots - 1, b if left else b.mT)
+    (x,) = _run(function, lu, pivots_from_0, b if left else b.mT)
     return x if left else x.mT
 
 
@@ -159,13 +163,13 @@ def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> 
     if left and not turned and (vector or b.ndim == 2 or b.shape[:-2] == a.shape[:-2]):
         fused = _function("solve", (0, 1), factors=True)
         x, lu, pivots, info = _run(fused, a, sides, info=True, check=check_errors)
-        pivots.add_(1)
     else:
-        lu, pivots, info = _lu_factor(a.mT if turned else a, check_errors=check_errors)
-        x = _lu_solve(lu, pivots, sides, left=left, adjoint=turned)
+        factored = a.mT if turned else a
+        lu, pivots, info = _run(_function("lu_factor"), factored, info=True, check=check_errors)
+        x = _substitute(lu, pivots, sides, left=left, adjoint=turned)
     if vector:  # PyTorch lays even a stack of vectors out by columns
         x = x[..., 0] if x.ndim == 2 else x[..., 0].mT.contiguous().mT
-    return x, lu, pivots, info
+    return x, lu, pivots.add_(1), info
 
 
 def _inv(a: Any, *, check_errors: bool = False) -> Sequence[Any]:

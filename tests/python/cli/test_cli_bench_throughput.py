@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import shoal
-from shoal.cli.bench import cases, programs, workloads
+from shoal.cli.bench import cases, drop_in, programs, workloads
 
 
 @pytest.fixture
@@ -84,6 +84,19 @@ def test_programs_with_and_without_shoal(cli_process, framework):
     results = report()["programs"]
     assert len(results) == (11 if framework == "torch" else 5)
     assert {timing["status"] for r in results for timing in r["timings"].values()} == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("times", "counted"),
+    [([0.1], 0.1), ([1.4, 0.8, 0.9, 0.7, 1.1, 0.6, 1.2], 0.9), ([0.9, 0.8, None], None)],
+)
+def test_only_a_close_race_is_run_in_rounds(times, counted):
+    def timing(ms):
+        return {"status": "ok" if ms else "failed", "median_ms": ms}
+
+    rounds = ({"shoal": timing(ms), "stock": timing(1.0)} for ms in times)
+    assert drop_in.in_rounds(rounds.__next__, 60)["shoal"]["median_ms"] == counted
+    assert not list(rounds)
 
 
 @pytest.mark.parametrize(

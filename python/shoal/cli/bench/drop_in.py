@@ -1,25 +1,55 @@
 """Times a program with and without `install()`, and compares its two answers."""
 
 import importlib
+import time
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from shoal.cli.bench.frameworks import Framework
 from shoal.cli.bench.programs import DIALECTS, Program
 from shoal.cli.bench.race import attempt
-from shoal.cli.bench.report import Record
+from shoal.cli.bench.report import Record, speed_up
 from shoal.cli.bench.timing import Stopwatch
 from shoal.cli.devices import Array
 
 # The programs are in double precision, and magnify rounding by their condition.
 _AGREEMENT = 1e-6
+# A host's speed drifts by nearly this factor, so a closer race is run in rounds.
+_CLOSE = 2
+_MOST_ROUNDS = 7
+_BUDGETS_FOR_ROUNDS = 100
+
+
+def in_rounds(run: Callable[[], Record], seconds: float) -> Record:
+    """The timings of "shoal" and "stock" from the round with the middle speed-up."""
+
+    def gain(timings: Record) -> float:
+        return speed_up({"timings": timings}) or 0
+
+    end, rounds = time.monotonic() + seconds, [run()]
+    is_close = 1 / _CLOSE < gain(rounds[0]) < _CLOSE
+    while is_close and len(rounds) < _MOST_ROUNDS and time.monotonic() < end:
+        rounds.append(run())
+        if not gain(rounds[-1]):  # a failure must be seen
+            return rounds[-1]
+    return sorted(rounds, key=gain)[(len(rounds) - 1) // 2]
 
 
 def compare(program: Program, name: str, library: Framework, stopwatch: Stopwatch) -> Record:
-    adapter, answers = importlib.import_module(f"shoal.{name}"), list[Array]()
     arguments = [*map(library.put, program.operands)]
+    run = partial(_round, program, name, library, stopwatch, arguments)
+    case = {"program": program.name, "shape": program.shape, "framework": name}
+    return {**case, "timings": in_rounds(run, _BUDGETS_FOR_ROUNDS * stopwatch.budget)}
+
+
+def _round(
+    program: Program, name: str, library: Framework, stopwatch: Stopwatch, arguments: list[Any]
+) -> Record:
+    adapter, answers = importlib.import_module(f"shoal.{name}"), list[Array]()
 
     def measure() -> Record:
         function = partial(program.function, DIALECTS[name]())
@@ -40,5 +70,4 @@ def compare(program: Program, name: str, library: Framework, stopwatch: Stopwatc
         difference = np.linalg.norm(answers[1] - answers[0])
         if not difference <= _AGREEMENT * np.linalg.norm(answers[0]):
             ours["status"] = "inaccurate"
-    case = {"program": program.name, "shape": program.shape, "framework": name}
-    return {**case, "timings": {"shoal": ours, "stock": stock}}
+    return {"shoal": ours, "stock": stock}
