@@ -31,16 +31,21 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
     copy(schedule, lower(buffers.inputs[0]), l, large::Keep::hermitian);
     // The last leaf has no rows under it, and so has room for a short remainder.
     const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
+    const bool eager = leaves > 2 && schedule.batch * n <= schedule.tuning.eager_rows;
     for (int k = 0; k < leaves; ++k) {
       const int j = k * leaf;
       const int width = k + 1 < leaves ? leaf : n - j;
-      const Matrices done = l.block(j, 0, n - j, j);
+      const Matrices done =
+          eager && k > 0 ? l.block(j, j - leaf, n - j, leaf) : l.block(j, 0, n - j, j);
+      const int updated = eager ? n - j : width;
       const Matrices column = l.block(j, j, n - j, width);
       const Matrices corner = column.row_range(0, width);
-      multiply(schedule, -1, done, done.row_range(0, width).adjoint(), 1, column);
+      multiply(schedule, -1, done, done.row_range(0, updated).adjoint(), 1,
+               l.block(j, j, n - j, updated));
       cholesky_leaf(schedule, corner, leaf_info + k * schedule.batch);
       solve(schedule, large::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
     }
+    if (eager) copy(schedule, l, l, large::Keep::lower);
     schedule.launch(Verdict{l, leaf_info, schedule.batch, leaf, leaves, buffers.info},
                     problem.dtype, {divide_up(n, Verdict::strip), Verdict::strip});
   };

@@ -71,8 +71,10 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .few_sides = 2,
                          .streamed_order = 9,
                          .tall_bytes = 96,
-                         .segment = 8});
-  if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12});
+                         .segment = 8,
+                         .eager_rows = 0});
+  if (!emulated())
+    cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12, .eager_rows = INT_MAX});
 }
 
 }  // namespace
