@@ -224,3 +224,15 @@ def test_a_capture_skips_the_check_that_waits(space):
     a *= 2
     graph.replay()
     assert torch.equal(s, expected)
+
+
+def test_a_repeated_call_sees_every_change_in_its_operands(space, monkeypatch):
+    a, b = (space.put(matrices(shape, "complex128")) for shape in ((2, 4, 4), (2, 4, 3)))
+    changes = torch.conj, torch._neg_view, lambda a: a.mT, lambda a: a[1:], torch.clone
+    expected = [L.solve_triangular(change(a), b, upper=True) for change in changes]
+    with installed():
+        L.solve_triangular(a, b, upper=True)
+        for change, x in zip(changes, expected, strict=True):
+            torch.testing.assert_close(L.solve_triangular(change(a), b, upper=True), x)
+        monkeypatch.setattr(shoal_torch._eager.PlainTensors, "call", None)
+        torch.testing.assert_close(L.solve_triangular(a, 2 * b, upper=True), 2 * expected[-1])

@@ -89,7 +89,7 @@ class EagerFramework(Framework):
             route = self.route_now(function, route, prepared)
             prepared = _prepare(self, function, route, with_info, *layouts)
         else:
-            self.remember((function, route, with_info, len(operands)), operands, prepared)
+            self.remember((self, function, route, with_info, len(operands)), operands, prepared)
         launch, device, blueprints, detour = prepared
         arrays = [*starmap(self.empty, blueprints)]
         if detour is None:

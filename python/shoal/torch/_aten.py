@@ -23,21 +23,31 @@ def _function(operation: str, by_columns: tuple[int, ...] = (0,), **options: boo
     return Function(operation, operation, tuple(options.items()), column_major=by_columns)
 
 
+@functools.cache
+def _one() -> Any:
+    """PyTorch counts pivots from it, and would wrap and convert a Python number at every call."""
+    return torch.ones((), dtype=torch.int32, device="cpu")
+
+
 def _require(holds: bool, otherwise: str = "PyTorch checks these operands") -> None:
     if not holds:
         raise Left(otherwise)
 
 
+def _first_run(function: Function, operands: Sequence[Any], with_info: bool) -> Sequence[Any]:
+    a, b = operands[0], operands[-1]
+    _require(a.dtype in _DTYPES and b.dtype == a.dtype, "another dtype")
+    _require(a.numel() and b.numel(), "nothing to compute")
+    return PLAIN.call(function, None, operands, with_info)
+
+
 def _run(function: Function, *operands: Any, info: bool = False, check: bool = False) -> Any:
     """With `check` this waits for the device, as PyTorch does, unless a graph is being captured."""
-    a, b = operands[0], operands[-1]
-    if a.dtype not in _DTYPES or b.dtype != a.dtype:
-        raise Left("another dtype")
-    if not (a.numel() and b.numel()):
-        raise Left("nothing to compute")
+    a = operands[0]
     check = check and not (a.is_cuda and PLAIN.is_capturing(PLAIN.device(function, a.device)))
     try:
-        results = PLAIN.call(function, None, operands, info or check)
+        repeated = PLAIN.repeat(function, None, operands, info or check)
+        results = repeated or _first_run(function, operands, info or check)
     except ValueError as error:
         raise Left(str(error)) from None
     if check and results[-1].any():
@@ -108,7 +118,7 @@ def _cholesky_inverse(factor: Any, upper: bool = False) -> Any:
 def _lu_factor(a: Any, *, pivot: bool = True, check_errors: bool = False) -> Sequence[Any]:
     _require(pivot, "pivot=False")
     lu, pivots, info = _run(_function("lu_factor"), a, info=True, check=check_errors)
-    return lu, pivots.add_(1), info
+    return lu, pivots.add_(_one()), info
 
 
 def _lu(a: Any, *, pivot: bool = True) -> Sequence[Any]:
@@ -119,7 +129,7 @@ def _lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool 
     _require(b.ndim >= 2 and pivots.shape == lu.shape[:-1] and pivots.dtype == torch.int32)
     # On a CPU, PyTorch refuses a pivot that is out of range.
     _require(lu.is_cuda or bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
-    return _substitute(lu, pivots - 1, b, left=left, adjoint=adjoint)
+    return _substitute(lu, pivots.sub(_one()), b, left=left, adjoint=adjoint)
 
 
 def _substitute(lu: Any, pivots_from_0: Any, b: Any, *, left: bool, adjoint: bool) -> Any:
@@ -169,7 +179,7 @@ def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> 
         x = _substitute(lu, pivots, sides, left=left, adjoint=turned)
     if vector:  # PyTorch lays even a stack of vectors out by columns
         x = x[..., 0] if x.ndim == 2 else x[..., 0].mT.contiguous().mT
-    return x, lu, pivots.add_(1), info
+    return x, lu, pivots.add_(_one()), info
 
 
 def _inv(a: Any, *, check_errors: bool = False) -> Sequence[Any]:
@@ -180,7 +190,7 @@ def _determinant(operation: str, a: Any) -> Sequence[Any]:
     _require(a.ndim >= 2)
     function = _function(operation, (1 if operation == "det" else 2,), factors=True)
     *results, pivots = _run(function, a.mT if _is_turned(operation, a) else a)
-    return *results, pivots.add_(1)
+    return *results, pivots.add_(_one())
 
 
 class StandIn(NamedTuple):

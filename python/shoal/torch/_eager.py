@@ -1,17 +1,47 @@
 """PyTorch tensors that hold their values, with no transformation watching."""
 
+from collections.abc import Hashable, Sequence
+from itertools import starmap
+from math import gcd
 from typing import Any
 
 import torch
 
-from shoal._frameworks.eager import Copy, EagerFramework, Layout
+from shoal._frameworks.eager import Copy, EagerFramework, Layout, Prepared, recent_calls
 from shoal._frameworks.strides import row_major
 from shoal._native import CPU, Device
-from shoal._planning import Function, Shape
-from shoal.torch._internals import current_gpu, current_stream, empty_on_current_gpu
+from shoal._planning import Function, Shape, choose_route
+from shoal.torch._internals import current_gpu, current_stream, empty_on_current_gpu, guard_for
+
+_LAYOUTS_REMEMBERED = 4  # for each function
 
 
 class PlainTensors(EagerFramework):
+    """To read tensors' layouts takes as long as a small kernel. A guard compares them at once."""
+
+    def remember(self, key: Hashable, operands: Sequence[Any], prepared: Prepared) -> None:
+        inputs, results = prepared.detour or ((), ())
+        if any([*inputs, *(copy for _, copy in results)]):
+            return
+        # A guard does not see addresses, so only calls with all of them aligned are repeated.
+        if gcd(*map(self.address, operands)) % 8 == 0:
+            shown = [i for i, _ in results] if prepared.detour else None
+            recent = recent_calls(key)
+            call = guard_for(operands), *prepared[:3], shown
+            recent[:] = call, *recent[: _LAYOUTS_REMEMBERED - 1]
+
+    def repeat(
+        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
+    ) -> Sequence[Any] | None:
+        key = self, function, choose_route(function, backend), with_info, len(operands)
+        for matches, launch, device, blueprints, shown in recent_calls(key):
+            if matches(*operands) and gcd(*(addresses := [*map(self.address, operands)])) % 8 == 0:
+                arrays = [*starmap(self.empty, blueprints)]
+                addresses += map(self.address, arrays)
+                launch(addresses, self.stream(device))
+                return arrays if shown is None else [arrays[i] for i in shown]
+        return None
+
     def put(self, host: Any, like: Any) -> Any:
         return torch.tensor(host, device=like.device)
 

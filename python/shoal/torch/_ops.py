@@ -61,7 +61,8 @@ def call(
 
 def _compute(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
     function = _decode(text)
-    return list(PLAIN.call(function, backend, operands, _HAS_INFO[function.operation]))
+    call = function, backend, operands, _HAS_INFO[function.operation]
+    return list(PLAIN.repeat(*call) or PLAIN.call(*call))
 
 
 def _arrange(

@@ -1,19 +1,15 @@
 """shoal's functions on PyTorch tensors: at once if nothing watches, and otherwise as custom ops."""
 
 from collections.abc import Hashable, Sequence
-from itertools import starmap
-from math import gcd
 from typing import Any
 
 import torch
 
 from shoal._frameworks.base import Framework
-from shoal._frameworks.eager import Prepared, recent_calls
-from shoal._planning import Function, choose_route
+from shoal._frameworks.eager import Prepared
+from shoal._planning import Function
 from shoal.torch import _internals, _ops
 from shoal.torch._eager import PlainTensors
-
-_LAYOUTS_REMEMBERED = 4  # for each function
 
 
 def _is_traced() -> bool:
@@ -35,32 +31,16 @@ def _is_watched(operands: Sequence[Any]) -> bool:
 
 
 class TorchTensors(PlainTensors):
-    """To read tensors' layouts takes as long as a small kernel. A guard compares them at once."""
-
     def remember(self, key: Hashable, operands: Sequence[Any], prepared: Prepared) -> None:
-        inputs, results = prepared.detour or ((), ())
-        if any([*inputs, *(copy for _, copy in results), *(a.requires_grad for a in operands)]):
-            return
-        # A guard does not see addresses, so only calls with all of them aligned are repeated.
-        if gcd(*map(self.address, operands)) % 8 == 0:
-            shown = [i for i, _ in results] if prepared.detour else None
-            recent = recent_calls(key)
-            call = _internals.guard_for(operands), *prepared[:3], shown
-            recent[:] = call, *recent[: _LAYOUTS_REMEMBERED - 1]
+        if not any(a.requires_grad for a in operands):
+            PlainTensors.remember(self, key, operands, prepared)
 
     def repeat(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any] | None:
         if _is_traced() or _internals.may_have_tangents():
             return None
-        key = function, choose_route(function, backend), with_info, len(operands)
-        for matches, launch, device, blueprints, shown in recent_calls(key):
-            if matches(*operands) and gcd(*(addresses := [*map(self.address, operands)])) % 8 == 0:
-                arrays = [*starmap(self.empty, blueprints)]
-                addresses += map(self.address, arrays)
-                launch(addresses, self.stream(device))
-                return arrays if shown is None else [arrays[i] for i in shown]
-        return None
+        return PlainTensors.repeat(self, function, backend, operands, with_info)
 
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         for a in operands:
