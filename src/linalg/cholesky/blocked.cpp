@@ -31,7 +31,8 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
     copy(schedule, lower(buffers.inputs[0]), l, large::Keep::hermitian);
     // The last leaf has no rows under it, and so has room for a short remainder.
     const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
-    const bool eager = leaves > 2 && schedule.batch * n <= schedule.tuning.eager_rows;
+    const bool eager = is_single_precision(problem.dtype) && leaves > 4 &&
+                       schedule.batch * n <= schedule.tuning.eager_rows;
     for (int k = 0; k < leaves; ++k) {
       const int j = k * leaf;
       const int width = k + 1 < leaves ? leaf : n - j;

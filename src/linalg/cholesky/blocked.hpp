@@ -1,4 +1,4 @@
-// Left-looking Cholesky of a large matrix, a block column at a time.
+// Cholesky of a large matrix, a block column at a time.
 #pragma once
 
 #include "linalg/large/schedule.hpp"
