@@ -159,7 +159,7 @@ struct AddUp {
     const std::int64_t row = first_rows[tile];
     if (first_rows[tile + 1] == row) return;
     // Most rows begin in the tile before. A longer one begins where the path says.
-    std::int64_t from = larger<std::int64_t>(tile - 1, 0);
+    auto from = larger<std::int64_t>(tile - 1, 0);
     if (tile >= 2 && first_rows[tile - 1] == row) {
       const auto start =
           clamped<std::int64_t>(Indices(job.a.row, item, job.a.wide)[row], 0, job.a.entries);
