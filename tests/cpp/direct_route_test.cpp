@@ -490,6 +490,29 @@ TEST_P(DirectTable, QuicklyRelaysATriangleFromBlockToBlock) {
   }
 }
 
+// Panels of several parts, every level of the updates, and a last leaf that ends within a tile.
+TEST_P(DirectTable, QuicklyFactorsCholeskyByPanels) {
+  const Device device = GetParam().device;
+  int turn = 0;
+  for (const Dtype dtype : all_dtypes) {
+    const int leaf = turn++ % 2 == 0 ? 64 : 16;
+    const int n = (on_real_gpu() ? 200 : 100) + turn;
+    Problem problem = direct_problem(cholesky, dtype, n, n, {.upper = turn % 3 == 1}, 0);
+    Cases cases = some_of(emulated() ? 1 : 20, hard_cases(problem));
+    cases.push_back(random_case(problem, turn));
+    problem.batch = std::ssize(cases);
+    const Plan plan = direct::plan_blocked(
+        problem, device, {.triangle = leaf, .fused_rows = INT_MAX, .fused_levels = 2});
+    EXPECT_EQ(plan.kernel,
+              device.platform == Platform::cpu ? "blocked Cholesky" : "blocked Cholesky by panels");
+    const auto results = run_cases(plan, cases, any_placement());
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      SCOPED_TRACE(describe(problem) + "; " + cases[k].name);
+      expect_direct_result(problem, cases[k], results[k]);
+    }
+  }
+}
+
 TEST_P(DirectTable, TakesEmptyBatchesMatricesAndRightHandSides) {
   for (const Operation operation : direct_operations) {
     for (const Options& options : some_of(on_real_gpu() ? 2 : 12, every_option(operation))) {

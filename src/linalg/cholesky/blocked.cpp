@@ -2,14 +2,77 @@
 
 #include <algorithm>
 
+#include "linalg/cholesky/panel_job.hpp"
 #include "linalg/large/leaves.hpp"
 #include "linalg/large/moves.hpp"
 #include "linalg/large/product.hpp"
 #include "linalg/large/triangular.hpp"
 
 namespace shoal::cholesky {
+namespace {
 
 using large::Matrices;
+using large::Schedule;
+
+/// The blocks on the diagonal, each of which has an `info`.
+struct Leaves {
+  int order;
+  int count;
+};
+
+/// Takes the columns from `first` up to `target` from the `width` that follow them.
+void update(const Schedule& schedule, const Matrices& l, int first, int target, int width) {
+  const Matrices done = l.block(target, first, l.rows - target, target - first);
+  multiply(schedule, -1, done, done.row_range(0, width).adjoint(), 1,
+           l.block(target, target, done.rows, width));
+}
+
+/// With the least arithmetic, for a batch that keeps the device busy.
+Leaves factor_by_leaves(const Schedule& schedule, const Matrices& l, std::int32_t* leaf_info) {
+  const int n = l.rows;
+  const int leaf = triangle_order(schedule, l.dtype);
+  // The last leaf has no rows under it, and so has room for a short remainder.
+  const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
+  for (int k = 0; k < leaves; ++k) {
+    const int j = k * leaf;
+    const int width = k + 1 < leaves ? leaf : n - j;
+    const Matrices column = l.block(j, j, n - j, width);
+    const Matrices corner = column.row_range(0, width);
+    update(schedule, l, 0, j, width);
+    cholesky_leaf(schedule, corner, leaf_info + k * schedule.batch);
+    solve(schedule, large::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
+  }
+  return {leaf, leaves};
+}
+
+/// With the shortest chain of launches. The updates go by halves within a span, so that most of
+/// their sums are short.
+Leaves factor_by_panels(const Schedule& schedule, const Matrices& l, std::int32_t* leaf_info) {
+  const int n = l.rows;
+  const auto too_wide = [&](int width) {
+    return width > schedule.tuning.triangle ||
+           Panel::blocks(l.dtype, width, 1).on_chip_bytes > schedule.on_chip_bytes();
+  };
+  int width = Panel::max_width;
+  while (width > Panel::min_width && too_wide(width)) width /= 2;
+  const int span = 1 << schedule.tuning.fused_levels;
+  const int leaves = divide_up(n, width);
+  for (int k = 1; k < leaves; ++k) {
+    const int j = k * width;
+    schedule.launch(Panel{l.from(j - width, j - width), width}, l.dtype,
+                    Panel::blocks(l.dtype, width, divide_up(n - j, Panel::rows - width)));
+    const int within = k % span;
+    const int reach = (within > 0 ? within & -within : span) * width;
+    update(schedule, l, within > 0 ? j - reach : 0, j, std::min(reach, n - j));
+  }
+  schedule.launch(Panel{l, width, leaf_info, schedule.batch}, l.dtype,
+                  Panel::blocks(l.dtype, width, leaves));
+  // An update of several leaves also writes above them.
+  if (leaves > 3) copy(schedule, l, l, large::Keep::lower);
+  return {width, leaves};
+}
+
+}  // namespace
 
 // An `info` for each leaf, of whatever order the device takes.
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& /*tuning*/) {
@@ -17,8 +80,9 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& /*tun
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
-  const auto steps = [problem](const large::Schedule& schedule, const Buffers& buffers,
-                               large::Scratch scratch) {
+  const bool fused =
+      device_properties(device).warp_width > 1 && problem.batch * problem.rows <= tuning.fused_rows;
+  const auto steps = [=](const Schedule& schedule, const Buffers& buffers, large::Scratch scratch) {
     const int n = static_cast<int>(problem.rows);
     // The transpose of a Hermitian matrix is its conjugate, whose lower factor is U transposed.
     const auto lower = [&](const auto& operand) {
@@ -27,30 +91,13 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
     };
     const Matrices l = lower(buffers.outputs[0]);
     auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
-    const int leaf = triangle_order(schedule, problem.dtype);
     copy(schedule, lower(buffers.inputs[0]), l, large::Keep::hermitian);
-    // The last leaf has no rows under it, and so has room for a short remainder.
-    const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
-    const bool eager = is_single_precision(problem.dtype) && leaves > 4 &&
-                       schedule.batch * n <= schedule.tuning.eager_rows;
-    for (int k = 0; k < leaves; ++k) {
-      const int j = k * leaf;
-      const int width = k + 1 < leaves ? leaf : n - j;
-      const Matrices done =
-          eager && k > 0 ? l.block(j, j - leaf, n - j, leaf) : l.block(j, 0, n - j, j);
-      const int updated = eager ? n - j : width;
-      const Matrices column = l.block(j, j, n - j, width);
-      const Matrices corner = column.row_range(0, width);
-      multiply(schedule, -1, done, done.row_range(0, updated).adjoint(), 1,
-               l.block(j, j, n - j, updated));
-      cholesky_leaf(schedule, corner, leaf_info + k * schedule.batch);
-      solve(schedule, large::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
-    }
-    if (eager) copy(schedule, l, l, large::Keep::lower);
-    schedule.launch(Verdict{l, leaf_info, schedule.batch, leaf, leaves, buffers.info},
+    const Leaves leaves = (fused ? factor_by_panels : factor_by_leaves)(schedule, l, leaf_info);
+    schedule.launch(Verdict{l, leaf_info, schedule.batch, leaves.order, leaves.count, buffers.info},
                     problem.dtype, {divide_up(n, Verdict::strip), Verdict::strip});
   };
-  return plan_of(problem, device, tuning, "Cholesky", blocked_workspace(problem, tuning), steps);
+  return plan_of(problem, device, tuning, fused ? "Cholesky by panels" : "Cholesky",
+                 blocked_workspace(problem, tuning), steps);
 }
 
 }  // namespace shoal::cholesky

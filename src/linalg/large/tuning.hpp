@@ -22,9 +22,9 @@ struct Tuning {
   int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
   /// Of a batch, up to which a tridiagonal form takes no panels.
   std::size_t cache_bytes = 24 << 20;
-  /// Up to so many rows in a batch, Cholesky in single precision takes each block column from all
-  /// the rest at once. That is twice the work, but in products that fill a GPU.
-  int eager_rows = 2048;
+  /// Up to so many rows in a batch, a GPU has room to factor a Cholesky panel in one launch.
+  int fused_rows = 8192;
+  int fused_levels = 3;  ///< how often the columns of one update are halved, down to such a panel
   /// Below this, pivoted QR gives a matrix one block although the rest of the GPU idles.
   double one_block_bytes = 3.5e6;
 };

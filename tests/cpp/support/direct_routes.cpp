@@ -72,8 +72,8 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .streamed_order = 9,
                          .tall_bytes = 96,
                          .segment = 8,
-                         .eager_rows = INT_MAX});
-  if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12, .eager_rows = 0});
+                         .fused_levels = 1});
+  if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12, .fused_rows = 0});
 }
 
 }  // namespace
