@@ -12,7 +12,7 @@ struct Tuning {
   std::size_t small_bytes = std::size_t{48} * 1024;
   int span = 256;  ///< the usual steps of a tile
   /// Tiles grow up to this many times longer, while there are still enough to fill the GPU.
-  int long_tiles = 8;
+  int long_tiles = 6;
   std::int64_t filling_tiles = 8192;
   /// No row is cut, which saves a launch, if none is likely to hold the product up: the matrix
   /// has at most so many entries and columns, and its average row fits a tile.

@@ -54,12 +54,11 @@ def test_a_default_route_that_cannot_serve_gives_way(space, monkeypatch):
 @only("shoal-gpu", "jax-gpu", "torch-gpu", "cupy-gpu")
 def test_auto_takes_the_vendor_for_one_large_matrix_only(space):
     skip_without("cuSOLVER")
-    a = hermitian(matrices((1, 2048, 2048), "float32"))
-    large = space.put(a + 200 * np.eye(2048, dtype="float32"))
-    explanation = shoal.explain(linalg.cholesky, large)
+    large = space.put(matrices((1, 2048, 2048), "float32"))
+    explanation = shoal.explain(linalg.lu_factor, large)
     assert (explanation.route, explanation.capturable) == ("vendor", False)
-    assert_same_bits(space, [linalg.cholesky(large)], [linalg.cholesky(large, backend="vendor")])
-    assert shoal.explain(linalg.cholesky, space.put(A)).route == "native"
+    assert_same_bits(space, linalg.lu_factor(large), linalg.lu_factor(large, backend="vendor"))
+    assert shoal.explain(linalg.lu_factor, space.put(A)).route == "native"
     assert "trsm" not in shoal.explain(linalg.inv, large).kernel
 
 

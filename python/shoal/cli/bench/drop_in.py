@@ -20,7 +20,7 @@ from shoal.cli.devices import Array
 _AGREEMENT = 1e-6
 # A host's speed drifts by nearly this factor, so a closer race is run in rounds.
 _CLOSE = 2
-_MOST_ROUNDS = 7
+_MOST_ROUNDS = 15
 _BUDGETS_FOR_ROUNDS = 100
 
 
@@ -30,7 +30,8 @@ def in_rounds(run: Callable[[], Record], seconds: float) -> Record:
     def gain(timings: Record) -> float:
         return speed_up({"timings": timings}) or 0
 
-    end, rounds = time.monotonic() + seconds, [run()]
+    rounds = [run()]
+    end = time.monotonic() + seconds  # the first round may spend seconds on imports
     is_close = 1 / _CLOSE < gain(rounds[0]) < _CLOSE
     while is_close and len(rounds) < _MOST_ROUNDS and time.monotonic() < end:
         rounds.append(run())
