@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from answers import FACTORIZATIONS, assert_same_bits, check, fetch, hermitian, matrices
+from answers import FACTORIZATIONS, assert_same_bits, check, fetch, matrices
 from spaces import only
 
 import shoal
