@@ -42,6 +42,7 @@ inline constexpr std::array flags{
     Flag{.name = "unit_diagonal", .member = &Options::unit_diagonal},
     Flag{.name = "factors", .member = &Options::factors},
     Flag{.name = "permutation", .member = &Options::permutation},
+    Flag{.name = "from_one", .member = &Options::from_one},
     Flag{.name = "perturb_singular", .member = &Options::perturb_singular},
     Flag{.name = "deterministic", .member = &Options::deterministic},
     Flag{.name = "legacy", .member = &Options::legacy},

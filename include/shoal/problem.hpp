@@ -11,8 +11,8 @@
 
 namespace shoal {
 
-/// Inputs -> outputs. Those in brackets depend on the options. Pivots and permutations count from
-/// 0.
+/// Inputs -> outputs. Those in brackets depend on the options. Permutations count from 0, and by
+/// default pivots do.
 enum class Operation : std::uint8_t {
   eig,                    ///< a -> w, [vl], [vr]: complex whatever the input
   schur,                  ///< a -> t, [z]
@@ -89,6 +89,7 @@ struct Options {
   bool unit_diagonal = false;  ///< solve_triangular: the diagonal is taken to be ones
   bool factors = false;        ///< solve, inv, det, slogdet: lu and pivots too
   bool permutation = false;    ///< lu_factor: the rows of a in the order of those of L U
+  bool from_one = false;       ///< wherever LU's pivots are read or written: they count from 1
 
   bool perturb_singular = false;  ///< tridiagonal_solve: nudge a pivot that would overflow x
   bool deterministic = false;     ///< matmul: no atomics

@@ -94,6 +94,7 @@ void check_options(const Problem& problem) {
   only_for(options.unit_diagonal, "unit_diagonal", {solve_triangular});
   only_for(options.factors, "factors", {solve, inv, det, slogdet});
   only_for(options.permutation, "permutation", {lu_factor});
+  only_for(options.from_one, "from_one", {lu_factor, lu_solve, solve, inv, det, slogdet});
   only_for(problem.right_hand_sides != 0, "right_hand_sides",
            {apply_q, cho_solve, lu_solve, solve_triangular, solve, lstsq, tridiagonal_solve,
             csr_matmul, coo_matmul});

@@ -328,6 +328,34 @@ TEST_P(Direct, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
   }
 }
 
+TEST_P(Direct, QuicklyCountsPivotsFromOneIfAsked) {
+  const auto count_from_one = [](Matrix& pivots) {
+    for (int k = 0; k < pivots.rows; ++k) pivots(k, 0) += 1;
+  };
+  auto chosen = some_of<Operation>(takes_samples() ? 1 : 5, {lu_factor, solve, inv, det, slogdet});
+  chosen.push_back(lu_solve);
+  for (const Operation operation : chosen) {
+    Options options = one_of(every_option(operation));
+    options.factors = operation != lu_factor && operation != lu_solve;
+    Problem problem = any_problem(operation, emulated() ? 5 : 21, any_dtype(), options);
+    Cases cases = random_cases(problem, 2);
+    std::vector<Result> expected = results_of(problem, cases);
+    problem.options.from_one = true;
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      auto& outputs = expected[k].outputs;
+      if (operation == lu_solve) {
+        count_from_one(cases[k].inputs[1]);
+      } else {
+        count_from_one(operation == lu_factor ? outputs[1] : outputs.back());
+      }
+    }
+    EXPECT_TRUE(
+        std::ranges::equal(results_of(problem, cases), expected,
+                           [](const Result& x, const Result& y) { return same_bits(x, y); }))
+        << describe(problem);
+  }
+}
+
 class DirectConventions : public Direct {
  protected:
   Problem square(Operation operation, Dtype dtype, const Options& options = {}) {

@@ -23,12 +23,6 @@ def _function(operation: str, by_columns: tuple[int, ...] = (0,), **options: boo
     return Function(operation, operation, tuple(options.items()), column_major=by_columns)
 
 
-@functools.cache
-def _one() -> Any:
-    """PyTorch counts pivots from it, and would wrap and convert a Python number at every call."""
-    return torch.ones((), dtype=torch.int32, device="cpu")
-
-
 def _require(holds: bool, otherwise: str = "PyTorch checks these operands") -> None:
     if not holds:
         raise Left(otherwise)
@@ -117,8 +111,7 @@ def _cholesky_inverse(factor: Any, upper: bool = False) -> Any:
 
 def _lu_factor(a: Any, *, pivot: bool = True, check_errors: bool = False) -> Sequence[Any]:
     _require(pivot, "pivot=False")
-    lu, pivots, info = _run(_function("lu_factor"), a, info=True, check=check_errors)
-    return lu, pivots.add_(_one()), info
+    return tuple(_run(_function("lu_factor", from_one=True), a, info=True, check=check_errors))
 
 
 def _lu(a: Any, *, pivot: bool = True) -> Sequence[Any]:
@@ -129,12 +122,12 @@ def _lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool 
     _require(b.ndim >= 2 and pivots.shape == lu.shape[:-1] and pivots.dtype == torch.int32)
     # On a CPU, PyTorch refuses a pivot that is out of range.
     _require(lu.is_cuda or bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
-    return _substitute(lu, pivots.sub(_one()), b, left=left, adjoint=adjoint)
+    return _substitute(lu, pivots, b, left=left, adjoint=adjoint)
 
 
-def _substitute(lu: Any, pivots_from_0: Any, b: Any, *, left: bool, adjoint: bool) -> Any:
-    function = _function("lu_solve", transpose=adjoint == left, conjugate=adjoint)
-    (x,) = _run(function, lu, pivots_from_0, b if left else b.mT)
+def _substitute(lu: Any, pivots: Any, b: Any, *, left: bool, adjoint: bool) -> Any:
+    function = _function("lu_solve", transpose=adjoint == left, conjugate=adjoint, from_one=True)
+    (x,) = _run(function, lu, pivots, b if left else b.mT)
     return x if left else x.mT
 
 
@@ -171,15 +164,15 @@ def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> 
     _require(a.ndim >= 2 and b.ndim >= 1 and (left or not vector))
     sides, turned = b[..., None] if vector else b, _is_turned("solve", a)
     if left and not turned and (vector or b.ndim == 2 or b.shape[:-2] == a.shape[:-2]):
-        fused = _function("solve", (0, 1), factors=True)
+        fused = _function("solve", (0, 1), factors=True, from_one=True)
         x, lu, pivots, info = _run(fused, a, sides, info=True, check=check_errors)
     else:
         factored = a.mT if turned else a
-        lu, pivots, info = _run(_function("lu_factor"), factored, info=True, check=check_errors)
+        lu, pivots, info = _lu_factor(factored, check_errors=check_errors)
         x = _substitute(lu, pivots, sides, left=left, adjoint=turned)
     if vector:  # PyTorch lays even a stack of vectors out by columns
         x = x[..., 0] if x.ndim == 2 else x[..., 0].mT.contiguous().mT
-    return x, lu, pivots.add_(_one()), info
+    return x, lu, pivots, info
 
 
 def _inv(a: Any, *, check_errors: bool = False) -> Sequence[Any]:
@@ -188,9 +181,8 @@ def _inv(a: Any, *, check_errors: bool = False) -> Sequence[Any]:
 
 def _determinant(operation: str, a: Any) -> Sequence[Any]:
     _require(a.ndim >= 2)
-    function = _function(operation, (1 if operation == "det" else 2,), factors=True)
-    *results, pivots = _run(function, a.mT if _is_turned(operation, a) else a)
-    return *results, pivots.add_(_one())
+    function = _function(operation, (1 if operation == "det" else 2,), factors=True, from_one=True)
+    return tuple(_run(function, a.mT if _is_turned(operation, a) else a))
 
 
 class StandIn(NamedTuple):

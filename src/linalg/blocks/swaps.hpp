@@ -5,6 +5,11 @@
 
 namespace shoal {
 
+/// Wraps around, since a caller's pivot may be any number.
+SHOAL_DEVICE int renumbered(int pivot, int change) {
+  return static_cast<int>(static_cast<unsigned>(pivot) + static_cast<unsigned>(change));
+}
+
 /// Where an entry at `place` is after the places `one` and `other` have been swapped.
 SHOAL_DEVICE int after_swap(int place, int one, int other) {
   return place == one || place == other ? place ^ one ^ other : place;

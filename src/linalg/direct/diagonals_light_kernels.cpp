@@ -1,4 +1,4 @@
-// What the blocked Cholesky and LU read off their diagonals at the end.
+// The last steps of the blocked Cholesky and LU: what they read off their diagonals and pivots.
 #include "linalg/cholesky/blocked.hpp"
 #include "linalg/large/kernel.hpp"
 #include "linalg/lu/blocked.hpp"
@@ -38,7 +38,14 @@ SHOAL_DEVICE void lu::Summary::run(const Team& team, std::int64_t item, int /*pa
       n, diagonal, [&](int i) { return swapped(i, 0); }, det, log_abs, item);
 }
 
+template <class T, class Team>
+SHOAL_DEVICE void lu::Renumbering::run(const Team& team, std::int64_t item, int /*part*/,
+                                       std::byte* /*on_chip*/) const {
+  for_lanes(team, 0, pivots.rows, [&](int k) { ++pivots.view<std::int32_t>(item)(k, 0); });
+}
+
 template struct large::Launcher<this_target, cholesky::Verdict>;
 template struct large::Launcher<this_target, lu::Summary>;
+template struct large::Launcher<this_target, lu::Renumbering>;
 
 }  // namespace shoal

@@ -1,5 +1,7 @@
 #include "linalg/lapack/substitution.hpp"
 
+#include <algorithm>
+
 namespace shoal::lapack {
 namespace {
 
@@ -35,7 +37,8 @@ class FactorSolver {
     const bool transpose = options_.transpose != options_.right;
     const bool pivoted = operation_ == Operation::lu_solve;
     order_rows(x.order, n_, pivoted ? n_ : 0, [&](Int k) {
-      return matrix_of<const std::int32_t>(buffers.inputs[1], index)(k, 0);
+      const Int pivot = matrix_of<const std::int32_t>(buffers.inputs[1], index)(k, 0);
+      return options_.from_one ? std::max(pivot, 0) - 1 : pivot;
     });
     const Input& given = buffers.inputs.back();
     const InputView<T> b(options_.right ? transposed(given) : given, index);

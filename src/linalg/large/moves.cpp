@@ -31,8 +31,4 @@ void swap_rows(const Schedule& schedule, const RowSwaps& job) {
   schedule.launch(job, job.a.dtype, {std::max(strips, 1), 128, for_each_row * 2 * RowSwaps::group});
 }
 
-void swap_rows(const Schedule& schedule, const Matrices& a, const Matrices& pivots, bool undo) {
-  swap_rows(schedule, {a, pivots, undo});
-}
-
 }  // namespace shoal::large

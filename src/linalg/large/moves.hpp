@@ -15,14 +15,12 @@ void set_identity(const Schedule& schedule, const Matrices& to);
 
 /// Swaps each row k of `a` with row `pivots[k]`, if there is one: in order, or last first to
 /// `undo`.
-void swap_rows(const Schedule& schedule, const Matrices& a, const Matrices& pivots,
-               bool undo = false);
+void swap_rows(const Schedule& schedule, const RowSwaps& job);
 
 /// A block for each square of `a`: see linalg/large/squares.hpp.
 Blocks squares_of(const Matrices& a);
 
-/// `copy` and `swap_rows` with all that their kernels can do.
+/// `copy` with all that its kernel can do.
 void copy(const Schedule& schedule, const Copy& job);
-void swap_rows(const Schedule& schedule, const RowSwaps& job);
 
 }  // namespace shoal::large

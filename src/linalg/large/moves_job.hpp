@@ -58,6 +58,7 @@ struct RowSwaps {
   int skipped = 0;
   /// If there is one, it gets the pivots plus `skip_from`.
   Matrices record = {};
+  bool from_one = false;  ///< of the pivots
 
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

@@ -34,7 +34,8 @@ SHOAL_DEVICE void RowSwaps::run(const Team& team, std::int64_t item, int part,
     const int first = (undo ? groups - 1 - done : done) * group;
     const int count = smaller(pivots.rows - first, +group);
     for_lanes(team, 0, count, [&](int k) {
-      const int pivot = pivots.view<std::int32_t>(item)(first + k, 0);
+      const int pivot =
+          renumbered(pivots.view<std::int32_t>(item)(first + k, 0), from_one ? -1 : 0);
       partners[k] = (pivot >= 0 && pivot < a.rows ? pivot : first + k) - first;
       if (part == 0 && record.rows > 0) {
         record.view<std::int32_t>(item)(first + k, 0) = pivot + skip_from;

@@ -65,6 +65,32 @@ void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, con
   eliminate(schedule, lu, 0, pivots.rows, a.cols);
 }
 
+void solve_with(const Problem& problem, const Task& task, const Routines& routines,
+                const Schedule& schedule, const Matrices& a, const Matrices& pivots,
+                Scratch scratch) {
+  const std::int64_t sides = Task::needs(problem).sides;
+  const Matrices x = large::matrices_of(task.x, a.dtype, sides, a.rows).transpose();
+  Matrices b =
+      task.b.data == nullptr ? x : large::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
+  if (task.b.data == nullptr) set_identity(schedule, x);
+  const auto swap = [&](bool undo) {
+    swap_rows(schedule,
+              {.a = x, .pivots = pivots, .undo = undo, .from_one = task.from_one && !task.factors});
+  };
+  if (task.swaps == Swaps::before) {
+    copy(schedule, std::exchange(b, x), x);
+    swap(false);
+  }
+  const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
+    if (diagonal == Diagonal::absent) return;
+    routines.substitute(schedule, {triangle, upper, diagonal == Diagonal::unit},
+                        std::exchange(b, x), x, scratch);
+  };
+  substitute(a, false, task.lower);
+  substitute(task.mirrors ? a.adjoint() : a, true, task.upper);
+  if (task.swaps == Swaps::after) swap(true);
+}
+
 }  // namespace
 
 bool factors(const Problem& problem) {
@@ -105,25 +131,8 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
                       schedule.device)
         .enqueue({{&swaps, 1}, {&task.permutation, 1}}, {}, schedule.stream);
   }
-  if (task.x.data == nullptr) return;
-
-  const std::int64_t sides = Task::needs(problem).sides;
-  const Matrices x = large::matrices_of(task.x, dtype, sides, steps).transpose();
-  Matrices b =
-      task.b.data == nullptr ? x : large::matrices_of(task.b, dtype, sides, steps).transpose();
-  if (task.b.data == nullptr) set_identity(schedule, x);
-  if (task.swaps == Swaps::before) {
-    copy(schedule, std::exchange(b, x), x);
-    swap_rows(schedule, x, pivots);
-  }
-  const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
-    if (diagonal == Diagonal::absent) return;
-    routines.substitute(schedule, {triangle, upper, diagonal == Diagonal::unit},
-                        std::exchange(b, x), x, scratch);
-  };
-  substitute(a, false, task.lower);
-  substitute(task.mirrors ? a.adjoint() : a, true, task.upper);
-  if (task.swaps == Swaps::after) swap_rows(schedule, x, pivots, true);
+  if (task.x.data != nullptr) solve_with(problem, task, routines, schedule, a, pivots, scratch);
+  if (task.from_one && task.pivots.data != nullptr) schedule.launch(Renumbering{pivots}, dtype, {});
 }
 
 void summarize(const Schedule& schedule, const Summary& summary) {

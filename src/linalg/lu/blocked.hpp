@@ -44,4 +44,15 @@ struct Summary {
 /// Launches it, unless it has nothing to write.
 void summarize(const large::Schedule& schedule, const Summary& summary);
 
+/// Makes pivots count from 1, once nothing reads them.
+struct Renumbering {
+  static constexpr int max_registers = 32;
+  static constexpr bool real_only = true;
+
+  large::Matrices pivots;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
 }  // namespace shoal::lu

@@ -69,8 +69,9 @@ class LapackSolver {
 
   void store_factors(const Arrays& x, std::span<const Output> outputs, std::int64_t index) const {
     lapack::write_output<T>(outputs[0], index, m_, n_, lapack::columns(x.a, m_));
-    lapack::write_output<Int>(outputs[1], index, steps(), 1,
-                              [&](std::int64_t k, std::int64_t) { return x.pivots[k] - 1; });
+    lapack::write_output<Int>(outputs[1], index, steps(), 1, [&](std::int64_t k, std::int64_t) {
+      return x.pivots[k] - (options_.from_one ? 0 : 1);
+    });
     if (!options_.permutation) return;
     lapack::write_output<Int>(outputs[2], index, m_, 1, lapack::columns(x.order, m_));
   }

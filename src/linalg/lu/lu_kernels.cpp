@@ -19,22 +19,30 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   const int rows = frame.lines();
   const int steps = smaller(rows, frame.length());
   const auto diagonal = [&](int i) { return a(i, i); };
+  const auto renumber = [&](int change) {
+    frame.sync_crew();
+    for_lanes(team, 0, steps,
+              [&](int j) { frame.indices()[j] = renumbered(frame.indices()[j], change); });
+    frame.sync_crew();
+  };
   if (task.factors) {
     factor(team, a, rows, frame.length(), frame.indices(), frame.job().warp_panel);
+    if (task.from_one) renumber(1);
     frame.sync_crew();
     frame.store(task.lu, rows, frame.length());
     frame.store_vector(frame.indices(), task.pivots, steps);
-    if (frame.has_item()) {
-      const auto pivot = [&](int j) { return frame.indices()[j]; };
-      if (task.permutation.data != nullptr) {
-        for_lanes(team, 0, rows, [&](int i) {
-          matrix_of<int>(task.permutation, frame.item())(i, 0) =
-              place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
-        });
-      }
-      if (task.det.data != nullptr && team.rank() == 0) {
-        store_determinant<Team, 1>(rows, diagonal, pivot, task.det, task.log_abs, frame.item());
-      }
+  }
+  if (task.from_one) renumber(-1);
+  if (task.factors && frame.has_item()) {
+    const auto pivot = [&](int j) { return frame.indices()[j]; };
+    if (task.permutation.data != nullptr) {
+      for_lanes(team, 0, rows, [&](int i) {
+        matrix_of<int>(task.permutation, frame.item())(i, 0) =
+            place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
+      });
+    }
+    if (task.det.data != nullptr && team.rank() == 0) {
+      store_determinant<Team, 1>(rows, diagonal, pivot, task.det, task.log_abs, frame.item());
     }
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;

@@ -24,6 +24,7 @@ Task Task::bind(const Problem& problem, const Buffers& buffers) {
   const Options& options = problem.options;
   const auto& outputs = buffers.outputs;
   Task task;
+  task.from_one = options.from_one;
   // x op(a) = b is op(a)^T x^T = b^T. The adjoint of an upper factor is a lower one.
   const bool flips =
       problem.operation == cho_solve ? options.upper : options.transpose != options.right;

@@ -23,6 +23,7 @@ struct Task {
   Diagonal lower = Diagonal::unit;
   Diagonal upper = Diagonal::stored;
   Swaps swaps = Swaps::none;
+  bool from_one = false;  ///< `given_pivots` and `pivots` count so
 
   Output lu;
   Output pivots;

@@ -132,6 +132,7 @@ std::string describe(const Problem& problem) {
   mention(options.unit_diagonal, "unit_diagonal");
   mention(options.factors, "factors");
   mention(options.permutation, "permutation");
+  mention(options.from_one, "from_one");
   return text;
 }
 
