@@ -1,6 +1,6 @@
 #include "linalg/lapack/substitution.hpp"
 
-#include <algorithm>
+#include "linalg/blocks/swaps.hpp"
 
 namespace shoal::lapack {
 namespace {
@@ -38,7 +38,7 @@ class FactorSolver {
     const bool pivoted = operation_ == Operation::lu_solve;
     order_rows(x.order, n_, pivoted ? n_ : 0, [&](Int k) {
       const Int pivot = matrix_of<const std::int32_t>(buffers.inputs[1], index)(k, 0);
-      return options_.from_one ? std::max(pivot, 0) - 1 : pivot;
+      return renumbered(pivot, options_.from_one ? -1 : 0);
     });
     const Input& given = buffers.inputs.back();
     const InputView<T> b(options_.right ? transposed(given) : given, index);
