@@ -18,10 +18,10 @@ pytestmark = only("torch-cpu", "torch-gpu")
 
 
 @contextlib.contextmanager
-def installed(**options):
-    """Gives the calls that are made meanwhile."""
+def installed(*, counting=True, **options):
+    """Gives the calls that are made meanwhile. To count them turns the shortcuts off."""
     shoal_torch.install(("cpu", "cuda"), **options)
-    _ledger.entries = Counter()
+    _ledger.entries = Counter() if counting else None
     try:
         yield _ledger.entries
     finally:
@@ -226,13 +226,68 @@ def test_a_capture_skips_the_check_that_waits(space):
     assert torch.equal(s, expected)
 
 
-def test_a_repeated_call_sees_every_change_in_its_operands(space, monkeypatch):
+def test_a_kernel_is_not_traced_when_its_caller_is_skipped(space):
+    graphs, a = [], space.put(matrices((3, 4, 4)))
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph
+
+    skipped = torch.compiler.disable(lambda a: L.lu(a).U, recursive=False)
+    with installed() as calls:
+        torch.compile(lambda a: skipped(a), backend=backend)(a)
+    assert [call.taken for call in calls] == [True]
+    assert not graphs
+
+
+@pytest.mark.parametrize("counting", [True, False])
+def test_a_repeated_call_sees_every_change_in_its_arguments(space, monkeypatch, counting):
     a, b = (space.put(matrices(shape, "complex128")) for shape in ((2, 4, 4), (2, 4, 3)))
     changes = torch.conj, torch._neg_view, lambda a: a.mT, lambda a: a[1:], torch.clone
-    expected = [L.solve_triangular(change(a), b, upper=True) for change in changes]
-    with installed():
+    cases = [(change(a), b, upper) for change in changes for upper in (False, True)]
+    expected = [L.solve_triangular(a, b, upper=upper) for a, b, upper in cases]
+    with installed(counting=counting):
         L.solve_triangular(a, b, upper=True)
-        for change, x in zip(changes, expected, strict=True):
-            torch.testing.assert_close(L.solve_triangular(change(a), b, upper=True), x)
+        for (changed, _, upper), x in zip(cases, expected, strict=True):
+            torch.testing.assert_close(L.solve_triangular(changed, b, upper=upper), x)
         monkeypatch.setattr(shoal_torch._eager.PlainTensors, "call", None)
         torch.testing.assert_close(L.solve_triangular(a, 2 * b, upper=True), 2 * expected[-1])
+
+
+ONE_LAUNCH = "qr geqrf householder_product cholesky_ex lu_factor_ex solve solve_triangular inv det"
+
+
+@each_call
+def test_a_shortcut_gives_what_the_long_way_does(space, name, monkeypatch):
+    function, tensors = CALLS[name][0], operands(space, name, "complex128")
+    doubled = [2 * a for a in tensors]
+    with installed():
+        expected = as_list(function(*doubled))
+    with installed(counting=False):
+        function(*tensors)
+        if name in ONE_LAUNCH.split() or (name == "lu_solve" and space.device != "cpu"):
+            monkeypatch.setattr(shoal_torch._aten, "_run", None)
+        results = as_list(function(*doubled))
+    torch.testing.assert_close(results, expected, rtol=0, atol=0, check_stride=True)
+
+
+def test_a_shortcut_skips_no_check_of_values(space):
+    a = space.put(matrices((3, 3)))
+    with installed(counting=False):
+        L.inv_ex(a, check_errors=True)
+        with pytest.raises(L.LinAlgError, match="singular"):
+            L.inv_ex(0 * a, check_errors=True)
+        if space.device == "cpu":
+            lu, pivots = L.lu_factor(a)
+            L.lu_solve(lu, pivots, a)
+            with pytest.raises(RuntimeError, match="ivots given to lu_solve must"):
+                L.lu_solve(lu, pivots + 3, a)
+
+
+def test_a_shortcut_follows_the_environment(space, monkeypatch):
+    a = space.put(matrices((3, 3)))
+    with installed(counting=False):
+        L.inv_ex(a)
+        monkeypatch.setenv("SHOAL_BACKEND", "native")
+        monkeypatch.setattr(shoal_torch._aten, "_run", lambda *_, **__: [a, a])
+        assert L.inv_ex(a).inverse is a

@@ -1,7 +1,7 @@
 """What ATen's linear algebra is in shoal's terms, with PyTorch's strides and pivots.
 
-Each function has its op's signature, and raises Left if the call is to stay with PyTorch. So does
-any call that should raise: PyTorch then does that itself, in its own words.
+Each function has its op's arguments, returns a sequence, and raises Left if the call is to stay
+with PyTorch. So does any call that should raise: PyTorch then does that itself, in its own words.
 """
 
 import functools
@@ -14,6 +14,7 @@ from shoal import _dispatch, _ledger
 from shoal._ledger import Left
 from shoal._planning import Function
 from shoal.torch._eager import PLAIN
+from shoal.torch._shortcuts import Launched
 
 _DTYPES = {torch.float32, torch.float64, torch.complex64, torch.complex128}
 
@@ -35,29 +36,34 @@ def _first_run(function: Function, operands: Sequence[Any], with_info: bool) -> 
     return PLAIN.call(function, None, operands, with_info)
 
 
-def _run(function: Function, *operands: Any, info: bool = False, check: bool = False) -> Any:
+def _run(
+    function: Function, *operands: Any, info: bool = False, check: bool = False
+) -> Sequence[Any]:
     """With `check` this waits for the device, as PyTorch does, unless a graph is being captured."""
     a = operands[0]
-    check = check and not (a.is_cuda and PLAIN.is_capturing(PLAIN.device(function, a.device)))
+    waits = check and not (a.is_cuda and PLAIN.is_capturing(PLAIN.device(function, a.device)))
     try:
-        repeated = PLAIN.repeat(function, None, operands, info or check)
-        results = repeated or _first_run(function, operands, info or check)
+        recent = PLAIN.recent(function, None, len(operands), info or waits)
+        repeated = PLAIN.repeat_one(recent, operands)
+        results = repeated or _first_run(function, operands, info or waits)
     except ValueError as error:
         raise Left(str(error)) from None
-    if check and results[-1].any():
+    if waits and results[-1].any():
         raise Left("a matrix failed")
     if _ledger.entries is not None:
         route = _dispatch.answer(PLAIN, function, None, operands).route
         _ledger.record("torch", function.name, operands, taken=True, how=route)
-    return results[:-1] if check and not info else results
+    if not check:
+        return Launched(results, operands, recent)
+    return results[:-1] if waits and not info else results
 
 
 def _eig(a: Any) -> Sequence[Any]:
-    return tuple(_run(_function("eig", () if a.is_cuda else (1,)), a, check=True))
+    return _run(_function("eig", () if a.is_cuda else (1,)), a, check=True)
 
 
-def _eigvals(a: Any) -> Any:
-    return _run(_function("eig", (), vectors=False), a, check=True)[0]
+def _eigvals(a: Any) -> Sequence[Any]:
+    return _run(_function("eig", (), vectors=False), a, check=True)
 
 
 def _eigh(a: Any, uplo: str = "L", compute_v: bool = True) -> Sequence[Any]:
@@ -75,69 +81,72 @@ def _svd(
         (s,) = _run(_function("svd", (), vectors=False), a, check=True)
         return a.new_empty(0), s, a.new_empty(0)
     by_columns = (0,) if a.is_cuda and not torch.version.hip else (0, 2)
-    return tuple(_run(_function("svd", by_columns, full=full_matrices), a, check=True))
+    return _run(_function("svd", by_columns, full=full_matrices), a, check=True)
 
 
 def _qr(a: Any, mode: str = "reduced") -> Sequence[Any]:
     _require(mode in ("reduced", "complete", "r"))
     if mode == "r":
         return a.new_empty(0), *_run(_function("qr", vectors=False), a)
-    return tuple(_run(_function("qr", (0, 1), full=mode == "complete"), a))
+    return _run(_function("qr", (0, 1), full=mode == "complete"), a)
 
 
 def _geqrf(a: Any) -> Sequence[Any]:
-    return tuple(_run(_function("qr", packed=True), a))
+    return _run(_function("qr", packed=True), a)
 
 
-def _householder_product(packed: Any, tau: Any) -> Any:
+def _householder_product(packed: Any, tau: Any) -> Sequence[Any]:
     _require(packed.shape[:-2] == tau.shape[:-1])
-    return _run(_function("householder_product"), packed, tau)[0]
+    return _run(_function("householder_product"), packed, tau)
 
 
 def _cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> Sequence[Any]:
-    return tuple(_run(_function("cholesky", upper=upper), a, info=True, check=check_errors))
+    return _run(_function("cholesky", upper=upper), a, info=True, check=check_errors)
 
 
-def _cholesky_solve(b: Any, factor: Any, upper: bool) -> Any:
-    return _run(_function("cho_solve", upper=upper), factor, b)[0]
+def _cholesky_solve(b: Any, factor: Any, upper: bool) -> Sequence[Any]:
+    return _run(_function("cho_solve", upper=upper), factor, b)
 
 
-def _cholesky_inverse(factor: Any, upper: bool = False) -> Any:
+def _cholesky_inverse(factor: Any, upper: bool = False) -> Sequence[Any]:
     _require(factor.ndim >= 2 and factor.dtype in _DTYPES)
     half = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device).mul_(0.5)
     (x,) = _run(_function("cho_solve", upper=upper), factor, half, check=True)
-    return torch.add(x, x.mH, out=torch.empty_like(x))  # PyTorch's is exactly Hermitian
+    return [torch.add(x, x.mH, out=torch.empty_like(x))]  # PyTorch's is exactly Hermitian
 
 
 def _lu_factor(a: Any, *, pivot: bool = True, check_errors: bool = False) -> Sequence[Any]:
     _require(pivot, "pivot=False")
-    return tuple(_run(_function("lu_factor", from_one=True), a, info=True, check=check_errors))
+    return _run(_function("lu_factor", from_one=True), a, info=True, check=check_errors)
 
 
 def _lu(a: Any, *, pivot: bool = True) -> Sequence[Any]:
     return tuple(torch.lu_unpack(*_lu_factor(a, pivot=pivot)[:2]))
 
 
-def _lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool = False) -> Any:
+def _lu_solve(
+    lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool = False
+) -> Sequence[Any]:
     _require(b.ndim >= 2 and pivots.shape == lu.shape[:-1] and pivots.dtype == torch.int32)
-    # On a CPU, PyTorch refuses a pivot that is out of range.
-    _require(lu.is_cuda or bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
-    return _substitute(lu, pivots, b, left=left, adjoint=adjoint)
+    if lu.is_cuda:
+        return _substitute(lu, pivots, b, left=left, adjoint=adjoint)
+    # On a CPU, PyTorch refuses a pivot that is out of range. No shortcut may skip that.
+    _require(bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
+    return tuple(_substitute(lu, pivots, b, left=left, adjoint=adjoint))
 
 
-def _substitute(lu: Any, pivots: Any, b: Any, *, left: bool, adjoint: bool) -> Any:
+def _substitute(lu: Any, pivots: Any, b: Any, *, left: bool, adjoint: bool) -> Sequence[Any]:
     function = _function("lu_solve", transpose=adjoint == left, conjugate=adjoint, from_one=True)
-    (x,) = _run(function, lu, pivots, b if left else b.mT)
-    return x if left else x.mT
+    return _run(function, lu, pivots, b) if left else [_run(function, lu, pivots, b.mT)[0].mT]
 
 
 def _solve_triangular(
     a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False
-) -> Any:
+) -> Sequence[Any]:
     _require(b.ndim >= 2)
     options = {"upper": upper, "transpose": not left, "unit_diagonal": unitriangular}
-    (x,) = _run(_function("solve_triangular", (0,) * left, **options), a, b if left else b.mT)
-    return x if left else x.mT
+    function = _function("solve_triangular", (0,) * left, **options)
+    return _run(function, a, b) if left else [_run(function, a, b.mT)[0].mT]
 
 
 _FACTORS_THE_TRANSPOSE: dict[str, bool] = {}
@@ -165,24 +174,24 @@ def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> 
     sides, turned = b[..., None] if vector else b, _is_turned("solve", a)
     if left and not turned and (vector or b.ndim == 2 or b.shape[:-2] == a.shape[:-2]):
         fused = _function("solve", (0, 1), factors=True, from_one=True)
-        x, lu, pivots, info = _run(fused, a, sides, info=True, check=check_errors)
+        results = _run(fused, a, sides, info=True, check=check_errors)
     else:
-        factored = a.mT if turned else a
-        lu, pivots, info = _lu_factor(factored, check_errors=check_errors)
-        x = _substitute(lu, pivots, sides, left=left, adjoint=turned)
-    if vector:  # PyTorch lays even a stack of vectors out by columns
-        x = x[..., 0] if x.ndim == 2 else x[..., 0].mT.contiguous().mT
-    return x, lu, pivots, info
+        lu, pivots, info = _lu_factor(a.mT if turned else a, check_errors=check_errors)
+        results = *_substitute(lu, pivots, sides, left=left, adjoint=turned), lu, pivots, info
+    if not vector:
+        return results
+    x = results[0][..., 0]  # PyTorch lays even a stack of vectors out by columns
+    return x if x.ndim == 1 else x.mT.contiguous().mT, *results[1:]
 
 
 def _inv(a: Any, *, check_errors: bool = False) -> Sequence[Any]:
-    return tuple(_run(_function("inv"), a, info=True, check=check_errors))
+    return _run(_function("inv"), a, info=True, check=check_errors)
 
 
 def _determinant(operation: str, a: Any) -> Sequence[Any]:
     _require(a.ndim >= 2)
     function = _function(operation, (1 if operation == "det" else 2,), factors=True, from_one=True)
-    return tuple(_run(function, a.mT if _is_turned(operation, a) else a))
+    return _run(function, a.mT if _is_turned(operation, a) else a)
 
 
 class StandIn(NamedTuple):
@@ -190,7 +199,7 @@ class StandIn(NamedTuple):
     """The op of ATen that every public form comes to."""
     out: str | None
     """The one for `out=`, if that does not come to the first."""
-    function: Callable[..., Any]
+    function: Callable[..., Sequence[Any]]
 
 
 STAND_INS = {

@@ -15,6 +15,13 @@ from shoal.torch._internals import current_gpu, current_stream, empty_on_current
 
 _LAYOUTS_REMEMBERED = 4  # for each function
 
+Remembered = tuple[Any, ...]
+"""A call: the guard for its operands, then what it takes to make it again."""
+
+
+def keep(recent: list[Remembered], call: Remembered) -> None:
+    recent[:] = call, *recent[: _LAYOUTS_REMEMBERED - 1]
+
 
 class PlainTensors(EagerFramework):
     """To read tensors' layouts takes as long as a small kernel. A guard compares them at once."""
@@ -26,15 +33,20 @@ class PlainTensors(EagerFramework):
         # A guard does not see addresses, so only calls with all of them aligned are repeated.
         if gcd(*map(self.address, operands)) % 8 == 0:
             shown = [i for i, _ in results] if prepared.detour else None
-            recent = recent_calls(key)
-            call = guard_for(operands), *prepared[:3], shown
-            recent[:] = call, *recent[: _LAYOUTS_REMEMBERED - 1]
+            keep(recent_calls(key), (guard_for(operands), *prepared[:3], shown))
+
+    def recent(
+        self, function: Function, backend: str | None, count: int, with_info: bool
+    ) -> list[Remembered]:
+        return recent_calls((self, function, choose_route(function, backend), with_info, count))
 
     def repeat(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any] | None:
-        key = self, function, choose_route(function, backend), with_info, len(operands)
-        for matches, launch, device, blueprints, shown in recent_calls(key):
+        return self.repeat_one(self.recent(function, backend, len(operands), with_info), operands)
+
+    def repeat_one(self, calls: list[Remembered], operands: Sequence[Any]) -> Sequence[Any] | None:
+        for matches, launch, device, blueprints, shown in calls:
             if matches(*operands) and gcd(*(addresses := [*map(self.address, operands)])) % 8 == 0:
                 arrays = [*starmap(self.empty, blueprints)]
                 addresses += map(self.address, arrays)

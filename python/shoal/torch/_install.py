@@ -9,7 +9,7 @@ import torch
 from shoal import _ledger
 from shoal._choices import some_of
 from shoal._ledger import Left
-from shoal.torch import _aten, _internals
+from shoal.torch import _aten, _internals, _shortcuts
 
 _DEVICES = ("cuda", "cpu")
 
@@ -25,8 +25,7 @@ def _filling(function: Callable[..., Any], names: Sequence[str]) -> Callable[...
 
     def fill(*arguments: Any, **options: Any) -> Any:
         targets = [options.pop(name) for name in names]
-        found = function(*arguments, **options)
-        pairs = list(zip(targets, found if len(names) > 1 else [found], strict=True))
+        pairs = list(zip(targets, function(*arguments, **options), strict=True))
         for out, result in pairs:
             fits = out.shape == result.shape or not out.numel()
             if not fits or (out.dtype, out.device) != (result.dtype, result.device):
@@ -35,7 +34,7 @@ def _filling(function: Callable[..., Any], names: Sequence[str]) -> Callable[...
             if out.shape != result.shape:
                 out.resize_(result.shape).as_strided_(result.shape, result.stride())
             out.copy_(result)
-        return tuple(targets) if len(names) > 1 else targets[0]
+        return targets
 
     return fill
 
@@ -45,20 +44,22 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
         _aten.STAND_INS[op].function,
         torch.library.get_kernel(f"aten::{overload}", key),
     )
-    if names := _internals.out_arguments(overload):
-        function = _filling(function, names)
+    keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
+    names = _internals.out_arguments(overload)
+    function = _filling(function, names) if names else _shortcuts.remembering(function)
 
-    def kernel(keys: Any, *arguments: Any, **options: Any) -> Any:
+    def kernel(*arguments: Any, **options: Any) -> Any:
         try:
-            return function(*arguments, **options)
+            results = function(*arguments, **options)
+            return results[0] if len(results) == 1 else tuple(results)
         except Left as reason:
             operands = [a for a in arguments if isinstance(a, torch.Tensor)]
             _ledger.record("torch", op, operands, taken=False, how=str(reason))
         return original.call_boxed(keys, *arguments, **options)
 
     # torch.compile would otherwise trace a kernel that is called from code that it has skipped.
-    hidden: Callable[..., Any] = torch.compiler.disable(kernel)
-    return hidden
+    _internals.hide_from_compiler(kernel)
+    return kernel
 
 
 def _kernels(op: str, key: str) -> dict[str, Callable[..., Any]]:
@@ -96,7 +97,7 @@ def install(
         for (op, device), kernels in pending.items():
             library = _libraries[op, device] = torch.library.Library("aten", "IMPL")
             for overload, kernel in kernels.items():
-                library.impl(overload, kernel, device.upper(), with_keyset=True)
+                library.impl(overload, kernel, device.upper())
 
 
 def uninstall() -> None:

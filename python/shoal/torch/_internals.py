@@ -41,6 +41,13 @@ def mark_as_constant(function: Any) -> None:
     function._dynamo_marked_constant = True
 
 
+def hide_from_compiler(function: Any) -> None:
+    """As torch.compiler.disable, but with no wrapper, and without importing the compiler."""
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 def out_arguments(overload: str) -> list[str]:
     """Of an op of ATen, such as "linalg_qr.out"."""
     name, _, variant = overload.partition(".")
