@@ -19,7 +19,7 @@ from shoal.cli.devices import Array
 # The programs are in double precision, and magnify rounding by their condition.
 _AGREEMENT = 1e-6
 # A host's speed drifts by nearly this factor, so a closer race is run in rounds.
-_CLOSE = 2
+_CLOSE = 3
 _MOST_ROUNDS = 15
 _BUDGETS_FOR_ROUNDS = 100
 
