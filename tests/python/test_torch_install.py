@@ -244,11 +244,11 @@ def test_a_kernel_is_not_traced_when_its_caller_is_skipped(space):
 def test_a_repeated_call_sees_every_change_in_its_arguments(space, monkeypatch, counting):
     a, b = (space.put(matrices(shape, "complex128")) for shape in ((2, 4, 4), (2, 4, 3)))
     changes = torch.conj, torch._neg_view, lambda a: a.mT, lambda a: a[1:], torch.clone
-    cases = [(change(a), b, upper) for change in changes for upper in (False, True)]
-    expected = [L.solve_triangular(a, b, upper=upper) for a, b, upper in cases]
+    cases = [(change(a), upper) for change in changes for upper in (False, True)]
+    expected = [L.solve_triangular(changed, b, upper=upper) for changed, upper in cases]
     with installed(counting=counting):
         L.solve_triangular(a, b, upper=True)
-        for (changed, _, upper), x in zip(cases, expected, strict=True):
+        for (changed, upper), x in zip(cases, expected, strict=True):
             torch.testing.assert_close(L.solve_triangular(changed, b, upper=upper), x)
         monkeypatch.setattr(shoal_torch._eager.PlainTensors, "call", None)
         torch.testing.assert_close(L.solve_triangular(a, 2 * b, upper=True), 2 * expected[-1])

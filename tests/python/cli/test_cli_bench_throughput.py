@@ -88,7 +88,12 @@ def test_programs_with_and_without_shoal(cli_process, framework):
 
 @pytest.mark.parametrize(
     ("times", "counted"),
-    [([0.1], 0.1), ([0.4, *[0.8, 1.1] * 6, 0.9, 1.4], 0.9), ([0.9, 0.8, None], None)],
+    [
+        ([0.1], 0.1),
+        ([1.4, *[0.8, 1.1] * 6, 0.9, 0.7], 0.9),
+        ([0.4, *[0.8, 1.1] * 6, 0.9, 1.4], 0.9),
+        ([0.9, 0.8, None], None),
+    ],
 )
 def test_only_a_close_race_is_run_in_rounds(times, counted):
     def timing(ms):
