@@ -40,7 +40,7 @@ function(shoal_add_module platform library)
   endif()
   set(module _${platform})
   nanobind_add_module(${module} STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN shoal_${platform}
-    module.cpp)
+    module.cpp scipy_lapack.cpp)
   target_compile_definitions(${module} PRIVATE SHOAL_MODULE=${module})
   target_link_libraries(${module} PRIVATE shoal_xla ${library})
   # Each module has its own copy of shoal, and of the CUDA runtime: none may bind to another's.

@@ -17,7 +17,9 @@
 #include <utility>
 #include <vector>
 
+#include "gil.hpp"
 #include "operands.hpp"
+#include "scipy_lapack.hpp"
 #include "shoal/libraries.hpp"
 #include "shoal/memory.hpp"
 #include "shoal/routes.hpp"
@@ -32,7 +34,7 @@ namespace {
 namespace nb = nanobind;
 
 using Address = std::uintptr_t;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<GilReleased>;
 
 void* pointer(Address address) { return std::bit_cast<void*>(address); }
 
@@ -42,19 +44,6 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     const bool misuse = error.status() == Status::invalid_argument;
     PyErr_SetString(misuse ? PyExc_ValueError : PyExc_RuntimeError, error.what());
-  }
-}
-
-/// Runs at LAPACK's first use, so SciPy is imported only by those who need it. Whatever may lead
-/// here must have released the GIL, or it could wait for a thread that waits for the GIL.
-void* scipy_routine(const char* routine) {
-  const nb::gil_scoped_acquire gil;
-  try {
-    const nb::object table =
-        nb::module_::import_("scipy.linalg.cython_lapack").attr("__pyx_capi__");
-    return nb::cast<nb::capsule>(table[routine]).data();
-  } catch (const nb::python_error&) {
-    return nullptr;
   }
 }
 
@@ -117,7 +106,9 @@ class Launcher {
         with_info_(with_info) {}
 
   /// The addresses of the inputs and outputs, then of `info` and the workspace if there are any.
-  void launch(const std::vector<Address>& addresses, Address stream) const {
+  /// `threads` is the framework's limit on a CPU, or 0.
+  void launch(const std::vector<Address>& addresses, Address stream, int threads) const {
+    const ThreadLimit limit(threads);
     std::size_t taken = 0;
     const auto next = [&] { return pointer(addresses.at(taken++)); };
     const auto inputs = locate<Input>(inputs_, next);
@@ -226,6 +217,12 @@ void bind_system(nb::module_& module) {
         return rows;
       },
       WithoutGil());
+  module.def(
+      "require_kernels", [](int ordinal) { require_kernels(own_device(ordinal)); }, WithoutGil());
+  module.def("is_capturing", [](int ordinal, Address stream) {
+    return is_capturing(own_device(ordinal), pointer(stream));
+  });
+  module.def("provide_gpu_folders", &provide_gpu_folders);
   module.def("cpu_threads", &cpu_threads);
   module.def("set_cpu_threads", &set_cpu_threads, WithoutGil());
 }

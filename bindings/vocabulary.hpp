@@ -47,6 +47,7 @@ inline constexpr std::array flags{
     Flag{.name = "deterministic", .member = &Options::deterministic},
     Flag{.name = "legacy", .member = &Options::legacy},
     Flag{.name = "shifted", .member = &Options::shifted},
+    Flag{.name = "partial", .member = &Options::partial},
 };
 
 inline constexpr auto dtypes = all_of<Dtype, static_cast<std::size_t>(Dtype::float8_e5m2) + 1>;

@@ -101,10 +101,10 @@ void read_operands(const Call& call, Problem& problem) {
 
 Problem read_problem(const Call& call) {
   const auto version = attribute<std::int32_t>(call, "version");
-  if (version != xla_target_version) {
-    refuse(call.operation, "expected a call of version " + std::to_string(xla_target_version) +
-                               ", got " + std::to_string(version) +
-                               "; lower the program again with this shoal");
+  if (version < 1 || version > xla_target_version) {
+    refuse(call.operation,
+           "expected a call of a version up to " + std::to_string(xla_target_version) + ", got " +
+               std::to_string(version) + "; upgrade shoal, or lower the program again");
   }
   Problem problem{.operation = call.operation, .dtype = dtype_of(call, operand_at(call, 0))};
   read_parameters(problem, Parameters{call});
@@ -182,13 +182,18 @@ ffi::Error reporting_errors(Body body) {
   }
 }
 
-ffi::Error solve_native(const Call& call) {
+/// An exported program has the workspace that its release wanted. If today's kernels want more,
+/// they get it from `allocate`.
+template <class Allocate>
+ffi::Error solve_native(const Call& call, Allocate allocate) {
   return reporting_errors([&] {
     Problem problem = read_problem(call);
     problem.backend = Backend::native;
-    solve(call, plan(problem, call.device), [&](std::size_t bytes) {
+    solve(call, plan(problem, call.device), [&](std::size_t bytes) -> void* {
       const std::size_t before = output_shapes(problem).size() + (has_info(call.operation) ? 1 : 0);
-      return result_data(call, before, bytes);
+      auto given = call.results.get<ffi::AnyBuffer>(before);
+      const bool suffices = given.has_value() && (*given)->size_bytes() >= bytes;
+      return suffices ? (*given)->untyped_data() : allocate(bytes);
     });
   });
 }
@@ -201,45 +206,44 @@ ffi::Error solve_in_scratch(const Call& call, Allocate allocate) {
 auto cpu_signature() { return ffi::Ffi::Bind().RemainingArgs().RemainingRets().Attrs(); }
 
 auto gpu_signature() {
-  return cpu_signature().Ctx<ffi::DeviceOrdinal>().Ctx<ffi::PlatformStream<Stream>>();
+  return cpu_signature()
+      .Ctx<ffi::DeviceOrdinal>()
+      .Ctx<ffi::PlatformStream<Stream>>()
+      .Ctx<ffi::ScratchAllocator>();
 }
 
 using Handler = std::unique_ptr<ffi::Ffi>;
 
-Handler cpu_native(Operation op) {
-  return cpu_signature().To([op](auto... parts) { return solve_native({op, parts...}); });
-}
-
 /// XLA has no scratch allocator on the CPU, where the heap serves.
-Handler cpu_scratch(Operation op) {
+template <bool Native>
+Handler on_cpu(Operation op) {
   return cpu_signature().To([op](auto... parts) {
     std::optional<DeviceBuffer> scratch;
-    return solve_in_scratch(
-        {op, parts...}, [&](std::size_t bytes) { return scratch.emplace(Device{}, bytes).data(); });
+    const auto allocate = [&](std::size_t bytes) {
+      return scratch.emplace(Device{}, bytes).data();
+    };
+    const Call call{op, parts...};
+    return Native ? solve_native(call, allocate) : solve_in_scratch(call, allocate);
   });
 }
 
-Handler gpu_native(Operation op) {
-  return gpu_signature().To(
-      [op](ffi::RemainingArgs operands, ffi::RemainingRets results, ffi::Dictionary attributes,
-           std::int32_t ordinal, Stream stream) {
-        return solve_native({op, operands, results, attributes, own_device(ordinal), stream});
-      },
-      {ffi::Traits::kCmdBufferCompatible});
-}
-
-Handler gpu_scratch(Operation op) {
-  return gpu_signature().Ctx<ffi::ScratchAllocator>().To(
-      [op](ffi::RemainingArgs operands, ffi::RemainingRets results, ffi::Dictionary attributes,
-           std::int32_t ordinal, Stream stream, ffi::ScratchAllocator scratch) {
-        const auto allocate = [&](std::size_t bytes) {
-          if (const auto data = scratch.Allocate(bytes, workspace_alignment)) return *data;
-          throw Error(Status::device_failure, std::string(name(op)) + ": XLA has no room for " +
-                                                  std::to_string(bytes) + " bytes of workspace");
-        };
-        return solve_in_scratch({op, operands, results, attributes, own_device(ordinal), stream},
-                                allocate);
-      });
+template <bool Native>
+Handler on_gpu(Operation op) {
+  const auto handle = [op](ffi::RemainingArgs operands, ffi::RemainingRets results,
+                           ffi::Dictionary attributes, std::int32_t ordinal, Stream stream,
+                           ffi::ScratchAllocator scratch) {
+    const Call call{op, operands, results, attributes, own_device(ordinal), stream};
+    const auto allocate = [&](std::size_t bytes) {
+      // XLA takes its scratch memory back when this call ends, long before a graph is replayed.
+      if (is_capturing(call.device, stream)) return allocate_for_graph(call.device, bytes, stream);
+      if (const auto data = scratch.Allocate(bytes, workspace_alignment)) return *data;
+      throw Error(Status::device_failure, std::string(name(op)) + ": XLA has no room for " +
+                                              std::to_string(bytes) + " bytes of workspace");
+    };
+    return Native ? solve_native(call, allocate) : solve_in_scratch(call, allocate);
+  };
+  if (!Native) return gpu_signature().To(handle);
+  return gpu_signature().To(handle, {ffi::Traits::kCmdBufferCompatible});
 }
 
 template <Handler (*Bind)(Operation), Operation Op>
@@ -251,12 +255,12 @@ XLA_FFI_Error* entry_point(XLA_FFI_CallFrame* frame) {
 
 template <Operation Op>
 void add_targets(std::vector<XlaTarget>& targets) {
-  const bool on_gpu = gpu_platform().has_value();
+  const bool has_gpu = gpu_platform().has_value();
   const std::string stem = "shoal_" + std::string(name(Op));
-  auto* native = on_gpu ? entry_point<gpu_native, Op> : entry_point<cpu_native, Op>;
+  auto* native = has_gpu ? entry_point<on_gpu<true>, Op> : entry_point<on_cpu<true>, Op>;
   targets.push_back({.name = stem, .handler = reinterpret_cast<void*>(native)});
   if constexpr (!is_native_only(Op)) {
-    auto* scratch = on_gpu ? entry_point<gpu_scratch, Op> : entry_point<cpu_scratch, Op>;
+    auto* scratch = has_gpu ? entry_point<on_gpu<false>, Op> : entry_point<on_cpu<false>, Op>;
     targets.push_back({.name = stem + "_scratch", .handler = reinterpret_cast<void*>(scratch)});
   }
 }

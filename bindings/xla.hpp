@@ -7,8 +7,8 @@
 
 namespace shoal::bindings {
 
-/// Every call carries this as its `version` attribute. It changes with the meaning of any
-/// operand, result or attribute, so that a stored program fails instead of being misread.
+/// Every call carries this as its `version` attribute. It grows if the meaning of an operand,
+/// result or attribute changes. Earlier versions are still served, and later ones refused.
 inline constexpr std::int32_t xla_target_version = 1;
 
 struct XlaTarget {
@@ -20,7 +20,7 @@ struct XlaTarget {
 /// inputs, and give the row-major outputs and then `info`, if the operation has one. An input with
 /// no batch dimensions serves the whole batch.
 ///  - shoal_OP runs the native route and may be captured in a graph. Its workspace, where it needs
-///    one, is a last result.
+///    one, is a last result. If that is missing or too small, the call allocates another.
 ///  - shoal_OP_scratch runs the route that its `backend` attribute names, in scratch memory.
 ///    With `fallback`, one that cannot serve gives way to "auto". An operation that has only the
 ///    native route has no such target.

@@ -25,6 +25,13 @@ int device_count(Platform platform);
 
 DeviceProperties device_properties(Device device);
 
+/// Throws Error, with the cause, unless the device is there and this build has code for it. On a
+/// GPU it makes the context, if there is none yet.
+void require_kernels(Device device);
+
+/// Whether work on the stream is being recorded in a graph.
+bool is_capturing(Device device, Stream stream);
+
 /// The one that the platform's runtime has selected for the calling thread.
 Device current_device(Platform platform);
 

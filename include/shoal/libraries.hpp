@@ -25,4 +25,8 @@ std::vector<LibraryStatus> library_status();
 /// not hold that lock while calling `plan` or `library_status`.
 void provide_lapack(std::string origin, std::function<void*(const char* routine)> lookup);
 
+/// Offers folders that may hold the GPU's BLAS and solver, such as those of NVIDIA's wheels. They
+/// are tried after a copy that is loaded already, and before the system's.
+void provide_gpu_folders(std::vector<std::string> folders);
+
 }  // namespace shoal

@@ -31,6 +31,10 @@ class DeviceBuffer {
   std::size_t bytes_;
 };
 
+/// Memory for the graph that a GPU's stream is recording. It lasts as long as that graph and its
+/// copies. Throws as a DeviceBuffer does.
+void* allocate_for_graph(Device device, std::size_t bytes, Stream stream);
+
 /// Waits for the work on a stream, and then copies from the device's memory to the host's.
 void download(Device device, void* host, const void* memory, std::size_t bytes, Stream stream);
 

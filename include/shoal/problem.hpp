@@ -95,6 +95,8 @@ struct Options {
   bool deterministic = false;     ///< matmul: no atomics
   bool legacy = false;            ///< random: JAX's older layout of the counters
   bool shifted = false;           ///< random: an input is added to `offset`
+
+  bool partial = false;  ///< cholesky: a matrix that fails keeps its finished columns, and no NaN
 };
 
 struct Problem {

@@ -99,6 +99,7 @@ enum shoal_option {
   SHOAL_LEGACY = 1 << 15,
   SHOAL_SHIFTED = 1 << 16,
   SHOAL_FROM_ONE = 1 << 17,
+  SHOAL_PARTIAL = 1 << 18,
 };
 
 enum shoal_backend { SHOAL_AUTO = 0, SHOAL_NATIVE = 1, SHOAL_VENDOR = 2, SHOAL_MAGMA = 3 };

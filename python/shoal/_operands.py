@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoal import _native, _planning
+from shoal._folding import Folding
 from shoal._planning import Function, Shape
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -101,6 +102,15 @@ def resolve(
     return function, [role.dtype if role.indices else common for role in roles(function)]
 
 
+def overflows(given: str, dtype: str) -> bool:
+    """Whether integers could wrap on their way to the dtype that the core reads pivots in."""
+    return dtype == "int32" and given in ("int64", "uint64")
+
+
+PIVOT_RANGE = (-1, 2**31 - 1)
+"""Clipped to this, a pivot that is out of range stays so, and a flag stays set."""
+
+
 class Arrangement(NamedTuple):
     """Operands, each split into its batch dimensions and one matrix's share."""
 
@@ -112,8 +122,13 @@ class Arrangement(NamedTuple):
     """The axis that counts right-hand sides: -1, or -2 where they are rows."""
     vector: bool
     """The right-hand side came as a vector. Its share has a `side_axis` of length 1."""
-    folds: bool
-    """One matrix meets the whole batch of right-hand sides, which is best solved as one problem."""
+    folding: Folding | None = None
+    """If right-hand sides of the batch share a matrix, and are best solved as one problem."""
+
+    @property
+    def folds(self) -> bool:
+        """Whether that leaves one problem in all, which strides can often show with no copy."""
+        return self.folding is not None and math.prod(self.folding.rest) == 1
 
     @property
     def turns(self) -> bool:
@@ -123,11 +138,11 @@ class Arrangement(NamedTuple):
     @property
     def problem(self) -> tuple[int, tuple[Shape, ...]]:
         """The number of matrices and the shares that the core is given."""
-        if not self.folds:
+        if self.folding is None:
             return math.prod(self.batch), self.shares
         folded = list(self.shares[-1])
-        folded[self.side_axis] *= math.prod(self.batch)
-        return 1, (*self.shares[:-1], tuple(folded))
+        folded[self.side_axis] *= self.folding.size
+        return math.prod(self.folding.rest), (*self.shares[:-1], tuple(folded))
 
 
 def shown_share(function: Function, arrangement: Arrangement, share: Shape) -> Shape:
@@ -150,14 +165,24 @@ def _broadcast(function: Function, batches: Sequence[Shape]) -> Shape:
     return tuple(batch)
 
 
-def _pays_to_fold(arrangement: Arrangement) -> bool:
-    count, sides = math.prod(arrangement.batch), arrangement.shares[-1][arrangement.side_axis]
-    if not isinstance(count, int) or count < 2 or not 0 < count * sides <= _MAX_RIGHT_HAND_SIDES:
-        return False
-    if any(math.prod(own) != 1 for own in arrangement.batches[:-1]):
-        return False
+def _folding(function: Function, arrangement: Arrangement) -> Folding | None:
+    """The one that pays, if there is any."""
+    batch, (*matrices, share) = arrangement.batch, arrangement.shares
+    if not all(isinstance(size, int) for size in batch):
+        return None
+    own = _broadcast(function, [*arrangement.batches[:-1], (1,) * len(batch)])
+    axes = tuple(axis for axis, size in enumerate(batch) if size > own[axis])
+    folded = arrangement._replace(folding=Folding(batch, axes, arrangement.side_axis))
+    sides = math.prod(batch[axis] for axis in axes) * share[arrangement.side_axis]
+    if not axes or 0 in batch or not 0 < sides <= _MAX_RIGHT_HAND_SIDES:
+        return None
     # Two transposing copies move the right-hand sides four times, to spare reading the matrix.
-    return not arrangement._replace(folds=True).turns or 4 * sides <= arrangement.shares[0][-1]
+    spares = 4 * math.prod(share) <= math.prod(matrices[0])
+    if folded.folds:
+        pays = not _planning.is_native_only(function.operation) and (spares or not folded.turns)
+    else:
+        pays = spares and not function.column_major
+    return folded.folding if pays else None
 
 
 def _split(function: Function, role: Role, shape: Shape, side_axis: int) -> tuple[Shape, Shape]:
@@ -184,6 +209,5 @@ def arrange(function: Function, dtype: str, shapes: Sequence[Shape]) -> Arrangem
     solves = roles(function)[-1].right_hand_sides
     vector = solves and len(shapes[-1]) == 1
     batch = _broadcast(function, batches)
-    arrangement = Arrangement(batch, batches, shares, side_axis, vector, folds=False)
-    dense = not _planning.is_native_only(function.operation)
-    return arrangement._replace(folds=solves and dense and _pays_to_fold(arrangement))
+    arrangement = Arrangement(batch, batches, shares, side_axis, vector)
+    return arrangement._replace(folding=_folding(function, arrangement)) if solves else arrangement

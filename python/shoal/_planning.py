@@ -24,6 +24,10 @@ class Function(NamedTuple):
     """What the user sees of the first dimension of the first output, if not just that."""
     broadening: float = 0.0
     """In derivatives, 1 / gap becomes gap / (gap^2 + broadening)."""
+    by_subspace: bool = False
+    """The caller has declared that its loss depends only on the span of each cluster's vectors."""
+    watches: int = 1
+    """The order of derivative whose kinks give NaN, with all above it. 0 is for none."""
     column_major: tuple[int, ...] = ()
     """The outputs that PyTorch's own function lays out by columns. Not with the option "right"."""
 

@@ -70,7 +70,8 @@ inline constexpr std::array options{&Options::vectors,       &Options::left,
                                     &Options::unit_diagonal, &Options::factors,
                                     &Options::permutation,   &Options::perturb_singular,
                                     &Options::deterministic, &Options::legacy,
-                                    &Options::shifted,       &Options::from_one};
+                                    &Options::shifted,       &Options::from_one,
+                                    &Options::partial};
 static_assert(options.size() == sizeof(Options));
 
 inline constexpr std::array backends{Backend::automatic, Backend::native, Backend::vendor,

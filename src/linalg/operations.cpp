@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/failure.hpp"
+#include "external/gpu_environment.hpp"
 #include "linalg/cholesky/lapack_route.hpp"
 #include "linalg/cholesky_update/plan.hpp"
 #include "linalg/direct/plan.hpp"
@@ -102,8 +103,9 @@ bool prefers_vendor(const Problem& problem, Platform platform) {
     const Entry& routes = entry(problem.operation);
     return (routes.plan_lapack != nullptr || routes.composed) && lapack_is_faster(problem);
   }
-  // Nothing has been timed on AMD.
-  return platform == Platform::cuda && routes::vendor_is_faster(problem);
+  // Nothing has been timed on AMD. cuSOLVER has no way to keep its products from being rounded.
+  return platform == Platform::cuda && routes::vendor_is_faster(problem) &&
+         !external::precision_is_lowered(problem.dtype);
 }
 
 Plan plan_vendor(const Problem& problem, Device device) {

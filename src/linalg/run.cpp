@@ -5,9 +5,8 @@
 
 #include "core/failure.hpp"
 #include "linalg/shapes.hpp"
-#include "platform/gpu.hpp"
 #include "platform/memory.hpp"
-#include "platform/streams.hpp"
+#include "shoal/devices.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal {
@@ -44,16 +43,11 @@ void check_count(const Problem& problem, const char* what, std::size_t expected,
          std::to_string(got));
 }
 
-void check_capture(const Plan& plan, [[maybe_unused]] Stream stream) {
-  if (plan.capturable || plan.device.platform == Platform::cpu) return;
-  if constexpr (gpu::built) {
-    gpu::with_device(plan.device.ordinal, [&] {
-      if (!gpu::is_capturing(stream)) return;
-      fail(plan.problem, Status::unavailable,
-           "the " + std::string(name(plan.route)) +
-               " route cannot be captured in a graph; plan with backend native");
-    });
-  }
+void check_capture(const Plan& plan, Stream stream) {
+  if (plan.capturable || !is_capturing(plan.device, stream)) return;
+  fail(plan.problem, Status::unavailable,
+       "the " + std::string(name(plan.route)) +
+           " route cannot be captured in a graph; plan with backend native");
 }
 
 }  // namespace

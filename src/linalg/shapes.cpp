@@ -84,6 +84,7 @@ void check_options(const Problem& problem) {
   only_for(options.packed, "packed", {hessenberg, qr});
   only_for(options.upper, "upper",
            {eigh, cholesky, cho_solve, solve_triangular, generalized_eigh, tridiagonal});
+  only_for(options.partial, "partial", {cholesky});
   only_for(options.full, "full", {svd, qr});
   only_for(options.pivoting, "pivoting", {qr});
   only_for(options.pinned, "pinned", {qr});

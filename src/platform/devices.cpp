@@ -6,6 +6,7 @@
 
 #include "platform/cpu/limits.hpp"
 #include "platform/gpu.hpp"
+#include "platform/streams.hpp"
 #include "shoal/error.hpp"
 #include "shoal/threads.hpp"
 
@@ -23,6 +24,22 @@ int device_count(Platform platform) {
   }
   throw Error(Status::unavailable,
               "this build of shoal has no " + std::string(name(platform)) + " back end");
+}
+
+void require_kernels(Device device) {
+  device_properties(device);
+  if constexpr (gpu::built) {
+    if (device.platform != Platform::cpu) gpu::require_kernels(device.ordinal);
+  }
+}
+
+bool is_capturing([[maybe_unused]] Device device, [[maybe_unused]] Stream stream) {
+  bool capturing = false;
+  if constexpr (gpu::built) {
+    if (device.platform == Platform::cpu) return false;
+    gpu::with_device(device.ordinal, [&] { capturing = gpu::is_capturing(stream); });
+  }
+  return capturing;
 }
 
 Device current_device(Platform platform) {

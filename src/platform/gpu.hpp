@@ -20,7 +20,12 @@ int device_count();
 int current_ordinal();
 DeviceProperties properties(int ordinal);
 
+/// Throws Error (unavailable) unless the device can run this build's kernels.
+void require_kernels(int ordinal);
+
 void* allocate(int ordinal, std::size_t bytes);
+/// For the graph that the stream is recording, which then owns the memory.
+void* allocate_for_graph(int ordinal, std::size_t bytes, Stream stream);
 void release(void* memory) noexcept;
 /// In either direction between the host and the device. Waits.
 void copy(int ordinal, void* to, const void* from, std::size_t bytes);

@@ -6,6 +6,7 @@
 #include "platform/gpu.hpp"
 #include "platform/memory.hpp"
 #include "shoal/devices.hpp"
+#include "shoal/error.hpp"
 
 namespace shoal {
 namespace {
@@ -48,6 +49,14 @@ void DeviceBuffer::upload(const void* host) {
 
 void DeviceBuffer::download(void* host) const {
   copy(memory_.get_deleter().device, host, data(), bytes_);
+}
+
+void* allocate_for_graph([[maybe_unused]] Device device, [[maybe_unused]] std::size_t bytes,
+                         [[maybe_unused]] Stream stream) {
+  if constexpr (gpu::built) {
+    if (is_capturing(device, stream)) return gpu::allocate_for_graph(device.ordinal, bytes, stream);
+  }
+  throw Error(Status::invalid_argument, "expected a stream that is recording a graph");
 }
 
 void download(Device device, void* host, const void* memory, std::size_t bytes, Stream stream) {

@@ -44,7 +44,7 @@ struct ScatterProduct {
   Operands dense = {};
   Condition when = {};
   int warp_width = 1;
-  Output sums = {};  ///< the result itself, or float32 for a narrow one
+  Output sums = {};  ///< in double precision. On a CPU a small matrix has its result here instead
 };
 
 template <Target Where>

@@ -71,11 +71,12 @@ Steps to_dense(const Matrices& a, Arena& arena, const Tuning& tuning) {
   if (a.form == Form::coordinates && !is_small(a, tuning)) sorter.emplace(arena, a, tuning, true);
   const auto run = [=](const Context& context, const Buffers& buffers) {
     const int width = context.properties.warp_width;
-    const std::size_t longest = context.on_cpu() ? context.properties.on_chip_bytes / sum_bytes(a)
-                                                 : tuning.window * sizeof(float) / sum_bytes(a);
+    const std::size_t longest = context.on_cpu()
+                                    ? context.properties.on_chip_bytes / long_sum_bytes(a)
+                                    : tuning.window * sizeof(float) / sum_bytes(a);
     const auto window = static_cast<int>(std::min<std::size_t>(a.cols, longest));
     const TeamShape shape{TeamKind::group, width, std::max(128 / width, 1),
-                          static_cast<int>(round_up(window * sum_bytes(a), 16))};
+                          static_cast<int>(round_up(window * long_sum_bytes(a), 16))};
     const Matrices given = bound(a, buffers);
     const ToDense job{sorter ? sorter->sort(context, given) : given, window, shape,
                       buffers.outputs[0]};

@@ -42,7 +42,9 @@ bool has_short_rows(const Matrices& a, const Tuning& tuning) {
 
 Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
                  const Tuning& tuning)
-    : tuning_(tuning), narrow_(is_narrow(a.dtype)) {
+    : tuning_(tuning),
+      narrow_(is_narrow(a.dtype)),
+      is_double_(size_of(a.dtype) == long_sum_bytes(a)) {
   if (is_small(a, tuning)) {
     if (a.form != Form::by_rows) method_ = Method::on_chip;
     return;
@@ -53,7 +55,7 @@ Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
   } else if (a.form != Form::by_rows) {
     method_ = a.form == Form::coordinates ? Method::survey : Method::scatter;
     if (method_ == Method::survey) surveyor_.emplace(arena, a);
-    if (narrow_) sums_ = Region(arena, sizeof(float), a.rows, sides);
+    if (!is_double_) sums_ = Region(arena, long_sum_bytes(a), a.rows, sides);
   }
   if (method_ == Method::scatter || has_short_rows(a, tuning)) return;
   const std::int64_t tiles = tiles_of(a, span_of(a, 1, sides, true, tuning));
@@ -64,7 +66,8 @@ Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
 /// One thread adds in a fixed order, so a CPU may always scatter if it has somewhere to sum.
 Product::Method Product::method_on(Platform platform) const {
   if (platform != Platform::cpu || method_ == Method::by_rows) return method_;
-  return !narrow_ || sums_.bytes() > 0 ? Method::scatter : method_;
+  const bool has_sums = sums_.bytes() > 0 || is_double_ || (method_ == Method::on_chip && !narrow_);
+  return has_sums ? Method::scatter : method_;
 }
 
 std::string Product::describe(Platform platform) const {
@@ -124,7 +127,7 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
 
 void Product::scatter(const Context& context, const Matrices& a, const Operands& dense,
                       const Condition& when) const {
-  const Output sums = narrow_ ? sums_.in(context) : dense.y;
+  const Output sums = sums_.bytes() > 0 ? sums_.in(context) : dense.y;
   const ScatterProduct job{a, dense, when, context.properties.warp_width, sums};
   launch_on<ScatterKernels>(context.device, job, context.stream);
 }

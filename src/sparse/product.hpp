@@ -28,6 +28,7 @@ class Product {
   Tuning tuning_;
   Method method_ = Method::by_rows;  ///< on a GPU
   bool narrow_;
+  bool is_double_;
   Region first_rows_;
   Region partial_;
   Region sums_;

@@ -176,16 +176,17 @@ struct AddUp {
       each_column([&](int u) { parts.at[u] = partial(line, u); });
       return parts;
     };
-    auto sums = team.rank() == 0 ? parts_at(2 * tile) : Bundle<Sum<T>, width>{};
+    LongSum<T> sums[width] = {};
+    const auto add = [&](int, const Bundle<Sum<T>, width>& parts) {
+      unrolled<width>([&](int u) { sums[u] = sums[u] + converted<LongSum<T>>(parts.at[u]); });
+    };
+    if (team.rank() == 0) add(0, parts_at(2 * tile));
     pipelined<Team, static_cast<int>(16 / sizeof(Sum<T>))>(
         team.rank(), static_cast<int>(tile - from), team.size(),
-        [&](int k) { return parts_at(2 * (from + k) + 1); },
-        [&](int, const auto& parts) {
-          unrolled<width>([&](int u) { sums.at[u] = sums.at[u] + parts.at[u]; });
-        });
+        [&](int k) { return parts_at(2 * (from + k) + 1); }, add);
     const Values<T, void> y(job.dense.y, item, job.a.format);
     each_column([&](int u) {
-      const Sum<T> sum = scalar_sum(team, sums.at[u]);
+      const Sum<T> sum = scalar_sum(team, converted<Sum<T>>(sums[u]));
       if (team.rank() == 0) y.set(row, side + u, sum);
     });
   }

@@ -28,7 +28,7 @@ struct Pieces {
 };
 
 /// Clears the sums, or rounds them into the result.
-template <class T, bool Rounds>
+template <class T, class S, bool Rounds>
 struct Sweep {
   static constexpr int max_registers = 48;
 
@@ -39,21 +39,21 @@ struct Sweep {
   SHOAL_DEVICE void operator()(const Team& warp, std::int64_t item, std::int64_t piece,
                                std::byte*) const {
     if (!job.when.holds(item)) return;
-    const Values<Sum<T>, void> sums(job.sums, item, job.a.format);
+    const Values<S, void> sums(job.sums, item, job.a.format);
     const Values<T, void> y(job.dense.y, item, job.a.format);
     pieces.for_places(warp, piece, job.a.rows, [&](std::int64_t row, int side) {
       for (; side < job.dense.sides; side += pieces.across) {
         if constexpr (Rounds) {
-          y.set(row, side, sums(row, side));
+          y.set(row, side, converted<Sum<T>>(sums(row, side)));
         } else {
-          sums.set(row, side, Sum<T>{0});
+          sums.set(row, side, S{0});
         }
       }
     });
   }
 };
 
-template <class T>
+template <class T, class S>
 struct Scatter {
   static constexpr int max_registers = 64;
 
@@ -69,7 +69,7 @@ struct Scatter {
     const Lines columns{pattern.col, a.cols};
     const Values<T> values(a.data, item, a.format);
     const Values<T> x(job.dense.x, item, a.format);
-    const Values<Sum<T>, void> sums(job.sums, item, a.format);
+    const Values<S, void> sums(job.sums, item, a.format);
     const std::int64_t first = pattern.by_columns ? columns.starts[0] : 0;
     std::int64_t column = pattern.by_columns ? columns.holding(piece * pieces.span, 0, a.cols) : 0;
     pieces.for_places(warp, piece, a.entries, [&](std::int64_t p, int side) {
@@ -78,10 +78,10 @@ struct Scatter {
       column = pattern.by_columns ? columns.holding(p, column) : pattern.col[p];
       if (p < first || !is_below(row, a.rows) || !is_below(column, a.cols)) return;
       for (; side < job.dense.sides; side += pieces.across) {
-        const Sum<T> term = value * x(column, side);
-        auto* parts = reinterpret_cast<Real<Sum<T>>*>(sums.address(row, side));
+        const S term = converted<S>(value * x(column, side));
+        auto* parts = reinterpret_cast<Real<S>*>(sums.address(row, side));
         add_atomically(parts[0], real(term));
-        if constexpr (is_complex_v<Sum<T>>) add_atomically(parts[1], imag(term));
+        if constexpr (is_complex_v<S>) add_atomically(parts[1], imag(term));
       }
     });
   }
@@ -101,9 +101,17 @@ void ScatterKernels<Where>::launch(const ScatterProduct& job, Queue queue) {
     for_each_piece(body, job.a.batch, (count + span - 1) / span, job.warp_width, span, queue);
   };
   with_values(job.a.dtype, [&]<class T>() {
-    over(job.a.rows, Sweep<Sum<T>, false>{});
-    over(job.a.entries, Scatter<T>{});
-    if constexpr (is_narrow_v<T>) over(job.a.rows, Sweep<T, true>{});
+    using S = LongSum<T>;
+    if constexpr (Where == Target::cpu && !is_narrow_v<T>) {
+      if (job.sums.data == job.dense.y.data) {
+        over(job.a.rows, Sweep<T, T, false>{});
+        over(job.a.entries, Scatter<T, T>{});
+        return;
+      }
+    }
+    over(job.a.rows, Sweep<S, S, false>{});
+    over(job.a.entries, Scatter<T, S>{});
+    if constexpr (!std::is_same_v<T, S>) over(job.a.rows, Sweep<T, S, true>{});
   });
 }
 

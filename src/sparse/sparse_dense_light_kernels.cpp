@@ -25,8 +25,8 @@ struct SumWindows {
     const std::int64_t row = line - item * a.rows;
     const std::int64_t left = (index - line * windows) * job.window;
     const auto width = static_cast<int>(smaller<std::int64_t>(job.window, a.cols - left));
-    auto* sums = reinterpret_cast<Sum<T>*>(on_chip);
-    for_lanes(warp, 0, width, [&](int j) { sums[j] = Sum<T>{0}; });
+    auto* sums = reinterpret_cast<LongSum<T>*>(on_chip);
+    for_lanes(warp, 0, width, [&](int j) { sums[j] = LongSum<T>{0}; });
     warp.sync();
 
     const Pattern pattern(a, item);
@@ -40,7 +40,7 @@ struct SumWindows {
       const std::int64_t column =
           p < end && (by_rows || pattern.row[p] == row) ? pattern.col[p] : -1;
       const bool inside = column >= left && column < left + width;
-      const Sum<T> value = inside ? values(p) : Sum<T>{0};
+      const auto value = converted<LongSum<T>>(inside ? values(p) : Sum<T>{0});
       SHOAL_UNROLL(1)
       for (auto waiting = warp.votes(inside); waiting != 0; waiting &= waiting - 1) {
         if (warp.rank() == first_vote(waiting)) sums[column - left] = sums[column - left] + value;
@@ -48,7 +48,7 @@ struct SumWindows {
       }
     }
     const Values<T, void> dense(job.dense, item, a.format);
-    for_lanes(warp, 0, width, [&](int j) { dense.set(row, left + j, sums[j]); });
+    for_lanes(warp, 0, width, [&](int j) { dense.set(row, left + j, converted<Sum<T>>(sums[j])); });
   }
 };
 

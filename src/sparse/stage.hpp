@@ -56,6 +56,8 @@ inline std::size_t sum_bytes(const Matrices& a) {
   return is_narrow(a.dtype) ? sizeof(float) : size_of(a.dtype);
 }
 
+inline std::size_t long_sum_bytes(const Matrices& a) { return is_complex(a.dtype) ? 16 : 8; }
+
 inline bool is_small(const Matrices& a, const Tuning& tuning) {
   return a.entries * (size_of(a.dtype) + index_bytes(a)) <= tuning.small_bytes &&
          larger(a.rows, a.cols) * sizeof(std::int32_t) <= tuning.small_bytes;

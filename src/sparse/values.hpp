@@ -20,6 +20,20 @@ inline constexpr bool is_narrow_v = std::is_same_v<T, Narrow>;
 template <class T>
 using Sum = std::conditional_t<is_narrow_v<T>, float, T>;
 
+/// For a running sum of any length: in single precision it would stall at 2^24 terms.
+template <class T>
+using LongSum = std::conditional_t<is_complex_v<Sum<T>>, Complex<double>, double>;
+
+/// To another precision.
+template <class To, class From>
+SHOAL_DEVICE To converted(From x) {
+  if constexpr (is_complex_v<To>) {
+    return {static_cast<Real<To>>(x.re), static_cast<Real<To>>(x.im)};
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
 /// Calls `body.template operator()<T>()`.
 template <class Body>
 void with_values(Dtype dtype, const Body& body) {

@@ -28,18 +28,6 @@ Case random_case(const Problem& problem, unsigned seed) {
                    definite(n, problem.dtype, seed + 100));
 }
 
-void expect_leading_entries_positive(const Matrix& v, Dtype dtype) {
-  for (int j = 0; j < v.cols; ++j) {
-    double largest = 0;
-    double largest_positive = 0;
-    for (int i = 0; i < v.rows; ++i) {
-      largest = std::max(largest, std::abs(v(i, j)));
-      if (v(i, j).imag() == 0) largest_positive = std::max(largest_positive, v(i, j).real());
-    }
-    EXPECT_GE(largest_positive, largest * (1 - 8 * epsilon(dtype))) << "vector " << j;
-  }
-}
-
 /// For a well-conditioned b.
 void expect_eigenpairs(const Problem& problem, const std::vector<Matrix>& inputs,
                        const Result& result) {
@@ -55,7 +43,7 @@ void expect_eigenpairs(const Problem& problem, const std::vector<Matrix>& inputs
   EXPECT_TRUE(std::ranges::is_sorted(w.entries, {}, [](Number value) { return value.real(); }));
   gauge.expect_small(gauge.a() * v - b * v * diagonal(w), "A V - B V W");
   EXPECT_LE(norm(adjoint(v) * b * v - identity(v.cols)), accuracy_bound * gauge.unit());
-  expect_leading_entries_positive(v, problem.dtype);
+  expect_phases(v, problem.dtype);
 }
 
 class DerivedGeneralized : public Derived {

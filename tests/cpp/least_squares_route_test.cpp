@@ -155,21 +155,35 @@ TEST_P(DerivedLeastSquares, CutsTheSpectrumAtRtol) {
   }
 }
 
+TEST_P(DerivedLeastSquares, SolvesWhereTheNormOverflows) {
+  for (const int rows : {2, 40, 14000}) {
+    const Problem problem = lstsq_of(rows, 2, 1, Dtype::float32);
+    // The later rows are smaller, so that the segments of a tall matrix differ in their scales.
+    const auto size = [](int i) { return i < 7000 ? 3e38 : 1e30; };
+    const Matrix a =
+        tabulate(rows, 2, [&](int i, int j) { return size(i) * (1 - 2 * (i * j % 2)); });
+    auto cases = with_sides(problem, {{"huge", a}});
+    cases[0].inputs[1] = tabulate(rows, 1, [&](int i, int) { return i % 2 == 0 ? size(i) : 0; });
+    const Result result = run_cases(plan_for(problem, 1), cases)[0];
+    EXPECT_EQ(result.info, info_ok);
+    EXPECT_LE(norm(result.outputs[0] - Matrix{{0.5}, {0.5}}), 1e-4) << rows << " rows";
+    EXPECT_EQ(result.outputs[1](0, 0).real(), 2);
+    EXPECT_EQ(result.outputs[3](0, 0).real(), INFINITY);
+  }
+}
+
 TEST_P(DerivedLeastSquares, KeepsAFailureToItsMatrixOrColumn) {
   for (const int rows : {4, emulated() ? 5 : 4000}) {
     const Problem problem = lstsq_of(rows, 2, 2, Dtype::float64);
     const NamedMatrix good = graded(problem, 20);
-    auto cases = with_sides(problem, {good, good, good, {"zero", {rows, 2}}, good});
+    auto cases = with_sides(problem, {good, good, good, {"zero", {rows, 2}}});
     cases[1].inputs[0](1, 1) = quiet_nan;
     cases[2].inputs[1](2, 0) = cases[3].inputs[1](2, 0) = quiet_nan;
-    cases[4].inputs[0] = tabulate(rows, 2, [](int, int) { return 1e308; });
     const auto results = run_cases(plan_for(problem, cases.size()), cases);
     expect_least_squares(problem, cases[0].inputs[0], cases[0].inputs[1], results[0]);
-    for (const int k : {1, 4}) {
-      EXPECT_TRUE(is_all_nan(results[k].outputs[0]));
-      EXPECT_EQ(results[k].outputs[1](0, 0).real(), 0);
-      EXPECT_EQ(results[k].info, info_not_finite);
-    }
+    EXPECT_TRUE(is_all_nan(results[1].outputs[0]));
+    EXPECT_EQ(results[1].outputs[1](0, 0).real(), 0);
+    EXPECT_EQ(results[1].info, info_not_finite);
     for (const int j : {0, 1}) {
       for (const int k : {2, 3}) EXPECT_TRUE(std::isnan(results[k].outputs[0](j, 0).real()));
       EXPECT_EQ(results[2].outputs[0](j, 1), results[0].outputs[0](j, 1));

@@ -10,7 +10,7 @@
 #include <latch>
 #include <map>
 #include <numeric>
-#include <shared_mutex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -67,16 +67,37 @@ TEST(Loader, FindsASymbolBesideAnother) {
   EXPECT_EQ(symbol_beside(math("cbrt"), "shoal_absent"), nullptr);
 }
 
-TEST(SerialBlas, IsRestoredByItsLastHolder) {
-  static int blas_threads = 0;
-  blas_threads = 6;
-  SerialBlas serial([] { return blas_threads; }, [](int count) { blas_threads = count; });
-  std::shared_lock first(serial);
-  std::shared_lock second(serial);
-  first.unlock();
-  EXPECT_EQ(blas_threads, 1);
-  second.unlock();
-  EXPECT_EQ(blas_threads, 6);
+TEST(BlasThreads, AreRestoredByTheLastLimitAndInAForkedChild) {
+  static int threads = 0;
+  threads = 6;
+  BlasThreads blas({[] { return threads; }, [](int count) { threads = count; }}, {});
+  std::optional<BlasThreads::ProcessLimit> first(std::in_place, blas, 4);
+  std::optional<BlasThreads::ProcessLimit> second(std::in_place, blas, 1);
+  first.reset();
+  EXPECT_EQ(threads, 1);
+  second.reset();
+  EXPECT_EQ(threads, 6);
+
+  const BlasThreads::ProcessLimit held(blas, 1);
+  blas.before_fork();
+  blas.after_fork(false);
+  EXPECT_EQ(threads, 1);
+  blas.before_fork();
+  blas.after_fork(true);
+  EXPECT_EQ(threads, 6);
+}
+
+TEST(BlasThreads, UnderOpenMpAreLimitedInEachThread) {
+  static thread_local int threads = 6;
+  BlasThreads blas({}, {[] { return threads; }, [](int count) { threads = count; }});
+  const BlasThreads::ProcessLimit of_process(blas, 1);
+  std::thread([&] {
+    {
+      const BlasThreads::ThreadLimit limit(blas, 1);
+      EXPECT_EQ(threads, 1);
+    }
+    EXPECT_EQ(threads, 6);
+  }).join();
 }
 
 /// The routine that a plan would call, or why there is none.

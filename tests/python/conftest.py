@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spaces
+from autodiff import open_autodiff
 
 from shoal._frameworks import framework_of
 
@@ -52,6 +53,12 @@ def space(request):
     if request.param.startswith("jax"):
         request.getfixturevalue("jax")
     return spaces.open_space(request.param)
+
+
+@pytest.fixture
+def autodiff(request):
+    """A framework's derivatives in some mode. Choose them with `autodiff.modes`."""
+    yield from open_autodiff(request)
 
 
 @pytest.fixture

@@ -60,16 +60,10 @@ def _lu_solve(lu, b):
 
 def _full_svd(a):
     """The columns beyond the first k have a derivative only as a span."""
-    u, s, vh = linalg.svd(a)
+    u, s, vh = linalg.svd(a, repeated="subspace")
     k = s.shape[-1]
     rest, rows = u[..., k:], vh[..., k:, :]
     return u[..., :k], s, vh[..., :k, :], rest @ rest.mT.conj(), rows.mT.conj() @ rows
-
-
-def _schur(a):
-    """A complex form's phases are whatever the iteration left."""
-    t, z = linalg.schur(a)
-    return (t, z) if "complex" not in str(a.dtype) else (t * t.conj(), z * z.conj())
 
 
 def _coo(data):
@@ -88,7 +82,7 @@ CASES = {
     "eig": Case(linalg.eig, (SQUARE,)),
     "eig-left": Case(partial(linalg.eig, left=True), (SQUARE,)),
     "eigvals": Case(linalg.eigvals, (SQUARE,)),
-    "schur": Case(_schur, ((2, 5, 5),)),
+    "schur": Case(linalg.schur, ((2, 5, 5),)),
     "hessenberg": Case(linalg.hessenberg, (SQUARE,)),
     "eigh": Case(linalg.eigh, (SQUARE,)),
     "eigvalsh": Case(partial(linalg.eigvalsh, UPLO="U"), (SQUARE,)),
@@ -97,6 +91,7 @@ CASES = {
     "svd-tall": Case(partial(linalg.svd, full_matrices=False), (TALL,)),
     "svd-full-tall": Case(_full_svd, (TALL,)),
     "svd-full-wide": Case(_full_svd, (WIDE,)),
+    "svd-null-vector": Case(linalg.svd, ((2, 3, 4),)),
     "svdvals": Case(linalg.svdvals, (WIDE,)),
     "pinv": Case(linalg.pinv, (WIDE,)),
     "pinv-truncated": Case(partial(linalg.pinv, rtol=0.1), (TALL,), _with_a_gap),
@@ -122,6 +117,7 @@ CASES = {
     "lu_solve": Case(_lu_solve, (SQUARE, (2, 4, 2)), _dominant),
     "solve": Case(linalg.solve, ((2, 1, 4, 4), (3, 4, 2))),
     "solve-folded": Case(linalg.solve, ((4, 4), (3, 4, 1))),
+    "solve-partly-folded": Case(linalg.solve, ((2, 1, 4, 4), (2, 3, 4, 1))),
     "solve_triangular": Case(
         partial(linalg.solve_triangular, lower=False), (SQUARE, (4,)), _dominant
     ),
@@ -156,18 +152,18 @@ def with_clusters(values, dtype, *, normal=True):
 
 
 def _projector(a):
-    w, v = linalg.eigh(a)
+    w, v = linalg.eigh(a, repeated="subspace")
     return v[:, :3] @ v[:, :3].mT.conj(), (w**2).sum()
 
 
 def _oblique_projector(a):
-    w, v = linalg.eig(a)
+    w, v = linalg.eig(a, repeated="subspace")
     chosen = framework_of(v).cast(w.real[None] < 1.5, "complex128")
     return v * chosen @ linalg.inv(v), (w**2).sum()
 
 
 def _polar_and_projector(a):
-    u, s, vh = linalg.svd(a)
+    u, s, vh = linalg.svd(a, repeated="subspace")
     return u @ vh, u[:, 2:] @ u[:, 2:].mT.conj(), (s**3).sum()
 
 

@@ -1,5 +1,7 @@
 """Operands with different batches, and several operands that are views."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from answers import assert_same_bits, fetch, matrices
@@ -65,7 +67,8 @@ def problems(monkeypatch):
         ("solve several", (), (2, 3), (1, (N, 12)), 2),
         ("solve many", (), (2, 3), (6, (N, 5)), 0),
         ("solve", (2, 3), (), (6, (N, 1)), 0),
-        ("solve", (2, 1), (2, 3), (6, (N, 1)), 1),
+        ("solve", (2, 1), (2, 3), (2, (N, 3)), 2),
+        ("solve many", (2, 1), (2, 3), (6, (N, 5)), 1),
         ("qr pinned", (2, 3), (), (6, (N,)), 0),
     ],
 )
@@ -75,6 +78,28 @@ def test_what_is_folded_and_what_is_copied(
     operands = operands_for(CASES[name], first, last)
     CASES[name].check(space, operands, CASES[name].function(*map(space.put, operands)))
     assert (problems, len(copies)) == ([problem], copied)
+
+
+@pytest.mark.parametrize("batches", [((2, 1), (2, 1000)), ((1, 2), (1000, 2))])
+def test_a_matrix_that_a_part_of_the_batch_shares_is_not_copied_out(batches):
+    n = 300
+    a, b = np.broadcast_to(2 * np.eye(n), (*batches[0], n, n)), np.ones((*batches[1], n, 1))
+    tracemalloc.start()
+    x, info = linalg.solve_triangular(a, b, lower=True, return_info=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (x.shape, info.shape, x.flags.c_contiguous) == (b.shape, batches[1], True)
+    assert (x == 0.5).all()
+    assert peak < 6 * (a.nbytes + b.nbytes)
+
+
+def test_nor_is_it_in_jax_or_in_a_gradient(jax):
+    def loss(a, b):
+        return linalg.solve(a, b).sum()
+
+    a, b = (jax.ShapeDtypeStruct(s, "float32") for s in ((2, 1, 300, 300), (2, 1000, 300, 1)))
+    program = jax.jit(jax.value_and_grad(loss)).lower(a, b).compile()
+    assert program.memory_analysis().temp_size_in_bytes < 10 * 4 * b.size
 
 
 def test_a_shared_matrix_that_fails_is_reported_for_the_whole_batch(space):

@@ -52,7 +52,7 @@ def test_second_derivatives(jax, space, name):
 
 def test_the_norm_of_an_svd_with_a_repeated_value(jax):
     def norm(a):
-        u, s, vh = linalg.svd(a)
+        u, s, vh = linalg.svd(a, repeated="subspace")
         return jax.numpy.linalg.norm(u * s[None] @ vh)
 
     a = np.diag([1.0, 1, 2, 3])
@@ -60,11 +60,17 @@ def test_the_norm_of_an_svd_with_a_repeated_value(jax):
 
 
 @pytest.mark.parametrize("function", [linalg.eig, linalg.eigh, linalg.svd, linalg.schur])
-def test_finite_where_values_repeat_and_nan_where_a_matrix_failed(jax, function):
+def test_a_cluster_is_finite_by_subspace_and_a_failure_is_not(jax, function):
+    def finite(repeated):
+        loss = jax.grad(lambda a: sum(x.real.sum() for x in function(a, repeated=repeated)))
+        return np.isfinite(jax.jit(loss)(a)).all(axis=(1, 2)).tolist()
+
     n = 30
-    a = np.stack([np.zeros((n, n)), np.eye(n), np.eye(n) + np.eye(n, k=1), np.full((n, n), np.nan)])
-    gradient = jax.jit(jax.grad(lambda a: sum(x.real.sum() for x in function(a))))(a)
-    assert np.isfinite(gradient).all(axis=(1, 2)).tolist() == [True, True, True, False]
+    a = np.stack([np.zeros((n, n)), np.eye(n), np.diag(np.arange(1.0, n + 1)), np.eye(n) * np.nan])
+    assert finite("subspace") == [True, True, True, False]
+    assert finite(None) == [False, False, True, False]
+    with pytest.raises(ValueError, match="expected repeated to be None or 'subspace'"):
+        function(np.eye(2), repeated="span")
 
 
 @pytest.mark.parametrize("function", [linalg.eig, linalg.eigh, linalg.svd])

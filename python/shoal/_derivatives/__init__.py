@@ -5,32 +5,48 @@ Re(sum(conj(cotangent) * change)). A rule is linear in the cotangents, so JAX tr
 the forward mode, and it is made of differentiable steps, so it has derivatives itself.
 """
 
+import copy
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from shoal import _operands
-from shoal._derivatives import factors, forms, reflectors, solves, sparse, spectra
+from shoal import _folding, _operands, _planning
+from shoal._derivatives import (
+    determinants,
+    factors,
+    forms,
+    reflectors,
+    singular,
+    solves,
+    sparse,
+    spectra,
+)
 from shoal._derivatives.call import Call, is_complex
-from shoal._planning import Function
+from shoal._derivatives.rule import Rule
+from shoal._planning import Function, Shape
 
-_RULES: dict[str, Callable[..., Sequence[Any]]] = {
+# These have points with no derivative. Each is told whether its vectors matter.
+_WITH_KINKS: dict[str, Callable[[Call, bool], Rule]] = {
     "eig": spectra.eig,
     "eigh": spectra.eigh,
     "generalized_eigh": spectra.eigh,
-    "svd": spectra.svd,
-    "pinv": spectra.pinv,
-    "lstsq": spectra.lstsq,
+    "svd": singular.svd,
     "schur": forms.schur,
     "hessenberg": forms.hessenberg,
     "qr": factors.qr,
-    "cholesky": factors.cholesky,
     "lu_factor": factors.lu_factor,
+    "slogdet": determinants.slogdet,
+}
+
+_SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
+    "pinv": singular.pinv,
+    "lstsq": singular.lstsq,
+    "cholesky": factors.cholesky,
     "householder_product": reflectors.householder_product,
     "apply_q": reflectors.apply_q,
     "solve": solves.solve,
     "inv": solves.inv,
-    "det": solves.det,
-    "slogdet": solves.slogdet,
+    "det": determinants.det,
     "cho_solve": solves.cho_solve,
     "lu_solve": solves.lu_solve,
     "solve_triangular": solves.solve_triangular,
@@ -55,31 +71,104 @@ def with_vectors(function: Function) -> tuple[Function, tuple[int, ...]]:
     return function.with_options(vectors=True), _VECTORS[function.operation]
 
 
-def _fitted(cotangent: Any, operand: Any) -> Any:
-    """Undoes broadcasting, and the step from real to complex."""
-    if is_complex(cotangent) and not is_complex(operand):
-        cotangent = cotangent.real
-    for _ in range(cotangent.ndim - operand.ndim):
+def has_kinks(function: Function) -> bool:
+    return function.operation in _WITH_KINKS
+
+
+def fitted(cotangent: Any, shape: Shape) -> Any:
+    """Undoes broadcasting."""
+    for _ in range(cotangent.ndim - len(shape)):
         cotangent = cotangent.sum(0)
-    for axis, size in enumerate(operand.shape):
+    for axis, size in enumerate(shape):
         if size == 1 and cotangent.shape[axis] != 1:
             cotangent = cotangent.sum(axis, keepdims=True)
     return cotangent
 
 
-def pull_back(call: Call, cotangents: Sequence[Any]) -> list[Any]:
-    """A cotangent for each input that is wanted, and None for the others. None stands for zero."""
-    shown = call.outputs[: len(call.outputs) - call.function.intermediates]
-    given = [*cotangents[: len(shown)]]
-    for i, output in enumerate(shown):
-        optional = i in _VECTORS.get(call.function.operation, ()) and not call.option("packed")
-        if given[i] is None and not optional:
-            given[i] = call.xp.zeros_like(output)
-    if any(0 in a.shape for a in (*call.inputs[:1], *shown[:1])):
-        found = [call.xp.zeros_like(a) for a in call.inputs]
-    else:
-        found = [*_RULES[call.function.operation](call, *given)]
-    return [
-        call.cast(_fitted(found[i], a), _operands.name_of(a.dtype)) if call.wanted[i] else None
-        for i, a in enumerate(call.inputs)
-    ]
+def _changed(call: Call, inputs: Sequence[Any], outputs: Sequence[Any]) -> Call:
+    other = copy.copy(call)
+    other.inputs, other.outputs = inputs, outputs
+    return other
+
+
+def _unwatched(call: Call) -> Call:
+    """With outputs whose own derivatives are the rule's, and finite, as the rule assumes."""
+    count, function = len(call.inputs), call.function._replace(watches=0)
+    moving = [i for i, a in enumerate(call.outputs) if "int" not in _operands.name_of(a.dtype)]
+
+    def again(*arrays: Any) -> Sequence[Any]:
+        outputs = call.again(function, arrays[:count])
+        return [outputs[i] for i in moving]
+
+    known = [call.constant(call.outputs[i]) for i in moving]
+    found = call.differentiated_as(lambda *arrays: arrays[count:], again, *call.inputs, *known)
+    smooth = dict(zip(moving, found, strict=True))
+    return _changed(call, call.inputs, [smooth.get(i, a) for i, a in enumerate(call.outputs)])
+
+
+def _folded(call: Call, folding: _folding.Folding, gx: Any, *others: Any) -> Sequence[Any]:
+    """So that a matrix's cotangent is never made for each of the right-hand sides that share it."""
+    *matrices, b = call.inputs
+    b = call.xp.broadcast_to(b, (*folding.batch, *b.shape[-2:]))
+    b, x, gx = (folding.join(a, call.xp.moveaxis) for a in (b, call.outputs[0], gx))
+    joined = _changed(call, (*matrices, b), (x, *call.outputs[1:]))
+    *gmatrices, gb = _SMOOTH[call.function.operation](joined, gx, *others)
+    return *gmatrices, None if gb is None else folding.part(gb, call.xp.moveaxis)
+
+
+class Derivative:
+    """The rule for one call."""
+
+    def __init__(self, call: Call, given: Sequence[bool]) -> None:
+        """`given` tells which of the outputs that the user sees may have a cotangent."""
+        function, self._call = call.function, call
+        self._shown = call.outputs[: len(given)]
+        self._optional = () if call.option("packed") else _VECTORS.get(function.operation, ())
+        dtype = _operands.name_of(call.inputs[0].dtype)
+        arrangement = _operands.arrange(function, dtype, [tuple(a.shape) for a in call.inputs])
+        empty = any(0 in a.shape for a in (call.inputs[0], call.outputs[0]))
+        if empty:
+            rule = Rule(lambda *_: [call.xp.zeros_like(a) for a in call.inputs])
+        elif has_kinks(function):
+            vectors = any(
+                used for i, used in enumerate(given) if i != (function.operation == "svd")
+            )
+            smooth = _unwatched(call) if call.may_be_differentiated else call
+            rule = _WITH_KINKS[function.operation](smooth, vectors or call.may_be_differentiated)
+        elif arrangement.folding and call.may_regroup():
+            rule = Rule(functools.partial(_folded, call, arrangement.folding))
+        else:
+            rule = Rule(functools.partial(_SMOOTH[function.operation], call))
+        self._rule, self.hopeless = rule, rule.hopeless
+        self.kinks = [*rule.kinks, *[None] * (len(given) - len(rule.kinks))]
+        self.depth = len(arrangement.batch)
+
+        # A cotangent is checked while it has the whole batch, unless that would take much room.
+        watched = _planning.has_info(function.operation) and function.watches > 0 and not empty
+        solves = _operands.roles(function)[-1].right_hand_sides
+        self.checked = [
+            i
+            for i, own in enumerate(arrangement.batches)
+            if watched and call.wanted[i]
+            if own == arrangement.batch or not solves or i == len(call.inputs) - 1
+        ]
+        self.shapes = [
+            (*arrangement.batch, *arrangement.shares[i]) if i in self.checked else tuple(a.shape)
+            for i, a in enumerate(call.inputs)
+        ]
+
+    def pull_back(self, cotangents: Sequence[Any]) -> list[Any]:
+        """A cotangent in `shapes` for each input that is wanted. None stands for zero."""
+        call = self._call
+        given = [
+            call.xp.zeros_like(output) if g is None and i not in self._optional else g
+            for i, (g, output) in enumerate(zip(cotangents, self._shown, strict=True))
+        ]
+        found: list[Any] = [None] * len(call.inputs)
+        for i, (g, a) in enumerate(zip(self._rule.pull_back(*given), call.inputs, strict=False)):
+            if call.wanted[i]:
+                part = g.real if is_complex(g) and not is_complex(a) else g
+                if i in self.checked:
+                    part = call.xp.broadcast_to(part, self.shapes[i])
+                found[i] = call.cast(fitted(part, self.shapes[i]), _operands.name_of(a.dtype))
+        return found

@@ -1,7 +1,9 @@
 """What a rule is given, and the arithmetic that rules share."""
 
 import abc
-from collections.abc import Sequence
+import functools
+import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from shoal import _operands
@@ -16,11 +18,19 @@ def is_complex(a: Any) -> bool:
     return _operands.name_of(a.dtype).startswith("complex")
 
 
+def tf32_is_forced() -> bool:
+    """NVIDIA's libraries then round single precision products, whatever a framework asks for."""
+    return os.environ.get("NVIDIA_TF32_OVERRIDE", "0") not in ("", "0")
+
+
 class Call(abc.ABC):
     """One call of an operation, in a framework. No right-hand side is a bare vector."""
 
     xp: Any
     """jax.numpy or torch, of which rules use what is spelled alike in both."""
+
+    may_be_differentiated = True
+    """If not, a rule can skip what is zero here and matters only to its own derivatives."""
 
     def __init__(
         self,
@@ -38,11 +48,57 @@ class Call(abc.ABC):
     def arange(self, count: int) -> Any: ...
 
     @abc.abstractmethod
+    def integers(self, values: Sequence[int]) -> Any: ...
+
+    @abc.abstractmethod
     def cast(self, a: Any, dtype: str) -> Any: ...
 
     @abc.abstractmethod
     def take_along(self, a: Any, indices: Any, axis: int) -> Any:
         """As NumPy's take_along_axis."""
+
+    @abc.abstractmethod
+    def multiply(self, a: Any, b: Any) -> Any:
+        """a @ b in full precision, whatever the program has asked of its own products."""
+
+    @abc.abstractmethod
+    def constant(self, a: Any) -> Any:
+        """The same values, with a derivative of zero."""
+
+    @abc.abstractmethod
+    def differentiated_as(
+        self, quick: Callable[..., Sequence[Any]], exact: Callable[..., Sequence[Any]], *arrays: Any
+    ) -> Sequence[Any]:
+        """`quick(*arrays)`, with the derivatives of `exact`, which has the same values."""
+
+    @abc.abstractmethod
+    def fixed_point(self, b: Any, change: Callable[..., Any], *arrays: Any) -> Any:
+        """The x = b + change(x, *arrays), for a change that is linear in x and, here, zero.
+
+        So x is b, but its derivatives are not b's.
+        """
+
+    @abc.abstractmethod
+    def again(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        """`evaluate` on the call's own route, which gives the call's own vectors."""
+
+    def may_regroup(self) -> bool:
+        """Whether the axes of the batch may be joined."""
+        return True
+
+    def product(self, *factors: Any) -> Any:
+        return functools.reduce(self.multiply, factors)
+
+    def change_of(self, a: Any) -> Any:
+        """Zero, with the derivatives of `a`."""
+        return a - self.constant(a)
+
+    def eps(self, a: Any) -> float:
+        return float(self.xp.finfo(a.dtype).eps)
+
+    def from_first(self, flags: Any) -> Any:
+        """Along the last axis: whether this flag or one before it is set."""
+        return self.cast(flags, "int32").cumsum(-1) > 0
 
     def run(self, operation: str, *operands: Any, **options: Any) -> Any:
         """One of the core's operations: its outputs, or the only one."""
@@ -81,6 +137,12 @@ class Call(abc.ABC):
 
     def unit_lower(self, a: Any) -> Any:
         return self.xp.tril(a, -1) + self.identity(a)
+
+    def hermitian(self, a: Any, upper: bool) -> Any:
+        """The matrix that one triangle stands for."""
+        half = self.triangle(a, upper)
+        both = half + adjoint(half)
+        return self.xp.where(self.on_diagonal(both), both / 2, both)
 
     def stored_half(self, cotangent: Any, upper: bool) -> Any:
         """For a Hermitian matrix of which one triangle is read."""

@@ -11,17 +11,18 @@ def _of_form(call: Call, left: Any, right: Any) -> tuple[Any, Any]:
 
     Q = I - V (I + D S)^-1 D V^H, where D is diag(tau) and S is V^H V above its diagonal.
     """
-    xp, (packed, tau) = call.xp, call.inputs[:2]
+    xp, product, (packed, tau) = call.xp, call.product, call.inputs[:2]
     k, d = tau.shape[-1], tau[..., None]
     v = call.unit_lower(packed[..., :k])
-    s, w = xp.triu(adjoint(v) @ v, 1), adjoint(v) @ right
+    s, w = xp.triu(product(adjoint(v), v), 1), product(adjoint(v), right)
     z = call.run("solve_triangular", d * s, d * w, upper=True, unit_diagonal=True)
-    t = call.solve_adjoint(d * s, -adjoint(v) @ left, upper=True, unit_diagonal=True)
+    t = call.solve_adjoint(d * s, -product(adjoint(v), left), upper=True, unit_diagonal=True)
     gw = d.conj() * t
-    gs = xp.triu(-gw @ adjoint(z), 1)
-    gv = xp.tril(right @ adjoint(gw) - left @ adjoint(z) + v @ (gs + adjoint(gs)), -1)
+    gs = xp.triu(-product(gw, adjoint(z)), 1)
+    gv = product(right, adjoint(gw)) - product(left, adjoint(z))
+    gv = xp.tril(gv + product(v, gs + adjoint(gs)), -1)
     unused = xp.broadcast_to(xp.zeros_like(packed[..., k:]), (*gv.shape[:-1], packed.shape[-1] - k))
-    return xp.concatenate([gv, unused], -1), (t * (w - s @ z).conj()).sum(-1)
+    return xp.concatenate([gv, unused], -1), (t * (w - product(s, z)).conj()).sum(-1)
 
 
 def householder_product(call: Call, gq: Any) -> Sequence[Any]:

@@ -1,9 +1,9 @@
-"""Derivatives of solves, inverses and determinants."""
+"""Derivatives of solves and inverses."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from shoal._derivatives.call import Call, adjoint, is_complex
+from shoal._derivatives.call import Call, adjoint
 
 
 def _through_the_adjoint(call: Call, gx: Any) -> tuple[Any, Any]:
@@ -14,7 +14,7 @@ def _through_the_adjoint(call: Call, gx: Any) -> tuple[Any, Any]:
     if not call.wanted[0]:
         return None, gb
     x = call.outputs[0]
-    ga = -(adjoint(x) @ gb if call.option("right") else gb @ adjoint(x))
+    ga = -call.product(*((adjoint(x), gb) if call.option("right") else (gb, adjoint(x))))
     ga = ga.mT if transpose else ga
     return ga.conj() if conjugate else ga, gb
 
@@ -33,7 +33,8 @@ def lu_solve(call: Call, gx: Any) -> Sequence[Any]:
         return None, None, gb
     ga = call.take(ga, call.run("pivots_to_permutation", pivots), -2)
     lower, upper = call.unit_lower(lu), xp.triu(lu)
-    return xp.tril(ga @ adjoint(upper), -1) + xp.triu(adjoint(lower) @ ga), None, gb
+    glu = xp.tril(call.product(ga, adjoint(upper)), -1) + xp.triu(call.product(adjoint(lower), ga))
+    return glu, None, gb
 
 
 def cho_solve(call: Call, gx: Any) -> Sequence[Any]:
@@ -41,14 +42,14 @@ def cho_solve(call: Call, gx: Any) -> Sequence[Any]:
     gb = call.run("cho_solve", call.inputs[0], gx, upper=upper)
     if not call.wanted[0]:
         return None, gb
-    ga = -gb @ adjoint(call.outputs[0])
+    ga = -call.product(gb, adjoint(call.outputs[0]))
     both, factor = ga + adjoint(ga), call.triangle(call.inputs[0], upper)
-    return call.triangle(factor @ both if upper else both @ factor, upper), gb
+    return call.triangle(call.product(*((factor, both) if upper else (both, factor))), upper), gb
 
 
 def solve(call: Call, gx: Any) -> Sequence[Any]:
     gb = call.run("solve", call.inputs[0].mT, gx.conj()).conj()
-    return -gb @ adjoint(call.outputs[0]) if call.wanted[0] else None, gb
+    return -call.product(gb, adjoint(call.outputs[0])) if call.wanted[0] else None, gb
 
 
 def tridiagonal_solve(call: Call, gx: Any) -> Sequence[Any]:
@@ -66,23 +67,4 @@ def tridiagonal_solve(call: Call, gx: Any) -> Sequence[Any]:
 
 def inv(call: Call, gx: Any) -> Sequence[Any]:
     x = adjoint(call.outputs[0])
-    return (-x @ gx @ x,)
-
-
-def slogdet(call: Call, gsign: Any, glog: Any) -> Sequence[Any]:
-    sign = call.outputs[0]
-    scale = glog + 1j * (sign.conj() * gsign).imag if is_complex(sign) else glog
-    return (scale[..., None, None] * adjoint(call.run("inv", call.inputs[0])),)
-
-
-def det(call: Call, gdet: Any) -> Sequence[Any]:
-    """By the adjugate, which a singular matrix has too. Pivoting leaves any zero to the last."""
-    xp = call.xp
-    q, r, p = call.run("qr", call.inputs[0], pivoting=True)
-    pivots, back = call.diagonal(r), xp.argsort(p)
-    last = call.arange(r.shape[-1]) == r.shape[-1] - 1
-    regular = xp.where(call.on_diagonal(r) & (last | (pivots == 0))[..., None, :], 1, r)
-    weighted = xp.where(last, 1, pivots[..., -1:])[..., None] * adjoint(q)
-    adjugate = call.take(call.run("solve_triangular", regular, weighted, upper=True), back, -2)
-    scale = call.run("det", call.take(q, back, -1)) * xp.where(last, 1, pivots).prod(-1)
-    return ((gdet * scale.conj())[..., None, None] * adjoint(adjugate),)
+    return (-call.product(x, gx, x),)

@@ -2,7 +2,7 @@
 
 import operator
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cupy
@@ -44,9 +44,15 @@ class CupyArrays(EagerFramework):
         stream: int = cupy.cuda.get_current_stream(device.ordinal).ptr
         return stream
 
-    def is_capturing(self, device: Device) -> bool:
-        stream = cupy.cuda.get_current_stream(device.ordinal)
-        return bool(device.platform == "cuda" and stream.ptr and stream.is_capturing())
+    moveaxis = staticmethod(cupy.moveaxis)
+
+    def through(self, a: Any, function: Callable[[Any], Any]) -> Any:
+        with a.device:
+            return function(a)
+
+    def converted(self, a: Any, dtype: str) -> Any:
+        with a.device:
+            return super().converted(a, dtype)
 
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # CuPy's pool knows nothing of graphs: it would hand out memory that every replay writes.

@@ -1,7 +1,7 @@
 """shoal's own DeviceArray."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from shoal import _native
@@ -11,6 +11,8 @@ from shoal._frameworks.base import Framework
 from shoal._frameworks.eager import Copy, EagerFramework, Layout
 from shoal._native import Device
 from shoal._planning import Function
+
+_HOST = numpy_arrays.NumpyArrays()
 
 
 class DeviceArrays(EagerFramework):
@@ -32,9 +34,15 @@ class DeviceArrays(EagerFramework):
     empty = DeviceArray
     address = operator.attrgetter("_buffer.address")
 
+    def through(self, a: Any, function: Callable[[Any], Any]) -> Any:
+        # With no framework there is no kernel for it, so this goes by way of the host.
+        return to_device(function(a.numpy()), a.device)
+
     def copy(self, a: Any, copy: Copy) -> Any:
-        # With no framework there is no kernel that copies, so this goes by way of the host.
-        return to_device(numpy_arrays.NumpyArrays().copy(a.numpy(), copy), a.device)
+        return self.through(a, lambda host: _HOST.copy(host, copy))
+
+    def converted(self, a: Any, dtype: str) -> Any:
+        return self.through(a, lambda host: _HOST.converted(host, dtype))
 
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # There is no pool: the memory goes straight back to the driver.

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoal import _native, _operands, _planning
+from shoal._folding import Folding
 from shoal._frameworks import strides as _strides
 from shoal._frameworks.base import Description, Framework, require_one_device
 from shoal._frameworks.strides import Strides
@@ -70,6 +71,26 @@ class EagerFramework(Framework):
     def stream(self, device: Device) -> int:
         return 0
 
+    moveaxis: Callable[..., Any] = staticmethod(np.moveaxis)
+
+    def threads(self, device: Device) -> int:
+        """The framework's own limit for a call on the CPU, or 0."""
+        return 0
+
+    def is_capturing(self, device: Device) -> bool:
+        module = _native.module(device.platform)
+        return bool(module.is_capturing(device.ordinal, self.stream(device)))
+
+    def through(self, a: Any, function: Callable[[Any], Any]) -> Any:
+        """Applies a function that is made of the framework's operations."""
+        return function(a)
+
+    def converted(self, a: Any, dtype: str) -> Any:
+        """`cast`, with no integer wrapped round."""
+        if _operands.overflows(_operands.name_of(a.dtype), dtype):
+            a = self.cast(a, "float64").clip(*_operands.PIVOT_RANGE)
+        return self.cast(a, dtype)
+
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         """Called once the work is enqueued. A stream-ordered allocator needs nothing more."""
 
@@ -85,6 +106,8 @@ class EagerFramework(Framework):
         route = _planning.choose_route(function, backend)
         layouts = [*map(self.layout, operands)]
         prepared = _prepare_unless_it_may_wait(self, function, route, with_info, *layouts)
+        if isinstance(prepared, Rewriting):
+            return self._rewritten(prepared, function, backend, operands, with_info)
         if isinstance(prepared, Device):
             route = self.route_now(function, route, prepared)
             prepared = _prepare(self, function, route, with_info, *layouts)
@@ -93,18 +116,57 @@ class EagerFramework(Framework):
         launch, device, blueprints, detour = prepared
         arrays = [*starmap(self.empty, blueprints)]
         if detour is None:
-            launch([*map(self.address, (*operands, *arrays))], self.stream(device))
+            launch(
+                [*map(self.address, (*operands, *arrays))],
+                self.stream(device),
+                self.threads(device),
+            )
             return arrays
 
         given = zip(operands, detour.inputs, strict=True)
         inputs = [a if copy is None else self.copy(a, copy) for a, copy in given]
-        launch([*map(self.address, (*inputs, *arrays))], self.stream(device))
+        launch([*map(self.address, (*inputs, *arrays))], self.stream(device), self.threads(device))
         results = [
             arrays[i] if copy is None else self.copy(arrays[i], copy) for i, copy in detour.results
         ]
         lasting = {*map(id, operands), *map(id, results)}
         self.release([a for a in (*inputs, *arrays) if id(a) not in lasting], results, device)
         return results
+
+    def _rewritten(
+        self,
+        how: "Rewriting",
+        function: Function,
+        backend: str | None,
+        operands: Sequence[Any],
+        with_info: bool,
+    ) -> Sequence[Any]:
+        named = zip(operands, how.narrowed, strict=True)
+        given = [self.converted(a, "int32") if narrows else a for a, narrows in named]
+        if folding := how.folding:
+            b = self.copy(given[-1], Copy((*folding.batch, *given[-1].shape[-2:]), given[-1].dtype))
+            given[-1] = self.through(b, lambda x: folding.join(x, self.moveaxis))
+        results = found = [*EagerFramework.call(self, function, backend, given, with_info)]
+        if folding:
+            x, depth = (
+                self.through(found[0], lambda x: folding.part(x, self.moveaxis)),
+                len(folding.batch),
+            )
+            results = [
+                self.copy(a, Copy((*folding.batch, *a.shape[depth:]), a.dtype))
+                for a in (x, *found[1:])
+            ]
+        self.release([*given, *found], results, how.device)
+        return results
+
+
+class Rewriting(NamedTuple):
+    """A call that the framework's own operations must first turn into another."""
+
+    device: Device
+    narrowed: list[bool]
+    """For each operand: whether it holds integers that are too wide."""
+    folding: Folding | None
 
 
 class Detour(NamedTuple):
@@ -116,7 +178,7 @@ class Detour(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    launch: Callable[[list[int], int], None]
+    launch: Callable[[list[int], int, int], None]
     device: Device
     blueprints: list[tuple[Any, ...]]
     """For the outputs, then for `info` and the workspace if there are any."""
@@ -203,16 +265,21 @@ def _by_columns(arrangement: Arrangement, share: Shape, name: str) -> _Output:
 @functools.lru_cache(maxsize=1024)
 def _prepare_unless_it_may_wait(
     framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
-) -> Prepared | Device:
+) -> Prepared | Rewriting | Device:
     """Otherwise the GPU, which has to be asked at each call whether it is capturing.
 
     Even to plan such a route may allocate, and so spoil a capture.
     """
     function, dtypes, device = _read(framework, function, layouts)
-    if device.platform != "cpu":
-        problem = _operands.arrange(function, dtypes[0], [layout[1] for layout in layouts]).problem
-        if _planning.may_wait(function, route, dtypes[0], *problem, device.platform):
-            return device
+    arrangement = _operands.arrange(function, dtypes[0], [tuple(each[1]) for each in layouts])
+    narrowed = [*map(_operands.overflows, (_operands.name_of(each[0]) for each in layouts), dtypes)]
+    folding = None if arrangement.folds else arrangement.folding
+    if folding or any(narrowed):
+        return Rewriting(device, narrowed, folding)
+    if device.platform != "cpu" and _planning.may_wait(
+        function, route, dtypes[0], *arrangement.problem, device.platform
+    ):
+        return device
     return _prepare(framework, function, route, with_info, *layouts)
 
 

@@ -12,6 +12,13 @@ from shoal._native import CPU, Device
 from shoal._planning import Function, Shape
 
 
+def _first_items(a: Any) -> Any:
+    for _ in range(64):
+        if isinstance(a, list | tuple) and a and isinstance(a[0], list | tuple):
+            a = a[0]
+    return a[:1] if isinstance(a, list | tuple) else a
+
+
 def _nested_shape(a: Any) -> Shape:
     """The shape that nested lists would have as an array, judged by their first items."""
     shape: list[int] = []
@@ -19,6 +26,28 @@ def _nested_shape(a: Any) -> Shape:
         shape.append(len(a))
         a = a[0]
     return (*shape, *np.shape(a))
+
+
+def _is_foreign(kind: type) -> bool:
+    """Converting another framework's array would move it to the host unasked."""
+    exports = hasattr(kind, "__dlpack__") or hasattr(kind, "__cuda_array_interface__")
+    return exports and not issubclass(kind, np.ndarray | np.generic)
+
+
+def refuse_lists_of_arrays(caller: str, a: Any) -> None:
+    """Of another framework's: NumPy would take them, and drop their device and derivatives."""
+    level = [a]
+    for _ in range(64):
+        lists = {id(each): each for each in level if isinstance(each, list | tuple)}
+        level = [item for each in lists.values() for item in each]
+        for kind in set(map(type, level)):
+            if _is_foreign(kind) or kind.__module__.startswith("jax"):
+                home = kind.__module__.partition(".")[0]
+                home = "jax.numpy" if home.startswith("jax") else home
+                raise TypeError(
+                    f"{caller}: expected an array, got a list of {kind.__name__}; "
+                    f"join them with {home}.stack"
+                )
 
 
 def _as_array(function: Function, a: Any) -> Any:
@@ -29,8 +58,7 @@ def _as_array(function: Function, a: Any) -> Any:
     expected = (
         f"{function.name}: expected a NumPy, JAX, PyTorch, CuPy or Paddle array, or nested lists"
     )
-    # Converting another framework's array would move it to the host unasked.
-    foreign = hasattr(a, "__dlpack__") or hasattr(a, "__cuda_array_interface__")
+    foreign = _is_foreign(type(a)) or hasattr(a, "__cuda_array_interface__")
     if not foreign and not isinstance(a, str):
         try:
             array = np.asarray(a)
@@ -44,8 +72,12 @@ def _as_array(function: Function, a: Any) -> Any:
 def _as_arrays(function: Function, operands: Sequence[Any]) -> list[Any]:
     given = [a if isinstance(a, list | tuple) else _as_array(function, a) for a in operands]
     if any(isinstance(a, list | tuple) for a in given):  # refuse before copying
+        for a in given:
+            refuse_lists_of_arrays(function.name, _first_items(a))
         resolved, dtypes = _operands.resolve(function, ["int32"] * len(given))
         _operands.arrange(resolved, dtypes[0], [*map(_nested_shape, given)])
+        for a in given:
+            refuse_lists_of_arrays(function.name, a)
     return [_as_array(function, a) for a in given]
 
 

@@ -64,6 +64,10 @@ class PaddleTensors(EagerFramework):
         source = (a.mT if copy.transposed else a).astype(copy.dtype)
         return source.broadcast_to(copy.shape).contiguous().clone()
 
+    @staticmethod
+    def moveaxis(a: Any, source: Sequence[int], destination: Sequence[int]) -> Any:
+        return paddle.moveaxis(a, list(source), list(destination))
+
     def stream(self, device: Device) -> int:
         if device is CPU:
             return 0

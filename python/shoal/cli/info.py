@@ -3,11 +3,13 @@
 import argparse
 import platform
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import shoal
 from shoal import _native, _planning
 from shoal.cli.terminal import format_bytes, show, table
 
+_DRIVERS = {"cuda": "/dev/nvidiactl", "hip": "/dev/kfd"}
 _OPERATIONS = ("eig", "eigh", "svd", "qr", "lu_factor", "cholesky")
 _BATCHES_AND_ORDERS = ((4096, 8), (256, 128), (16, 512), (1, 512), (4, 2048), (1, 2048))
 
@@ -42,8 +44,17 @@ def _run(_: argparse.Namespace) -> None:
         "",
         table(("library", "state", "detail"), libraries),
     )
+    places = [_native.parse_device(d.device) for d in system.devices]
+    # A platform with no device of shoal's may still have a GPU of the framework's.
+    places += [_native.Device(name) for name, path in _DRIVERS.items() if Path(path).exists()]
+    obstacles = {place: _native.obstacle(place) for place in places}
+    for place, why in obstacles.items():
+        if why:
+            show("", f"shoal cannot use {place}, and install() leaves it to the framework: {why}")
     shapes = [f"{batch}x{n}x{n}" for batch, n in _BATCHES_AND_ORDERS]
     # Every GPU of a platform goes by the same table.
-    for device in (d.device for d in system.devices if _native.parse_device(d.device).ordinal == 0):
+    for device in (
+        str(place) for place, why in obstacles.items() if place.ordinal == 0 and not why
+    ):
         rows = ([operation, *_choices(device, operation)] for operation in _OPERATIONS)
         show("", table([f"auto on {device}, float64", *shapes], rows))

@@ -1,21 +1,19 @@
-"""`shoal run`: a Python program, with shoal installed in each framework that it imports."""
+"""`shoal run`: a Python program, with shoal installed in each framework that it imports.
+
+A new interpreter takes this one's place and runs the program just as `python` would, with nothing
+imported yet. It finds the hook in the folder `startup`.
+"""
 
 import argparse
-import importlib.abc
-import importlib.util
-import runpy
+import os
 import sys
-import traceback
 from collections import Counter
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 from shoal import _ledger
 from shoal.cli.terminal import CommandError, show, table, tell
-
-_GPUS = {"jax": ("cuda", "rocm"), "torch": ("cuda",)}
 
 
 def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -29,41 +27,7 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add("command", nargs=argparse.PARSER, metavar="PROGRAM", help="the program and its arguments")
 
 
-class _Installer(importlib.abc.MetaPathFinder):
-    """Waits for the program's own imports, before which it may set a framework's variables."""
-
-    def __init__(self, *, cpu: bool) -> None:
-        self._cpu = ("cpu",) * cpu
-        self._unseen = {*_GPUS, *(f"shoal.{name}" for name in _GPUS)}
-        self._finding = False
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        if name not in self._unseen or self._finding:
-            return None
-        self._finding = True
-        try:
-            spec: Any = importlib.util.find_spec(name)
-        finally:
-            self._finding = False
-        if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
-
-            def execute_and_install(module: Any) -> None:
-                execute(module)
-                self.imported(name)
-
-            spec.loader.exec_module = execute_and_install
-        return spec
-
-    def imported(self, name: str) -> None:
-        self._unseen.discard(name)
-        framework = name.removeprefix("shoal.")
-        # If it is shoal's own module that imports the framework, this waits for that one's end.
-        if hasattr(adapter := importlib.import_module(f"shoal.{framework}"), "install"):
-            adapter.install((*_GPUS[framework], *self._cpu))
-
-
-def _report(entries: Counter[_ledger.Entry], *, cpu: bool) -> None:
+def report(entries: Counter[_ledger.Entry], *, cpu: bool) -> None:
     for taken, title, last in (True, "Taken by shoal", "route"), (False, "Left", "because"):
         rows = [
             [e.framework, e.operation, e.dtype, " ".join(map(str, e.shapes)), e.how, f"{count:,}"]
@@ -80,35 +44,22 @@ def _report(entries: Counter[_ledger.Entry], *, cpu: bool) -> None:
         tell(f"no call came to shoal{'' if cpu else '; those on a CPU do only with --cpu'}")
 
 
-def _execute(program: str, *, module: bool) -> None:
-    try:
-        if module:
-            runpy.run_module(program, run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(program, run_name="__main__")
-    except (Exception, KeyboardInterrupt) as error:  # the program's own: shown as Python would
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_globals["__name__"] in (__name__, "runpy"):
-            frames = frames.tb_next
-        traceback.print_exception(error.with_traceback(frames))
-        raise SystemExit(1 if isinstance(error, Exception) else 130) from None
+def _interpreter_options() -> list[str]:
+    """Such as -u, from before `-m shoal`. Those that would hide the hook are left out."""
+    options = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv)]
+    if options and options[-1][0] == "-" and options[-1][-1] in "mc":
+        options[-1] = options[-1][:-1]
+    return [option for option in options if option not in ("-", "-E", "-I", "-S")]
 
 
 def _run(arguments: argparse.Namespace) -> None:
     command = arguments.command[arguments.command[0] == "--" :]
-    program = command[0]
-    if not (arguments.module or Path(program).exists()):
-        raise CommandError(f"cannot run {program}: there is no such file")
-    sys.argv = command
-    sys.path[0] = str(Path.cwd() if arguments.module else Path(program).resolve().parent)
-    installer = _Installer(cpu=arguments.cpu)
-    sys.meta_path.insert(0, installer)
-    for name in _GPUS.keys() & sys.modules.keys():
-        installer.imported(name)
-    if arguments.report:
-        _ledger.entries = Counter()
-    try:
-        _execute(program, module=arguments.module)
-    finally:
-        if _ledger.entries is not None:
-            _report(_ledger.entries, cpu=arguments.cpu)
+    if not (arguments.module or Path(command[0]).exists()):
+        raise CommandError(f"cannot run {command[0]}: there is no such file")
+    paths = [str(Path(__file__).with_name("startup")), *filter(None, [os.getenv("PYTHONPATH")])]
+    variables = {
+        "PYTHONPATH": os.pathsep.join(paths),
+        "_SHOAL_RUN": "cpu " * arguments.cpu + "report" * arguments.report,
+    }
+    line = [sys.executable, *_interpreter_options(), "-m" if arguments.module else "--", *command]
+    os.execve(sys.executable, line, os.environ | variables)

@@ -1,16 +1,32 @@
 """Both modes of differentiation for shoal's primitive, from the rules of shoal._derivatives."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from shoal import _derivatives, _planning
-from shoal._derivatives.call import Call
+from shoal._derivatives import Derivative, kinks
+from shoal._derivatives.call import Call, tf32_is_forced
 from shoal._planning import Function, Route
-from shoal.jax import _internals, _primitive
+from shoal.jax import _guard, _internals, _primitive
+
+
+@contextlib.contextmanager
+def _as_rules_expect() -> Iterator[None]:
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
+
+
+def _in_double(a: Any, b: Any) -> Any:
+    """This way to ask for it works without jax_enable_x64, but only for real factors."""
+    if not jnp.iscomplexobj(a) and not jnp.iscomplexobj(b):
+        return jnp.matmul(a, b, precision="F64_F64_F64")
+    real = _in_double(a.real, b.real) - _in_double(a.imag, b.imag)
+    return jax.lax.complex(real, _in_double(a.real, b.imag) + _in_double(a.imag, b.real))
 
 
 class _JaxCall(Call):
@@ -18,13 +34,20 @@ class _JaxCall(Call):
 
     def __init__(self, route: Route, *call: Any) -> None:
         super().__init__(*call)
-        self._route = _planning.route_for_derivatives(route)
+        self._route = route
 
     def evaluate(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
-        return _primitive.call(function, self._route, False, *operands)
+        route = _planning.route_for_derivatives(self._route)
+        return _primitive.call(function, route, False, *operands)
+
+    def again(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        return _primitive.bind(function, self._route, operands)
 
     def arange(self, count: int) -> Any:
         return jnp.arange(count, dtype="int32")
+
+    def integers(self, values: Sequence[int]) -> Any:
+        return jnp.asarray(values, dtype="int32")
 
     def cast(self, a: Any, dtype: str) -> Any:
         return a.astype(jax.dtypes.canonicalize_dtype(jnp.dtype(dtype)))
@@ -32,15 +55,45 @@ class _JaxCall(Call):
     def take_along(self, a: Any, indices: Any, axis: int) -> Any:
         return jnp.take_along_axis(a, indices, axis)
 
-    def pull_back(self, cotangents: Sequence[Any]) -> list[Any]:
-        """JAX's cotangents are the conjugates of the rules'."""
-        with (
-            jax.default_matmul_precision("highest"),
-            jax.numpy_rank_promotion("allow"),
-            jax.numpy_dtype_promotion("standard"),
-        ):
-            found = _derivatives.pull_back(self, jax.tree.map(jnp.conj, list(cotangents)))
-        return list(jax.tree.map(jnp.conj, found))
+    def multiply(self, a: Any, b: Any) -> Any:
+        if tf32_is_forced() and jnp.finfo(jnp.result_type(a, b)).bits == 32:
+            return _in_double(a, b)
+        return jnp.matmul(a, b, precision="highest")
+
+    def constant(self, a: Any) -> Any:
+        return jax.lax.stop_gradient(a)
+
+    def differentiated_as(
+        self, quick: Callable[..., Sequence[Any]], exact: Callable[..., Sequence[Any]], *arrays: Any
+    ) -> Sequence[Any]:
+        @jax.custom_jvp  # type: ignore[untyped-decorator]
+        def function(*operands: Any) -> list[Any]:
+            with _as_rules_expect():
+                return list(quick(*operands))
+
+        def push_forward(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+            with _as_rules_expect():
+                pushed = jax.jvp(lambda *operands: list(exact(*operands)), primals, tangents)[1]
+            return function(*primals), pushed
+
+        function.defjvp(push_forward)
+        results: Sequence[Any] = function(*arrays)
+        return results
+
+    def fixed_point(self, b: Any, change: Callable[..., Any], *arrays: Any) -> Any:
+        def solve(_: Any, x: Any) -> Any:
+            return x
+
+        return jax.lax.custom_linear_solve(lambda x: x - change(x, *arrays), b, solve, solve)
+
+    def may_regroup(self) -> bool:
+        return all(axis is None for a in self.inputs for axis in jax.typeof(a).sharding.spec)
+
+
+def _pull_back(derivative: Derivative, cotangents: Sequence[Any]) -> list[Any]:
+    """JAX's cotangents are the conjugates of the rules'."""
+    found = derivative.pull_back(jax.tree.map(jnp.conj, list(cotangents)))
+    return list(jax.tree.map(jnp.conj, found))
 
 
 def _by_linearity(
@@ -64,21 +117,39 @@ def _by_transposition(
         if i not in hidden and jnp.issubdtype(output.dtype, jnp.inexact)
     }
 
-    def pull_back(cotangents: dict[int, Any]) -> list[Any]:
-        return call.pull_back([cotangents.get(i) for i in range(len(shown))])
-
+    derivative = Derivative(call, [i in moving for i in range(len(shown))])
     given = [
-        tangent if wanted else None for tangent, wanted in zip(tangents, call.wanted, strict=True)
+        jnp.broadcast_to(tangent, shape) if wanted else None
+        for tangent, wanted, shape in zip(tangents, call.wanted, derivative.shapes, strict=True)
     ]
-    pushed: dict[int, Any] = jax.linear_transpose(pull_back, moving)(given)[0]
-    return pushed
+    marks: Sequence[Any] = [None] * len(shown)
+    if checked := derivative.checked:
+        whole = [jnp.broadcast_to(call.inputs[i], derivative.shapes[i]) for i in checked]
+        anchor = kinks.anchor(jnp, whole, derivative.depth)
+        passed, marks = _guard.guard(
+            [kinks.spoil(jnp, given[i], derivative.hopeless) for i in checked],
+            [jnp.zeros_like(moving[i]) if i in moving else None for i in range(len(shown))],
+            _guard.Watch(derivative.kinks, anchor, jnp.ones_like(anchor, dtype=bool)),
+            reverse=False,
+            second=call.function.watches > 1,
+        )
+        for i, tangent in zip(checked, passed, strict=True):
+            given[i] = tangent
+
+    def pull_back(cotangents: dict[int, Any]) -> list[Any]:
+        return _pull_back(derivative, [cotangents.get(i) for i in range(len(shown))])
+
+    pushed = jax.linear_transpose(pull_back, moving)(given)[0]
+    return {i: tangent if marks[i] is None else tangent + marks[i] for i, tangent in pushed.items()}
 
 
 def _jvp(
     primals: Sequence[Any], tangents: Sequence[Any], *, function: Function, route: Route
 ) -> tuple[list[Any], list[Any]]:
     whole, hidden = _derivatives.with_vectors(function)
-    results = _primitive.bind(whole, route, primals)
+    # Whatever differentiates these results takes a derivative of a derivative.
+    raises_order = _derivatives.has_kinks(function) and function.watches == 1
+    results = _primitive.bind(whole._replace(watches=2) if raises_order else whole, route, primals)
     wanted = [not _internals.is_zero(tangent) for tangent in tangents]
     if not any(wanted):
         pushed = {}
@@ -87,7 +158,8 @@ def _jvp(
     else:
         outputs = results[: len(results) - _planning.has_info(function.operation)]
         call = _JaxCall(route, whole, primals, outputs, wanted)
-        pushed = _by_transposition(call, tangents, hidden)
+        with _as_rules_expect():
+            pushed = _by_transposition(call, tangents, hidden)
     kept = [i for i in range(len(results)) if i not in hidden]
     return [results[i] for i in kept], [
         pushed[i] if i in pushed else _internals.zero_tangent(results[i]) for i in kept
@@ -106,8 +178,10 @@ def _transpose(
     ]
     outputs = [*map(_internals.stand_in, cotangents)]
     outputs = outputs[: len(outputs) - _planning.has_info(function.operation)]
-    given = [cotangents[0], *[None] * (len(outputs) - 1)]
-    return _JaxCall(route, function, inputs, outputs, wanted).pull_back(given)
+    given = [cotangents[0], *[None] * (len(outputs) - function.intermediates - 1)]
+    with _as_rules_expect():
+        call = _JaxCall(route, function._replace(watches=0), inputs, outputs, wanted)
+        return _pull_back(Derivative(call, [g is not None for g in given]), given)
 
 
 _internals.set_derivatives(_primitive.shoal_p, _jvp, _transpose)

@@ -4,6 +4,7 @@ The platform is not known while a program is traced. So each such call becomes a
 JAX's own code behind it, for its derivatives and for the platforms that shoal has not taken.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -69,8 +70,11 @@ def _lower(platform: str | None, ctx: Any, *operands: Any, function: Function, r
     def on_shoal(*arrays: Any) -> Sequence[Any]:
         return _primitive.bind(function, route, arrays)[:-1]
 
-    taken = (_OWNERS[function.operation], platform) in _installed
-    body = on_shoal if taken else functools.partial(_by_jax, function)
+    body: Callable[..., Any] = functools.partial(_by_jax, function)
+    if platform is not None and (_OWNERS[function.operation], platform) in _installed:
+        with contextlib.suppress(Left):
+            _targets.require_devices(platform)
+            body = on_shoal
     return _internals.lower_function(body, ctx, operands)
 
 

@@ -2,13 +2,12 @@
 
 import functools
 import inspect
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import jax
 
-from shoal import _ledger
+from shoal import _declining, _ledger
 from shoal._choices import some_of
 from shoal._ledger import Left
 from shoal.jax import _dense, _fused, _internals, _sparse, _targets
@@ -31,12 +30,13 @@ def _require_known(op: str, operands: Any, params: dict[str, Any]) -> None:
         inspect.signature(_STAND_INS[op]).bind(*operands, **params)
     except TypeError as error:
         why = f"jax {jax.__version__} calls it in a way that shoal does not know ({error})"
-        warnings.warn(f"shoal leaves {op} to JAX: {why}", RuntimeWarning, stacklevel=1)
+        _declining.warn_once(f"shoal leaves {op} to JAX: {why}")
         raise Left(why) from None
 
 
 def _lower(op: str, platform: str, ctx: Any, *operands: Any, **params: Any) -> Any:
     try:
+        _targets.require_devices(platform)
         _require_known(op, operands, params)
         stand_in = functools.partial(_STAND_INS[op], **params)
         return _internals.lower_function(stand_in, ctx, operands)

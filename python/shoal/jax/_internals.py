@@ -123,6 +123,19 @@ def vary_alike(operands: Sequence[Any]) -> Sequence[Any]:
     return alike
 
 
+def with_batch_in_front(operands: Sequence[Any], axes: Sequence[int | None]) -> list[Any]:
+    """For a batching rule. An operand that is not mapped gets the axis too, sharded alike."""
+    moved = [
+        a if i is None else jax.numpy.moveaxis(a, i, 0) for a, i in zip(operands, axes, strict=True)
+    ]
+    first = next(a for a, i in zip(moved, axes, strict=True) if i is not None)
+    mesh_axis = jax.typeof(first).sharding.spec[0]
+    return [
+        batching.broadcast(a, first.shape[0], 0, mesh_axis) if i is None else a
+        for a, i in zip(moved, axes, strict=True)
+    ]
+
+
 def get_generic_lowering(primitive: Any) -> Rule | None:
     """The rule for a platform that has none of its own."""
     entry = _lowerings.get(primitive)

@@ -1,4 +1,7 @@
-"""The one primitive behind every operation. Each operand has the whole batch, or none."""
+"""The one primitive behind every operation. Each operand has the whole batch, or none.
+
+But a matrix that is to be folded with its right-hand sides has a length of 1 along those axes.
+"""
 
 import functools
 import math
@@ -24,13 +27,17 @@ def bind(
 ) -> list[Any]:
     """All of the core's outputs and any `info`, for operands of its dtypes that broadcast."""
     arrangement = _arrange(function, operands)
-    batch, spread = arrangement.batch, []
+    batch = arrangement.batch
+    spread: list[Any] = []
     for a, own, share in zip(operands, arrangement.batches, arrangement.shares, strict=True):
         shared = math.prod(own) == 1 and own != batch
+        whole = batch
+        if arrangement.folding and len(spread) < len(operands) - 1:
+            whole = arrangement.folding.rest
         spread.append(
             a.reshape(share if shared else (*own, *share))
             if shared or own == batch
-            else jnp.broadcast_to(a, (*batch, *share))
+            else jnp.broadcast_to(a, (*whole, *share))
         )
     primitive = primitive or shoal_p
     results = list(primitive.bind(*_internals.vary_alike(spread), function=function, route=route))
@@ -48,10 +55,16 @@ def resolve(function: Function, operands: Sequence[Any]) -> tuple[Function, list
     return _operands.resolve(function, [str(a.dtype) for a in operands], canonical)
 
 
+def _converted(a: Any, dtype: str) -> Any:
+    if _operands.overflows(str(a.dtype), dtype):
+        a = a.astype("float64").clip(*_operands.PIVOT_RANGE)
+    return a.astype(dtype)
+
+
 def call(function: Function, route: Route, with_info: bool, *operands: Any) -> Sequence[Any]:
     """What the user sees of the results, for operands of any dtypes."""
     function, dtypes = resolve(function, operands)
-    results = bind(function, route, [a.astype(d) for a, d in zip(operands, dtypes, strict=True)])
+    results = bind(function, route, [*map(_converted, operands, dtypes)])
     info = [results.pop()] if _planning.has_info(function.operation) else []
     shown = results[: len(results) - function.intermediates]
     if function.shape is not None:
@@ -121,16 +134,11 @@ def _broadcast(function: Function, route: Route, *operands: Any) -> list[Any]:
     return bind(function, route, whole)
 
 
-def _fold(function: Function, route: Route, *operands: Any) -> list[Any]:
-    """Solves one problem, in which the batch of right-hand sides lies side by side."""
-    arrangement = _arrange(function, operands)
-    batch, axis, b = arrangement.batch, arrangement.side_axis, operands[-1]
-    lines = jnp.moveaxis(b, axis, -2)
-    joined = jnp.moveaxis(lines.reshape(math.prod(lines.shape[:-1]), lines.shape[-1]), -2, axis)
-    x, *others = bind(function, route, (*operands[:-1], joined))
-    solved = jnp.moveaxis(x, axis, -2)
-    parted = jnp.moveaxis(solved.reshape(*lines.shape[:-1], solved.shape[-1]), -2, axis)
-    return [parted, *(jnp.broadcast_to(other, batch + other.shape) for other in others)]
+def _fold(folding: Any, function: Function, route: Route, *operands: Any) -> list[Any]:
+    x, *others = bind(function, route, (*operands[:-1], folding.join(operands[-1], jnp.moveaxis)))
+    depth = len(folding.batch)
+    spread = (jnp.broadcast_to(other, folding.batch + other.shape[depth:]) for other in others)
+    return [folding.part(x, jnp.moveaxis), *spread]
 
 
 def _lower(ctx: Any, *operands: Any, function: Function, route: Route, platform: str) -> Any:
@@ -139,8 +147,9 @@ def _lower(ctx: Any, *operands: Any, function: Function, route: Route, platform:
         # XLA keeps a batch sharded only if every operand has it, and would gather a folded one.
         typed = any(axis is not None for a in ctx.avals_in for axis in a.sharding.spec)
         sharded = typed or _internals.partitions(ctx) > 1
-        if sharded or arrangement.folds:
-            instead = functools.partial(_broadcast if sharded else _fold, function, route)
+        if sharded or arrangement.folding:
+            how = _broadcast if sharded else functools.partial(_fold, arrangement.folding)
+            instead = functools.partial(how, function, route)
             return _internals.lower_function(instead, ctx, operands)
     return _targets.custom_call(ctx, operands, arrangement, function, route, platform)
 

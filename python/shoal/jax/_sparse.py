@@ -12,12 +12,13 @@ from shoal import sparse
 from shoal._ledger import Left
 from shoal._planning import Function, Shape
 from shoal.jax._primitive import stand_in
+from shoal.sparse._foreign import as_jax_reads
 
 
 def _matrix(form: Any, arrays: Sequence[Any], shape: Shape) -> Any:
     if any(map(jax.export.is_symbolic_dim, shape[-2:])):
         raise Left("a symbolic size")
-    return form.of(arrays, tuple(map(int, shape[-2:])))
+    return as_jax_reads(form.of(arrays, tuple(map(int, shape[-2:]))))
 
 
 def _multiply(a: Any, x: Any, transpose: bool) -> Any:
@@ -86,8 +87,6 @@ def _bcoo_dot_general(
     if indices.shape[-1] != 2 or indices.ndim != len(shape):
         raise Left("not a plain product")
     places = [indices[..., axis] for axis in (-2, -1)]
-    if jnp.issubdtype(indices.dtype, jnp.signedinteger):  # JAX counts these from the end
-        places = [jnp.where(i < 0, i + n, i) for i, n in zip(places, shape[-2:], strict=True)]
     a = _matrix(sparse.COO, (data, *places), shape)
     return (_dot_general(a, shape, x, dimension_numbers, preferred_element_type),)
 

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from shoal import _ledger, _native, _planning
+from shoal import _declining, _ledger, _native, _planning
 from shoal._operands import Arrangement
 from shoal._planning import Function, Route, Shape
 from shoal.jax import _internals
@@ -117,13 +117,25 @@ def _partitioning(batch: Shape, operands: Sequence[Any], results: Sequence[Any])
     return {name: _internals.parse_attribute(text) for name, text in attributes.items()}
 
 
+def _local_devices(platform: str) -> list[_native.Device]:
+    """Empty if the program is being lowered for another machine."""
+    try:
+        found = jax.local_devices(backend=platform)
+    except RuntimeError:
+        return []
+    return [_native.Device(PLATFORMS[platform], each.local_hardware_id) for each in found]
+
+
+def require_devices(platform: str) -> None:
+    """Raises Left if JAX has a GPU here that shoal cannot drive."""
+    for device in [] if platform == "cpu" else _local_devices(platform):
+        _declining.require_device("JAX", device)
+
+
 def _require_kernels(platform: str) -> None:
     """Says what is missing, where XLA would only say that it knows no such target."""
-    try:
-        jax.devices(platform)
-    except RuntimeError:
-        return  # the program is being lowered for another machine
-    _native.module(PLATFORMS[platform])
+    if _local_devices(platform):
+        _native.module(PLATFORMS[platform])
 
 
 def _routing(

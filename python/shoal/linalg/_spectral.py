@@ -21,7 +21,12 @@ _SVDVALS = Function("svdvals", "svd", (("vectors", False),))
 _UPPER = {"L": False, "U": True}
 
 
-def _broadened(function: Function, broadening: float) -> Function:
+def _at_repeated_values(
+    function: Function, repeated: str | None, broadening: float = 0.0
+) -> Function:
+    if repeated is not None:
+        by_subspace = choice(function.name, "repeated", repeated, {None: False, "subspace": True})
+        function = function._replace(by_subspace=by_subspace)
     if not (isinstance(broadening, float | int | numbers.Real) and 0 <= broadening < math.inf):
         raise ValueError(
             f"{function.name}: expected broadening to be a number that is not negative, "
@@ -34,6 +39,7 @@ def eig(
     a: Any,
     *,
     left: bool = False,
+    repeated: str | None = None,
     broadening: float = 0.0,
     backend: str | None = None,
     return_info: bool = False,
@@ -42,12 +48,14 @@ def eig(
 
     All are complex, whatever the input. The eigenvalues are not sorted, but for real input a
     conjugate pair is adjacent, the positive imaginary part first. Each vector is a column of unit
-    norm whose largest component is real and positive.
+    norm whose largest component, or the first of several that tie, is real and positive.
 
-    `broadening` changes only the vectors' derivatives: it turns each 1 / gap between eigenvalues
-    into conj(gap) / (|gap|^2 + broadening).
+    The vectors of a repeated eigenvalue have no derivative, so a loss that uses them gets NaN. Two
+    options change that, and nothing else. `repeated="subspace"` declares that the loss depends only
+    on the span of each such cluster, and gives that derivative. `broadening` turns each 1 / gap
+    between eigenvalues into conj(gap) / (|gap|^2 + broadening).
     """
-    function = _broadened(_LEFT_EIG if left else _EIG, broadening)
+    function = _at_repeated_values(_LEFT_EIG if left else _EIG, repeated, broadening)
     return apply(function, LeftEigResult if left else EigResult, (a,), backend, return_info)
 
 
@@ -56,13 +64,15 @@ def eigvals(a: Any, *, backend: str | None = None, return_info: bool = False) ->
     return apply(_EIGVALS, None, (a,), backend, return_info)
 
 
-def schur(a: Any, *, backend: str | None = None, return_info: bool = False) -> Any:
+def schur(
+    a: Any, *, repeated: str | None = None, backend: str | None = None, return_info: bool = False
+) -> Any:
     """The Schur form `(t, z)`, with `z` unitary.
 
     `t` is upper triangular for complex input. For real input both are real, and `t` has a 2x2
-    block on its diagonal for each conjugate pair of eigenvalues.
+    block on its diagonal for each conjugate pair of eigenvalues. `repeated` is as in `eig`.
     """
-    return apply(_SCHUR, SchurResult, (a,), backend, return_info)
+    return apply(_at_repeated_values(_SCHUR, repeated), SchurResult, (a,), backend, return_info)
 
 
 def hessenberg(a: Any, *, backend: str | None = None, return_info: bool = False) -> Any:
@@ -85,6 +95,7 @@ def eigh(
     b: Any = None,
     *,
     UPLO: str = "L",
+    repeated: str | None = None,
     broadening: float = 0.0,
     backend: str | None = None,
     return_info: bool = False,
@@ -96,10 +107,12 @@ def eigh(
     each is real and positive.
 
     With a positive definite `b`, a @ v = b @ v * w and v^H @ b @ v = I, as in SciPy. `info` is
-    then k > 0 if b's leading minor of order k is not positive. `broadening` is as in `eig`.
+    then k > 0 if b's leading minor of order k is not positive. `repeated` and `broadening`
+    are as in `eig`.
     """
     function, operands = _hermitian("eigh", a, b, UPLO, vectors=True)
-    return apply(_broadened(function, broadening), EigResult, operands, backend, return_info)
+    function = _at_repeated_values(function, repeated, broadening)
+    return apply(function, EigResult, operands, backend, return_info)
 
 
 def eigvalsh(
@@ -114,6 +127,7 @@ def svd(
     a: Any,
     *,
     full_matrices: bool = True,
+    repeated: str | None = None,
     broadening: float = 0.0,
     backend: str | None = None,
     return_info: bool = False,
@@ -122,9 +136,10 @@ def svd(
 
     `s` is real and descending, of length k = min(m, n). `u` is m x m and `vh` is n x n, or without
     `full_matrices` m x k and k x n. The largest component of each row of `vh` is real and positive.
-    `broadening` is as in `eig`, and applies to the sums of singular values too.
+    `repeated` and `broadening` are as in `eig`. They also apply to values of zero, and to the
+    extra columns of a full factor.
     """
-    function = _broadened(_FULL_SVD if full_matrices else _THIN_SVD, broadening)
+    function = _at_repeated_values(_FULL_SVD if full_matrices else _THIN_SVD, repeated, broadening)
     return apply(function, SVDResult, (a,), backend, return_info)
 
 

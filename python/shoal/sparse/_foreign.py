@@ -23,12 +23,28 @@ def _of_torch(a: Any) -> Sparse | None:
     return COO.of((values, *a._indices()), tuple(a.shape))
 
 
+def as_jax_reads(a: Sparse) -> Sparse:
+    """JAX counts a negative index from the end, where shoal would skip the entry."""
+
+    def wrapped(indices: Any, size: int | None) -> Any:
+        if size is None or indices.dtype.kind == "u":
+            return indices
+        xp = indices.__array_namespace__()
+        wide = indices if indices.dtype.itemsize >= 4 else indices.astype("int32")
+        return xp.where(wide < 0, wide + min(size, xp.iinfo(wide.dtype).max), wide)
+
+    rows, cols = a.sides
+    sizes = {"coo": (rows, cols), "csr": (cols, None), "csc": (rows, None)}[a.format]
+    return a.of((a.data, *map(wrapped, a.arrays[1:], sizes)), a.sides)
+
+
 def _of_jax(a: Any, kind: str) -> Sparse | None:
     if getattr(a, "n_dense", 0) > 0 or getattr(a, "n_sparse", 2) != 2:
         return None
     if kind == "bcoo":
-        return COO.of((a.data, a.indices[..., 0], a.indices[..., 1]), a.shape[-2:])
-    return _with_usual_names(a, kind.removeprefix("b"))
+        return as_jax_reads(COO.of((a.data, a.indices[..., 0], a.indices[..., 1]), a.shape[-2:]))
+    matrix = _with_usual_names(a, kind.removeprefix("b"))
+    return matrix and as_jax_reads(matrix)
 
 
 def _with_usual_names(a: Any, kind: str) -> Sparse | None:

@@ -10,6 +10,7 @@ import numpy as np
 from shoal import _operands
 from shoal._dispatch import apply
 from shoal._frameworks import framework_of
+from shoal._frameworks.numpy_arrays import refuse_lists_of_arrays
 from shoal._planning import Function, Shape
 
 
@@ -73,6 +74,8 @@ class Sparse(abc.ABC):
                 f"{caller}: expected three arrays and a shape with rows and columns, "
                 f"got {len(arrays)} and {tuple(shape)}"
             )
+        for a in arrays:
+            refuse_lists_of_arrays(caller, a)
         self.arrays = tuple(np.asarray(a) if isinstance(a, list | tuple) else a for a in arrays)
         self.sides = tuple(_size(caller, "each side", side) for side in shape[-2:])
         if len(shape) > 2 and tuple(shape) != self.shape:

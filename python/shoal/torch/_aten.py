@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import torch
 
-from shoal import _dispatch, _ledger
+from shoal import _declining, _dispatch, _ledger
 from shoal._ledger import Left
 from shoal._planning import Function
 from shoal.torch._eager import PLAIN
+from shoal.torch._internals import current_gpu
 from shoal.torch._shortcuts import Launched
 
 _DTYPES = {torch.float32, torch.float64, torch.complex64, torch.complex128}
@@ -33,7 +34,22 @@ def _first_run(function: Function, operands: Sequence[Any], with_info: bool) -> 
     a, b = operands[0], operands[-1]
     _require(a.dtype in _DTYPES and b.dtype == a.dtype, "another dtype")
     _require(a.numel() and b.numel(), "nothing to compute")
-    return PLAIN.call(function, None, operands, with_info)
+    _declining.require_device("PyTorch", PLAIN.device(function, a.device))
+    try:
+        return PLAIN.call(function, None, operands, with_info)
+    except torch.OutOfMemoryError:
+        raise Left("no memory for shoal's workspace") from None
+    except RuntimeError as error:
+        _declining.warn_once(f"shoal leaves a call to PyTorch: {error}")
+        raise Left(str(error)) from None
+
+
+def _is_capturing(device: Any) -> bool:
+    """By PyTorch's own means, since shoal may be unable to drive the device."""
+    if device.index == current_gpu():
+        return bool(torch.cuda.is_current_stream_capturing())
+    with torch.cuda.device(device):
+        return bool(torch.cuda.is_current_stream_capturing())
 
 
 def _run(
@@ -41,7 +57,7 @@ def _run(
 ) -> Sequence[Any]:
     """With `check` this waits for the device, as PyTorch does, unless a graph is being captured."""
     a = operands[0]
-    waits = check and not (a.is_cuda and PLAIN.is_capturing(PLAIN.device(function, a.device)))
+    waits = check and not (a.is_cuda and _is_capturing(a.device))
     try:
         recent = PLAIN.recent(function, None, len(operands), info or waits)
         repeated = PLAIN.repeat_one(recent, operands)
@@ -101,7 +117,9 @@ def _householder_product(packed: Any, tau: Any) -> Sequence[Any]:
 
 
 def _cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> Sequence[Any]:
-    return _run(_function("cholesky", upper=upper), a, info=True, check=check_errors)
+    # On a CPU it costs no wait to leave a failure, and so its very entries, to PyTorch.
+    function = _function("cholesky", upper=upper, partial=a.is_cuda)
+    return _run(function, a, info=True, check=check_errors or not a.is_cuda)
 
 
 def _cholesky_solve(b: Any, factor: Any, upper: bool) -> Sequence[Any]:

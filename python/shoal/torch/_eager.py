@@ -50,7 +50,7 @@ class PlainTensors(EagerFramework):
             if matches(*operands) and gcd(*(addresses := [*map(self.address, operands)])) % 8 == 0:
                 arrays = [*starmap(self.empty, blueprints)]
                 addresses += map(self.address, arrays)
-                launch(addresses, self.stream(device))
+                launch(addresses, self.stream(device), self.threads(device))
                 return arrays if shown is None else [arrays[i] for i in shown]
         return None
 
@@ -99,17 +99,16 @@ class PlainTensors(EagerFramework):
         target = torch.empty(size=copy.shape, dtype=copy.dtype, device=a.device)
         return target.copy_(a.mT if copy.transposed else a)
 
+    moveaxis = staticmethod(torch.moveaxis)
+
+    def threads(self, device: Device) -> int:
+        return int(torch.get_num_threads()) if device is CPU else 0
+
     def stream(self, device: Device) -> int:
         if device is CPU:
             return 0
         stream: int = current_stream(device.ordinal)
         return stream
-
-    def is_capturing(self, device: Device) -> bool:
-        if device.ordinal == current_gpu():
-            return bool(torch.cuda.is_current_stream_capturing())
-        with torch.cuda.device(device.ordinal):
-            return bool(torch.cuda.is_current_stream_capturing())
 
 
 PLAIN = PlainTensors()

@@ -11,11 +11,10 @@ from typing import Any
 import torch
 
 from shoal import _derivatives, _native, _operands, _planning
-from shoal._derivatives.call import Call
 from shoal._frameworks.base import require_one_device
 from shoal._operands import Arrangement
 from shoal._planning import Function
-from shoal.torch import _internals
+from shoal.torch import _autodiff, _internals
 from shoal.torch._eager import PLAIN
 
 _HAS_INFO = {op: _planning.has_info(op) for op in _native.module("cpu").operations()}
@@ -46,7 +45,7 @@ def _op(function: Function) -> Any:
 
 
 def call(
-    function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
+    function: Function, backend: str | None, operands: Sequence[Any], with_info: bool = False
 ) -> Sequence[Any]:
     hidden: Sequence[int] = ()
     if torch.is_grad_enabled() and any(a.requires_grad for a in operands):
@@ -109,27 +108,6 @@ def _vectorized(
     return results, [0] * len(results)
 
 
-class _TorchCall(Call):
-    xp = torch
-
-    def __init__(self, backend: str | None, *call: Any) -> None:
-        super().__init__(*call)
-        # A derivative needs other operations than its function, which only this route is sure of.
-        self._backend = backend if backend == "native" else None
-
-    def evaluate(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
-        return call(function, self._backend, operands, False)
-
-    def arange(self, count: int) -> Any:
-        return torch.arange(count, device=self.inputs[0].device)
-
-    def cast(self, a: Any, dtype: str) -> Any:
-        return PLAIN.cast(a, dtype)
-
-    def take_along(self, a: Any, indices: Any, axis: int) -> Any:
-        return torch.take_along_dim(a, indices.long(), axis)
-
-
 def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
     operands, ctx.text, ctx.backend = inputs
     ctx.set_materialize_grads(False)
@@ -146,13 +124,13 @@ def _pull_back(ctx: Any, cotangents: Sequence[Any], wanted: Sequence[bool]) -> l
         outputs = [*call(function, ctx.backend, operands, False)]
         for i in hidden:
             given.insert(i, None)
-    inputs = [*map(PLAIN.cast, operands, dtypes)]
+    inputs = [*map(PLAIN.converted, operands, dtypes)]
     if arrangement.vector:
         for arrays, i in (inputs, -1), (outputs, 0), (given, 0):
             arrays[i] = None if arrays[i] is None else arrays[i].unsqueeze(arrangement.side_axis)
-    rule = _TorchCall(ctx.backend, function._replace(intermediates=0), inputs, outputs, wanted)
+    rule = _autodiff.TorchCall(call, ctx.backend, function, inputs, outputs, wanted)
     with torch.autocast(operands[0].device.type, enabled=False):
-        found = _derivatives.pull_back(rule, given)
+        found = _autodiff.pull_back(rule, given[: len(outputs)])
     return [
         g if g is None else (g if a.is_complex() else g.real).reshape(a.shape).to(a.dtype)
         for g, a in zip(found, operands, strict=True)

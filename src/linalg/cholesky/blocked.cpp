@@ -74,6 +74,10 @@ Leaves factor_by_panels(const Schedule& schedule, const Matrices& l, std::int32_
 
 }  // namespace
 
+void launch_verdict(const Schedule& schedule, Dtype dtype, const Verdict& verdict) {
+  schedule.launch(verdict, dtype, {divide_up(verdict.order, Verdict::strip), Verdict::strip});
+}
+
 // An `info` for each leaf, of whatever order the device takes.
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& /*tuning*/) {
   return round_up(problem.rows * sizeof(std::int32_t), workspace_alignment);
@@ -84,17 +88,13 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
       device_properties(device).warp_width > 1 && problem.batch * problem.rows <= tuning.fused_rows;
   const auto steps = [=](const Schedule& schedule, const Buffers& buffers, large::Scratch scratch) {
     const int n = static_cast<int>(problem.rows);
-    // The transpose of a Hermitian matrix is its conjugate, whose lower factor is U transposed.
-    const auto lower = [&](const auto& operand) {
-      const Matrices matrices = large::matrices_of(operand, problem.dtype, n, n);
-      return problem.options.upper ? matrices.transpose() : matrices;
-    };
-    const Matrices l = lower(buffers.outputs[0]);
+    const Task task = Task::bind(problem, buffers);
+    const Matrices l = large::matrices_of(task.factor, problem.dtype, n, n);
     auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
-    copy(schedule, lower(buffers.inputs[0]), l, large::Keep::hermitian);
+    copy(schedule, large::matrices_of(task.a, problem.dtype, n, n), l, large::Keep::hermitian);
     const Leaves leaves = (fused ? factor_by_panels : factor_by_leaves)(schedule, l, leaf_info);
-    schedule.launch(Verdict{l, leaf_info, schedule.batch, leaves.order, leaves.count, buffers.info},
-                    problem.dtype, {divide_up(n, Verdict::strip), Verdict::strip});
+    launch_verdict(schedule, problem.dtype,
+                   {task, n, leaf_info, schedule.batch, leaves.order, leaves.count, buffers.info});
   };
   return plan_of(problem, device, tuning, fused ? "Cholesky by panels" : "Cholesky",
                  blocked_workspace(problem, tuning), steps);

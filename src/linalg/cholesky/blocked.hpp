@@ -1,6 +1,7 @@
 // Cholesky of a large matrix, a block column at a time.
 #pragma once
 
+#include "linalg/cholesky/task.hpp"
 #include "linalg/large/schedule.hpp"
 
 namespace shoal::cholesky {
@@ -8,12 +9,14 @@ namespace shoal::cholesky {
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
 
-/// Finds the first block on the diagonal that failed, and then fills a strip of columns with NaN.
+/// Finds the first block on the diagonal that failed, and then leaves a strip of rows as a failed
+/// factor is left.
 struct Verdict {
-  static constexpr int max_registers = 32;
+  static constexpr int max_registers = 48;
   static constexpr int strip = 128;
 
-  large::Matrices factor;
+  Task task;
+  int order;
   const std::int32_t* leaf_info;  ///< the whole batch's for one leaf, then for the next
   std::int64_t batch;
   int leaf;
@@ -23,5 +26,7 @@ struct Verdict {
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
+
+void launch_verdict(const large::Schedule& schedule, Dtype dtype, const Verdict& verdict);
 
 }  // namespace shoal::cholesky

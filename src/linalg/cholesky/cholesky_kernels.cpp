@@ -1,5 +1,6 @@
 // Left-looking Cholesky (potrf), a tile of columns at a time. The lines are rows.
 #include "linalg/cholesky/corner.hpp"
+#include "linalg/cholesky/failure.hpp"
 #include "linalg/cholesky/task.hpp"
 #include "linalg/direct/kernel.hpp"
 
@@ -50,10 +51,9 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   frame.finish_loading();
   const int info = factor_in_place(frame.team(), l, n);
   frame.sync_crew();
-  if (info != 0) {
-    for_lanes(frame.team(), 0, n, [&](int i) {
-      for_steps(frame.team(), 0, n, [&](int j) { l(i, j) = not_a_number<typename Frame::T>(); });
-    });
+  if (info != 0 && frame.has_item()) {
+    const InputView<typename Frame::T> given(a, frame.item());
+    for_lanes(frame.team(), 0, n, [&](int i) { leave_failed_row(l, given, n, info, partial, i); });
   }
   frame.report(info);
   frame.sync_crew();

@@ -1,7 +1,9 @@
 #include "linalg/cholesky/lapack_route.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
+#include "linalg/cholesky/task.hpp"
 #include "linalg/lapack/substitution.hpp"
 
 namespace shoal::cholesky {
@@ -14,7 +16,7 @@ template <class T>
 class LapackSolver {
  public:
   LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
-      : routines_(&routines), n_(static_cast<Int>(problem.rows)), upper_(problem.options.upper) {
+      : routines_(&routines), problem_(problem), n_(static_cast<Int>(problem.rows)) {
     if (routines.cholesky == nullptr) lapack::fail_without(problem, routine());
   }
 
@@ -23,7 +25,8 @@ class LapackSolver {
   T* lay_out(lapack::Scratch& scratch) const { return scratch.take<T>(std::int64_t{n_} * n_); }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, T* a) const {
-    const InputView<T> source(as_lower(buffers.inputs[0]), index);
+    const Task task = Task::bind(problem_, buffers);
+    const InputView<T> source(task.a, index);
     lapack::load(a, n_, n_, [&](int i, int j) -> T {
       if (i < j) return 0;
       return i == j ? real(source(i, i)) : source(i, j);
@@ -33,22 +36,19 @@ class LapackSolver {
     // LAPACK goes on after an infinite pivot, and OpenBLAS after a NaN too.
     const auto factor = lapack::columns(a, n_);
     for (Int k = 0; k < (info > 0 ? info : n_); ++k) {
-      if (!is_finite(factor(k, k))) return k + 1;
+      if (!is_finite(factor(k, k))) info = k + 1;
     }
-    if (info > 0) return info;
-    lapack::write_output<T>(as_lower(buffers.outputs[0]), index, n_, n_, factor);
-    return info_ok;
+    // A blocked potrf stops before it has finished the columns that did not fail.
+    if (info > 0 && task.partial) return lapack::info_declined;
+    if (info > 0) std::fill_n(a, std::int64_t{n_} * n_, not_a_number<T>());
+    lapack::write_output<T>(task.factor, index, n_, n_, factor);
+    return info;
   }
 
  private:
-  template <class Batch>
-  [[nodiscard]] Batch as_lower(const Batch& batch) const {
-    return upper_ ? transposed(batch) : batch;
-  }
-
   const external::LapackRoutines<T>* routines_;
+  Problem problem_;
   Int n_;
-  bool upper_;
 };
 
 }  // namespace

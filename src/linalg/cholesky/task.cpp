@@ -11,8 +11,10 @@ direct::Needs Task::needs(const Problem& problem) {
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {
   // The transpose of a Hermitian matrix is its conjugate, whose lower factor is U transposed.
-  if (problem.options.upper) return {transposed(buffers.inputs[0]), transposed(buffers.outputs[0])};
-  return {buffers.inputs[0], buffers.outputs[0]};
+  const auto lower = [&](const auto& operand) {
+    return problem.options.upper ? transposed(operand) : operand;
+  };
+  return {lower(buffers.inputs[0]), lower(buffers.outputs[0]), problem.options.partial};
 }
 
 }  // namespace shoal::cholesky

@@ -9,6 +9,7 @@ namespace shoal::cholesky {
 struct Task {
   Input a;
   Output factor;
+  bool partial = false;
 
   static constexpr int tile_width(bool /*is_complex*/) { return 4; }
   static direct::Needs needs(const Problem& problem);

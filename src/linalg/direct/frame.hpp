@@ -88,8 +88,8 @@ class Frame {
   }
 
   /// Calls `prepare()` once the matrix has arrived. Then takes this
-  /// part's right-hand sides through `work(chunk, count)`. With no `source`, they are the columns
-  /// of the identity from `first_unit` on.
+  /// part's right-hand sides through `work(chunk, first, count)`. With no `source`, they are the
+  /// columns of the identity from `first_unit` on.
   template <class Prepare, class Work>
   SHOAL_DEVICE void for_each_chunk(const Input& source, int first_unit, const Output& result,
                                    const Prepare& prepare, const Work& work) const {
@@ -107,7 +107,7 @@ class Frame {
       finish_loading();
       if (first == begin) prepare();
       if (count <= 0) break;
-      work(chunk, count);
+      work(chunk, first, count);
       sync_crew();
       store_lines<depth>(crew_, team_bytes(), chunk,
                          advanced(result, sizeof(T), crew_.first, first), count, length(), false);

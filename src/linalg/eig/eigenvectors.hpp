@@ -1,7 +1,7 @@
 // From the eigenvectors of the Schur form to the caller's: the product with Z, and normalization.
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
+#include "linalg/blocks/phase.hpp"
 
 namespace shoal::eig {
 
@@ -36,7 +36,7 @@ SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const X
   });
 }
 
-/// Writes the columns of `v` to `out` with unit norm and their largest entry real and positive.
+/// Writes the columns of `v` to `out` with unit norm and their phase.
 /// `imaginary` marks a real matrix's conjugate pairs. Each column of `out` may start where the same
 /// column of `v` does. `any_size` says that squares of the entries may be out of range.
 template <class Team, class View, class R>
@@ -58,41 +58,42 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int c
     const R scale = any_size ? unit_scale(peak_of(Solo<Team>{}, 0, n, entry)) : 1;
 
     R sum = 0;
-    R largest = 0;
-    R runner_up = 0;
-    int pivot = 0;
-    C pivot_entry{0};
-    pipelined<Team>(0, n, 1, entry, [&](int i, C x) {
-      const R square = abs_squared(x * scale);
-      sum += square;
-      runner_up = larger(runner_up, smaller(square, largest));
-      if (square > largest) {
-        pivot = i;
-        pivot_entry = x * scale;
-      }
-      largest = larger(largest, square);
+    PeakSearch<C> peak;
+    const auto from_last = [&](int done) { return entry(n - 1 - done); };
+    pipelined<Team>(0, n, 1, from_last, [&](int done, C x) {
+      sum += abs_squared(x * scale);
+      peak.offer(n - 1 - done, x * scale);
     });
-    const R over_norm = rsqrt_of_normal(sum);
-    const R over_largest = rsqrt_of_normal(largest);
     const bool is_real = !is_complex_v<T> && !is_pair;
-    const C factor = is_real ? C{std::copysign(over_norm, pivot_entry.re)}
-                             : conj(pivot_entry) * over_largest * over_norm;
-    // At a near tie, rounding must not lift another entry above the real one.
-    constexpr R margin = 4 * Limits<R>::epsilon;
-    const R lift = runner_up > (1 - 2 * margin) * largest ? 1 + margin : 1;
-    const R pivot_size = smaller(real(pivot_entry * factor) * lift, R{1});
+    const C phase = is_real ? C{phase_for(peak.entry.re)} : phase_for(peak.entry);
+    const C factor = phase * rsqrt_of_normal(sum);
+    const R peak_size = smaller(real(peak.entry * factor), R{1});
 
     // Bottom up, since a complex entry covers the real ones below it.
-    pipelined<Team>(
-        0, n, 1, [&](int done) { return entry(n - 1 - done); },
-        [&](int done, C x) {
-          const int i = n - 1 - done;
-          x = i == pivot ? C{pivot_size} : (x * scale) * factor;
-          if (is_real) x.im = 0;
-          out(i, j) = x;
-          if (is_pair) out(i, j + 1) = conj(x);
-        });
+    pipelined<Team>(0, n, 1, from_last, [&](int done, C x) {
+      const int i = n - 1 - done;
+      x = i == peak.row ? C{peak_size} : (x * scale) * factor;
+      if (is_real) x.im = 0;
+      out(i, j) = x;
+      if (is_pair) out(i, j + 1) = conj(x);
+    });
   });
+}
+
+/// Gives a complex Schur form's vectors their phases, and turns `t` with them. `phases` is room for
+/// n entries. Syncs before and after.
+template <class Team, class TView, class ZView, class T>
+SHOAL_DEVICE void fix_schur_phases(const Team& team, const TView& t, const ZView& z, int n,
+                                   T* phases) {
+  if constexpr (is_complex_v<T>) {
+    team.sync();
+    for_lanes(team, 0, n, [&](int j) { phases[j] = fix_phase(Solo<Team>{}, z, n, j); });
+    team.sync();
+    for_lanes(team, 0, n, [&](int i) {
+      for_steps(team, i + 1, n, [&](int j) { t(i, j) = conj(phases[i]) * t(i, j) * phases[j]; });
+    });
+    team.sync();
+  }
 }
 
 }  // namespace shoal::eig

@@ -21,6 +21,14 @@ enum class Residence : std::uint8_t {
 inline constexpr int min_register_order = 2;
 inline constexpr int max_register_order = 4;
 
+/// What a team needs to refine a vector, in real numbers.
+constexpr std::int64_t refinement_reals(std::int64_t n) { return 5 * n; }
+
+/// The same with the Hessenberg form and its tau, in entries of the matrix.
+constexpr std::int64_t refinement_entries(std::int64_t n, bool is_complex) {
+  return n * (n + 1) + (is_complex ? (refinement_reals(n) + 1) / 2 : refinement_reals(n));
+}
+
 /// Byte offsets of one matrix's arrays. All but the square are on chip.
 struct Layout {
   std::int64_t square = 0;
@@ -31,7 +39,8 @@ struct Layout {
   std::int64_t balance = 0;
   std::int64_t log = 0;  ///< overlaps `spare`
   int square_stride = 0;
-  bool in_place = false;  ///< H stays in the square, which is not needed for Z
+  bool in_place = false;          ///< H stays in the square, which is not needed for Z
+  bool refines_off_chip = false;  ///< the refinement takes over all the workspace, not the chip
   std::size_t on_chip_bytes = 0;
   std::size_t workspace_bytes = 0;
 };

@@ -9,6 +9,9 @@
 #include "core/scalar.hpp"
 #include "core/views.hpp"
 #include "external/lapack.hpp"
+#include "linalg/eig/layout.hpp"
+#include "linalg/eig/preparation.hpp"
+#include "linalg/eig/refinement.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
 #include "shoal/plan.hpp"
@@ -25,17 +28,19 @@ class LapackSolver {
 
   /// Matrices are column-major with no padding.
   struct Arrays {
-    T* a;
+    T* a;  ///< with room to refine eigenvectors
     T* left;
     T* right;   ///< right eigenvectors, z or q
     T* values;  ///< tau, or eigenvalues: for real T all real parts, then all imaginary parts
-    R* reals;   ///< LAPACK's real workspace, and afterwards the eigenvectors' signs
+    R* reals;   ///< LAPACK's real workspace
     T* work;
+    std::uint16_t* balance = nullptr;
   };
 
  public:
   LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
       : routines_(&routines),
+        problem_(problem),
         operation_(problem.operation),
         n_(static_cast<Int>(problem.rows)),
         left_(operation_ == Operation::eig && problem.options.left),
@@ -50,31 +55,48 @@ class LapackSolver {
 
   Arrays lay_out(lapack::Scratch& scratch) const {
     const std::int64_t n = n_;
-    return {scratch.take<T>(n * n),
+    return {scratch.take<T>(refinement_entries(n, is_complex_v<T>)),
             scratch.take<T>(left_ ? n * n : 1),
             scratch.take<T>(vectors_ ? n * n : 1),
             scratch.take<T>(2 * n),
             scratch.take<R>(2 * n),
-            scratch.take<T>(work_size_)};
+            scratch.take<T>(work_size_),
+            scratch.take<std::uint16_t>(n)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& arrays) const {
-    const InputView<T> source(buffers.inputs[0], index);
+    Request request;
+    bind(request, problem_, buffers);
+    const InputView<T> source(request.a, index);
+    // geev does not tell how it has balanced. Ours is the same method, and cheap beside it.
+    const Preparation<R> prepared =
+        operation_ == Operation::eig
+            ? prepare(LaneTeam{}, request, index, n_, square(arrays.a), true, arrays.balance)
+            : Preparation<R>{};
+    const bool in_doubt = may_spoil_vectors(LaneTeam{}, n_, prepared.balance);
     // Scaling down as little as possible keeps the small entries of a graded matrix. But complex
     // geev can return NaN for the vectors of a large defective one, so that gets a second try.
     for (const int highest_exponent : {lapack::unscaled_exponent<R>, 0}) {
       const std::optional<R> unscale =
           lapack::load_scaled(arrays.a, n_, n_, source, highest_exponent);
       if (!unscale) return info_not_finite;
-      if (factorize(arrays, work_size_) != 0 || !vectors_are_finite(arrays)) continue;
+      // Scaling down before balancing could flush the entries that balancing would lift.
+      if (in_doubt && *unscale > 1) return lapack::info_declined;
+      if (factorize(arrays, work_size_) != 0) break;
+      if (!vectors_are_finite(arrays)) continue;
       if (operation_ == Operation::eig) {
-        store_eigenpairs(arrays, *unscale, buffers, index);
+        store_eigenpairs(arrays, *unscale, request, index);
+        if (in_doubt &&
+            !refine_vectors<Memory::device>(LaneTeam{}, request, index, n_, prepared.input_peak,
+                                            prepared.gained_little, arrays.a)) {
+          break;
+        }
       } else {
         store_similarity(arrays, *unscale, buffers, index);
       }
       return info_ok;
     }
-    return info_no_convergence;
+    return lapack::info_declined;
   }
 
  private:
@@ -129,6 +151,8 @@ class LapackSolver {
 
   [[nodiscard]] std::int64_t at(std::int64_t i, std::int64_t j) const { return i + j * n_; }
 
+  [[nodiscard]] MatrixView<T, Memory::device> square(T* entries) const { return {entries, n_}; }
+
   [[nodiscard]] bool vectors_are_finite(const Arrays& x) const {
     const auto finite = [&](const T* v) { return lapack::all_finite(v, at(0, n_)); };
     return (!left_ || finite(x.left)) && (!vectors_ || finite(x.right));
@@ -136,6 +160,9 @@ class LapackSolver {
 
   void store_similarity(const Arrays& x, R unscale, const Buffers& buffers,
                         std::int64_t index) const {
+    if (operation_ == Operation::schur && vectors_) {
+      fix_schur_phases(LaneTeam{}, square(x.a), square(x.right), n_, x.values);
+    }
     const int subdiagonals = operation_ == Operation::schur && is_complex_v<T> ? 0 : 1;
     lapack::write_output<T>(buffers.outputs[0], index, n_, n_, [&](std::int64_t i, std::int64_t j) {
       if (i <= j + subdiagonals) return x.a[at(i, j)] * unscale;
@@ -150,13 +177,13 @@ class LapackSolver {
     }
   }
 
-  void store_eigenpairs(const Arrays& x, R unscale, const Buffers& buffers,
+  void store_eigenpairs(const Arrays& x, R unscale, const Request& request,
                         std::int64_t index) const {
-    lapack::write_output<C>(buffers.outputs[0], index, n_, 1, [&](std::int64_t i, std::int64_t) {
+    lapack::write_output<C>(request.values, index, n_, 1, [&](std::int64_t i, std::int64_t) {
       return eigenvalue(x, i) * unscale;
     });
-    if (left_) store_vectors(x, x.left, buffers.outputs[1], index);
-    if (vectors_) store_vectors(x, x.right, buffers.outputs.back(), index);
+    if (left_) store_vectors(x, x.left, request.left_vectors, index);
+    if (vectors_) store_vectors(x, x.right, request.vectors, index);
   }
 
   [[nodiscard]] C eigenvalue(const Arrays& x, std::int64_t j) const {
@@ -167,31 +194,14 @@ class LapackSolver {
     }
   }
 
-  /// Entry i of eigenvector j. Real LAPACK keeps a conjugate pair's two parts in its two columns.
-  [[nodiscard]] C component(const Arrays& x, const T* v, std::int64_t i, std::int64_t j) const {
-    if constexpr (!is_complex_v<T>) {
-      if (eigenvalue(x, j).im > 0) return {v[at(i, j)], v[at(i, j + 1)]};
-      if (eigenvalue(x, j).im < 0) return {v[at(i, j - 1)], -v[at(i, j)]};
-    }
-    return v[at(i, j)];
-  }
-
-  /// LAPACK's vectors have unit norm and a real component of the largest modulus, of either sign.
-  void store_vectors(const Arrays& x, const T* v, const Output& output, std::int64_t index) const {
-    for (std::int64_t j = 0; j < n_; ++j) {
-      R largest_real = 0;
-      for (std::int64_t i = 0; i < n_; ++i) {
-        const C entry = component(x, v, i, j);
-        if (entry.im == 0 && abs1(entry.re) > abs1(largest_real)) largest_real = entry.re;
-      }
-      x.reals[j] = std::copysign(R{1}, largest_real);
-    }
-    lapack::write_output<C>(output, index, n_, n_, [&](std::int64_t i, std::int64_t j) {
-      return component(x, v, i, j) * x.reals[j];
-    });
+  /// LAPACK keeps a real matrix's conjugate pairs as shoal's kernels do.
+  void store_vectors(const Arrays& x, T* v, const Output& output, std::int64_t index) const {
+    store_normalized(LaneTeam{}, square(v), n_, n_, reinterpret_cast<const R*>(x.values + n_),
+                     false, matrix_of<C>(output, index));
   }
 
   const external::LapackRoutines<T>* routines_;
+  Problem problem_;
   Operation operation_;
   Int n_;
   bool left_;

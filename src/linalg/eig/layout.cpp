@@ -30,6 +30,23 @@ bool needs_vectors(const Problem& problem) {
   return (problem.options.vectors && !problem.options.packed) || problem.options.left;
 }
 
+bool has_eigenvectors(const Problem& problem) {
+  return problem.operation == Operation::eig && needs_vectors(problem);
+}
+
+void make_room_to_refine(Layout& layout, const Problem& problem, bool may_use_workspace) {
+  if (!has_eigenvectors(problem)) return;
+  const std::size_t bytes =
+      refinement_entries(problem.rows, is_complex(problem.dtype)) * size_of(problem.dtype);
+  if (bytes <= layout.on_chip_bytes) return;
+  layout.refines_off_chip = may_use_workspace;
+  if (may_use_workspace) {
+    layout.workspace_bytes = round_up(bytes, workspace_alignment);
+  } else {
+    layout.on_chip_bytes = bytes;
+  }
+}
+
 Layout make_layout(const Problem& problem, Residence residence, std::size_t log_bytes) {
   const auto n = static_cast<std::size_t>(problem.rows);
   const std::size_t element = size_of(problem.dtype);

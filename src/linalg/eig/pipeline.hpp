@@ -6,8 +6,8 @@
 #include "linalg/eig/eigenvectors.hpp"
 #include "linalg/eig/hessenberg.hpp"
 #include "linalg/eig/preparation.hpp"
+#include "linalg/eig/refinement.hpp"
 #include "linalg/eig/register_iteration.hpp"
-#include "linalg/eig/residual.hpp"
 #include "linalg/eig/results.hpp"
 #include "linalg/eig/standard_form.hpp"
 #include "linalg/eig/storage.hpp"
@@ -20,11 +20,13 @@ class Pipeline {
   SHOAL_DEVICE Pipeline(const Team& team, const Job& job, std::int64_t item, const Store& storage)
       : team_(team), job_(job), item_(item), storage_(storage) {}
 
-  /// Returns false if balancing spoilt the vectors, so that it must run again without scaling.
+  /// Returns false if balancing has spoilt the values, so that it must run again without scaling.
   SHOAL_DEVICE bool run(bool may_even_out) {
     const std::int32_t info = solve(may_even_out && is(Operation::eig));
     results().report(info);
-    return info != info_ok || !in_doubt_ || vectors_are_accurate();
+    return info != info_ok || !in_doubt_ ||
+           refine_vectors<Square::memory>(team_, job_, item_, storage_.order(), input_peak_,
+                                          gained_little_, storage_.leftovers());
   }
 
  private:
@@ -51,6 +53,7 @@ class Pipeline {
     const Balance balance = prepared.balance;
     exponent_ = prepared.exponent;
     input_peak_ = prepared.input_peak;
+    gained_little_ = prepared.gained_little;
     in_doubt_ = needs_z && may_spoil_vectors(team_, n, balance);
 
     T* tau = storage_.template spare<T>();
@@ -75,8 +78,12 @@ class Pipeline {
       results().store_eigenvalues(h);
       if (needs_z) store_both_sides(h, a, balance);
     } else {
-      if (is(Operation::schur)) results().store_schur_form(h);
-      if (needs_z) store_unitary_factor(a, balance);
+      if (needs_z) unbalance(team_, a, n, n, balance, false);
+      if (is(Operation::schur)) {
+        if (needs_z) fix_schur_phases(team_, h, a, n, tau);
+        results().store_schur_form(h);
+      }
+      if (needs_z) store_unitary_factor(a);
     }
     return info_ok;
   }
@@ -100,8 +107,7 @@ class Pipeline {
     if (!has_own_square()) restore_layout(team_, out, storage_.order());
   }
 
-  SHOAL_DEVICE void store_unitary_factor(const Square& z, const Balance& balance) const {
-    unbalance(team_, z, storage_.order(), storage_.order(), balance, false);
+  SHOAL_DEVICE void store_unitary_factor(const Square& z) const {
     const auto out = matrix_of<T>(job_.vectors, item_);
     if constexpr (works_in_outputs) {
       restore_layout(team_, out, storage_.order());
@@ -125,7 +131,7 @@ class Pipeline {
         const Square copy = storage_.left_square();
         for_entries(team_, n, false, z, [&](int i, int j, T value) { copy(i, j) = value; });
       }
-      for_sides([&](bool left) {
+      for_sides(team_, job_.options, [&](bool left) {
         store_eigenvectors(left ? storage_.left_hessenberg() : t,
                            left ? storage_.left_square().columns_reversed(n) : z, balance, left);
       });
@@ -150,29 +156,6 @@ class Pipeline {
     if constexpr (works_in_outputs) restore_layout(team_, out, n);
   }
 
-  /// Syncs before and after.
-  [[nodiscard]] SHOAL_DEVICE bool vectors_are_accurate() const {
-    bool accurate = true;
-    team_.sync();
-    for_sides([&](bool left) {
-      accurate &=
-          has_small_residual(team_, InputView<T>(job_.a, item_), storage_.order(), input_peak_,
-                             matrix_of<C>(job_.values, item_), vectors_of(left), left);
-    });
-    team_.sync();
-    return accurate;
-  }
-
-  template <class Body>
-  SHOAL_DEVICE void for_sides(const Body& body) const {
-    if constexpr (fixed_order<Team> > 0) {
-      body(false);
-    } else {
-      for_steps(team_, job_.options.left ? 0 : 1, job_.options.vectors ? 2 : 1,
-                [&](int side) { body(side == 0); });
-    }
-  }
-
   [[nodiscard]] SHOAL_DEVICE StridedView<C> vectors_of(bool left) const {
     return matrix_of<C>(left ? job_.left_vectors : job_.vectors, item_);
   }
@@ -188,6 +171,7 @@ class Pipeline {
   int exponent_ = 0;  // of the power of two that undoes the scaling
   R input_peak_ = 0;
   bool in_doubt_ = false;
+  bool gained_little_ = false;
 };
 
 /// `storage_for(item)` gives the matrix's Storage or RegisterStorage.

@@ -48,6 +48,8 @@ std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperti
     const std::size_t logs = lanes > width ? 2 : 1;
     job.residence = residence;
     job.layout = make_layout(problem, residence, logs * (job.log_capacity + 1) * step_bytes);
+    make_room_to_refine(job.layout, problem,
+                        residence != Residence::on_chip && has_workspace(problem, tuning));
     return fits(device, job.layout.on_chip_bytes) &&
            (job.layout.workspace_bytes == 0 || has_workspace(problem, tuning));
   };

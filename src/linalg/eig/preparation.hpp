@@ -12,6 +12,9 @@ struct Preparation {
   int exponent;  ///< of the power of two that undoes the scaling
   R input_peak;  ///< not finite if an entry was not, and then nothing else was done
   Balance balance;
+  /// Whether balancing has shrunk the matrix so little that one of its values, if it proves wrong,
+  /// tells against balancing as a whole. It does for a Hessenberg form (Watkins, 2006).
+  bool gained_little = false;
 };
 
 /// Leaves the matrix in `a`, and syncs. `record` is for its Balance.
@@ -26,9 +29,11 @@ SHOAL_DEVICE Preparation<R> prepare(const Team& team, const Request& request, st
   int exponent = scale_into_range(team, a, n, peak, summable_exponent<R>);
   const Balance balance = balance_matrix(
       team, a, n, has_zero && request.operation != Operation::hessenberg, even_out, record);
+  const R unbalanced_peak = peak;
   if (balance.scaled) peak = peak_of(team, a, n);
+  const bool gained_little = 256 * peak >= unbalanced_peak;
   exponent += scale_into_range(team, a, n, peak, squarable_exponent<R>);
-  return {exponent, input_peak, balance};
+  return {exponent, input_peak, balance, gained_little};
 }
 
 /// Whether the vectors must be checked against the input.

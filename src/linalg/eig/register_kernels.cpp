@@ -13,9 +13,9 @@ struct RegisterKernel {
 
   SHOAL_DEVICE void operator()(LaneTeam /*team*/, std::int64_t item, std::byte* /*on_chip*/) const {
     typename RegisterStorage<T, N>::Arrays arrays;
-    std::uint16_t balance_record[N];
+    typename RegisterStorage<T, N>::Rare rare;
     solve_matrix(RegisterTeam<N>{}, job, item,
-                 [&](std::int64_t) { return RegisterStorage<T, N>(arrays, balance_record); });
+                 [&](std::int64_t) { return RegisterStorage<T, N>(arrays, rare); });
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/exponent.hpp"
 #include "linalg/blocks/loops.hpp"
+#include "linalg/eig/job.hpp"
 
 namespace shoal::eig {
 
@@ -25,46 +26,99 @@ struct Norms {
   }
 };
 
-/// Whether a residual is well within the promised 30 n eps |A|, in both norms.
+/// Over the norm of A: well within the promised 30 n eps.
+template <class R>
+SHOAL_DEVICE R residual_bound(int n) {
+  return 10 * static_cast<R>(n) * Limits<R>::epsilon;
+}
+
+/// Whether a residual is within that, in both norms.
 template <class Team, class R>
 SHOAL_DEVICE bool is_small_beside(const Team& team, const Norms<R>& residual, const Norms<R>& a,
                                   int n) {
-  const R bound = 10 * static_cast<R>(n) * Limits<R>::epsilon;
+  const R bound = residual_bound<R>(n);
   // The sums go first: they, and not the maxima, are sure to show every lane a NaN.
   return team_sum(team, residual.square) <= bound * bound * team_sum(team, a.square) &&
          team_max(team, residual.largest_sum) <= bound * team_max(team, a.largest_sum);
 }
 
-/// The same of A V - V W, or for left vectors of A^H V - V W^H. `peak` is about the size of A's
-/// largest entry.
-template <class Team, class T, class R>
-SHOAL_DEVICE bool has_small_residual(const Team& team, const InputView<T>& a, int n, R peak,
-                                     const StridedView<Complex<R>>& w,
-                                     const StridedView<Complex<R>>& v, bool left) {
+/// A V = V W as it stands in the caller's arrays, or for left vectors A^H V = V W^H, scaled so that
+/// A's largest entry is near 1.
+template <class T>
+struct Eigenpairs {
+  using R = Real<T>;
   using C = Complex<R>;
-  const R scale = unit_scale(peak);
-  const auto entry = [&](int i, int k) {
-    const T value = a(left ? k : i, left ? i : k) * scale;
-    return left ? conj(value) : value;
-  };
-  Norms<R> of_a;
-  Norms<R> of_residual;
-  for_lanes(team, 0, n, [&](int j) {
-    const C value = (left ? conj(w(j, 0)) : w(j, 0)) * scale;
-    Norms<R> column_of_a;
-    Norms<R> column_of_residual;
-    for_steps(team, 0, n, [&](int i) {
-      C residual = -(value * v(i, j));
-      pipelined<Team, 4>(
-          0, n, 1, [&](int k) { return Pair<T, C>{entry(i, k), v(k, j)}; },
-          [&](int, const Pair<T, C>& x) { residual = multiply_add(x.first, x.second, residual); });
-      column_of_a.add_to_column(entry(i, j));
-      column_of_residual.add_to_column(residual);
+
+  InputView<T> input;
+  StridedView<C> w;
+  StridedView<C> v;
+  int n;
+  R scale;
+  bool left;
+
+  SHOAL_DEVICE Eigenpairs(const Request& request, std::int64_t item, int order, R unit,
+                          bool of_left)
+      : input(request.a, item),
+        w(matrix_of<C>(request.values, item)),
+        v(matrix_of<C>(of_left ? request.left_vectors : request.vectors, item)),
+        n(order),
+        scale(unit),
+        left(of_left) {}
+
+  [[nodiscard]] SHOAL_DEVICE T a(int i, int k) const {
+    const T entry = input(left ? k : i, left ? i : k) * scale;
+    return left ? conj(entry) : entry;
+  }
+
+  [[nodiscard]] SHOAL_DEVICE C value(int j) const {
+    return (left ? conj(w(j, 0)) : w(j, 0)) * scale;
+  }
+
+  /// Entry i of the residual that the vector `x(k)` has with a value.
+  template <class Team, class Vector>
+  [[nodiscard]] SHOAL_DEVICE C residual(int i, C shift, const Vector& x) const {
+    C sum = -(shift * x(i));
+    pipelined<Team, 4>(
+        0, n, 1, [&](int k) { return Pair<T, C>{a(i, k), x(k)}; },
+        [&](int, const Pair<T, C>& term) { sum = multiply_add(term.first, term.second, sum); });
+    return sum;
+  }
+
+  /// Of the columns that this lane takes, whose entries are `entry(i, j)`.
+  template <class Team, class Entry>
+  [[nodiscard]] SHOAL_DEVICE Norms<R> norms_of(const Team& team, const Entry& entry) const {
+    Norms<R> all;
+    for_lanes(team, 0, n, [&](int j) {
+      Norms<R> column;
+      for_steps(team, 0, n, [&](int i) { column.add_to_column(entry(i, j)); });
+      all.add_columns(column);
     });
-    of_a.add_columns(column_of_a);
-    of_residual.add_columns(column_of_residual);
-  });
-  return is_small_beside(team, of_residual, of_a, n);
+    return all;
+  }
+
+  template <class Team>
+  [[nodiscard]] SHOAL_DEVICE Norms<R> norms_of_a(const Team& team) const {
+    return norms_of(team, [&](int i, int j) { return a(i, j); });
+  }
+
+  template <class Team>
+  [[nodiscard]] SHOAL_DEVICE bool are_accurate(const Team& team) const {
+    const Norms<R> of_residual = norms_of(team, [&](int i, int j) {
+      return residual<Team>(i, value(j), [&](int k) { return v(k, j); });
+    });
+    return is_small_beside(team, of_residual, norms_of_a(team), n);
+  }
+};
+
+/// Calls `body(left)` for each side whose vectors are wanted.
+template <class Team, class Body>
+SHOAL_DEVICE void for_sides(const Team& team, const Options& options, const Body& body) {
+  if constexpr (fixed_order<Team> > 0) {
+    body(false);
+  } else {
+    for_steps(team, options.left ? 0 : 1, options.vectors ? 2 : 1,
+              [&](int side) { body(side == 0); });
+  }
 }
 
 }  // namespace shoal::eig

@@ -65,6 +65,12 @@ class Storage {
 
   [[nodiscard]] SHOAL_DEVICE std::byte* log() const { return array<std::byte>(job_.layout.log); }
 
+  /// Room for `refinement_entries`, once all the rest is done with.
+  [[nodiscard]] SHOAL_DEVICE T* leftovers() const {
+    const bool far = square_memory == Memory::device && job_.layout.refines_off_chip;
+    return reinterpret_cast<T*>(far ? workspace() : on_chip_);
+  }
+
  private:
   [[nodiscard]] SHOAL_DEVICE std::byte* workspace() const {
     return job_.workspace + item_ * static_cast<std::int64_t>(job_.layout.workspace_bytes);
@@ -102,14 +108,19 @@ class RegisterStorage {
     ComplexOf<T> spare[N];
   };
 
-  /// The record is apart from the arrays because it is indexed freely, which takes it to memory.
-  SHOAL_DEVICE RegisterStorage(Arrays& arrays, std::uint16_t* balance_record)
-      : arrays_(arrays), balance_record_(balance_record) {}
+  /// These are apart from the arrays because they are indexed freely, which takes them to memory.
+  struct Rare {
+    std::uint16_t balance_record[N];
+    T leftovers[refinement_entries(N, is_complex_v<T>)];
+  };
+
+  SHOAL_DEVICE RegisterStorage(Arrays& arrays, Rare& rare) : arrays_(arrays), rare_(rare) {}
 
   static SHOAL_DEVICE int order() { return N; }
   [[nodiscard]] SHOAL_DEVICE Square square() const { return {arrays_.square, N}; }
   [[nodiscard]] SHOAL_DEVICE Hessenberg hessenberg() const { return {arrays_.hessenberg, N}; }
-  [[nodiscard]] SHOAL_DEVICE std::uint16_t* balance_record() const { return balance_record_; }
+  [[nodiscard]] SHOAL_DEVICE std::uint16_t* balance_record() const { return rare_.balance_record; }
+  [[nodiscard]] SHOAL_DEVICE T* leftovers() const { return rare_.leftovers; }
   static SHOAL_DEVICE std::byte* log() { return nullptr; }
 
   template <class V>
@@ -119,7 +130,7 @@ class RegisterStorage {
 
  private:
   Arrays& arrays_;
-  std::uint16_t* balance_record_;
+  Rare& rare_;
 };
 
 }  // namespace shoal::eig

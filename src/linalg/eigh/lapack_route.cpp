@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/views.hpp"
+#include "linalg/blocks/phase.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
 
@@ -109,7 +110,7 @@ class LapackSolver {
       store(x, *unscale, buffers, index);
       return info_ok;
     }
-    return info_no_convergence;
+    return lapack::info_declined;
   }
 
  private:
@@ -119,7 +120,7 @@ class LapackSolver {
     lapack::write_output<R>(buffers.outputs[0], index, n_, 1,
                             [&](std::int64_t i, std::int64_t) { return x.values[i] * unscale; });
     if (vectors_) {
-      for (std::int64_t j = 0; j < n_; ++j) lapack::turn_upright(x.a + j * n_, n_, 1);
+      for (Int j = 0; j < n_; ++j) fix_phase(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, j);
       lapack::write_output<T>(buffers.outputs[1], index, n_, n_,
                               [&](std::int64_t i, std::int64_t j) { return x.a[i + j * n_]; });
     }

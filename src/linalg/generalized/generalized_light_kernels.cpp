@@ -1,8 +1,8 @@
 // What the generalized eigh does before and after its stages.
 #include "core/dispatch.hpp"
+#include "linalg/blocks/phase.hpp"
 #include "linalg/blocks/spread.hpp"
 #include "linalg/generalized/job.hpp"
-#include "linalg/spectral/finish.hpp"
 
 namespace shoal::generalized {
 namespace {
@@ -27,29 +27,6 @@ struct Mirror {
   }
 };
 
-/// Makes the largest entry of column j real and positive. The column may be of any size.
-template <class T>
-SHOAL_DEVICE void fix_phase(const StridedView<T>& v, int n, int j) {
-  using R = Real<T>;
-  const LaneTeam lane;
-  const auto entry = [&](int i) { return v(i, j); };
-  const R scale = is_complex_v<T> ? unit_scale(peak_of(lane, 0, n, entry)) : 1;
-  R largest = 0;
-  int peak_row = -1;
-  pipelined<LaneTeam, 4>(0, n, 1, entry, [&](int i, T value) {
-    const R size = is_complex_v<T> ? abs_squared(value * scale) : abs1(value);
-    if (size > largest) {
-      largest = size;
-      peak_row = i;
-    }
-  });
-  if (peak_row < 0) return;  // all NaN
-  const T phase = spectral::phase_for(entry(peak_row) * scale);
-  pipelined<LaneTeam, 4>(0, n, 1, entry, [&](int i, T value) {
-    v(i, j) = i == peak_row ? T{real(value * phase)} : value * phase;
-  });
-}
-
 /// The info of an eigh that gave NaN. It had nowhere to write it, since Cholesky's comes first.
 template <class T>
 SHOAL_DEVICE std::int32_t cause_of_failure(const StridedView<T>& reduced, int n) {
@@ -71,7 +48,10 @@ struct Finish {
 
   SHOAL_DEVICE void operator()(std::int64_t item, std::int64_t place) const {
     if (job.vectors.data != nullptr) {
-      fix_phase(matrix_of<T>(job.vectors, item), job.n, static_cast<int>(place));
+      const StridedView<T> v = matrix_of<T>(job.vectors, item);
+      const auto j = static_cast<int>(place);
+      const Real<T> size = peak_of(LaneTeam{}, 0, job.n, [&](int i) { return v(i, j); });
+      fix_phase(LaneTeam{}, v, job.n, j, unit_scale(size));
     }
     if (place > 0 || job.info == nullptr || job.info[item] != info_ok) return;
     if (std::isnan(matrix_of<Real<T>>(job.values, item)(0, 0))) {

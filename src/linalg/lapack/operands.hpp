@@ -1,5 +1,4 @@
-// A matrix's way into LAPACK and out, with what shoal's contracts add: screening, scaling and
-// signs.
+// A matrix's way into LAPACK and out, with what shoal's contracts add: screening and scaling.
 #pragma once
 
 #include <algorithm>
@@ -66,21 +65,6 @@ auto columns(const T* a, std::int64_t rows) {
 template <class T>
 bool all_finite(const T* entries, std::int64_t count) {
   return std::all_of(entries, entries + count, is_finite<T>);
-}
-
-/// Turns a unit vector so that its largest entry is real and positive. Returns the factor.
-template <class T>
-T turn_upright(T* vector, std::int64_t count, std::int64_t stride) {
-  T* largest = vector;
-  for (std::int64_t i = 1; i < count; ++i) {
-    if (abs_squared(vector[i * stride]) > abs_squared(*largest)) largest = vector + i * stride;
-  }
-  const Real<T> modulus = std::sqrt(abs_squared(*largest));
-  T factor = real(*largest) / modulus;
-  if constexpr (is_complex_v<T>) factor.im = -largest->im / modulus;
-  for (std::int64_t i = 0; i < count; ++i) vector[i * stride] = vector[i * stride] * factor;
-  *largest = modulus;
-  return factor;
 }
 
 /// Sets output(i, j) = entry(i, j) for one matrix of a batch, in the order of the output's memory.

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <limits>
-#include <mutex>
-#include <shared_mutex>
 #include <vector>
 
 #include "core/failure.hpp"
-#include "linalg/direct/plan.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/one_matrix.hpp"
 #include "platform/cpu/thread_pool.hpp"
@@ -43,13 +40,12 @@ void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffe
   }
 }
 
-std::int32_t solve_natively(Problem problem, const Buffers& buffers, std::int64_t index,
+std::int32_t solve_natively(const Problem& problem, const Buffers& buffers, std::int64_t index,
                             Workspace workspace) {
-  problem.batch = 1;
   const OneMatrix matrix(buffers, checked_signature(problem), index);
   const Buffers one = matrix.buffers();
   std::int32_t info = info_ok;
-  direct::plan(problem, {}).enqueue({one.inputs, one.outputs, &info}, workspace, nullptr);
+  plan_one_natively(problem, {}).enqueue({one.inputs, one.outputs, &info}, workspace, nullptr);
   return info;
 }
 
@@ -74,30 +70,29 @@ void fail_without(const Problem& problem, const std::string& routine) {
            typed_name(problem, routine));
 }
 
-Plan plan_batch(const Problem& problem, const Solver& solver, Remedy remedy) {
-  std::size_t scratch_bytes = solver.scratch_bytes;
-  if (remedy == Remedy::native) {
-    Scratch native;
-    native.take<std::byte>(static_cast<std::int64_t>(direct::workspace_per_matrix(problem)));
-    scratch_bytes = std::max(scratch_bytes, native.size());
-  }
+Plan plan_batch(const Problem& problem, const Solver& solver) {
+  Scratch native;
+  native.take<std::byte>(static_cast<std::int64_t>(native_workspace_per_matrix(problem)));
+  const std::size_t scratch_bytes = std::max(solver.scratch_bytes, native.size());
   const int workers = workers_for(problem);
   const auto enqueue = [=, shapes = output_shapes(problem)](const Buffers& buffers,
                                                             Workspace workspace, Stream) {
+    external::BlasThreads& blas = external::lapack().table().threads();
+    const int blas_threads = workers > 1 ? 1 : cpu_threads();
     const auto solve_chunk = [&](int worker, std::int64_t begin, std::int64_t end) {
+      const external::BlasThreads::ThreadLimit own_limit(blas, blas_threads);
       std::byte* const memory = static_cast<std::byte*>(workspace.data) +
                                 static_cast<std::size_t>(worker) * scratch_bytes;
       for (std::int64_t index = begin; index < end; ++index) {
         std::int32_t info = solver.solve(buffers, index, Scratch(memory));
-        if (remedy == Remedy::nan && info != info_ok) fill_with_nan(shapes, buffers, index);
+        if (info == info_not_finite) fill_with_nan(shapes, buffers, index);
         if (info == info_declined) {
           info = solve_natively(problem, buffers, index, {memory, scratch_bytes});
         }
         if (buffers.info != nullptr) buffers.info[index] = info;
       }
     };
-    std::shared_lock serial_blas(external::lapack().table().serial_blas(), std::defer_lock);
-    if (workers > 1) serial_blas.lock();
+    const external::BlasThreads::ProcessLimit limit(blas, blas_threads);
     cpu::parallel_for(problem.batch, grain_for(problem), workers, solve_chunk);
   };
   return {.problem = problem,

@@ -1,4 +1,5 @@
-// What every LAPACK route shares: threads over the batch, scratch for each, and the remedies.
+// What every LAPACK route shares: threads over the batch, scratch for each, and what becomes of
+// a matrix that LAPACK cannot solve.
 #pragma once
 
 #include <cmath>
@@ -53,16 +54,11 @@ void require_indexable(const Problem& problem, double entries);
 /// Throws Error (unavailable): the library lacks a routine, named here without its type's letter.
 [[noreturn]] void fail_without(const Problem& problem, const std::string& routine);
 
-/// What becomes of a matrix for which a solver has no results.
-enum class Remedy : std::uint8_t {
-  nan,     ///< it has failed, and its info says why
-  native,  ///< LAPACK cannot be trusted with it, so shoal's own kernel takes it
-};
-
-/// The info of a matrix for Remedy::native. Nothing has been written to its outputs.
+/// The info of a matrix that LAPACK cannot be trusted with, or has failed on. The native route
+/// takes it.
 inline constexpr std::int32_t info_declined = INT32_MIN;
 
-/// Returns a matrix's info. For Remedy::nan, any but `info_ok` may leave the outputs undefined.
+/// Returns a matrix's info. With `info_declined` or `info_not_finite`, it need write no output.
 using SolveOne = std::function<std::int32_t(const Buffers&, std::int64_t index, Scratch)>;
 
 /// What solves one matrix in host memory.
@@ -94,11 +90,11 @@ Solver solver_of(const Problem& problem, Tables tables) {
   });
 }
 
-Plan plan_batch(const Problem& problem, const Solver& solver, Remedy remedy = Remedy::nan);
+Plan plan_batch(const Problem& problem, const Solver& solver);
 
 template <template <class> class Typed>
-Plan plan_with(const Problem& problem, Remedy remedy = Remedy::nan) {
-  return plan_batch(problem, solver_of<Typed>(problem, system_tables), remedy);
+Plan plan_with(const Problem& problem) {
+  return plan_batch(problem, solver_of<Typed>(problem, system_tables));
 }
 
 }  // namespace shoal::lapack

@@ -99,7 +99,7 @@ class FactorSolver {
 Plan plan_substitution(const Problem& problem) {
   require_indexable(problem, static_cast<double>(problem.rows *
                                                  std::max(problem.rows, problem.right_hand_sides)));
-  return plan_with<FactorSolver>(problem, Remedy::native);
+  return plan_with<FactorSolver>(problem);
 }
 
 }  // namespace shoal::lapack

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <vector>
 
 #include "core/views.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "linalg/lu/equilibration.hpp"
 
 namespace shoal::lapack {
 
@@ -38,6 +40,14 @@ void order_rows(Int* order, Int rows, Int pivots, const Pivot& pivot) {
   }
 }
 
+/// Whether an entry is beyond 2 to the `exponent`, up or down.
+template <class T>
+bool may_leave_range(const T* entries, std::int64_t count, int exponent) {
+  lu::Range<T> range;
+  std::for_each_n(entries, count, [&](T entry) { range.add(entry); });
+  return range.exceeds(exponent);
+}
+
 struct Triangle {
   bool upper;
   bool unit_diagonal = false;
@@ -56,16 +66,31 @@ class Substitution {
   [[nodiscard]] Int sides() const { return sides_; }
   T* lay_out(Scratch& scratch) const { return scratch.take<T>(std::int64_t{n_} * sides_); }
 
-  /// Solves with each triangle of `a` in turn. LAPACK leaves x as it is if one is singular.
-  void solve(const T* a, bool singular, std::initializer_list<Triangle> triangles, T* x) const {
-    if (singular) {
-      std::fill_n(x, std::int64_t{n_} * sides_, not_a_number<T>());
+  /// Solves with each triangle of `a` in turn. The `shifts`, if there are any, have their rows in
+  /// the order of the right-hand sides'.
+  void solve(const T* a, bool singular, std::initializer_list<Triangle> triangles, T* x,
+             const lu::Shifts* shifts = nullptr) const {
+    const std::int64_t entries = std::int64_t{n_} * sides_;
+    if (singular) {  // LAPACK would leave x as it is
+      std::fill_n(x, entries, not_a_number<T>());
       return;
+    }
+    const lu::Scaling scaling{shifts, n_};
+    const StridedView<T> side{x, 1, n_};
+    const bool scales =
+        shifts != nullptr || may_leave_range(x, entries, summable_exponent<Real<T>>);
+    std::vector<int> side_shifts(scales ? sides_ : 0);
+    for (Int j = 0; scales && j < sides_; ++j) {
+      side_shifts[j] = scaling.of_side([&](int i) { return side(i, j); });
+      for (Int i = 0; i < n_; ++i) side(i, j) = scaling.scaled(side(i, j), i, side_shifts[j]);
     }
     for (const Triangle& triangle : triangles) {
       Int info = 0;
       substitute_(triangle.upper ? "U" : "L", triangle.operation,
                   triangle.unit_diagonal ? "U" : "N", &n_, &sides_, a, &n_, x, &n_, &info, 1, 1, 1);
+    }
+    for (Int j = 0; scales && j < sides_; ++j) {
+      for (Int i = 0; i < n_; ++i) side(i, j) = scaling.restored(side(i, j), i, side_shifts[j]);
     }
   }
 

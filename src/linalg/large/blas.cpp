@@ -19,11 +19,11 @@ struct BareHandle {
 };
 using Handles = external::Pool<BareHandle>;
 
-/// Empty if none is idle and none can be made now.
-Handles::Lease take_handle(const external::GpuBlas& blas, int ordinal, Stream stream) {
+/// Empty if none is idle and none can be made. To make one does not spoil a capture.
+Handles::Lease take_handle(const external::GpuBlas& blas, int ordinal) {
   static auto* const handles = new Handles;
   auto lease = handles->take([&](const BareHandle& idle) { return idle.ordinal == ordinal; });
-  if (lease || gpu::is_capturing(stream)) return lease;
+  if (lease) return lease;
   gpu::beside_captures([&] {
     if (BareHandle made{ordinal}; blas.create(&made.handle) == 0) lease.adopt(made);
   });
@@ -72,10 +72,11 @@ bool multiply_by_blas(const Schedule& schedule, const Product& product) {
   const BlasScalar beta(c.dtype, product.beta);
   bool done = false;
   gpu::with_device(schedule.device.ordinal, [&] {
-    auto lease = take_handle(blas, schedule.device.ordinal, schedule.stream);
+    auto lease = take_handle(blas, schedule.device.ordinal);
     // To set the stream gives the handle its own workspace back.
     done = lease && blas.set_stream(lease->handle, schedule.stream) == 0 &&
            blas.set_workspace(lease->handle, nullptr, 0) == 0 &&
+           blas.keep_precision(lease->handle, c.dtype) == 0 &&
            blas.routines(c.dtype).multiply(
                lease->handle, a_layout->operation, b_layout->operation, c.rows, c.cols, a.cols,
                &alpha, a.at.data, a_layout->leading, a.at.batch_stride, b.at.data,

@@ -17,7 +17,7 @@ void finish_values(const Schedule& schedule, const Record& record, const Result&
 /// What `finish_vectors` needs for each matrix, with at most so many columns on a side.
 std::size_t finish_scratch(Dtype dtype, std::int64_t cols);
 
-/// Gives each column unit length, and makes its largest entry real and positive. The same column of
+/// Gives each column unit length, and its phase (linalg/blocks/phase.hpp). The same column of
 /// `partners`, if there is one, gets unit length and the same phase. The square of a length must be
 /// a normal number.
 void finish_vectors(const Schedule& schedule, const Record& record, const Result& vectors,

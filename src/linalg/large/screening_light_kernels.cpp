@@ -1,9 +1,9 @@
 // The kernels of both ends of an iteration: the screening and the finish.
+#include "linalg/blocks/phase.hpp"
 #include "linalg/blocks/scaling.hpp"
 #include "linalg/large/finish_job.hpp"
 #include "linalg/large/kernel.hpp"
 #include "linalg/large/squares.hpp"
-#include "linalg/spectral/finish.hpp"
 
 namespace shoal::large {
 namespace {
@@ -15,28 +15,29 @@ SHOAL_DEVICE int origin_of(const Matrices& order, std::int64_t item, int k) {
 template <class T>
 struct Column {
   Real<T> over_length;
-  T peak;
-  int peak_row;
+  PeakSearch<T> peak;
 };
 
+/// The peak is found only for a column that `leads`.
 template <class T, class Lanes>
-SHOAL_DEVICE Column<T> measure(const Lanes& lanes, const Matrices& a, std::int64_t item, int j) {
-  using R = Real<T>;
+SHOAL_DEVICE Column<T> measure(const Lanes& lanes, const Matrices& a, std::int64_t item, int j,
+                               bool leads) {
   const auto entry = a.reader<T>(item);
-  R square = 0;
-  R largest = -1;
-  int peak_row = 0;
-  pipelined<Lanes>(
-      lanes.rank(), a.rows, lanes.size(), [&](int i) { return abs_squared(entry(i, j)); },
-      [&](int i, R size) {
-        square += size;
-        if (size > largest) {
-          largest = size;
-          peak_row = i;
-        }
-      });
-  peak_row = -team_max(lanes, largest == team_max(lanes, largest) ? -peak_row : -a.rows);
-  return {rsqrt_of_normal(team_sum(lanes, square)), entry(peak_row, j), peak_row};
+  Real<T> square = 0;
+  PeakSearch<T> peak;
+  for_steps(lanes, 0, leads ? 2 : 1, [&](int) {
+    square = 0;
+    peak.found = false;
+    pipelined<Lanes>(
+        lanes.rank(), a.rows, lanes.size(), [&](int done) { return entry(a.rows - 1 - done, j); },
+        [&](int done, T x) {
+          square += abs_squared(x);
+          peak.offer(a.rows - 1 - done, x);
+        });
+    peak.largest = team_max(lanes, peak.largest);
+  });
+  peak.join(lanes, a.rows);
+  return {rsqrt_of_normal(team_sum(lanes, square)), peak};
 }
 
 }  // namespace
@@ -122,11 +123,11 @@ SHOAL_DEVICE void GaugeVectors::run(const Team& team, std::int64_t item, int par
     T phase{1};
     const auto gauge = [&](const Gauged& side, bool leads) {
       if (j >= side.to.cols) return;
-      const Column<T> column = measure<T>(lanes, side.from, item, j);
-      if (leads) phase = spectral::phase_for(column.peak * column.over_length);
+      const Column<T> column = measure<T>(lanes, side.from, item, j, leads);
+      if (leads) phase = phase_for(column.peak.entry * column.over_length);
       if (lanes.rank() != 0) return;
       side.factors.view<T>(item)(j, 0) = phase * column.over_length;
-      side.peak_rows.view<std::int32_t>(item)(j, 0) = leads ? column.peak_row : -1;
+      side.peak_rows.view<std::int32_t>(item)(j, 0) = leads ? column.peak.row : -1;
     };
     gauge(leading, true);
     gauge(partners, false);

@@ -12,8 +12,7 @@ struct Substitution {
 
   Matrices a;
   bool unit_diagonal;
-  Matrices b;
-  Matrices x;
+  Matrices x;  ///< starts as b
 
   /// Two triangles from the diagonal, a square of sums, and x.
   static std::size_t on_chip_bytes(Dtype dtype, int n) {

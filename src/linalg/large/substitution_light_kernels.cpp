@@ -60,7 +60,7 @@ class Bands {
   SHOAL_DEVICE void solve() const {
     const int n = job_.a.rows;
     pipelined<Team>(
-        team_.rank(), n, team_.size(), [&](int i) { return job_.b.reader<T>(item_)(i, side_); },
+        team_.rank(), n, team_.size(), [&](int i) { return job_.x.reader<T>(item_)(i, side_); },
         [&](int i, T entry) { known_[i] = entry; });
     SHOAL_UNROLL(1)
     for (int first = 0; first < n + band; first += band) {
@@ -94,7 +94,7 @@ class Bands {
   SHOAL_DEVICE void relay(int first, Mailbox<T>* mail) const {
     const int i = first + team_.rank();
     const bool has_row = team_.rank() < band && i < job_.a.rows;
-    const T rest = has_row ? job_.b.reader<T>(item_)(i, side_) : T{0};
+    const T rest = has_row ? job_.x.reader<T>(item_)(i, side_) : T{0};
     Share sums = {};
     Share entries = {};
     if (lane_ >= 0) {
@@ -265,7 +265,7 @@ SHOAL_DEVICE void SubstitutionJob<Alone>::run(const Team& team, std::int64_t ite
     const auto entry = a.reader<T>(item);
     T* const known = reinterpret_cast<T*>(on_chip);
     for (int i = 0; i < a.rows; ++i) {
-      T rest = b.reader<T>(item)(i, part);
+      T rest = x.reader<T>(item)(i, part);
       for (int k = 0; k < i; ++k) rest = multiply_add(-entry(i, k), known[k], rest);
       const lu::Divisor<T> divisor(unit_diagonal ? T{1} : entry(i, i));
       x.view<T>(item)(i, part) = known[i] = divided(rest, divisor, unit_diagonal);

@@ -1,7 +1,6 @@
 #include "linalg/large/triangular.hpp"
 
 #include "linalg/large/leaves.hpp"
-#include "linalg/large/moves.hpp"
 #include "linalg/large/product.hpp"
 #include "linalg/large/substitution_job.hpp"
 #include "platform/memory.hpp"
@@ -17,10 +16,10 @@ Matrices upside_down(const Matrices& a) {
   return flipped;
 }
 
-Substitution as_lower(const Triangle& triangle, const Matrices& b, const Matrices& x) {
-  if (!triangle.upper) return {triangle.a, triangle.unit_diagonal, b, x};
+Substitution as_lower(const Triangle& triangle, const Matrices& x) {
+  if (!triangle.upper) return {triangle.a, triangle.unit_diagonal, x};
   return {upside_down(upside_down(triangle.a).transpose()).transpose(), triangle.unit_diagonal,
-          upside_down(b), upside_down(x)};
+          upside_down(x)};
 }
 
 bool may_relay(const Tuning& tuning, std::int64_t order, std::int64_t sides) {
@@ -33,8 +32,7 @@ RelayJob take_relay(Scratch& scratch, const Substitution& job, Dtype dtype, std:
 }
 
 /// Returns false if there are too many right-hand sides, or if they are too long for their number.
-bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
-                const Matrices& x) {
+bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& x) {
   constexpr std::int64_t few_blocks = 32;
   const int warp = schedule.properties.warp_width;
   const std::size_t bytes = Substitution::on_chip_bytes(x.dtype, x.rows);
@@ -42,7 +40,7 @@ bool substitute(const Schedule& schedule, const Triangle& triangle, const Matric
       warp > 1 && schedule.batch * x.cols <= few_blocks && x.rows > schedule.tuning.streamed_order;
   if (x.cols > schedule.tuning.few_sides || bytes > schedule.on_chip_bytes() || starves)
     return false;
-  const Substitution job = as_lower(triangle, b, x);
+  const Substitution job = as_lower(triangle, x);
   const Blocks blocks{x.cols, warp + Substitution::loaders, bytes};
   if (warp > 1 && schedule.batch * x.cols <= schedule.properties.processors) {
     schedule.launch(SubstitutionJob<true>{job}, x.dtype, blocks);
@@ -62,15 +60,15 @@ std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
   return scratch.bytes();
 }
 
-void solve_into(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
-                const Matrices& x, Scratch scratch) {
+void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
+                   Scratch scratch) {
   const int warp = schedule.properties.warp_width;
   const std::int64_t bands = (x.rows - 1) / Substitution::band + 1;
   const std::int64_t solves = schedule.batch * x.cols;
   const int resident = schedule.tuning.relays * schedule.properties.processors;
   if (warp > 1 && may_relay(schedule.tuning, x.rows, x.cols) &&
       (solves <= schedule.tuning.few_sides || solves * bands <= resident)) {
-    const RelayJob job = take_relay(scratch, as_lower(triangle, b, x), x.dtype, x.rows, x.cols);
+    const RelayJob job = take_relay(scratch, as_lower(triangle, x), x.dtype, x.rows, x.cols);
     clear(schedule.device, job.tickets.at.data,
           schedule.batch * solve_scratch(schedule.tuning, x.dtype, x.rows, x.cols),
           schedule.stream);
@@ -79,14 +77,12 @@ void solve_into(const Schedule& schedule, const Triangle& triangle, const Matric
                      Substitution::on_chip_bytes(x.dtype, 2 * Substitution::band)});
     return;
   }
-  if (x.empty() || substitute(schedule, triangle, b, x)) return;
-  copy(schedule, b, x);
   solve(schedule, triangle, x);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the order halves
 void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x) {
-  if (x.empty() || substitute(schedule, triangle, x, x)) return;
+  if (x.empty() || substitute(schedule, triangle, x)) return;
   const auto& [a, upper, unit_diagonal] = triangle;
   const int leaf = triangle_order(schedule, a.dtype);
   if (a.rows <= leaf) {

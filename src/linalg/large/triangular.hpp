@@ -15,12 +15,13 @@ struct Triangle {
   [[nodiscard]] Triangle adjoint() const { return transpose().conjugate(); }
 };
 
-/// Sets x to the triangle's inverse times b. They are the same or do not overlap.
-void solve_into(const Schedule& schedule, const Triangle& triangle, const Matrices& b,
-                const Matrices& x, Scratch scratch);
+/// Multiplies x by the triangle's inverse.
+void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x);
+
+/// The same, and faster for a few long right-hand sides, given `solve_scratch` for each matrix.
+void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
+                   Scratch scratch);
 std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
                           std::int64_t sides);
-
-void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x);
 
 }  // namespace shoal::large

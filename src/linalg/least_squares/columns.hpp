@@ -85,7 +85,7 @@ class ColumnSolver {
   SHOAL_DEVICE int load() {
     for_lanes(team_, 0, m_, [&](int i) { defect_[i] = b(i); });
     const R peak = peak_of(team_, 0, m_, [&](int i) { return defect_[i]; });
-    const int of_a = excess_exponent(std::fabs(spectrum_.largest()), squarable_exponent<R>);
+    const int of_a = spectrum_.excess(squarable_exponent<R>);
     const int of_b = excess_exponent(peak, squarable_exponent<R>);
     a_scale_ = power_of_two<R>(-of_a);
     b_scale_ = power_of_two<R>(-of_b);

@@ -22,6 +22,7 @@ struct Job {
 
   /// Of the columns' teams, or of those that add up the segments.
   TeamShape shape;
+  TeamShape rescue_shape;
   /// columns: whether the teams have room to refine.
   bool refined = false;
   /// products: U^H b is a sum over segments of so many rows.
@@ -35,7 +36,6 @@ struct Job {
   Output u;
   Output s;
   Output vh;
-  std::int32_t* info = nullptr;
   void* workspace = nullptr;
 
   [[nodiscard]] constexpr int values() const { return rows < cols ? rows : cols; }

@@ -7,6 +7,37 @@
 namespace shoal::least_squares {
 namespace {
 
+/// Finds each singular value that has overflowed again, as u^H A v.
+template <class T>
+struct Rescue {
+  using R = Real<T>;
+  static constexpr int max_registers = 48;
+
+  Job job;
+
+  template <class Team>
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte*) const {
+    const StridedView<R> s = matrix_of<R>(job.s, item);
+    const InputView<T> a(job.a, item);
+    SHOAL_UNROLL(1)
+    for (int l = 0; l < job.values() && s(l, 0) > Limits<R>::largest; ++l) {
+      double sum = 0;
+      for_lanes(team, 0, job.rows, [&](int i) {
+        T product{0};
+        for_steps(team, 0, job.cols, [&](int j) {
+          product = multiply_add(a(i, j) * power_of_two<R>(-overflow_exponent<R>),
+                                 conj(matrix_of<T>(job.vh, item)(l, j)), product);
+        });
+        sum += real(conj(matrix_of<T>(job.u, item)(i, l)) * product);
+      });
+      sum = team_sum(team, sum);
+      team.sync();
+      if (team.rank() == 0) s(l, 0) = -static_cast<R>(sum);
+    }
+  }
+};
+
+/// The last step: writes the rank, and makes the values that were rescued infinite again.
 template <class R>
 struct Rank {
   static constexpr int max_registers = 32;
@@ -14,14 +45,11 @@ struct Rank {
   Job job;
 
   SHOAL_DEVICE void operator()(std::int64_t item, std::int64_t /*place*/) const {
-    const Spectrum<R> spectrum(job, item);
     if (job.rank.data != nullptr) {
-      matrix_of<std::int32_t>(job.rank, item)(0, 0) = spectrum.rank(job.values());
+      matrix_of<std::int32_t>(job.rank, item)(0, 0) = Spectrum<R>(job, item).rank(job.values());
     }
-    // The svd has no complaint about a norm that overflows, but x is NaN.
-    if (job.info != nullptr && spectrum.largest() > Limits<R>::largest) {
-      job.info[item] = info_not_finite;
-    }
+    const StridedView<R> s = matrix_of<R>(job.s, item);
+    for (int l = 0; l < job.values() && s(l, 0) < 0; ++l) s(l, 0) = INFINITY;
   }
 };
 
@@ -49,25 +77,28 @@ void launch_products(const Job& job, Queue queue) {
                     queue);
 }
 
+template <class T>
+void launch_solution(const Job& job, Queue queue) {
+  if (job.method == Method::columns) {
+    for_each_group(Columns<T>{job}, job.batch * job.sides, job.shape, queue);
+  } else if (job.method == Method::products) {
+    launch_products<T>(job, queue);
+  } else {
+    const int k = job.values();
+    launch_product<T>(
+        {job, Factor::inverse, job.vh, as_input(transposed(job.u)), job.x, job.cols, k, k}, 1,
+        queue);
+  }
+}
+
 }  // namespace
 
 template <Target Where>
 void Kernels<Where>::launch(const Job& job, Queue queue) {
   with_scalar(job.dtype, [&]<class T>() {
-    if (job.rank.data != nullptr || job.info != nullptr) {
-      for_each_place(Rank<Real<T>>{job}, job.batch, 1, 0, queue);
-    }
-    if (job.sides == 0) return;
-    if (job.method == Method::columns) {
-      for_each_group(Columns<T>{job}, job.batch * job.sides, job.shape, queue);
-    } else if (job.method == Method::products) {
-      launch_products<T>(job, queue);
-    } else {
-      const int k = job.values();
-      launch_product<T>(
-          {job, Factor::inverse, job.vh, as_input(transposed(job.u)), job.x, job.cols, k, k}, 1,
-          queue);
-    }
+    for_each_group(Rescue<T>{job}, job.batch, job.rescue_shape, queue);
+    if (job.sides > 0) launch_solution<T>(job, queue);
+    for_each_place(Rank<Real<T>>{job}, job.batch, 1, 0, queue);
   });
 }
 

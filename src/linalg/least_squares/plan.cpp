@@ -66,6 +66,7 @@ TeamShape column_teams(const Problem& problem, const Job& job, const DevicePrope
 Plan plan_solution(const Problem& problem, Device device) {
   const DeviceProperties properties = device_properties(device);
   Job job = job_of(problem);
+  job.rescue_shape = team_off_chip(properties, lanes_for(job.rows / 16, properties.warp_width), 0);
   std::string kernel = "products";
   if (job.method == Method::columns) {
     job.shape = column_teams(problem, job, properties);
@@ -86,7 +87,6 @@ Plan plan_solution(const Problem& problem, Device device) {
     bound.u = factors[0];
     bound.s = factors[1];
     bound.vh = factors[2];
-    bound.info = buffers.info;
     bound.workspace = workspace.data;
     launch_on<Kernels>(device, bound, stream);
   };

@@ -42,7 +42,7 @@ struct Product {
     const Spectrum<R> spectrum(job, item);
     // Scaling a and b alike keeps both U^H b and S^+ in range wherever x is.
     constexpr int reach = Limits<R>::digits;
-    const int size = excess_exponent(std::fabs(spectrum.largest()), 0);
+    const int size = spectrum.excess(0);
     const R scale =
         factor == Factor::inverse ? 1 : power_of_two<R>(-larger(-reach, smaller(size, +reach)));
 

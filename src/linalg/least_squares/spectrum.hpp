@@ -1,22 +1,38 @@
 // Which singular values of a matrix count.
 #pragma once
 
-#include "core/views.hpp"
+#include "linalg/blocks/scaling.hpp"
 #include "linalg/least_squares/job.hpp"
 
 namespace shoal::least_squares {
 
+/// A singular value may overflow where x does not. While x is found, such a value is stored over
+/// 2 to this power, and negated.
+template <class R>
+inline constexpr int overflow_exponent = Limits<R>::max_exponent - summable_exponent<R>;
+
+/// The values over 2^overflow_exponent if the largest has overflowed, and else as they are.
 template <class R>
 class Spectrum {
  public:
   SHOAL_DEVICE Spectrum(const Job& job, std::int64_t item)
       : values_(matrix_of<R>(job.s, item)),
-        largest_(job.values() > 0 ? values_(0, 0) : 0),
+        exponent_(job.values() > 0 && values_(0, 0) < 0 ? overflow_exponent<R> : 0),
+        largest_(job.values() > 0 ? (*this)(0) : 0),
         cutoff_(largest_ > 0 ? job.rtol * largest_ : 0) {}
 
-  [[nodiscard]] SHOAL_DEVICE R operator()(int l) const { return values_(l, 0); }
+  [[nodiscard]] SHOAL_DEVICE R operator()(int l) const {
+    const R stored = values_(l, 0);
+    return stored < 0 ? -stored : stored * power_of_two<R>(-exponent_);
+  }
+
   [[nodiscard]] SHOAL_DEVICE R largest() const { return largest_; }
-  [[nodiscard]] SHOAL_DEVICE bool counts(int l) const { return values_(l, 0) > cutoff_; }
+  [[nodiscard]] SHOAL_DEVICE bool counts(int l) const { return (*this)(l) > cutoff_; }
+
+  /// As `excess_exponent`, of the matrix's true norm.
+  [[nodiscard]] SHOAL_DEVICE int excess(int ceiling) const {
+    return excess_exponent(std::fabs(largest_), ceiling) + exponent_;
+  }
 
   /// Of the values that count, among the first `count`.
   [[nodiscard]] SHOAL_DEVICE int rank(int count) const {
@@ -25,14 +41,15 @@ class Spectrum {
     return rank;
   }
 
-  /// 1 / (scale * value l). If that does not count it is zero, and if the matrix failed NaN. Zeros
-  /// are multiplied like any other weight, so that no NaN in b is lost.
+  /// 1 / (scale * the true value l). If that does not count it is zero, and if the matrix failed
+  /// NaN. Zeros are multiplied like any other weight, so that no NaN in b is lost.
   [[nodiscard]] SHOAL_DEVICE R weight(int l, R scale) const {
-    return counts(l) ? 1 / (values_(l, 0) * scale) : largest_ * 0;
+    return counts(l) ? power_of_two<R>(-exponent_) / ((*this)(l)*scale) : largest_ * 0;
   }
 
  private:
   StridedView<R> values_;
+  int exponent_;
   R largest_;
   double cutoff_;
 };

@@ -7,6 +7,7 @@
 #include "linalg/large/moves.hpp"
 #include "linalg/large/product.hpp"
 #include "linalg/large/triangular.hpp"
+#include "linalg/lu/equilibration_jobs.hpp"
 #include "linalg/lu/task.hpp"
 #include "linalg/permutation/plan.hpp"
 
@@ -21,14 +22,33 @@ using large::Scratch;
 struct Work {
   Matrices lu;
   Matrices pivots;
-  Matrices panel_pivots = {};
+  Matrices panel_pivots;
 };
 
-/// The factors, where they are no output.
-Work take_factors(const Problem& problem, Scratch& scratch) {
-  if (!factors(problem) || problem.operation == lu_factor || problem.options.factors) return {};
-  return {scratch.take(problem.dtype, problem.cols, problem.rows).transpose(),  // for the swaps
-          scratch.take(Dtype::int32, problem.rows)};
+/// What lasts through the whole operation.
+struct Kept {
+  Matrices lu;  ///< these three only where the factors are no output
+  Matrices pivots;
+  Matrices shifts;
+  Matrices side_shifts;
+
+  Kept(const Problem& problem, Scratch& scratch) {
+    if (equilibrates(problem)) {
+      lu = scratch.take(problem.dtype, problem.cols, problem.rows).transpose();  // for the swaps
+      pivots = scratch.take(Dtype::int32, problem.rows);
+      shifts = scratch.take(Dtype::int32, problem.rows, 2);
+    }
+    side_shifts = scratch.take(Dtype::int32, Task::needs(problem).sides);
+  }
+};
+
+/// Copies `a` to `kept.lu`, scaled.
+void equilibrate(const Schedule& schedule, const Matrices& a, const Kept& kept) {
+  copy(schedule, a, kept.lu);
+  schedule.launch(ScaleLines{kept.lu, kept.shifts, false}, a.dtype,
+                  {divide_up(a.rows, ScaleLines::rows_of_a_part)});
+  schedule.launch(ScaleLines{kept.lu, kept.shifts, true}, a.dtype,
+                  {divide_up(a.cols, ScaleLines::cols_of_a_part)});
 }
 
 /// Brings the columns [cut, end) up to date with the factored ones [begin, cut).
@@ -60,47 +80,43 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
 void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, const Matrices& pivots,
             Scratch scratch) {
   const Work work{lu, pivots, scratch.take(Dtype::int32, schedule.tuning.panel)};
-  copy(schedule, a, lu);
+  if (a.at.data != lu.at.data) copy(schedule, a, lu);
   factor_columns(schedule, work, 0, pivots.rows, scratch);
   eliminate(schedule, lu, 0, pivots.rows, a.cols);
 }
 
 void solve_with(const Problem& problem, const Task& task, const Routines& routines,
                 const Schedule& schedule, const Matrices& a, const Matrices& pivots,
-                Scratch scratch) {
+                const Kept& kept, Scratch scratch) {
   const std::int64_t sides = Task::needs(problem).sides;
   const Matrices x = large::matrices_of(task.x, a.dtype, sides, a.rows).transpose();
-  Matrices b =
-      task.b.data == nullptr ? x : large::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
-  if (task.b.data == nullptr) set_identity(schedule, x);
+  ScaleSides scaling{{}, x, kept.shifts, kept.side_shifts};
+  if (task.b.data != nullptr) {
+    scaling.b = large::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
+  }
+  const large::Blocks strips{divide_up(sides, ScaleSides::strip), ScaleSides::lanes};
+  schedule.launch(scaling, a.dtype, strips);
   const auto swap = [&](bool undo) {
     swap_rows(schedule,
               {.a = x, .pivots = pivots, .undo = undo, .from_one = task.from_one && !task.factors});
   };
-  if (task.swaps == Swaps::before) {
-    copy(schedule, std::exchange(b, x), x);
-    swap(false);
-  }
+  if (task.swaps == Swaps::before) swap(false);
   const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
     if (diagonal == Diagonal::absent) return;
-    routines.substitute(schedule, {triangle, upper, diagonal == Diagonal::unit},
-                        std::exchange(b, x), x, scratch);
+    routines.substitute(schedule, {triangle, upper, diagonal == Diagonal::unit}, x, scratch);
   };
   substitute(a, false, task.lower);
   substitute(task.mirrors ? a.adjoint() : a, true, task.upper);
   if (task.swaps == Swaps::after) swap(true);
+  scaling.restores = true;
+  schedule.launch(scaling, a.dtype, strips);
 }
 
 }  // namespace
 
-bool factors(const Problem& problem) {
-  const Operation operation = problem.operation;
-  return operation != cho_solve && operation != lu_solve && operation != solve_triangular;
-}
-
 std::size_t kept_scratch(const Problem& problem) {
   Scratch scratch;
-  take_factors(problem, scratch);
+  const Kept kept(problem, scratch);
   return scratch.bytes();
 }
 
@@ -113,25 +129,27 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
   Matrices a = large::matrices_of(task.a, dtype, problem.rows, problem.cols);
   Matrices pivots = large::matrices_of(task.given_pivots, Dtype::int32, steps, 1);
   if (task.conjugates) a = a.conjugate();
-  if (task.factors) {
-    Work work = take_factors(problem, scratch);
-    if (task.lu.data != nullptr) {
-      work.lu = large::matrices_of(task.lu, dtype, a.rows, a.cols);
-      work.pivots = large::matrices_of(task.pivots, Dtype::int32, steps, 1);
-    }
-    routines.factor(schedule, a, work.lu, work.pivots, scratch);
-    a = work.lu;
-    pivots = work.pivots;
+  const Kept kept(problem, scratch);
+  if (task.equilibrates) {
+    equilibrate(schedule, a, kept);
+    a = kept.lu;
+    pivots = kept.pivots;
+    routines.factor(schedule, a, a, pivots, scratch);
+  } else if (task.factors) {
+    const Matrices given = std::exchange(a, large::matrices_of(task.lu, dtype, a.rows, a.cols));
+    pivots = large::matrices_of(task.pivots, Dtype::int32, steps, 1);
+    routines.factor(schedule, given, a, pivots, scratch);
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
-  summarize(schedule, {a, !divides, buffers.info, pivots.at, task.det, task.log_abs});
+  summarize(schedule, {a, !divides, buffers.info, pivots.at, task.det, task.log_abs, kept.shifts});
   if (task.permutation.data != nullptr) {
     const Input swaps = as_input(pivots.at);
     permutation::plan({pivots_to_permutation, Dtype::int32, schedule.batch, a.rows, steps},
                       schedule.device)
         .enqueue({{&swaps, 1}, {&task.permutation, 1}}, {}, schedule.stream);
   }
-  if (task.x.data != nullptr) solve_with(problem, task, routines, schedule, a, pivots, scratch);
+  if (task.x.data != nullptr)
+    solve_with(problem, task, routines, schedule, a, pivots, kept, scratch);
   if (task.from_one && task.pivots.data != nullptr) schedule.launch(Renumbering{pivots}, dtype, {});
 }
 
@@ -143,7 +161,7 @@ void summarize(const Schedule& schedule, const Summary& summary) {
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
   const std::size_t solving =
       large::solve_scratch(tuning, problem.dtype, problem.rows, Task::needs(problem).sides);
-  if (!factors(problem)) return solving;
+  if (!factors(problem)) return kept_scratch(problem) + solving;
   return kept_scratch(problem) + solving +
          round_up(tuning.panel * sizeof(std::int32_t), workspace_alignment) +
          panel_scratch(lu_factor, tuning, problem.dtype, problem.rows, problem.cols);
@@ -152,7 +170,7 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
   return plan_of(problem, device, tuning, factors(problem) ? "LU" : "substitution",
                  blocked_workspace(problem, tuning),
-                 std::bind_front(enqueue, problem, Routines{factor, large::solve_into}));
+                 std::bind_front(enqueue, problem, Routines{factor, large::solve_in_room}));
 }
 
 }  // namespace shoal::lu

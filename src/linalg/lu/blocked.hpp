@@ -8,13 +8,13 @@ namespace shoal::lu {
 std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
 
-/// The steps that a vendor's library can take in place of shoal's.
+/// The steps that a vendor's library can take in place of shoal's. `a` may be `lu`.
 struct Routines {
   std::function<void(const large::Schedule&, const large::Matrices& a, const large::Matrices& lu,
                      const large::Matrices& pivots, large::Scratch)>
       factor;
-  std::function<void(const large::Schedule&, const large::Triangle&, const large::Matrices& b,
-                     const large::Matrices& x, large::Scratch)>
+  std::function<void(const large::Schedule&, const large::Triangle&, const large::Matrices& x,
+                     large::Scratch)>
       substitute;
 };
 
@@ -22,9 +22,6 @@ struct Routines {
 void enqueue(const Problem& problem, const Routines& routines, const large::Schedule& schedule,
              const Buffers& buffers, large::Scratch scratch);
 std::size_t kept_scratch(const Problem& problem);
-
-/// Whether the operation begins with an LU of its own.
-bool factors(const Problem& problem);
 
 /// What follows from a factor's diagonal. Each result may be absent.
 struct Summary {
@@ -36,6 +33,7 @@ struct Summary {
   Output pivots = {};
   Output det = {};  ///< or its sign, if there is a `log_abs`
   Output log_abs = {};
+  large::Matrices shifts = {};  ///< of a matrix that was equilibrated
 
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

@@ -12,6 +12,9 @@ class Determinant {
  public:
   using R = Real<T>;
 
+  /// It starts from 2^exponent.
+  SHOAL_INLINE explicit Determinant(int exponent) : exponent_(exponent) {}
+
   SHOAL_INLINE void multiply(T factor) { fraction_ = reduced(fraction_ * reduced(factor)); }
   SHOAL_INLINE void negate() { fraction_ = -fraction_; }
 
@@ -47,7 +50,7 @@ class Determinant {
   }
 
   T fraction_{1};
-  int exponent_ = 0;
+  int exponent_;
 };
 
 }  // namespace shoal::lu

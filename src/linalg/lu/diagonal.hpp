@@ -17,12 +17,13 @@ SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
   return nonzero < n ? nonzero + 1 : 0;
 }
 
-/// On one lane. With a `log_abs`, `det` gets the sign.
+/// On one lane. The product is taken times 2^exponent. With a `log_abs`, `det` gets the sign.
 template <class Team, int Depth, class Diagonal, class Pivot>
 SHOAL_DEVICE void store_determinant(int n, const Diagonal& diagonal, const Pivot& pivot,
-                                    const Output& det, const Output& log_abs, std::int64_t item) {
+                                    int exponent, const Output& det, const Output& log_abs,
+                                    std::int64_t item) {
   using T = decltype(diagonal(0));
-  Determinant<T> product;
+  Determinant<T> product(exponent);
   pipelined<Team, Depth>(
       0, n, 1, [&](int i) { return Pair<T, int>{diagonal(i), pivot(i)}; },
       [&](int i, const Pair<T, int>& step) {

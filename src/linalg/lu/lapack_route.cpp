@@ -20,6 +20,7 @@ class LapackSolver {
     T* x;
     Int* pivots;  ///< from 1
     Int* order;
+    Shifts* shifts;
   };
 
  public:
@@ -28,6 +29,7 @@ class LapackSolver {
         substitution_(routines, problem, static_cast<Int>(Task::needs(problem).sides)),
         operation_(problem.operation),
         options_(problem.options),
+        equilibrates_(equilibrates(problem)),
         m_(static_cast<Int>(problem.rows)),
         n_(static_cast<Int>(problem.cols)) {
     if (routines.lu == nullptr) lapack::fail_without(problem, routine());
@@ -37,13 +39,19 @@ class LapackSolver {
 
   Arrays lay_out(lapack::Scratch& scratch) const {
     return {scratch.take<T>(std::int64_t{m_} * n_), substitution_.lay_out(scratch),
-            scratch.take<Int>(steps()), scratch.take<Int>(m_)};
+            scratch.take<Int>(steps()), scratch.take<Int>(m_), scratch.take<Shifts>(m_)};
   }
 
-  std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
+  std::int32_t solve(const Buffers& buffers, std::int64_t index, Arrays x) const {
     // What LAPACK makes of a NaN, as a pivot or beside a zero, differs from build to build.
     if (!lapack::load(x.a, m_, n_, InputView<T>(buffers.inputs[0], index))) {
       return lapack::info_declined;
+    }
+    if (equilibrates_ &&
+        lapack::may_leave_range(x.a, std::int64_t{n_} * n_, tame_exponent<Real<T>>)) {
+      equilibrate(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, x.shifts);
+    } else {
+      x.shifts = nullptr;
     }
     Int ignored = 0;
     routines_->lu(&m_, &n_, x.a, &m_, x.pivots, &ignored);
@@ -78,7 +86,7 @@ class LapackSolver {
 
   void store_determinant(const Arrays& x, std::span<const Output> outputs,
                          std::int64_t index) const {
-    Determinant<T> determinant;
+    Determinant<T> determinant(Scaling{x.shifts, n_}.of_determinant());
     for (Int k = 0; k < n_; ++k) {
       determinant.multiply(lapack::columns(x.a, n_)(k, k));
       if (x.pivots[k] != k + 1) determinant.negate();
@@ -102,8 +110,11 @@ class LapackSolver {
       const InputView<T> b(buffers.inputs[1], index);
       lapack::load(x.x, n_, sides, [&](int i, int j) { return b(x.order[i], j); });
     }
+    for (Int k = 0; x.shifts != nullptr && k < n_; ++k) {
+      std::swap(x.shifts[k].row, x.shifts[x.pivots[k] - 1].row);
+    }
     substitution_.solve(x.a, singular, {{.upper = false, .unit_diagonal = true}, {.upper = true}},
-                        x.x);
+                        x.x, x.shifts);
     lapack::write_output<T>(buffers.outputs[0], index, n_, sides, lapack::columns(x.x, n_));
   }
 
@@ -111,6 +122,7 @@ class LapackSolver {
   lapack::Substitution<T> substitution_;
   Operation operation_;
   Options options_;
+  bool equilibrates_;
   Int m_;
   Int n_;
 };
@@ -125,7 +137,7 @@ Plan plan_lapack(const Problem& problem) {
   lapack::require_indexable(
       problem,
       static_cast<double>(problem.rows * std::max(problem.cols, Task::needs(problem).sides)));
-  return lapack::plan_with<LapackSolver>(problem, lapack::Remedy::native);
+  return lapack::plan_with<LapackSolver>(problem);
 }
 
 }  // namespace shoal::lu

@@ -2,16 +2,66 @@
 #include "linalg/blocks/swaps.hpp"
 #include "linalg/direct/kernel.hpp"
 #include "linalg/lu/diagonal.hpp"
+#include "linalg/lu/equilibration.hpp"
 #include "linalg/lu/factor.hpp"
 #include "linalg/lu/substitution.hpp"
 
 namespace shoal::lu {
 namespace {
 
+/// Whether the first lines of `a` have an entry beyond 2 to the `exponent`, up or down, in this
+/// team or in another of its warp.
+template <class Frame, class View>
+SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, int exponent) {
+  using Tile = typename View::Tile;
+  const auto& team = frame.team();
+  const int tiles = View::tiles_in(frame.length());
+  Range<typename View::Scalar> range;
+  direct::for_lines(team, 0, lines, tiles, [&](const auto& share) {
+    const Tile* const own = a[share.line];
+    share.template steps<Tile>(
+        0, tiles, [&](int t) { return own[t]; },
+        [&](int, const Tile& tile) { unrolled<View::width>([&](int u) { range.add(tile[u]); }); });
+  });
+  return any_team(team, team_any(team, frame.has_item() && range.exceeds(exponent)));
+}
+
+/// The exponents are kept behind the pivots.
+template <class Frame>
+SHOAL_DEVICE Scaling scale_matrix(const Frame& frame, const Task& task) {
+  const int n = frame.lines();
+  constexpr int tame = tame_exponent<Real<typename Frame::T>>;
+  if (!task.equilibrates || !may_leave_range(frame, frame.matrix(), n, tame)) return {nullptr, n};
+  auto* const shifts = reinterpret_cast<Shifts*>(frame.indices() + n);
+  equilibrate(frame.team(), frame.matrix(), n, shifts);
+  return {shifts, n};
+}
+
+/// Scales a chunk of right-hand sides, or `restores` their solutions. Syncs before and after.
+template <class Frame, class View>
+SHOAL_DEVICE void scale_sides(const Frame& frame, const Task& task, const Scaling& scaling,
+                              const View& chunk, int first, int count, bool restores) {
+  using T = typename Frame::T;
+  frame.team().sync();
+  SHOAL_UNROLL(1)
+  for (int line = frame.team().rank(); line < count && frame.has_item();
+       line += frame.team().size()) {
+    const int shift = scaling.of_side([&](int i) {
+      if (task.b.data == nullptr) return T{static_cast<Real<T>>(i == first + line)};
+      return InputView<T>(task.b, frame.item())(first + line, i);
+    });
+    for_steps(LaneTeam{}, 0, scaling.n, [&](int i) {
+      T& entry = chunk(line, i);
+      entry = restores ? scaling.restored(entry, i, shift) : scaling.scaled(entry, i, shift);
+    });
+  }
+  frame.team().sync();
+}
+
 /// Takes the matrix from what was loaded to what `substitute` needs, and stores what is found on
 /// the way.
 template <class Frame>
-SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
+SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& scaling) {
   using T = typename Frame::T;
   const auto& team = frame.team();
   using Team = std::remove_cvref_t<decltype(team)>;
@@ -42,7 +92,8 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
       });
     }
     if (task.det.data != nullptr && team.rank() == 0) {
-      store_determinant<Team, 1>(rows, diagonal, pivot, task.det, task.log_abs, frame.item());
+      store_determinant<Team, 1>(rows, diagonal, pivot, scaling.of_determinant(), task.det,
+                                 task.log_abs, frame.item());
     }
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
@@ -99,11 +150,22 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   const int n = frame.lines();
   frame.load(a, n, part);
   if (given_pivots.data != nullptr) frame.load_vector(frame.indices(), given_pivots, n);
+  Scaling scaling{nullptr, n};
   frame.for_each_chunk(
-      b, 0, x, [&] { prepare(frame, *this); },
-      [&](const auto& chunk, int count) {
+      b, 0, x,
+      [&] {
+        scaling = scale_matrix(frame, *this);
+        prepare(frame, *this, scaling);
+      },
+      [&](const auto& chunk, int first, int count) {
+        constexpr int limit = summable_exponent<Real<typename Frame::T>>;
+        const bool scales = scaling.shifts != nullptr ||
+                            (b.data != nullptr && may_leave_range(frame, chunk, count, limit));
+        if (scales) scale_sides(frame, *this, scaling, chunk, first, count, false);
+        frame.team().sync();
         substitute<false>(frame, *this, chunk, count);
         substitute<true>(frame, *this, chunk, count);
+        if (scales) scale_sides(frame, *this, scaling, chunk, first, count, true);
       });
 }
 

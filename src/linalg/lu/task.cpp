@@ -9,15 +9,25 @@ namespace shoal::lu {
 
 using enum Operation;
 
+bool factors(const Problem& problem) {
+  const Operation operation = problem.operation;
+  return operation != cho_solve && operation != lu_solve && operation != solve_triangular;
+}
+
+bool equilibrates(const Problem& problem) {
+  return factors(problem) && problem.operation != lu_factor && !problem.options.factors;
+}
+
 direct::Needs Task::needs(const Problem& problem) {
   const Operation operation = problem.operation;
   const std::int64_t sides = operation == inv ? problem.rows : problem.right_hand_sides;
   const bool has_pivots = operation != solve_triangular && operation != cho_solve;
+  const std::int64_t pivots = has_pivots ? std::min(problem.rows, problem.cols) : 0;
   return {.lines = problem.rows,
           .length = problem.cols,
           .sides = sides,
           .scalar_bytes = sides > 0 ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
-          .indices = has_pivots ? std::min(problem.rows, problem.cols) : 0};
+          .indices = pivots + (lu::equilibrates(problem) ? problem.rows : 0)};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {
@@ -25,6 +35,7 @@ Task Task::bind(const Problem& problem, const Buffers& buffers) {
   const auto& outputs = buffers.outputs;
   Task task;
   task.from_one = options.from_one;
+  task.equilibrates = lu::equilibrates(problem);
   // x op(a) = b is op(a)^T x^T = b^T. The adjoint of an upper factor is a lower one.
   const bool flips =
       problem.operation == cho_solve ? options.upper : options.transpose != options.right;

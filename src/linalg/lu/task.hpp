@@ -18,8 +18,9 @@ struct Task {
 
   direct::Part part = direct::Part::all;  ///< of `a`
   bool factors = false;
-  bool conjugates = false;  ///< `a`, once it is loaded
-  bool mirrors = false;     ///< the upper triangle is the adjoint of the lower
+  bool equilibrates = false;  ///< `a`, before it is factored
+  bool conjugates = false;    ///< `a`, once it is loaded
+  bool mirrors = false;       ///< the upper triangle is the adjoint of the lower
   Diagonal lower = Diagonal::unit;
   Diagonal upper = Diagonal::stored;
   Swaps swaps = Swaps::none;
@@ -39,5 +40,11 @@ struct Task {
   template <class Frame>
   SHOAL_DEVICE void run(const Frame& frame) const;
 };
+
+/// Whether the operation begins with an LU of its own.
+bool factors(const Problem& problem);
+
+/// Whether that LU is no output, so that it may be a scaled matrix's.
+bool equilibrates(const Problem& problem);
 
 }  // namespace shoal::lu

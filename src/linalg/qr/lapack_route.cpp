@@ -202,8 +202,7 @@ lapack::Solver lapack_solver(const Problem& problem, lapack::Tables tables) {
 }
 
 Plan plan_lapack(const Problem& problem) {
-  return lapack::plan_batch(problem, lapack_solver(problem, lapack::system_tables),
-                            lapack::Remedy::native);
+  return lapack::plan_batch(problem, lapack_solver(problem, lapack::system_tables));
 }
 
 }  // namespace shoal::qr

@@ -95,7 +95,7 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   frame.load(a, factors || Frame::order > 0 ? frame.lines() : reflectors);
   if (!factors) frame.load_vector(frame.template scalars<T>(), given_tau, reflectors);
   if (pinned.data != nullptr) frame.load_vector(frame.indices(), pinned, frame.lines());
-  const auto apply_q = [&](const auto& chunk, int count) {
+  const auto apply_q = [&](const auto& chunk, int /*first*/, int count) {
     const int panels = Frame::order > 0 ? Frame::order : chunk.tiles_in(reflectors);
     for_steps(frame.team(), 0, panels, [&](int done) {
       panel_at(frame, *this, adjoint ? done : panels - 1 - done)

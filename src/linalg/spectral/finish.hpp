@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linalg/blocks/lines.hpp"
-#include "linalg/blocks/norms.hpp"
+#include "linalg/blocks/phase.hpp"
 
 namespace shoal::spectral {
 
@@ -30,18 +30,8 @@ SHOAL_DEVICE void find_order(const Team& team, const R* values, int n, Index* or
   });
 }
 
-/// The number of modulus 1 that makes `peak`, which is not small, real and positive.
-template <class T>
-SHOAL_DEVICE T phase_for(T peak) {
-  if constexpr (is_complex_v<T>) {
-    return conj(peak) * rsqrt_of_normal(abs_squared(peak));
-  } else {
-    return std::copysign(T{1}, peak);
-  }
-}
-
-/// Gives columns [begin, end), whose lengths are near 1, unit length. If they `lead`, it also makes
-/// the largest entry of each real and positive, and passes the factor to `give(j, phase)`. If not,
+/// Gives columns [begin, end), whose lengths are near 1, unit length. If they `lead`, it also gives
+/// each its phase, and passes the factor to `give(j, phase)`. If not,
 /// it multiplies each by `take(j)`. The caller syncs before and after.
 template <class Team, class View, class Give, class Take>
 SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, int begin, int end,
@@ -52,37 +42,37 @@ SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, i
   share_columns<View>(team, begin, end, length, [&](const auto& line) {
     const int j = line.index;
     const auto load = [&](int p) { return get_packet(a, rows, p, j); };
+    constexpr int depth = View::memory == Memory::device ? 2 : 1;
     R square = 0;
-    R largest = -1;
-    T peak{0};
-    int peak_row = 0;
-    line.template steps<View::memory == Memory::device ? 2 : 1>(
-        0, length, load, [&](int p, const Packet<T>& packet) {
-          unrolled<packet_size<T>>([&](int u) {
-            const R size = abs_squared(packet.at[u]);
-            square += size;
-            if (size > largest) {
-              largest = size;
-              peak = packet.at[u];
-              peak_row = p * packet_size<T> + u;
-            }
+    PeakSearch<T> peak;
+    // Lanes that share a column learn its largest size in a round of their own.
+    SHOAL_UNROLL(1)
+    for (int rounds = lead && line.sharers.size() > 1 ? 2 : 1; rounds > 0; --rounds) {
+      square = 0;
+      peak.found = false;
+      line.template steps<depth>(
+          0, length, [&](int done) { return load(length - 1 - done); },
+          [&](int done, const Packet<T>& packet) {
+            unrolled<packet_size<T>>([&](int u) {
+              const T entry = packet.at[packet_size<T> - 1 - u];
+              square += abs_squared(entry);
+              peak.offer((length - done) * packet_size<T> - 1 - u, entry);
+            });
           });
-        });
-    const int own_row = largest == team_max(line.sharers, largest) ? peak_row : rows;
-    peak_row = -team_max(line.sharers, -own_row);
-    peak = scalar_sum(line.sharers, own_row == peak_row ? peak : T{0});
+      if (rounds > 1) peak.largest = team_max(line.sharers, peak.largest);
+    }
+    peak.join(line.sharers, rows);
     const R over_length = rsqrt_of_normal(team_sum(line.sharers, square));
 
-    const T phase = lead ? phase_for(peak) : take(j);
+    const T phase = lead ? phase_for(peak.entry) : take(j);
     if (lead && line.leads()) give(j, phase);
     const T factor = phase * over_length;
-    line.template steps<View::memory == Memory::device ? 2 : 1>(
-        0, length, load, [&](int p, const Packet<T>& packet) {
-          set_packet(a, rows, p, j, make_packet<T>([&](int u) {
-                       const T entry = packet.at[u] * factor;
-                       return lead && p * packet_size<T> + u == peak_row ? T{real(entry)} : entry;
-                     }));
-        });
+    line.template steps<depth>(0, length, load, [&](int p, const Packet<T>& packet) {
+      set_packet(a, rows, p, j, make_packet<T>([&](int u) {
+                   const T entry = packet.at[u] * factor;
+                   return lead && p * packet_size<T> + u == peak.row ? T{real(entry)} : entry;
+                 }));
+    });
   });
 }
 

@@ -55,24 +55,21 @@ struct Tiny {
     return is_finite(peak.size()) ? power_of_two<R>(-shift) : not_a_number<R>();
   }
 
-  /// Gives column j, whose length is near 1, unit length and a largest entry that is real and
-  /// positive. Returns the phase that it was multiplied by.
+  /// Gives column j, whose length is near 1, unit length and its phase. Returns the phase that it
+  /// was multiplied by.
   SHOAL_DEVICE T normalize(int j) {
     T* const x = column(j);
-    T peak = x[0];
-    int peak_row = 0;
-    Real<T> square = abs_squared(peak);
-    unrolled<N - 1>([&](int u) {
-      square += abs_squared(x[u + 1]);
-      if (abs_squared(x[u + 1]) <= abs_squared(peak)) return;
-      peak = x[u + 1];
-      peak_row = u + 1;
+    PeakSearch<T> peak;
+    Real<T> square = 0;
+    unrolled<N>([&](int u) {
+      square += abs_squared(x[u]);
+      peak.offer(N - 1 - u, x[N - 1 - u]);
     });
-    const T phase = phase_for(peak);
+    const T phase = phase_for(peak.entry);
     const T factor = phase * rsqrt_of_normal(square);
     unrolled<N>([&](int i) {
       const T entry = x[i] * factor;
-      x[i] = i == peak_row ? T{real(entry)} : entry;
+      x[i] = i == peak.row ? T{real(entry)} : entry;
     });
     return phase;
   }

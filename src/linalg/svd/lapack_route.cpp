@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/views.hpp"
+#include "linalg/blocks/phase.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
 
@@ -77,7 +78,7 @@ class LapackSolver {
       if (vectors_) store_vectors(x, buffers, index);
       return info_ok;
     }
-    return info_no_convergence;
+    return lapack::info_declined;
   }
 
  private:
@@ -135,7 +136,7 @@ class LapackSolver {
     const Vectors& left = wide_ ? of_vh : of_u;
     const Vectors& right = wide_ ? of_u : of_vh;
     for (Int j = 0; j < right.count; ++j) {
-      const T turn = lapack::turn_upright(&right.view(0, j), right.length, right.view.row_stride);
+      const T turn = fix_phase(LaneTeam{}, right.view, right.length, j);
       if (j >= n_) continue;
       for (Int i = 0; i < left.length; ++i) left.view(i, j) = left.view(i, j) * conj(turn);
     }

@@ -34,6 +34,7 @@ class TallTask {
     } else {
       memory = job.workspace + item_ * job.workspace_stride + segment_ * job.layout.bytes;
     }
+    exponent_ = reinterpret_cast<int*>(memory + job.layout.exponent);
     q_ = {{reinterpret_cast<T*>(memory), job.layout.stride},
           reinterpret_cast<T*>(memory + job.layout.tau),
           reinterpret_cast<T*>(memory + job.layout.overlaps),
@@ -46,11 +47,15 @@ class TallTask {
     const bool reduces = job_.stage == TallStage::reduce;
     const InputView<T> a(job_.a, item_);
     const auto source = [&](int i, int j) { return a(top_ + i, j); };
+    const int earlier = reduces && job_.earlier_exponents != nullptr ? level_triangles() : 0;
     Peak<T> peak;
     for_each_entry<8>(team_, q_.rows, q_.cols, a.by_rows(), source,
                       [&](int, int, T value) { peak.add(value); });
     const Screening screening = peak.screening(team_);
+    // A triangle that was scaled down stays so, since the length of a column may overflow.
+    const int kept = larger(screening.exponent, 0);
     if (reduces) {
+      if (team_.rank() == 0) *exponent_ = earlier + kept;
       store_entries(team_, triangle(), q_.cols, q_.cols,
                     [&](int, int) { return screening.finite ? T{0} : not_a_number<T>(); });
     }
@@ -68,7 +73,7 @@ class TallTask {
       clear_padding(team_, c, q_.rows, count);
       team_.sync();
       factor_columns(team_, q_, c, begin, count, [&](int i, int j, T value) {
-        if (reduces) triangle()(i, j) = value * power_of_two<R>(screening.exponent);
+        if (reduces) triangle()(i, j) = value * power_of_two<R>(screening.exponent - kept);
       });
       if (staged) {
         fill_columns(team_, q_.v, q_.rows, begin, begin + count,
@@ -116,7 +121,33 @@ class TallTask {
         [](int) { return T{1}; });
   }
 
+  SHOAL_DEVICE void restore() const {
+    const StridedView<R> values = matrix_of<R>(job_.values, item_);
+    for_lanes(team_, 0, job_.cols,
+              [&](int k) { values(k, 0) = times_power_of_two(values(k, 0), *exponent_); });
+  }
+
  private:
+  /// Gives the triangles of the level before that make up this segment one exponent, and returns
+  /// it. Syncs.
+  [[nodiscard]] SHOAL_DEVICE int level_triangles() const {
+    const auto exponent_of_row = [&](int i) {
+      const std::int64_t offset =
+          item_ * job_.workspace_stride + (top_ + i) / job_.cols * job_.earlier_step;
+      return *reinterpret_cast<const int*>(job_.earlier_exponents + offset);
+    };
+    int highest = 0;
+    for_lanes(team_, 0, q_.rows, [&](int i) { highest = larger(highest, exponent_of_row(i)); });
+    highest = team_max(team_, highest);
+    const StridedView<T> a = matrix_of<T>(job_.u, item_);
+    for_lanes(team_, 0, highest > 0 ? q_.rows : 0, [&](int i) {
+      const R factor = power_of_two<R>(exponent_of_row(i) - highest);
+      for_steps(team_, 0, q_.cols, [&](int j) { a(top_ + i, j) = a(top_ + i, j) * factor; });
+    });
+    team_.sync();
+    return highest;
+  }
+
   /// The segment's part of the stack.
   [[nodiscard]] SHOAL_DEVICE StridedView<T> triangle() const {
     StridedView<T> stack = matrix_of<T>(job_.stack, item_);
@@ -132,6 +163,7 @@ class TallTask {
   const TallJob& job_;
   std::int64_t item_;
   std::byte* chunk_;
+  int* exponent_ = nullptr;
   BlockedQ<T> q_{};
   int segment_ = 0;
   int top_ = 0;  // its first row
@@ -151,6 +183,7 @@ struct TallKernel {
     if (job.stage == TallStage::reduce || job.stage == TallStage::complete) task.factor();
     if (job.stage == TallStage::expand || job.stage == TallStage::complete) task.multiply();
     if (job.stage == TallStage::normalize) task.normalize();
+    if (job.stage == TallStage::restore) task.restore();
   }
 };
 

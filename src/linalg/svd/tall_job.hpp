@@ -17,6 +17,7 @@ enum class TallStage : std::uint8_t {
   expand,     ///< u = Q * stack, once that holds its own left vectors
   complete,   ///< factors `a`, a thin U, on chip, and adds the columns that its Q has beyond it
   normalize,  ///< sets the phases of `u`, which holds the caller's right vectors, and of `right`
+  restore,    ///< multiplies `values` by what the last triangle was scaled down by
 };
 
 /// Byte offsets from a segment's reflectors, which come first.
@@ -24,6 +25,7 @@ struct SegmentLayout {
   int stride = 0;  ///< of their columns and of a chunk's, in entries
   std::int64_t tau = 0;
   std::int64_t overlaps = 0;
+  std::int64_t exponent = 0;  ///< an int: of the power of two that the segment's triangle lacks
   std::int64_t bytes = 0;
 };
 
@@ -48,6 +50,10 @@ struct TallJob {
   Output right;
   std::byte* workspace = nullptr;
   std::int64_t workspace_stride = 0;
+  /// The exponent of the first segment of the level before, if there is one, and the step to the
+  /// next.
+  const std::byte* earlier_exponents = nullptr;
+  std::int64_t earlier_step = 0;
 };
 
 template <Target Where, class T>

@@ -19,6 +19,7 @@ SegmentLayout lay_out_segment(const Problem& problem, int rows) {
   arena.take(column * n, packet_bytes);
   layout.tau = arena.take(n * element, element);
   layout.overlaps = arena.take(n * panel_width(is_complex(problem.dtype)) * element, element);
+  layout.exponent = arena.take(sizeof(int), sizeof(int));
   layout.bytes = static_cast<std::int64_t>(round_up(arena.size(), packet_bytes));
   return layout;
 }
@@ -42,8 +43,8 @@ class LaunchMaker {
 
     const std::size_t reserved = stage == TallStage::complete ? level.layout.bytes : 0;
     const std::size_t column = level.layout.stride * size_of(problem_.dtype);
-    const int staged_columns =
-        stage == TallStage::normalize ? 0 : columns_on_chip(reserved, column, end - first);
+    const bool in_place = stage == TallStage::normalize || stage == TallStage::restore;
+    const int staged_columns = in_place ? 0 : columns_on_chip(reserved, column, end - first);
     job.staged = staged_columns > 0;
     job.chunk_columns = job.staged ? staged_columns : widest_chunk;
     if (stage == TallStage::normalize) job.chunk_columns = divide_up(lanes(), device_.warp_width);
@@ -102,6 +103,11 @@ TallJob TallPlan::bind(const TallLaunch& launch, const spectral::Job& whole,
     job.workspace = whole.workspace + levels[launch.level].reflectors;
     job.workspace_stride = whole.workspace_stride;
   }
+  if (launch.level > 0) {
+    const Level& earlier = levels[launch.level - 1];
+    job.earlier_exponents = whole.workspace + earlier.reflectors + earlier.layout.exponent;
+    job.earlier_step = earlier.layout.bytes;
+  }
   return job;
 }
 
@@ -135,6 +141,7 @@ TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProp
     plan.before.push_back(
         maker.make(TallStage::reduce, plan.levels[k], k, 0, static_cast<int>(problem.cols)));
   }
+  plan.after.push_back(maker.make(TallStage::restore, plan.levels.back(), count - 1, 0, 1));
   if (!problem.options.vectors) return plan;
   for (int k = count - 1; k >= 0; --k) {
     plan.after.push_back(maker.make(TallStage::expand, plan.levels[k], k, 0,

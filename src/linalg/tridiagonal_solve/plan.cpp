@@ -14,7 +14,7 @@ namespace {
 /// Fewer lanes would not load whole sectors.
 constexpr int fewest_lanes = 4;
 
-/// The tiles and the chunks, which are the same on every device.
+/// The tiles and the chunks, which no device has a say in where they need a workspace.
 Job cut(const Problem& problem, const Tuning& tuning) {
   Job job;
   job.dtype = problem.dtype;
@@ -44,8 +44,8 @@ Job cut(const Problem& problem, const Tuning& tuning) {
   return job;
 }
 
-void choose_lanes(Job& job, const Problem& problem, const DeviceProperties& device,
-                  const Tuning& tuning) {
+/// Returns false if no team has room for a tile.
+bool choose_lanes(Job& job, const DeviceProperties& device, const Tuning& tuning) {
   const int width = device.warp_width;
   const bool whole = job.chunk_bytes == 0;
   // A nudge is defined by the pivots of the serial elimination. A whole system falls back to that.
@@ -62,10 +62,10 @@ void choose_lanes(Job& job, const Problem& problem, const DeviceProperties& devi
       job.shape = *shape;
       job.pass = serial ? Pass::serial : Pass::reduce;
       if (whole) job.pass = Pass::whole;
-      return;
+      return true;
     }
   }
-  fail_to_fit(problem, device);
+  return false;
 }
 
 void launch_passes(Job job, Device device, const TeamShape& run_shape, Stream stream) {
@@ -96,7 +96,11 @@ Plan plan(const Problem& problem, Device device) { return plan_tuned(problem, de
 Plan plan_tuned(const Problem& problem, Device device, const Tuning& tuning) {
   const DeviceProperties properties = device_properties(device);
   Job job = cut(problem, tuning);
-  choose_lanes(job, problem, properties, tuning);
+  while (!choose_lanes(job, properties, tuning)) {
+    // A system that has no workspace is free to take fewer right-hand sides at a time.
+    if (job.chunk_bytes > 0 || job.chunk == 1) fail_to_fit(problem, properties);
+    job.chunks = divide_up(job.sides, --job.chunk);
+  }
   const TeamShape run_shape = team_off_chip(
       properties, lanes_for(std::min(job.tiles, job.run) / 2, properties.warp_width), 0);
 

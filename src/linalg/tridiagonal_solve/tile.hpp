@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/blocks/staging.hpp"
+#include "linalg/lu/equilibration.hpp"
 #include "linalg/tridiagonal_solve/job.hpp"
 
 namespace shoal::tridiagonal_solve {
@@ -81,6 +82,38 @@ SHOAL_DEVICE void descend(int first, int end, int step, const Use& use, Descents
   }
 }
 
+/// A right-hand side may come this near to overflow, as an exponent.
+template <class R>
+inline constexpr int side_exponent = Limits<R>::max_exponent - 3;
+
+/// Scales the rows whose elimination might leave the range. A row's factor depends on that row
+/// alone, so every pass finds the same. Returns what `load` does, and syncs after.
+template <class Team, class T>
+SHOAL_DEVICE unsigned scale_rows(const Team& team, const Tile<T>& tile) {
+  using R = Real<T>;
+  unsigned peak = 0;
+  for_lanes(team, 0, tile.rows, [&](int i) {
+    lu::Extent<T> row;
+    row.add(tile.lower(i));
+    row.add(tile.diagonal(i));
+    row.add(tile.upper(i));
+    int shift = row.shift();
+    for_steps(team, 0, tile.sides, [&](int c) {
+      shift = smaller(shift, side_exponent<R> - exponent_of(abs_max(tile.side(c)[i])));
+    });
+    const R factor = power_of_two<R>(shift);
+    const auto scale = [&](T& entry) {
+      entry = entry * factor;
+      return leading_bits(entry);
+    };
+    peak = larger(larger(peak, scale(tile.diagonal(i))),
+                  larger(scale(tile.lower(i)), scale(tile.upper(i))));
+    for_steps(team, 0, tile.sides, [&](int c) { scale(tile.side(c)[i]); });
+  });
+  team.sync();
+  return peak;
+}
+
 /// Fills the tile and syncs. Returns the largest `leading_bits` of the coefficients that this lane
 /// saw.
 template <class Team, class T>
@@ -94,6 +127,8 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
   constexpr int gpu_depth = sizeof(T) == 16 ? 5 : 9;
   constexpr int depth = Team::kind == TeamKind::lane ? 1 : gpu_depth;
   unsigned peak = 0;
+  unsigned least = UINT_MAX;  // of the rows' peaks
+  unsigned side_peak = 0;
   const auto keep_row = [&](int i, const T(&row)[4]) {
     const T lower = i == -tile.first ? T{0} : row[0];
     const T upper = i == job.n - 1 - tile.first ? T{0} : row[2];
@@ -101,18 +136,30 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
     tile.diagonal(i) = row[1];
     tile.upper(i) = upper;
     tile.side(0)[i] = row[3];
-    peak = larger(larger(peak, leading_bits(row[1])),
-                  larger(leading_bits(lower), leading_bits(upper)));
+    const unsigned size =
+        larger(leading_bits(row[1]), larger(leading_bits(lower), leading_bits(upper)));
+    peak = larger(peak, size);
+    least = smaller(least, size);
+    side_peak = larger(side_peak, leading_bits(row[3]));
   };
   descend<depth, T>(team.rank(), tile.rows, team.size(), keep_row, down(job.dl), down(job.d),
                     down(job.du), down(job.b, own.first_side));
   share_sides(team, 1, tile.sides, b.by_rows(), [&](int c, int first, int step) {
     descend<4 * depth, T>(
-        first, tile.rows, step, [&](int i, const T(&entry)[1]) { tile.side(c)[i] = entry[0]; },
+        first, tile.rows, step,
+        [&](int i, const T(&entry)[1]) {
+          tile.side(c)[i] = entry[0];
+          side_peak = larger(side_peak, leading_bits(entry[0]));
+        },
         b.down(tile.first + first, own.first_side + c, step));
   });
   team.sync();
-  return peak;
+  const auto bits_of = [](int exponent) { return leading_bits(power_of_two<Real<T>>(exponent)); };
+  constexpr int tame = lu::tame_exponent<Real<T>>;
+  const bool wild =
+      peak > bits_of(tame) || least < bits_of(-tame) || side_peak > bits_of(side_exponent<Real<T>>);
+  // A nudge goes by the size of the matrix as it is.
+  return team_any(team, wild && !job.perturb) ? scale_rows(team, tile) : peak;
 }
 
 /// Syncs, and writes the solutions of the first `rows`.

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cfenv>
 #include <charconv>
+#include <climits>
 #include <condition_variable>
 #include <cstdint>
 #include <cstdlib>
@@ -16,6 +17,7 @@
 #include <string>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "shoal/error.hpp"
@@ -24,7 +26,10 @@
 namespace shoal {
 namespace {
 
-std::atomic<int> thread_count = 0;  // 0 until first asked for or set
+// Each is 0 until it is first asked for or set.
+std::atomic<int> own_count = 0;
+std::atomic<int> shared_count = 0;
+thread_local int framework_limit = 0;
 
 int usable_processors() {
   cpu_set_t mask;
@@ -32,10 +37,18 @@ int usable_processors() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-int default_thread_count() {
+/// OMP_NUM_THREADS may be a list, whose first number is for the outermost loops.
+int threads_to_share() {
+  const char* variable = std::getenv("OMP_NUM_THREADS");
+  const long wanted = variable == nullptr ? 0 : std::strtol(variable, nullptr, 10);
+  return static_cast<int>(std::min<long>(wanted > 0 ? wanted : INT_MAX, usable_processors()));
+}
+
+/// 0 if it is not set.
+int count_from_variable() {
   const char* variable = std::getenv("SHOAL_NUM_THREADS");
   const std::string text = variable == nullptr ? "" : variable;
-  if (text.empty()) return usable_processors();
+  if (text.empty()) return 0;
   int count = 0;
   const char* end = text.data() + text.size();
   if (std::from_chars(text.data(), end, count).ptr != end || count < 1) {
@@ -153,18 +166,24 @@ Pool& pool() {
 }  // namespace
 
 int cpu_threads() {
-  if (int unset = 0; thread_count == unset) {
-    thread_count.compare_exchange_strong(unset, default_thread_count());
+  if (int unset = 0; own_count == unset && shared_count == 0) {
+    own_count.compare_exchange_strong(unset, count_from_variable());
+    shared_count = threads_to_share();
   }
-  return thread_count;
+  if (own_count > 0) return own_count;
+  return framework_limit > 0 ? std::min<int>(framework_limit, shared_count) : shared_count.load();
 }
+
+ThreadLimit::ThreadLimit(int count) : previous_(std::exchange(framework_limit, count)) {}
+
+ThreadLimit::~ThreadLimit() { framework_limit = previous_; }
 
 void set_cpu_threads(int count) {
   if (count < 1) {
     throw Error(Status::invalid_argument,
                 "expected a positive number of threads, got " + std::to_string(count));
   }
-  thread_count = count;
+  own_count = count;
 }
 
 void cpu::parallel_for(std::int64_t count, std::int64_t grain, int max_workers,

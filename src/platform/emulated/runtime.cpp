@@ -6,6 +6,7 @@
 #include "platform/emulated/lanes.hpp"
 #include "platform/gpu.hpp"
 #include "platform/streams.hpp"
+#include "shoal/error.hpp"
 
 namespace shoal::gpu {
 
@@ -23,6 +24,12 @@ DeviceProperties properties(int ordinal) {
 }
 
 void* allocate(int /*ordinal*/, std::size_t bytes) { return ::operator new(bytes); }
+
+void require_kernels(int /*ordinal*/) {}
+
+void* allocate_for_graph(int /*ordinal*/, std::size_t /*bytes*/, Stream /*stream*/) {
+  throw Error(Status::invalid_argument, "the emulated lanes record no graphs");
+}
 
 void release(void* memory) noexcept { ::operator delete(memory); }
 

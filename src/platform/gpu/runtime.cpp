@@ -1,4 +1,6 @@
 // platform/gpu.hpp and platform/streams.hpp on the CUDA or HIP runtime.
+#include <dlfcn.h>
+
 #include <map>
 #include <memory>
 #include <mutex>
@@ -6,6 +8,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "platform/gpu.hpp"
 #include "platform/gpu/vendor.hpp"
@@ -37,6 +40,58 @@ std::string describe(SHOAL_GPU(Error_t) answer, const char* doing) {
   return std::string(name(this_platform)) + ": " + doing + ": " + SHOAL_GPU(GetErrorString)(answer);
 }
 
+/// A new thread's device is 0, whichever the process works on. Since CUDA 12, to select a device
+/// makes its context, which takes hundreds of megabytes there.
+bool is_in_use([[maybe_unused]] int ordinal) {
+#ifdef SHOAL_TARGET_HIP
+  return true;
+#else
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  static const auto read_state =
+      reinterpret_cast<int (*)(int, unsigned*, int*)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  unsigned flags = 0;
+  int active = 1;
+  return read_state == nullptr || read_state(ordinal, &flags, &active) != 0 || active != 0;
+#endif
+}
+
+/// The memory of graphs that are gone. What tells of their end may not call the runtime.
+struct Orphans {
+  std::mutex mutex;
+  std::vector<void*> memory;
+};
+
+Orphans& orphans() {
+  static auto* const instance = new Orphans;
+  return *instance;
+}
+
+/// HIP before 5.3 cannot tell of a graph's end, so there the memory lasts as long as the process.
+void give_to_graph([[maybe_unused]] void* memory, [[maybe_unused]] Stream stream) {
+#if !defined(SHOAL_TARGET_HIP) || HIP_VERSION >= 50300000
+  const auto orphan = [](void* abandoned) {
+    const std::scoped_lock lock(orphans().mutex);
+    orphans().memory.push_back(abandoned);
+  };
+  auto status = SHOAL_GPU(StreamCaptureStatusNone);
+  SHOAL_GPU(Graph_t) graph = nullptr;
+#ifdef SHOAL_TARGET_HIP
+  const auto answer = hipStreamGetCaptureInfo_v2(static_cast<NativeStream>(stream), &status,
+                                                 nullptr, &graph, nullptr, nullptr);
+#else
+  const auto answer =
+      cudaStreamGetCaptureInfo(static_cast<NativeStream>(stream), &status, nullptr, &graph);
+#endif
+  check(answer, "asking about a capture");
+  SHOAL_GPU(UserObject_t) owner = nullptr;
+  check(
+      SHOAL_GPU(UserObjectCreate)(&owner, memory, orphan, 1, SHOAL_GPU(UserObjectNoDestructorSync)),
+      "giving memory to a graph");
+  check(SHOAL_GPU(GraphRetainUserObject)(graph, owner, 1, SHOAL_GPU(GraphUserObjectMove)),
+        "giving memory to a graph");
+#endif
+}
+
 }  // namespace
 
 void check(SHOAL_GPU(Error_t) answer, const char* doing) {
@@ -54,7 +109,8 @@ DeviceScope::DeviceScope(int ordinal) : previous_(current_ordinal()), current_(o
 }
 
 DeviceScope::~DeviceScope() {
-  if (previous_ != current_) static_cast<void>(SHOAL_GPU(SetDevice)(previous_));
+  if (previous_ != current_ && is_in_use(previous_))
+    static_cast<void>(SHOAL_GPU(SetDevice)(previous_));
 }
 
 void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue) {
@@ -95,7 +151,7 @@ int device_count() {
 DeviceProperties properties(int ordinal) {
   // The query takes milliseconds, and every plan needs the answer.
   static std::mutex mutex;
-  static std::map<int, DeviceProperties> known;
+  static auto& known = *new std::map<int, DeviceProperties>;
   const std::scoped_lock lock(mutex);
   if (const auto found = known.find(ordinal); found != known.end()) return found->second;
 
@@ -108,6 +164,17 @@ DeviceProperties properties(int ordinal) {
                            .memory_bytes = device.totalGlobalMem};
 }
 
+void require_kernels(int ordinal) {
+  const DeviceScope scope(ordinal);
+  beside_captures([&] {
+    SHOAL_GPU(FuncAttributes) attributes{};
+    const auto answer = SHOAL_GPU(FuncGetAttributes)(&attributes, sample_kernel());
+    if (answer == SHOAL_GPU(Success)) return;
+    const std::string doing = "loading kernels for " + properties(ordinal).name;
+    throw Error(Status::unavailable, describe(answer, doing.c_str()));
+  });
+}
+
 void* allocate(int ordinal, std::size_t bytes) {
   const DeviceScope scope(ordinal);
   void* memory = nullptr;
@@ -117,6 +184,22 @@ void* allocate(int ordinal, std::size_t bytes) {
     throw std::bad_alloc();
   }
   check(answer, "allocating memory");
+  return memory;
+}
+
+void* allocate_for_graph(int ordinal, std::size_t bytes, Stream stream) {
+  std::vector<void*> unused;
+  {
+    const std::scoped_lock lock(orphans().mutex);
+    unused.swap(orphans().memory);
+  }
+  void* memory = nullptr;
+  // Not in the stream's order: a graph that allocates cannot become a part of another.
+  beside_captures([&] {
+    for (void* each : unused) release(each);
+    memory = allocate(ordinal, bytes);
+    give_to_graph(memory, stream);
+  });
   return memory;
 }
 

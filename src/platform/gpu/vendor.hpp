@@ -21,7 +21,10 @@ void check(SHOAL_GPU(Error_t) answer, const char* doing);
 /// Enqueues a kernel that has one argument.
 void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue);
 
-/// Makes a device current for the calling thread, and puts the previous one back.
+/// A kernel that is compiled like all others.
+const void* sample_kernel();
+
+/// Makes a device current for the calling thread, and puts the previous one back if it is in use.
 class DeviceScope {
  public:
   explicit DeviceScope(int ordinal);

@@ -134,6 +134,7 @@ int answer(Bytes* on_device, Bytes* on_host) {
 
 SHOAL_ENTRY cublasCreate_v2(void**) { return 0; }
 SHOAL_ENTRY cublasSetStream_v2(void*, void*) { return 0; }
+SHOAL_ENTRY cublasSetMathMode(void*, int) { return 0; }
 SHOAL_ENTRY cublasSetWorkspace_v2(void*, void*, Bytes) { return 0; }
 SHOAL_ENTRY cusolverDnCreate(void**) { return 0; }
 SHOAL_ENTRY cusolverDnSetStream(void*, void*) { return 0; }

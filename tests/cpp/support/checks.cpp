@@ -23,21 +23,13 @@ void expect_schur_form(const Matrix& t, Dtype dtype) {
   }
 }
 
-void expect_normalized(const Matrix& v, double unit) {
+void expect_normalized(const Matrix& v, Dtype dtype, double unit) {
   for (int j = 0; j < v.cols; ++j) {
     double square = 0;
-    Number largest;
-    for (int i = 0; i < v.rows; ++i) {
-      square += std::norm(v(i, j));
-      if (std::abs(v(i, j)) > std::abs(largest)) largest = v(i, j);
-    }
+    for (int i = 0; i < v.rows; ++i) square += std::norm(v(i, j));
     EXPECT_NEAR(square, 1, accuracy_bound * unit);
-    bool real_is_largest = false;
-    for (int i = 0; i < v.rows; ++i) {
-      real_is_largest |= v(i, j).imag() == 0 && v(i, j).real() >= std::abs(largest) * (1 - unit);
-    }
-    EXPECT_TRUE(real_is_largest) << "column " << j << " has the largest entry " << largest;
   }
+  expect_phases(v, dtype);
 }
 
 void expect_conjugates_adjacent(const Matrix& w) {
@@ -56,12 +48,12 @@ void expect_eig(const Problem& problem, const Gauge& gauge, const std::vector<Ma
   if (problem.options.left) {
     const Matrix& v = outputs[1];
     gauge.expect_small(adjoint(gauge.a()) * v - v * adjoint(w), "left vectors");
-    expect_normalized(v, gauge.unit());
+    expect_normalized(v, problem.dtype, gauge.unit());
   }
   if (problem.options.vectors) {
     const Matrix& v = outputs.back();
     gauge.expect_small(gauge.a() * v - v * w, "right vectors");
-    expect_normalized(v, gauge.unit());
+    expect_normalized(v, problem.dtype, gauge.unit());
   }
 }
 
@@ -86,7 +78,7 @@ void expect_eigh(const Problem& problem, const Gauge& gauge, const std::vector<M
   gauge.expect_trace(diagonal(w));
   if (!problem.options.vectors) return;
   gauge.expect_similar(diagonal(w), outputs[1]);
-  expect_normalized(outputs[1], gauge.unit());
+  expect_normalized(outputs[1], problem.dtype, gauge.unit());
 }
 
 void expect_svd(const Problem& problem, const Gauge& gauge, const std::vector<Matrix>& outputs) {
@@ -106,7 +98,7 @@ void expect_svd(const Problem& problem, const Gauge& gauge, const std::vector<Ma
   gauge.expect_small(gauge.a() - u * (middle * vh), "A - U S Vh");
   gauge.expect_orthonormal(u, "U");
   gauge.expect_orthonormal(adjoint(vh), "V");
-  expect_normalized(adjoint(vh), gauge.unit());
+  expect_normalized(adjoint(vh), problem.dtype, gauge.unit());
 }
 
 }  // namespace
@@ -146,6 +138,21 @@ std::string describe(const Placement& placement) {
          ", broadcast " + std::to_string(placement.broadcast) +
          (placement.barely_aligned ? ", barely aligned" : "") +
          (placement.in_place ? ", in place" : "");
+}
+
+void expect_phases(const Matrix& v, Dtype dtype) {
+  const double tie = 1 - (is_single_precision(dtype) ? 0x1p-12 : 0x1p-26);
+  const double rounding = 8 * epsilon(dtype);
+  for (int j = 0; j < v.cols; ++j) {
+    double largest = 0;
+    for (int i = 0; i < v.rows; ++i) largest = std::max(largest, std::abs(v(i, j)));
+    bool found = false;
+    for (int i = 0; i < v.rows; ++i) {
+      found |= v(i, j).imag() == 0 && v(i, j).real() >= (tie - rounding) * largest;
+      if (std::abs(v(i, j)) > (tie + rounding) * largest) break;
+    }
+    EXPECT_TRUE(found) << "column " << j;
+  }
 }
 
 void expect_solution(const Problem& problem, const Matrix& a, const Result& result) {

@@ -14,6 +14,9 @@ inline constexpr double accuracy_bound = 30;
 std::string describe(const Problem& problem);
 std::string describe(const Placement& placement);
 
+/// Expects the first entry of each column that ties for the largest to be real and positive.
+void expect_phases(const Matrix& v, Dtype dtype);
+
 /// Expects `result` to be a solution of the problem for the matrix `a`, in the promised form.
 void expect_solution(const Problem& problem, const Matrix& a, const Result& result);
 

@@ -79,10 +79,19 @@ def assert_conjugates_adjacent(w):
 
 def assert_normalized(v):
     slack = 4 * (len(v) + 1) * np.finfo(v.dtype).eps
-    v = v.astype(np.complex128)
-    np.testing.assert_allclose(np.linalg.norm(v, axis=0), 1, rtol=slack)
-    largest_positive = np.where(v.imag == 0, v.real, 0).max(axis=0)
-    np.testing.assert_allclose(largest_positive, np.abs(v).max(axis=0), rtol=slack)
+    np.testing.assert_allclose(np.linalg.norm(v.astype(np.complex128), axis=0), 1, rtol=slack)
+    assert_phases(v)
+
+
+def assert_phases(v):
+    """In each column, the first entry that ties for the largest is real and positive."""
+    eps = float(np.finfo(v.dtype).eps)
+    tie = 1 - 2.0 ** -((np.finfo(v.dtype).nmant + 1) // 2)
+    shares = np.abs(v.astype(np.complex128))
+    shares /= shares.max(axis=0)
+    surely = shares > tie + 8 * eps
+    in_time = np.cumsum(surely, axis=0) - surely == 0
+    assert (in_time & (shares >= tie - 8 * eps) & (v.imag == 0) & (v.real > 0)).any(axis=0).all()
 
 
 def check_eig(a, w, vl, vr):

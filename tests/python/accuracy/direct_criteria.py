@@ -10,6 +10,7 @@ from answers import adjoint, hermitian
 from .criteria import (
     THRESHOLD,
     assert_as_accurate_as_lapack,
+    assert_phases,
     assert_real_and_ascending,
     exponent_of,
     in_double,
@@ -238,8 +239,7 @@ def check_generalized_eigh(a, b, w, v, *, UPLO="L"):
     error = pencil_error(a, b, w, v)
     assert error < THRESHOLD or error <= 4 * pencil_error(a, b, *scipy.linalg.eigh(a, b))
     assert_real_and_ascending(a, w)
-    largest_positive = np.where(v.imag == 0, v.real, 0).max(axis=0)
-    np.testing.assert_allclose(largest_positive, np.abs(v).max(axis=0), rtol=8 * rounding(a))
+    assert_phases(v)
 
 
 def check_generalized_eigvalsh(a, b, w):

@@ -1,5 +1,6 @@
 """shoal run, on programs that know nothing of shoal."""
 
+import os
 import re
 from pathlib import Path
 
@@ -54,8 +55,46 @@ def test_the_programs_exception_has_its_own_traceback(cli_process):
     Path("program.py").write_text("raise ValueError('mine')")
     done = cli_process("run program.py")
     assert done.status == 1
-    assert re.findall('File "(.*)"', done.err) == ["program.py"]
+    assert re.findall('File "(.*)"', done.err) == [str(Path("program.py").resolve())]
     assert done.err.endswith("ValueError: mine\n")
+
+
+def test_a_program_sets_its_own_variables_before_anything_is_loaded(cli_process, monkeypatch):
+    monkeypatch.delenv("SHOAL_NUM_THREADS", raising=False)
+    Path("program.py").write_text(
+        "import os, sys\n"
+        "print('numpy' in sys.modules, '_SHOAL_RUN' in os.environ, os.environ['PYTHONPATH'])\n"
+        "os.environ['OMP_NUM_THREADS'] = '1'\n"
+        "import shoal\n"
+        "print(shoal.get_num_threads(), len(os.listdir('/proc/self/task')))"
+    )
+    assert cli_process("run program.py").out == f"False False {os.environ['PYTHONPATH']}\n1 1\n"
+
+
+@pytest.mark.parametrize("program", ["program.py", "-m program"])
+def test_a_program_is_still_the_main_module_at_its_exit(cli_process, program):
+    Path("program.py").write_text(
+        "import atexit, pickle\n"
+        "class State: pass\n"
+        "atexit.register(lambda: print(type(pickle.loads(pickle.dumps(State()))).__name__))"
+    )
+    assert cli_process(f"run {program}") == (0, "State\n", "")
+
+
+def test_a_sitecustomize_of_the_users_own_still_runs(cli_process, monkeypatch):
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text("MINE = True")
+    monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()), prepend=os.pathsep)
+    Path("program.py").write_text("import sitecustomize; print(sitecustomize.MINE)")
+    assert cli_process("run program.py") == (0, "True\n", "")
+
+
+def test_a_framework_that_cannot_be_patched_still_imports(cli_process):
+    Path("torch.py").write_text("VERSION = 'unknown'")
+    Path("program.py").write_text("import torch; print(torch.VERSION)")
+    done = cli_process("run program.py")
+    assert (done.status, done.out) == (0, "unknown\n")
+    assert done.err.count("torch keeps its own kernels") == 1
 
 
 def test_a_program_that_is_not_there(cli):

@@ -1,7 +1,7 @@
-// The stages before and after the iteration. They take about n^2 steps, so one block is enough.
+// The stages before and after the iteration.
 #include "linalg/eig/blocked/eigenvectors.hpp"
-#include "linalg/eig/hessenberg.hpp"
 #include "linalg/eig/preparation.hpp"
+#include "linalg/eig/refinement.hpp"
 #include "linalg/eig/results.hpp"
 #include "linalg/large/kernel.hpp"
 
@@ -10,10 +10,9 @@ namespace {
 
 template <class R, class Team>
 SHOAL_DEVICE bool vectors_are_accurate(const Team& team, const Work& work, std::int64_t item) {
-  const Options& options = work.request.options;
   bool accurate = true;
-  for_steps(team, options.left ? 0 : 1, options.vectors ? 2 : 1, [&](int side) {
-    const Pair<Norms<R>>* columns = residual_norms<R>(work, item, side == 0);
+  for_sides(team, work.request.options, [&](bool left) {
+    const Pair<Norms<R>>* columns = residual_norms<R>(work, item, left);
     Norms<R> of_residual;
     Norms<R> of_a;
     for_lanes(team, 0, work.request.n, [&](int j) {
@@ -31,12 +30,7 @@ template <class T, class Team>
 SHOAL_DEVICE void Start::run(const Team& team, std::int64_t item, int /*part*/,
                              std::byte* /*on_chip*/) const {
   const int n = request.n;
-  State& own = state(item);
-  if (second &&
-      (own.info != info_ok || !own.in_doubt || vectors_are_accurate<Real<T>>(team, *this, item))) {
-    if (team.rank() == 0) own.pending = false;
-    return;
-  }
+  if (second && !state(item).pending) return;
   const auto a = columns<T>(h, item);
   const auto prepared =
       prepare(team, request, item, n, a, !second && request.operation == Operation::eig,
@@ -44,15 +38,16 @@ SHOAL_DEVICE void Start::run(const Team& team, std::int64_t item, int /*part*/,
   const bool finite = is_finite(prepared.input_peak);
   const bool in_doubt = may_spoil_vectors(team, n, prepared.balance);
   if (team.rank() == 0) {
-    own = {finite ? info_ok : info_not_finite,
-           true,
-           in_doubt,
-           prepared.balance.scaled,
-           prepared.balance.begin,
-           prepared.balance.end,
-           prepared.exponent,
-           exponent_of(prepared.input_peak),
-           {}};
+    state(item) = {finite ? info_ok : info_not_finite,
+                   true,
+                   prepared.gained_little,
+                   in_doubt,
+                   prepared.balance.scaled,
+                   prepared.balance.begin,
+                   prepared.balance.end,
+                   prepared.exponent,
+                   exponent_of(prepared.input_peak),
+                   {}};
   }
   if (!finite) {
     // The reduction is promised a finite matrix.
@@ -82,10 +77,16 @@ SHOAL_DEVICE void Finish::run(const Team& team, std::int64_t item, int /*part*/,
     results.store_eigenvalues(form);
     return;
   }
+  T* const scalars = tau.view<T>(item).data;
+  if (z.cols > 0) {
+    unbalance(team, columns<T>(z, item), n, n, balance_of(*this, item), false);
+    if (request.operation == Operation::schur) {
+      fix_schur_phases(team, form, columns<T>(z, item), n, scalars);
+    }
+  }
   // A Schur form is a Hessenberg matrix too.
-  results.store_hessenberg(form, tau.view<T>(item).data, matrix_of<T>(request.form, item));
+  results.store_hessenberg(form, scalars, matrix_of<T>(request.form, item));
   if (z.cols == 0) return;
-  unbalance(team, columns<T>(z, item), n, n, balance_of(*this, item), false);
   team.sync();
   store(team, matrix_of<T>(request.vectors, item), n, columns<T>(z, item));
 }
@@ -98,8 +99,45 @@ SHOAL_DEVICE void Vectors::run(const Team& team, std::int64_t item, int part,
   }
 }
 
+template <class T, class Team>
+SHOAL_DEVICE void Judge::run(const Team& team, std::int64_t item, int /*part*/,
+                             std::byte* /*on_chip*/) const {
+  State& own = state(item);
+  const bool spoilt =
+      own.info == info_ok && own.in_doubt && !vectors_are_accurate<Real<T>>(team, *this, item);
+  team.sync();
+  if (team.rank() == 0) {
+    own.in_doubt = spoilt;
+    own.pending = false;
+  }
+  if (!spoilt) return;
+  reduce_unbalanced(team, InputView<T>(request.a, item), request.n,
+                    power_of_two<Real<T>>(-own.input_exponent), columns<T>(h, item),
+                    tau.view<T>(item).data);
+}
+
+template <class T, class Team>
+SHOAL_DEVICE void Refine::run(const Team& team, std::int64_t item, int part,
+                              std::byte* /*on_chip*/) const {
+  using R = Real<T>;
+  State& own = state(item);
+  if (!own.in_doubt) return;
+  const int n = request.n;
+  R* const memory = &vectors.view<R>(item)(0, part);
+  for_sides(team, request.options, [&](bool left) {
+    const Eigenpairs<T> pairs(request, item, n, power_of_two<R>(-own.input_exponent), left);
+    const Refinement refinement(team, pairs, columns<T>(h, item), tau.view<T>(item).data, memory);
+    SHOAL_UNROLL(1)
+    for (int j = part; j < n; j += vectors.cols) {
+      if (!refinement.mend(j) && own.gained_little && team.rank() == 0) own.pending = true;
+    }
+  });
+}
+
 }  // namespace shoal::eig
 
 template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Start>;
 template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Finish>;
 template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Vectors>;
+template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Judge>;
+template struct shoal::large::Launcher<shoal::this_target, shoal::eig::Refine>;

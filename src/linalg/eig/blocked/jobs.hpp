@@ -35,8 +35,10 @@ struct Board {
 
 struct State {
   std::int32_t info;
-  bool pending;   ///< whether this pass works on the matrix
-  bool in_doubt;  ///< whether its vectors are checked against the input
+  bool pending;  ///< whether this pass works on the matrix
+  bool gained_little;
+  bool in_doubt;  ///< whether its vectors are checked against the input, and then whether they
+                  ///< failed
   bool scaled;    ///< this and the next two are its Balance's
   int begin;
   int end;
@@ -71,7 +73,7 @@ struct Work {
   }
 };
 
-/// Starts a pass. The second is only for a matrix whose vectors were spoilt by balancing. That is
+/// Starts a pass. The second is only for a matrix whose values were spoilt by balancing. That is
 /// rare and only the device knows of it, so there this one block also finds H and Z.
 struct Start : Work {
   static constexpr int max_registers = 128;
@@ -126,6 +128,26 @@ struct Vectors : Work {
   int height;
   int width;
   int shared_offset;  ///< on chip: of what the product and a diagonal block take turns in
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// Judges the residuals. If balancing has spoilt the vectors, H gets the input's own Hessenberg
+/// form. It takes one block too.
+struct Judge : Work {
+  static constexpr int max_registers = 128;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// Then a block for each column of `vectors` mends its share of the eigenvectors there. It may ask
+/// for a second pass.
+struct Refine : Work {
+  static constexpr int max_registers = 128;
+
+  large::Matrices vectors;
 
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

@@ -29,10 +29,6 @@ std::size_t log_bytes(Dtype dtype, int bulges, int steps) {
   return round_up(bulges, bulge_group) * steps * step_bytes(dtype);
 }
 
-bool has_eigenvectors(const Problem& problem) {
-  return problem.operation == Operation::eig && needs_vectors(problem);
-}
-
 /// What lives from the first launch to the last.
 Work take_work(const Problem& problem, Scratch& scratch) {
   const Dtype dtype = problem.dtype;
@@ -49,6 +45,12 @@ Work take_work(const Problem& problem, Scratch& scratch) {
 Matrices take_transform(Dtype dtype, const MultishiftTuning& tuning, Scratch& scratch) {
   return take_bytes(scratch, std::max(log_bytes(dtype, tuning.bulges, tuning.steps),
                                       size_of(dtype) * tuning.window * tuning.window));
+}
+
+/// For the blocks that refine eigenvectors, in about the room of one matrix.
+Matrices take_vectors(const Problem& problem, Scratch& scratch) {
+  return scratch.take(real_dtype(problem.dtype), refinement_reals(problem.rows),
+                      divide_up(problem.rows, 8));
 }
 
 /// The tuning's windows, or the nearest that fit on chip.
@@ -143,10 +145,13 @@ void enqueue(const Problem& problem, const MultishiftTuning& tuning, const Sched
     form_product(schedule, reduction::lower_reflectors(work.h, tau), work.z.from(1, 1), scratch);
   }
   complete();
-  if (has_eigenvectors(problem)) {
-    schedule.launch(Start{work, true}, problem.dtype, one_block);
-    complete();
-  }
+  if (!has_eigenvectors(problem)) return;
+  schedule.launch(Judge{work}, problem.dtype, one_block);
+  Scratch for_vectors = scratch;
+  const Refine refine{work, take_vectors(problem, for_vectors)};
+  schedule.launch(refine, problem.dtype, {refine.vectors.cols});
+  schedule.launch(Start{work, true}, problem.dtype, one_block);
+  complete();
 }
 
 }  // namespace
@@ -160,10 +165,13 @@ std::size_t blocked_workspace(const Problem& problem, const MultishiftTuning& tu
   if (problem.operation != Operation::hessenberg) take_transform(dtype, tuning, transform);
   Scratch products;
   if (has_eigenvectors(problem)) products.take(dtype, n, n);
+  Scratch refining;
+  if (has_eigenvectors(problem)) take_vectors(problem, refining);
   const std::size_t forming =
       needs_vectors(problem) ? reflectors_scratch(tuning.reduction, dtype, n - 1, n - 1, n - 1) : 0;
-  return lasting.bytes() + std::max({reduction::to_hessenberg_scratch(tuning.reduction, dtype, n),
-                                     forming, 2 * transform.bytes(), products.bytes()});
+  return lasting.bytes() +
+         std::max({reduction::to_hessenberg_scratch(tuning.reduction, dtype, n), forming,
+                   2 * transform.bytes(), products.bytes(), refining.bytes()});
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const MultishiftTuning& tuning) {

@@ -1,0 +1,39 @@
+// The kernels that do linalg/lu/equilibration.hpp for a large matrix.
+#pragma once
+
+#include "linalg/large/launch.hpp"
+
+namespace shoal::lu {
+
+/// Scales the rows of `a`, which are contiguous, with a warp for each. Or the `columns`, with a
+/// lane for each, if a row has seen cause.
+struct ScaleLines {
+  static constexpr int max_registers = 64;
+  static constexpr int rows_of_a_part = 4;
+  static constexpr int cols_of_a_part = 128;
+
+  large::Matrices a;
+  large::Matrices shifts;  ///< int32: a column of Shifts, and one of the rows' flags
+  bool columns;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// A block for each strip of right-hand sides. It copies b to x, scaled, or `restores` x.
+struct ScaleSides {
+  static constexpr int max_registers = 64;
+  static constexpr int strip = 8;
+  static constexpr int lanes = 256;
+
+  large::Matrices b;  ///< empty for the identity
+  large::Matrices x;
+  large::Matrices shifts;       ///< the matrix's, if it has any
+  large::Matrices side_shifts;  ///< int32
+  bool restores = false;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+}  // namespace shoal::lu
