@@ -43,7 +43,9 @@ TEST_P(DirectBlocked, QuicklyRelaysATriangleFromBlockToBlock) {
     problem.batch = 2;
     const Case given = random_case(problem, turn);
     const Plan plan = direct::plan_blocked(problem, GetParam().device, tuning);
-    EXPECT_GT(plan.workspace_bytes, 0U);  // which only a relay has
+    const Plan without_relay =
+        direct::plan_blocked(problem, GetParam().device, {.streamed_order = n});
+    EXPECT_GT(plan.workspace_bytes, without_relay.workspace_bytes);
     for (const Result& result : run_cases(plan, Cases(2, given))) {
       expect_direct_result(problem, given, result);
     }

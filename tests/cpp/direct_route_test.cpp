@@ -253,7 +253,8 @@ TEST_P(DirectConventions, ChoosesLapacksRows) {
   }
 }
 
-TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
+TEST_P(DirectConventions, ChoosesLapacksColumns) {
+  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor has no pivoted QR";
   for (const Dtype dtype : dtypes()) {
     Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
     SCOPED_TRACE(describe(problem));
@@ -267,8 +268,15 @@ TEST_P(DirectConventions, ChoosesLapacksColumnsAndSigns) {
     const auto results = results_of(problem, {ties, pinned});
     EXPECT_EQ(indices(results[0].outputs[2]), after_swaps({n - 1}, n));
     EXPECT_EQ(indices(results[1].outputs[2]), after_swaps(swaps, n));
+  }
+}
 
-    // A triangle is left as it is. Every mode has the signs of the packed one.
+// A triangle is left as it is. Every mode has the signs of the packed one.
+TEST_P(DirectConventions, ChoosesLapacksSigns) {
+  for (const Dtype dtype : dtypes()) {
+    Problem problem = square(qr, dtype, {.packed = true});
+    SCOPED_TRACE(describe(problem));
+    const int n = static_cast<int>(problem.rows);
     const Matrix g = random_matrix(n, dtype, 1);
     const Case upper = table(problem, [&](int i, int j) {
       return i == j ? g(i, i).real() : g(i, j) * static_cast<double>(i < j);

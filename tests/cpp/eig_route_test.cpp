@@ -2,11 +2,13 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <random>
 
 #include "linalg/eig/blocked/plan.hpp"
 #include "support/checks.hpp"
 #include "support/inputs.hpp"
 #include "support/routes.hpp"
+#include "support/vendor_routes.hpp"
 
 namespace shoal::test {
 namespace {
@@ -39,8 +41,23 @@ Problem problem_for(const Variant& variant, Dtype dtype, const std::vector<Matri
   return {variant.operation, dtype, std::ssize(inputs), n, n, variant.options};
 }
 
+/// With two or three entries in a row, whose sizes are spread over twelve decades.
+Matrix wildly_scaled(int n, Dtype dtype, unsigned seed) {
+  std::mt19937 generator(seed);
+  Matrix a = random_matrix(n, dtype, seed);
+  for (Number& entry : a.entries) {
+    const bool kept = static_cast<int>(generator() % (2U * n)) < 5;
+    entry *= kept ? std::ldexp(1.0, static_cast<int>(generator() % 41) - 20) : 0;
+  }
+  return a;
+}
+
 class Eig : public RouteTest {
  protected:
+  static bool takes(const Variant& variant) {
+    return !vendor_lacks(GetParam(), {.operation = variant.operation, .options = variant.options});
+  }
+
   static std::vector<Result> solve(const Variant& variant, Dtype dtype,
                                    const std::vector<Matrix>& inputs,
                                    const Placement& placement = {}) {
@@ -50,6 +67,7 @@ class Eig : public RouteTest {
   static void expect_solved(const Variant& variant, Dtype dtype,
                             const std::vector<NamedMatrix>& cases,
                             const Placement& placement = {}) {
+    if (!takes(variant)) return;
     std::vector<Matrix> inputs;
     inputs.reserve(cases.size());
     for (const NamedMatrix& named : cases) inputs.push_back(named.matrix);
@@ -159,7 +177,7 @@ TEST_P(Eig, BalancingRecoversTheValuesOfABadlyScaledMatrix) {
 }
 
 TEST_P(Eig, BalancingDoesNotSpoilTheVectors) {
-  if (GetParam().backend != Backend::native) GTEST_SKIP() << "LAPACK's balancing may";
+  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor's balancing may";
   const Matrix nearly_reducible{{0, 1, 0, -1}, {-0x1p-126, 0, 0, 0}, {0, 0, 0, 0}, {0, 1, 1, 0}};
   const Matrix wide{{59.934391, 0, 1e6, 0}, {0.1, 1e7, 0, 0}, {0, 0, 0, 1e5}, {1e-5, 1, 0, 1e3}};
   for (const Dtype dtype : all_dtypes) {
@@ -171,8 +189,27 @@ TEST_P(Eig, BalancingDoesNotSpoilTheVectors) {
   }
 }
 
+TEST_P(Eig, QuicklyMendsTheVectorsAndKeepsTheBalancedValues) {
+  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor's vectors are not mended";
+  const Matrix a{{0, 0, 0, -3e-6}, {1e7, 0, 3e-9, 1e10}, {0, 2e-5, 0, 0}, {-1e6, 0, 0, -1e3}};
+  const double root = std::sqrt(250'003.0);
+  const Matrix values{{-500 - root}, {root - 500}, {std::sqrt(6e-14)}, {-std::sqrt(6e-14)}};
+  const int n = std::min(largest_order(), 6);
+  for (const Dtype dtype : all_dtypes) {
+    const Matrix w = solve(both_sides, dtype, {rounded(a, dtype)})[0].outputs[0];
+    EXPECT_LE(spectrum_distance(w, values), accuracy_bound * epsilon(dtype) * 1e3) << name(dtype);
+    std::vector<NamedMatrix> cases{{"four by four", rounded(a, dtype)}};
+    expect_solved(both_sides, dtype, cases);
+    cases.clear();
+    for (unsigned seed = 0; seed < (emulated() ? 4 : 100); ++seed) {
+      cases.push_back({"seed " + std::to_string(seed), wildly_scaled(n, dtype, seed)});
+    }
+    for (const Variant& variant : {right_side, both_sides}) expect_solved(variant, dtype, cases);
+  }
+}
+
 TEST_P(Eig, ConvergesWhereTheShiftsLieMidwayBetweenEigenvalues) {
-  if (GetParam().backend != Backend::native) GTEST_SKIP() << "LAPACK does not always";
+  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor has no Schur form";
   for (const Dtype dtype : all_dtypes) {
     const int count = emulated() ? 6 : 2000;
     std::vector<NamedMatrix> cases;
@@ -202,6 +239,7 @@ TEST_P(Eig, KeepsAFailureToItsMatrix) {
     inputs[0](3, 0) = -infinity;
     inputs[2](1, 2) = is_complex(dtype) ? Number{1, nan} : Number{nan};
     for (const Variant& variant : all_variants) {
+      if (!takes(variant)) continue;
       SCOPED_TRACE(variant.name);
       const auto results = solve(variant, dtype, inputs, {.fill = 0});
       for (const int bad : {0, 2}) {
@@ -257,6 +295,7 @@ TEST_P(Eig, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
 
 TEST_P(Eig, TakesEmptyBatchesAndMatrices) {
   for (const Variant& variant : all_variants) {
+    if (!takes(variant)) continue;
     const auto results = solve(variant, Dtype::float32, std::vector<Matrix>(3));
     ASSERT_EQ(results.size(), 3);
     for (const Result& result : results) EXPECT_EQ(result.info, info_ok);

@@ -21,9 +21,7 @@ constexpr Device gpu{Platform::cuda, 0};
 
 class Cuda : public testing::Test {
  protected:
-  void SetUp() override {
-    if (const std::string why = obstacle(routes().front()); !why.empty()) GTEST_SKIP() << why;
-  }
+  void SetUp() override { skip_unless_runnable(routes().front()); }
 };
 
 bool is_direct(const Problem& problem) {
@@ -110,7 +108,7 @@ TEST_F(Cuda, ReplaysACapturedCallOnNewData) {
   cudaStreamDestroy(stream);
 }
 
-TEST_F(Cuda, CapturesProductsByCublasAfterACallOnAnotherStream) {
+TEST_F(Cuda, CapturesProductsByCublasAsTheFirstCall) {
   if (!external::gpu_blas().status().found) GTEST_SKIP() << external::gpu_blas().status().detail;
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
@@ -119,11 +117,6 @@ TEST_F(Cuda, CapturesProductsByCublasAfterACallOnAnotherStream) {
     Problem problem = direct_problem(Operation::qr, dtype, 200, 70, {}, 0);
     problem.batch = 2;
     Call call(direct::plan_blocked(problem, gpu, tuning));
-    const std::vector inputs{random_input(problem, 1), random_input(problem, 2)};
-    call.write(inputs);
-    call.enqueue();
-    synchronize(gpu);
-
     const DeviceBuffer memory(gpu, 3 * size_of(dtype));
     const large::Matrices row =
         large::matrices_of(Output::row_major(memory.data(), 1, 3), dtype, 1, 3);

@@ -153,6 +153,26 @@ TEST_P(TridiagonalSolve, SolvesOnBothSidesOfWhatFitsOnChip) {
   }
 }
 
+TEST_P(TridiagonalSolve, TakesFewerSidesAtOnceWhereAllDoNotFitOnChip) {
+  for (const int n : {374, 384}) check(n, 4, Dtype::complex128, {}, "");
+}
+
+TEST_P(TridiagonalSolve, QuickEliminatesWithoutOverflow) {
+  constexpr int n = 20;
+  for (const Dtype dtype : dtypes()) {
+    const double huge = std::ldexp(1.0, exponent_range(dtype) + 1);
+    Case given = system_of("huge", n, 1, dtype, [&](int i, int offset, Number) {
+      return offset == 0 ? huge : offset == 1 - i % 2 * 2 ? offset * huge : 0;
+    });
+    given.inputs[3] = tabulate(n, 1, [&](int, int) { return huge; });
+    const Matrix x = tabulate(n, 1, [](int i, int) { return i % 2; });
+    for (const Tuning& tuning : {Tuning{.serial_rows = n}, in_parts, in_tiles}) {
+      const Result result = run_cases(plan_of({given}, dtype, tuning), {given})[0];
+      EXPECT_LE(norm(result.outputs[0] - x), accuracy_bound * n * epsilon(dtype)) << name(dtype);
+    }
+  }
+}
+
 TEST_P(TridiagonalSolve, QuickKeepsAFailureToItsSystemAndANaNToItsColumn) {
   constexpr int n = 53;
   constexpr Dtype dtype = Dtype::complex64;

@@ -16,6 +16,14 @@ os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 os.environ.pop("SHOAL_BACKEND", None)
 
 
+def pytest_configure():
+    if spaces.requires_gpu():
+        try:
+            spaces.gpu()
+        except pytest.fail.Exception as error:
+            raise pytest.UsageError(f"SHOAL_REQUIRE_GPU is set, but there is {error}") from None
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder of public matrices and reference values."""

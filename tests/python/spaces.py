@@ -1,6 +1,7 @@
 """The places where an array can live, behind one interface, for tests to run in all of them."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -30,12 +31,20 @@ def _system():
     return shoal.system()
 
 
-def _gpu():
+def requires_gpu():
+    return os.environ.get("SHOAL_REQUIRE_GPU") == "1"
+
+
+def _without_gpu(why):
+    return pytest.fail(why) if requires_gpu() else pytest.skip(why)
+
+
+def gpu():
     for device in _system().devices:
         if device.device != "cpu":
             return device.device
     causes = "; ".join(backend.detail for backend in _system().backends[1:])
-    return pytest.skip(f"no GPU ({causes})")
+    return _without_gpu(f"no GPU ({causes})")
 
 
 def _numpy(device):
@@ -52,7 +61,7 @@ def _jax(device):
     try:
         target = jax.devices("cpu" if device == "cpu" else "gpu")[0]
     except RuntimeError:
-        pytest.skip("this JAX has no GPU support")
+        _without_gpu("this JAX has no GPU support")
     put = functools.partial(jax.device_put, device=target)
     return Space(device, put, np.asarray, lambda x: (type(x), x.devices()))
 
@@ -60,7 +69,7 @@ def _jax(device):
 def _torch(device):
     torch = pytest.importorskip("torch")
     if device != "cpu" and not torch.cuda.is_available():
-        pytest.skip("this PyTorch has no GPU support")
+        _without_gpu("this PyTorch has no GPU support")
     return Space(
         device,
         lambda a: torch.from_numpy(np.array(a)).to(device.replace("hip", "cuda")),
@@ -94,4 +103,4 @@ def open_space(name):
         "cupy": _cupy,
         "paddle": _paddle,
     }
-    return openers[framework](_gpu() if kind == "gpu" else "cpu")
+    return openers[framework](gpu() if kind == "gpu" else "cpu")

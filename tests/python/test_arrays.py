@@ -153,3 +153,20 @@ def test_threads_get_the_same_bits_as_one(space, name):
         results = list(pool.map(function, inputs))
     for x, result in zip(inputs, results, strict=True):
         assert_same_bits(space, result, function(x))
+
+
+@only("torch-cpu", "jax-cpu", "paddle-cpu", "cupy-gpu")
+def test_a_list_of_a_frameworks_arrays_is_not_quietly_made_numpys(space):
+    with pytest.raises(TypeError, match=r"^eigh: .*\.stack"):
+        linalg.eigh([space.put(np.eye(2))] * 2)
+
+
+@pytest.mark.parametrize("pivot", [2**32 + 2, 2 - 2**32])
+def test_a_pivot_beyond_32_bits_is_skipped_like_any_out_of_range(space, pivot):
+    lu, pivots, b = map(space.put, (np.eye(3), np.array([pivot, 1, 2]), np.arange(3.0)))
+    np.testing.assert_array_equal(space.get(linalg.lu_solve(lu, pivots, b)), [0, 1, 2])
+
+
+def test_a_flag_beyond_32_bits_pins_its_column(space):
+    a, flags = space.put(np.diag([2.0, 1.0])), space.put(np.array([0, 2**32]))
+    assert space.get(linalg.qr(a, pivoting=True, pinned=flags)[-1]).tolist() == [1, 0]

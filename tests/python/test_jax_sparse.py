@@ -79,3 +79,11 @@ def test_other_products_stay_with_jax(jax, installed, a, options):
     product = functools.partial(sparse.bcoo_dot_general, dimension_numbers=(([0], [0]), ([], [])))
     assert "shoal_" not in jax.jit(product).lower(theirs, x).as_text()
     np.testing.assert_allclose(product(theirs, x), a.sum(0))
+
+
+@jax_spaces
+@pytest.mark.parametrize("index", [(-1, -1), (0, -2), (-3, 0), (1, 2)], ids=str)
+def test_an_index_of_jaxs_matrix_means_what_jax_says(jax, space, index):
+    theirs = sparse.BCOO((space.put(np.ones(1)), space.put(np.array([index]))), shape=(2, 2))
+    x = space.put(np.array([1.0, 2.0]))
+    np.testing.assert_array_equal(matmul(theirs, x), theirs @ x)

@@ -1,23 +1,16 @@
 """Importing, threads, the system report and DeviceArray."""
 
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from answers import assert_same_bits, matrices
+from processes import run_python
 from spaces import only
 
 import shoal
 from shoal import linalg
-
-
-def run_python(source):
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.strip()
 
 
 def test_nothing_is_imported_until_it_is_needed():

@@ -213,3 +213,15 @@ def test_misuse_is_named(error, cause, call):
 def test_a_matrix_too_large_to_be_dense():
     a = COO(([2.0], [2**40], [1]), shape=(2**41, 2**41))
     assert repr(a) == f"COO(shape=({2**41}, {2**41}), nse=1, dtype=float64)"
+
+
+@native_spaces
+def test_a_long_sum_in_single_precision_does_not_stall(space):
+    count = 20 * 2**20
+    ones, zeros = space.put(np.ones(count, "float32")), space.put(np.zeros(count, "int32"))
+    steps = space.put(np.arange(count, dtype="int32"))
+    row = COO((ones, zeros, steps), shape=(1, count))
+    column = CSR((ones, zeros, space.put(np.arange(count + 1, dtype="int32"))), shape=(count, 1))
+    assert space.get(row @ ones) == count
+    assert space.get(matmul(column, ones, transpose=True)) == count
+    assert space.get(COO((ones, zeros, zeros), shape=(1, 1)).todense()) == count

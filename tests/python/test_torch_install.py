@@ -4,6 +4,7 @@ import contextlib
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import pytest
 from answers import as_list, matrices
 from spaces import only
@@ -174,7 +175,7 @@ def test_the_ex_forms_report_without_raising(space):
     with installed() as calls:
         results = L.cholesky_ex(a), L.inv_ex(a), L.lu_factor_ex(a), L.solve_ex(a, a)
     assert [result.info.tolist() for result in results] == [[0, 2]] * 4
-    assert [call.taken for call in calls] == [True] * 4
+    assert [call.taken for call in calls] == [space.device != "cpu", True, True, True]
 
 
 def test_only_the_named_ops_and_only_until_uninstall(space):
@@ -254,7 +255,7 @@ def test_a_repeated_call_sees_every_change_in_its_arguments(space, monkeypatch, 
         torch.testing.assert_close(L.solve_triangular(a, 2 * b, upper=True), 2 * expected[-1])
 
 
-ONE_LAUNCH = "qr geqrf householder_product cholesky_ex lu_factor_ex solve solve_triangular inv det"
+ONE_LAUNCH = "qr geqrf householder_product lu_factor_ex solve solve_triangular inv det"
 
 
 @each_call
@@ -265,7 +266,9 @@ def test_a_shortcut_gives_what_the_long_way_does(space, name, monkeypatch):
         expected = as_list(function(*doubled))
     with installed(counting=False):
         function(*tensors)
-        if name in ONE_LAUNCH.split() or (name == "lu_solve" and space.device != "cpu"):
+        if name in ONE_LAUNCH.split() or (
+            name in ("lu_solve", "cholesky_ex") and space.device != "cpu"
+        ):
             monkeypatch.setattr(shoal_torch._aten, "_run", None)
         results = as_list(function(*doubled))
     torch.testing.assert_close(results, expected, rtol=0, atol=0, check_stride=True)
@@ -291,3 +294,19 @@ def test_a_shortcut_follows_the_environment(space, monkeypatch):
         monkeypatch.setenv("SHOAL_BACKEND", "native")
         monkeypatch.setattr(shoal_torch._aten, "_run", lambda *_, **__: [a, a])
         assert L.inv_ex(a).inverse is a
+
+
+@pytest.mark.parametrize("n", [2, 40, 300])
+def test_a_loss_may_mask_out_the_cholesky_factors_that_failed(space, n):
+    def outcome():
+        a = space.put(np.tile(np.eye(n) + 0.5, (2, 1, 1)))
+        a[1, n // 2, n // 2] = -1
+        factor, info = L.cholesky_ex(a.requires_grad_())
+        (gradient,) = torch.autograd.grad(factor[info == 0].sum(), a)
+        assert factor.isfinite().all()
+        return factor[:, : n // 2, : n // 2], info, gradient
+
+    expected = outcome()
+    with installed() as calls:
+        torch.testing.assert_close(outcome(), expected)
+    assert space.device == "cpu" or all(call.taken for call in calls)

@@ -92,6 +92,7 @@ class LapackSolver {
           break;
         }
       } else {
+        if (operation_ == Operation::schur && vectors_ && has_drifted(arrays.right)) break;
         store_similarity(arrays, *unscale, buffers, index);
       }
       return info_ok;
@@ -156,6 +157,17 @@ class LapackSolver {
   [[nodiscard]] bool vectors_are_finite(const Arrays& x) const {
     const auto finite = [&](const T* v) { return lapack::all_finite(v, at(0, n_)); };
     return (!left_ || finite(x.left)) && (!vectors_ || finite(x.right));
+  }
+
+  /// Where its shifts stall, gees repeats the same rotation hundreds of times, and with it the same
+  /// rounding error. That shows in the lengths of the Schur vectors.
+  [[nodiscard]] bool has_drifted(const T* z) const {
+    for (std::int64_t j = 0; j < n_; ++j) {
+      double square = 0;
+      for (std::int64_t i = 0; i < n_; ++i) square += abs_squared(z[at(i, j)]);
+      if (std::abs(square - 1) > 8.0 * n_ * Limits<R>::epsilon) return true;
+    }
+    return false;
   }
 
   void store_similarity(const Arrays& x, R unscale, const Buffers& buffers,

@@ -62,7 +62,8 @@ std::size_t panel_scratch(Operation operation, const Tuning& tuning, Dtype dtype
 int cut_of(int size, int leaf) { return divide_up(size, 2 * std::int64_t{leaf}) * leaf; }
 
 void cholesky_leaf(const Schedule& schedule, const Matrices& a, std::int32_t* info) {
-  run_leaf(schedule, problem_of(schedule, Operation::cholesky, a), {as_input(a.at)}, {a.at}, info);
+  run_leaf(schedule, problem_of(schedule, Operation::cholesky, a, {.partial = true}),
+           {as_input(a.at)}, {a.at}, info);
 }
 
 void lu_leaf(const Schedule& schedule, const Matrices& a, const Matrices& pivots, Scratch scratch) {

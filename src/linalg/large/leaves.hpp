@@ -18,7 +18,7 @@ std::size_t panel_scratch(Operation operation, const Tuning& tuning, Dtype dtype
 /// Where to cut `size`, which is more than a `leaf`: after whole leaves, near its middle.
 int cut_of(int size, int leaf);
 
-/// With the rest of the triangle set to zero, or all NaN if `info` is not.
+/// With the rest of the triangle set to zero. One that fails keeps the columns that it finished.
 void cholesky_leaf(const Schedule& schedule, const Matrices& a, std::int32_t* info);
 
 void lu_leaf(const Schedule& schedule, const Matrices& a, const Matrices& pivots, Scratch scratch);

@@ -7,6 +7,7 @@
 #include "support/checks.hpp"
 #include "support/direct.hpp"
 #include "support/routes.hpp"
+#include "support/vendor_routes.hpp"
 
 namespace shoal::test {
 
@@ -60,6 +61,8 @@ class Direct : public RouteTest {
 
   /// The problem, or a smaller one that this route takes.
   Problem served(Problem problem) {
+    if (vendor_lacks(GetParam(), problem))
+      problem.options.pivoting = problem.options.pinned = false;
     if (tuning().storage == Storage::fixed) {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == Operation::apply_q) problem.reflectors = problem.rows;

@@ -1,5 +1,7 @@
 #include "support/routes.hpp"
 
+#include <cstdlib>
+
 #include "linalg/direct/plan.hpp"
 #include "linalg/eig/blocked/plan.hpp"
 #include "linalg/eig/plan.hpp"
@@ -142,8 +144,19 @@ std::string obstacle(const Route& route) {
   return "";
 }
 
+void skip_unless_runnable(const Route& route) {
+  const std::string why = obstacle(route);
+  if (why.empty()) return;
+  const char* required = std::getenv("SHOAL_REQUIRE_GPU");  // NOLINT(concurrency-mt-unsafe)
+  if (required != nullptr && std::string_view(required) == "1" &&
+      route.device.platform != Platform::cpu) {
+    FAIL() << "SHOAL_REQUIRE_GPU is set, but " << why;
+  }
+  GTEST_SKIP() << why;
+}
+
 Plan plan_on(const Route& route, Problem problem) {
-  problem.backend = backend_for(route, problem);
+  problem.backend = route.backend;
   Plan result = tuned_plan(route, problem);
   if (problem.rows == 0 || problem.cols == 0) return result;
   EXPECT_EQ(result.route, problem.backend);

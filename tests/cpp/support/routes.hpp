@@ -69,6 +69,10 @@ int warp_width(const Route& route);
 /// Why the route cannot be run on this machine; empty if it can.
 std::string obstacle(const Route& route);
 
+/// Skips the test where there is an obstacle. With SHOAL_REQUIRE_GPU=1, a GPU's route fails
+/// instead.
+void skip_unless_runnable(const Route& route);
+
 /// Also expects that the plan is the route's.
 Plan plan_on(const Route& route, Problem problem);
 
@@ -78,8 +82,8 @@ inline constexpr Dtype all_dtypes[] = {Dtype::float32, Dtype::float64, Dtype::co
 class RouteTest : public testing::TestWithParam<Route> {
  protected:
   void SetUp() override {
-    if (const std::string why = obstacle(GetParam()); !why.empty()) GTEST_SKIP() << why;
-    anchor_.emplace(GetParam().device, 1);
+    skip_unless_runnable(GetParam());
+    if (!IsSkipped() && !HasFailure()) anchor_.emplace(GetParam().device, 1);
   }
 
  private:

@@ -13,11 +13,10 @@ bool is_gpu_vendor(const Route& route) {
   return route.backend == Backend::vendor && route.device.platform != Platform::cpu;
 }
 
-Backend backend_for(const Route& route, const Problem& problem) {
-  const bool lacks = problem.options.left || problem.options.pivoting ||
-                     problem.operation == Operation::schur ||
-                     problem.operation == Operation::hessenberg;
-  return is_gpu_vendor(route) && lacks ? Backend::native : route.backend;
+bool vendor_lacks(const Route& route, const Problem& problem) {
+  return is_gpu_vendor(route) &&
+         (problem.options.left || problem.options.pivoting ||
+          problem.operation == Operation::schur || problem.operation == Operation::hessenberg);
 }
 
 }  // namespace shoal::test

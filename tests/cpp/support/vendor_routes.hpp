@@ -11,7 +11,7 @@ void add_vendor_route(std::vector<Route>& list, const Route& table);
 /// Whether the route is that one.
 bool is_gpu_vendor(const Route& route);
 
-/// The route's back end, or native for a problem that the vendor has no routine for.
-Backend backend_for(const Route& route, const Problem& problem);
+/// Whether it is, and the vendor has no routine for the problem.
+bool vendor_lacks(const Route& route, const Problem& problem);
 
 }  // namespace shoal::test

@@ -41,10 +41,14 @@ class Route(NamedTuple):
         forms = (shoal.linalg.schur, shoal.linalg.hessenberg)
         return function in forms or options.get("left") or options.get("pivoting")
 
+    def among(self, calls, names):
+        """Those of the named calls that this route has, for a test that makes several."""
+        return [name for name in names if not self.lacks(*calls[name][:2])]
+
     def call(self, function, *arrays, **options):
         """The outputs and then the info, as NumPy arrays."""
-        if self.lacks(function, options):  # so that a test gets to its other calls
-            return self._replace(backend="native").call(function, *arrays, **options)
+        if self.lacks(function, options):
+            pytest.skip("the vendor has no routine for this")
         operands = [self.put(a) for a in arrays]
         self.explain(function, *operands, **options)
         result, info = function(*operands, backend=self.backend, return_info=True, **options)
@@ -53,6 +57,8 @@ class Route(NamedTuple):
 
     def check(self, operation, stack):
         """Solves a stack of matrices, checks each answer, and returns the outputs."""
+        if operation == "eig" and self.lacks(*CALLS["eig"][:2]):
+            operation = "right eig"
         function, options, criterion = CALLS[operation]
         *outputs, info = self.call(function, stack, **options)
         np.testing.assert_array_equal(info, 0)
@@ -106,6 +112,8 @@ on_every_route = pytest.mark.parametrize("route", [_NATIVE, _VENDOR, _NATIVE_GPU
 on_every_route_and_auto = pytest.mark.parametrize(
     "route", [_NATIVE, _VENDOR, _NATIVE_GPU, _VENDOR_GPU, _AUTO_GPU]
 )
+# What a call takes unless the vendor's GPU library is named.
+on_default_routes = pytest.mark.parametrize("route", [_NATIVE, _VENDOR, _NATIVE_GPU, _AUTO_GPU])
 on_all_but_lapack = pytest.mark.parametrize("route", [_NATIVE, _NATIVE_GPU, _VENDOR_GPU, _AUTO_GPU])
 on_native_routes = pytest.mark.parametrize("route", [_NATIVE, _NATIVE_GPU])
 on_a_gpu = pytest.mark.parametrize("route", [_NATIVE_GPU])

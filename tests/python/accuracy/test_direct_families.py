@@ -60,7 +60,7 @@ def test_every_form_of_triangular_solve(route, n, sides, dtype):
 def test_signs_and_pivots_are_lapacks(route, shape, dtype):
     a = matrices(shape, dtype)
     tolerance = {"rtol": 0, "atol": np.sqrt(np.finfo(dtype).eps)}
-    for pivoting in (False, True):
+    for pivoting in {False, not route.lacks(linalg.qr, {"pivoting": True})}:
         *ours, _ = route.call(linalg.qr, a, mode="raw", pivoting=pivoting)
         raw, _, *p = scipy.linalg.qr(a, mode="raw", pivoting=pivoting)
         for actual, expected in zip(ours, (*raw, *p), strict=True):

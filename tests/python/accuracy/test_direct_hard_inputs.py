@@ -33,7 +33,7 @@ def test_the_factors_of_a_scaled_matrix_are_the_scaled_factors(route, dtype, n):
     scales = np.array([1, 1e30, 1e-27] if single else [1, 1e301, 1e-271])[:, None, None]
     stack = (matrices((n, n), dtype) * scales).astype(dtype)
     tolerance = {"rtol": 0, "atol": np.sqrt(np.finfo(dtype).eps) * n}
-    for name in ("qr", "pivoted qr"):
+    for name in route.among(DIRECT, ("qr", "pivoted qr")):
         q, r, *_ = DIRECT[name].check(route, stack)
         np.testing.assert_allclose(q, q[[0, 0, 0]], **tolerance)
         np.testing.assert_allclose(r / scales, r[[0, 0, 0]], **tolerance)
@@ -49,7 +49,7 @@ def test_any_representable_scale(route, dtype, n):
     unitary = np.linalg.qr(matrices((n, n), np.result_type(dtype, np.float64))).Q
     positive = unitary * np.linspace(0.25, 0.5, n) @ adjoint(unitary)
     general, positive = (np.array([a * s for s in scales], dtype) for a in (unitary / 2, positive))
-    for name in ("qr", "pivoted qr", "lu", "slogdet"):
+    for name in route.among(DIRECT, ("qr", "pivoted qr", "lu", "slogdet")):
         DIRECT[name].check(route, general)
     DIRECT["inv"].check(route, general[:3])
     DIRECT["solve"].check(route, general, images(general))
@@ -123,7 +123,8 @@ def test_a_nan_anywhere_is_never_swallowed(route, dtype, n):
     """In an identity, where the zeros beside it tempt an update to be skipped."""
     stack = np.tile(np.eye(n, dtype=dtype), (6, 1, 1))
     stack[range(5), [0, -1, 0, -1, 1], [0, 0, -1, -1, 0]] = np.nan
-    for name, output in (("r", 0), ("pivoted qr", 1), ("lu", 0), ("inv", 0), ("solve", 0)):
+    for name in route.among(DIRECT, ("r", "pivoted qr", "lu", "inv", "solve")):
+        output = int(name == "pivoted qr")
         others = [np.ones(n, dtype)] * (name == "solve")
         spoiled = np.isnan(DIRECT[name].run(route, stack, *others)[output]).reshape(6, -1)
         assert spoiled.any(axis=1).tolist() == [True] * 5 + [False], name

@@ -35,7 +35,7 @@ REGRESSIONS = [
 def test_invertible_collection_matrix(route, name):
     route.skip_if_slow(INVERTIBLE[name])
     for stack in stacks(collection_matrix(name)):
-        for call in ("qr", "pivoted qr", "lu", "inv", "slogdet"):
+        for call in route.among(DIRECT, ("qr", "pivoted qr", "lu", "inv", "slogdet")):
             DIRECT[call].check(route, stack)
         DIRECT["solve"].check(route, stack, images(stack))
 
@@ -63,7 +63,7 @@ def test_the_rank_of_a_collection_matrix(route, name):
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_collection_matrix_that_may_be_singular(route, name):
     route.skip_if_slow(OTHERS[name])
-    for call in ("lu", "qr", "pivoted qr"):
+    for call in route.among(DIRECT, ("lu", "qr", "pivoted qr")):
         DIRECT[call].check(route, collection_matrix(name)[None])
 
 

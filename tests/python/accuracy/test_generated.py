@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from .routes import DTYPES, OPERATIONS, on_every_route
+from .routes import CALLS, DTYPES, OPERATIONS, on_every_route
 
 
 @st.composite
@@ -26,7 +26,7 @@ def matrices(draw, dtype, square=True):
 @given(data=st.data())
 def test_every_operation_is_accurate(route, dtype, data):
     a = data.draw(matrices(dtype))
-    for operation in OPERATIONS:
+    for operation in route.among(CALLS, [*OPERATIONS, "right eig"]):
         route.check(operation, a[None])
 
 
