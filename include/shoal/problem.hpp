@@ -38,6 +38,7 @@ enum class Operation : std::uint8_t {
   cholesky_update,        ///< r, w -> factor: the upper one of r^H r + w w^H
   pivots_to_permutation,  ///< pivots -> permutation, in the dtype int32
   tridiagonal_solve,      ///< dl, d, du, b -> x
+  eigh_cotangent,         ///< v, w, gw, gv, v^H gv -> v^H ga v: a step of eigh's derivative
 
   csr_matmul,     ///< data, indices, indptr, x -> y
   coo_matmul,     ///< data, row, col, x -> y

@@ -60,6 +60,7 @@ enum shoal_operation {
   SHOAL_RANDOM_BITS = 35,
   SHOAL_RANDOM_UNIFORM = 36,
   SHOAL_RANDOM_NORMAL = 37,
+  SHOAL_EIGH_COTANGENT = 38,
 };
 
 enum shoal_dtype {

@@ -51,7 +51,8 @@ inline constexpr auto operations = [] {
                     random_split,
                     random_bits,
                     random_uniform,
-                    random_normal};
+                    random_normal,
+                    eigh_cotangent};
 }();
 static_assert(operations.size() == operation_count);
 

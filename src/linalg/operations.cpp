@@ -11,6 +11,7 @@
 #include "linalg/eig/plan.hpp"
 #include "linalg/eigh/lapack_route.hpp"
 #include "linalg/eigh/plan.hpp"
+#include "linalg/eigh_cotangent/plan.hpp"
 #include "linalg/generalized/plan.hpp"
 #include "linalg/least_squares/plan.hpp"
 #include "linalg/lu/lapack_route.hpp"
@@ -68,6 +69,7 @@ constexpr std::array operations{
     Entry{"pivots_to_permutation", permutation::workspace_per_matrix, permutation::plan, nullptr},
     Entry{"tridiagonal_solve", tridiagonal_solve::workspace_per_matrix, tridiagonal_solve::plan,
           nullptr},
+    Entry{"eigh_cotangent", eigh_cotangent::workspace_per_matrix, eigh_cotangent::plan, nullptr},
     Entry{"csr_matmul", sparse::workspace_per_matrix, sparse::plan, nullptr},
     Entry{"coo_matmul", sparse::workspace_per_matrix, sparse::plan, nullptr},
     Entry{"csr_todense", sparse::workspace_per_matrix, sparse::plan, nullptr},

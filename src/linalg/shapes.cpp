@@ -242,6 +242,9 @@ Signature dense_signature(const Problem& problem) {
                          vector("tau", below)});
     case cholesky_update:
       return takes({like_a("r"), vector("w", n)}, {like_a("factor")});
+    case eigh_cotangent:
+      return takes({like_a("v"), vector("w", n), vector("gw", n), like_a("gv"), like_a("mixing")},
+                   {like_a("inner")});
     case tridiagonal_solve:
       return takes({vector("dl", n), vector("d", n), vector("du", n), like_b("b")}, {like_b("x")});
     default:

@@ -78,6 +78,7 @@ TEST_P(DirectRange, QuicklySubstitutesWithoutOverflow) {
 }
 
 TEST_P(DirectRange, QuicklyLeavesThePartOfAFactorThatWasFinished) {
+  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor leaves no such part";
   for (const Dtype dtype : dtypes()) {
     for (const bool upper : {false, true}) {
       const Problem problem = square(cholesky, dtype, {.upper = upper, .partial = true});

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from answers import matrices
+from answers import as_list, matrices
 from differentiable import CASES, REPEATED, each_case, inner, like
 from spaces import only
 
@@ -78,6 +78,16 @@ def test_vmap_of_each_operand(space, name):
 
         mapped = torch.vmap(of_one, in_dims=-1)(torch.stack([a, 2 * a], -1))
         torch.testing.assert_close([x[1] for x in mapped], of_one(2 * a))
+
+
+@pytest.mark.parametrize("name", ["eig", "eigh", "svd", "inv", "det"])
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_vectorized_jacobian(space, name, dtype):
+    def function(a):
+        return sum(abs(x).reshape(-1)[:3] for x in as_list(getattr(linalg, name)(a)))
+
+    jacobian, a = torch.autograd.functional.jacobian, space.put(matrices((3, 3), dtype))
+    torch.testing.assert_close(jacobian(function, a, vectorize=True), jacobian(function, a))
 
 
 def test_the_transformations_of_torch_func(space):

@@ -168,7 +168,7 @@ class Derivative:
         for i, (g, a) in enumerate(zip(self._rule.pull_back(*given), call.inputs, strict=False)):
             if call.wanted[i]:
                 part = g.real if is_complex(g) and not is_complex(a) else g
-                if i in self.checked:
+                if i in self.checked and tuple(part.shape) != self.shapes[i]:
                     part = call.xp.broadcast_to(part, self.shapes[i])
                 found[i] = call.cast(fitted(part, self.shapes[i]), _operands.name_of(a.dtype))
         return found

@@ -32,6 +32,9 @@ class Call(abc.ABC):
     may_be_differentiated = True
     """If not, a rule can skip what is zero here and matters only to its own derivatives."""
 
+    fuses = False
+    """Whether a rule may give its cotangents to a kernel that has no derivative itself."""
+
     def __init__(
         self,
         function: Function,

@@ -1,4 +1,7 @@
-"""Which eigenvalues or singular values are too close for their vectors to have derivatives."""
+"""Which eigenvalues or singular values are too close for their vectors to have derivatives.
+
+src/linalg/eigh_cotangent has the same limits.
+"""
 
 import math
 from math import inf

@@ -128,8 +128,8 @@ def svd(call: Call, vectors_matter: bool) -> Rule:
         gu = xp.zeros_like(u) if gu is None else gu
         gv = xp.zeros_like(v) if gvh is None else adjoint(gvh)
         if is_complex(v):
-            turn = (u.conj() * gu).imag.sum(-2)[..., :k]
-            turn = xp.concatenate([turn, xp.zeros_like(v.real[..., 0, k:])], -1)
+            turn = (u.conj() * gu).imag.sum(-2)
+            turn = call.diagonal(turn[..., None] + xp.zeros_like(v.real[..., :1, :]))
             gv = free_of_phase(call, v, gv, turn)
         gu, gv = _thin(call, u, gu, k), _thin(call, v, gv, k)
         return (adjoint(tall.pull_back(gv, gs, gu)) if wide else tall.pull_back(gu, gs, gv),)

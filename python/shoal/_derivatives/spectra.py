@@ -5,6 +5,7 @@ diagonal only by blocks. What it then has off its diagonal, the *coupling*, is z
 in the rules' own derivatives.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,8 @@ from shoal._derivatives import clusters
 from shoal._derivatives.call import Call, adjoint, is_complex
 from shoal._derivatives.rule import Rule
 from shoal._operands import name_of
+
+_LARGEST_FOR_ONE_BLOCK = 256
 
 
 def free_of_phase(call: Call, v: Any, gv: Any, turn: Any = 0) -> Any:
@@ -49,8 +52,19 @@ def _turning(call: Call, inverse: Any, mixing: Any, coupling: Any) -> Any:
     return call.fixed_point(inverse * mixing, change, inverse, adjoint(coupling))
 
 
+def _eigh_in_few_launches(call: Call, gw: Any, gv: Any) -> Sequence[Any]:
+    w, v = call.outputs
+    mixing = call.product(adjoint(v), free_of_phase(call, v, gv))
+    inner = call.run("eigh_cotangent", v, w, gw, gv, mixing)
+    return [call.stored_half(call.product(v, inner, adjoint(v)), call.option("upper"))]
+
+
 def eigh(call: Call, vectors_matter: bool) -> Rule:
-    (w, v), upper = call.outputs[:2], call.option("upper")
+    (w, v), upper, function = call.outputs[:2], call.option("upper"), call.function
+    plain = len(call.inputs) == 1 and not (function.broadening or function.by_subspace)
+    fuses = call.fuses and function.watches > 0 and w.shape[-1] <= _LARGEST_FOR_ONE_BLOCK
+    if vectors_matter and plain and fuses:
+        return Rule(functools.partial(_eigh_in_few_launches, call))
     gaps = clusters.Gaps(None)
     if vectors_matter:
         reaches = clusters.reach(call, w, v)

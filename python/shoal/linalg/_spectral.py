@@ -103,8 +103,7 @@ def eigh(
     """Eigenvalues and eigenvectors of symmetric or Hermitian matrices: `(w, v)`.
 
     Only the lower ("L") or upper ("U") triangle is read, and of the diagonal only the real part.
-    `w` is real and ascending. The columns of `v` are orthonormal, and the largest component of
-    each is real and positive.
+    `w` is real and ascending. The columns of `v` are orthonormal, with signs as in `eig`.
 
     With a positive definite `b`, a @ v = b @ v * w and v^H @ b @ v = I, as in SciPy. `info` is
     then k > 0 if b's leading minor of order k is not positive. `repeated` and `broadening`
@@ -135,7 +134,7 @@ def svd(
     """The singular value decomposition `(u, s, vh)` of m x n matrices.
 
     `s` is real and descending, of length k = min(m, n). `u` is m x m and `vh` is n x n, or without
-    `full_matrices` m x k and k x n. The largest component of each row of `vh` is real and positive.
+    `full_matrices` m x k and k x n. The rows of `vh` have their signs as in `eig`.
     `repeated` and `broadening` are as in `eig`. They also apply to values of zero, and to the
     extra columns of a full factor.
     """

@@ -10,6 +10,7 @@ import torch
 from shoal._derivatives import Derivative, fitted, kinks
 from shoal._derivatives.call import Call, tf32_is_forced
 from shoal._planning import Function
+from shoal.torch import _internals
 from shoal.torch._eager import PLAIN
 
 _DOUBLE = {torch.float32: torch.float64, torch.complex64: torch.complex128}
@@ -128,6 +129,9 @@ def _trap(call: Call, derivative: Derivative, cotangents: Sequence[Any]) -> Any:
 
 def pull_back(call: Call, cotangents: Sequence[Any]) -> list[Any]:
     """A cotangent for each input that is wanted, given one or None for each output."""
+    # No custom op takes the batches of `jacobian(vectorize=True)`.
+    batched = any(g is not None and _internals.is_batch_of_cotangents(g) for g in cotangents)
+    call.fuses = not (call.may_be_differentiated or batched)
     derivative = Derivative(call, [g is not None for g in cotangents])
     found, depth = derivative.pull_back(cotangents), derivative.depth
     if derivative.checked and any(g is not None for g in cotangents):

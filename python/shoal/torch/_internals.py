@@ -57,3 +57,6 @@ def out_arguments(overload: str) -> list[str]:
 
 def remove_kernels(library: Any) -> None:
     library._destroy()
+
+
+is_batch_of_cotangents: Callable[[Any], bool] = torch._C._functorch.is_legacy_batchedtensor

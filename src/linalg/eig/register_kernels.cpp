@@ -7,7 +7,11 @@ namespace {
 
 template <class T, int N>
 struct RegisterKernel {
-  static constexpr int max_registers = sizeof(T) * N * N > 128 ? 168 : 128;
+  // What the iteration needs, from order 2 on. The rare refinement would take more, and may spill.
+  static constexpr int registers[4][3] = {
+      {48, 64, 96}, {48, 80, 128}, {72, 128, 128}, {96, 168, 168}};
+  static constexpr int max_registers =
+      registers[(Limits<Real<T>>::single ? 0 : 2) + is_complex_v<T>][N - 2];
 
   Job job;
 

@@ -15,7 +15,7 @@ bool is_gpu_vendor(const Route& route) {
 
 bool vendor_lacks(const Route& route, const Problem& problem) {
   return is_gpu_vendor(route) &&
-         (problem.options.left || problem.options.pivoting ||
+         (problem.options.left || problem.options.pivoting || problem.options.partial ||
           problem.operation == Operation::schur || problem.operation == Operation::hessenberg);
 }
 

@@ -8,7 +8,7 @@ from answers import matrices
 from shoal import linalg
 
 from . import criteria
-from .routes import DTYPES, check_each, on_default_routes, on_every_route
+from .routes import DTYPES, check_each, on_default_routes, on_every_route, on_native_routes
 
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 in_each_tier = pytest.mark.parametrize("n", [2, 12, 70, 300])
@@ -126,3 +126,11 @@ def test_least_squares_where_the_norm_overflows(route, dtype, rows):
     # The pseudoinverse is subnormal, and so has fewer digits.
     product = criteria.in_double(route.call(linalg.pinv, a)[0]) @ criteria.in_double(a)
     np.testing.assert_allclose(product, np.eye(2), atol=criteria.THRESHOLD * rows * finfo.eps)
+
+
+@on_native_routes
+@pytest.mark.parametrize("pivoting", [False, True])
+def test_the_norm_of_a_very_long_column_does_not_stall(route, pivoting):
+    rows = 3_000_000
+    r = route.call(linalg.qr, np.full((rows, 2), 0.1, "float32"), mode="r", pivoting=pivoting)[0]
+    np.testing.assert_allclose(r[0], -0.1 * rows**0.5, rtol=np.finfo("float32").eps * rows**0.5)

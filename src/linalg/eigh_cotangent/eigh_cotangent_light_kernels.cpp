@@ -1,0 +1,98 @@
+// The rule of python/shoal/_derivatives (spectra.py, clusters.py and kinks.py), which explains the
+// names and the limits. The same tests hold both.
+#include "linalg/blocks/loops.hpp"
+#include "linalg/eigh_cotangent/plan.hpp"
+#include "linalg/large/kernel.hpp"
+
+namespace shoal::eigh_cotangent {
+namespace {
+
+/// Leaves the values' reaches in column 1 of `room`, and syncs.
+template <class Team, class Vectors, class Values, class R>
+SHOAL_DEVICE void find_reaches(const Team& team, int n, const Vectors& v, const Values& w,
+                               R largest, const StridedView<R>& room) {
+  const R unit = largest + Limits<R>::smallest;
+  for_lanes(team, 0, n, [&](int i) {
+    R square = 0;
+    for_steps(team, 0, n, [&](int j) { square += abs_squared(v(i, j) * (w(j) / unit)); });
+    room(i, 0) = std::sqrt(square);
+  });
+  team.sync();
+  for_lanes(team, 0, n, [&](int j) {
+    R sum = 0;
+    for_steps(team, 0, n, [&](int i) { sum += abs_squared(v(i, j)) * room(i, 0); });
+    room(j, 1) = larger(sum * unit, std::fabs(w(j)));
+  });
+  team.sync();
+}
+
+}  // namespace
+
+template <class T, class Team>
+SHOAL_DEVICE void Job::run(const Team& team, std::int64_t item, int /*part*/,
+                           std::byte* /*on_chip*/) const {
+  using R = Real<T>;
+  constexpr R eps = Limits<R>::epsilon;
+  constexpr R tiny = Limits<R>::smallest;
+  constexpr R width = 8 * eps;
+  const R root_eps = std::sqrt(eps);
+  const int n = v.rows;
+  const auto value = [entry = w.reader<T>(item)](int j) { return real(entry(j, 0)); };
+  const auto weight = [entry = gw.reader<T>(item)](int j) { return real(entry(j, 0)); };
+  const auto mixed = mixing.reader<T>(item);
+  const StridedView<T> out = inner.view<T>(item);
+  const StridedView<R> room = reaches.view<R>(item);
+
+  R largest = 0;
+  for_lanes(team, 0, n, [&](int j) { largest = larger(largest, std::fabs(value(j))); });
+  largest = team_max(team, largest);
+  find_reaches(team, n, v.reader<T>(item), value, largest, room);
+
+  R peak = 0;
+  bool lacks = false;
+  for_lanes(team, 0, n, [&](int j) {
+    R noise = 0;
+    R of_equals = weight(j);
+    R equals = 1;
+    for_steps(team, 0, n, [&](int i) {
+      const R gap = value(j) - value(i);
+      const R size = std::fabs(gap);
+      const bool blurred = !(size > width * (room(i, 1) + room(j, 1)) + tiny);
+      const R own = larger(std::fabs(value(i)), std::fabs(value(j)));
+      const bool tied = blurred && !(size > root_eps / 4 * own + tiny);
+      const R inverse = tied ? 0 : 1 / gap;
+      const T entry = i == j ? T{weight(j)} : (mixed(i, j) - conj(mixed(j, i))) * (inverse / 2);
+      out(i, j) = entry;
+      peak = larger(peak, abs_max(entry));
+      if (i == j || !(blurred || size <= 4 * width * largest)) return;
+      noise += tied ? INFINITY : std::fabs(inverse) * eps / std::sqrt(static_cast<R>(n));
+      if (size != 0) return;
+      of_equals += weight(i);
+      equals += 1;
+    });
+    room(j, 0) = noise;
+    lacks |= std::fabs(weight(j) - of_equals / equals) > root_eps * std::fabs(weight(j));
+  });
+
+  const R unit = team_max(team, peak) + tiny;
+  const auto given = gv.reader<T>(item);
+  R square = 0;
+  R error = 0;
+  for_lanes(team, 0, n, [&](int j) {
+    for_steps(team, 0, n, [&](int i) {
+      square += abs_squared(out(i, j) * (1 / unit));
+      const R size = room(j, 0) > 0 ? abs1(given(i, j)) : 0;
+      if (size != 0) error += abs_squared(size * room(j, 0) / unit);
+    });
+  });
+  // One triangle of the cotangent takes both halves, which doubles its square.
+  lacks |= team_sum(team, error) > 2 * root_eps * team_sum(team, square);
+  if (team_any(team, lacks)) {
+    for_lanes(team, 0, n, [&](int j) { out(j, j) = not_a_number<T>(); });
+  }
+  if (team.rank() == 0 && info != nullptr) info[item] = info_ok;
+}
+
+}  // namespace shoal::eigh_cotangent
+
+template struct shoal::large::Launcher<shoal::this_target, shoal::eigh_cotangent::Job>;
