@@ -55,7 +55,8 @@ def covariances(points: Array, neighbours: int) -> Array:
     # Centre before squaring, or a cloud far from the origin loses its detail.
     offsets: Array = points[nearest] - points[:, None]
     offsets -= offsets.mean(axis=1, keepdims=True)
-    return offsets.mT @ offsets / neighbours
+    scatter: Array = offsets.mT @ offsets
+    return scatter / neighbours
 
 
 def eigh_on(device: str, a: Array) -> tuple[Array, Array, float]:

@@ -93,7 +93,7 @@ constexpr Parts busy_gpu{2048, 512};
 
 // A matrix with no more than so many columns and right-hand sides is one panel.
 constexpr std::int64_t thin_side = 16;
-// One team's running sums down a longer column lose digits. The blocked routes cut it into slices.
+// A CPU thread's running sums down a longer column lose digits. The blocked routes cut it into slices.
 constexpr std::int64_t longest_column = 1 << 16;
 // A larger triangle leaves too little room on chip for its right-hand sides.
 constexpr std::size_t max_whole_triangle_bytes = 140000;
@@ -271,10 +271,12 @@ bool may_take_blocks(const Problem& problem) {
 
 bool may_spill(const Problem& problem) { return is_thin(problem) || !may_take_blocks(problem); }
 
-bool blocks_are_faster(const Problem& problem, bool fits_on_chip) {
+bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip) {
   const bool few = problem.batch < idle_gpu.teams;
-  if (is_thin(problem))
-    return problem.rows > longest_column || (!fits_on_chip && few && problem.rows > problem.cols);
+  if (platform == Platform::cpu && problem.rows > longest_column) return true;
+  if (is_thin(problem)) {
+    return !fits_on_chip && few && problem.rows > problem.cols && !problem.options.pivoting;
+  }
   const Operation operation = problem.operation;
   const bool substitutes = operation == Operation::solve_triangular ||
                            operation == Operation::cho_solve || operation == Operation::lu_solve;

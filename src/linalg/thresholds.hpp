@@ -67,7 +67,7 @@ DirectTuning direct_tuning(const Problem& problem, Platform platform);
 /// and whether this one cuts it.
 bool may_take_blocks(const Problem& problem);
 bool may_spill(const Problem& problem);
-bool blocks_are_faster(const Problem& problem, bool fits_on_chip);
+bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip);
 
 large::Tuning blocked_tuning(const Problem& problem);
 

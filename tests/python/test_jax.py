@@ -2,6 +2,7 @@
 
 import functools
 import re
+import types
 
 import numpy as np
 import pytest
@@ -156,7 +157,8 @@ def test_the_scratch_target_gives_way_only_if_it_is_told_to(jax, space):
 
 def test_a_gpu_that_shoal_was_not_built_for_is_named(jax, monkeypatch):
     traced = jax.jit(linalg.hessenberg).trace(jax.ShapeDtypeStruct((11, 11), "float32"))
-    monkeypatch.setattr(jax, "devices", lambda platform: ["an AMD GPU"])
+    gpu = types.SimpleNamespace(local_hardware_id=0)
+    monkeypatch.setattr(jax, "local_devices", lambda backend: [gpu])
     monkeypatch.setattr(shoal._native, "is_built", lambda platform: platform == "cpu")
     shoal._native.module.cache_clear()
     with pytest.raises(RuntimeError, match="built without its hip back end"):
@@ -245,7 +247,7 @@ def test_registrations():
     native_only = """
         tridiagonal_solve csr_matmul coo_matmul csr_todense coo_todense csr_fromdense coo_fromdense
         csr_tocoo coo_tocsr threefry2x32 threefry2x32_legacy random_key random_split random_bits
-        random_uniform random_normal
+        random_uniform random_normal eigh_cotangent
     """.split()  # noqa: SIM905
     names |= {f"shoal_{op}" for op in native_only}
     registrations = shoal_jax.registrations()
@@ -264,7 +266,9 @@ def test_a_target_called_by_hand_checks_its_call(jax, space):
         return space.get(target(x, version=np.int32(version), vectors=False)[0])
 
     assert sorted(eigvals(1, 2).real) == [1, 2]
-    with pytest.raises((RuntimeError, ValueError), match="expected a call of version 1, got 2"):
+    with pytest.raises(
+        (RuntimeError, ValueError), match="expected a call of a version up to 1, got 2"
+    ):
         eigvals(2, 2)
     with pytest.raises((RuntimeError, ValueError), match="expected result 0 to hold 32 bytes"):
         eigvals(1, 1)

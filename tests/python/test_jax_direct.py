@@ -54,8 +54,8 @@ def test_a_shared_operand_is_not_spread_on_one_device(jax, platform):
     def operands(function, *shapes):
         return custom_call(jax, function, *shapes, platform=platform)
 
-    assert operands(linalg.solve, (3, 3), (7, 3, 1)) == ["3x3", "3x7"]
-    assert operands(jax.vmap(linalg.solve, (None, 0)), (3, 3), (7, 3)) == ["3x3", "3x7"]
+    assert operands(linalg.solve, (3, 3), (7, 3, 1)) == ["3x3", "1x3x7"]
+    assert operands(jax.vmap(linalg.solve, (None, 0)), (3, 3), (7, 3)) == ["3x3", "1x3x7"]
     assert operands(linalg.solve, (1, 3, 3), (7, 3, 2)) == ["3x3", "7x3x2"]
     assert operands(linalg.solve, (7, 3, 3), (3,)) == ["7x3x3", "3x1"]
 

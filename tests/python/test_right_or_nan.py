@@ -73,8 +73,16 @@ def test_small_values_stay_distinct_beside_a_large_one(autodiff, function, large
     assert autodiff.derivative(loss, a, direction) == pytest.approx(0.5, rel=1e-5)
 
 
+@pytest.fixture
+def without_tf32(jax):
+    """For the loss's own products, which JAX rounds on a GPU."""
+    with jax.default_matmul_precision("highest"):
+        yield
+
+
 @reverse
 @FUNCTIONS
+@pytest.mark.usefixtures("without_tf32")
 @pytest.mark.parametrize(("n", "decades", "bound"), [(256, 4, 2e-3), (24, 5, 2e-2)])
 def test_whitening_of_a_graded_spectrum_in_single_precision(autodiff, function, n, decades, bound):
     def loss(a):

@@ -77,9 +77,9 @@ def test_magma(space):
 def test_an_eager_call_asks_each_time_whether_it_is_captured(space, monkeypatch):
     """On a CPU, with the question and its answer put in."""
     framework, x = framework_of(A), space.put(A)
+    expected = {True: linalg.svd(x, backend="native"), False: linalg.svd(x, backend="vendor")}
     monkeypatch.setattr(eager, "_prepare_unless_it_may_wait", lambda *_: Device("cuda"))
     monkeypatch.setenv("SHOAL_BACKEND", "vendor")
-    expected = {True: linalg.svd(x, backend="native"), False: linalg.svd(x, backend="vendor")}
     for capturing in (False, True, False, True):
         monkeypatch.setattr(framework, "is_capturing", lambda _, now=capturing: now)
         assert_same_bits(space, linalg.svd(x), expected[capturing])

@@ -298,15 +298,15 @@ def test_a_shortcut_follows_the_environment(space, monkeypatch):
 
 @pytest.mark.parametrize("n", [2, 40, 300])
 def test_a_loss_may_mask_out_the_cholesky_factors_that_failed(space, n):
-    def outcome():
-        a = space.put(np.tile(np.eye(n) + 0.5, (2, 1, 1)))
+    def outcome(put):
+        a = put(np.tile(np.eye(n) + 0.5, (2, 1, 1)))
         a[1, n // 2, n // 2] = -1
         factor, info = L.cholesky_ex(a.requires_grad_())
         (gradient,) = torch.autograd.grad(factor[info == 0].sum(), a)
         assert factor.isfinite().all()
         return factor[:, : n // 2, : n // 2], info, gradient
 
-    expected = outcome()
+    expected = outcome(torch.tensor)  # on a GPU, PyTorch's own factor has NaN
     with installed() as calls:
-        torch.testing.assert_close(outcome(), expected)
+        torch.testing.assert_close(outcome(space.put), expected, check_device=False)
     assert space.device == "cpu" or all(call.taken for call in calls)

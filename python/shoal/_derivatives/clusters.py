@@ -12,6 +12,7 @@ from shoal._derivatives.kinks import Kink
 
 # In roundings of the entries that a value comes from.
 _WIDTH = 8
+_TF32 = 2.0**-11
 
 
 def reach(call: Call, values: Any, vectors: Any) -> Any:
@@ -68,8 +69,13 @@ def gaps_of(call: Call, values: Any, reaches: Any, others: Any, other_reaches: A
     if call.may_be_differentiated:  # the square of such a gap may underflow
         inverse = xp.where(blurred, call.constant(inverse), call.quotient(gaps, ~blurred))
     near = blurred | (size <= 4 * _WIDTH * eps * largest)
-    noise = xp.where(tied, inf, xp.where(near, abs(call.constant(inverse)) * (eps / root), 0))
-    return Gaps(inverse, blurred, tied | (blurred & (2 * own <= width)), noise, size == 0)
+    null = blurred & (2 * own <= width)
+    noise = xp.where(near, abs(call.constant(inverse)) * (eps / root), 0)
+    if (
+        xp.finfo(values.dtype).bits == 32
+    ):  # the loss's own products may be that coarse, which such gaps magnify most
+        noise = xp.where(null, noise * (_TF32 / eps), noise)
+    return Gaps(inverse, blurred, tied | null, xp.where(tied, inf, noise), size == 0)
 
 
 def between(call: Call, values: Any, reaches: Any) -> Gaps:

@@ -7,6 +7,7 @@ from typing import Any
 
 from shoal._derivatives.call import Call, adjoint, is_complex
 from shoal._derivatives.rule import Rule
+from shoal._operands import name_of
 
 # So many of the smallest pivots are never divided by, in the derivatives past the first.
 _CORNER = 5
@@ -62,7 +63,9 @@ def _small_adjugate(call: Call, a: Any) -> Any:
     flat = a.reshape(*a.shape[:-2], 1, k * k)
     product = call.integers([_sign(each) for _, each in terms])
     for column in zip(*places, strict=True):
-        product = product * call.take(flat, call.integers(column), -1)[..., 0, :]
+        # To gather them would make a GPU add up the derivative in no fixed order.
+        chosen = call.cast(call.arange(k * k)[:, None] == call.integers(column), name_of(a.dtype))
+        product = product * call.product(flat, chosen)[..., 0, :]
     return product.reshape(*a.shape, len(permutations) // k).sum(-1)
 
 

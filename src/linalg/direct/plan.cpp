@@ -103,7 +103,7 @@ Plan plan(const Problem& problem, Device device) {
   if (plan.workspace_bytes == 0) return plan;
   const Launch whole = choose_launch(problem, needs, device_properties(device), tuning);
   if (may_take_blocks(problem) &&
-      blocks_are_faster(problem, whole.job.storage != Storage::spilled)) {
+      takes_blocks(problem, device.platform, whole.job.storage != Storage::spilled)) {
     plan = plan_blocked(problem, device, blocked_tuning(problem));
   }
   plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;

@@ -7,9 +7,9 @@ namespace {
 
 template <class T, int N>
 struct RegisterKernel {
-  // What the iteration needs, from order 2 on. The rare refinement would take more, and may spill.
+  // By dtype and order: about what the iteration needs. The rare refinement would take more.
   static constexpr int registers[4][3] = {
-      {48, 64, 96}, {48, 80, 128}, {72, 128, 128}, {96, 168, 168}};
+      {64, 64, 96}, {48, 80, 128}, {96, 128, 128}, {112, 168, 168}};
   static constexpr int max_registers =
       registers[(Limits<Real<T>>::single ? 0 : 2) + is_complex_v<T>][N - 2];
 

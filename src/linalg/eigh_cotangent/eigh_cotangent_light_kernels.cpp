@@ -57,7 +57,8 @@ SHOAL_DEVICE void Job::run(const Team& team, std::int64_t item, int /*part*/,
     for_steps(team, 0, n, [&](int i) {
       const R gap = value(j) - value(i);
       const R size = std::fabs(gap);
-      const bool blurred = !(size > width * (room(i, 1) + room(j, 1)) + tiny);
+      const R blur = width * (room(i, 1) + room(j, 1)) + tiny;
+      const bool blurred = !(size > blur);
       const R own = larger(std::fabs(value(i)), std::fabs(value(j)));
       const bool tied = blurred && !(size > root_eps / 4 * own + tiny);
       const R inverse = tied ? 0 : 1 / gap;
@@ -65,7 +66,8 @@ SHOAL_DEVICE void Job::run(const Team& team, std::int64_t item, int /*part*/,
       out(i, j) = entry;
       peak = larger(peak, abs_max(entry));
       if (i == j || !(blurred || size <= 4 * width * largest)) return;
-      noise += tied ? INFINITY : std::fabs(inverse) * eps / std::sqrt(static_cast<R>(n));
+      const R rounding = Limits<R>::single && 2 * own <= blur ? R{0x1p-11} : eps;
+      noise += tied ? INFINITY : std::fabs(inverse) * rounding / std::sqrt(static_cast<R>(n));
       if (size != 0) return;
       of_equals += weight(i);
       equals += 1;
