@@ -105,7 +105,7 @@ bool prefers_vendor(const Problem& problem, Platform platform) {
     const Entry& routes = entry(problem.operation);
     return (routes.plan_lapack != nullptr || routes.composed) && lapack_is_faster(problem);
   }
-  // Nothing has been timed on AMD. cuSOLVER has no way to keep its products from being rounded.
+  // Nothing has been timed on AMD. Only cuBLAS can be told to keep its precision.
   return platform == Platform::cuda && routes::vendor_is_faster(problem) &&
          !external::precision_is_lowered(problem.dtype);
 }

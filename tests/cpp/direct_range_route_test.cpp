@@ -77,6 +77,22 @@ TEST_P(DirectRange, QuicklySubstitutesWithoutOverflow) {
   }
 }
 
+TEST_P(DirectRange, QuicklyKeepsItsScaleFromOneTriangleToTheNext) {
+  for (const Dtype dtype : dtypes()) {
+    const Problem problem = square(cho_solve, dtype);
+    const int n = static_cast<int>(problem.rows);
+    const int sides = static_cast<int>(problem.right_hand_sides);
+    const int exponent = exponent_range(dtype) + 1;
+    const Matrix l = bordered(problem, {{1, 0}, {-15, 4}});
+    const Matrix b = tabulate(n, sides, [&](int i, int) { return i < n - 2 ? 0 : 1; });
+    const Matrix x = tabulate(n, sides, [&](int i, int) {
+      return i < n - 2 ? 0 : i < n - 1 ? 16 : 1;
+    });
+    const Result result = results_of(problem, {{"", {scaled(l, 3), scaled(b, exponent)}}})[0];
+    expect_near(scaled(result.outputs[0], 6 - exponent), x, dtype);
+  }
+}
+
 TEST_P(DirectRange, QuicklyLeavesThePartOfAFactorThatWasFinished) {
   if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor leaves no such part";
   for (const Dtype dtype : dtypes()) {

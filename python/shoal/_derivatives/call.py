@@ -149,8 +149,8 @@ class Call(abc.ABC):
 
     def stored_half(self, cotangent: Any, upper: bool) -> Any:
         """For a Hermitian matrix of which one triangle is read."""
-        both = cotangent + adjoint(cotangent)
-        return self.triangle(self.xp.where(self.on_diagonal(both), both / 2, both), upper)
+        half = (cotangent + adjoint(cotangent)) / 2
+        return self.triangle(half, upper) + self.triangle(half, upper, strict=True)
 
     def quotient(self, x: Any, keep: Any) -> Any:
         """1 / x where `keep` holds, and otherwise zero with a derivative of zero."""

@@ -6,6 +6,8 @@ the forward mode that is a NaN in those entries' tangents. In the reverse mode, 
 tell whether they are used.
 """
 
+import functools
+import operator
 from collections.abc import Sequence
 from math import inf, nan
 from typing import Any, NamedTuple
@@ -48,10 +50,8 @@ def anchor(xp: Any, inputs: Sequence[Any], depth: int) -> Any:
 
 
 def is_ignored(xp: Any, cotangents: Sequence[Any], depth: int) -> Any:
-    used: Any = False
-    for g in cotangents:
-        used = used if g is None else used | _per_matrix(xp.any, g != 0, depth)
-    return ~used
+    zero = [_per_matrix(xp.all, g == 0, depth) for g in cotangents if g is not None]
+    return functools.reduce(operator.and_, zero or [True])
 
 
 def lacks_second(xp: Any, kinks: Kinks, cotangents: Sequence[Any], depth: int) -> Any:

@@ -137,7 +137,10 @@ def pull_back(call: Call, cotangents: Sequence[Any]) -> list[Any]:
     if derivative.checked and any(g is not None for g in cotangents):
         ignored = kinks.is_ignored(torch, cotangents, depth)
         for i in derivative.checked:
-            found[i] = kinks.clear(torch, found[i], ignored)
+            if call.may_be_differentiated:
+                found[i] = kinks.clear(torch, found[i], ignored)
+            else:  # the same values in fewer launches
+                found[i] = found[i].masked_fill(kinks.for_entries(ignored, found[i]), 0)
         first = found[derivative.checked[0]]
         lacks = kinks.lacks_first(torch, derivative.kinks, cotangents, first, depth)
         traps = call.may_be_differentiated and any(derivative.kinks)

@@ -6,6 +6,13 @@
 
 namespace shoal::large {
 
+/// Keeps the sums of one solve, or of two in a row, in range, with no launch of its own.
+struct SideScaling {
+  Matrices b;       ///< for the first solve, which starts x as this times a power of two
+  Matrices shifts;  ///< int32: those exponents
+  bool restores = false;
+};
+
 struct Substitution {
   static constexpr int band = 32;
   static constexpr int loaders = 256;  ///< the lanes after a first warp, which solves
@@ -24,6 +31,8 @@ struct Substitution {
 template <bool Alone>
 struct SubstitutionJob : Substitution {
   static constexpr int max_registers = Alone ? 168 : 72;
+
+  SideScaling scaling;
 
   template <class T, class Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

@@ -1,4 +1,5 @@
 #include "linalg/blocks/loops.hpp"
+#include "linalg/blocks/scaling.hpp"
 #include "linalg/large/kernel.hpp"
 #include "linalg/large/substitution_job.hpp"
 #include "linalg/lu/divisor.hpp"
@@ -40,6 +41,30 @@ struct Mailbox {
   }
 };
 
+/// Brings a right-hand side on chip. Returns the exponent that its solution is to be stored with.
+template <class Team, class T>
+SHOAL_DEVICE int load_side(const Team& team, const Matrices& x, const SideScaling& scaling,
+                           std::int64_t item, int side, T* known) {
+  const bool scales = scaling.b.rows > 0;
+  const auto given = (scales ? scaling.b : x).template reader<T>(item);
+  Real<T> peak = 0;
+  pipelined<Team>(
+      team.rank(), x.rows, team.size(), [&](int i) { return given(i, side); },
+      [&](int i, T entry) {
+        known[i] = entry;
+        peak = larger(abs_max(entry), peak);
+      });
+  if (!scales) return scaling.restores ? -scaling.shifts.view<std::int32_t>(item)(side, 0) : 0;
+  constexpr int limit = summable_exponent<Real<T>>;
+  peak = team_max(team, peak);
+  const int size = peak > 0 ? exponent_of(peak) : 0;
+  const int shift = smaller(larger(size, -limit), +limit) - size;
+  for_lanes(team, 0, shift == 0 ? 0 : x.rows,
+            [&](int i) { known[i] = times_power_of_two(known[i], shift); });
+  if (team.rank() == 0) scaling.shifts.view<std::int32_t>(item)(side, 0) = shift;
+  return scaling.restores ? -shift : 0;
+}
+
 /// While the first warp solves one band, the others multiply the next by the x that is known. They
 /// take it a square at a time, and a warp's loads run along the memory.
 template <class T, class Team, bool Alone>
@@ -57,11 +82,9 @@ class Bands {
         sums_{corners_ + band * (band + 1), band + 1},
         known_(sums_.column(band)) {}
 
-  SHOAL_DEVICE void solve() const {
+  SHOAL_DEVICE void solve(const SideScaling& scaling) const {
     const int n = job_.a.rows;
-    pipelined<Team>(
-        team_.rank(), n, team_.size(), [&](int i) { return job_.x.reader<T>(item_)(i, side_); },
-        [&](int i, T entry) { known_[i] = entry; });
+    const int shift = load_side(team_, job_.x, scaling, item_, side_, known_);
     SHOAL_UNROLL(1)
     for (int first = 0; first < n + band; first += band) {
       const bool loads = lane_ >= 0 && first < n;
@@ -79,7 +102,10 @@ class Bands {
         const int i = solved + team_.rank();
         const bool has_row = team_.rank() < band && i < n;
         const T found = solve_corner(solved, has_row ? known_[i] : T{0}, divisor_of(solved));
-        if (has_row) job_.x.view<T>(item_)(i, side_) = known_[i] = found;
+        if (has_row) {
+          known_[i] = found;
+          job_.x.view<T>(item_)(i, side_) = shift == 0 ? found : times_power_of_two(found, shift);
+        }
       }
       team_.sync();
       if (loads) {
@@ -260,15 +286,17 @@ template <class T, class Team>
 SHOAL_DEVICE void SubstitutionJob<Alone>::run(const Team& team, std::int64_t item, int part,
                                               std::byte* on_chip) const {
   if constexpr (Team::kind == TeamKind::block) {
-    Bands<T, Team, Alone>(team, *this, item, part, on_chip).solve();
+    Bands<T, Team, Alone>(team, *this, item, part, on_chip).solve(scaling);
   } else {
     const auto entry = a.reader<T>(item);
     T* const known = reinterpret_cast<T*>(on_chip);
+    const int shift = load_side(team, x, scaling, item, part, known);
     for (int i = 0; i < a.rows; ++i) {
-      T rest = x.reader<T>(item)(i, part);
+      T rest = known[i];
       for (int k = 0; k < i; ++k) rest = multiply_add(-entry(i, k), known[k], rest);
       const lu::Divisor<T> divisor(unit_diagonal ? T{1} : entry(i, i));
-      x.view<T>(item)(i, part) = known[i] = divided(rest, divisor, unit_diagonal);
+      known[i] = divided(rest, divisor, unit_diagonal);
+      x.view<T>(item)(i, part) = times_power_of_two(known[i], shift);
     }
   }
 }

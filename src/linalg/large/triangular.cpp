@@ -2,7 +2,6 @@
 
 #include "linalg/large/leaves.hpp"
 #include "linalg/large/product.hpp"
-#include "linalg/large/substitution_job.hpp"
 #include "platform/memory.hpp"
 
 namespace shoal::large {
@@ -31,26 +30,43 @@ RelayJob take_relay(Scratch& scratch, const Substitution& job, Dtype dtype, std:
   return {job, scratch.take(Dtype::int64, sides), scratch.take(dtype, order, sides)};
 }
 
-/// Returns false if there are too many right-hand sides, or if they are too long for their number.
-bool substitute(const Schedule& schedule, const Triangle& triangle, const Matrices& x) {
+bool relays(const Schedule& schedule, const Matrices& x) {
+  const std::int64_t solves = schedule.batch * x.cols;
+  const int resident = schedule.tuning.relays * schedule.properties.processors;
+  return schedule.properties.warp_width > 1 && may_relay(schedule.tuning, x.rows, x.cols) &&
+         (solves <= schedule.tuning.few_sides ||
+          solves * divide_up(x.rows, Substitution::band) <= resident);
+}
+
+/// Not if there are too many right-hand sides, or if they are too long for their number.
+bool may_stream(const Schedule& schedule, const Matrices& x) {
   constexpr std::int64_t few_blocks = 32;
-  const int warp = schedule.properties.warp_width;
-  const std::size_t bytes = Substitution::on_chip_bytes(x.dtype, x.rows);
-  const bool starves =
-      warp > 1 && schedule.batch * x.cols <= few_blocks && x.rows > schedule.tuning.streamed_order;
-  if (x.cols > schedule.tuning.few_sides || bytes > schedule.on_chip_bytes() || starves)
-    return false;
-  const Substitution job = as_lower(triangle, x);
-  const Blocks blocks{x.cols, warp + Substitution::loaders, bytes};
-  if (warp > 1 && schedule.batch * x.cols <= schedule.properties.processors) {
-    schedule.launch(SubstitutionJob<true>{job}, x.dtype, blocks);
-  } else {
-    schedule.launch(SubstitutionJob<false>{job}, x.dtype, blocks);
-  }
-  return true;
+  const bool starves = schedule.properties.warp_width > 1 &&
+                       schedule.batch * x.cols <= few_blocks &&
+                       x.rows > schedule.tuning.streamed_order;
+  return x.cols <= schedule.tuning.few_sides && !starves &&
+         Substitution::on_chip_bytes(x.dtype, x.rows) <= schedule.on_chip_bytes();
 }
 
 }  // namespace
+
+bool streams(const Schedule& schedule, const Matrices& x) {
+  return !relays(schedule, x) && may_stream(schedule, x);
+}
+
+void stream(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
+            SideScaling scaling) {
+  const int warp = schedule.properties.warp_width;
+  const Substitution job = as_lower(triangle, x);
+  if (triangle.upper && !scaling.b.empty()) scaling.b = upside_down(scaling.b);
+  const Blocks blocks{x.cols, warp + Substitution::loaders,
+                      Substitution::on_chip_bytes(x.dtype, x.rows)};
+  if (warp > 1 && schedule.batch * x.cols <= schedule.properties.processors) {
+    schedule.launch(SubstitutionJob<true>{job, scaling}, x.dtype, blocks);
+  } else {
+    schedule.launch(SubstitutionJob<false>{job, scaling}, x.dtype, blocks);
+  }
+}
 
 std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
                           std::int64_t sides) {
@@ -64,10 +80,7 @@ void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Mat
                    Scratch scratch) {
   const int warp = schedule.properties.warp_width;
   const std::int64_t bands = (x.rows - 1) / Substitution::band + 1;
-  const std::int64_t solves = schedule.batch * x.cols;
-  const int resident = schedule.tuning.relays * schedule.properties.processors;
-  if (warp > 1 && may_relay(schedule.tuning, x.rows, x.cols) &&
-      (solves <= schedule.tuning.few_sides || solves * bands <= resident)) {
+  if (relays(schedule, x)) {
     const RelayJob job = take_relay(scratch, as_lower(triangle, x), x.dtype, x.rows, x.cols);
     clear(schedule.device, job.tickets.at.data,
           schedule.batch * solve_scratch(schedule.tuning, x.dtype, x.rows, x.cols),
@@ -82,7 +95,11 @@ void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Mat
 
 // NOLINTNEXTLINE(misc-no-recursion): the order halves
 void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x) {
-  if (x.empty() || substitute(schedule, triangle, x)) return;
+  if (x.empty()) return;
+  if (may_stream(schedule, x)) {
+    stream(schedule, triangle, x, {});
+    return;
+  }
   const auto& [a, upper, unit_diagonal] = triangle;
   const int leaf = triangle_order(schedule, a.dtype);
   if (a.rows <= leaf) {

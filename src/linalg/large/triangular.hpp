@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/large/schedule.hpp"
+#include "linalg/large/substitution_job.hpp"
 
 namespace shoal::large {
 
@@ -23,5 +24,10 @@ void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Mat
                    Scratch scratch);
 std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
                           std::int64_t sides);
+
+/// Whether that would be one launch, and that launch, which can scale the right-hand sides too.
+bool streams(const Schedule& schedule, const Matrices& x);
+void stream(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
+            SideScaling scaling);
 
 }  // namespace shoal::large

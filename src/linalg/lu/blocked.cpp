@@ -95,7 +95,10 @@ void solve_with(const Problem& problem, const Task& task, const Routines& routin
     scaling.b = large::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
   }
   const large::Blocks strips{divide_up(sides, ScaleSides::strip), ScaleSides::lanes};
-  schedule.launch(scaling, a.dtype, strips);
+  // Such a solve is so short that two more launches would count.
+  const bool streams = !routines.substitute && task.swaps == Swaps::none && !scaling.b.empty() &&
+                       kept.shifts.empty() && large::streams(schedule, x);
+  if (!streams) schedule.launch(scaling, a.dtype, strips);
   const auto swap = [&](bool undo) {
     swap_rows(schedule,
               {.a = x, .pivots = pivots, .undo = undo, .from_one = task.from_one && !task.factors});
@@ -103,13 +106,21 @@ void solve_with(const Problem& problem, const Task& task, const Routines& routin
   if (task.swaps == Swaps::before) swap(false);
   const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
     if (diagonal == Diagonal::absent) return;
-    routines.substitute(schedule, {triangle, upper, diagonal == Diagonal::unit}, x, scratch);
+    const large::Triangle factor{triangle, upper, diagonal == Diagonal::unit};
+    if (streams) {
+      const bool is_last = upper || task.upper == Diagonal::absent;
+      large::stream(schedule, factor, x, {std::exchange(scaling.b, {}), kept.side_shifts, is_last});
+    } else if (routines.substitute) {
+      routines.substitute(schedule, factor, x, scratch);
+    } else {
+      large::solve_in_room(schedule, factor, x, scratch);
+    }
   };
   substitute(a, false, task.lower);
   substitute(task.mirrors ? a.adjoint() : a, true, task.upper);
   if (task.swaps == Swaps::after) swap(true);
   scaling.restores = true;
-  schedule.launch(scaling, a.dtype, strips);
+  if (!streams) schedule.launch(scaling, a.dtype, strips);
 }
 
 }  // namespace
@@ -170,7 +181,7 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
   return plan_of(problem, device, tuning, factors(problem) ? "LU" : "substitution",
                  blocked_workspace(problem, tuning),
-                 std::bind_front(enqueue, problem, Routines{factor, large::solve_in_room}));
+                 std::bind_front(enqueue, problem, Routines{factor, {}}));
 }
 
 }  // namespace shoal::lu

@@ -15,7 +15,7 @@ struct Routines {
       factor;
   std::function<void(const large::Schedule&, const large::Triangle&, const large::Matrices& x,
                      large::Scratch)>
-      substitute;
+      substitute;  ///< empty for shoal's own
 };
 
 /// Any of the operations. For each matrix it takes `kept_scratch`, and hands the rest on.
