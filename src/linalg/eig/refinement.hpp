@@ -37,7 +37,7 @@ class Refinement {
         tau_(tau),
         n_(pairs.n),
         x_{memory},
-        solver_(team, h, n_, memory + 2 * n_) {
+        solver_(team, h, n_, memory + n_ + n_) {
     const Norms<R> of_a = pairs.norms_of_a(team);
     const R bound = residual_bound<R>(n_);
     sum_limit_ = bound * team_max(team, of_a.largest_sum);

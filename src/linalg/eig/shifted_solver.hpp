@@ -11,11 +11,11 @@ template <class R>
 struct SplitVector {
   R* parts;
 
-  SHOAL_DEVICE Complex<R> operator()(int i) const { return {parts[2 * i], parts[2 * i + 1]}; }
+  SHOAL_DEVICE Complex<R> operator()(int i) const { return {parts[i + i], parts[i + i + 1]}; }
 
   SHOAL_DEVICE void set(int i, Complex<R> x) const {
-    parts[2 * i] = x.re;
-    parts[2 * i + 1] = x.im;
+    parts[i + i] = x.re;
+    parts[i + i + 1] = x.im;
   }
 };
 
@@ -28,7 +28,7 @@ class ShiftedSolver {
 
   /// `memory` is room for 3 n real numbers.
   SHOAL_DEVICE ShiftedSolver(const Team& team, const View& h, int n, R* memory)
-      : team_(team), h_(h), n_(n), column_{memory}, sines_(memory + 2 * n) {}
+      : team_(team), h_(h), n_(n), column_{memory}, sines_(memory + n + n) {}
 
   /// Overwrites b in `x`, for H or its `adjoint`. Pivots are raised to rounding's size, and x is
   /// scaled down to stay in range: it returns that factor. The caller has synced; it syncs after.

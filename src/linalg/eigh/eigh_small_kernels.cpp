@@ -43,9 +43,10 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
 struct SmallSolver {
   static constexpr bool hermitian = true;
   template <class T, int N>
-  static constexpr int max_registers = N == 0                      ? 96
-                                       : std::is_same_v<T, double> ? larger(56, 32 * (N - 1))
-                                                                   : 64 + sizeof(T) * N * N / 2;
+  static constexpr int max_registers = []() -> int {
+    if (N == 0) return 96;
+    return std::is_same_v<T, double> ? larger(56, 32 * (N - 1)) : 64 + sizeof(T) * N * N / 2;
+  }();
 
   template <int N, class T>
   static SHOAL_DEVICE std::int32_t in_registers(const Job& job, const SmallStorage<T>& own) {

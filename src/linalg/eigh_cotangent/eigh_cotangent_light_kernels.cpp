@@ -1,8 +1,9 @@
 // The rule of python/shoal/_derivatives (spectra.py, clusters.py and kinks.py), which explains the
 // names and the limits. The same tests hold both.
+#include "core/dispatch.hpp"
 #include "linalg/blocks/loops.hpp"
-#include "linalg/eigh_cotangent/plan.hpp"
-#include "linalg/large/kernel.hpp"
+#include "linalg/blocks/spread.hpp"
+#include "linalg/eigh_cotangent/job.hpp"
 
 namespace shoal::eigh_cotangent {
 namespace {
@@ -26,27 +27,24 @@ SHOAL_DEVICE void find_reaches(const Team& team, int n, const Vectors& v, const 
   team.sync();
 }
 
-}  // namespace
-
 template <class T, class Team>
-SHOAL_DEVICE void Job::run(const Team& team, std::int64_t item, int /*part*/,
-                           std::byte* /*on_chip*/) const {
+SHOAL_DEVICE void pull_back(const Team& team, const Job& job, std::int64_t item) {
   using R = Real<T>;
   constexpr R eps = Limits<R>::epsilon;
   constexpr R tiny = Limits<R>::smallest;
   constexpr R width = 8 * eps;
   const R root_eps = std::sqrt(eps);
-  const int n = v.rows;
-  const auto value = [entry = w.reader<T>(item)](int j) { return real(entry(j, 0)); };
-  const auto weight = [entry = gw.reader<T>(item)](int j) { return real(entry(j, 0)); };
-  const auto mixed = mixing.reader<T>(item);
-  const StridedView<T> out = inner.view<T>(item);
-  const StridedView<R> room = reaches.view<R>(item);
+  const int n = job.n;
+  const auto value = [entry = InputView<T>(job.w, item)](int j) { return real(entry(j, 0)); };
+  const auto weight = [entry = InputView<T>(job.gw, item)](int j) { return real(entry(j, 0)); };
+  const InputView<T> mixed(job.mixing, item);
+  const StridedView<T> out = matrix_of<T>(job.inner, item);
+  const StridedView<R> room = matrix_of<R>(job.room, item);
 
   R largest = 0;
   for_lanes(team, 0, n, [&](int j) { largest = larger(largest, std::fabs(value(j))); });
   largest = team_max(team, largest);
-  find_reaches(team, n, v.reader<T>(item), value, largest, room);
+  find_reaches(team, n, InputView<T>(job.v, item), value, largest, room);
 
   R peak = 0;
   bool lacks = false;
@@ -77,7 +75,7 @@ SHOAL_DEVICE void Job::run(const Team& team, std::int64_t item, int /*part*/,
   });
 
   const R unit = team_max(team, peak) + tiny;
-  const auto given = gv.reader<T>(item);
+  const InputView<T> given(job.gv, item);
   R square = 0;
   R error = 0;
   for_lanes(team, 0, n, [&](int j) {
@@ -92,9 +90,34 @@ SHOAL_DEVICE void Job::run(const Team& team, std::int64_t item, int /*part*/,
   if (team_any(team, lacks)) {
     for_lanes(team, 0, n, [&](int j) { out(j, j) = not_a_number<T>(); });
   }
-  if (team.rank() == 0 && info != nullptr) info[item] = info_ok;
+  if (team.rank() == 0 && job.info != nullptr) job.info[item] = info_ok;
 }
 
-}  // namespace shoal::eigh_cotangent
+template <class T>
+struct Kernel {
+  static constexpr int max_registers = 64;
 
-template struct shoal::large::Launcher<shoal::this_target, shoal::eigh_cotangent::Job>;
+  Job job;
+
+  template <class Team>
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* /*on_chip*/) const {
+    pull_back<T>(team, job, item);
+  }
+};
+
+}  // namespace
+
+template <Target Where>
+void Kernels<Where>::launch(const Job& job, Queue queue) {
+  with_scalar(job.dtype, [&]<class T>() {
+    if (job.shape.kind == TeamKind::block) {
+      for_each_block(Kernel<T>{job}, job.batch, job.shape, queue);
+    } else {
+      for_each_group(Kernel<T>{job}, job.batch, job.shape, queue);
+    }
+  });
+}
+
+template struct Kernels<this_target>;
+
+}  // namespace shoal::eigh_cotangent

@@ -1,41 +1,30 @@
 #include "linalg/eigh_cotangent/plan.hpp"
 
-#include "linalg/large/schedule.hpp"
+#include "linalg/blocks/stages.hpp"
+#include "linalg/eigh_cotangent/job.hpp"
+#include "linalg/tier_text.hpp"
 
 namespace shoal::eigh_cotangent {
-namespace {
-
-large::Matrices take_reaches(const Problem& problem, large::Scratch& scratch) {
-  return scratch.take(real_dtype(problem.dtype), problem.rows, 2);
-}
-
-}  // namespace
 
 std::size_t workspace_per_matrix(const Problem& problem) {
-  large::Scratch scratch;
-  take_reaches(problem, scratch);
-  return scratch.bytes();
+  return 2 * size_of(real_dtype(problem.dtype)) * problem.rows;
 }
 
 Plan plan(const Problem& problem, Device device) {
-  const auto steps = [problem](const large::Schedule& schedule, const Buffers& buffers,
-                               large::Scratch scratch) {
-    const std::int64_t n = problem.rows;
-    const auto input = [&](int k, std::int64_t cols) {
-      return large::matrices_of(buffers.inputs[k], problem.dtype, n, cols);
-    };
-    const Job job{input(0, n),
-                  input(1, 1),
-                  input(2, 1),
-                  input(3, n),
-                  input(4, n),
-                  large::matrices_of(buffers.outputs[0], problem.dtype, n, n),
-                  take_reaches(problem, scratch),
-                  buffers.info};
-    schedule.launch(job, problem.dtype, {1, static_cast<int>(std::min<std::int64_t>(n, 256))});
+  const int n = static_cast<int>(problem.rows);
+  const TeamShape shape = team_off_chip(device_properties(device), lanes_for(n, max_block_size),
+                                        problem.rows * problem.cols * size_of(problem.dtype));
+  const auto enqueue = [=](const Buffers& buffers, Workspace workspace, Stream stream) {
+    const auto& in = buffers.inputs;
+    const Output room = Output::column_major(workspace.data, n, 2);
+    launch_on<Kernels>(device,
+                       Job{problem.dtype, problem.batch, n, shape, in[0], in[1], in[2], in[3],
+                           in[4], buffers.outputs[0], room, buffers.info},
+                       stream);
   };
-  return plan_of(problem, device, large::Tuning{}, "cotangent", workspace_per_matrix(problem),
-                 steps);
+  const std::string kernel = describe_team(shape.lanes, device.platform) + "divided differences";
+  return {problem, device, Backend::native, kernel, workspace_per_matrix(problem) * problem.batch,
+          true,    enqueue};
 }
 
 }  // namespace shoal::eigh_cotangent

@@ -69,10 +69,11 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
 struct SmallSolver {
   static constexpr bool hermitian = false;
   template <class T, int N>
-  static constexpr int max_registers =
-      N == 0                      ? 128
-      : std::is_same_v<T, double> ? larger(56, 8 * N * N)
-                                  : smaller<int>(64 + sizeof(T) * N * N, 255);
+  static constexpr int max_registers = [] {
+    if (N == 0) return 128;
+    if (std::is_same_v<T, double>) return larger(56, 8 * N * N);
+    return smaller<int>(64 + sizeof(T) * N * N, 255);
+  }();
 
   template <int N, class T>
   static SHOAL_DEVICE std::int32_t in_registers(const Job& job, const SmallStorage<T>& own) {
