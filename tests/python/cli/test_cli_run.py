@@ -99,3 +99,9 @@ def test_a_framework_that_cannot_be_patched_still_imports(cli_process):
 
 def test_a_program_that_is_not_there(cli):
     assert cli("run absent.py").refused("cannot run absent.py")
+
+
+def test_a_report_on_a_program_that_imports_nothing(cli_process):
+    Path("program.py").write_text("print(1)")
+    done = cli_process("run --report --cpu program.py")
+    assert done == (0, "1\n", "shoal: no call came to shoal\n")
