@@ -85,9 +85,8 @@ TEST_P(DirectRange, QuicklyKeepsItsScaleFromOneTriangleToTheNext) {
     const int exponent = exponent_range(dtype) + 1;
     const Matrix l = bordered(problem, {{1, 0}, {-15, 4}});
     const Matrix b = tabulate(n, sides, [&](int i, int) { return i < n - 2 ? 0 : 1; });
-    const Matrix x = tabulate(n, sides, [&](int i, int) {
-      return i < n - 2 ? 0 : i < n - 1 ? 16 : 1;
-    });
+    const Matrix x =
+        tabulate(n, sides, [&](int i, int) { return i == n - 2 ? 16 : b(i, 0).real(); });
     const Result result = results_of(problem, {{"", {scaled(l, 3), scaled(b, exponent)}}})[0];
     expect_near(scaled(result.outputs[0], 6 - exponent), x, dtype);
   }

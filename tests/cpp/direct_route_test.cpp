@@ -256,7 +256,7 @@ TEST_P(DirectConventions, ChoosesLapacksRows) {
 TEST_P(DirectConventions, ChoosesLapacksColumns) {
   if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor has no pivoted QR";
   for (const Dtype dtype : dtypes()) {
-    Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
+    const Problem problem = square(qr, dtype, {.packed = true, .pivoting = true, .pinned = true});
     SCOPED_TRACE(describe(problem));
     const int n = static_cast<int>(problem.rows);
     Case ties = table(problem, [&](int i, int j) { return i == j ? 1 + int{i == n - 1} : 0; });

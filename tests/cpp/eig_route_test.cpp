@@ -46,7 +46,7 @@ Matrix wildly_scaled(int n, Dtype dtype, unsigned seed) {
   std::mt19937 generator(seed);
   Matrix a = random_matrix(n, dtype, seed);
   for (Number& entry : a.entries) {
-    const bool kept = static_cast<int>(generator() % (2U * n)) < 5;
+    const bool kept = static_cast<int>(generator() % (2UL * n)) < 5;
     entry *= kept ? std::ldexp(1.0, static_cast<int>(generator() % 41) - 20) : 0;
   }
   return a;
@@ -201,7 +201,7 @@ TEST_P(Eig, QuicklyMendsTheVectorsAndKeepsTheBalancedValues) {
     std::vector<NamedMatrix> cases{{"four by four", rounded(a, dtype)}};
     expect_solved(both_sides, dtype, cases);
     cases.clear();
-    for (unsigned seed = 0; seed < (emulated() ? 4 : 100); ++seed) {
+    for (unsigned seed = 0; seed < (emulated() ? 4U : 100U); ++seed) {
       cases.push_back({"seed " + std::to_string(seed), wildly_scaled(n, dtype, seed)});
     }
     for (const Variant& variant : {right_side, both_sides}) expect_solved(variant, dtype, cases);

@@ -162,7 +162,8 @@ TEST_P(TridiagonalSolve, QuickEliminatesWithoutOverflow) {
   for (const Dtype dtype : dtypes()) {
     const double huge = std::ldexp(1.0, exponent_range(dtype) + 1);
     Case given = system_of("huge", n, 1, dtype, [&](int i, int offset, Number) {
-      return offset == 0 ? huge : offset == 1 - i % 2 * 2 ? offset * huge : 0;
+      if (offset == 0) return huge;
+      return offset == 1 - i % 2 * 2 ? offset * huge : 0.0;
     });
     given.inputs[3] = tabulate(n, 1, [&](int, int) { return huge; });
     const Matrix x = tabulate(n, 1, [](int i, int) { return i % 2; });
