@@ -71,9 +71,8 @@ def gaps_of(call: Call, values: Any, reaches: Any, others: Any, other_reaches: A
     near = blurred | (size <= 4 * _WIDTH * eps * largest)
     null = blurred & (2 * own <= width)
     noise = xp.where(near, abs(call.constant(inverse)) * (eps / root), 0)
-    if (
-        xp.finfo(values.dtype).bits == 32
-    ):  # the loss's own products may be that coarse, which such gaps magnify most
+    # The loss's own products may be made in TF32, whose errors such gaps magnify most.
+    if xp.finfo(values.dtype).bits == 32:
         noise = xp.where(null, noise * (_TF32 / eps), noise)
     return Gaps(inverse, blurred, tied | null, xp.where(tied, inf, noise), size == 0)
 

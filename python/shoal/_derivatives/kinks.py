@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from math import inf, nan
 from typing import Any, NamedTuple
 
+from shoal._derivatives.call import is_complex
+
 
 class Kink(NamedTuple):
     """Of one output. Each array has the batch's dimensions, and broadcasts to that output."""
@@ -45,7 +47,7 @@ def for_entries(flags: Any, a: Any) -> Any:
 
 def anchor(xp: Any, inputs: Sequence[Any], depth: int) -> Any:
     """For each matrix, a real number that depends on all of these, which have the whole batch."""
-    parts = (a.real + a.imag if "complex" in str(a.dtype) else a for a in inputs)
+    parts = (a.real + a.imag if is_complex(a) else a for a in inputs)
     return sum(_per_matrix(xp.sum, part, depth) for part in parts)
 
 

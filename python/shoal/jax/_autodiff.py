@@ -1,8 +1,7 @@
 """Both modes of differentiation for shoal's primitive, from the rules of shoal._derivatives."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -13,12 +12,6 @@ from shoal._derivatives import Derivative, kinks
 from shoal._derivatives.call import Call, tf32_is_forced
 from shoal._planning import Function, Route
 from shoal.jax import _guard, _internals, _primitive
-
-
-@contextlib.contextmanager
-def _as_rules_expect() -> Iterator[None]:
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
-        yield
 
 
 def _in_double(a: Any, b: Any) -> Any:
@@ -68,11 +61,11 @@ class _JaxCall(Call):
     ) -> Sequence[Any]:
         @jax.custom_jvp  # type: ignore[untyped-decorator]
         def function(*operands: Any) -> list[Any]:
-            with _as_rules_expect():
+            with _guard.as_rules_expect():
                 return list(quick(*operands))
 
         def push_forward(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
-            with _as_rules_expect():
+            with _guard.as_rules_expect():
                 pushed = jax.jvp(lambda *operands: list(exact(*operands)), primals, tangents)[1]
             return function(*primals), pushed
 
@@ -158,7 +151,7 @@ def _jvp(
     else:
         outputs = results[: len(results) - _planning.has_info(function.operation)]
         call = _JaxCall(route, whole, primals, outputs, wanted)
-        with _as_rules_expect():
+        with _guard.as_rules_expect():
             pushed = _by_transposition(call, tangents, hidden)
     kept = [i for i in range(len(results)) if i not in hidden]
     return [results[i] for i in kept], [
@@ -179,7 +172,7 @@ def _transpose(
     outputs = [*map(_internals.stand_in, cotangents)]
     outputs = outputs[: len(outputs) - _planning.has_info(function.operation)]
     given = [cotangents[0], *[None] * (len(outputs) - function.intermediates - 1)]
-    with _as_rules_expect():
+    with _guard.as_rules_expect():
         call = _JaxCall(route, function._replace(watches=0), inputs, outputs, wanted)
         return _pull_back(Derivative(call, [g is not None for g in given]), given)
 

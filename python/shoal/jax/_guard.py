@@ -4,8 +4,9 @@ It stands between the inputs' tangents and the rule. Forward, it passes them on 
 the tangents of outputs that have none. Transposed, it sees the cotangents of both, and judges them.
 """
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -13,6 +14,12 @@ import jax.numpy as jnp
 
 from shoal._derivatives import kinks
 from shoal.jax import _internals
+
+
+@contextlib.contextmanager
+def as_rules_expect() -> Iterator[None]:
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
 
 
 class Watch(NamedTuple):
@@ -46,7 +53,7 @@ def _abstract_eval(*operands: Any, tree: Any, **_: bool) -> list[Any]:
 def _evaluate(*operands: Any, tree: Any, reverse: bool, second: bool) -> list[Any]:
     inputs, outputs, watch = jax.tree.unflatten(tree, operands)
     depth = watch.anchor.ndim
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+    with as_rules_expect():
         if reverse:
             ignored = watch.may_clear & kinks.is_ignored(jnp, outputs, depth)
             inputs = [kinks.clear(jnp, a, ignored) for a in inputs]
@@ -115,7 +122,7 @@ def _jvp(
             doutputs = [*map(functools.partial(_at_ties, dwatch.anchor), watch.kinks, doutputs)]
         return results, [*dinputs, *(g for g in doutputs if g is not None)]
 
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+    with as_rules_expect():
         ignored = watch.may_clear & kinks.is_ignored(jnp, outputs, depth)
         doutputs = [g if g is None else _internals.stand_in(g) for g in doutputs]
         dinputs, doutputs = guard(
