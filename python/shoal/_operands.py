@@ -107,8 +107,11 @@ def overflows(given: str, dtype: str) -> bool:
     return dtype == "int32" and given in ("int64", "uint64")
 
 
-PIVOT_RANGE = (-1, 2**31 - 1)
-"""Clipped to this, a pivot that is out of range stays so, and a flag stays set."""
+def converted(a: Any, dtype: str, cast: Callable[[Any, str], Any]) -> Any:
+    """`cast(a, dtype)`, but saturating: a pivot out of range stays so, and a flag stays set."""
+    if overflows(name_of(a.dtype), dtype):
+        a = cast(a, "float64").clip(-1, 2**31 - 1)
+    return cast(a, dtype)
 
 
 class Arrangement(NamedTuple):

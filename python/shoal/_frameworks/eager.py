@@ -87,9 +87,7 @@ class EagerFramework(Framework):
 
     def converted(self, a: Any, dtype: str) -> Any:
         """`cast`, with no integer wrapped round."""
-        if _operands.overflows(_operands.name_of(a.dtype), dtype):
-            a = self.cast(a, "float64").clip(*_operands.PIVOT_RANGE)
-        return self.cast(a, dtype)
+        return _operands.converted(a, dtype, self.cast)
 
     def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         """Called once the work is enqueued. A stream-ordered allocator needs nothing more."""

@@ -55,16 +55,11 @@ def resolve(function: Function, operands: Sequence[Any]) -> tuple[Function, list
     return _operands.resolve(function, [str(a.dtype) for a in operands], canonical)
 
 
-def _converted(a: Any, dtype: str) -> Any:
-    if _operands.overflows(str(a.dtype), dtype):
-        a = a.astype("float64").clip(*_operands.PIVOT_RANGE)
-    return a.astype(dtype)
-
-
 def call(function: Function, route: Route, with_info: bool, *operands: Any) -> Sequence[Any]:
     """What the user sees of the results, for operands of any dtypes."""
     function, dtypes = resolve(function, operands)
-    results = bind(function, route, [*map(_converted, operands, dtypes)])
+    converted = functools.partial(_operands.converted, cast=lambda a, dtype: a.astype(dtype))
+    results = bind(function, route, [*map(converted, operands, dtypes)])
     info = [results.pop()] if _planning.has_info(function.operation) else []
     shown = results[: len(results) - function.intermediates]
     if function.shape is not None:
