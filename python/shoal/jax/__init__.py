@@ -1,6 +1,6 @@
 """shoal's kernels under JAX's own linear algebra and sparse products."""
 
-from shoal.jax import _arrays  # noqa: F401 (it makes pytrees of shoal's sparse matrices)
+from shoal.jax import _arrays, _pytrees  # noqa: F401 (they register derivatives and pytrees)
 from shoal.jax._install import install, uninstall
 from shoal.jax._targets import registrations, threefry2x32_descriptor
 

@@ -7,23 +7,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from shoal import _planning, sparse
+from shoal import _planning
 from shoal._frameworks.base import Description, Framework, require_one_device
 from shoal._native import CPU, Device
 from shoal._planning import Function
 from shoal.jax import _autodiff, _primitive  # noqa: F401 (it gives the primitive its derivatives)
 
 _compiled = jax.jit(_primitive.call, static_argnums=(0, 1, 2), inline=True)
-
-
-def _register(form: Any) -> None:
-    jax.tree_util.register_pytree_node(
-        form, lambda a: (a.arrays, a.sides), lambda sides, arrays: form.of(arrays, sides)
-    )
-
-
-for _form in (sparse.COO, sparse.CSC, sparse.CSR):
-    _register(_form)
 
 
 def _is_committed(a: Any) -> bool:
