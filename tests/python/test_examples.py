@@ -130,7 +130,7 @@ def test_a_batch_stays_sharded_across_two_processes():
     "page",
     [
         page
-        for page in (*EXAMPLES.parent.glob("*.md"), *EXAMPLES.parent.glob("docs/*.md"))
+        for page in (*EXAMPLES.parent.glob("*.md"), *EXAMPLES.parent.glob("docs/**/*.md"))
         if "```python" in page.read_text()
     ],
     ids=lambda page: page.stem,
