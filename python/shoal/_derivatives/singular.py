@@ -4,6 +4,7 @@ Clusters are dealt with as in spectra.py. Here a value must also keep away from 
 others and, in a matrix that is not square, from zero.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -137,11 +138,16 @@ def svd(call: Call, vectors_matter: bool) -> Rule:
     return Rule(pull_back, _kinks(call, tall))
 
 
+def _default_rtol(m: int, n: int, eps: float) -> float:
+    """The core's default, so that a derivative keeps the singular values that its function kept."""
+    return min(max(m, n) * eps, math.sqrt(eps))
+
+
 def _truncated(call: Call) -> tuple[Any, Any, Any, Any]:
     """u, s and v of the matrix, and the singular values of its pseudo-inverse."""
     a = call.inputs[0]
-    u, s, vh = call.run("svd", a)
-    rtol = dict(call.function.options).get("rtol", max(a.shape[-2:]) * call.eps(s))
+    (u, s, vh), (m, n) = call.run("svd", a), a.shape[-2:]
+    rtol = dict(call.function.options).get("rtol", _default_rtol(m, n, call.eps(s)))
     return u, s, adjoint(vh), call.quotient(s, ~(s <= rtol * s[..., :1]))
 
 

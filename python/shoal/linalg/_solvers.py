@@ -118,7 +118,8 @@ def pinv(
 ) -> Any:
     """The pseudo-inverse of m x n matrices.
 
-    A singular value up to `rtol` times the largest counts as zero. The default is max(m, n) * eps.
+    A singular value up to `rtol` times the largest counts as zero. The default is
+    min(max(m, n) * eps, sqrt(eps)), where eps is that of the dtype.
     """
     return apply(_through_svd("pinv", rtol), None, (a,), backend, return_info)
 
