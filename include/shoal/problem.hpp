@@ -88,7 +88,7 @@ struct Options {
   bool transpose = false;      ///< solve_triangular, lu_solve, apply_q, matmul: of the matrix
   bool conjugate = false;      ///< the first three; with `transpose`, the adjoint
   bool unit_diagonal = false;  ///< solve_triangular: the diagonal is taken to be ones
-  bool factors = false;        ///< solve, inv, det, slogdet: lu and pivots too
+  bool factors = false;        ///< solve, inv, det, slogdet: the lu and pivots that they used
   bool permutation = false;    ///< lu_factor: the rows of a in the order of those of L U
   bool from_one = false;       ///< wherever LU's pivots are read or written: they count from 1
 
@@ -113,7 +113,7 @@ struct Problem {
   /// householder_product, apply_q: the length of tau.
   std::int64_t reflectors = 0;
   /// lstsq, pinv: a singular value up to this times the largest counts as zero. By default, the
-  /// longer side times the machine epsilon.
+  /// longer side times the machine epsilon, but at most the square root of that epsilon.
   std::optional<double> rtol = std::nullopt;
   /// Sparse, where `rows` and `cols` are the whole matrix's: the length of data, with any padding.
   /// Random, where they are 0: the values or new keys for each key.

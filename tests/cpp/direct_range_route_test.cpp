@@ -62,6 +62,58 @@ TEST_P(DirectRange, QuicklyKeepsAMultiplierThatWouldUnderflow) {
   }
 }
 
+TEST_P(DirectRange, QuicklyScalesAMatrixWhoseFactorsAreReturnedToo) {
+  for (const Dtype dtype : dtypes()) {
+    const Problem problem = square(solve, dtype, {.factors = true});
+    const int n = static_cast<int>(problem.rows);
+    const Matrix x = tabulate(n, static_cast<int>(problem.right_hand_sides),
+                              [&](int i, int) { return i == n - 2 ? 0 : 1; });
+    const Matrix a = bordered(problem, scaled({{1, 1}, {-1, 1}}, exponent_range(dtype) + 1));
+    expect_near(results_of(problem, {{"", {a, a * x}}})[0].outputs[0], x, dtype);
+
+    // Rows and columns of their own scales, whose factors are in range.
+    const Problem small = square(det, dtype, {.factors = true});
+    const int last = static_cast<int>(small.rows) - 1;
+    const double huge = std::ldexp(1.0, exponent_range(dtype) / 2);
+    const Result result =
+        results_of(small, {{"", {bordered(small, {{1, 3 / huge}, {huge, 1}})}}})[0];
+    expect_near(result.outputs[0], {{-2}}, dtype);
+    const Matrix& lu = result.outputs[1];
+    EXPECT_EQ(indices(result.outputs[2])[last - 1], last);
+    EXPECT_EQ(lu(last - 1, last - 1), huge);
+    EXPECT_EQ(lu(last - 1, last), 1.0);
+    EXPECT_EQ(lu(last, last - 1), 1 / huge);
+    EXPECT_EQ(lu(last, last), 2 / huge);
+  }
+}
+
+TEST_P(DirectRange, QuicklyReflectsColumnsWhoseNormIsNearTheLargestNumber) {
+  for (const Dtype dtype : dtypes()) {
+    // Equal columns of norm 15/16 of the largest number, which a reflector first nearly doubles.
+    const int exponent = exponent_range(dtype) - 2;
+    const auto columns = [&](const Problem& problem, std::int64_t cols) {
+      return tabulate(static_cast<int>(problem.rows), static_cast<int>(cols),
+                      [](int i, int) { return i < 2 ? 12 - 3 * i : 0; });
+    };
+    for (const bool pivoting : {false, true}) {
+      const Problem problem = square(qr, dtype, {.pivoting = pivoting});
+      const Matrix a = columns(problem, problem.cols);
+      const Result result = results_of(problem, {{"", {scaled(a, exponent)}}})[0];
+      expect_near(result.outputs[0] * scaled(result.outputs[1], -exponent), a, dtype);
+    }
+    const Problem problem = square(apply_q, dtype);
+    Case given = random_case(problem, 1);
+    given.inputs[0] =
+        tabulate(given.inputs[0].rows, given.inputs[0].cols, [](int, int) { return 0; });
+    given.inputs[1] = tabulate(given.inputs[1].rows, 1, [](int, int) { return 2; });
+    const Matrix c = columns(problem, problem.right_hand_sides);
+    given.inputs[2] = scaled(c, exponent);
+    const Matrix negated = tabulate(
+        c.rows, c.cols, [&](int i, int j) { return i < problem.reflectors ? -c(i, j) : c(i, j); });
+    expect_near(scaled(results_of(problem, {given})[0].outputs[0], -exponent), negated, dtype);
+  }
+}
+
 TEST_P(DirectRange, QuicklySubstitutesWithoutOverflow) {
   for (const Dtype dtype : dtypes()) {
     const Problem problem = square(solve_triangular, dtype);

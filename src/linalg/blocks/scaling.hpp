@@ -1,6 +1,8 @@
 // Brings a matrix into a range where an algorithm neither overflows nor works among subnormals.
 #pragma once
 
+#include <climits>
+
 #include "core/exponent.hpp"
 #include "linalg/blocks/loops.hpp"
 
@@ -13,6 +15,45 @@ inline constexpr int squarable_exponent = Limits<R>::max_exponent / 2 - 23;
 /// Below 2 to this power, a norm of the largest matrix is finite.
 template <class R>
 inline constexpr int summable_exponent = Limits<R>::max_exponent - 24;
+
+/// The update by a block of reflectors passes through values a few times larger than a column's
+/// norm. A matrix with an entry that is not summable is scaled down by 2 to this power meanwhile.
+inline constexpr int headroom_exponent = 8;
+
+/// The exponent to scale a right-hand side by, given that of its largest entry.
+template <class R>
+SHOAL_DEVICE int side_shift(int size) {
+  constexpr int limit = summable_exponent<R>;
+  return smaller(larger(size, -limit), +limit) - size;
+}
+
+/// A quick look at many entries: whether any may call for scaling.
+template <class T>
+class Range {
+ public:
+  SHOAL_DEVICE void add(T entry) {
+    const unsigned bits = leading_bits(entry);
+    highest_ = larger(highest_, bits);
+    lowest_ = smaller(lowest_, bits - 1);  // a zero wraps round
+  }
+
+  /// Whether an entry is beyond 2 to the `exponent`, up or down.
+  [[nodiscard]] SHOAL_DEVICE bool exceeds(int exponent) const {
+    return is_above(exponent) || lowest_ < leading_bits(power_of_two<Real<T>>(-exponent));
+  }
+
+  [[nodiscard]] SHOAL_DEVICE bool needs_headroom() const {
+    return is_above(summable_exponent<Real<T>>);
+  }
+
+ private:
+  [[nodiscard]] SHOAL_DEVICE bool is_above(int exponent) const {
+    return highest_ > leading_bits(power_of_two<Real<T>>(exponent));
+  }
+
+  unsigned highest_ = 0;
+  unsigned lowest_ = UINT_MAX;
+};
 
 /// The largest real or imaginary part of `a` in size.
 template <class Team, class View>

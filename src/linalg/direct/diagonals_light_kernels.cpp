@@ -33,10 +33,9 @@ SHOAL_DEVICE void lu::Summary::run(const Team& team, std::int64_t item, int /*pa
   const int n = smaller(a.rows, a.cols);
   const auto diagonal = [entry = a.reader<T>(item)](int i) { return entry(i, i); };
   const int zero = first_zero(team, unit_diagonal ? 0 : n, diagonal);
-  const auto* const scaled = reinterpret_cast<const Shifts*>(shifts.view<std::int32_t>(item).data);
-  int exponent = 0;
-  for_lanes(team, 0, shifts.rows, [&](int i) { exponent -= scaled[i].row + scaled[i].col; });
-  exponent = team_sum(team, exponent);
+  const Scaling scaling{reinterpret_cast<const Shifts*>(shifts.view<std::int32_t>(item).data),
+                        shifts.rows};
+  const int exponent = scaling.of_determinant(team);
   if (team.rank() != 0) return;
   if (info != nullptr) info[item] = zero;
   if (det.data == nullptr) return;

@@ -82,6 +82,11 @@ class Frame {
                    advanced(transposed(result), sizeof(V), crew_.first), 1, count, false);
   }
 
+  /// This team's matrix of a result, to change after it was stored and the crew has synced.
+  [[nodiscard]] SHOAL_DEVICE StridedView<T> stored(const Output& result) const {
+    return matrix_of<T>(result, has_item() ? item() : crew_.first);
+  }
+
   SHOAL_DEVICE void report(std::int32_t info) const {
     if (reports() && has_item() && team_.rank() == 0 && job_.info != nullptr)
       job_.info[item()] = info;

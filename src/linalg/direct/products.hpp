@@ -1,6 +1,7 @@
 // Where the arithmetic is: each line that a team shares out meets a band that all its lanes read.
 #pragma once
 
+#include "linalg/blocks/scaling.hpp"
 #include "linalg/direct/tiles.hpp"
 #include "platform/lockstep.hpp"
 
@@ -108,6 +109,21 @@ SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int 
   auto* const x = a[i];
   auto* const y = a[j];
   for_lanes(team, 0, tiles, [&](int t) { swap_values(x[t], y[t]); });
+}
+
+/// The range of this lane's part of the first `lines`.
+template <class Team, class View>
+SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int length) {
+  using Tile = typename View::Tile;
+  const int tiles = View::tiles_in(length);
+  Range<typename View::Scalar> range;
+  for_lines(team, 0, lines, tiles, [&](const auto& share) {
+    const Tile* const own = a[share.line];
+    share.template steps<Tile>(
+        0, tiles, [&](int t) { return own[t]; },
+        [&](int, const Tile& tile) { unrolled<View::width>([&](int u) { range.add(tile[u]); }); });
+  });
+  return range;
 }
 
 /// Replaces each entry of the first `lines` by its conjugate.

@@ -43,7 +43,7 @@ void order_rows(Int* order, Int rows, Int pivots, const Pivot& pivot) {
 /// Whether an entry is beyond 2 to the `exponent`, up or down.
 template <class T>
 bool may_leave_range(const T* entries, std::int64_t count, int exponent) {
-  lu::Range<T> range;
+  Range<T> range;
   std::for_each_n(entries, count, [&](T entry) { range.add(entry); });
   return range.exceeds(exponent);
 }

@@ -55,10 +55,8 @@ SHOAL_DEVICE int load_side(const Team& team, const Matrices& x, const SideScalin
         peak = larger(abs_max(entry), peak);
       });
   if (!scales) return scaling.restores ? -scaling.shifts.view<std::int32_t>(item)(side, 0) : 0;
-  constexpr int limit = summable_exponent<Real<T>>;
   peak = team_max(team, peak);
-  const int size = peak > 0 ? exponent_of(peak) : 0;
-  const int shift = smaller(larger(size, -limit), +limit) - size;
+  const int shift = side_shift<Real<T>>(peak > 0 ? exponent_of(peak) : 0);
   for_lanes(team, 0, shift == 0 ? 0 : x.rows,
             [&](int i) { known[i] = times_power_of_two(known[i], shift); });
   if (team.rank() == 0) scaling.shifts.view<std::int32_t>(item)(side, 0) = shift;

@@ -23,7 +23,9 @@ Job job_of(const Problem& problem) {
   job.batch = problem.batch;
   job.rows = static_cast<int>(problem.rows);
   job.cols = static_cast<int>(problem.cols);
-  job.rtol = problem.rtol.value_or(std::max(job.rows, job.cols) * epsilon);
+  // Without the cap, a very tall matrix in single precision would lose every value.
+  job.rtol =
+      problem.rtol.value_or(std::min(std::max(job.rows, job.cols) * epsilon, std::sqrt(epsilon)));
   const bool empty = problem.rows == 0 || problem.cols == 0;
   if (problem.operation == Operation::pinv) {
     job.sides = job.rows;

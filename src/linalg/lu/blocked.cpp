@@ -27,7 +27,7 @@ struct Work {
 
 /// What lasts through the whole operation.
 struct Kept {
-  Matrices lu;  ///< these three only where the factors are no output
+  Matrices lu;  ///< these three only where the matrix is equilibrated
   Matrices pivots;
   Matrices shifts;
   Matrices side_shifts;
@@ -144,7 +144,8 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
   if (task.equilibrates) {
     equilibrate(schedule, a, kept);
     a = kept.lu;
-    pivots = kept.pivots;
+    pivots = problem.options.factors ? large::matrices_of(task.pivots, Dtype::int32, steps, 1)
+                                     : kept.pivots;
     routines.factor(schedule, a, a, pivots, scratch);
   } else if (task.factors) {
     const Matrices given = std::exchange(a, large::matrices_of(task.lu, dtype, a.rows, a.cols));
@@ -161,6 +162,10 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
   }
   if (task.x.data != nullptr)
     solve_with(problem, task, routines, schedule, a, pivots, kept, scratch);
+  if (problem.options.factors) {
+    schedule.launch(UnscaleFactors{a, pivots, kept.shifts}, dtype, {1, max_block_size});
+    copy(schedule, a, large::matrices_of(task.lu, dtype, a.rows, a.cols));
+  }
   if (task.from_one && task.pivots.data != nullptr) schedule.launch(Renumbering{pivots}, dtype, {});
 }
 

@@ -14,26 +14,6 @@ namespace shoal::lu {
 template <class R>
 inline constexpr int tame_exponent = Limits<R>::max_exponent / 4;
 
-/// A quick look at many entries: whether any may call for scaling.
-template <class T>
-class Range {
- public:
-  SHOAL_DEVICE void add(T entry) {
-    const unsigned bits = leading_bits(entry);
-    highest_ = larger(highest_, bits);
-    lowest_ = smaller(lowest_, bits - 1);  // a zero wraps round
-  }
-
-  [[nodiscard]] SHOAL_DEVICE bool exceeds(int exponent) const {
-    return highest_ > leading_bits(power_of_two<Real<T>>(exponent)) ||
-           lowest_ < leading_bits(power_of_two<Real<T>>(-exponent));
-  }
-
- private:
-  unsigned highest_ = 0;
-  unsigned lowest_ = UINT_MAX;
-};
-
 /// The sizes in one row or column.
 template <class T>
 struct Extent {
@@ -91,6 +71,22 @@ SHOAL_DEVICE void equilibrate(const Team& team, const View& a, int n, Shifts* sh
   team.sync();
 }
 
+/// Turns the LU of a scaled matrix into one of the matrix as it was given, with the same pivots. It
+/// leaves the rows' shifts in the pivots' order. The caller syncs before.
+template <class Team, class View, class Pivot>
+SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n, Shifts* shifts,
+                                  const Pivot& pivot) {
+  for_steps(LaneTeam{}, 0, team.rank() == 0 ? n : 0,
+            [&](int k) { swap_values(shifts[k].row, shifts[pivot(k)].row); });
+  team.sync();
+  for_lanes(team, 0, n, [&](int j) {
+    for_steps(LaneTeam{}, 0, n, [&](int i) {
+      const int of_column = i > j ? shifts[j].row : -shifts[j].col;
+      lu(i, j) = times_power_of_two(lu(i, j), of_column - shifts[i].row);
+    });
+  });
+}
+
 /// What the scaling of an n x n matrix means for its determinant and, on one lane, for a right-hand
 /// side.
 struct Scaling {
@@ -98,22 +94,22 @@ struct Scaling {
   int n;
 
   /// The exponent that the scaled matrix's determinant lacks.
-  [[nodiscard]] SHOAL_DEVICE int of_determinant() const {
+  template <class Team = LaneTeam>
+  [[nodiscard]] SHOAL_DEVICE int of_determinant(const Team& team = {}) const {
     int sum = 0;
-    for_steps(LaneTeam{}, 0, shifts == nullptr ? 0 : n, [&](int i) { sum -= row(i) + col(i); });
-    return sum;
+    for_lanes(team, 0, shifts == nullptr ? 0 : n, [&](int i) { sum -= row(i) + col(i); });
+    return team_sum(team, sum);
   }
 
   /// The exponent that b is scaled by, besides those of the rows.
   template <class Entry>
   [[nodiscard]] SHOAL_DEVICE int of_side(const Entry& b) const {
-    constexpr int limit = summable_exponent<decltype(abs_max(b(0)))>;
     int size = INT_MIN;
     for_steps(LaneTeam{}, 0, n, [&](int i) {
       if (const auto part = abs_max(b(i)); part > 0)
         size = larger(size, exponent_of(part) + row(i));
     });
-    return size == INT_MIN ? 0 : smaller(larger(size, -limit), +limit) - size;
+    return size == INT_MIN ? 0 : side_shift<decltype(abs_max(b(0)))>(size);
   }
 
   /// Entry i of b, for the scaled matrix.

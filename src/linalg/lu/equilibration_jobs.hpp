@@ -20,6 +20,18 @@ struct ScaleLines {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
+/// `unscale_factors`, on a block for each matrix that was scaled.
+struct UnscaleFactors {
+  static constexpr int max_registers = 64;
+
+  large::Matrices lu;
+  large::Matrices pivots;
+  large::Matrices shifts;
+
+  template <class T, class Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
 /// A block for each strip of right-hand sides. It copies b to x, scaled, or `restores` x.
 struct ScaleSides {
   static constexpr int max_registers = 64;

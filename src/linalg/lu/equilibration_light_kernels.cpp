@@ -50,6 +50,16 @@ SHOAL_DEVICE void ScaleLines::run(const Team& team, std::int64_t item, int part,
 }
 
 template <class T, class Team>
+SHOAL_DEVICE void UnscaleFactors::run(const Team& team, std::int64_t item, int /*part*/,
+                                      std::byte* /*on_chip*/) const {
+  const auto words = shifts.view<std::int32_t>(item);
+  if (!any_set(team, words, lu.rows, 0)) return;
+  team.sync();
+  unscale_factors(team, lu.view<T>(item), lu.rows, reinterpret_cast<Shifts*>(words.data),
+                  [swaps = pivots.view<std::int32_t>(item)](int k) { return swaps(k, 0); });
+}
+
+template <class T, class Team>
 SHOAL_DEVICE void ScaleSides::run(const Team& team, std::int64_t item, int part,
                                   std::byte* /*on_chip*/) const {
   const int n = x.rows;
@@ -101,4 +111,5 @@ SHOAL_DEVICE void ScaleSides::run(const Team& team, std::int64_t item, int part,
 }  // namespace shoal::lu
 
 template struct shoal::large::Launcher<shoal::this_target, shoal::lu::ScaleLines>;
+template struct shoal::large::Launcher<shoal::this_target, shoal::lu::UnscaleFactors>;
 template struct shoal::large::Launcher<shoal::this_target, shoal::lu::ScaleSides>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/lu/determinant.hpp"
@@ -63,12 +64,17 @@ class LapackSolver {
       store_factors(x, buffers.outputs, index);
       return info;
     }
-    if (options_.factors) store_factors(x, buffers.outputs.last(2), index);
     if (operation_ == Operation::det || operation_ == Operation::slogdet) {
       store_determinant(x, buffers.outputs, index);
     } else {
       store_solution(x, info != info_ok, buffers, index);
     }
+    if (!options_.factors) return info;
+    if (x.shifts != nullptr) {
+      unscale_factors(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, x.shifts,
+                      [&](int k) { return x.pivots[k] - 1; });
+    }
+    store_factors(x, buffers.outputs.last(2), index);
     return info;
   }
 
@@ -110,11 +116,12 @@ class LapackSolver {
       const InputView<T> b(buffers.inputs[1], index);
       lapack::load(x.x, n_, sides, [&](int i, int j) { return b(x.order[i], j); });
     }
-    for (Int k = 0; x.shifts != nullptr && k < n_; ++k) {
-      std::swap(x.shifts[k].row, x.shifts[x.pivots[k] - 1].row);
+    std::vector<Shifts> shifts;
+    for (Int i = 0; x.shifts != nullptr && i < n_; ++i) {
+      shifts.push_back({x.shifts[x.order[i]].row, x.shifts[i].col});
     }
     substitution_.solve(x.a, singular, {{.upper = false, .unit_diagonal = true}, {.upper = true}},
-                        x.x, x.shifts);
+                        x.x, shifts.empty() ? nullptr : shifts.data());
     lapack::write_output<T>(buffers.outputs[0], index, n_, sides, lapack::columns(x.x, n_));
   }
 

@@ -13,16 +13,8 @@ namespace {
 /// team or in another of its warp.
 template <class Frame, class View>
 SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, int exponent) {
-  using Tile = typename View::Tile;
   const auto& team = frame.team();
-  const int tiles = View::tiles_in(frame.length());
-  Range<typename View::Scalar> range;
-  direct::for_lines(team, 0, lines, tiles, [&](const auto& share) {
-    const Tile* const own = a[share.line];
-    share.template steps<Tile>(
-        0, tiles, [&](int t) { return own[t]; },
-        [&](int, const Tile& tile) { unrolled<View::width>([&](int u) { range.add(tile[u]); }); });
-  });
+  const auto range = direct::range_of_lines(team, a, lines, frame.length());
   return any_team(team, team_any(team, frame.has_item() && range.exceeds(exponent)));
 }
 
@@ -167,6 +159,12 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
         substitute<true>(frame, *this, chunk, count);
         if (scales) scale_sides(frame, *this, scaling, chunk, first, count, true);
       });
+  if (scaling.shifts != nullptr && lu.data != nullptr && frame.reports()) {
+    frame.sync_crew();
+    unscale_factors(frame.team(), frame.stored(lu), frame.has_item() ? n : 0,
+                    reinterpret_cast<Shifts*>(frame.indices() + n),
+                    [&](int k) { return frame.indices()[k]; });
+  }
 }
 
 }  // namespace shoal::lu

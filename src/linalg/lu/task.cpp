@@ -15,7 +15,7 @@ bool factors(const Problem& problem) {
 }
 
 bool equilibrates(const Problem& problem) {
-  return factors(problem) && problem.operation != lu_factor && !problem.options.factors;
+  return factors(problem) && problem.operation != lu_factor;
 }
 
 direct::Needs Task::needs(const Problem& problem) {

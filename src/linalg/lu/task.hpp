@@ -44,7 +44,7 @@ struct Task {
 /// Whether the operation begins with an LU of its own.
 bool factors(const Problem& problem);
 
-/// Whether that LU is no output, so that it may be a scaled matrix's.
+/// Whether that LU is a means to another result, and so may be a scaled matrix's.
 bool equilibrates(const Problem& problem);
 
 }  // namespace shoal::lu

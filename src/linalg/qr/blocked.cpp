@@ -5,6 +5,7 @@
 #include "linalg/large/leaves.hpp"
 #include "linalg/large/moves.hpp"
 #include "linalg/qr/blocked_pivoted.hpp"
+#include "linalg/qr/headroom.hpp"
 #include "linalg/qr/tall_panel.hpp"
 #include "linalg/qr/task.hpp"
 #include "platform/memory.hpp"
@@ -28,16 +29,18 @@ Reflectors take_factors(const Problem& problem, Scratch& scratch) {
   return {packed, scratch.take(dtype, std::min(problem.rows, problem.cols))};
 }
 
-void factor(const Schedule& schedule, const Matrices& a, const Reflectors& reflectors,
-            const Scratch& scratch) {
-  copy(schedule, a, reflectors.packed);
-  factor_blocked(schedule, reflectors, scratch);
+/// For the matrix that reflectors act on, unless that starts as the identity.
+Matrices take_flags(const Problem& problem, Scratch& scratch) {
+  return take_headroom_flags(
+      scratch, problem.rows,
+      problem.operation == Operation::qr ? problem.cols : problem.right_hand_sides);
 }
 
 }  // namespace
 
 std::size_t kept_scratch(const Problem& problem) {
   Scratch scratch;
+  take_flags(problem, scratch);
   take_factors(problem, scratch);
   return scratch.bytes();
 }
@@ -56,30 +59,35 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
     clear(schedule.device, buffers.info, schedule.batch * sizeof(std::int32_t), schedule.stream);
   }
   const Matrices a = columns(task.a, problem.rows, problem.cols);
+  const Matrices huge = take_flags(problem, scratch);
   Reflectors reflectors{a, tau_in(task.given_tau)};
   if (task.conjugates) reflectors = {a.conjugate(), reflectors.tau.conjugate()};
   if (task.factors) {
     const Matrices r = columns(task.r, task.r_rows, a.cols);
     const bool in_outputs = task.packed && !task.pivots;
     reflectors = in_outputs ? Reflectors{r, tau_in(task.tau)} : take_factors(problem, scratch);
+    copy(schedule, a, reflectors.packed);
+    make_headroom(schedule, reflectors.packed, huge);
     if (task.pivots) {
       const int flags = problem.options.pinned ? a.cols : 0;
-      copy(schedule, a, reflectors.packed);
       factor_pivoted_blocked(schedule, reflectors,
                              large::matrices_of(task.order, Dtype::int32, a.cols, 1),
                              large::matrices_of(task.pinned, Dtype::int32, flags, 1), scratch);
     } else {
-      routines.factor(schedule, a, reflectors, scratch);
+      routines.factor(schedule, reflectors, scratch);
     }
     copy(schedule, reflectors.packed.row_range(0, r.rows), r,
          task.packed ? large::Keep::all : large::Keep::upper);
+    restore_scale(schedule, r, huge, true);
     if (task.packed) copy(schedule, reflectors.tau, tau_in(task.tau));
   }
   const std::int64_t sides = Task::needs(problem).sides;
   if (problem.operation == Operation::apply_q) {
     const Matrices product = columns(task.product, a.rows, sides);
     copy(schedule, columns(task.c, a.rows, sides), product);
+    make_headroom(schedule, product, huge);
     routines.apply(schedule, reflectors, task.adjoint, product, scratch);
+    restore_scale(schedule, product, huge, false);
   } else if (task.q.data != nullptr) {
     routines.form(schedule, reflectors, columns(task.q, a.rows, task.q_cols + sides), scratch);
   }
@@ -130,9 +138,9 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
-  return plan_of(
-      problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
-      std::bind_front(enqueue, problem, Routines{factor, large::apply, large::form_product}));
+  return plan_of(problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
+                 std::bind_front(enqueue, problem,
+                                 Routines{factor_blocked, large::apply, large::form_product}));
 }
 
 }  // namespace shoal::qr

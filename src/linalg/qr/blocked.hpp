@@ -11,9 +11,8 @@ Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tu
 
 /// The steps that a vendor's library can take in place of shoal's.
 struct Routines {
-  std::function<void(const large::Schedule&, const large::Matrices& a, const large::Reflectors&,
-                     const large::Scratch&)>
-      factor;
+  std::function<void(const large::Schedule&, const large::Reflectors&, const large::Scratch&)>
+      factor;  ///< in place
   std::function<decltype(large::apply)> apply;
   std::function<decltype(large::form_product)> form;
 };

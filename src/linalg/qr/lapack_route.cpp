@@ -86,8 +86,7 @@ class LapackSolver {
       form_q(x, work_size_);
       lapack::write_output<T>(buffers.outputs[0], index, m_, q_columns_, lapack::columns(x.a, m_));
     }
-    if (sides_ > 0) store_product(buffers, index, x);
-    return info_ok;
+    return sides_ == 0 || store_product(buffers, index, x) ? info_ok : lapack::info_declined;
   }
 
  private:
@@ -164,7 +163,8 @@ class LapackSolver {
   }
 
   /// LAPACK has Q and its adjoint. Their conjugates act on the conjugate of c.
-  void store_product(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
+  [[nodiscard]] bool store_product(const Buffers& buffers, std::int64_t index,
+                                   const Arrays& x) const {
     const auto turned = [conjugate = options_.conjugate != takes_adjoint()](T value) {
       return conjugate ? conj(value) : value;
     };
@@ -173,9 +173,11 @@ class LapackSolver {
     lapack::load(x.c, m_, sides_, [&](int i, int j) { return turned(c(i, j)); });
     // With the least workspace it takes one reflector at a time, and does not first build blocks.
     apply_q(x, sides_ < min_sides_for_blocks ? sides_ : work_size_);
+    if (!lapack::all_finite(x.c, std::int64_t{m_} * sides_)) return false;
     lapack::write_output<T>(
         from_left(buffers.outputs[0]), index, m_, sides_,
         [&](std::int64_t i, std::int64_t j) { return turned(lapack::columns(x.c, m_)(i, j)); });
+    return true;
   }
 
   const external::LapackRoutines<T>* routines_;

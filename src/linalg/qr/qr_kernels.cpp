@@ -16,6 +16,31 @@ SHOAL_DEVICE auto panel_at(const Frame& frame, const Task& task, int t) {
                frame.template scalars<T>(), t, count, frame.length());
 }
 
+/// Multiplies the first `count` lines by 2 to the `exponent`: whole, or up to the diagonal for a
+/// `triangle`. Syncs before and after.
+template <class Frame, class View>
+SHOAL_DEVICE void scale_lines(const Frame& frame, const View& a, int count, int exponent,
+                              bool triangle = false) {
+  if (!any_team(frame.team(), exponent != 0)) return;
+  const auto factor = power_of_two<Real<typename Frame::T>>(exponent);
+  frame.team().sync();
+  for_lanes(frame.team(), 0, count, [&](int j) {
+    const int end = triangle ? smaller(j + 1, frame.length()) : frame.length();
+    for_steps(LaneTeam{}, 0, end, [&](int i) { a(j, i) = a(j, i) * factor; });
+  });
+  frame.team().sync();
+}
+
+/// Scales the first `count` lines down if they need headroom. Returns the exponent that undoes it.
+template <class Frame, class View>
+SHOAL_DEVICE int make_headroom(const Frame& frame, const View& a, int count) {
+  const auto& team = frame.team();
+  const bool huge = direct::range_of_lines(team, a, count, frame.length()).needs_headroom();
+  const int exponent = team_any(team, huge && frame.has_item()) ? headroom_exponent : 0;
+  scale_lines(frame, a, count, -exponent);
+  return exponent;
+}
+
 template <class Frame>
 SHOAL_DEVICE void factor(const Frame& frame, const Task& task, int steps) {
   constexpr int width = Frame::View::width;
@@ -51,12 +76,15 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
     team.sync();
   }
   if (!task.factors) return;
+  const int exponent = make_headroom(frame, frame.matrix(), cols);
+  team.sync();
   if (task.pivots) {
     factor_pivoted(team, frame.matrix(), rows, cols, tau, frame.indices(),
                    task.pinned.data != nullptr, frame.job().warp_panel);
   } else {
     factor(frame, task, smaller(rows, cols));
   }
+  scale_lines(frame, frame.matrix(), cols, exponent, true);
   frame.sync_crew();
   frame.store(task.r, cols, Frame::order > 0 ? rows : task.r_rows, !task.packed);
   frame.store_vector(tau, task.tau, smaller(rows, cols));
@@ -97,11 +125,14 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   if (pinned.data != nullptr) frame.load_vector(frame.indices(), pinned, frame.lines());
   const auto apply_q = [&](const auto& chunk, int /*first*/, int count) {
     const int panels = Frame::order > 0 ? Frame::order : chunk.tiles_in(reflectors);
+    const int exponent = c.data == nullptr ? 0 : make_headroom(frame, chunk, count);
+    frame.team().sync();
     for_steps(frame.team(), 0, panels, [&](int done) {
       panel_at(frame, *this, adjoint ? done : panels - 1 - done)
           .apply(frame.team(), chunk, 0, count, adjoint);
       frame.team().sync();
     });
+    scale_lines(frame, chunk, count, exponent);
   };
   frame.for_each_chunk(c, reflectors, product, [&] { prepare(frame, *this); }, apply_q);
   if (q_cols > 0 && frame.reports()) form_q(frame, *this);

@@ -2,6 +2,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/dispatch.hpp"
+#include "linalg/lu/equilibration.hpp"
 #include "support/direct.hpp"
 #include "support/gauge.hpp"
 #include "support/inputs.hpp"
@@ -99,16 +101,34 @@ Matrix lu_product(const Matrix& lu, const Matrix& pivots, int exponent = 0) {
   return a;
 }
 
-void expect_lu(const Matrix& a, Dtype dtype, const Matrix& lu, const Matrix& pivots, int info) {
+/// The exponent that equilibration gives to a row. Only an extreme row has one.
+int row_shift(const Matrix& a, int row, Dtype dtype) {
+  return with_scalar(dtype, [&]<class T>() {
+    lu::Extent<Real<T>> extent;
+    for (int j = 0; j < a.cols; ++j) {
+      extent.add(
+          static_cast<Real<T>>(std::max(std::abs(a(row, j).real()), std::abs(a(row, j).imag()))));
+    }
+    return extent.shift();
+  });
+}
+
+/// Each pivot is the largest of its column: in `a`, or in what it becomes if it is `equilibrated`.
+void expect_lu(const Matrix& a, Dtype dtype, const Matrix& lu, const Matrix& pivots, int info,
+               bool equilibrated = false) {
   EXPECT_EQ(info, first_zero_on_diagonal(lu));
   const auto rows = indices(pivots);
+  std::vector<int> shifts;
+  for (const int row : after_swaps(rows, a.rows)) {
+    shifts.push_back(equilibrated ? row_shift(a, row, dtype) : 0);
+  }
   for (int k = 0; k < pivots.rows; ++k) {
     ASSERT_TRUE(rows[k] >= k && rows[k] < a.rows) << "pivot " << k << " is " << rows[k];
     ASSERT_TRUE(lu(k, k) != 0.0 || rows[k] == k) << "rows of zeros changed places at " << k;
     const Number pivot = scaled(Matrix{{lu(k, k)}}, -peak_exponent(Matrix{{lu(k, k)}}))(0, 0);
     const double coarseness = std::max(1.0, smallest_normal(dtype) / std::abs(lu(k, k)));
     for (int i = k + 1; i < a.rows && pivot != 0.0; ++i) {
-      ASSERT_LE(pivot_size(lu(i, k) * pivot),
+      ASSERT_LE(std::ldexp(pivot_size(lu(i, k) * pivot), shifts[i] - shifts[k]),
                 pivot_size(pivot) * (1 + accuracy_bound * epsilon(dtype) * coarseness))
           << "row " << i << " had a larger entry than pivot " << k;
     }
@@ -197,7 +217,7 @@ void expect_built_on_lu(const Problem& problem, const Case& given, const Result&
   const Elimination exact(a, problem.dtype);
   EXPECT_EQ(result.info, exact.info);
   if (problem.options.factors) {
-    expect_lu(a, problem.dtype, outputs[outputs.size() - 2], outputs.back(), result.info);
+    expect_lu(a, problem.dtype, outputs[outputs.size() - 2], outputs.back(), result.info, true);
   }
   if (problem.operation == det || problem.operation == slogdet) {
     expect_determinant(problem, exact, result);
