@@ -10,7 +10,20 @@ from shoal import _native, _operands
 
 
 class DeviceArray:
-    """A row-major array in memory that shoal owns. Made by `to_device`, and as a result."""
+    """An array on a GPU or the CPU, for using shoal with no framework installed.
+
+    `to_device` makes one, shoal's functions take and return them, and `numpy()` copies one back. It
+    has a `shape`, a `dtype` and a `device`, but no indexing or arithmetic. Each one is allocated by
+    the driver, so for many small calls a framework's arrays are faster.
+
+    Equivalent: none in NumPy or SciPy. It is a small part of what CuPy's array does.
+
+    >>> w = shoal.linalg.eigvalsh(shoal.to_device([[5.0, 2.0], [2.0, 2.0]], "cpu"))  # or "cuda:0"
+    >>> w
+    DeviceArray(shape=(2,), dtype=float64, device='cpu')
+    >>> print(w.numpy().round(3))
+    [1. 6.]
+    """
 
     __slots__ = ("_buffer", "_device", "_dtype", "_shape")
 
@@ -47,7 +60,15 @@ class DeviceArray:
 
 
 def to_device(a: npt.ArrayLike, device: str) -> DeviceArray:
-    """Copies a NumPy array to "cpu", "cuda:N" or "hip:N"."""
+    """Copies a NumPy array or nested lists to a `device`: "cpu", "cuda:N" or "hip:N".
+
+    Returns a `DeviceArray`. If the device is not there it raises RuntimeError.
+
+    Equivalent: `jax.device_put` and `torch.Tensor.to`. NumPy has none.
+
+    >>> shoal.to_device(np.ones((100, 3, 3), "float32"), "cpu")
+    DeviceArray(shape=(100, 3, 3), dtype=float32, device='cpu')
+    """
     where = _native.parse_device(device)
     given = np.asarray(a)
     if given.dtype.name not in _operands.NARROW_DTYPES:
@@ -59,6 +80,16 @@ def to_device(a: npt.ArrayLike, device: str) -> DeviceArray:
 
 
 def synchronize(device: str) -> None:
-    """Waits until the calls made on `DeviceArray`s on this device have finished."""
+    """Waits until the calls made on the `DeviceArray`s of this device have finished.
+
+    A call on a GPU returns before its work is done, so this is needed to time one.
+    `DeviceArray.numpy` waits by itself.
+
+    Equivalent: `torch.cuda.synchronize`. NumPy needs none.
+
+    >>> a = shoal.to_device(np.eye(3), "cpu")
+    >>> inverse = shoal.linalg.inv(a)
+    >>> shoal.synchronize(a.device)
+    """
     where = _native.parse_device(device)
     _native.module(where.platform).synchronize(where.ordinal)

@@ -67,17 +67,48 @@ def _libraries() -> list[LibraryStatus]:
 
 
 def system() -> System:
-    """The back ends, devices and run-time libraries, with the cause for each that is missing."""
+    """Reports what this installation can use on this machine, and why anything is missing.
+
+    The result has three lists of named tuples: `backends` (platform, built, detail), `devices`
+    (device, name, memory_bytes, processors) and `libraries` (name, found, detail). The command
+    `shoal info` prints them.
+
+    Equivalent: `numpy.show_runtime`, which prints its report.
+
+    >>> found = shoal.system()
+    >>> [backend.platform for backend in found.backends]
+    ['cpu', 'cuda', 'hip']
+    >>> found.devices[0].device
+    'cpu'
+    """
     return System(*hardware(), _libraries())
 
 
 def get_num_threads() -> int:
-    """The number of threads that a call on the CPU may use."""
+    """The number of threads that a call on the CPU may use.
+
+    Until `set_num_threads` is called it is SHOAL_NUM_THREADS, if that is set. Otherwise it is the
+    number of processors that the process may use, or OMP_NUM_THREADS if that is less.
+
+    Equivalent: `torch.get_num_threads`. NumPy has none.
+
+    >>> shoal.get_num_threads() >= 1
+    True
+    """
     return int(_native.module("cpu").cpu_threads())
 
 
 def set_num_threads(n: int, /) -> None:
-    """Sets the number of threads for later calls on the CPU."""
+    """Lets later calls on the CPU use `n` threads.
+
+    Equivalent: `torch.set_num_threads`. NumPy leaves this to the variables of its BLAS.
+
+    >>> before = shoal.get_num_threads()
+    >>> shoal.set_num_threads(2)
+    >>> shoal.get_num_threads()
+    2
+    >>> shoal.set_num_threads(before)
+    """
     if not 1 <= operator.index(n) < 2**31:
         raise ValueError(f"set_num_threads: expected a positive number of threads, got {n}")
     _native.module("cpu").set_cpu_threads(operator.index(n))

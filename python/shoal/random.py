@@ -1,19 +1,23 @@
-"""Threefry2x32 random numbers: the streams of `jax.random`, for any framework's arrays.
+"""Random numbers for any framework's arrays: the Threefry2x32 streams of `jax.random`.
 
-A key is a pair of uint32 words, (..., 2), or one of JAX's typed keys. A stack of keys gives a stack
-of results. These are of the key's framework and device, or of those of the array `like`.
+There is no hidden state. Each function takes a key, and the same key always gives the same
+numbers, so `split` a key to get new ones. A key is a pair of uint32 words, (..., 2), or one of
+JAX's typed keys. A stack of keys gives a stack of results.
 
-`offset` is the place, in the key's stream, of the first value: a shard that passes its position
-gets its own slice of the global array. It is an integer, or an array of them that broadcasts with
-the keys. `layout` is "partitionable", JAX's default, or "legacy", which JAX uses with
-`jax_threefry_partitionable` off.
+The functions share three keywords:
+
+- `like` is an array whose framework and device the result takes. By default it takes the key's.
+- `offset` is the position of the first value in the key's stream, so that each shard of a large
+  array can draw its own part. It is an integer, or an array of them that broadcasts with the keys.
+- `layout` is "partitionable", JAX's default, or "legacy", which JAX uses when
+  `jax_threefry_partitionable` is off.
 """
 
 import math
 import numbers
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -22,6 +26,7 @@ from shoal._choices import choice
 from shoal._dispatch import apply
 from shoal._frameworks import framework_of
 from shoal._planning import Function, Shape
+from shoal._typing import Array, Held, Like
 
 __all__ = ["Hash", "bits", "fold_in", "key", "normal", "split", "threefry2x32", "uniform"]
 
@@ -29,22 +34,36 @@ _IS_LEGACY = {"partitionable": False, "legacy": True}
 _BITS = ("uint8", "uint16", "uint32", "uint64")
 _REALS = ("float16", "bfloat16", "float32", "float64")
 
+_Layout: TypeAlias = Literal["partitionable", "legacy"]
+_Sizes: TypeAlias = int | Sequence[int]
 
-class Hash(NamedTuple):
-    """The two words of each hash."""
 
-    y0: Any
-    y1: Any
+class _Position(TypedDict, total=False):
+    offset: int | Like[Any]
+    layout: _Layout
+
+
+class Hash(NamedTuple, Generic[Held]):
+    """What `threefry2x32` returns: the two uint32 words of each hash.
+
+    Equivalent: the two halves of the result of `jax.extend.random.threefry_2x32`.
+
+    >>> shoal.random.threefry2x32(0, 0, 0, np.arange(3, dtype="uint32")).y0.shape
+    (3,)
+    """
+
+    y0: Held
+    y1: Held
 
 
 def _integer(caller: str, name: str, value: int, least: int, bits: int) -> int:
-    """Modulo 2^bits."""
+    """`value` modulo 2^bits. Raises ValueError unless least <= value < 2^bits."""
     if not least <= value < 2**bits:
         raise ValueError(f"{caller}: expected {name} from {least} to 2^{bits} - 1, got {value}")
     return int(value % 2**bits)
 
 
-def _beside(a: Any, like: Any) -> Any:
+def _moved_like(a: Any, like: Any) -> Any:
     """`a` in the framework and on the device of `like`, if that is not None."""
     if like is None:
         return a
@@ -59,11 +78,11 @@ def _words(caller: str, keys: Any, like: Any) -> tuple[Any, Callable[[Any], Any]
     if isinstance(words, numbers.Number):
         raise TypeError(f"{caller}: expected a key, got the number {words}; make one with key()")
     if like is not None and framework_of(like) is not framework_of(words):
-        return _beside(words, like), lambda moved: moved
-    return _beside(words, like), wrap
+        return _moved_like(words, like), lambda moved: moved
+    return _moved_like(words, like), wrap
 
 
-def _shape(caller: str, shape: int | Sequence[int]) -> Shape:
+def _shape(caller: str, shape: _Sizes) -> Shape:
     try:
         sizes = tuple(map(operator.index, shape if isinstance(shape, Sequence) else (shape,)))
     except TypeError:
@@ -102,33 +121,80 @@ def _draw(
     return apply(function, None, (words,) if shift is None else (words, shift), None, False)
 
 
-def key(seed: Any, *, like: Any = None) -> Any:
-    """The key of a seed, as two uint32 words. An array of seeds gives a key for each.
+@overload
+def key(seed: int | Like[Array], *, like: None = ...) -> Array: ...
+@overload
+def key(seed: int | Like[Any], *, like: Like[Array]) -> Array: ...
+def key(seed: int | Like[Any], *, like: Like[Any] | None = None) -> Any:
+    """Makes a key, two uint32 words, from an integer `seed`, or one from each in an array.
 
-    A Python integer counts as 64 bits, and gives a NumPy array unless there is a `like`. A seed of
+    A Python integer counts as 64 bits, and gives a NumPy array unless `like` is given. A seed of
     32 bits or fewer has a first word of zero.
+
+    Equivalent: `jax.random.PRNGKey`. It plays the part of `numpy.random.default_rng`, but the
+    numbers are not NumPy's, and drawing them does not advance the key.
+
+    >>> shoal.random.key(42)
+    array([ 0, 42], dtype=uint32)
     """
     if isinstance(seed, int):
         words = divmod(_integer("key", "a seed", seed, -(2**63), 64), 2**32)
-        return _beside(np.array(words, np.uint32), like)
-    return _beside(apply(Function("key", "random_key"), None, (seed,), None, False), like)
+        return _moved_like(np.array(words, np.uint32), like)
+    return _moved_like(apply(Function("key", "random_key"), None, (seed,), None, False), like)
 
 
+@overload
 def split(
-    key: Any,
-    num: int | Sequence[int] = 2,
+    key: Like[Array], num: _Sizes = ..., *, like: None = ..., **options: Unpack[_Position]
+) -> Array: ...
+@overload
+def split(
+    key: Like[Any], num: _Sizes = ..., *, like: Like[Array], **options: Unpack[_Position]
+) -> Array: ...
+def split(
+    key: Like[Any],
+    num: _Sizes = 2,
     *,
-    like: Any = None,
-    offset: Any = 0,
-    layout: str = "partitionable",
+    like: Like[Any] | None = None,
+    offset: int | Like[Any] = 0,
+    layout: _Layout = "partitionable",
 ) -> Any:
-    """New keys: `num` of them, or an array of that shape."""
+    """Derives `num` independent keys from `key`. `num` may also be a shape.
+
+    Equivalent: `jax.random.split`, bit for bit. NumPy's is `numpy.random.Generator.spawn`.
+
+    >>> first, second = shoal.random.split(shoal.random.key(42))
+    >>> print(first)
+    [1832780943  270669613]
+    """
     words, wrap = _words("split", key, like)
     return wrap(_draw("split", "random_split", words, _shape("split", num), offset, layout))
 
 
-def fold_in(key: Any, data: Any, *, like: Any = None, layout: str = "partitionable") -> Any:
-    """A new key for each 32-bit integer of `data`. It is the same in both layouts."""
+@overload
+def fold_in(
+    key: Like[Array], data: int | Like[Any], *, like: None = ..., layout: _Layout = ...
+) -> Array: ...
+@overload
+def fold_in(
+    key: Like[Any], data: int | Like[Any], *, like: Like[Array], layout: _Layout = ...
+) -> Array: ...
+def fold_in(
+    key: Like[Any],
+    data: int | Like[Any],
+    *,
+    like: Like[Any] | None = None,
+    layout: _Layout = "partitionable",
+) -> Any:
+    """Derives a new key from `key` and a 32-bit integer, such as the number of a step.
+
+    If `data` is an array, each of its integers gives a key. Both layouts give the same result.
+
+    Equivalent: `jax.random.fold_in`, bit for bit. NumPy has none.
+
+    >>> print(shoal.random.fold_in(shoal.random.key(42), 7))
+    [2547012911 1371500959]
+    """
     choice("fold_in", "layout", layout, _IS_LEGACY)
     words, wrap = _words("fold_in", key, like)
     if isinstance(data, int | np.integer):
@@ -138,35 +204,92 @@ def fold_in(key: Any, data: Any, *, like: Any = None, layout: str = "partitionab
     )
 
 
+@overload
 def bits(
-    key: Any,
-    shape: int | Sequence[int] = (),
+    key: Like[Array],
+    shape: _Sizes = ...,
+    dtype: Any = ...,
+    *,
+    like: None = ...,
+    **options: Unpack[_Position],
+) -> Array: ...
+@overload
+def bits(
+    key: Like[Any],
+    shape: _Sizes = ...,
+    dtype: Any = ...,
+    *,
+    like: Like[Array],
+    **options: Unpack[_Position],
+) -> Array: ...
+def bits(
+    key: Like[Any],
+    shape: _Sizes = (),
     dtype: Any = None,
     *,
-    like: Any = None,
-    offset: Any = 0,
-    layout: str = "partitionable",
+    like: Like[Any] | None = None,
+    offset: int | Like[Any] = 0,
+    layout: _Layout = "partitionable",
 ) -> Any:
-    """Unsigned integers of 8 to 64 bits. The default is 32, or what JAX's is on its arrays."""
+    """Random unsigned integers of the given `shape`, uniform over the whole range of `dtype`.
+
+    `dtype` is uint8, uint16, uint32 or uint64. The default has 32 bits, or on JAX's arrays 64 under
+    `jax_enable_x64`.
+
+    Equivalent: `jax.random.bits`, bit for bit. In NumPy, `numpy.random.Generator.integers` is
+    nearest.
+
+    >>> print(shoal.random.bits(shoal.random.key(42), 3, "uint8"))
+    [162 217 249]
+    """
     words, _ = _words("bits", key, like)
     name = _dtype("bits", dtype, words, _BITS)
     return _draw("bits", "random_bits", words, _shape("bits", shape), offset, layout, dtype=name)
 
 
+@overload
 def uniform(
-    key: Any,
-    shape: int | Sequence[int] = (),
-    dtype: Any = None,
-    minval: Any = 0.0,
-    maxval: Any = 1.0,
+    key: Like[Array],
+    shape: _Sizes = ...,
+    dtype: Any = ...,
+    minval: float | Like[Any] = ...,
+    maxval: float | Like[Any] = ...,
     *,
-    like: Any = None,
-    offset: Any = 0,
-    layout: str = "partitionable",
+    like: None = ...,
+    **options: Unpack[_Position],
+) -> Array: ...
+@overload
+def uniform(
+    key: Like[Any],
+    shape: _Sizes = ...,
+    dtype: Any = ...,
+    minval: float | Like[Any] = ...,
+    maxval: float | Like[Any] = ...,
+    *,
+    like: Like[Array],
+    **options: Unpack[_Position],
+) -> Array: ...
+def uniform(
+    key: Like[Any],
+    shape: _Sizes = (),
+    dtype: Any = None,
+    minval: float | Like[Any] = 0.0,
+    maxval: float | Like[Any] = 1.0,
+    *,
+    like: Like[Any] | None = None,
+    offset: int | Like[Any] = 0,
+    layout: _Layout = "partitionable",
 ) -> Any:
-    """Numbers from `minval` up to `maxval`, which may be arrays that broadcast to the result.
+    """Random numbers of the given `shape`, uniform from `minval` up to `maxval`.
 
-    `dtype` is float16, bfloat16, float32 or float64, with a default as in `bits`.
+    The bounds may be arrays that broadcast to the result. `dtype` is float16, bfloat16, float32 or
+    float64. The default has 32 bits, or on JAX's arrays 64 under `jax_enable_x64`.
+
+    Equivalent: `jax.random.uniform`, bit for bit on [0, 1). `numpy.random.Generator.uniform` has
+    the same distribution, with other numbers.
+
+    >>> print(shoal.random.uniform(shoal.random.key(42), 3).round(3))
+    [0.489 0.68  0.616]
     """
     words, _ = _words("uniform", key, like)
     name = _dtype("uniform", dtype, words, _REALS)
@@ -175,14 +298,14 @@ def uniform(
         return _draw(*arguments, dtype=name, minval=float(minval), maxval=float(maxval))
     unit = _draw(*arguments, dtype=name)
 
-    def lined_up(bound: Any) -> Any:
+    def with_full_rank(bound: Any) -> Any:
         """JAX can be told to refuse operands of different ranks."""
         if isinstance(bound, numbers.Real):
             return bound
         shape = (*[1] * (unit.ndim - bound.ndim), *bound.shape)
         return framework_of(words).cast(bound, name).reshape(shape)
 
-    low, high = lined_up(minval), lined_up(maxval)
+    low, high = with_full_rank(minval), with_full_rank(maxval)
     values = (unit * (high - low) + low).clip(min=low)
     if values.shape != unit.shape:
         raise ValueError(
@@ -192,31 +315,73 @@ def uniform(
     return values
 
 
+@overload
 def normal(
-    key: Any,
-    shape: int | Sequence[int] = (),
+    key: Like[Array],
+    shape: _Sizes = ...,
+    dtype: Any = ...,
+    *,
+    like: None = ...,
+    **options: Unpack[_Position],
+) -> Array: ...
+@overload
+def normal(
+    key: Like[Any],
+    shape: _Sizes = ...,
+    dtype: Any = ...,
+    *,
+    like: Like[Array],
+    **options: Unpack[_Position],
+) -> Array: ...
+def normal(
+    key: Like[Any],
+    shape: _Sizes = (),
     dtype: Any = None,
     *,
-    like: Any = None,
-    offset: Any = 0,
-    layout: str = "partitionable",
+    like: Like[Any] | None = None,
+    offset: int | Like[Any] = 0,
+    layout: _Layout = "partitionable",
 ) -> Any:
-    """Standard normal numbers, of the dtypes of `uniform` or complex."""
+    """Random numbers of the given `shape`, normal with mean 0 and variance 1.
+
+    `dtype` is as in `uniform`, or complex64 or complex128.
+
+    Equivalent: `jax.random.normal`, but for rounding. `numpy.random.Generator.standard_normal` has
+    the same distribution, with other numbers.
+
+    >>> key = shoal.random.key(42)
+    >>> print(shoal.random.normal(key, 3).round(3))
+    [-0.028  0.467  0.296]
+    >>> print(shoal.random.normal(key, 2, offset=1).round(3))  # a part of the same stream
+    [0.467 0.296]
+    """
     words, _ = _words("normal", key, like)
     name = _dtype("normal", dtype, words, (*_REALS, "complex64", "complex128"))
     sizes = _shape("normal", shape)
     return _draw("normal", "random_normal", words, sizes, offset, layout, dtype=name)
 
 
-def threefry2x32(k0: Any, k1: Any, x0: Any, x1: Any) -> Hash:
-    """The hash of the counters (x0, x1) under the keys (k0, k1): uint32 words that broadcast."""
+def threefry2x32(
+    k0: int | Like[Array], k1: int | Like[Array], x0: int | Like[Array], x1: int | Like[Array]
+) -> Hash[Array]:
+    """The Threefry2x32 hash, of 20 rounds, from which all the other functions draw.
+
+    It hashes the counters (x0, x1) under the keys (k0, k1), and returns `(y0, y1)`. All are uint32
+    words. The four arguments are integers, or arrays that broadcast.
+
+    Equivalent: `jax.extend.random.threefry_2x32`, which takes the words stacked. NumPy has none.
+
+    >>> y0, y1 = shoal.random.threefry2x32(0, 0, 0, 0)
+    >>> hex(y0), hex(y1)
+    ('0x6b200159', '0x99ba4efe')
+    """
     name, given = "threefry2x32", (k0, k1, x0, x1)
     like = next((a for a in given if not isinstance(a, int | np.integer)), None)
     words = [
-        _beside(np.array(_integer(name, "a word", int(a), 0, 32), np.uint32), like)
+        _moved_like(np.array(_integer(name, "a word", int(a), 0, 32), np.uint32), like)
         if isinstance(a, int | np.integer)
         else a
         for a in given
     ]
-    hashed: Hash = apply(Function(name, name), Hash, words, None, False)
+    hashed: Hash[Array] = apply(Function(name, name), Hash, words, None, False)
     return hashed

@@ -54,14 +54,28 @@ def _lower(op: str, platform: str, ctx: Any, *operands: Any, **params: Any) -> A
 def install(
     platforms: str | Iterable[str] = ("cuda", "rocm"), ops: str | Iterable[str] | None = None
 ) -> None:
-    """Makes JAX's linear algebra and sparse products run shoal's kernels.
+    """Makes JAX's own linear algebra and sparse products run shoal's kernels.
+
+    A program that calls `jax.numpy.linalg`, `jax.scipy.linalg` or `jax.experimental.sparse` needs
+    no other change, and keeps JAX's derivatives. A call that shoal cannot do stays with JAX.
 
     `platforms` are among "cuda", "rocm" and "cpu". `ops` are names of JAX's primitives, such as
     "eig", "lu" or "csr_matvec". The default is all that shoal has, but on "rocm" only "eig",
     "schur", "hessenberg" and "geqp3", which JAX cannot run on the device. A second call adds to the
     first. JAX's caches are cleared, so functions that were already compiled are compiled again.
-
     If this version of JAX cannot be patched, nothing is changed and RuntimeError is raised.
+
+    Equivalent: none in NumPy or SciPy. The command `shoal run` does this for an unedited program.
+
+    >>> import jax
+    >>> import shoal.jax
+    >>> shoal.jax.install("cpu")  # with no arguments: on GPUs
+    >>> a = jax.device_put(np.array([[5.0, 2.0], [2.0, 2.0]]), jax.devices("cpu")[0])
+    >>> print(np.round(jax.numpy.linalg.eigvalsh(a).tolist(), 3))
+    [1. 6.]
+    >>> "shoal_eigh" in jax.jit(jax.numpy.linalg.eigh).lower(a).as_text()
+    True
+    >>> shoal.jax.uninstall()
     """
     chosen_platforms = some_of("platforms", platforms, _targets.PLATFORMS)
     chosen = {
@@ -82,7 +96,17 @@ def install(
 
 
 def uninstall() -> None:
-    """Gives JAX its own kernels back. `shoal.linalg` still takes JAX arrays."""
+    """Undoes every `install`, and clears JAX's caches. `shoal.linalg` still takes JAX arrays.
+
+    Equivalent: none in NumPy or SciPy.
+
+    >>> import jax
+    >>> import shoal.jax
+    >>> shoal.jax.install()
+    >>> shoal.jax.uninstall()
+    >>> "shoal" in jax.jit(jax.numpy.linalg.eigh).lower(np.eye(2)).as_text()
+    False
+    """
     while _replaced:
         (op, platform), original = _replaced.popitem()
         _internals.set_lowering(_primitive_of(op), platform, original)

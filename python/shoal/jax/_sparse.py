@@ -12,13 +12,13 @@ from shoal import sparse
 from shoal._ledger import Left
 from shoal._planning import Function, Shape
 from shoal.jax._primitive import stand_in
-from shoal.sparse._foreign import as_jax_reads
+from shoal.sparse._foreign import wrap_negative_indices
 
 
 def _matrix(form: Any, arrays: Sequence[Any], shape: Shape) -> Any:
     if any(map(jax.export.is_symbolic_dim, shape[-2:])):
         raise Left("a symbolic size")
-    return as_jax_reads(form.of(arrays, tuple(map(int, shape[-2:]))))
+    return wrap_negative_indices(form.of(arrays, tuple(map(int, shape[-2:]))))
 
 
 def _multiply(a: Any, x: Any, transpose: bool) -> Any:

@@ -24,11 +24,18 @@ _ATTRIBUTE_TYPES = {bool: np.bool_, int: np.int64, float: np.float64, str: str}
 
 
 def registrations() -> dict[str, dict[str, Any]]:
-    """For each platform that this build can serve, its targets' names and their capsules.
+    """shoal's XLA FFI targets, for a library that emits its own custom calls.
 
-    Platforms are spelled as `jax.ffi.register_ffi_target` wants them: "cpu", "CUDA" and "ROCM".
-    Importing `shoal.jax` has already registered all of these. All are typed FFI handlers but
-    "shoal_threefry2x32_legacy", whose `api_version` is 0.
+    Returns a dictionary from each platform that this build can serve to its targets' names and
+    capsules. Platforms are spelled as `jax.ffi.register_ffi_target` wants them: "cpu", "CUDA" and
+    "ROCM". Importing `shoal.jax` has already registered all of these. All are typed FFI handlers
+    but "shoal_threefry2x32_legacy", whose `api_version` is 0.
+
+    Equivalent: none in NumPy or SciPy.
+
+    >>> import shoal.jax
+    >>> "shoal_eig" in shoal.jax.registrations()["cpu"]
+    True
     """
     found = {}
     for platform, own in PLATFORMS.items():
@@ -40,9 +47,15 @@ def registrations() -> dict[str, dict[str, Any]]:
 
 
 def threefry2x32_descriptor(n: int) -> bytes:
-    """The opaque descriptor of "shoal_threefry2x32_legacy", for n hashes.
+    """The opaque descriptor of a custom call to "shoal_threefry2x32_legacy" that makes `n` hashes.
 
     With -1, the call takes their number from a fifth operand of one int64.
+
+    Equivalent: none in NumPy or SciPy.
+
+    >>> import shoal.jax
+    >>> print(np.frombuffer(shoal.jax.threefry2x32_descriptor(1000), "int64"))
+    [1000]
     """
     if not -1 <= operator.index(n) < 2**63:
         raise ValueError(f"threefry2x32_descriptor: expected a count or -1, got {n}")

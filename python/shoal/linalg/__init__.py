@@ -1,16 +1,22 @@
-"""Batched dense factorizations and solves.
+"""Dense factorizations and solves, for one matrix or a whole stack.
 
-Each function takes stacks of matrices, (..., m, n), from NumPy, JAX, PyTorch or CuPy, and returns
-arrays of the same kind on the same device, computed on the framework's current stream. Where there
-are several operands their batch dimensions broadcast and their dtypes promote, and a right-hand
-side with one dimension is a vector.
+Each function takes arrays of shape (..., m, n) from NumPy, JAX, PyTorch, CuPy or Paddle, and
+returns arrays of the same kind on the same device. Nested lists count as NumPy arrays. On a GPU
+the work goes on the framework's current stream. With several operands, the leading dimensions
+broadcast and the dtypes promote. Inputs are never modified.
+In the formulas, x^H is the conjugate transpose of x.
 
-`backend` is "auto", "native", "vendor" or "magma"; a route named there that cannot serve is an
-error. With `return_info=True` the answer is `(result, info)`, where `info` has an int32 for each
-matrix: 0 if all is well, k > 0 for the pivot that failed, -1 for input that is not finite, -2 for
-no convergence. A matrix that fails leaves the rest of the batch unharmed.
+The functions share two keywords:
+
+- `return_info=True` returns `(result, info)`, with an int32 in `info` for each matrix: 0 for
+  success, k > 0 for the pivot that failed, -1 for input that is not finite, and -2 for no
+  convergence. A matrix that fails raises nothing, and leaves the rest of the stack unharmed.
+- `backend` chooses the implementation: "native" is shoal's own kernels, "vendor" is LAPACK or the
+  GPU maker's library, "magma" is MAGMA, and "auto" takes the faster of the first two. One that
+  cannot do the call raises. The default is the variable SHOAL_BACKEND, or else "auto".
 """
 
+from shoal.linalg._eigenvalues import eig, eigh, eigvals, eigvalsh, hessenberg, schur
 from shoal.linalg._factorizations import (
     apply_q,
     cholesky,
@@ -34,19 +40,17 @@ from shoal.linalg._results import (
     SlogdetResult,
     SVDResult,
 )
+from shoal.linalg._singular_values import lstsq, pinv, svd, svdvals
 from shoal.linalg._solvers import (
     cho_solve,
     det,
     inv,
-    lstsq,
     lu_solve,
-    pinv,
     slogdet,
     solve,
     solve_triangular,
     tridiagonal_solve,
 )
-from shoal.linalg._spectral import eig, eigh, eigvals, eigvalsh, hessenberg, schur, svd, svdvals
 
 __all__ = [
     "EigResult",

@@ -1,126 +1,220 @@
 """The named tuples that functions with several results return."""
 
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
+
+from shoal._typing import Held
 
 
-class EigResult(NamedTuple):
-    """a @ v = v * w. NumPy's names for the two fields work too."""
+class EigResult(NamedTuple, Generic[Held]):
+    """What `eig` and `eigh` return: eigenvalues `w` and eigenvectors `v`, with a @ v = v * w.
 
-    w: Any
-    v: Any
+    Equivalent: the result of `numpy.linalg.eig`, whose names for the fields work too.
+
+    >>> result = shoal.linalg.eigh([[5.0, 2.0], [2.0, 2.0]])
+    >>> print(result.w.round(3), result.eigenvectors is result.v)
+    [1. 6.] True
+    """
+
+    w: Held
+    v: Held
 
     @property
-    def eigenvalues(self) -> Any:
+    def eigenvalues(self) -> Held:
         return self.w
 
     @property
-    def eigenvectors(self) -> Any:
+    def eigenvectors(self) -> Held:
         return self.v
 
 
-class LeftEigResult(NamedTuple):
-    """a @ vr = vr * w, and a^H @ vl = vl * conj(w)."""
+class LeftEigResult(NamedTuple, Generic[Held]):
+    """What `eig(a, left=True)` returns: a @ vr = vr * w, and a^H @ vl = vl * conj(w).
 
-    w: Any
-    vl: Any
-    vr: Any
+    Equivalent: the tuple of `scipy.linalg.eig` with `left=True`.
 
+    >>> a = np.array([[1.0, 2.0], [3.0, 4.0]])
+    >>> result = shoal.linalg.eig(a, left=True)
+    >>> np.allclose(a.T @ result.vl, result.vl * result.w.conj())
+    True
+    """
 
-class SchurResult(NamedTuple):
-    """a = z @ t @ z^H."""
-
-    t: Any
-    z: Any
-
-
-class HessenbergResult(NamedTuple):
-    """a = q @ h @ q^H."""
-
-    h: Any
-    q: Any
+    w: Held
+    vl: Held
+    vr: Held
 
 
-class SVDResult(NamedTuple):
-    """a = u[..., :k] @ (s[..., None] * vh[..., :k, :]). NumPy's names for the fields work too."""
+class SchurResult(NamedTuple, Generic[Held]):
+    """What `schur` returns: the Schur form `t` and the Schur vectors `z`, with a = z @ t @ z^H.
 
-    u: Any
-    s: Any
-    vh: Any
+    Equivalent: the tuple of `scipy.linalg.schur`.
+
+    >>> print(shoal.linalg.schur([[1.0, 2.0], [3.0, 4.0]]).t.trace().round(3))
+    5.0
+    """
+
+    t: Held
+    z: Held
+
+
+class HessenbergResult(NamedTuple, Generic[Held]):
+    """What `hessenberg` returns: the form `h` and the unitary `q`, with a = q @ h @ q^H.
+
+    Equivalent: the tuple of `scipy.linalg.hessenberg` with `calc_q=True`.
+
+    >>> print(abs(shoal.linalg.hessenberg(np.ones((3, 3))).h[:, 0]).round(3))
+    [1.    1.414 0.   ]
+    """
+
+    h: Held
+    q: Held
+
+
+class SVDResult(NamedTuple, Generic[Held]):
+    """What `svd` returns: a = u[..., :k] @ (s[..., None] * vh[..., :k, :]), with k = min(m, n).
+
+    Equivalent: the result of `numpy.linalg.svd`, whose names for the fields work too.
+
+    >>> result = shoal.linalg.svd(np.ones((5, 3, 2)))
+    >>> result.u.shape, result.s.shape, result.Vh.shape
+    ((5, 3, 3), (5, 2), (5, 2, 2))
+    """
+
+    u: Held
+    s: Held
+    vh: Held
 
     @property
-    def U(self) -> Any:
+    def U(self) -> Held:
         return self.u
 
     @property
-    def S(self) -> Any:
+    def S(self) -> Held:
         return self.s
 
     @property
-    def Vh(self) -> Any:
+    def Vh(self) -> Held:
         return self.vh
 
 
-class QRResult(NamedTuple):
-    """a = q @ r. NumPy's names for the fields work too."""
+class QRResult(NamedTuple, Generic[Held]):
+    """What `qr` returns in the modes "reduced" and "complete": a = q @ r.
 
-    q: Any
-    r: Any
+    Equivalent: the result of `numpy.linalg.qr`, whose names for the fields work too.
+
+    >>> result = shoal.linalg.qr(np.ones((5, 3, 2)))
+    >>> result.q.shape, result.R.shape
+    ((5, 3, 2), (5, 2, 2))
+    """
+
+    q: Held
+    r: Held
 
     @property
-    def Q(self) -> Any:
+    def Q(self) -> Held:
         return self.q
 
     @property
-    def R(self) -> Any:
+    def R(self) -> Held:
         return self.r
 
 
-class PivotedQRResult(NamedTuple):
-    """a[:, p] = q @ r."""
+class PivotedQRResult(NamedTuple, Generic[Held]):
+    """What `qr(a, pivoting=True)` returns: a[:, p] = q @ r.
 
-    q: Any
-    r: Any
-    p: Any
+    Equivalent: the tuple of `scipy.linalg.qr` with `pivoting=True`.
 
+    >>> a = np.array([[3.0, 1.0], [4.0, 7.0]])
+    >>> result = shoal.linalg.qr(a, pivoting=True)
+    >>> np.allclose(a[:, result.p], result.q @ result.r)
+    True
+    """
 
-class PivotedRResult(NamedTuple):
-    """a[:, p] = q @ r, for a q that was not formed."""
-
-    r: Any
-    p: Any
-
-
-class RawQRResult(NamedTuple):
-    """r on and above the diagonal of `packed`, and q as reflectors below it, scaled by `tau`."""
-
-    packed: Any
-    tau: Any
+    q: Held
+    r: Held
+    p: Held
 
 
-class PivotedRawQRResult(NamedTuple):
-    """The packed factors of a[:, p]."""
+class PivotedRResult(NamedTuple, Generic[Held]):
+    """What `qr(a, mode="r", pivoting=True)` returns: a[:, p] = q @ r, but q is not formed.
 
-    packed: Any
-    tau: Any
-    p: Any
+    Equivalent: the tuple of `scipy.linalg.qr` with the same options, whose `r` has m rows.
 
+    >>> result = shoal.linalg.qr(np.diag([1.0, 3.0, 2.0]), mode="r", pivoting=True)
+    >>> print(abs(result.r.diagonal()).round(3), result.p)
+    [3. 2. 1.] [1 2 0]
+    """
 
-class LUResult(NamedTuple):
-    """u on and above the diagonal of `lu`, and l below it. Row i was swapped with pivots[i]."""
-
-    lu: Any
-    pivots: Any
-
-
-class SlogdetResult(NamedTuple):
-    """det(a) = sign * exp(logabsdet)."""
-
-    sign: Any
-    logabsdet: Any
+    r: Held
+    p: Held
 
 
-class LstsqResult(NamedTuple):
-    """The shortest x that minimizes |a @ x - b|, and the rank that a was taken to have."""
+class RawQRResult(NamedTuple, Generic[Held]):
+    """What `qr(a, mode="raw")` returns: the factorization in LAPACK's packed form.
 
-    x: Any
-    rank: Any
+    `packed` holds r on and above its diagonal, and the Householder vectors below it. `tau` holds
+    their scale factors.
+
+    Equivalent: the first item of `scipy.linalg.qr` with `mode="raw"`.
+
+    >>> result = shoal.linalg.qr(np.ones((5, 3, 2)), mode="raw")
+    >>> result.packed.shape, result.tau.shape
+    ((5, 3, 2), (5, 2))
+    """
+
+    packed: Held
+    tau: Held
+
+
+class PivotedRawQRResult(NamedTuple, Generic[Held]):
+    """What `qr(a, mode="raw", pivoting=True)` returns: a `RawQRResult` of a[:, p], then `p`.
+
+    Equivalent: `scipy.linalg.qr` with the same options, which gives `((packed, tau), r, p)`.
+
+    >>> print(shoal.linalg.qr(np.diag([1.0, 3.0, 2.0]), mode="raw", pivoting=True).p)
+    [1 2 0]
+    """
+
+    packed: Held
+    tau: Held
+    p: Held
+
+
+class LUResult(NamedTuple, Generic[Held]):
+    """What `lu_factor` returns: both factors in `lu`, and the row swaps in `pivots`.
+
+    Equivalent: the tuple of `scipy.linalg.lu_factor`.
+
+    >>> print(shoal.linalg.lu_factor([[1.0, 2.0], [4.0, 4.0]]).pivots)
+    [1 1]
+    """
+
+    lu: Held
+    pivots: Held
+
+
+class SlogdetResult(NamedTuple, Generic[Held]):
+    """What `slogdet` returns: det(a) = sign * exp(logabsdet).
+
+    Equivalent: the result of `numpy.linalg.slogdet`.
+
+    >>> result = shoal.linalg.slogdet([[1.0, 2.0], [3.0, 4.0]])
+    >>> print((result.sign * np.exp(result.logabsdet)).round(3))
+    -2.0
+    """
+
+    sign: Held
+    logabsdet: Held
+
+
+class LstsqResult(NamedTuple, Generic[Held]):
+    """What `lstsq` returns: the solution `x`, and the `rank` that the matrix was taken to have.
+
+    Equivalent: the first and third results of `numpy.linalg.lstsq`.
+
+    >>> result = shoal.linalg.lstsq([[1.0, 1.0]], [4.0])
+    >>> print(result.x.round(3), result.rank)
+    [2. 2.] 1
+    """
+
+    x: Held
+    rank: Held

@@ -23,7 +23,7 @@ def _of_torch(a: Any) -> Sparse | None:
     return COO.of((values, *a._indices()), tuple(a.shape))
 
 
-def as_jax_reads(a: Sparse) -> Sparse:
+def wrap_negative_indices(a: Sparse) -> Sparse:
     """JAX counts a negative index from the end, where shoal would skip the entry."""
 
     def wrapped(indices: Any, size: int | None) -> Any:
@@ -42,9 +42,11 @@ def _of_jax(a: Any, kind: str) -> Sparse | None:
     if getattr(a, "n_dense", 0) > 0 or getattr(a, "n_sparse", 2) != 2:
         return None
     if kind == "bcoo":
-        return as_jax_reads(COO.of((a.data, a.indices[..., 0], a.indices[..., 1]), a.shape[-2:]))
+        return wrap_negative_indices(
+            COO.of((a.data, a.indices[..., 0], a.indices[..., 1]), a.shape[-2:])
+        )
     matrix = _with_usual_names(a, kind.removeprefix("b"))
-    return matrix and as_jax_reads(matrix)
+    return matrix and wrap_negative_indices(matrix)
 
 
 def _with_usual_names(a: Any, kind: str) -> Sparse | None:
@@ -55,9 +57,16 @@ def _with_usual_names(a: Any, kind: str) -> Sparse | None:
 
 
 def asarray(a: Any) -> Sparse:
-    """A CSR, CSC or COO matrix of SciPy, CuPy, PyTorch or JAX as shoal's, on the same arrays.
+    """Wraps a CSR, CSC or COO matrix of SciPy, CuPy, PyTorch or JAX as shoal's, in the same format.
 
-    JAX's BCSR and BCOO are taken if they have two sparse dimensions and no dense one.
+    The result shares the arrays of `a`. JAX's BCSR and BCOO are taken if they have two sparse
+    dimensions and no dense one. Anything else raises TypeError.
+
+    Equivalent: none in SciPy. It is to sparse matrices what `numpy.asarray` is to dense ones.
+
+    >>> import scipy.sparse
+    >>> shoal.sparse.asarray(scipy.sparse.eye_array(3, format="csr"))
+    CSR(shape=(3, 3), nse=3, dtype=float64)
     """
     if isinstance(a, Sparse):
         return a

@@ -3,7 +3,7 @@
 import abc
 import operator
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, overload
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from shoal._dispatch import apply
 from shoal._frameworks import framework_of
 from shoal._frameworks.numpy_arrays import refuse_lists_of_arrays
 from shoal._planning import Function, Shape
+from shoal._typing import Array, Held, Like, Off, On
 
 
 class _Arrays(NamedTuple):
@@ -53,21 +54,21 @@ def _from_dense(form: str, a: Any, nse: int | None, index_dtype: Any) -> _Counte
     return extract(_size("fromdense", "nse", nse))
 
 
-class Sparse(abc.ABC):
-    """What the formats share."""
+class Sparse(abc.ABC, Generic[Held]):
+    """A sparse matrix or a stack of them, in any of the three formats."""
 
     __slots__ = ("_plain_product", "arrays", "sides")
     __array_ufunc__ = None  # so that NumPy leaves `x @ a` to this class
 
     format: ClassVar[str]
     arrays: tuple[Any, ...]
-    """In the constructor's order."""
+    """The three arrays, in the constructor's order."""
     sides: Shape
     """The rows and columns of one matrix."""
     _plain_product: Function
-    """Kept from the first `@`: to make it again would take a tenth of a small product's time."""
+    """Cached by the first `@`, since building it takes a tenth of a small product's time."""
 
-    def __init__(self, arrays: Sequence[Any], *, shape: Sequence[int]) -> None:
+    def __init__(self, arrays: Sequence[Like[Held]], *, shape: Sequence[int]) -> None:
         caller = type(self).__name__
         if len(arrays) != 3 or len(shape) < 2:
             raise ValueError(
@@ -90,8 +91,11 @@ class Sparse(abc.ABC):
         return matrix
 
     @classmethod
-    def from_scipy(cls, a: Any, *, like: Any = None) -> Self:
-        """One of SciPy's matrices, in the framework and on the device of `like`, or in NumPy."""
+    def from_scipy(cls, a: Any, *, like: Like[Held] | None = None) -> Self:
+        """Converts a SciPy sparse matrix of any format to this one.
+
+        The result is in the framework and on the device of the array `like`, by default NumPy.
+        """
         if not hasattr(a, "asformat") or a.ndim != 2:
             raise TypeError(f"from_scipy: expected a sparse matrix of SciPy, got {a!r}")
         a = a.asformat(cls.format)
@@ -116,8 +120,10 @@ class Sparse(abc.ABC):
         return _operands.arrange(product, dtypes[0], shapes).batch
 
     @property
-    def data(self) -> Any:
-        return self.arrays[0]
+    def data(self) -> Held:
+        """The stored values, of shape (..., nse)."""
+        data: Held = self.arrays[0]
+        return data
 
     @property
     def shape(self) -> Shape:
@@ -130,126 +136,200 @@ class Sparse(abc.ABC):
 
     @property
     def dtype(self) -> Any:
-        return self.data.dtype
+        return self.arrays[0].dtype
 
     @property
     def nse(self) -> int:
         """The number of stored entries of one matrix, with any padding."""
-        return int(self.data.shape[-1])
+        return int(self.arrays[0].shape[-1])
 
     @property
     @abc.abstractmethod
-    def T(self) -> "Sparse":
+    def T(self) -> "Sparse[Held]":
         """Each matrix transposed, on the same arrays."""
 
     @abc.abstractmethod
-    def tocoo(self) -> "COO": ...
+    def tocoo(self) -> "COO[Held]":
+        """The same matrix as a `COO`, with its entries in the same order."""
 
-    def tocsr(self) -> "CSR":
-        """Sorted by rows. Each row keeps its entries in their order, repeated ones too."""
+    def tocsr(self) -> "CSR[Held]":
+        """The same matrix as a `CSR`. Each row keeps its entries in order, repeated ones too."""
         coo = self.tocoo()
         arrays = apply(coo.function("tocsr", "tocsr"), _Arrays, coo.arrays, None, False)
         return CSR.of(arrays, self.sides)
 
-    def todense(self) -> Any:
-        return apply(self.function("todense", "todense"), None, self.arrays, None, False)
+    def todense(self) -> Held:
+        """The same matrix as a dense array, like SciPy's `toarray`. Repeated entries add up."""
+        dense: Held = apply(self.function("todense", "todense"), None, self.arrays, None, False)
+        return dense
 
     def product(self, transpose: bool, deterministic: bool) -> Function:
         return self.function("matmul", "matmul", transpose=transpose, deterministic=deterministic)
 
-    def __matmul__(self, x: Any) -> Any:
+    def __matmul__(self, x: Like[Array]) -> Array:
         if not hasattr(self, "_plain_product"):
             self._plain_product = self.product(False, False)
-        return apply(self._plain_product, None, (*self.arrays, x), None, False)
+        y: Array = apply(self._plain_product, None, (*self.arrays, x), None, False)
+        return y
 
-    def __rmatmul__(self, x: Any) -> Any:
+    def __rmatmul__(self, x: Like[Array]) -> Array:
         if len(getattr(x, "shape", ())) == 1:
             return self.T @ x
-        return (self.T @ x.mT).mT if hasattr(x, "mT") else NotImplemented
+        if not hasattr(x, "mT"):
+            return NotImplemented
+        y: Array = (self.T @ x.mT).mT
+        return y
 
     def __repr__(self) -> str:
         dtype = _operands.name_of(self.dtype)
         return f"{type(self).__name__}(shape={self.shape}, nse={self.nse}, dtype={dtype})"
 
 
-class _Extractable(Sparse):
+class _FromDense(Sparse[Held]):
     __slots__ = ()
 
+    @overload
+    @classmethod
+    def fromdense(
+        cls,
+        a: Like[Held],
+        *,
+        nse: int | None = ...,
+        index_dtype: Any = ...,
+        return_count: Off = ...,
+    ) -> Self: ...
+    @overload
+    @classmethod
+    def fromdense(
+        cls, a: Like[Held], *, nse: int | None = ..., index_dtype: Any = ..., return_count: On
+    ) -> tuple[Self, Held]: ...
     @classmethod
     def fromdense(
         cls, a: Any, *, nse: int | None = None, index_dtype: Any = None, return_count: bool = False
     ) -> Any:
-        """The nonzeros of each matrix in row-major order: the first `nse`, padded if need be.
+        """The nonzeros of dense matrices `a`, (..., m, n), in row-major order.
 
-        Without `nse` the call waits for the device, and takes as many as the fullest matrix has.
-        `return_count` gives `(matrix, count)`, with the nonzeros of each, to compare with `nse`.
+        Each matrix of the stack stores `nse` entries: its first nonzeros, padded with entries that
+        are out of range. Without `nse` the call waits for the device, and takes as many as the
+        fullest matrix has. `index_dtype` is int32 or int64, by default the narrower that will do.
+        `return_count=True` returns `(matrix, count)`, with the number of nonzeros of each matrix,
+        which shows whether `nse` was too small.
         """
         *arrays, count = _from_dense(cls.format, a, nse, index_dtype)
         matrix = cls.of(arrays, tuple(np.shape(a)[-2:]))
         return (matrix, count) if return_count else matrix
 
 
-class COO(_Extractable):
-    """`COO((data, row, col), shape=(m, n))`: entry i is data[i], at (row[i], col[i])."""
+class COO(_FromDense[Held]):
+    """A sparse matrix in coordinate format: `COO((data, row, col), shape=(m, n))`.
+
+    Entry i has the value data[..., i], at (row[..., i], col[..., i]). The arrays are used as they
+    are, with no copy. `fromdense` and `from_scipy` make one from other matrices.
+
+    Equivalent: `scipy.sparse.coo_array`, whose constructor takes `(data, (row, col))`. Here the
+    arrays may be of any framework, and their leading dimensions make a stack. Only products with
+    dense arrays, transposes and conversions exist.
+
+    >>> a = shoal.sparse.COO(([1.0, 2.0, 3.0], [0, 1, 1], [1, 0, 0]), shape=(2, 2))
+    >>> print(a.todense())  # repeated entries add up
+    [[0. 1.]
+     [5. 0.]]
+    """
 
     __slots__ = ()
     format = "coo"
 
     @property
-    def row(self) -> Any:
-        return self.arrays[1]
+    def row(self) -> Held:
+        """The row of each entry."""
+        indices: Held = self.arrays[1]
+        return indices
 
     @property
-    def col(self) -> Any:
-        return self.arrays[2]
+    def col(self) -> Held:
+        """The column of each entry."""
+        indices: Held = self.arrays[2]
+        return indices
 
     @property
-    def T(self) -> "COO":
+    def T(self) -> "COO[Held]":
         return COO.of((self.data, self.col, self.row), self.sides[::-1])
 
-    def tocoo(self) -> "COO":
+    def tocoo(self) -> "COO[Held]":
         return self
 
 
-class _Compressed(Sparse):
+class _Compressed(Sparse[Held]):
     __slots__ = ()
 
     @property
-    def indices(self) -> Any:
-        return self.arrays[1]
+    def indices(self) -> Held:
+        """The column of each entry in a `CSR`, and its row in a `CSC`."""
+        indices: Held = self.arrays[1]
+        return indices
 
     @property
-    def indptr(self) -> Any:
-        return self.arrays[2]
+    def indptr(self) -> Held:
+        """Where each row of a `CSR`, or column of a `CSC`, starts, and where the last one ends."""
+        indices: Held = self.arrays[2]
+        return indices
 
 
-class CSR(_Compressed, _Extractable):
-    """`CSR((data, indices, indptr), shape=(m, n))`: row i starts at entry indptr[i]."""
+class CSR(_Compressed[Held], _FromDense[Held]):
+    """A matrix in compressed sparse row format: `CSR((data, indices, indptr), shape=(m, n))`.
+
+    Row i has the values data[..., indptr[i]:indptr[i + 1]], in the columns that `indices` gives.
+    The arrays are used as they are, with no copy. `fromdense` and `from_scipy` make one from other
+    matrices.
+
+    Equivalent: `scipy.sparse.csr_array`. Here the arrays may be of any framework, and their leading
+    dimensions make a stack. It has only products with dense arrays, transposes and conversions.
+
+    >>> data = [[1.0, 2.0, 3.0], [10.0, 20.0, 30.0]]  # two matrices with one pattern
+    >>> a = shoal.sparse.CSR((data, [0, 2, 1], [0, 2, 3]), shape=(2, 3))
+    >>> a
+    CSR(shape=(2, 2, 3), nse=3, dtype=float64)
+    >>> print(a @ np.array([1.0, 1.0, 2.0]))
+    [[ 5.  3.]
+     [50. 30.]]
+    """
 
     __slots__ = ()
     format = "csr"
 
     @property
-    def T(self) -> "CSC":
+    def T(self) -> "CSC[Held]":
         return CSC.of(self.arrays, self.sides[::-1])
 
-    def tocsr(self) -> "CSR":
+    def tocsr(self) -> "CSR[Held]":
         return self
 
-    def tocoo(self) -> COO:
+    def tocoo(self) -> "COO[Held]":
         function = self.function("tocoo", "tocoo").with_options(entries=self.nse)
         row = apply(function, None, (self.indptr,), None, False)
         return COO.of((self.data, row, self.indices), self.sides)
 
 
-class CSC(_Compressed):
-    """`CSC((data, indices, indptr), shape=(m, n))`: the transpose of a `CSR` of (n, m)."""
+class CSC(_Compressed[Held]):
+    """A matrix in compressed sparse column format: `CSC((data, indices, indptr), shape=(m, n))`.
+
+    Column j has the values data[..., indptr[j]:indptr[j + 1]], in the rows that `indices` gives. It
+    is the transpose of the `CSR` on the same arrays.
+
+    Equivalent: `scipy.sparse.csc_array`, with the differences that `CSR` has. There is no
+    `fromdense`: use `CSR.fromdense(a.mT).T`.
+
+    >>> a = shoal.sparse.CSC(([1.0, 2.0, 3.0], [0, 1, 1], [0, 2, 3]), shape=(2, 2))
+    >>> print(a.todense())
+    [[1. 0.]
+     [2. 3.]]
+    """
 
     __slots__ = ()
     format = "csc"
 
     @property
-    def T(self) -> CSR:
+    def T(self) -> "CSR[Held]":
         return CSR.of(self.arrays, self.sides[::-1])
 
     def function(self, name: str, operation: str, **options: bool) -> Function:
@@ -258,8 +338,8 @@ class CSC(_Compressed):
     def product(self, transpose: bool, deterministic: bool) -> Function:
         return self.T.product(not transpose, deterministic)
 
-    def tocoo(self) -> COO:
+    def tocoo(self) -> "COO[Held]":
         return self.T.tocoo().T
 
-    def todense(self) -> Any:
+    def todense(self) -> Held:
         return self.tocoo().todense()
