@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from shoal import _operands, _planning
 from shoal._frameworks import framework_of
-from shoal._frameworks.base import Framework
 from shoal._planning import Function
 
 
@@ -23,20 +22,19 @@ class Question(NamedTuple):
     array: Any
 
 
-def _common_framework(function: Function, operands: Sequence[Any]) -> Framework:
+def _require_one_framework(function: Function, operands: Sequence[Any]) -> None:
     framework = framework_of(operands[0])
     for other in operands[1:]:
         if framework_of(other) is not framework:
             named = zip(_operands.roles(function), map(type, operands), strict=True)
             got = " and ".join(f"{t.__module__}.{t.__name__} for {role.name}" for role, t in named)
             raise TypeError(f"{function.name}: expected arrays of one framework, got {got}")
-    return framework
 
 
-def answer(
-    framework: Framework, function: Function, backend: str | None, operands: Sequence[Any]
-) -> Explanation:
-    """For operands that the framework has accepted."""
+def _answer(function: Function, backend: str | None, operands: Sequence[Any]) -> Explanation:
+    _require_one_framework(function, operands)
+    framework = framework_of(operands[0])
+    operands = framework.accept(function, operands)
     route = _planning.choose_route(function, backend)
     function, (dtype, *_), device = framework.describe(function, operands)
     arrangement = _operands.arrange(function, dtype, [a.shape for a in operands])
@@ -53,14 +51,13 @@ def apply(
     return_info: bool,
 ) -> Any:
     """Calls `function`. Several outputs come back as a `result_type`, and one as it is."""
-    if asked := type(operands[0]) is Question:
-        operands = operands[0].array, *operands[1:]
-    framework, with_info = framework_of(operands[0]), bool(return_info)
-    if asked or (results := framework.repeat(function, backend, operands, with_info)) is None:
-        operands = _common_framework(function, operands).accept(function, operands)
-        if asked:
-            return answer(framework, function, backend, operands)
-        results = framework.call(function, backend, operands, with_info)
+    kind = type(operands[0])
+    if kind is Question:
+        return _answer(function, backend, (operands[0].array, *operands[1:]))
+    for a in operands:
+        if type(a) is not kind:
+            _require_one_framework(function, operands)
+    results = framework_of(operands[0]).call(function, backend, operands, bool(return_info))
     if return_info:
         return results[0] if result_type is None else result_type(*results[:-1]), results[-1]
     return results[0] if result_type is None else result_type(*results)

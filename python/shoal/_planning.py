@@ -108,7 +108,9 @@ def native_workspace_per_matrix(function: Function, dtype: str, shares: Sequence
 def may_wait(
     function: Function, route: Route, dtype: str, count: int, shares: Sequence[Shape], platform: str
 ) -> bool:
-    """Whether a call on a GPU may take a route that cannot be captured. No GPU is asked."""
+    """Whether a call may take a route that a GPU's graph cannot capture. No GPU is asked."""
+    if platform == "cpu":
+        return False
     if route.backend != "auto":
         return route.backend != "native"
     with _errors_named_for(function):

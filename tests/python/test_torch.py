@@ -1,5 +1,8 @@
 """What is particular to PyTorch's tensors: streams, graphs and private names."""
 
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
 import numpy as np
 import pytest
 from answers import FACTORIZATIONS, assert_same_bits, call, check, fetch, matrices
@@ -7,11 +10,11 @@ from direct import each_case
 from spaces import only
 
 import shoal
-from shoal import linalg
+from shoal import _planning, linalg
+from shoal._frameworks import cache, eager
 
 torch = pytest.importorskip("torch")
 internals = pytest.importorskip("shoal.torch")._internals
-FRAMEWORK = pytest.importorskip("shoal.torch._tensors").FRAMEWORK
 
 # The larger needs a workspace.
 sizes = pytest.mark.parametrize("n", [8, 130])
@@ -79,6 +82,15 @@ def test_the_private_queries_see_what_watches_a_call():
     if hasattr(torch.jit, "trace"):  # gone by 2.16
         torch.jit.trace(look, x, check_trace=False)
         assert seen[3:] == [[False, False, True]]
+
+
+def test_the_private_names_see_and_suspend_a_function_mode():
+    assert not internals.function_modes_are_active()
+    with torch.device("meta"):
+        assert internals.function_modes_are_active()
+        with internals.without_function_modes():
+            assert torch.empty(1).is_cpu
+        assert torch.empty(1).is_meta
 
 
 def test_the_private_mark_is_what_the_public_decorator_leaves():
@@ -166,13 +178,20 @@ def test_a_graph_of_a_direct_method_is_replayed_on_new_data(space, case):
     case.check(space, new, result)
 
 
+@pytest.fixture
+def plan():
+    """Counts the plans that are made, starting from an empty cache."""
+    eager.forget_plans()
+    with mock.patch.object(_planning, "plan", wraps=_planning.plan) as counting:
+        yield counting
+
+
 @only("torch-cpu", "torch-gpu")
-def test_a_repeated_call_sees_every_change_in_its_operand(space, monkeypatch):
+def test_a_repeated_call_sees_every_change_in_its_operand(space, plan):
     a = space.put(matrices((3, 4, 4), "complex64"))
     expected = linalg.inv(a)
-    with monkeypatch.context() as patch:
-        patch.setattr(type(FRAMEWORK), "call", None)  # so only a repeat can answer
-        torch.testing.assert_close(linalg.inv(2 * a), expected / 2)
+    torch.testing.assert_close(linalg.inv(2 * a), expected / 2)
+    assert plan.call_count == 1
     for change in torch.conj, torch._neg_view, lambda a: a.mT, lambda a: a[1:]:
         torch.testing.assert_close(linalg.inv(change(a)), change(expected))
         linalg.inv(a)
@@ -188,3 +207,42 @@ def test_a_repeated_call_copies_what_is_misaligned():
     shifted = torch.frombuffer(bytearray(b"1234" + a.numpy().tobytes()), dtype=a.dtype, offset=4)
     for operand in a, shifted.view(2, 2), a:
         assert linalg.det(operand) == 1
+
+
+@only("torch-cpu", "torch-gpu")
+def test_each_layout_is_planned_once(space, plan):
+    a, b = (space.put(matrices((6, 4, 4), "complex64", seed)) for seed in (0, 1))
+    pairs = [(a, a), (a, b.conj()), (a.mT, b), (a[::2], b[:3]), (a[:2, None], b[:3, :, :1])]
+    pairs += [(a[:count], b[:count]) for count in range(1, 6)]
+    for x, y in pairs * 3:
+        torch.testing.assert_close(
+            linalg.solve(x, y), torch.linalg.solve(x, y), atol=1e-3, rtol=1e-3
+        )
+    assert plan.call_count == len(pairs)
+
+
+def test_a_repeated_call_still_refuses_a_tangent():
+    x, forward = torch.eye(3), torch.autograd.forward_ad
+    linalg.inv(x)
+    with forward.dual_level():
+        assert linalg.inv(x).equal(x)
+        with pytest.raises(NotImplementedError, match="tangent"):
+            linalg.inv(forward.make_dual(x.clone(), x))
+
+
+def test_the_cache_is_bounded(plan, monkeypatch):
+    monkeypatch.setattr(cache, "CAPACITY", 4)
+    for n in 1, 2, 3, 4, 1:
+        linalg.det(torch.eye(n))
+    assert plan.call_count == 4
+    for n in 5, 1:
+        linalg.det(torch.eye(n))
+    assert plan.call_count == 6
+
+
+def test_threads_share_a_cache_that_overflows(monkeypatch):
+    monkeypatch.setattr(cache, "CAPACITY", 4)
+    orders = [*range(1, 8)] * 40
+    with ThreadPoolExecutor(4) as pool:
+        found = [*pool.map(lambda n: linalg.det(2 * torch.eye(n)).item(), orders)]
+    assert found == [2**n for n in orders]

@@ -24,12 +24,6 @@ class Framework(abc.ABC):
     compiles = False
     """Whether each new value of an option costs a compilation."""
 
-    def repeat(
-        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
-    ) -> Sequence[Any] | None:
-        """`call`, if operands just like these were accepted lately and that is quick to tell."""
-        return None
-
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         """The operands as this framework's arrays. Raises if shoal cannot serve their kind."""
         return operands
@@ -68,7 +62,10 @@ class Framework(abc.ABC):
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
-        """The outputs that the user sees, followed by `info` if it is wanted."""
+        """The outputs that the user sees, followed by `info` if it is wanted.
+
+        The operands are of this framework's kind, but have not been through `accept`.
+        """
 
     def is_capturing(self, device: Device) -> bool:
         """Whether an eager call on this GPU would now be recorded in a graph."""

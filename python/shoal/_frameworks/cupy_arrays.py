@@ -22,7 +22,7 @@ class CupyArrays(EagerFramework):
         return a.get()
 
     def layout(self, a: Any) -> Layout:
-        return a.dtype, a.shape, a.strides, a.device.id, a.data.ptr % 8
+        return a.dtype, a.shape, a.strides, a.device.id
 
     def device(self, function: Function, place: Any) -> Device:
         return Device("hip" if cupy.cuda.runtime.is_hip else "cuda", place)
@@ -54,11 +54,12 @@ class CupyArrays(EagerFramework):
         with a.device:
             return super().converted(a, dtype)
 
-    def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
+    def release(self, used: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # CuPy's pool knows nothing of graphs: it would hand out memory that every replay writes.
         if self.is_capturing(device):
+            others = [a for a in used if not any(a is result for result in results)]
             for result in results:
-                weakref.finalize(result, len, temporaries)  # holds them as long as `result` lives
+                weakref.finalize(result, len, others)  # holds them as long as `result` lives
 
 
 FRAMEWORK: Framework = CupyArrays()

@@ -26,7 +26,7 @@ class DeviceArrays(EagerFramework):
         raise TypeError("a DeviceArray has no arithmetic: pass numbers, or a framework's arrays")
 
     def layout(self, a: Any) -> Layout:
-        return a.dtype, a.shape, a._strides, a._device, 0
+        return a.dtype, a.shape, a._strides, a._device
 
     def device(self, function: Function, place: Any) -> Device:
         return Device(*place)
@@ -44,7 +44,7 @@ class DeviceArrays(EagerFramework):
     def converted(self, a: Any, dtype: str) -> Any:
         return self.through(a, lambda host: _HOST.converted(host, dtype))
 
-    def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
+    def release(self, used: Sequence[Any], results: Sequence[Any], device: Device) -> None:
         # There is no pool: the memory goes straight back to the driver.
         _native.module(device.platform).synchronize(device.ordinal)
 

@@ -1,10 +1,15 @@
-"""A call on arrays that have an address: the framework allocates, and the core runs at once."""
+"""A call on arrays that have an address: the framework allocates, and the core runs at once.
+
+A small kernel takes no longer than its call. So `prepare` works out once whatever follows from the
+operands' layouts, the cache keeps the result, and a call only allocates and passes addresses.
+"""
 
 import abc
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
 from itertools import starmap
+from operator import mod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +18,24 @@ from shoal import _native, _operands, _planning
 from shoal._folding import Folding
 from shoal._frameworks import strides as _strides
 from shoal._frameworks.base import Description, Framework, require_one_device
+from shoal._frameworks.cache import CACHE
 from shoal._frameworks.strides import Strides
 from shoal._native import Device
 from shoal._operands import Arrangement
 from shoal._planning import Function, Route, Shape
 
-Layout = tuple[Any, Shape, Shape | None, Hashable, int]
-"""An array's dtype, shape, strides and device, in its framework's terms, and its address modulo 8.
+Layout = tuple[Any, Shape, Shape | None, Hashable]
+"""An array's dtype, shape, strides and device, in its framework's terms.
 
 The strides are None if the memory does not hold the values as they are.
 """
+
+
+class Allocation(NamedTuple):
+    shape: Shape
+    dtype: Any
+    column_major: bool
+    """Only PyTorch asks for that."""
 
 
 class Copy(NamedTuple):
@@ -34,11 +47,7 @@ class Copy(NamedTuple):
 
 
 class EagerFramework(Framework):
-    """The defaults suit arrays that have NumPy's dtypes and strides.
-
-    A small kernel takes no longer than its call. So whatever follows from the operands' layouts
-    is worked out once, by `_prepare`, and a call only allocates and passes addresses.
-    """
+    """The defaults suit arrays that have NumPy's dtypes and strides."""
 
     @abc.abstractmethod
     def layout(self, a: Any) -> Layout:
@@ -54,12 +63,13 @@ class EagerFramework(Framework):
     def stride_of_element(self, dtype: Any) -> int:
         return int(dtype.itemsize)
 
-    def blueprint(self, shape: Shape, dtype: Any, place: Any, by_columns: bool) -> tuple[Any, ...]:
-        """The arguments for `empty`. Only PyTorch asks for matrices `by_columns`."""
-        return shape, dtype, place
+    def allocator(self, arrays: Sequence[Allocation], place: Any) -> Callable[[], list[Any]]:
+        """A function that allocates these arrays anew at each call."""
+        arguments = [(array.shape, array.dtype, place) for array in arrays]
+        return lambda: [*starmap(self.empty, arguments)]
 
     empty: Callable[..., Any]
-    """A new array."""
+    """A new array of a shape, dtype and device, for the default `allocator`."""
 
     address: Callable[..., int]
     """Of an array's first element."""
@@ -69,11 +79,12 @@ class EagerFramework(Framework):
         """On the same device and the current stream."""
 
     def stream(self, device: Device) -> int:
+        """The current stream of a GPU."""
         return 0
 
     moveaxis: Callable[..., Any] = staticmethod(np.moveaxis)
 
-    def threads(self, device: Device) -> int:
+    def threads(self) -> int:
         """The framework's own limit for a call on the CPU, or 0."""
         return 0
 
@@ -89,11 +100,11 @@ class EagerFramework(Framework):
         """`cast`, with no integer wrapped round."""
         return _operands.converted(a, dtype, self.cast)
 
-    def release(self, temporaries: Sequence[Any], results: Sequence[Any], device: Device) -> None:
-        """Called once the work is enqueued. A stream-ordered allocator needs nothing more."""
+    def release(self, used: Sequence[Any], results: Sequence[Any], device: Device) -> None:
+        """Called once work is enqueued that has temporaries among the arrays `used`.
 
-    def remember(self, key: Hashable, operands: Sequence[Any], prepared: "Prepared") -> None:
-        """A framework that has a `repeat` may keep this among the `recent_calls(key)`."""
+        A stream-ordered allocator needs nothing more.
+        """
 
     def describe(self, function: Function, operands: Sequence[Any]) -> Description:
         return _read(self, function, [*map(self.layout, operands)])
@@ -101,86 +112,21 @@ class EagerFramework(Framework):
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
-        route = _planning.choose_route(function, backend)
-        layouts = [*map(self.layout, operands)]
-        prepared = _prepare_unless_it_may_wait(self, function, route, with_info, *layouts)
-        if isinstance(prepared, Rewriting):
-            return self._rewritten(prepared, function, backend, operands, with_info)
-        if isinstance(prepared, Device):
-            route = self.route_now(function, route, prepared)
-            prepared = _prepare(self, function, route, with_info, *layouts)
-        else:
-            self.remember((self, function, route, with_info, len(operands)), operands, prepared)
-        launch, device, blueprints, detour = prepared
-        arrays = [*starmap(self.empty, blueprints)]
-        if detour is None:
-            launch(
-                [*map(self.address, (*operands, *arrays))],
-                self.stream(device),
-                self.threads(device),
-            )
-            return arrays
-
-        given = zip(operands, detour.inputs, strict=True)
-        inputs = [a if copy is None else self.copy(a, copy) for a, copy in given]
-        launch([*map(self.address, (*inputs, *arrays))], self.stream(device), self.threads(device))
-        results = [
-            arrays[i] if copy is None else self.copy(arrays[i], copy) for i, copy in detour.results
-        ]
-        lasting = {*map(id, operands), *map(id, results)}
-        self.release([a for a in (*inputs, *arrays) if id(a) not in lasting], results, device)
-        return results
-
-    def _rewritten(
-        self,
-        how: "Rewriting",
-        function: Function,
-        backend: str | None,
-        operands: Sequence[Any],
-        with_info: bool,
-    ) -> Sequence[Any]:
-        named = zip(operands, how.narrowed, strict=True)
-        given = [self.converted(a, "int32") if narrows else a for a, narrows in named]
-        if folding := how.folding:
-            b = self.copy(given[-1], Copy((*folding.batch, *given[-1].shape[-2:]), given[-1].dtype))
-            given[-1] = self.through(b, lambda x: folding.join(x, self.moveaxis))
-        results = found = [*EagerFramework.call(self, function, backend, given, with_info)]
-        if folding:
-            x, depth = (
-                self.through(found[0], lambda x: folding.part(x, self.moveaxis)),
-                len(folding.batch),
-            )
-            results = [
-                self.copy(a, Copy((*folding.batch, *a.shape[depth:]), a.dtype))
-                for a in (x, *found[1:])
-            ]
-        self.release([*given, *found], results, how.device)
-        return results
-
-
-class Rewriting(NamedTuple):
-    """A call that the framework's own operations must first turn into another."""
-
-    device: Device
-    narrowed: list[bool]
-    """For each operand: whether it holds integers that are too wide."""
-    folding: Folding | None
-
-
-class Detour(NamedTuple):
-    """What a call has to do if the core's arrays are not just the operands and the results."""
-
-    inputs: list[Copy | None]
-    results: list[tuple[int, Copy | None]]
-    """The allocated array that each result is, or is a copy of."""
+        operands, route = self.accept(function, operands), _planning.choose_route(function, backend)
+        key = self, function, route, with_info, *map(self.layout, operands)
+        run = CACHE.find(key, operands) or CACHE.add(
+            key, prepare(self, function, route, with_info, operands).run
+        )
+        return run(operands)
 
 
 class Prepared(NamedTuple):
-    launch: Callable[[list[int], int, int], None]
-    device: Device
-    blueprints: list[tuple[Any, ...]]
-    """For the outputs, then for `info` and the workspace if there are any."""
-    detour: Detour | None
+    """A call with all settled but its operands' addresses. It holds no array."""
+
+    run: Callable[[Sequence[Any]], Sequence[Any]]
+    """From the operands to what `Framework.call` returns."""
+    route: Callable[[], str]
+    """The name of the route that `run` has just taken."""
 
 
 class _Output(NamedTuple):
@@ -201,9 +147,8 @@ def _read(framework: EagerFramework, function: Function, layouts: Sequence[Layou
 
 def _strides_in_place(framework: EagerFramework, layout: Layout, name: str) -> Shape | None:
     """In elements. None unless the core can read the memory as values of the dtype `name`."""
-    dtype, shape, strides, _, misalignment = layout
-    alignment = _native.module("cpu").input_alignment(name)
-    if strides is None or dtype != framework.dtype(name) or misalignment % alignment:
+    dtype, shape, strides, _ = layout
+    if strides is None or dtype != framework.dtype(name):
         return None
     return _strides.in_elements(shape, strides, framework.stride_of_element(dtype))
 
@@ -254,80 +199,166 @@ def _output(
     return _Output((*batch, *share), name, _row_major(share))
 
 
-def _by_columns(arrangement: Arrangement, share: Shape, name: str) -> _Output:
+def _column_major(arrangement: Arrangement, share: Shape, name: str) -> _Output:
     """Folded solutions lie in just this way."""
     step = 0 if arrangement.folds else math.prod(share)
     return _Output((*arrangement.batch, *share), name, (step, 1, share[0]))
 
 
-@functools.lru_cache(maxsize=1024)
-def _prepare_unless_it_may_wait(
-    framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
-) -> Prepared | Rewriting | Device:
-    """Otherwise the GPU, which has to be asked at each call whether it is capturing.
+def forget_plans() -> None:
+    CACHE.clear()
 
-    Even to plan such a route may allocate, and so spoil a capture.
-    """
-    function, dtypes, device = _read(framework, function, layouts)
-    arrangement = _operands.arrange(function, dtypes[0], [tuple(each[1]) for each in layouts])
+
+def prepare(
+    framework: EagerFramework,
+    function: Function,
+    route: Route,
+    with_info: bool,
+    operands: Sequence[Any],
+) -> Prepared:
+    """For any operands with the layouts of these. Raises if they will not do."""
+    layouts = [*map(framework.layout, operands)]
+    resolved, dtypes, device = _read(framework, function, layouts)
+    arrangement = _operands.arrange(resolved, dtypes[0], [tuple(each[1]) for each in layouts])
     narrowed = [*map(_operands.overflows, (_operands.name_of(each[0]) for each in layouts), dtypes)]
     folding = None if arrangement.folds else arrangement.folding
     if folding or any(narrowed):
-        return Rewriting(device, narrowed, folding)
-    if device.platform != "cpu" and _planning.may_wait(
-        function, route, dtypes[0], *arrangement.problem, device.platform
-    ):
-        return device
-    return _prepare(framework, function, route, with_info, *layouts)
+        inner = functools.partial(prepare, framework, function, route, with_info)
+        return _prepare_rewritten(framework, device, narrowed, folding, inner)
+
+    def on_route(route: Route) -> Prepared:
+        plan, _ = _planning.plan(resolved, route, dtypes[0], *arrangement.problem, device)
+        call = Description(resolved, dtypes, device)
+        return _prepare_launch(framework, call, arrangement, plan, with_info, layouts)
+
+    if not _planning.may_wait(resolved, route, dtypes[0], *arrangement.problem, device.platform):
+        return on_route(route)
+
+    # Each call asks whether a graph is being captured. Even to plan a route that waits may
+    # allocate, and so spoil a capture, so a route is planned only once a call takes it.
+    planned = functools.cache(on_route)
+
+    def now() -> Prepared:
+        return planned(framework.route_now(function, route, device))
+
+    return Prepared(lambda operands: now().run(operands), lambda: now().route())
 
 
-@functools.lru_cache(maxsize=1024)
-def recent_calls(key: Hashable) -> list[Any]:
-    return []
-
-
-def forget_plans() -> None:
-    recent_calls.cache_clear()
-    _prepare_unless_it_may_wait.cache_clear()
-    _prepare.cache_clear()
-
-
-@functools.lru_cache(maxsize=1024)
-def _prepare(
-    framework: EagerFramework, function: Function, route: Route, with_info: bool, *layouts: Layout
+def _prepare_rewritten(
+    framework: EagerFramework,
+    device: Device,
+    narrowed: Sequence[bool],
+    folding: Folding | None,
+    prepare_inner: Callable[[Sequence[Any]], Prepared],
 ) -> Prepared:
-    function, dtypes, device = _read(framework, function, layouts)
-    shapes = [tuple(layout[1]) for layout in layouts]
-    arrangement = _operands.arrange(function, dtypes[0], shapes)
-    plan, _ = _planning.plan(function, route, dtypes[0], *arrangement.problem, device)
+    """A call that the framework's own operations first turn into another, the inner one.
 
+    They convert the operands that are `narrowed` to int32, and fold the right-hand sides.
+    """
+    inner: Prepared | None = None  # until the first call shows the layouts that they give
+
+    def run(operands: Sequence[Any]) -> Sequence[Any]:
+        nonlocal inner
+        named = zip(operands, narrowed, strict=True)
+        given = [framework.converted(a, "int32") if narrows else a for a, narrows in named]
+        if folding:
+            b = given[-1]
+            b = framework.copy(b, Copy((*folding.batch, *b.shape[-2:]), b.dtype))
+            given[-1] = framework.through(b, lambda x: folding.join(x, framework.moveaxis))
+        inner = inner or prepare_inner(given)
+        results = found = inner.run(given)
+        if folding:
+            x = framework.through(found[0], lambda x: folding.part(x, framework.moveaxis))
+            results = [
+                framework.copy(a, Copy((*folding.batch, *a.shape[len(folding.batch) :]), a.dtype))
+                for a in (x, *found[1:])
+            ]
+        framework.release([*given, *found], results, device)
+        return results
+
+    return Prepared(run, lambda: inner.route() if inner else "")
+
+
+def _outputs(
+    framework: EagerFramework, function: Function, dtype: str, arrangement: Arrangement
+) -> list[_Output]:
+    shares = _planning.outputs(function, dtype, arrangement.shares)
+    outputs = [_output(framework, arrangement, *share, i == 0) for i, share in enumerate(shares)]
+    for i in function.column_major:
+        outputs[i] = _column_major(arrangement, *shares[i])
+    if (seen := _operands.shown_share(function, arrangement, shares[0][0])) != shares[0][0]:
+        outputs[0] = outputs[0]._replace(shape=(*arrangement.batch, *seen))
+    return outputs
+
+
+def _prepare_launch(
+    framework: EagerFramework,
+    call: Description,
+    arrangement: Arrangement,
+    plan: Any,
+    with_info: bool,
+    layouts: Sequence[Layout],
+) -> Prepared:
+    """One run of `plan`, with copies of the operands and outputs that strides cannot describe."""
+    function, dtypes, device = call
     inputs = []
     for i, (layout, name) in enumerate(zip(layouts, dtypes, strict=True)):
         strides = _strides_in_place(framework, layout, name)
-        inputs.append(_input(arrangement, i, shapes[i], strides, framework.dtype(name)))
-    shares = _planning.outputs(function, dtypes[0], arrangement.shares)
-    outputs = [_output(framework, arrangement, *share, i == 0) for i, share in enumerate(shares)]
-    for i in function.column_major:
-        outputs[i] = _by_columns(arrangement, *shares[i])
-    if (seen := _operands.shown_share(function, arrangement, shares[0][0])) != shares[0][0]:
-        outputs[0] = outputs[0]._replace(shape=(*arrangement.batch, *seen))
+        inputs.append(_input(arrangement, i, tuple(layout[1]), strides, framework.dtype(name)))
+    outputs = _outputs(framework, function, dtypes[0], arrangement)
     launcher = _native.module(device.platform).Launcher(
         plan, [strides for strides, _ in inputs], [output.strides for output in outputs], with_info
     )
 
-    shown = list(range(len(outputs) - function.intermediates))
+    # A call allocates the outputs, then `info` and the workspace if there are any.
+    returned = list(range(len(outputs) - function.intermediates))
     if with_info:
-        shown.append(len(outputs))
+        returned.append(len(outputs))
         outputs.append(_output(framework, arrangement, (), "int32", first=False))
-    arrays = [(output.shape, output.dtype) for output in outputs]
-    if plan.workspace_bytes:
-        arrays.append(((plan.workspace_bytes,), "uint8"))
-    place = layouts[0][3]
-    blueprints = [
-        framework.blueprint(size, framework.dtype(name), place, i in function.column_major)
-        for i, (size, name) in enumerate(arrays)
+    allocations = [
+        Allocation(output.shape, framework.dtype(output.dtype), i in function.column_major)
+        for i, output in enumerate(outputs)
     ]
+    if plan.workspace_bytes:
+        allocations.append(Allocation((plan.workspace_bytes,), framework.dtype("uint8"), False))
+    allocate = framework.allocator(allocations, layouts[0][3])
 
-    detour = Detour([copy for _, copy in inputs], [(i, outputs[i].copy) for i in shown])
-    direct = len(shown) == len(arrays) and not any([*detour.inputs, *(o.copy for o in outputs)])
-    return Prepared(launcher.launch, device, blueprints, None if direct else detour)
+    copies_in = [copy for _, copy in inputs]
+    copies_out = [(i, outputs[i].copy) for i in returned]
+    # The usual case, in which the results are just the arrays that were allocated.
+    is_direct = len(returned) == len(allocations) and not any(
+        [*copies_in, *(output.copy for output in outputs)]
+    )
+    copies_operands, launch, address = any(copies_in), launcher.launch, framework.address
+    alignments = [*map(_native.module("cpu").input_alignment, dtypes)]
+    strictest, on_cpu = max(alignments), device.platform == "cpu"
+
+    @functools.cache
+    def realigning(*misaligned: bool) -> Prepared:
+        unreadable = [
+            (dtype, shape, None if copied else strides, place)
+            for (dtype, shape, strides, place), copied in zip(layouts, misaligned, strict=True)
+        ]
+        return _prepare_launch(framework, call, arrangement, plan, with_info, unreadable)
+
+    def run(operands: Sequence[Any]) -> Sequence[Any]:
+        given = operands
+        if copies_operands:
+            named = zip(operands, copies_in, strict=True)
+            given = [a if copy is None else framework.copy(a, copy) for a, copy in named]
+        addresses = [*map(address, given)]
+        if math.gcd(*addresses) % strictest and any(map(mod, addresses, alignments)):
+            return realigning(*map(bool, map(mod, addresses, alignments))).run(operands)
+        arrays = allocate()
+        addresses += map(address, arrays)
+        if on_cpu:
+            launch(addresses, 0, framework.threads())
+        else:
+            launch(addresses, framework.stream(device), 0)
+        if is_direct:
+            return arrays
+        results = [arrays[i] if c is None else framework.copy(arrays[i], c) for i, c in copies_out]
+        framework.release([*given, *arrays], results, device)
+        return results
+
+    return Prepared(run, lambda: plan.route)

@@ -92,7 +92,7 @@ class NumpyArrays(EagerFramework):
         return host
 
     def layout(self, a: Any) -> Layout:
-        return a.dtype, a.shape, a.strides if a.flags.aligned else None, None, 0
+        return a.dtype, a.shape, a.strides, None
 
     def device(self, function: Function, place: Any) -> Device:
         return CPU

@@ -42,7 +42,7 @@ class PaddleTensors(EagerFramework):
         return a.place.gpu_device_id() if a.place.is_gpu_place() else None
 
     def layout(self, a: Any) -> Layout:
-        return a.dtype, tuple(a.shape), tuple(a.strides), self.place(a), a.data_ptr() % 8
+        return a.dtype, tuple(a.shape), tuple(a.strides), self.place(a)
 
     def device(self, function: Function, place: Any) -> Device:
         if place is None:
@@ -69,8 +69,6 @@ class PaddleTensors(EagerFramework):
         return paddle.moveaxis(a, list(source), list(destination))
 
     def stream(self, device: Device) -> int:
-        if device is CPU:
-            return 0
         return int(paddle.device.current_stream(_place(device.ordinal)).stream_base.raw_stream)
 
 

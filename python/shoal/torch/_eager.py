@@ -1,58 +1,48 @@
-"""PyTorch tensors that hold their values, with no transformation watching."""
+"""PyTorch tensors that hold their values, with neither autograd nor a tracer recording the call."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import starmap
-from math import gcd
 from typing import Any
 
 import torch
 
-from shoal._frameworks.eager import Copy, EagerFramework, Layout, Prepared, recent_calls
+from shoal import _native
+from shoal._frameworks.cache import CACHE
+from shoal._frameworks.eager import Allocation, Copy, EagerFramework, Layout, prepare
 from shoal._frameworks.strides import row_major
 from shoal._native import CPU, Device
 from shoal._planning import Function, Shape, choose_route
 from shoal.torch._internals import current_gpu, current_stream, empty_on_current_gpu, guard_for
 
-_LAYOUTS_REMEMBERED = 4  # for each function
-
-Remembered = tuple[Any, ...]
-"""A call: the guard for its operands, then what it takes to make it again."""
+default_backend: Callable[[], str] = _native.module("cpu").default_backend
+"""The value of SHOAL_BACKEND now."""
 
 
-def keep(recent: list[Remembered], call: Remembered) -> None:
-    recent[:] = call, *recent[: _LAYOUTS_REMEMBERED - 1]
+def _strides_of(array: Allocation) -> Shape:
+    strides = row_major(tuple(max(size, 1) for size in array.shape))
+    return (*strides[:-2], 1, max(array.shape[-2], 1)) if array.column_major else strides
 
 
 class PlainTensors(EagerFramework):
-    """To read tensors' layouts takes as long as a small kernel. A guard compares them at once."""
+    def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        for a in operands:
+            if a.layout is not torch.strided or a.is_nested:
+                kind = "a nested one" if a.is_nested else a.layout
+                raise TypeError(f"{function.name}: expected a dense tensor, got {kind}")
+        return operands
 
-    def remember(self, key: Hashable, operands: Sequence[Any], prepared: Prepared) -> None:
-        inputs, results = prepared.detour or ((), ())
-        if any([*inputs, *(copy for _, copy in results)]):
-            return
-        # A guard does not see addresses, so only calls with all of them aligned are repeated.
-        if gcd(*map(self.address, operands)) % 8 == 0:
-            shown = [i for i, _ in results] if prepared.detour else None
-            keep(recent_calls(key), (guard_for(operands), *prepared[:3], shown))
-
-    def recent(
-        self, function: Function, backend: str | None, count: int, with_info: bool
-    ) -> list[Remembered]:
-        return recent_calls((self, function, choose_route(function, backend), with_info, count))
-
-    def repeat(
+    def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
-    ) -> Sequence[Any] | None:
-        return self.repeat_one(self.recent(function, backend, len(operands), with_info), operands)
-
-    def repeat_one(self, calls: list[Remembered], operands: Sequence[Any]) -> Sequence[Any] | None:
-        for matches, launch, device, blueprints, shown in calls:
-            if matches(*operands) and gcd(*(addresses := [*map(self.address, operands)])) % 8 == 0:
-                arrays = [*starmap(self.empty, blueprints)]
-                addresses += map(self.address, arrays)
-                launch(addresses, self.stream(device), self.threads(device))
-                return arrays if shown is None else [arrays[i] for i in shown]
-        return None
+    ) -> Sequence[Any]:
+        # To read tensors' layouts in Python takes as long as a small kernel, so a guard compares
+        # them. The sizes are in the key only so that few guards have to be tried.
+        asked = default_backend() if backend is None else choose_route(function, backend)
+        key = self, function, asked, with_info, operands[0].numel(), operands[-1].numel()
+        if (run := CACHE.find(key, operands)) is None:
+            route = choose_route(function, backend)
+            prepared = prepare(self, function, route, with_info, self.accept(function, operands))
+            run = CACHE.add(key, prepared.run, guard_for(operands))
+        return run(operands)
 
     def put(self, host: Any, like: Any) -> Any:
         return torch.tensor(host, device=like.device)
@@ -65,7 +55,7 @@ class PlainTensors(EagerFramework):
 
     def layout(self, a: Any) -> Layout:
         strides = None if a.is_conj() or a.is_neg() else a.stride()
-        return a.dtype, a.shape, strides, a.device, a.data_ptr() % 8
+        return a.dtype, a.shape, strides, a.device
 
     def device(self, function: Function, place: Any) -> Device:
         if place.type == "cpu":
@@ -82,16 +72,19 @@ class PlainTensors(EagerFramework):
     def stride_of_element(self, dtype: Any) -> int:
         return 1
 
-    def blueprint(self, shape: Shape, dtype: Any, place: Any, by_columns: bool) -> tuple[Any, ...]:
-        strides = row_major(tuple(max(size, 1) for size in shape))
-        if by_columns:
-            strides = (*strides[:-2], 1, max(shape[-2], 1))
-        return shape, strides, dtype, place, place.index if place.type == "cuda" else None
+    def allocator(self, arrays: Sequence[Allocation], place: Any) -> Callable[[], list[Any]]:
+        arguments = [(array.shape, _strides_of(array), array.dtype) for array in arrays]
+        gpu = place.index if place.type == "cuda" else None
 
-    def empty(self, shape: Shape, strides: Shape, dtype: Any, place: Any, gpu: int | None) -> Any:
-        if gpu is not None and gpu == current_gpu():
-            return empty_on_current_gpu(shape, strides, dtype)
-        return torch.empty_strided(shape, strides, dtype=dtype, device=place)
+        def allocate() -> list[Any]:
+            if gpu is not None and gpu == current_gpu():
+                return [*starmap(empty_on_current_gpu, arguments)]
+            return [
+                torch.empty_strided(shape, strides, dtype=dtype, device=place)
+                for shape, strides, dtype in arguments
+            ]
+
+        return allocate
 
     address = staticmethod(torch.Tensor.data_ptr)
 
@@ -101,12 +94,9 @@ class PlainTensors(EagerFramework):
 
     moveaxis = staticmethod(torch.moveaxis)
 
-    def threads(self, device: Device) -> int:
-        return int(torch.get_num_threads()) if device is CPU else 0
+    threads = staticmethod(torch.get_num_threads)
 
     def stream(self, device: Device) -> int:
-        if device is CPU:
-            return 0
         stream: int = current_stream(device.ordinal)
         return stream
 

@@ -8,8 +8,10 @@ import torch
 
 from shoal import _ledger
 from shoal._choices import some_of
+from shoal._frameworks.cache import CACHE
 from shoal._ledger import Left
-from shoal.torch import _aten, _internals, _shortcuts
+from shoal.torch import _aten, _internals
+from shoal.torch._eager import default_backend
 
 _DEVICES = ("cuda", "cpu")
 
@@ -20,41 +22,55 @@ _DEFAULT_ON_ROCM = ("eig", "eigvals")
 _libraries: dict[tuple[str, str], Any] = {}
 
 
-def _filling(function: Callable[..., Any], names: Sequence[str]) -> Callable[..., Any]:
-    """The form of a function that takes tensors for its results, by these names."""
+def _call(
+    override: _aten.Override, arguments: Sequence[Any], options: dict[str, Any]
+) -> Sequence[Any]:
+    """As `PlainTensors.call`, but with the op's own arguments for a key.
 
-    def fill(*arguments: Any, **options: Any) -> Any:
-        targets = [options.pop(name) for name in names]
-        pairs = list(zip(targets, function(*arguments, **options), strict=True))
-        for out, result in pairs:
-            fits = out.shape == result.shape or not out.numel()
-            if not fits or (out.dtype, out.device) != (result.dtype, result.device):
-                raise Left("out= has another shape, dtype or device")
-        for out, result in pairs:
-            if out.shape != result.shape:
-                out.resize_(result.shape).as_strided_(result.shape, result.stride())
-            out.copy_(result)
-        return targets
+    So a hit skips their translation too. That counts most in a backward pass, whose thread runs
+    Python with cold caches.
+    """
+    tensors, others = arguments[: override.tensors], arguments[override.tensors :]
+    sizes = tensors[0].numel(), tensors[-1].numel()
+    key = override.translate, default_backend(), sizes, others, *options.items()
+    run = CACHE.find(key, tensors) or CACHE.add(
+        key, override.translate(*arguments, **options), _internals.guard_for(tensors)
+    )
+    return run(*tensors)
 
-    return fill
+
+def _call_with_out(
+    override: _aten.Override, arguments: Sequence[Any], options: dict[str, Any], names: list[str]
+) -> Sequence[Any]:
+    """`names` are those of the options that are tensors for the results."""
+    others = dict(options)
+    targets = [others.pop(name) for name in names]
+    pairs = list(zip(targets, _call(override, arguments, others), strict=True))
+    for out, result in pairs:
+        fits = out.shape == result.shape or not out.numel()
+        if not fits or (out.dtype, out.device) != (result.dtype, result.device):
+            raise Left("out= has another shape, dtype or device")
+    for out, result in pairs:
+        if out.shape != result.shape:
+            out.resize_(result.shape).as_strided_(result.shape, result.stride())
+        out.copy_(result)
+    return targets
 
 
 def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
-    function, original = (
-        _aten.STAND_INS[op].function,
-        torch.library.get_kernel(f"aten::{overload}", key),
-    )
+    override, original = _aten.OVERRIDES[op], torch.library.get_kernel(f"aten::{overload}", key)
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
-    names = _internals.out_arguments(overload)
-    function = _filling(function, names) if names else _shortcuts.remembering(function)
+    outs = _internals.out_arguments(overload)
 
     def kernel(*arguments: Any, **options: Any) -> Any:
         try:
-            results = function(*arguments, **options)
+            if outs:
+                results = _call_with_out(override, arguments, options, outs)
+            else:
+                results = _call(override, arguments, options)
             return results[0] if len(results) == 1 else tuple(results)
         except Left as reason:
-            operands = [a for a in arguments if isinstance(a, torch.Tensor)]
-            _ledger.record("torch", op, operands, taken=False, how=str(reason))
+            _ledger.record("torch", op, arguments[: override.tensors], taken=False, how=str(reason))
         return original.call_boxed(keys, *arguments, **options)
 
     # torch.compile would otherwise trace a kernel that is called from code that it has skipped.
@@ -64,7 +80,7 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
 
 def _kernels(op: str, key: str) -> dict[str, Callable[..., Any]]:
     try:
-        return {name: _kernel(op, name, key) for name in _aten.STAND_INS[op][:2] if name}
+        return {name: _kernel(op, name, key) for name in _aten.OVERRIDES[op][:2] if name}
     except (AttributeError, RuntimeError) as error:
         raise RuntimeError(
             f"shoal cannot replace {op} in torch {torch.__version__}: {error}. "
@@ -85,7 +101,7 @@ def install(
     """
     chosen_devices = some_of("devices", devices, _DEVICES)
     pending = {}
-    for op in some_of("ops", _aten.STAND_INS if ops is None else ops, _aten.STAND_INS):
+    for op in some_of("ops", _aten.OVERRIDES if ops is None else ops, _aten.OVERRIDES):
         untimed = ops is None and torch.version.hip and op not in _DEFAULT_ON_ROCM
         for device in chosen_devices:
             skipped = device == "cuda" and (untimed or not torch.backends.cuda.is_built())

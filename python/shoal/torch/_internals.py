@@ -13,6 +13,8 @@ empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
 transforms_are_active = torch._C._are_functorch_transforms_active
 dispatch_modes = torch._C._len_torch_dispatch_stack
 is_jit_tracing = torch._C._is_tracing
+function_modes_are_active = torch._C._is_torch_function_mode_enabled
+without_function_modes = torch._C.DisableTorchFunction
 
 # A build for the CPU alone lacks these, and never needs them.
 current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
@@ -21,6 +23,9 @@ current_stream: Any = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 
 def guard_for(tensors: Sequence[Any]) -> Callable[..., bool]:
     """Tells whether its arguments are like these in all but their values and addresses."""
+    if len({*map(id, tensors)}) < len(tensors):  # PyTorch's guard refuses a tensor given twice
+        guards = [guard_for([a]) for a in tensors]
+        return lambda *given: all(each(a) for each, a in zip(guards, given, strict=True))
     guard = torch._C._dynamo.guards.TensorGuards
     check: Callable[..., bool] = guard(
         *tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None

@@ -60,8 +60,7 @@ def call(
 
 def _compute(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
     function = _decode(text)
-    call = function, backend, operands, _HAS_INFO[function.operation]
-    return list(PLAIN.repeat(*call) or PLAIN.call(*call))
+    return list(PLAIN.call(function, backend, operands, _HAS_INFO[function.operation]))
 
 
 def _arrange(
@@ -108,7 +107,7 @@ def _vectorized(
     return results, [0] * len(results)
 
 
-def _remember(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
+def _save_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
     operands, ctx.text, ctx.backend = inputs
     ctx.set_materialize_grads(False)
     ctx.save_for_backward(*operands, *output)
@@ -152,7 +151,7 @@ class _Transformable(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
-        _remember(ctx, (inputs[2:], *inputs[:2]), output)
+        _save_context(ctx, (inputs[2:], *inputs[:2]), output)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
@@ -169,4 +168,6 @@ for _name in _HAS_INFO:
     _qualified = f"shoal::{_name}"
     torch.library.register_fake(_qualified, _fake, lib=_library)
     torch.library.register_vmap(_qualified, _vectorized, lib=_library)
-    torch.library.register_autograd(_qualified, _backward, setup_context=_remember, lib=_library)
+    torch.library.register_autograd(
+        _qualified, _backward, setup_context=_save_context, lib=_library
+    )

@@ -1,52 +1,36 @@
-"""shoal's functions on PyTorch tensors: at once if nothing watches, and otherwise as custom ops."""
+"""shoal's functions on tensors: as custom ops where PyTorch has to see the call, or else direct."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.compiler import is_compiling
 
 from shoal._frameworks.base import Framework
-from shoal._frameworks.eager import Prepared
 from shoal._planning import Function
 from shoal.torch import _internals, _ops
 from shoal.torch._eager import PlainTensors
 
 
-def _is_traced() -> bool:
-    return bool(
-        torch.compiler.is_compiling()
+def _needs_dispatcher(operands: Sequence[Any]) -> bool:
+    """Whether a tracer, a transformation, a tensor subclass or autograd has to see the call."""
+    if (
+        is_compiling()
         or _internals.transforms_are_active()
         or _internals.dispatch_modes()
         or _internals.is_jit_tracing()
-    )
-
-
-def _is_watched(operands: Sequence[Any]) -> bool:
-    if _is_traced():
+    ):
         return True
     for a in operands:
-        if type(a) is not torch.Tensor or (a.requires_grad and torch.is_grad_enabled()):
+        if type(a) is not Tensor or (a.requires_grad and torch.is_grad_enabled()):
             return True
     return False
 
 
 class TorchTensors(PlainTensors):
-    def remember(self, key: Hashable, operands: Sequence[Any], prepared: Prepared) -> None:
-        if not any(a.requires_grad for a in operands):
-            PlainTensors.remember(self, key, operands, prepared)
-
-    def repeat(
-        self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
-    ) -> Sequence[Any] | None:
-        if _is_traced() or _internals.may_have_tangents():
-            return None
-        return PlainTensors.repeat(self, function, backend, operands, with_info)
-
     def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
-        for a in operands:
-            if a.layout is not torch.strided or a.is_nested:
-                kind = "a nested one" if a.is_nested else a.layout
-                raise TypeError(f"{function.name}: expected a dense tensor, got {kind}")
+        for a in PlainTensors.accept(self, function, operands):
             if _internals.has_tangent(a):
                 raise NotImplementedError(
                     f"{function.name}: in PyTorch shoal has derivatives in reverse mode only, and "
@@ -57,8 +41,14 @@ class TorchTensors(PlainTensors):
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
-        if _is_watched(operands):
-            return _ops.call(function, backend, operands, with_info)
+        if _needs_dispatcher(operands):
+            return _ops.call(function, backend, self.accept(function, operands), with_info)
+        if _internals.may_have_tangents():  # no guard sees those
+            self.accept(function, operands)
+        if _internals.function_modes_are_active():
+            # Such as set_default_device's, which would run Python at each look at a tensor.
+            with _internals.without_function_modes():
+                return PlainTensors.call(self, function, backend, operands, with_info)
         return PlainTensors.call(self, function, backend, operands, with_info)
 
 
