@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import shoal
+from shoal._tolerance import default_rtol
 from shoal.cli import plots, residuals
 from shoal.cli.devices import Array
 from shoal.cli.terminal import format_number, format_value
@@ -35,9 +36,9 @@ def _span(counts: Array) -> str:
 
 
 def _zero_level(a: Array) -> float:
-    """Relative to the largest value. NumPy's rule alone would give a very tall matrix no rank."""
-    eps = float(np.finfo(a.dtype).eps)
-    return min(int(max(a.shape[-2:])) * eps, math.sqrt(eps))
+    """Relative to the largest value."""
+    m, n = a.shape[-2:]
+    return default_rtol(m, n, float(np.finfo(a.dtype).eps))
 
 
 def _relative(values: Array) -> Array:
