@@ -20,6 +20,10 @@ class NumpyLike(Protocol):
 
     def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any: ...
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """This rules out Paddle's tensor, whose stubs claim every attribute."""
+
 
 if TYPE_CHECKING:
     import typing_extensions

@@ -70,6 +70,7 @@ IMPORTS = {
     "shoal": "Tensor = shoal.DeviceArray",
     "torch": "from torch import Tensor",
     "jax": "from jax import Array as Tensor",
+    "paddle": "from paddle import Tensor",
 }
 
 
