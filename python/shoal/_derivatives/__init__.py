@@ -76,7 +76,7 @@ def has_kinks(function: Function) -> bool:
 
 
 def fitted(cotangent: Any, shape: Shape) -> Any:
-    """Undoes broadcasting."""
+    """Sums a cotangent over the axes along which an operand of this `shape` was broadcast."""
     for _ in range(cotangent.ndim - len(shape)):
         cotangent = cotangent.sum(0)
     for axis, size in enumerate(shape):
@@ -91,23 +91,23 @@ def _changed(call: Call, inputs: Sequence[Any], outputs: Sequence[Any]) -> Call:
     return other
 
 
-def _unwatched(call: Call) -> Call:
-    """With outputs whose own derivatives are the rule's, and finite, as the rule assumes."""
+def _without_kink_checks(call: Call) -> Call:
+    """The call, with outputs whose own derivatives stay finite at a kink, as the rule assumes."""
     count, function = len(call.inputs), call.function._replace(watches=0)
-    moving = [i for i, a in enumerate(call.outputs) if "int" not in _operands.name_of(a.dtype)]
+    inexact = [i for i, a in enumerate(call.outputs) if "int" not in _operands.name_of(a.dtype)]
 
     def again(*arrays: Any) -> Sequence[Any]:
         outputs = call.again(function, arrays[:count])
-        return [outputs[i] for i in moving]
+        return [outputs[i] for i in inexact]
 
-    known = [call.constant(call.outputs[i]) for i in moving]
+    known = [call.constant(call.outputs[i]) for i in inexact]
     found = call.differentiated_as(lambda *arrays: arrays[count:], again, *call.inputs, *known)
-    smooth = dict(zip(moving, found, strict=True))
+    smooth = dict(zip(inexact, found, strict=True))
     return _changed(call, call.inputs, [smooth.get(i, a) for i, a in enumerate(call.outputs)])
 
 
 def _folded(call: Call, folding: _folding.Folding, gx: Any, *others: Any) -> Sequence[Any]:
-    """So that a matrix's cotangent is never made for each of the right-hand sides that share it."""
+    """The rule with right-hand sides joined, so that a shared matrix gets just one cotangent."""
     *matrices, b = call.inputs
     b = call.xp.broadcast_to(b, (*folding.batch, *b.shape[-2:]))
     b, x, gx = (folding.join(a, call.xp.moveaxis) for a in (b, call.outputs[0], gx))
@@ -133,7 +133,7 @@ class Derivative:
             vectors = any(
                 used for i, used in enumerate(given) if i != (function.operation == "svd")
             )
-            smooth = _unwatched(call) if call.may_be_differentiated else call
+            smooth = _without_kink_checks(call) if call.may_be_differentiated else call
             rule = _WITH_KINKS[function.operation](smooth, vectors or call.may_be_differentiated)
         elif arrangement.folding and call.may_regroup():
             rule = Rule(functools.partial(_folded, call, arrangement.folding))

@@ -148,7 +148,7 @@ class Call(abc.ABC):
         return self.xp.where(self.on_diagonal(both), both / 2, both)
 
     def stored_half(self, cotangent: Any, upper: bool) -> Any:
-        """For a Hermitian matrix of which one triangle is read."""
+        """The cotangent of the triangle that is read, from that of the whole Hermitian matrix."""
         half = (cotangent + adjoint(cotangent)) / 2
         return self.triangle(half, upper) + self.triangle(half, upper, strict=True)
 
@@ -157,5 +157,5 @@ class Call(abc.ABC):
         return self.xp.where(keep, 1 / self.xp.where(keep, x, 1), 0)
 
     def solve_adjoint(self, t: Any, b: Any, **options: bool) -> Any:
-        """With the adjoint of a triangular matrix."""
+        """Solves t^H x = b for a triangular t."""
         return self.run("solve_triangular", t, b, transpose=True, conjugate=True, **options)

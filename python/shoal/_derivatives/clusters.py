@@ -10,42 +10,45 @@ from typing import Any, NamedTuple
 from shoal._derivatives.call import Call
 from shoal._derivatives.kinks import Kink
 
-# In roundings of the entries that a value comes from.
+# The largest gap within a cluster, in units of eps times the two values' error scales.
 _WIDTH = 8
 _TF32 = 2.0**-11
 
 
-def reach(call: Call, values: Any, vectors: Any) -> Any:
-    """For each of some orthogonal vectors, the length of the matrix's rows where it lies.
+def error_scales(call: Call, values: Any, vectors: Any) -> Any:
+    """For each value, the size that its rounding error is proportional to.
 
-    That is what rounding acts on: the norm in a dense matrix, but a value itself in a diagonal one.
+    It is the mean norm of the matrix's rows, weighted by the squares of the value's vector: about
+    the matrix's norm if that is dense, but the value itself if it is diagonal.
     """
     xp, values = call.xp, abs(call.constant(values))
-    shares = abs(call.constant(vectors)) ** 2
-    shares = shares / shares.sum(-2)[..., None, :]
+    weights = abs(call.constant(vectors)) ** 2
+    weights = weights / weights.sum(-2)[..., None, :]
     unit = xp.amax(values, -1)[..., None] + float(xp.finfo(values.dtype).tiny)
-    rows = xp.sqrt((shares * (values / unit)[..., None, :] ** 2).sum(-1))
-    return xp.maximum((shares * rows[..., None]).sum(-2) * unit, values)
+    rows = xp.sqrt((weights * (values / unit)[..., None, :] ** 2).sum(-1))
+    return xp.maximum((weights * rows[..., None]).sum(-2) * unit, values)
 
 
 class Gaps(NamedTuple):
-    """Entry (i, j) of each is about value j and value i, or whatever else it has to avoid."""
+    """Entry (i, j) of each field is about the gap between value j and the i-th of the others."""
 
     inverse: Any
-    """1 / gap, or zero where the rule holds the two vectors still."""
-    blurred: Any = None
+    """1 / gap, or zero where the rule does not mix the two vectors."""
+    clustered: Any = None
     """Where rounding could close the gap. These four are None under broadening."""
-    doubtful: Any = None
-    """Where it is likely to have opened it."""
+    spurious: Any = None
+    """Where the gap is probably nothing but rounding error."""
     noise: Any = None
+    """The rounding error that a cotangent of 1 brings to the gradient through this gap."""
     equal: Any = None
+    """Where the gap is exactly zero."""
 
-    def outside(self, call: Call) -> Any:
+    def between_clusters(self, call: Call) -> Any:
         """`inverse`, but zero wherever rounding could close the gap."""
-        return call.xp.where(self.blurred, 0, self.inverse)
+        return call.xp.where(self.clustered, 0, self.inverse)
 
 
-def gaps_of(call: Call, values: Any, reaches: Any, others: Any, other_reaches: Any) -> Gaps:
+def gaps_of(call: Call, values: Any, scales: Any, others: Any, other_scales: Any) -> Gaps:
     """From each of `others`, in rows, to each of `values`, in columns."""
     xp, function = call.xp, call.function
     gaps = values[..., None, :] - others[..., None]
@@ -54,55 +57,57 @@ def gaps_of(call: Call, values: Any, reaches: Any, others: Any, other_reaches: A
     eps, root = call.eps(values), math.sqrt(values.shape[-1])
     sizes, other_sizes, size = (abs(call.constant(x)) for x in (values, others, gaps))
     largest = xp.amax(sizes, -1)[..., None, None]
-    both = reaches[..., None, :] + other_reaches[..., None]
+    both = scales[..., None, :] + other_scales[..., None]
     if function.by_subspace:
         both = xp.maximum(both, root * xp.minimum(root * both, largest))
     width = _WIDTH * eps * both + float(xp.finfo(values.dtype).tiny)
-    blurred = ~(size > width)
+    clustered = ~(size > width)
     if function.by_subspace or function.watches == 0:
-        return Gaps(call.quotient(gaps, ~blurred), blurred)
+        return Gaps(call.quotient(gaps, ~clustered), clustered)
 
     # A gap is judged against its own two values, so that small ones stay distinct.
     own = xp.maximum(sizes[..., None, :], other_sizes[..., None])
-    tied = blurred & ~(size > eps**0.5 / 4 * own + float(xp.finfo(values.dtype).tiny))
+    tied = clustered & ~(size > eps**0.5 / 4 * own + float(xp.finfo(values.dtype).tiny))
     inverse = call.quotient(gaps, ~tied)
     if call.may_be_differentiated:  # the square of such a gap may underflow
-        inverse = xp.where(blurred, call.constant(inverse), call.quotient(gaps, ~blurred))
-    near = blurred | (size <= 4 * _WIDTH * eps * largest)
-    null = blurred & (2 * own <= width)
+        inverse = xp.where(clustered, call.constant(inverse), call.quotient(gaps, ~clustered))
+    near = clustered | (size <= 4 * _WIDTH * eps * largest)
+    null = clustered & (2 * own <= width)
     noise = xp.where(near, abs(call.constant(inverse)) * (eps / root), 0)
     # The loss's own products may be made in TF32, whose errors such gaps magnify most.
     if xp.finfo(values.dtype).bits == 32:
         noise = xp.where(null, noise * (_TF32 / eps), noise)
-    return Gaps(inverse, blurred, tied | null, xp.where(tied, inf, noise), size == 0)
+    return Gaps(inverse, clustered, tied | null, xp.where(tied, inf, noise), size == 0)
 
 
-def between(call: Call, values: Any, reaches: Any) -> Gaps:
+def between(call: Call, values: Any, scales: Any) -> Gaps:
     """Among the values themselves. No value has a gap to itself."""
-    gaps = gaps_of(call, values, reaches, values, reaches)
+    gaps = gaps_of(call, values, scales, values, scales)
     return where(call, gaps, ~call.on_diagonal(gaps.inverse))._replace(equal=gaps.equal)
 
 
 def where(call: Call, gaps: Gaps, counts: Any) -> Gaps:
-    """With only some pairs left to tell of a kink."""
-    blurred, doubtful = (None if x is None else x & counts for x in (gaps.blurred, gaps.doubtful))
+    """The same gaps, of which only those marked in `counts` can cause a kink."""
+    clustered, spurious = (
+        None if x is None else x & counts for x in (gaps.clustered, gaps.spurious)
+    )
     noise = None if gaps.noise is None else call.xp.where(counts, gaps.noise, 0)
-    return Gaps(gaps.inverse, blurred, doubtful, noise)
+    return Gaps(gaps.inverse, clustered, spurious, noise)
 
 
 def of_vectors(*gaps: Gaps) -> Kink | None:
-    """For the columns that these gaps belong to."""
+    """The kink of the vectors whose values have these gaps."""
     if gaps[0].noise is None:
         return None
     parts: Any = ([x.sum(-2)[..., None, :] for x in each[1:4]] for each in gaps)
-    blurred, doubtful, noise = map(sum, zip(*parts, strict=True))
-    return Kink(blurred > 0, doubtful > 0, noise)
+    clustered, spurious, noise = map(sum, zip(*parts, strict=True))
+    return Kink(clustered > 0, spurious > 0, noise)
 
 
 def of_values(call: Call, gaps: Gaps, *others: Gaps) -> Kink | None:
-    if gaps.blurred is None:
+    if gaps.clustered is None:
         return None
-    second = sum(each.blurred.sum(-2) for each in (gaps, *others)) > 0
+    second = sum(each.clustered.sum(-2) for each in (gaps, *others)) > 0
     if gaps.equal is None:
         return Kink(second)
     ones = call.xp.where(gaps.equal, call.xp.ones_like(gaps.noise), 0)

@@ -9,8 +9,8 @@ from shoal._derivatives.call import Call, adjoint, is_complex
 from shoal._derivatives.rule import Rule
 from shoal._operands import name_of
 
-# So many of the smallest pivots are never divided by, in the derivatives past the first.
-_CORNER = 5
+# The order of the trailing block, with the smallest pivots, that higher derivatives never invert.
+_TRAILING = 5
 
 
 def slogdet(call: Call, _: bool) -> Rule:
@@ -34,8 +34,8 @@ def _factored(call: Call, a: Any) -> tuple[Any, Any, Any]:
 
 def _from_basis(call: Call, adjugate_times_q: Any, q: Any, p: Any) -> Any:
     back = call.xp.argsort(p)
-    turn = call.run("det", call.take(q, back, -1))
-    return turn[..., None, None] * call.take(adjugate_times_q, back, -2)
+    phase = call.run("det", call.take(q, back, -1))
+    return phase[..., None, None] * call.take(adjugate_times_q, back, -2)
 
 
 def _adjugate(call: Call, a: Any) -> Sequence[Any]:
@@ -70,12 +70,12 @@ def _small_adjugate(call: Call, a: Any) -> Any:
 
 
 def _smooth_adjugate(call: Call, a: Any) -> Sequence[Any]:
-    """The same from a Schur complement, in a basis that is held fixed."""
+    """The adjugate from a Schur complement, in a fixed basis, so that it can be differentiated."""
     xp, n = call.xp, a.shape[-1]
-    if n <= _CORNER:
+    if n <= _TRAILING:
         return (_small_adjugate(call, a),)
-    (q, r, p), k = _factored(call, call.constant(a)), n - _CORNER
-    # Where there are more zeros than the corner has room for, a rounding error stands in.
+    (q, r, p), k = _factored(call, call.constant(a)), n - _TRAILING
+    # A zero pivot outside the trailing block is replaced by one of the size of a rounding error.
     pivots = call.diagonal(r)
     zero = (pivots == 0) & (call.arange(n) < k)
     least = xp.amin(xp.where(pivots == 0, xp.amax(abs(pivots), -1)[..., None], abs(pivots)), -1)
@@ -85,19 +85,19 @@ def _smooth_adjugate(call: Call, a: Any) -> Sequence[Any]:
 
     inverse = call.run("inv", b[..., :k, :k])
     right, below = call.product(inverse, b[..., :k, k:]), call.product(b[..., k:, :k], inverse)
-    corner = b[..., k:, k:] - call.product(b[..., k:, :k], right)
-    small = _small_adjugate(call, corner)
+    complement = b[..., k:, k:] - call.product(b[..., k:, :k], right)
+    small = _small_adjugate(call, complement)
     eye = xp.broadcast_to(call.identity(small), small.shape)
     whole = call.product(
         xp.concatenate([-right, eye], -2), small, xp.concatenate([-below, eye], -1)
     )
-    determinant = (corner[..., 0, :] * small[..., 0]).sum(-1)[..., None, None]
+    determinant = (complement[..., 0, :] * small[..., 0]).sum(-1)[..., None, None]
     padded = xp.concatenate([inverse, xp.zeros_like(right)], -1)
     whole = whole + determinant * xp.concatenate([padded, xp.zeros_like(b[..., k:, :])], -2)
     whole = whole * call.run("det", b[..., :k, :k])[..., None, None]
-    # Such a stand-in is right for so many more orders. Then this power of zero turns infinite.
+    # That is right for _TRAILING more orders, after which this power's derivatives are infinite.
     short = zero.any(-1)[..., None, None]
-    limit = xp.where(short, xp.where(short, change.real, 1) ** (_CORNER + 0.5), 0)
+    limit = xp.where(short, xp.where(short, change.real, 1) ** (_TRAILING + 0.5), 0)
     return (_from_basis(call, call.product(whole + limit, adjoint(q)), q, p),)
 
 

@@ -1,9 +1,9 @@
-"""Where an output has no derivative, and what that does to a loss.
+"""Kinks: the points where an output has no derivative, and what they do to a loss.
 
-A rule is finite at such a point: it is that of outputs which move as little as they may. A loss
-that uses only the other entries gets its exact derivative from it, and any other must get NaN. In
-the forward mode that is a NaN in those entries' tangents. In the reverse mode, their cotangents
-tell whether they are used.
+At a kink a rule still gives finite numbers, those of the outputs that change least. A loss that
+uses only differentiable entries gets its exact derivative from them, and any other loss must get
+NaN. In forward mode the other entries get tangents of NaN. In reverse mode, a nonzero cotangent
+shows that one is used.
 """
 
 import functools
@@ -26,13 +26,14 @@ class Kink(NamedTuple):
     """The rounding error that a cotangent of 1 brings to the result. Infinite where `first` is
     certain, and otherwise large where two values are too close for some losses but not for all."""
     mean: Any = None
-    """For values: a matrix that averages those which are equal. See `_tells_equals_apart`."""
+    """For values: a matrix that averages those which are equal. See `_is_asymmetric_at_ties`."""
 
 
 Kinks = Sequence[Kink | None]
 
 
 def certain(xp: Any, entries: Any) -> Kink:
+    """A kink at which these entries have no derivative of any order."""
     return Kink(entries, entries, xp.where(entries, inf, 0.0))
 
 
@@ -52,6 +53,7 @@ def anchor(xp: Any, inputs: Sequence[Any], depth: int) -> Any:
 
 
 def is_ignored(xp: Any, cotangents: Sequence[Any], depth: int) -> Any:
+    """For each matrix, whether all its cotangents are zero. `depth` counts batch dimensions."""
     zero = [_per_matrix(xp.all, g == 0, depth) for g in cotangents if g is not None]
     return functools.reduce(operator.and_, zero or [True])
 
@@ -65,7 +67,7 @@ def lacks_second(xp: Any, kinks: Kinks, cotangents: Sequence[Any], depth: int) -
     return lacks
 
 
-def _tells_equals_apart(xp: Any, mean: Any, g: Any) -> Any:
+def _is_asymmetric_at_ties(xp: Any, mean: Any, g: Any) -> Any:
     """V f(w) V^H uses the vectors of a cluster where f is zero, yet gives them no cotangent.
 
     It shows in the values: their cotangents differ, as those of a symmetric function never do.
@@ -90,7 +92,7 @@ def lacks_first(xp: Any, kinks: Kinks, cotangents: Sequence[Any], found: Any, de
     error = sum(square(xp.where(g == 0, 0, abs(g) * noise)) for noise, g in noisy)
     lacks = error > float(limits.eps) ** 0.5 * square(abs(found))
     for kink, g in given:
-        lacks = lacks if kink.mean is None else lacks | _tells_equals_apart(xp, kink.mean, g)
+        lacks = lacks if kink.mean is None else lacks | _is_asymmetric_at_ties(xp, kink.mean, g)
     return lacks
 
 
@@ -102,5 +104,5 @@ def spoil(xp: Any, a: Any, flags: Any) -> Any:
 
 
 def clear(xp: Any, a: Any, ignored: Any) -> Any:
-    """A matrix that failed has NaN for a cotangent, unless the loss has ignored it."""
+    """Zeroes the NaN cotangents of the failed matrices that the loss does not use."""
     return xp.where(for_entries(ignored, a) & ~xp.isfinite(a), 0, a)

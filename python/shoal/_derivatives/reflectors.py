@@ -6,7 +6,7 @@ from typing import Any
 from shoal._derivatives.call import Call, adjoint
 
 
-def _of_form(call: Call, left: Any, right: Any) -> tuple[Any, Any]:
+def _pull_back_reflectors(call: Call, left: Any, right: Any) -> tuple[Any, Any]:
     """The cotangents of packed and tau, for the loss Re tr(left^H Q right).
 
     Q = I - V (I + D S)^-1 D V^H, where D is diag(tau) and S is V^H V above its diagonal.
@@ -26,7 +26,7 @@ def _of_form(call: Call, left: Any, right: Any) -> tuple[Any, Any]:
 
 
 def householder_product(call: Call, gq: Any) -> Sequence[Any]:
-    return _of_form(call, gq, call.identity(gq))
+    return _pull_back_reflectors(call, gq, call.identity(gq))
 
 
 def apply_q(call: Call, gproduct: Any) -> Sequence[Any]:
@@ -37,4 +37,4 @@ def apply_q(call: Call, gproduct: Any) -> Sequence[Any]:
     if not any(call.wanted[:2]):
         return None, None, gc
     pair = [adjoint(x) if right else x for x in (gproduct, c)]
-    return *_of_form(call, *(pair if right == by_adjoint else pair[::-1])), gc
+    return *_pull_back_reflectors(call, *(pair if right == by_adjoint else pair[::-1])), gc

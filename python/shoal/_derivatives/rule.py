@@ -1,4 +1,4 @@
-"""What each operation gives for one call."""
+"""A derivative rule: the vector-Jacobian product of one call, and where it does not hold."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +10,6 @@ class Rule(NamedTuple):
     pull_back: Callable[..., Sequence[Any]]
     """From a cotangent for each output to one for each input."""
     kinks: Kinks = ()
-    """For the first outputs."""
+    """One for each output, in order. Those at the end may be left out."""
     hopeless: Any = False
     """The matrices that give NaN to every loss: even one with no cotangent may depend on them."""

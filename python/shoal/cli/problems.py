@@ -121,7 +121,7 @@ class Reader:
         extent = _extent(shapes, self.options)
         size = count * math.prod(extent)
         in_one_call = min(count, _matrices_per_call(extent, device)) * math.prod(extent)
-        # Bytes per entry: the input and two outputs, the lean workspace, and the check's scratch.
+        # Bytes per entry: the input and two outputs, the workspace, and the check's scratch.
         values_only = self.operation.unit is None
         operands = itemsize * (1 if values_only else 5)
         scratch = itemsize * 4 if values_only else 16 * 5

@@ -61,11 +61,11 @@ class _JaxCall(Call):
     ) -> Sequence[Any]:
         @jax.custom_jvp  # type: ignore[untyped-decorator]
         def function(*operands: Any) -> list[Any]:
-            with _guard.as_rules_expect():
+            with _guard.numpy_promotion():
                 return list(quick(*operands))
 
         def push_forward(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
-            with _guard.as_rules_expect():
+            with _guard.numpy_promotion():
                 pushed = jax.jvp(lambda *operands: list(exact(*operands)), primals, tangents)[1]
             return function(*primals), pushed
 
@@ -122,7 +122,7 @@ def _by_transposition(
         passed, marks = _guard.guard(
             [kinks.spoil(jnp, given[i], derivative.hopeless) for i in checked],
             [jnp.zeros_like(moving[i]) if i in moving else None for i in range(len(shown))],
-            _guard.Watch(derivative.kinks, anchor, jnp.ones_like(anchor, dtype=bool)),
+            _guard.Check(derivative.kinks, anchor, jnp.ones_like(anchor, dtype=bool)),
             reverse=False,
             second=call.function.watches > 1,
         )
@@ -151,7 +151,7 @@ def _jvp(
     else:
         outputs = results[: len(results) - _planning.has_info(function.operation)]
         call = _JaxCall(route, whole, primals, outputs, wanted)
-        with _guard.as_rules_expect():
+        with _guard.numpy_promotion():
             pushed = _by_transposition(call, tangents, hidden)
     kept = [i for i in range(len(results)) if i not in hidden]
     return [results[i] for i in kept], [
@@ -167,12 +167,13 @@ def _transpose(
     if _internals.is_zero(cotangents[0]):
         return [None] * len(operands)
     inputs = [
-        _internals.stand_in(a) if linear else a for a, linear in zip(operands, wanted, strict=True)
+        _internals.instantiate(a) if linear else a
+        for a, linear in zip(operands, wanted, strict=True)
     ]
-    outputs = [*map(_internals.stand_in, cotangents)]
+    outputs = [*map(_internals.instantiate, cotangents)]
     outputs = outputs[: len(outputs) - _planning.has_info(function.operation)]
     given = [cotangents[0], *[None] * (len(outputs) - function.intermediates - 1)]
-    with _guard.as_rules_expect():
+    with _guard.numpy_promotion():
         call = _JaxCall(route, function._replace(watches=0), inputs, outputs, wanted)
         return _pull_back(Derivative(call, [g is not None for g in given]), given)
 

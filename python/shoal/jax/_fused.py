@@ -20,7 +20,7 @@ from shoal.jax import _internals, _primitive, _targets
 # XLA lets calls on one matrix share its LU, and for a larger one that is worth more than fusing.
 _LARGEST_FUSED = 64
 
-# The primitive whose name in `ops` brings each kernel with it.
+# For each fused kernel, the name in `ops` that turns it on.
 _OWNERS = {"solve": "lu", "slogdet": "lu", "eigh": "eigh"}
 
 _originals: dict[str, Callable[..., Any]] = {}
@@ -62,8 +62,8 @@ def _transpose(
     cotangents: Sequence[Any], a: Any, b: Any, *, function: Function, route: Route
 ) -> Any:
     solve = functools.partial(_by_jax, function, a)
-    cotangent = _internals.stand_in(cotangents[0])
-    return None, *jax.linear_transpose(solve, _internals.stand_in(b))((cotangent,))
+    cotangent = _internals.instantiate(cotangents[0])
+    return None, *jax.linear_transpose(solve, _internals.instantiate(b))((cotangent,))
 
 
 def _lower(platform: str | None, ctx: Any, *operands: Any, function: Function, route: Route) -> Any:
@@ -121,7 +121,7 @@ def _values_only(a: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]] |
     return _fused_p, {"function": function, "route": _planning.choose_route(function, None)}
 
 
-def follow(installed: Collection[tuple[str, str]]) -> None:
+def patch(installed: Collection[tuple[str, str]]) -> None:
     """Patches JAX, or restores it, to go with these pairs of a primitive and a platform."""
     for operation in ("solve", "slogdet"):
         _originals.setdefault(operation, _internals.get_composite(operation))

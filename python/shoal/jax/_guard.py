@@ -1,7 +1,8 @@
 """The primitive that brings shoal._derivatives.kinks into JAX's linear programs.
 
 It stands between the inputs' tangents and the rule. Forward, it passes them on and gives NaN for
-the tangents of outputs that have none. Transposed, it sees the cotangents of both, and judges them.
+the tangents of outputs that have no derivative. Transposed, it makes the inputs' cotangents NaN if
+the outputs' cotangents show that the loss uses such an output.
 """
 
 import contextlib
@@ -17,24 +18,24 @@ from shoal.jax import _internals
 
 
 @contextlib.contextmanager
-def as_rules_expect() -> Iterator[None]:
+def numpy_promotion() -> Iterator[None]:
     with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
         yield
 
 
-class Watch(NamedTuple):
+class Check(NamedTuple):
     kinks: kinks.Kinks
     anchor: Any
     """It gives the primitive a derivative even where its linear operands have none."""
-    may_clear: Any
+    unused: Any
     """For each matrix: whether every order so far has ignored it."""
 
 
 def guard(
-    inputs: Sequence[Any], outputs: Sequence[Any], watch: Watch, *, reverse: bool, second: bool
+    inputs: Sequence[Any], outputs: Sequence[Any], check: Check, *, reverse: bool, second: bool
 ) -> tuple[list[Any], list[Any]]:
     """`outputs` may hold None for zeros. `second` is for an order above the first."""
-    operands, tree = jax.tree.flatten((list(inputs), list(outputs), watch))
+    operands, tree = jax.tree.flatten((list(inputs), list(outputs), check))
     results = _guard_p.bind(
         *_internals.vary_alike(operands), tree=tree, reverse=reverse, second=second
     )
@@ -51,20 +52,20 @@ def _abstract_eval(*operands: Any, tree: Any, **_: bool) -> list[Any]:
 
 
 def _evaluate(*operands: Any, tree: Any, reverse: bool, second: bool) -> list[Any]:
-    inputs, outputs, watch = jax.tree.unflatten(tree, operands)
-    depth = watch.anchor.ndim
-    with as_rules_expect():
+    inputs, outputs, check = jax.tree.unflatten(tree, operands)
+    depth = check.anchor.ndim
+    with numpy_promotion():
         if reverse:
-            ignored = watch.may_clear & kinks.is_ignored(jnp, outputs, depth)
+            ignored = check.unused & kinks.is_ignored(jnp, outputs, depth)
             inputs = [kinks.clear(jnp, a, ignored) for a in inputs]
             lacks = (
-                kinks.lacks_second(jnp, watch.kinks, outputs, depth)
+                kinks.lacks_second(jnp, check.kinks, outputs, depth)
                 if second
-                else kinks.lacks_first(jnp, watch.kinks, outputs, inputs[0], depth)
+                else kinks.lacks_first(jnp, check.kinks, outputs, inputs[0], depth)
             )
             inputs = [kinks.spoil(jnp, a, lacks) for a in inputs]
         else:
-            masks = [kink and (kink.second if second else kink.first) for kink in watch.kinks]
+            masks = [kink and (kink.second if second else kink.first) for kink in check.kinks]
             outputs = [
                 g if g is None or mask is None else jnp.where(mask, jnp.nan, g)
                 for g, mask in zip(outputs, masks, strict=True)
@@ -81,17 +82,17 @@ def _vectorized(operands: Sequence[Any], axes: Sequence[Any], **params: Any) -> 
 def _transpose(
     cotangents: Sequence[Any], *operands: Any, tree: Any, reverse: bool, second: bool
 ) -> list[Any]:
-    watch = jax.tree.unflatten(tree, operands)[2]
+    check = jax.tree.unflatten(tree, operands)[2]
     inputs, outputs = _linear_part(tree, cotangents)
-    inputs = [*map(_internals.stand_in, inputs)]
+    inputs = [*map(_internals.instantiate, inputs)]
     if reverse:
-        outputs = [g if g is None else _internals.stand_in(g) for g in outputs]
-        found = jax.tree.leaves(guard(inputs, outputs, watch, reverse=False, second=second))
+        outputs = [g if g is None else _internals.instantiate(g) for g in outputs]
+        found = jax.tree.leaves(guard(inputs, outputs, check, reverse=False, second=second))
     else:
         outputs = [None if g is None or _internals.is_zero(g) else g for g in outputs]
         found = inputs
         if any(g is not None for g in outputs):
-            found = guard(inputs, outputs, watch, reverse=True, second=second)[0]
+            found = guard(inputs, outputs, check, reverse=True, second=second)[0]
     found = [*found, *[None] * (len(operands) - len(found))]
     return [g if _internals.is_linear(a) else None for g, a in zip(found, operands, strict=True)]
 
@@ -112,29 +113,29 @@ def _jvp(
     primals: Sequence[Any], tangents: Sequence[Any], *, tree: Any, reverse: bool, second: bool
 ) -> tuple[list[Any], list[Any]]:
     results = _guard_p.bind(*primals, tree=tree, reverse=reverse, second=second)
-    _, outputs, watch = jax.tree.unflatten(tree, primals)
-    dinputs, doutputs, dwatch = jax.tree.unflatten(tree, tangents)
-    moves, depth = not _internals.is_zero(dwatch.anchor), watch.anchor.ndim
+    _, outputs, check = jax.tree.unflatten(tree, primals)
+    dinputs, doutputs, dcheck = jax.tree.unflatten(tree, tangents)
+    moves, depth = not _internals.is_zero(dcheck.anchor), check.anchor.ndim
     if not reverse:
         if moves:
             zeros = jax.tree.map(jnp.zeros_like, outputs)
-            doutputs = guard([dwatch.anchor], zeros, watch, reverse=False, second=True)[1]
-            doutputs = [*map(functools.partial(_at_ties, dwatch.anchor), watch.kinks, doutputs)]
+            doutputs = guard([dcheck.anchor], zeros, check, reverse=False, second=True)[1]
+            doutputs = [*map(functools.partial(_at_ties, dcheck.anchor), check.kinks, doutputs)]
         return results, [*dinputs, *(g for g in doutputs if g is not None)]
 
-    with as_rules_expect():
-        ignored = watch.may_clear & kinks.is_ignored(jnp, outputs, depth)
-        doutputs = [g if g is None else _internals.stand_in(g) for g in doutputs]
+    with numpy_promotion():
+        ignored = check.unused & kinks.is_ignored(jnp, outputs, depth)
+        doutputs = [g if g is None else _internals.instantiate(g) for g in doutputs]
         dinputs, doutputs = guard(
-            [*map(_internals.stand_in, dinputs)],
+            [*map(_internals.instantiate, dinputs)],
             doutputs,
-            watch._replace(may_clear=ignored),
+            check._replace(unused=ignored),
             reverse=True,
             second=True,
         )
-        lacks = kinks.lacks_second(jnp, watch.kinks, outputs, depth)
+        lacks = kinks.lacks_second(jnp, check.kinks, outputs, depth)
         if moves and lacks is not False:
-            trap = dwatch.anchor * jnp.where(lacks, jnp.nan, jnp.zeros_like(watch.anchor))
+            trap = dcheck.anchor * jnp.where(lacks, jnp.nan, jnp.zeros_like(check.anchor))
             dinputs = [a + kinks.for_entries(trap, a) for a in dinputs]
     return results, jax.tree.leaves((dinputs, doutputs))
 

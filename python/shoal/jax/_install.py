@@ -88,7 +88,7 @@ def install(
         for platform in chosen_platforms
         if ops is not None or platform != "rocm" or op in _DEFAULT_ON_ROCM
     ]
-    _fused.follow([*_replaced, *pairs])
+    _fused.patch([*_replaced, *pairs])
     for op, platform in pairs:
         _replaced.setdefault((op, platform), _internals.get_lowering(chosen[op], platform))
         _internals.set_lowering(chosen[op], platform, functools.partial(_lower, op, platform))
@@ -110,5 +110,5 @@ def uninstall() -> None:
     while _replaced:
         (op, platform), original = _replaced.popitem()
         _internals.set_lowering(_primitive_of(op), platform, original)
-    _fused.follow(())
+    _fused.patch(())
     jax.clear_caches()

@@ -81,8 +81,8 @@ def is_linear(operand: Any) -> bool:
     return bool(ad.is_undefined_primal(operand))
 
 
-def stand_in(a: Any) -> Any:
-    """An array, or zeros of the type of something that has no value."""
+def instantiate(a: Any) -> Any:
+    """An array as it is, or zeros in place of a symbolic zero or an undefined primal."""
     return ad_util.zeros_like_aval(a.aval) if is_zero(a) or is_linear(a) else a
 
 

@@ -1,6 +1,7 @@
-"""The one primitive behind every operation. Each operand has the whole batch, or none.
+"""The one JAX primitive behind every operation.
 
-But a matrix that is to be folded with its right-hand sides has a length of 1 along those axes.
+Each operand has all the batch's dimensions, or none. The exception is a matrix that several
+right-hand sides share: it has a length of 1 along the axes over which they are to be joined.
 """
 
 import functools
@@ -69,7 +70,7 @@ def call(function: Function, route: Route, with_info: bool, *operands: Any) -> S
     return (*shown, *info) if with_info else tuple(shown)
 
 
-def _splits_a_share(role: Role, operand: Any) -> bool:
+def _is_sharded_within_a_matrix(role: Role, operand: Any) -> bool:
     """Whether the operand's type says that one matrix is spread over several devices."""
     return any(axis is not None for axis in operand.sharding.spec[operand.ndim - role.rank :])
 
@@ -84,7 +85,7 @@ def require_support(function: Function, types: Sequence[Any]) -> None:
     for role, a in named:
         if any(map(jax.export.is_symbolic_dim, a.shape[-role.rank :])):
             raise Left("a symbolic size")
-        if _splits_a_share(role, a):
+        if _is_sharded_within_a_matrix(role, a):
             raise Left("a matrix that is sharded")
 
 
@@ -96,7 +97,7 @@ def stand_in(function: Function, operands: Sequence[Any]) -> Sequence[Any]:
 
 def abstract_eval(*operands: Any, function: Function, route: Route) -> list[Any]:
     for role, a in zip(_operands.roles(function), operands, strict=True):
-        if _splits_a_share(role, a):
+        if _is_sharded_within_a_matrix(role, a):
             raise ValueError(
                 f"{function.name}: expected only batch dimensions to be sharded, "
                 f"got {a.sharding.spec} for {role.name}"

@@ -14,7 +14,7 @@ DTYPES = ("float32", "float64", "complex64", "complex128")
 
 _ORDERS = (3, 8, 16, 32, 64, 128)
 _ENTRIES_TO_FILL_A_GPU = 2**22
-# With one or two rounds of matrices on the GPU, a step would show the rounding of that count.
+# With only one or two waves of blocks on the GPU, a sweep would show steps from wave quantization.
 _ENTRIES_IN_A_SWEEP = 2**24
 _LARGEST_BATCH = 2**18
 _CPU_SHARE = 32

@@ -42,7 +42,7 @@ class Framework:
         return [self.put(stack) for stack in a.whole()]
 
     def prepare(self, calls: Sequence[tuple[Callable[..., Any], Batch]]) -> None:
-        """Be told what will probably be bound next. Nothing of this goes on after the return."""
+        """A hint of what will be bound next. No work on it continues after the return."""
 
     def fetch(self, result: Any) -> tuple[Array, ...]:
         return tuple(self._to_host(output) for output in as_tuple(result))

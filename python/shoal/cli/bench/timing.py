@@ -15,7 +15,7 @@ from shoal.cli.residuals import ERROR_LIMIT, Errors
 FEWEST_RUNS = 3
 MOST_RUNS = 25
 
-# A part stands for the whole only if the cost per matrix stays the same as the part grows.
+# A part's time is scaled to the batch only if the cost per matrix stays the same as it grows.
 # One that rises shows a change to a batched routine, whose cost will fall.
 _STEADY = 0.7
 # A batch that takes fewer seconds is never scaled from a part, since a close race must be exact.

@@ -37,7 +37,7 @@ class Workload(NamedTuple):
     shape: str
     entrants: dict[str, Entrant]
     error: Callable[[Array], float]
-    """Of a result, in roundings."""
+    """Of a result, in units of eps."""
     moved_bytes: int
     """The least that has to be read and written."""
     hashes: int = 0
