@@ -93,11 +93,22 @@ def install(
 ) -> None:
     """Makes `torch.linalg` run shoal's kernels.
 
+    A program needs no other change, and keeps PyTorch's derivatives and exceptions. A call that
+    shoal cannot do stays with PyTorch.
+
     `devices` are among "cuda" and "cpu". `ops` are names of PyTorch's functions, such as "eigh" or
     "cholesky_solve". The default is all that shoal has, but on ROCm only "eig" and "eigvals". A
-    second call adds to the first.
+    second call adds to the first. If this version of PyTorch cannot be patched, nothing is changed
+    and RuntimeError is raised.
 
-    If this version of PyTorch cannot be patched, nothing is changed and RuntimeError is raised.
+    Equivalent: none in NumPy or SciPy. The command `shoal run` does this for an unedited program.
+
+    >>> import torch
+    >>> import shoal.torch
+    >>> shoal.torch.install("cpu")  # with no arguments: on GPUs
+    >>> print(torch.linalg.eigvalsh(torch.tensor([[5.0, 2.0], [2.0, 2.0]])).numpy().round(3))
+    [1. 6.]
+    >>> shoal.torch.uninstall()
     """
     chosen_devices = some_of("devices", devices, _DEVICES)
     pending = {}
@@ -117,6 +128,16 @@ def install(
 
 
 def uninstall() -> None:
-    """Gives PyTorch its own kernels back. `shoal.linalg` still takes tensors."""
+    """Undoes every `install`, so PyTorch runs its own kernels. `shoal.linalg` still takes tensors.
+
+    Equivalent: none in NumPy or SciPy.
+
+    >>> import torch
+    >>> import shoal.torch
+    >>> shoal.torch.install("cpu", ops="inv")
+    >>> shoal.torch.uninstall()
+    >>> shoal.linalg.inv(torch.tensor([[4.0]]))
+    tensor([[0.2500]])
+    """
     while _libraries:
         _internals.remove_kernels(_libraries.popitem()[1])
