@@ -66,9 +66,15 @@ def apply(
 def explain(fn: Callable[..., Any], a: Any, /, *others: Any, **options: Any) -> Explanation:
     """Says how `fn(a, *others, **options)` would run, without running it.
 
-    `fn` is a function of `shoal.linalg`, or `shoal.sparse.matmul`. The answer names the `route`
-    ("native", "vendor" or "magma"), the `kernel` and the `device`, and gives `workspace_bytes` for
-    the whole batch and whether that route is `capturable` in a graph.
+    `fn` is a function of `shoal.linalg`, or `shoal.sparse.matmul`. The answer is a named tuple. It
+    names the `route` ("native", "vendor" or "magma"), the `kernel` and the `device`. It also gives
+    the `workspace_bytes` of the whole batch, and whether the call is `capturable` in a GPU graph.
+
+    Equivalent: none in NumPy or SciPy.
+
+    >>> plan = shoal.explain(shoal.linalg.eig, np.ones((1000, 4, 4)), backend="native")
+    >>> plan.route, plan.device
+    ('native', 'cpu')
     """
     home = str(getattr(fn, "__module__", ""))
     if not home.startswith(("shoal.linalg", "shoal.sparse._product")) or isinstance(fn, type):

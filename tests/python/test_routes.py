@@ -6,7 +6,7 @@ from answers import FACTORIZATIONS, assert_same_bits, check, fetch, matrices
 from spaces import only
 
 import shoal
-from shoal import linalg
+from shoal import _planning, linalg
 from shoal._frameworks import eager, framework_of
 from shoal._native import Device
 
@@ -74,11 +74,15 @@ def test_magma(space):
 
 
 @only("numpy")
-def test_an_eager_call_asks_each_time_whether_it_is_captured(space, monkeypatch):
+def test_an_eager_call_asks_each_time_whether_it_is_captured(space, monkeypatch, request):
     """On a CPU, with the question and its answer put in."""
     framework, x = framework_of(A), space.put(A)
     expected = {True: linalg.svd(x, backend="native"), False: linalg.svd(x, backend="vendor")}
-    monkeypatch.setattr(eager, "_prepare_unless_it_may_wait", lambda *_: Device("cuda"))
+    eager.forget_plans()
+    request.addfinalizer(eager.forget_plans)
+    monkeypatch.setattr(_planning, "may_wait", lambda *_: True)
+    route_now = framework.route_now
+    monkeypatch.setattr(framework, "route_now", lambda f, r, _: route_now(f, r, Device("cuda")))
     monkeypatch.setenv("SHOAL_BACKEND", "vendor")
     for capturing in (False, True, False, True):
         monkeypatch.setattr(framework, "is_capturing", lambda _, now=capturing: now)
