@@ -40,9 +40,8 @@ include(cmake/hip.cmake)
 include(cmake/package.cmake)
 
 if(SHOAL_SANITIZE)
-  file(GLOB emulated_sources CONFIGURE_DEPENDS src/platform/emulated/*.cpp)
-  shoal_add_gpu_library(emulated ${emulated_sources})
-  shoal_compile_kernels(shoal_emulated emulated cpp)
+  shoal_add_gpu_library(emulated src/platform/emulated/fiber.cpp src/platform/emulated/lanes.cpp)
+  shoal_compile_kernels(shoal_emulated emulated cpp RUNTIME platform/emulated/runtime.cpp)
 endif()
 
 if(SHOAL_PYTHON)

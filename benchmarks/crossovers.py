@@ -34,9 +34,9 @@ FORFEIT = math.log(100)
 
 SOURCE = """\
 // Written by benchmarks/crossovers.py from a run on {device}.
-#include "linalg/routes/choice.hpp"
+#include "linalg/vendor/crossovers.hpp"
 
-namespace shoal::routes {{
+namespace shoal::vendor {{
 namespace {{
 
 using enum Dtype;
@@ -52,7 +52,7 @@ constexpr Crossovers table[] = {{
 
 std::span<const Crossovers> measured_crossovers() {{ return table; }}
 
-}}  // namespace shoal::routes"""
+}}  // namespace shoal::vendor"""
 
 
 def _work(result: dict[str, Any]) -> str:

@@ -1,5 +1,5 @@
 // Times Cholesky, LU, QR and their solves on every GPU tier that can take a shape: the source of
-// src/linalg/thresholds.cpp.
+// their tuning files.
 //
 //   shoal_direct_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
 //   shoal_direct_tiers cholesky,qrp,solve:4 float32,complex128 8,32,10000x256x32
@@ -12,12 +12,13 @@
 // `streamed_order`, f0 a `fused_rows`, s2 a `fused_levels` and k900 a `one_block_bytes` in kB.
 // `table` is the one in use. Times are in ms, and shapes as in tiers.hpp.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <string>
 #include <vector>
 
-#include "linalg/direct/plan.hpp"
-#include "linalg/tier_text.hpp"
+#include "api/tuned_plans.hpp"
+#include "operation/tier_text.hpp"
 #include "tiers.hpp"
 
 namespace {
@@ -39,8 +40,8 @@ int number_after(const std::string& tier, char letter, int otherwise) {
   return at == std::string::npos ? otherwise : std::stoi(tier.substr(at + 1));
 }
 
-large::Tuning blocks_named(const std::string& tier) {
-  const large::Tuning usual;
+blocked::Tuning blocks_named(const std::string& tier) {
+  const blocked::Tuning usual;
   return {.panel = number_after(tier, 'p', usual.panel),
           .triangle = number_after(tier, 't', usual.triangle),
           .reflectors = number_after(tier, 'r', usual.reflectors),
@@ -53,8 +54,9 @@ large::Tuning blocks_named(const std::string& tier) {
               1e3 * number_after(tier, 'k', static_cast<int>(usual.one_block_bytes / 1e3))};
 }
 
-DirectTuning tuning_named(const std::string& tier) {
-  return {.storage = static_cast<Storage>(std::string("fets").find(tier[0])),
+direct::Tuning tuning_named(const std::string& tier) {
+  constexpr std::array storages{Storage::fixed, Storage::entries, Storage::tiles, Storage::spilled};
+  return {.storage = storages.at(std::string("fets").find(tier[0])),
           .lanes = number_after(tier, tier[0], 1),
           .warp_panel = tier.find('w') == std::string::npos,
           .chunk_limit = number_after(tier, 'c', INT_MAX),
@@ -70,11 +72,11 @@ void time_tiers(const std::string& operation, Problem problem, Device device,
        tiers.empty() ? likely_tiers(std::max(problem.rows, problem.cols)) : tiers) {
     Plan plan;
     if (tier == "table") {
-      plan = direct::plan(problem, device);
+      plan = factorization_of(problem).plan(problem, device);
     } else if (tier[0] == 'b') {
-      plan = direct::plan_blocked(problem, device, blocks_named(tier));
+      plan = factorization_of(problem).plan_blocked(problem, device, blocks_named(tier));
     } else {
-      plan = direct::plan_native(problem, device, tuning_named(tier));
+      plan = direct::plan(factorization_of(problem).on_chip, problem, device, tuning_named(tier));
       if (!plan.kernel.starts_with(describe_team(tuning_named(tier).lanes))) continue;
     }
     std::printf("  %s %.4f", tier.c_str(), timer.milliseconds(plan));

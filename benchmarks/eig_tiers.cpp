@@ -1,4 +1,4 @@
-// Times eig on every GPU tier that can take a size: the source of src/linalg/thresholds.cpp.
+// Times eig on every GPU tier that can take a size: the source of src/linalg/direct/tuning.cpp.
 //
 //   shoal_eig_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
 //   shoal_eig_tiers eig,eigvals float32,complex128 8,32,64
@@ -57,8 +57,8 @@ Plan blocked_plan(const Problem& problem, Device device, const std::string& chan
 std::optional<Plan> plan_for(const Problem& problem, Device device, const std::string& tier) {
   if (tier == "table") return eig::plan(problem, device);
   if (tier[0] == 'b') return blocked_plan(problem, device, tier.substr(1));
-  const EigTuning tuning{std::stoi(tier.substr(1)),
-                         static_cast<eig::Residence>(std::string("chr").find(tier[0]))};
+  const eig::Tuning tuning{std::stoi(tier.substr(1)),
+                           static_cast<eig::Residence>(std::string("chr").find(tier[0]))};
   try {
     Plan plan = eig::plan_native(problem, device, tuning);
     if (plan.kernel == eig::describe_tier(tuning.lanes, tuning.residence)) return plan;

@@ -1,5 +1,5 @@
 // Times eigh and svd on every GPU tier that can take a shape: the source of
-// src/linalg/thresholds.cpp.
+// src/linalg/direct/tuning.cpp.
 //
 //   shoal_spectral_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
 //   shoal_spectral_tiers eigh,svdvals float32,complex128 8,32,900x100
@@ -19,7 +19,7 @@
 
 #include "linalg/eigh/blocked.hpp"
 #include "linalg/eigh/plan.hpp"
-#include "linalg/spectral/tier.hpp"
+#include "linalg/eigh_svd/tier.hpp"
 #include "linalg/svd/blocked.hpp"
 #include "linalg/svd/plan.hpp"
 #include "tiers.hpp"
@@ -38,11 +38,11 @@ std::vector<std::string> likely_tiers(std::int64_t n) {
   return split("whole,b64");
 }
 
-SpectralTuning tuning_named(const std::string& tier) {
+eigh_svd::Tuning tuning_named(const std::string& tier) {
   const std::size_t qr = tier.find('q');
-  SpectralTuning tuning{.method = static_cast<Method>(std::string("jicd").find(tier[0])),
-                        .lanes = std::stoi(tier.substr(1)),
-                        .qr_first = qr != std::string::npos};
+  eigh_svd::Tuning tuning{.method = static_cast<Method>(std::string("jicd").find(tier[0])),
+                          .lanes = std::stoi(tier.substr(1)),
+                          .qr_first = qr != std::string::npos};
   if (tuning.qr_first) tuning.qr_lanes = std::stoi(tier.substr(qr + 1));
   if (const std::size_t k = tier.find('k'); k != std::string::npos) {
     tuning.chunk_bytes = std::stoul(tier.substr(k + 1)) * 1024;
@@ -55,7 +55,7 @@ std::optional<Plan> plan_named(const std::string& tier, const Problem& problem, 
   const bool is_svd = problem.operation == Operation::svd;
   if (tier == "table") return (is_svd ? svd::plan : eigh::plan)(problem, device);
   if (tier[0] == 'b') {
-    spectral::BlockedTuning tuning = spectral::blocked_tuning(problem);
+    eigh_svd::BlockedTuning tuning = eigh_svd::blocked_tuning(problem);
     tuning.leaf = std::stoi(tier.substr(1));
     tuning.qr_first = tier.ends_with('q');
     if (const std::size_t m = tier.find('m'); m != std::string::npos) {
@@ -63,11 +63,11 @@ std::optional<Plan> plan_named(const std::string& tier, const Problem& problem, 
     }
     return (is_svd ? svd::plan_blocked : eigh::plan_blocked)(problem, device, tuning);
   }
-  const SpectralTuning tuning =
-      tier == "whole" ? spectral_tuning(problem, device.platform) : tuning_named(tier);
+  const eigh_svd::Tuning tuning =
+      tier == "whole" ? eigh_svd::tuning_for(problem, device.platform) : tuning_named(tier);
   Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning);
   if (tier != "whole" &&
-      plan.kernel != spectral::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
+      plan.kernel != eigh_svd::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
     return std::nullopt;
   }
   return plan;

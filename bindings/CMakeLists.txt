@@ -29,7 +29,7 @@ endif()
 # Compiled once: the handlers ask the library at run time which platform it drives.
 add_library(shoal_xla OBJECT xla.cpp xla_untyped.cpp)
 target_compile_features(shoal_xla PRIVATE cxx_std_20)
-target_include_directories(shoal_xla PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(shoal_xla PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(shoal_xla SYSTEM PRIVATE "${SHOAL_XLA_INCLUDE_DIR}")
 set_target_properties(shoal_xla PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -42,6 +42,7 @@ function(shoal_add_module platform library)
   nanobind_add_module(${module} STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN shoal_${platform}
     module.cpp scipy_lapack.cpp)
   target_compile_definitions(${module} PRIVATE SHOAL_MODULE=${module})
+  target_include_directories(${module} PRIVATE "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(${module} PRIVATE shoal_xla ${library})
   # Each module has its own copy of shoal, and of the CUDA runtime: none may bind to another's.
   target_link_options(${module} PRIVATE "LINKER:--exclude-libs,ALL")

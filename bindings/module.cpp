@@ -6,6 +6,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -17,15 +18,15 @@
 #include <utility>
 #include <vector>
 
+#include "api/from_arrays.hpp"
 #include "gil.hpp"
-#include "operands.hpp"
+#include "own_platform.hpp"
 #include "scipy_lapack.hpp"
 #include "shoal/libraries.hpp"
 #include "shoal/memory.hpp"
 #include "shoal/routes.hpp"
 #include "shoal/shoal.hpp"
 #include "shoal/threads.hpp"
-#include "vocabulary.hpp"
 #include "xla.hpp"
 
 namespace shoal::bindings {
@@ -62,27 +63,47 @@ struct Parameters {
 Problem make_problem(std::string_view operation, const nb::dict& options, std::string_view dtype,
                      std::int64_t batch, const std::vector<Dimensions>& shares,
                      std::string_view backend) {
-  Problem problem{.operation = parse(operations, operation),
-                  .dtype = parse(dtypes, dtype),
+  Problem problem{.operation = operation_named(operation),
+                  .dtype = named(dtypes, dtype),
                   .batch = batch,
-                  .backend = parse(backends, backend)};
+                  .backend = named(backends, backend)};
   read_parameters(problem, Parameters{options});
   read_sizes(problem, shares, Parameters{options});
   return problem;
 }
 
-/// (name, rank, dtype, whether it holds right-hand sides) of each input. Unless the options name
-/// the dtype of the values, it is given as float64.
-nb::list describe_inputs(std::string_view operation, const nb::dict& options) {
-  Problem problem{.operation = parse(operations, operation)};
-  if (problem.operation == Operation::pivots_to_permutation) problem.dtype = Dtype::int32;
+/// What a spec says of an operation, whatever the options.
+nb::dict describe_operation(std::string_view operation) {
+  const OperationSpec& spec = spec_of(operation_named(operation));
+  nb::dict facts;
+  facts["is_sparse"] = spec.domain == Domain::sparse;
+  facts["has_info"] = spec.has_info;
+  facts["is_native_only"] = spec.routing == Routing::native_only;
+  facts["has_index_dtype"] = spec.takes("index_dtype");
+  return facts;
+}
+
+/// Unless the options name the dtype of the values, it is float64.
+Signature signature_under(std::string_view operation, const nb::dict& options) {
+  Problem problem{.operation = operation_named(operation)};
   read_parameters(problem, Parameters{options});
+  return unsized_signature(problem);
+}
+
+/// (name, rank, dtype, whether it holds right-hand sides) of each input.
+nb::list describe_inputs(std::string_view operation, const nb::dict& options) {
   nb::list inputs;
-  for (const OperandShape& input : inputs_of(problem)) {
+  for (const Signature signature = signature_under(operation, options);
+       const Operand& input : signature.inputs) {
     inputs.append(nb::make_tuple(input.name, input.rank, name(input.dtype),
-                                 is_right_hand_side(problem.operation, input)));
+                                 input.role == Role::right_hand_sides));
   }
   return inputs;
+}
+
+std::int64_t count_intermediates(std::string_view operation, const nb::dict& options) {
+  return std::ranges::count(signature_under(operation, options).outputs, Role::intermediate,
+                            &Operand::role);
 }
 
 /// (shape, dtype) of one matrix's share of each output.
@@ -120,9 +141,9 @@ class Launcher {
   }
 
  private:
-  template <class Operand, class Next>
-  static std::vector<Operand> locate(const std::vector<Strides>& strides, const Next& next) {
-    std::vector<Operand> operands;
+  template <class Located, class Next>
+  static std::vector<Located> locate(const std::vector<Strides>& strides, const Next& next) {
+    std::vector<Located> operands;
     operands.reserve(strides.size());
     for (const auto& [batch, row, col] : strides) operands.push_back({next(), batch, row, col});
     return operands;
@@ -146,18 +167,15 @@ Address host_address(nb::handle array) {
 void bind_planning(nb::module_& module) {
   module.def("operations", [] {
     std::vector<std::string_view> names;
-    names.reserve(operations.size());
-    for (const Operation operation : operations) names.push_back(name(operation));
+    names.reserve(all_operations().size());
+    for (const Operation operation : all_operations()) names.push_back(name(operation));
     return names;
   });
   module.def("inputs", &describe_inputs);
-  module.def("has_info",
-             [](std::string_view operation) { return has_info(parse(operations, operation)); });
-  module.def("is_native_only", [](std::string_view operation) {
-    return is_native_only(parse(operations, operation));
-  });
+  module.def("intermediates", &count_intermediates);
+  module.def("describe", &describe_operation);
   module.def("input_alignment",
-             [](std::string_view dtype) { return input_alignment(parse(dtypes, dtype)); });
+             [](std::string_view dtype) { return input_alignment(named(dtypes, dtype)); });
   // Read at every call, and os.environ takes a microsecond to say that a name is not set.
   module.def("default_backend", [] {
     const char* backend = std::getenv("SHOAL_BACKEND");
@@ -169,7 +187,7 @@ void bind_planning(nb::module_& module) {
       .def("native_workspace_per_matrix", &native_workspace_per_matrix)
       .def("preferred_route",
            [](const Problem& problem, std::string_view platform) {
-             return name(preferred_route(problem, parse(platforms, platform)));
+             return name(preferred_route(problem, named(platforms, platform)));
            })
       .def(
           "plan",

@@ -14,10 +14,10 @@
 #include <utility>
 #include <vector>
 
-#include "operands.hpp"
+#include "api/from_arrays.hpp"
+#include "own_platform.hpp"
 #include "shoal/memory.hpp"
 #include "shoal/shoal.hpp"
-#include "vocabulary.hpp"
 #include "xla/ffi/api/ffi.h"
 
 namespace shoal::bindings {
@@ -62,18 +62,29 @@ ffi::AnyBuffer operand_at(const Call& call, std::size_t index) {
 }
 
 Dtype dtype_of(const Call& call, const ffi::AnyBuffer& operand) {
-  // In the order of `Dtype`.
-  constexpr std::array types{ffi::F32, ffi::F64,  ffi::C64,      ffi::C128,  ffi::S32,
-                             ffi::S64, ffi::U8,   ffi::U16,      ffi::U32,   ffi::U64,
-                             ffi::F16, ffi::BF16, ffi::F8E4M3FN, ffi::F8E5M2};
-  const auto* const found = std::ranges::find(types, operand.element_type());
-  if (found == types.end()) refuse(call.operation, "expected operands of a dtype that shoal has");
-  return dtypes.at(found - types.begin());
+  constexpr std::pair<ffi::DataType, Dtype> types[] = {{ffi::F32, Dtype::float32},
+                                                       {ffi::F64, Dtype::float64},
+                                                       {ffi::C64, Dtype::complex64},
+                                                       {ffi::C128, Dtype::complex128},
+                                                       {ffi::S32, Dtype::int32},
+                                                       {ffi::S64, Dtype::int64},
+                                                       {ffi::U8, Dtype::uint8},
+                                                       {ffi::U16, Dtype::uint16},
+                                                       {ffi::U32, Dtype::uint32},
+                                                       {ffi::U64, Dtype::uint64},
+                                                       {ffi::F16, Dtype::float16},
+                                                       {ffi::BF16, Dtype::bfloat16},
+                                                       {ffi::F8E4M3FN, Dtype::float8_e4m3fn},
+                                                       {ffi::F8E5M2, Dtype::float8_e5m2}};
+  for (const auto& [type, dtype] : types) {
+    if (type == operand.element_type()) return dtype;
+  }
+  refuse(call.operation, "expected operands of a dtype that shoal has");
 }
 
 /// The batch is read from the operands, never from an attribute: sharding shrinks it.
 void read_operands(const Call& call, Problem& problem) {
-  const std::vector<OperandShape> kinds = inputs_of(problem);
+  const std::vector<Operand> kinds = unsized_signature(problem).inputs;
   if (call.operands.size() != kinds.size()) {
     refuse(call.operation, "expected " + std::to_string(kinds.size()) + " operands, got " +
                                std::to_string(call.operands.size()));
@@ -135,7 +146,7 @@ void* result_data(const Call& call, std::size_t index, std::size_t bytes) {
 /// A program is lowered with no GPU to ask, so it is here that a preference gives way.
 Plan plan_named_route(const Call& call) {
   Problem problem = read_problem(call);
-  problem.backend = parse(backends, attribute<std::string_view>(call, "backend"));
+  problem.backend = named(backends, attribute<std::string_view>(call, "backend"));
   try {
     return plan(problem, call.device);
   } catch (const Error& error) {
@@ -246,32 +257,40 @@ Handler on_gpu(Operation op) {
   return gpu_signature().To(handle, {ffi::Traits::kCmdBufferCompatible});
 }
 
-template <Handler (*Bind)(Operation), Operation Op>
+template <bool Native>
+[[gnu::noinline]] const ffi::Ffi* make_handler(std::size_t place) {
+  const Operation operation = all_operations()[place];
+  return (gpu_platform() ? on_gpu<Native>(operation) : on_cpu<Native>(operation)).release();
+}
+
+/// XLA takes a bare function for each target, so there is one for each place in `all_operations`.
+template <bool Native, std::size_t Place>
 XLA_FFI_Error* entry_point(XLA_FFI_CallFrame* frame) {
   // Never freed: XLA's threads may outlive static destructors.
-  static const ffi::Ffi* const handler = Bind(Op).release();
+  static const ffi::Ffi* const handler = make_handler<Native>(Place);
   return handler->Call(frame);
 }
 
-template <Operation Op>
-void add_targets(std::vector<XlaTarget>& targets) {
-  const bool has_gpu = gpu_platform().has_value();
-  const std::string stem = "shoal_" + std::string(name(Op));
-  auto* native = has_gpu ? entry_point<on_gpu<true>, Op> : entry_point<on_cpu<true>, Op>;
-  targets.push_back({.name = stem, .handler = reinterpret_cast<void*>(native)});
-  if constexpr (!is_native_only(Op)) {
-    auto* scratch = has_gpu ? entry_point<on_gpu<false>, Op> : entry_point<on_cpu<false>, Op>;
-    targets.push_back({.name = stem + "_scratch", .handler = reinterpret_cast<void*>(scratch)});
-  }
+template <bool Native>
+void* entry_point_at(std::size_t place) {
+  constexpr std::size_t most_operations = 128;
+  constexpr auto all = []<std::size_t... Place>(std::index_sequence<Place...>) {
+    return std::array{&entry_point<Native, Place>...};
+  }(std::make_index_sequence<most_operations>());
+  return reinterpret_cast<void*>(all.at(place));
 }
 
 }  // namespace
 
 std::vector<XlaTarget> xla_targets() {
   std::vector<XlaTarget> targets;
-  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    (add_targets<operations[Index]>(targets), ...);
-  }(std::make_index_sequence<operations.size()>());
+  for (std::size_t place = 0; place < all_operations().size(); ++place) {
+    const OperationSpec& spec = spec_of(all_operations()[place]);
+    const std::string stem = "shoal_" + std::string(spec.name);
+    targets.push_back({.name = stem, .handler = entry_point_at<true>(place)});
+    if (spec.routing == Routing::native_only) continue;
+    targets.push_back({.name = stem + "_scratch", .handler = entry_point_at<false>(place)});
+  }
   return targets;
 }
 

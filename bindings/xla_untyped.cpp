@@ -7,7 +7,8 @@
 #include <exception>
 #include <string>
 
-#include "operands.hpp"
+#include "api/from_arrays.hpp"
+#include "own_platform.hpp"
 #include "shoal/shoal.hpp"
 #include "xla.hpp"
 #include "xla_status.hpp"

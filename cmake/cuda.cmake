@@ -26,8 +26,8 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has 
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
-shoal_add_gpu_library(cuda ${PROJECT_SOURCE_DIR}/src/platform/gpu/runtime.cpp)
-shoal_compile_kernels(shoal_cuda cuda cu)
+shoal_add_gpu_library(cuda)
+shoal_compile_kernels(shoal_cuda cuda cu RUNTIME platform/gpu/runtime.cpp)
 set_target_properties(shoal_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(shoal_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
 target_link_libraries(shoal_cuda PRIVATE CUDA::cudart_static)

@@ -15,18 +15,17 @@ cmake_path(GET SHOAL_HIPCC PARENT_PATH hip_bin)
 find_library(SHOAL_HIP_RUNTIME amdhip64 HINTS ${hip_bin}/../lib REQUIRED)
 
 list(TRANSFORM SHOAL_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE hip_architectures)
-shoal_kernel_units(hip_units hip hip)
+shoal_kernel_units(hip_units hip hip RUNTIME platform/gpu/runtime.cpp)
 set(hip_objects)
-foreach(source IN LISTS hip_units ITEMS ${PROJECT_SOURCE_DIR}/src/platform/gpu/runtime.cpp)
+foreach(source IN LISTS hip_units)
   cmake_path(GET source STEM stem)
   set(object ${PROJECT_BINARY_DIR}/kernels/hip/${stem}.o)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd
-            ${SHOAL_HIPCC} -std=c++20 ${SHOAL_HIP_FLAGS} -fPIC -fvisibility=hidden
+            ${CMAKE_CXX_COMPILER_LAUNCHER} ${SHOAL_HIPCC} -std=c++20 ${SHOAL_HIP_FLAGS} -fPIC -fvisibility=hidden
             ${hip_architectures}
             -Wno-pass-failed # an unrolling that is declined costs only speed
-            -DSHOAL_TARGET_HIP= -DSHOAL_WITH_GPU
             -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
             -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}

@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE shoal_host_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
-list(FILTER shoal_host_sources EXCLUDE REGEX "/src/platform/(gpu|emulated)/|_kernels\\.cpp$")
+list(FILTER shoal_host_sources EXCLUDE REGEX "/src/platform/(gpu|emulated|no_gpu)/|_kernels\\.cpp$")
 file(GLOB_RECURSE shoal_kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*_kernels.cpp)
 
 # What the project's own code is compiled with. Tests and benchmarks use it to reach src/.
@@ -14,30 +14,62 @@ target_include_directories(shoal_internal INTERFACE
 target_compile_options(shoal_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno>")
 
-# One translation unit for each kernel source and scalar type, so that they build side by side.
-# A `*_light_kernels.cpp` has all the types in one unit, since its headers cost more than its code.
+# These take so long that each scalar type gets a unit of its own, to be built side by side.
+set(shoal_slow_kernel_sources
+  linalg/cholesky/cholesky_kernels.cpp
+  linalg/eig/eig_kernels.cpp
+  linalg/eig/register_kernels.cpp
+  linalg/eigh/divide_kernels.cpp
+  linalg/eigh/small_kernels.cpp
+  linalg/lu/lu_kernels.cpp
+  linalg/qr/qr_kernels.cpp
+  linalg/svd/divide_kernels.cpp
+  linalg/svd/small_kernels.cpp
+  linalg/svd/tall_kernels.cpp)
+
+# Writes the translation units of a target's kernels, and lists them in `result`.
+#
+# Host code names a GPU's kernels only weakly, and that takes nothing out of a static library. So
+# each unit defines a symbol, and the unit of the `runtime` source, which every program needs, names
+# them all.
 function(shoal_kernel_units result target extension)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" RUNTIME "")
   string(TOUPPER ${target} macro)
+  set(folder ${PROJECT_BINARY_DIR}/kernels/${target})
   set(units)
+  set(symbols)
   foreach(source IN LISTS shoal_kernel_sources)
-    cmake_path(GET source STEM stem)
-    file(RELATIVE_PATH header ${PROJECT_SOURCE_DIR}/src ${source})
-    set(scalars complex128 float64 complex64 float32)
-    if(stem MATCHES "_light_kernels$")
-      set(scalars float32)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+    string(REGEX REPLACE "^linalg/|_kernels\\.cpp$" "" stem ${path})
+    string(MAKE_C_IDENTIFIER ${stem} stem)
+    set(scalars all)
+    if(path IN_LIST shoal_slow_kernel_sources)
+      set(scalars complex128 float64 complex64 float32)
     endif()
     foreach(scalar IN LISTS scalars)
-      set(unit ${PROJECT_BINARY_DIR}/kernels/${target}/${stem}_${scalar}.${extension})
-      file(CONFIGURE OUTPUT ${unit} CONTENT
-        "#define SHOAL_TARGET_${macro}\n#define SHOAL_SCALAR ${scalar}\n#include \"${header}\"\n")
-      list(APPEND units ${unit})
+      set(text "#define SHOAL_TARGET_${macro}\n")
+      if(NOT scalar STREQUAL "all")
+        string(APPEND text "#define SHOAL_SCALAR ${scalar}\n")
+      endif()
+      set(symbol shoal_${target}_${stem}_${scalar})
+      file(CONFIGURE OUTPUT ${folder}/${stem}_${scalar}.${extension}
+        CONTENT "${text}#include \"${path}\"\nchar ${symbol};\n")
+      list(APPEND units ${folder}/${stem}_${scalar}.${extension})
+      list(APPEND symbols ${symbol})
     endforeach()
   endforeach()
+  if(arg_RUNTIME)
+    list(JOIN symbols ", " declared)
+    list(JOIN symbols ", &" addresses)
+    file(CONFIGURE OUTPUT ${folder}/runtime.cpp CONTENT
+      "#define SHOAL_TARGET_${macro}\n#include \"${arg_RUNTIME}\"\nextern char ${declared};\nchar* shoal_kernel_units[] = {&${addresses}};\n")
+    list(APPEND units ${folder}/runtime.cpp)
+  endif()
   set(${result} ${units} PARENT_SCOPE)
 endfunction()
 
 function(shoal_compile_kernels library target extension)
-  shoal_kernel_units(units ${target} ${extension})
+  shoal_kernel_units(units ${target} ${extension} ${ARGN})
   target_sources(${library} PRIVATE ${units})
   if(SHOAL_SANITIZE)
     # These double the time to compile a kernel. ASan catches a bad pointer when it is used.
@@ -52,12 +84,13 @@ target_link_libraries(shoal_cpu_kernels PRIVATE shoal_internal)
 target_compile_options(shoal_cpu_kernels PRIVATE -fno-tree-vectorize)
 shoal_compile_kernels(shoal_cpu_kernels cpu cpp)
 
-add_library(shoal_gpu_host OBJECT EXCLUDE_FROM_ALL ${shoal_host_sources})
-target_link_libraries(shoal_gpu_host PRIVATE shoal_internal)
-target_compile_definitions(shoal_gpu_host PRIVATE SHOAL_WITH_GPU)
+add_library(shoal_host OBJECT ${shoal_host_sources})
+target_link_libraries(shoal_host PRIVATE shoal_internal)
 
+# Every library holds the host code and the CPU back end, so a program links one only.
 function(shoal_add_library library)
-  add_library(${library} STATIC ${ARGN} $<TARGET_OBJECTS:shoal_cpu_kernels>)
+  add_library(${library} STATIC ${ARGN}
+    $<TARGET_OBJECTS:shoal_host> $<TARGET_OBJECTS:shoal_cpu_kernels>)
   target_compile_features(${library} PUBLIC cxx_std_20)
   target_include_directories(${library} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -70,12 +103,10 @@ function(shoal_add_library library)
   target_link_libraries(${library} INTERFACE ${runtime})
 endfunction()
 
-# shoal::<name> holds the CPU back end too, so a program links one library only.
 function(shoal_add_gpu_library name)
-  shoal_add_library(shoal_${name} ${ARGN} $<TARGET_OBJECTS:shoal_gpu_host>)
-  target_compile_definitions(shoal_${name} PRIVATE SHOAL_WITH_GPU)
+  shoal_add_library(shoal_${name} ${ARGN})
   add_library(shoal::${name} ALIAS shoal_${name})
 endfunction()
 
-shoal_add_library(shoal ${shoal_host_sources})
+shoal_add_library(shoal ${PROJECT_SOURCE_DIR}/src/platform/no_gpu/runtime.cpp)
 add_library(shoal::shoal ALIAS shoal)

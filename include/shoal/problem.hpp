@@ -57,23 +57,10 @@ enum class Operation : std::uint8_t {
   random_normal,   ///< the same
 };
 
-inline constexpr std::size_t operation_count =
-    static_cast<std::size_t>(Operation::random_normal) + 1;
-
 std::string_view name(Operation operation);
 
-constexpr bool is_random(Operation operation) { return operation >= Operation::threefry2x32; }
-
-constexpr bool is_sparse(Operation operation) {
-  return operation >= Operation::csr_matmul && !is_random(operation);
-}
-
-constexpr bool is_native_only(Operation operation) {
-  return operation >= Operation::tridiagonal_solve;
-}
-
 /// Whether a matrix can fail. For the other operations `info` is always 0.
-constexpr bool has_info(Operation operation) { return operation < Operation::csr_matmul; }
+bool has_info(Operation operation);
 
 /// An option that is not its operation's must keep its default, but for `vectors`.
 struct Options {

@@ -134,6 +134,13 @@ typedef struct shoal_problem {
   double maxval;
 } shoal_problem;
 
+/* A real parameter by name: "rtol", "minval" or "maxval". Any that a later release adds is passed
+ * only in this way, so that shoal_problem stays as it is. */
+typedef struct shoal_parameter {
+  const char* name;
+  double value;
+} shoal_parameter;
+
 /* One matrix's share of an operand. */
 typedef struct shoal_shape {
   const char* name;
@@ -182,6 +189,11 @@ shoal_problem shoal_problem_of(int32_t operation, int32_t dtype, int64_t batch, 
 /* Leaves null in *plan if it fails. */
 shoal_status shoal_plan_create(const shoal_problem* problem, shoal_device device,
                                shoal_plan** plan);
+
+/* The same with parameters, which take the place of the problem's own. `parameters` may be null if
+ * there are none. */
+shoal_status shoal_plan_create_with(const shoal_problem* problem, const shoal_parameter* parameters,
+                                    size_t parameter_count, shoal_device device, shoal_plan** plan);
 
 shoal_status shoal_plan_summary(const shoal_plan* plan, shoal_summary* summary);
 

@@ -26,10 +26,17 @@ enum class Dtype : std::uint8_t {
   float8_e5m2,
 };
 
-constexpr bool is_integer(Dtype dtype) { return dtype >= Dtype::int32 && dtype <= Dtype::uint64; }
+constexpr bool is_integer(Dtype dtype) {
+  using enum Dtype;
+  return dtype == int32 || dtype == int64 || dtype == uint8 || dtype == uint16 || dtype == uint32 ||
+         dtype == uint64;
+}
 
 /// A float of fewer than 32 bits.
-constexpr bool is_narrow(Dtype dtype) { return dtype >= Dtype::float16; }
+constexpr bool is_narrow(Dtype dtype) {
+  using enum Dtype;
+  return dtype == float16 || dtype == bfloat16 || dtype == float8_e4m3fn || dtype == float8_e5m2;
+}
 
 constexpr bool is_complex(Dtype dtype) {
   return dtype == Dtype::complex64 || dtype == Dtype::complex128;
@@ -65,9 +72,13 @@ constexpr std::size_t size_of(Dtype dtype) {
       return 4;
     case Dtype::complex128:
       return 16;
-    default:
+    case Dtype::float64:
+    case Dtype::complex64:
+    case Dtype::int64:
+    case Dtype::uint64:
       return 8;
   }
+  return 0;
 }
 
 /// What an input's address must be a multiple of.

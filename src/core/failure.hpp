@@ -17,6 +17,16 @@ namespace shoal {
   fail(problem, Status::invalid_argument, "expected " + expected + ", got " + got);
 }
 
+/// For the end of a switch that names every value of an enum.
+[[noreturn]] inline void no_such_value(const std::string& what) {
+  throw Error(Status::invalid_argument, "there is no such " + what);
+}
+
+/// For a family's dispatch, which is handed an operation that it does not list.
+[[noreturn]] inline void fail_unlisted(const Problem& problem) {
+  fail(problem, Status::unavailable, "its planner does not list this operation");
+}
+
 inline std::string shape_text(const Problem& problem) {
   return std::to_string(problem.rows) + "x" + std::to_string(problem.cols);
 }

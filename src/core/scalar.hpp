@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 
 namespace shoal {
 

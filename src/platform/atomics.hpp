@@ -1,7 +1,7 @@
 // Sums that several of a GPU's lanes add to at once.
 #pragma once
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 
 namespace shoal {
 

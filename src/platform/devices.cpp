@@ -12,41 +12,30 @@
 
 namespace shoal {
 
-std::optional<Platform> gpu_platform() {
-  if constexpr (gpu::built) return gpu::platform();
-  return std::nullopt;
-}
+std::optional<Platform> gpu_platform() { return gpu::platform(); }
 
 int device_count(Platform platform) {
   if (platform == Platform::cpu) return 1;
-  if constexpr (gpu::built) {
-    if (platform == gpu::platform()) return gpu::device_count();
-  }
+  if (platform == gpu::platform()) return gpu::device_count();
   throw Error(Status::unavailable,
               "this build of shoal has no " + std::string(name(platform)) + " back end");
 }
 
 void require_kernels(Device device) {
   device_properties(device);
-  if constexpr (gpu::built) {
-    if (device.platform != Platform::cpu) gpu::require_kernels(device.ordinal);
-  }
+  if (device.platform != Platform::cpu) gpu::require_kernels(device.ordinal);
 }
 
-bool is_capturing([[maybe_unused]] Device device, [[maybe_unused]] Stream stream) {
+bool is_capturing(Device device, Stream stream) {
+  if (device.platform == Platform::cpu) return false;
   bool capturing = false;
-  if constexpr (gpu::built) {
-    if (device.platform == Platform::cpu) return false;
-    gpu::with_device(device.ordinal, [&] { capturing = gpu::is_capturing(stream); });
-  }
+  gpu::with_device(device.ordinal, [&] { capturing = gpu::is_capturing(stream); });
   return capturing;
 }
 
 Device current_device(Platform platform) {
   device_count(platform);  // throws if there is no such platform
-  if constexpr (gpu::built) {
-    if (platform != Platform::cpu) return {platform, gpu::current_ordinal()};
-  }
+  if (platform != Platform::cpu) return {platform, gpu::current_ordinal()};
   return {};
 }
 
@@ -57,9 +46,7 @@ DeviceProperties device_properties(Device device) {
                                          ":" + std::to_string(device.ordinal) + " (found " +
                                          std::to_string(count) + ")");
   }
-  if constexpr (gpu::built) {
-    if (device.platform != Platform::cpu) return gpu::properties(device.ordinal);
-  }
+  if (device.platform != Platform::cpu) return gpu::properties(device.ordinal);
   static const auto memory =
       static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return {.name = "CPU",

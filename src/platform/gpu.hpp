@@ -8,14 +8,8 @@
 
 namespace shoal::gpu {
 
-/// False in the CPU-only library, where no GPU kernel is there to link.
-#ifdef SHOAL_WITH_GPU
-inline constexpr bool built = true;
-#else
-inline constexpr bool built = false;
-#endif
-
-Platform platform();
+/// Nothing in the CPU-only library, where the functions below throw Error (unavailable).
+std::optional<Platform> platform();
 int device_count();
 int current_ordinal();
 DeviceProperties properties(int ordinal);

@@ -1,64 +1,50 @@
-// How a batch is dealt out to teams, as plain host data.
+// The one way for host code to start a kernel.
+//
+// A *job* is plain data that says what to do. `launch` hands it to the `start` function of a
+// `*_kernels.cpp`, as that was compiled for the queue's device: see platform/kernel.hpp.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-
-#include "shoal/devices.hpp"
+#include "core/dispatch.hpp"
+#include "platform/queue.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal {
 
-/// The two compilations of a kernel's source: for the CPU, and for the GPU of this build.
-enum class Target : std::uint8_t { cpu, gpu };
+namespace cpu {
+template <class Job, class T>
+void enter(const Job& job, Queue queue);
+}  // namespace cpu
 
-enum class TeamKind : std::uint8_t {
-  lane,   ///< one lane, or one CPU thread
-  group,  ///< a power of two of lanes, at most a warp
-  block,  ///< whole warps
-};
+namespace gpu {
+/// Weak, so that the same host code links into the library that has no GPU's kernels. There no plan
+/// can be made for a GPU.
+template <class Job, class T>
+[[gnu::weak]] void enter(const Job& job, Queue queue);
+}  // namespace gpu
 
-struct TeamShape {
-  TeamKind kind = TeamKind::lane;
-  int lanes = 1;
-  int teams_per_block = 1;
-  int on_chip_stride = 0;  ///< bytes from one team's on-chip memory to the next one's
-};
-
-struct Queue {
-  int ordinal = 0;
-  Stream stream = nullptr;
-};
-
-struct Grid {
-  int blocks = 0;
-  int threads = 0;
-  std::size_t shared_bytes = 0;
-};
-
-inline constexpr int max_block_size = 512;
-
-/// On-chip bytes that a block keeps for its reductions: one double for each warp.
-inline constexpr int block_exchange_bytes = 128;
-
-/// An odd multiple of what one team reads at once, so that a warp's teams use different banks.
-std::size_t staggered(std::size_t bytes, int lanes, std::size_t element_bytes);
-
-/// The team nearest to `lanes` that the device can give `on_chip_bytes` each, if one matrix fits
-/// at all: see `fits`. The memory is aligned to 16 bytes, or to `element_bytes` for a single lane.
-TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
-                      std::size_t element_bytes);
-
-/// Teams of `lanes`, or of a warp if that is fewer, with `on_chip_bytes` each and no gap between.
-/// Nothing if a warp of them does not fit.
-std::optional<TeamShape> choose_crew(const DeviceProperties& device, int lanes,
-                                     std::size_t on_chip_bytes);
-
-/// Teams of one lane that each keep a matrix of so many bytes in registers.
-TeamShape single_lanes(const DeviceProperties& device, std::size_t matrix_bytes);
-
-inline bool fits(const DeviceProperties& device, std::size_t on_chip_bytes) {
-  return on_chip_bytes + block_exchange_bytes <= device.on_chip_bytes;
+/// Enqueues the job on a GPU, or does it on the CPU. T is void unless its kernels take a scalar
+/// type.
+template <class T = void, class Job>
+void launch(const Job& job, Queue queue) {
+  if (queue.device.platform == Platform::cpu) {
+    cpu::enter<Job, T>(job, queue);
+  } else {
+    gpu::enter<Job, T>(job, queue);
+  }
 }
+
+/// The same with the scalar type that `dtype` names.
+template <class Job>
+void launch(const Job& job, Dtype dtype, Queue queue) {
+  with_scalar(dtype, [&]<class T>() { launch<T>(job, queue); });
+}
+
+/// A job with the teams that are to do it, for one that does not hold them itself.
+template <class Job>
+struct ForTeams {
+  Job job;
+  std::int64_t count;  ///< of items, each of which gets a team
+  TeamShape shape;
+};
 
 }  // namespace shoal

@@ -15,9 +15,7 @@ constexpr std::align_val_t host_alignment{64};
 
 void* allocate(Device device, std::size_t bytes) {
   device_properties(device);  // throws if there is no such device
-  if constexpr (gpu::built) {
-    if (device.platform != Platform::cpu) return gpu::allocate(device.ordinal, bytes);
-  }
+  if (device.platform != Platform::cpu) return gpu::allocate(device.ordinal, bytes);
   return ::operator new(bytes, host_alignment);
 }
 
@@ -25,7 +23,7 @@ void copy(Device device, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   if (device.platform == Platform::cpu) {
     std::memcpy(to, from, bytes);
-  } else if constexpr (gpu::built) {
+  } else {
     gpu::copy(device.ordinal, to, from, bytes);
   }
 }
@@ -38,7 +36,7 @@ DeviceBuffer::DeviceBuffer(Device device, std::size_t bytes)
 void DeviceBuffer::Release::operator()(void* memory) const {
   if (device.platform == Platform::cpu) {
     ::operator delete(memory, host_alignment);
-  } else if constexpr (gpu::built) {
+  } else {
     gpu::release(memory);
   }
 }
@@ -51,11 +49,8 @@ void DeviceBuffer::download(void* host) const {
   copy(memory_.get_deleter().device, host, data(), bytes_);
 }
 
-void* allocate_for_graph([[maybe_unused]] Device device, [[maybe_unused]] std::size_t bytes,
-                         [[maybe_unused]] Stream stream) {
-  if constexpr (gpu::built) {
-    if (is_capturing(device, stream)) return gpu::allocate_for_graph(device.ordinal, bytes, stream);
-  }
+void* allocate_for_graph(Device device, std::size_t bytes, Stream stream) {
+  if (is_capturing(device, stream)) return gpu::allocate_for_graph(device.ordinal, bytes, stream);
   throw Error(Status::invalid_argument, "expected a stream that is recording a graph");
 }
 
@@ -64,17 +59,15 @@ void download(Device device, void* host, const void* memory, std::size_t bytes, 
   copy(device, host, memory, bytes);
 }
 
-void synchronize(Device device, [[maybe_unused]] Stream stream) {
+void synchronize(Device device, Stream stream) {
   device_properties(device);
-  if constexpr (gpu::built) {
-    if (device.platform != Platform::cpu) gpu::synchronize(device.ordinal, stream);
-  }
+  if (device.platform != Platform::cpu) gpu::synchronize(device.ordinal, stream);
 }
 
-void clear(Device device, void* memory, std::size_t bytes, [[maybe_unused]] Stream stream) {
+void clear(Device device, void* memory, std::size_t bytes, Stream stream) {
   if (device.platform == Platform::cpu) {
     std::memset(memory, 0, bytes);
-  } else if constexpr (gpu::built) {
+  } else {
     gpu::clear(device.ordinal, memory, bytes, stream);
   }
 }

@@ -1,7 +1,7 @@
 // A hint to bring memory into the GPU's shared cache. Elsewhere it does nothing.
 #pragma once
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 
 namespace shoal {
 

@@ -5,7 +5,7 @@
 // syncs.
 #pragma once
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 
 #if !defined(__CUDACC__) && !defined(__HIP__)
 #include <atomic>

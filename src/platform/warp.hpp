@@ -3,7 +3,11 @@
 
 #include <cstdint>
 
-#include "platform/target.hpp"
+#include "platform/team.hpp"
+
+#ifndef SHOAL_TARGET_CPU
+#include "platform/gpu/teams.hpp"
+#endif
 
 namespace shoal {
 
@@ -21,9 +25,11 @@ struct WarpTeam : LaneTeam {
 };
 
 }  // namespace cpu
-#endif
 
-using Warp = target::WarpTeam;
+using Warp = cpu::WarpTeam;
+#else
+using Warp = gpu::WarpTeam;
+#endif
 
 template <class Mask>
 SHOAL_DEVICE int count_votes(Mask votes) {

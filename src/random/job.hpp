@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/narrow.hpp"
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 #include "shoal/problem.hpp"
 
 namespace shoal::random {
@@ -52,13 +52,6 @@ struct DrawJob {
   Input key;
   Integers shift;  ///< null if there is none
   Output values;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const HashJob& job, Queue queue);
-  static void launch(const KeyJob& job, Queue queue);
-  static void launch(const DrawJob& job, Queue queue);
 };
 
 }  // namespace shoal::random

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 #include "shoal/random.hpp"
 
 namespace shoal::random {

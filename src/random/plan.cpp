@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "linalg/blocks/stages.hpp"
+#include "platform/launch.hpp"
 #include "random/job.hpp"
+#include "random/tuning.hpp"
 
 namespace shoal::random {
-namespace {
 
-Plan plan_draws(const Problem& problem, Device device, const DeviceProperties& properties) {
+Plan plan_draws(const Problem& problem, Device device) {
+  const DeviceProperties properties = device_properties(device);
   DrawJob job{.operation = problem.operation,
               .dtype = problem.dtype,
               .format = NarrowFormat(problem.dtype),
@@ -22,10 +23,6 @@ Plan plan_draws(const Problem& problem, Device device, const DeviceProperties& p
               .key = {},
               .shift = {{}, problem.index_dtype},
               .values = {}};
-  // A lane takes more turns, to spread the cost of its start, once the lanes fill the device.
-  constexpr std::int64_t lanes_of_a_processor = 4096;
-  constexpr std::int64_t most_turns = 32;
-  constexpr int turns_of_a_thread = 256;
   const int lanes = lanes_for(job.count / values_at_once, properties.warp_width);
   const std::int64_t at_once = values_at_once * lanes_of_a_processor * properties.processors;
   const auto turns = device.platform == Platform::cpu
@@ -40,36 +37,31 @@ Plan plan_draws(const Problem& problem, Device device, const DeviceProperties& p
     bound.key = buffers.inputs[0];
     if (buffers.inputs.size() > 1) bound.shift.at = buffers.inputs[1];
     bound.values = buffers.outputs[0];
-    launch_on<Kernels>(device, bound, stream);
+    launch(bound, {device, stream});
   };
   const char* kernel = job.legacy ? "Threefry2x32, legacy layout" : "Threefry2x32, partitionable";
   return {problem, device, Backend::native, kernel, 0, true, enqueue};
 }
 
-}  // namespace
+Plan plan_hash(const Problem& problem, Device device) {
+  device_properties(device);  // throws if there is no such device
+  const auto enqueue = [batch = problem.batch, device](const Buffers& buffers, Workspace,
+                                                       Stream stream) {
+    HashJob job{.batch = batch, .words = {}, .hashes = {}};
+    std::ranges::copy(buffers.inputs, job.words);
+    std::ranges::copy(buffers.outputs, job.hashes);
+    launch(job, {device, stream});
+  };
+  return {problem, device, Backend::native, "Threefry2x32", 0, true, enqueue};
+}
 
-std::size_t workspace_per_matrix(const Problem& /*problem*/) { return 0; }
-
-Plan plan(const Problem& problem, Device device) {
-  const DeviceProperties properties = device_properties(device);
-  if (problem.operation == Operation::threefry2x32) {
-    const auto enqueue = [batch = problem.batch, device](const Buffers& buffers, Workspace,
-                                                         Stream stream) {
-      HashJob job{.batch = batch, .words = {}, .hashes = {}};
-      std::ranges::copy(buffers.inputs, job.words);
-      std::ranges::copy(buffers.outputs, job.hashes);
-      launch_on<Kernels>(device, job, stream);
-    };
-    return {problem, device, Backend::native, "Threefry2x32", 0, true, enqueue};
-  }
-  if (problem.operation == Operation::random_key) {
-    const auto enqueue = [problem, device](const Buffers& buffers, Workspace, Stream stream) {
-      const Integers seed{buffers.inputs[0], problem.index_dtype};
-      launch_on<Kernels>(device, KeyJob{problem.batch, seed, buffers.outputs[0]}, stream);
-    };
-    return {problem, device, Backend::native, "the two words of each seed", 0, true, enqueue};
-  }
-  return plan_draws(problem, device, properties);
+Plan plan_key(const Problem& problem, Device device) {
+  device_properties(device);
+  const auto enqueue = [problem, device](const Buffers& buffers, Workspace, Stream stream) {
+    const Integers seed{buffers.inputs[0], problem.index_dtype};
+    launch(KeyJob{problem.batch, seed, buffers.outputs[0]}, {device, stream});
+  };
+  return {problem, device, Backend::native, "the two words of each seed", 0, true, enqueue};
 }
 
 }  // namespace shoal::random

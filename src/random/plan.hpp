@@ -1,14 +1,14 @@
 // Plans for Threefry and the streams drawn from it.
 #pragma once
 
-#include <cstddef>
-
 #include "shoal/plan.hpp"
 
 namespace shoal::random {
 
-std::size_t workspace_per_matrix(const Problem& problem);
+Plan plan_hash(const Problem& problem, Device device);
+Plan plan_key(const Problem& problem, Device device);
 
-Plan plan(const Problem& problem, Device device);
+/// For new keys, and for values of any distribution.
+Plan plan_draws(const Problem& problem, Device device);
 
 }  // namespace shoal::random

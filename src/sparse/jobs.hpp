@@ -1,4 +1,4 @@
-// What the sparse plans hand to their kernels. Each `Kernels` is one `*_light_kernels.cpp`.
+// What the sparse plans hand to their kernels.
 #pragma once
 
 #include "sparse/matrices.hpp"
@@ -33,11 +33,6 @@ struct RowProduct {
   Output partial = {};  ///< for each tile, two rows of sums: of its first row, and of its last
 };
 
-template <Target Where>
-struct RowKernels {
-  static void launch(const RowProduct& job, Queue queue);
-};
-
 /// A product that adds each entry's terms to the result, with atomics on a GPU.
 struct ScatterProduct {
   Matrices a;
@@ -45,11 +40,6 @@ struct ScatterProduct {
   Condition when = {};
   int warp_width = 1;
   Output sums = {};  ///< in double precision. On a CPU a small matrix has its result here instead
-};
-
-template <Target Where>
-struct ScatterKernels {
-  static void launch(const ScatterProduct& job, Queue queue);
 };
 
 /// For a small matrix that is not by rows: a block sorts it on chip, and then multiplies.
@@ -63,12 +53,6 @@ struct SmallProduct {
 struct SmallSort {
   Matrices a;
   Arrays sorted;
-};
-
-template <Target Where>
-struct SmallKernels {
-  static void launch(const SmallProduct& job, Queue queue);
-  static void launch(const SmallSort& job, Queue queue);
 };
 
 /// Flags the matrices whose entries are not in the order of their rows. It may also copy the rows,
@@ -117,15 +101,6 @@ struct Expansion {
   Output row;
 };
 
-template <Target Where>
-struct SortKernels {
-  static void launch(const Survey& job, Queue queue);
-  static void launch(const MergePass& job, Queue queue);
-  static void launch(const Gather& job, Queue queue);
-  static void launch(const CountingSort& job, Queue queue);
-  static void launch(const Expansion& job, Queue queue);
-};
-
 /// From matrices by rows, or small ones in coordinates. A warp sums a window of a row on chip.
 struct ToDense {
   Matrices a;
@@ -143,12 +118,6 @@ struct FromDense {
   Arrays stored = {};
   Output count = {};
   Output counts = {};  ///< an int64 for each segment, if there are several
-};
-
-template <Target Where>
-struct DenseKernels {
-  static void launch(const ToDense& job, Queue queue);
-  static void launch(const FromDense& job, Queue queue);
 };
 
 }  // namespace shoal::sparse

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/narrow.hpp"
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::sparse {
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "linalg/blocks/stages.hpp"
+#include "core/failure.hpp"
+#include "platform/launch.hpp"
 #include "sparse/jobs.hpp"
 #include "sparse/product.hpp"
 
@@ -80,7 +81,7 @@ Steps to_dense(const Matrices& a, Arena& arena, const Tuning& tuning) {
     const Matrices given = bound(a, buffers);
     const ToDense job{sorter ? sorter->sort(context, given) : given, window, shape,
                       buffers.outputs[0]};
-    launch_on<DenseKernels>(context.device, job, context.stream);
+    launch(job, {context.device, context.stream});
   };
   return {sorter ? "stable sort, rows summed on chip" : "rows summed on chip", run};
 }
@@ -102,7 +103,7 @@ Steps from_dense(const Matrices& a, Arena& arena, const Tuning& tuning) {
                         .stored = arrays_of(a.form, buffers),
                         .count = buffers.outputs[3],
                         .counts = counts.in(context)};
-    launch_on<DenseKernels>(context.device, job, context.stream);
+    launch(job, {context.device, context.stream});
   };
   return {segments > 1 ? "counted in segments" : "counted in one pass", run};
 }
@@ -111,7 +112,7 @@ Steps to_coordinates(const Matrices& a) {
   return {"a search for each entry", [=](const Context& context, const Buffers& buffers) {
             Expansion job{a, buffers.outputs[0]};
             job.a.row = buffers.inputs[0];
-            launch_on<SortKernels>(context.device, job, context.stream);
+            launch(job, {context.device, context.stream});
           }};
 }
 
@@ -124,9 +125,9 @@ Steps to_rows(const Matrices& a, Platform platform, Arena& arena, const Tuning& 
     if (sorter) {
       sorter->sort_into(context, given, sorted);
     } else if (context.on_cpu()) {
-      launch_on<SortKernels>(context.device, CountingSort{given, sorted}, context.stream);
+      launch(CountingSort{given, sorted}, {context.device, context.stream});
     } else {
-      launch_on<SmallKernels>(context.device, SmallSort{given, sorted}, context.stream);
+      launch(SmallSort{given, sorted}, {context.device, context.stream});
     }
   };
   return {sorter || platform == Platform::cpu ? "stable sort" : "sorted on chip", run};
@@ -147,8 +148,10 @@ Steps steps_of(const Problem& problem, Platform platform, Arena& arena, const Tu
       return from_dense(a, arena, tuning);
     case csr_tocoo:
       return to_coordinates(a);
-    default:
+    case coo_tocsr:
       return to_rows(a, platform, arena, tuning);
+    default:
+      fail_unlisted(problem);
   }
 }
 

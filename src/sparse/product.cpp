@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "linalg/blocks/stages.hpp"
+#include "core/failure.hpp"
+#include "platform/launch.hpp"
 #include "sparse/jobs.hpp"
 
 namespace shoal::sparse {
@@ -81,16 +82,17 @@ std::string Product::describe(Platform platform) const {
       return "stable sort, " + by_rows;
     case Method::scatter:
       return platform == Platform::cpu ? "scattered in order" : "atomics";
-    default:
+    case Method::survey:
       return by_rows + " if sorted, else atomics";
   }
+  no_such_value("method");
 }
 
 void Product::multiply(const Context& context, const Matrices& a, const Operands& dense) const {
   const Method method = method_on(context.device.platform);
   if (method == Method::on_chip) {
     const Across across = lay_across(dense.sides, 1, context.properties.warp_width);
-    launch_on<SmallKernels>(context.device, SmallProduct{a, dense, across}, context.stream);
+    launch(SmallProduct{a, dense, across}, {context.device, context.stream});
   } else if (method == Method::scatter) {
     scatter(context, a, dense);
   } else if (surveyor_) {
@@ -122,14 +124,14 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
                        .span = span,
                        .first_rows = first_rows_.in(context),
                        .partial = partial_.in(context)};
-  launch_on<RowKernels>(context.device, job, context.stream);
+  launch(job, {context.device, context.stream});
 }
 
 void Product::scatter(const Context& context, const Matrices& a, const Operands& dense,
                       const Condition& when) const {
   const Output sums = sums_.bytes() > 0 ? sums_.in(context) : dense.y;
   const ScatterProduct job{a, dense, when, context.properties.warp_width, sums};
-  launch_on<ScatterKernels>(context.device, job, context.stream);
+  launch(job, {context.device, context.stream});
 }
 
 }  // namespace shoal::sparse

@@ -6,7 +6,7 @@
 
 namespace shoal::sparse {
 
-template <class Team, class S>
+template <concepts::Team Team, class S>
 SHOAL_DEVICE S exchanged(const Team& warp, S value, int distance) {
   if constexpr (is_complex_v<S>) {
     return {warp.exchange(value.re, distance), warp.exchange(value.im, distance)};
@@ -16,7 +16,7 @@ SHOAL_DEVICE S exchanged(const Team& warp, S value, int distance) {
 }
 
 /// The whole warp adds up a long `piece` of a row, and the lanes that `own` the row keep the sum.
-template <class Team, class Terms>
+template <concepts::Team Team, class Terms>
 SHOAL_DEVICE void add_together(const Team& warp, int across_bits, const Terms& terms, Range piece,
                                bool own, typename Terms::Sums& sums) {
   constexpr int width = sizeof(sums) / sizeof(sums.at[0]);
@@ -36,7 +36,7 @@ SHOAL_DEVICE void add_together(const Team& warp, int across_bits, const Terms& t
 ///
 /// The warp goes through the rows a window at a time, and through the entries as many as the terms
 /// have ready. Whichever ends first moves on.
-template <class Team, class Index, class Start, class Terms, class Emit>
+template <concepts::Team Team, class Index, class Start, class Terms, class Emit>
 SHOAL_DEVICE void multiply_rows(const Team& warp, int across, int rows, const Start& start,
                                 Index origin, int entries, Terms terms, const Emit& emit) {
   const int across_bits = highest_bit(across);

@@ -1,6 +1,6 @@
 #include "sparse/sorter.hpp"
 
-#include "linalg/blocks/stages.hpp"
+#include "platform/launch.hpp"
 #include "platform/memory.hpp"
 #include "sparse/jobs.hpp"
 
@@ -12,7 +12,7 @@ Input run_survey(const Context& context, const Matrices& a, const Region& flags,
                  const Output& starts) {
   const Output unsorted = flags.in(context);
   clear(context.device, unsorted.data, flags.bytes() * context.batch, context.stream);
-  launch_on<SortKernels>(context.device, Survey{a, unsorted, keys, starts}, context.stream);
+  launch(Survey{a, unsorted, keys, starts}, {context.device, context.stream});
   return as_input(unsorted);
 }
 
@@ -44,11 +44,9 @@ Sorter::Sorter(Arena& arena, const Matrices& a, const Tuning& tuning, bool keeps
 }
 
 void Sorter::sort_into(const Context& context, const Matrices& a, const Arrays& sorted) const {
-  const auto launch = [&](const auto& job) {
-    launch_on<SortKernels>(context.device, job, context.stream);
-  };
+  const auto launch_step = [&](const auto& job) { launch(job, {context.device, context.stream}); };
   if (context.on_cpu()) {
-    launch(CountingSort{a, sorted});
+    launch_step(CountingSort{a, sorted});
     return;
   }
   const auto after = [&](int passes) {
@@ -58,10 +56,10 @@ void Sorter::sort_into(const Context& context, const Matrices& a, const Arrays& 
   std::int64_t length = 1;
   for (int pass = 0; pass < passes_; ++pass) {
     const int fan = pass == 0 ? tuning_.first_fan : tuning_.fan;
-    launch(MergePass{a, unsorted, length, fan, after(pass), after(pass + 1)});
+    launch_step(MergePass{a, unsorted, length, fan, after(pass), after(pass + 1)});
     length *= fan;
   }
-  launch(Gather{a, unsorted, after(0).keys, after(passes_), sorted});
+  launch_step(Gather{a, unsorted, after(0).keys, after(passes_), sorted});
 }
 
 Matrices Sorter::sort(const Context& context, const Matrices& a) const {

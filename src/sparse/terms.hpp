@@ -5,10 +5,10 @@
 // ready. A lane leaves a row that is longer than `longest_alone` to the whole warp.
 #pragma once
 
-#include "linalg/blocks/staging.hpp"
 #include "sparse/jobs.hpp"
 #include "sparse/pattern.hpp"
 #include "sparse/values.hpp"
+#include "team/staging.hpp"
 
 namespace shoal::sparse {
 
@@ -80,7 +80,7 @@ struct DirectTerms {
   Source source;
   Columns<T, Width> x;
 
-  template <class Team>
+  template <concepts::Team Team>
   static SHOAL_DEVICE int prepare(const Team&, Range entries) {
     return entries.end;
   }
@@ -123,7 +123,7 @@ struct Delivery {
   EntryOf<Source> entry[Count];
   int end;
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE Delivery(const Team& warp, const Source& source, Range entries)
       : end(entries.begin + Count * warp.size()) {
     end = end >= entries.end ? entries.end : end - ((source.phase + end) & (warp.size() - 1));
@@ -149,7 +149,7 @@ class StagedTerms {
   SHOAL_DEVICE StagedTerms(const Source& source, const Columns<T, Width>& x, std::byte* on_chip)
       : source_(source), x_(x), stage_(reinterpret_cast<Stored*>(on_chip)) {}
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE int prepare(const Team& warp, Range entries) {
     const Delivery<Source, count> delivery(warp, source_, entries);
     first_ = entries.begin;
@@ -194,7 +194,7 @@ class StagedProducts {
   SHOAL_DEVICE StagedProducts(const Source& source, const Columns<T, 1>& x, std::byte* on_chip)
       : source_(source), x_(x), stage_(reinterpret_cast<Sum<T>*>(on_chip)) {}
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE int prepare(const Team& warp, Range entries) {
     const Delivery<Source, count> delivery(warp, source_, entries);
     first_ = entries.begin;

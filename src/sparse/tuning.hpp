@@ -1,7 +1,10 @@
+// The sizes by which sparse products and conversions are cut up.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+
+#include "operation/workspace.hpp"
 
 namespace shoal::sparse {
 
@@ -9,7 +12,7 @@ namespace shoal::sparse {
 struct Tuning {
   /// A matrix is *small*, and needs no workspace, if its values with one index each fit this, and
   /// so would 32 bits for each row or column.
-  std::size_t small_bytes = std::size_t{48} * 1024;
+  std::size_t small_bytes = max_workspace_free_bytes;
   int span = 256;  ///< the usual steps of a tile
   /// Tiles grow up to this many times longer, while there are still enough to fill the GPU.
   int long_tiles = 6;

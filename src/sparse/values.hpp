@@ -6,8 +6,8 @@
 
 #include "core/dispatch.hpp"
 #include "core/views.hpp"
-#include "linalg/blocks/loops.hpp"
 #include "sparse/matrices.hpp"
+#include "team/loops.hpp"
 
 namespace shoal::sparse {
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "external/gpu_blas.hpp"
-#include "linalg/large/blas.hpp"
+#include "linalg/blocked/blas.hpp"
 #include "support/batch.hpp"
 #include "support/inputs.hpp"
 
@@ -19,17 +19,17 @@ TEST(Blas, MultipliesInEveryLayoutThatItCanExpress) {
     const auto by_rows = [&](std::size_t k) { return (choice >> k & 1U) != 0; };
     const bool conjugates = choice >= 8;
     std::vector<DeviceBatch> memory;
-    std::vector<large::Matrices> operands;
+    std::vector<blocked::Matrices> operands;
     for (const Matrix& value : values) {
       memory.emplace_back(device, OperandShape{"", dtype, 2, value.rows, value.cols}, 2,
                           by_rows(operands.size()) ? Order::rows : Order::columns,
                           Placement{.padding = 1});
       memory.back().write({scaled(value, 1), value});
-      operands.push_back(large::matrices_of(memory.back().view(), dtype, value.rows, value.cols));
+      operands.push_back(blocked::matrices_of(memory.back().view(), dtype, value.rows, value.cols));
     }
     operands[0].conjugated = conjugates;
     const bool done = multiply_by_blas(
-        {device, {}, 2, {}}, large::Product{-1, operands[0], operands[1], 2, operands[2]});
+        {device, {}, 2, {}}, blocked::Product{-1, operands[0], operands[1], 2, operands[2]});
     ASSERT_EQ(done, !conjugates || by_rows(0) != by_rows(2)) << choice;
     const Matrix product = (conjugates ? conjugated(values[0]) : values[0]) * values[1];
     const Matrix expected = done ? scaled(values[2], 1) - product : values[2];

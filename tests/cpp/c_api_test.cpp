@@ -11,7 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "c_api/vocabulary.hpp"
+#include "api/c_numbers.hpp"
+#include "api/parameters.hpp"
+#include "api/registry.hpp"
 #include "shoal/shoal.h"
 
 namespace shoal::test {
@@ -44,22 +46,26 @@ void expect_failure(shoal_status status, shoal_status expected, const std::strin
 TEST(CApi, NumbersEachOperationAndDtypeAsItsHeaderSays) {
   std::stringstream header;
   header << std::ifstream(SHOAL_C_HEADER).rdbuf();
-  const auto expect_listed = [text = header.str()](const auto& table) {
-    for (std::size_t number = 0; number < table.size(); ++number) {
-      std::string line = " SHOAL_";
-      for (const char letter : name(table[number])) line += static_cast<char>(std::toupper(letter));
-      EXPECT_NE(text.find(line + " = " + std::to_string(number) + ","), std::string::npos) << line;
-    }
+  const auto expect_listed = [text = header.str()](auto value, std::int32_t number) {
+    std::string line = " SHOAL_";
+    for (const char letter : name(value)) line += static_cast<char>(std::toupper(letter));
+    EXPECT_NE(text.find(line + " = " + std::to_string(number)), std::string::npos) << line;
   };
-  expect_listed(c_api::operations);
-  expect_listed(c_api::dtypes);
+  std::int32_t next = 0;
+  for (const Operation operation : all_operations()) {
+    EXPECT_EQ(spec_of(operation).c_number, next);
+    expect_listed(operation, next++);
+  }
+  for (const auto [dtype, number] : dtypes) expect_listed(dtype, number);
+  for (const auto [backend, number] : backends) expect_listed(backend, number);
+  for (const auto [platform, number] : platforms) expect_listed(platform, number);
 }
 
 TEST(CApi, RunsEveryOperation) {
-  for (std::int32_t number = 0; std::cmp_less(number, operation_count); ++number) {
-    const Operation operation = c_api::operations.at(number);
+  for (const Operation operation : all_operations()) {
+    const std::int32_t number = spec_of(operation).c_number;
     SCOPED_TRACE(name(operation));
-    const std::int64_t side = is_random(operation) ? 0 : 3;
+    const std::int64_t side = spec_of(operation).domain == Domain::random ? 0 : 3;
     shoal_problem problem = shoal_problem_of(number, SHOAL_FLOAT64, 1, side, side);
     if (number == SHOAL_PIVOTS_TO_PERMUTATION) problem.dtype = SHOAL_INT32;
     if (number == SHOAL_RANDOM_BITS) problem.dtype = SHOAL_UINT32;
@@ -107,7 +113,35 @@ TEST(CApi, EachBitIsTheOptionOfItsName) {
     expect_failure(shoal_plan_create(&problem, cpu, &plan), SHOAL_INVALID_ARGUMENT,
                    "`" + option + "`");
   }
-  EXPECT_EQ(seen, c_api::options.size());
+  EXPECT_EQ(seen, std::size(flags));
+}
+
+TEST(CApi, TakesRealParametersByName) {
+  const auto create = [](std::int32_t operation, shoal_parameter parameter, shoal_plan** plan) {
+    const shoal_problem problem = shoal_problem_of(operation, SHOAL_FLOAT64, 1, 2, 2);
+    return shoal_plan_create_with(&problem, &parameter, 1, cpu, plan);
+  };
+  // The pseudoinverse of diag(1, 0.25) drops its second entry once rtol passes that.
+  for (const double rtol : {0.125, 0.5}) {
+    shoal_plan* made = nullptr;
+    ASSERT_EQ(create(SHOAL_PINV, {"rtol", rtol}, &made), SHOAL_OK) << shoal_last_error();
+    const OwnedPlan plan(made, shoal_plan_destroy);
+    const std::array a{1.0, 0.0, 0.0, 0.25};
+    std::array<std::array<double, 4>, 4> results{};
+    const shoal_input input{a.data(), 0, 2, 1};
+    const shoal_output outputs[] = {{results[0].data(), 0, 2, 1},
+                                    {results[1].data(), 0, 2, 1},
+                                    {results[2].data(), 0, 1, 1},
+                                    {results[3].data(), 0, 2, 1}};
+    ASSERT_EQ(shoal_run(made, &input, 1, outputs, 4, nullptr, nullptr, 0, nullptr), SHOAL_OK);
+    EXPECT_DOUBLE_EQ(results[0][3], rtol < 0.25 ? 4 : 0);
+  }
+  shoal_plan* none = nullptr;
+  expect_failure(create(SHOAL_DET, {"rtol", 0.5}, &none), SHOAL_INVALID_ARGUMENT,
+                 "is for lstsq, pinv");
+  expect_failure(create(SHOAL_PINV, {"atol", 0.5}, &none), SHOAL_INVALID_ARGUMENT, "got 'atol'");
+  expect_failure(create(SHOAL_PINV, {nullptr, 0.5}, &none), SHOAL_INVALID_ARGUMENT,
+                 "name, got null");
 }
 
 TEST(CApi, ReportsMisuseAndWhatIsNotThere) {

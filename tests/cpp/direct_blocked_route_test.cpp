@@ -1,5 +1,5 @@
 // The blocked kernels for triangles and Cholesky, at the sizes that reach all their stages.
-#include "linalg/direct/plan.hpp"
+#include "api/tuned_plans.hpp"
 #include "support/direct_fixture.hpp"
 
 namespace shoal::test {
@@ -30,7 +30,7 @@ TEST_P(DirectBlocked, QuicklyStreamsATrianglePastFewRightHandSides) {
 
 // One right-hand side and several, out of place and, in the second solve with a factor, in place.
 TEST_P(DirectBlocked, QuicklyRelaysATriangleFromBlockToBlock) {
-  constexpr large::Tuning tuning{.streamed_order = 64};
+  constexpr blocked::Tuning tuning{.streamed_order = 64};
   const int n = on_real_gpu() ? 301 : 101;
   int turn = 0;
   for (const auto& [operation, options] : std::vector<std::pair<Operation, Options>>{
@@ -42,9 +42,9 @@ TEST_P(DirectBlocked, QuicklyRelaysATriangleFromBlockToBlock) {
     Problem problem = direct_problem(operation, dtype, n, n, options, 1 + turn % 2);
     problem.batch = 2;
     const Case given = random_case(problem, turn);
-    const Plan plan = direct::plan_blocked(problem, GetParam().device, tuning);
+    const Plan plan = factorization_of(problem).plan_blocked(problem, GetParam().device, tuning);
     const Plan without_relay =
-        direct::plan_blocked(problem, GetParam().device, {.streamed_order = n});
+        factorization_of(problem).plan_blocked(problem, GetParam().device, {.streamed_order = n});
     EXPECT_GT(plan.workspace_bytes, without_relay.workspace_bytes);
     for (const Result& result : run_cases(plan, Cases(2, given))) {
       expect_direct_result(problem, given, result);
@@ -63,7 +63,7 @@ TEST_P(DirectBlocked, QuicklyFactorsCholeskyByPanels) {
     Cases cases = some_of(emulated() ? 1 : 20, hard_cases(problem));
     cases.push_back(random_case(problem, turn));
     problem.batch = std::ssize(cases);
-    const Plan plan = direct::plan_blocked(
+    const Plan plan = qr::plan_blocked(
         problem, device, {.triangle = leaf, .fused_rows = INT_MAX, .fused_levels = 2});
     EXPECT_EQ(plan.kernel,
               device.platform == Platform::cpu ? "blocked Cholesky" : "blocked Cholesky by panels");

@@ -19,8 +19,9 @@ Problem lstsq_of(int rows, int cols, int sides, Dtype dtype) {
 /// Of the svd that comes with the result.
 int rank_of(const Problem& problem, const Result& result) {
   const std::vector<Number>& s = result.outputs[result.outputs.size() - 2].entries;
+  const double eps = epsilon(problem.dtype);
   const double rtol = problem.rtol.value_or(
-      static_cast<double>(std::max(problem.rows, problem.cols)) * epsilon(problem.dtype));
+      std::min(static_cast<double>(std::max(problem.rows, problem.cols)) * eps, std::sqrt(eps)));
   return static_cast<int>(
       std::ranges::count_if(s, [&](Number value) { return value.real() > rtol * s[0].real(); }));
 }

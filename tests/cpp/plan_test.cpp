@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "linalg/routes/choice.hpp"
+#include "api/registry.hpp"
+#include "linalg/vendor/crossovers.hpp"
 #include "shoal/routes.hpp"
 #include "shoal/shoal.hpp"
 #include "support/routes.hpp"
@@ -106,53 +107,64 @@ TEST(Plan, NeedsNoWorkspaceUpTo48KbAndAtMostFourTimesTheOperandsAbove) {
   }
 }
 
-constexpr routes::Crossovers crossovers[] = {
-    {routes::Work::svd, Dtype::float64, 1, {100, 300, 1000}},
-    {routes::Work::svd, Dtype::float64, 4, {2000}},
-    {routes::Work::svd, Dtype::float64, 16, {}},
-    {routes::Work::eig, Dtype::float64, 1, {200}},
-    {routes::Work::qr, Dtype::float64, 1, {200}},
-    {routes::Work::thin_qr, Dtype::float64, 1, {5000}},
-    {routes::Work::many_sides, Dtype::float64, 1, {200}},
+constexpr vendor::Crossovers crossovers[] = {
+    {vendor::Work::svd, Dtype::float64, 1, {100, 300, 1000}},
+    {vendor::Work::svd, Dtype::float64, 4, {2000}},
+    {vendor::Work::svd, Dtype::float64, 16, {}},
+    {vendor::Work::qr, Dtype::float64, 1, {200}},
+    {vendor::Work::thin_qr, Dtype::float64, 1, {5000}},
 };
 
-bool goes_to_vendor(Operation operation, std::int64_t batch, std::int64_t rows, std::int64_t cols,
-                    const Options& options = {}, std::int64_t sides = 0) {
-  return routes::vendor_is_faster(
-      {operation, Dtype::float64, batch, rows, cols, options, Backend::automatic, sides},
-      crossovers);
+bool wins(const auto& work, std::int64_t batch, std::int64_t rows, std::int64_t cols,
+          Dtype dtype = Dtype::float64) {
+  return vendor::wins({.dtype = dtype, .batch = batch, .rows = rows, .cols = cols}, work,
+                      crossovers);
 }
 
 TEST(Auto, ReadsTheRowForTheBatchAndCountsItsCrossovers) {
+  using enum vendor::Work;
   for (const int n : {128, 129, 299, 300, 999, 1000, 1999, 2000}) {
-    EXPECT_EQ(goes_to_vendor(Operation::svd, 3, n, n), (n > 128 && n < 300) || n >= 1000) << n;
-    EXPECT_EQ(goes_to_vendor(Operation::pinv, 4, n, n), n >= 2000) << n;
-    EXPECT_FALSE(goes_to_vendor(Operation::svd, 16, n, n));
-    EXPECT_FALSE(routes::vendor_is_faster({Operation::svd, Dtype::float32, 1, n, n}, crossovers));
+    EXPECT_EQ(wins(svd, 3, n, n), (n > 128 && n < 300) || n >= 1000) << n;
+    EXPECT_EQ(wins(svd, 4, n, n), n >= 2000) << n;
+    EXPECT_FALSE(wins(svd, 16, n, n));
+    EXPECT_FALSE(wins(svd, 1, n, n, Dtype::float32));
   }
 }
 
-TEST(Auto, WeighsShapesOptionsAndRightHandSides) {
+TEST(Auto, WeighsShapes) {
+  using enum vendor::Work;
+  EXPECT_FALSE(wins(svd, 1, 500, 2000));
+  EXPECT_TRUE(wins(svd, 1, 500, 4000));  // the work of 1000x1000
+  const auto qr_wins = [](std::int64_t rows, std::int64_t cols) {
+    return wins(vendor::PanelWork{qr, thin_qr, rows}, 1, rows, cols);
+  };
+  EXPECT_TRUE(qr_wins(5000, 8));
+  EXPECT_FALSE(qr_wins(4999, 8));
+  EXPECT_FALSE(qr_wins(8, 5000));
+  EXPECT_TRUE(qr_wins(500, 500));
+}
+
+TEST(Auto, WeighsOptionsRightHandSidesAndStages) {
   using enum Operation;
-  EXPECT_FALSE(goes_to_vendor(svd, 1, 500, 2000));
-  EXPECT_TRUE(goes_to_vendor(svd, 1, 500, 4000));  // the work of 1000x1000
-  EXPECT_TRUE(goes_to_vendor(qr, 1, 5000, 8));
-  EXPECT_FALSE(goes_to_vendor(qr, 1, 4999, 8));
-  EXPECT_FALSE(goes_to_vendor(qr, 1, 8, 5000));
-  EXPECT_TRUE(goes_to_vendor(qr, 1, 500, 500));
-  EXPECT_FALSE(goes_to_vendor(qr, 1, 500, 500, {.pivoting = true}));
-  EXPECT_TRUE(goes_to_vendor(eig, 1, 500, 500));
-  EXPECT_FALSE(goes_to_vendor(eig, 1, 500, 500, {.left = true}));
-  EXPECT_FALSE(goes_to_vendor(schur, 1, 500, 500));
-  EXPECT_FALSE(goes_to_vendor(cho_solve, 1, 500, 500, {}, 1));
-  EXPECT_TRUE(goes_to_vendor(cho_solve, 1, 500, 500, {}, 100));
-  EXPECT_TRUE(goes_to_vendor(generalized_eigh, 1, 500, 500));
+  const auto goes_to_vendor = [](Operation operation, const Options& options = {},
+                                 std::int64_t sides = 0) {
+    const Problem large{operation, Dtype::complex64,   1,    8192, 8192,
+                        options,   Backend::automatic, sides};
+    return preferred_route(large, Platform::cuda) == Backend::vendor;
+  };
+  EXPECT_TRUE(goes_to_vendor(qr));
+  EXPECT_FALSE(goes_to_vendor(qr, {.pivoting = true}));
+  EXPECT_FALSE(goes_to_vendor(eig, {.left = true}));
+  EXPECT_FALSE(goes_to_vendor(schur));
+  EXPECT_FALSE(goes_to_vendor(cho_solve, {}, 1));
+  EXPECT_TRUE(goes_to_vendor(cho_solve, {}, 100));
+  EXPECT_TRUE(goes_to_vendor(generalized_eigh));
 }
 
 TEST(Auto, LeavesSmallMatricesAndAmdToTheNativeRoute) {
-  for (int k = 0; k < static_cast<int>(Operation::pivots_to_permutation); ++k) {
+  for (const Operation operation : all_operations()) {
+    if (spec_of(operation).vendor.is_faster == nullptr) continue;
     for (const Dtype dtype : all_dtypes) {
-      const auto operation = static_cast<Operation>(k);
       for (const int n : {1, 16, 128}) {
         EXPECT_EQ(preferred_route({operation, dtype, 1, n, n}, Platform::cuda), Backend::native);
       }

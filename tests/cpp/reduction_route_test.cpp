@@ -1,6 +1,6 @@
 // The blocked reductions and the blocked pivoted QR, with narrow panels and small tiles.
 #include "derived.hpp"
-#include "linalg/large/moves.hpp"
+#include "linalg/blocked/moves.hpp"
 #include "linalg/qr/blocked_pivoted.hpp"
 #include "linalg/reduction/panel.hpp"
 #include "linalg/reduction/reduction.hpp"
@@ -9,10 +9,10 @@
 namespace shoal::test {
 namespace {
 
-using large::Matrices;
+using blocked::Matrices;
 using reduction::Form;
 
-constexpr large::Tuning tuning{.panel = 5, .triangle = 16, .reflectors = 16, .uses_blas = false};
+constexpr blocked::Tuning tuning{.panel = 5, .triangle = 16, .reflectors = 16, .uses_blas = false};
 
 /// Matrices on the device, for steps that are no operation. Their columns are aligned, with NaN
 /// between them.
@@ -28,10 +28,10 @@ class Bench {
     batches_.emplace_back(schedule.device, OperandShape{"", dtype, 2, rows, cols}, schedule.batch,
                           Order::columns, Placement{.padding = 4 - rows % 4});
     if (!entries.empty()) batches_.back().write(entries);
-    return large::matrices_of(batches_.back().view(), dtype, rows, cols);
+    return blocked::matrices_of(batches_.back().view(), dtype, rows, cols);
   }
 
-  large::Scratch scratch(std::size_t bytes) {
+  blocked::Scratch scratch(std::size_t bytes) {
     const std::vector<unsigned char> nans(bytes * schedule.batch, 0xff);
     DeviceBuffer& buffer = buffers_.emplace_back(schedule.device, nans.size());
     buffer.upload(nans.data());
@@ -48,7 +48,7 @@ class Bench {
     return results;
   }
 
-  large::Schedule schedule;
+  blocked::Schedule schedule;
 
  private:
   std::vector<DeviceBatch> batches_;
@@ -106,7 +106,7 @@ class Reduction : public Derived {
 
   /// Gives the packed matrix, d, e, Q and P.
   static void reduce(Bench& bench, Form form, Dtype dtype, const std::vector<Matrix>& inputs) {
-    const large::Schedule& schedule = bench.schedule;
+    const blocked::Schedule& schedule = bench.schedule;
     const int m = inputs[0].rows;
     const int n = inputs[0].cols;
     const Matrices a = bench.add(dtype, m, n, inputs);
@@ -115,8 +115,9 @@ class Reduction : public Derived {
     const Matrices q = bench.add(dtype, m, n);
     const Matrices p = bench.add(dtype, n, n);
     const Matrices tau = bench.add(dtype, n - 1, 1);
-    const large::Scratch spare = bench.scratch(reflectors_scratch(tuning, dtype, n, m, n));
-    large::Reflectors right = reduction::lower_reflectors(a, tau);
+    const blocked::Scratch spare =
+        bench.scratch(householder::reflectors_scratch(tuning, dtype, n, m, n));
+    householder::Reflectors right = reduction::lower_reflectors(a, tau);
     if (form == Form::tridiagonal) {
       // Panels for the first third of the columns, and then single steps.
       bench.schedule.tuning.cache_bytes = inputs.size() * size_of(dtype) * n * n * 4 / 9;
@@ -130,11 +131,11 @@ class Reduction : public Derived {
       reduction::bidiagonalize(
           schedule, a, d, e, tau_left, tau,
           bench.scratch(reduction::bidiagonalize_scratch(tuning, dtype, m, n)));
-      form_product(schedule, {a, tau_left}, q, spare);
+      householder::form_product(schedule, {a, tau_left}, q, spare);
       right = reduction::right_reflectors(a, tau);
     }
     set_identity(schedule, p);
-    form_product(schedule, right, p.from(1, 1), spare);
+    householder::form_product(schedule, right, p.from(1, 1), spare);
     if (form != Form::bidiagonal) copy(schedule, p, q);
   }
 
@@ -191,8 +192,8 @@ class Reduction : public Derived {
       return all;
     };
     Bench bench(GetParam().device, cases.size(), size.processors * static_cast<int>(cases.size()));
-    const large::Reflectors a{bench.add(dtype, size.rows, size.cols, inputs(0)),
-                              bench.add(dtype, std::min(size.rows, size.cols), 1)};
+    const householder::Reflectors a{bench.add(dtype, size.rows, size.cols, inputs(0)),
+                                    bench.add(dtype, std::min(size.rows, size.cols), 1)};
     const Matrices order = bench.add(Dtype::int32, size.cols, 1);
     const Matrices flags = pins ? bench.add(Dtype::int32, size.cols, 1, inputs(1)) : Matrices{};
     bench.schedule.tuning.one_block_bytes = one_block ? 1e9 : 0;

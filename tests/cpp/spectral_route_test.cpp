@@ -266,7 +266,7 @@ TEST_P(Spectral, ReportsAMatrixThatDoesNotConvergeInTime) {
 
 TEST_P(Spectral, GivesTheSameBitsAtAnyPlaceInAnyCompany) {
   if (GetParam().backend != Backend::native) GTEST_SKIP() << "promised on native routes only";
-  const int lanes = GetParam().spectral_tuning.value_or(SpectralTuning{.lanes = 16}).lanes;
+  const int lanes = GetParam().spectral_tuning.value_or(eigh_svd::Tuning{.lanes = 16}).lanes;
   const int count = on_real_gpu() ? 401 : std::max(3, 33 / lanes | 1);
   for (Problem problem : few_problems(sanitized ? 5 : 19)) {
     const Cases others = hard_cases(problem);

@@ -5,10 +5,9 @@
 #include <functional>
 #include <vector>
 
+#include "api/tuned_plans.hpp"
 #include "external/gpu_blas.hpp"
-#include "linalg/direct/plan.hpp"
-#include "linalg/large/blas.hpp"
-#include "linalg/vendor/plan.hpp"
+#include "linalg/blocked/blas.hpp"
 #include "support/checks.hpp"
 #include "support/direct.hpp"
 #include "support/inputs.hpp"
@@ -112,17 +111,17 @@ TEST_F(Cuda, CapturesProductsByCublasAsTheFirstCall) {
   if (!external::gpu_blas().status().found) GTEST_SKIP() << external::gpu_blas().status().detail;
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
-  const large::Tuning tuning{.panel = 16, .triangle = 16, .reflectors = 32, .blas_work = 0};
+  const blocked::Tuning tuning{.panel = 16, .triangle = 16, .reflectors = 32, .blas_work = 0};
   for (const Dtype dtype : all_dtypes) {
     Problem problem = direct_problem(Operation::qr, dtype, 200, 70, {}, 0);
     problem.batch = 2;
-    Call call(direct::plan_blocked(problem, gpu, tuning));
+    Call call(factorization_of(problem).plan_blocked(problem, gpu, tuning));
     const DeviceBuffer memory(gpu, 3 * size_of(dtype));
-    const large::Matrices row =
-        large::matrices_of(Output::row_major(memory.data(), 1, 3), dtype, 1, 3);
+    const blocked::Matrices row =
+        blocked::matrices_of(Output::row_major(memory.data(), 1, 3), dtype, 1, 3);
     const Graph graph(stream, [&] {
       call.enqueue(stream);
-      EXPECT_TRUE(large::multiply_by_blas(
+      EXPECT_TRUE(blocked::multiply_by_blas(
           {gpu, device_properties(gpu), 1, tuning, stream},
           {1, row.col_range(0, 1), row.col_range(1, 1), 0, row.col_range(2, 1)}));
     });
@@ -138,7 +137,7 @@ TEST_F(Cuda, OrdersTheVendorsStreamsAndRefusesToCaptureThem) {
   ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
   Problem problem = direct_problem(Operation::solve, Dtype::float64, 150, 150, {}, 2);
   problem.batch = 2;
-  Call call(vendor::plan(problem, gpu, {.streams = 2}));
+  Call call(plan_vendor(problem, gpu, {.streams = 2}));
   const std::vector inputs{random_input(problem, 1), random_input(problem, 2)};
   call.write(inputs);
   {

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <future>
 
-#include "linalg/vendor/plan.hpp"
+#include "api/tuned_plans.hpp"
 #include "support/checks.hpp"
 #include "support/direct.hpp"
 #include "support/inputs.hpp"
@@ -34,18 +34,22 @@ Cases cases_for(const Problem& problem) {
 
 class Vendor : public RouteTest {
  protected:
-  /// On every `step`th hard case, by a plan that names the `routine`.
-  void expect_solved(Problem problem, const std::string& routine, const vendor::Tuning& tuning,
-                     std::size_t step) {
+  /// On every `step`th hard case, by a plan that names the `routine`. With no `tuning`, the
+  /// table's.
+  void expect_solved(Problem problem, const std::string& routine,
+                     const std::optional<vendor::Tuning>& tuning, std::size_t step) {
     const Cases all = cases_for(problem);
     Cases cases;
     for (std::size_t k = turn_++ % step; k < all.size(); k += step) cases.push_back(all[k]);
     problem.batch = std::ssize(cases);
     problem.backend = Backend::vendor;
-    const Plan plan = vendor::plan(problem, GetParam().device, tuning);
+    const Plan plan = tuning ? plan_vendor(problem, GetParam().device, *tuning)
+                             : shoal::plan(problem, GetParam().device);
     SCOPED_TRACE(describe(problem) + " by " + plan.kernel);
     EXPECT_NE(plan.kernel.find(routine), std::string::npos);
-    EXPECT_EQ(plan.kernel.ends_with(" streams"), tuning.streams > 1 && problem.batch > 1);
+    if (tuning) {
+      EXPECT_EQ(plan.kernel.ends_with(" streams"), tuning->streams > 1 && problem.batch > 1);
+    }
     EXPECT_FALSE(plan.capturable);
     const auto results = run_cases(plan, cases);
     for (std::size_t k = 0; k < cases.size(); ++k) {
@@ -75,7 +79,7 @@ class Vendor : public RouteTest {
 TEST_P(Vendor, SolvesOnSeveralStreams) {
   for (const Dtype dtype : {Dtype::float32, Dtype::complex128}) {
     for (const auto& [problem, routine] : problems(dtype, emulated() ? 5 : 40)) {
-      expect_solved(problem, routine, {.streams = 2}, emulated() ? 3 : 2);
+      expect_solved(problem, routine, vendor::Tuning{.streams = 2}, emulated() ? 3 : 2);
     }
   }
 }
@@ -84,19 +88,21 @@ TEST_P(Vendor, SolvesByTheRoutinesForLargeMatrices) {
   const int n = emulated() ? 5 : 40;
   for (const Dtype dtype : all_dtypes) {
     const std::size_t step = emulated() ? 8 : 2;
-    expect_solved({svd, dtype, 1, n + 2, n}, "gesvdp", {.streams = 2, .polar = true}, step);
-    expect_solved({svd, dtype, 1, n, n + 2, {.full = true}}, "gesvdp", {.polar = true}, step);
-    expect_solved({svd, dtype, 1, n + 2, n, {.vectors = false}}, "gesvdp", {.polar = true}, step);
-    expect_solved({eigh, dtype, 1, n, n}, "syevBatched", {.batched = true}, step);
+    expect_solved({svd, dtype, 1, n + 2, n}, "gesvdp", vendor::Tuning{.streams = 2, .polar = true},
+                  step);
+    expect_solved({svd, dtype, 1, n, n + 2, {.full = true}}, "gesvdp",
+                  vendor::Tuning{.polar = true}, step);
+    expect_solved({svd, dtype, 1, n + 2, n, {.vectors = false}}, "gesvdp",
+                  vendor::Tuning{.polar = true}, step);
+    expect_solved({eigh, dtype, 1, n, n}, "syevBatched", vendor::Tuning{.batched = true}, step);
   }
 }
 
 TEST_P(Vendor, SolvesLargeMatricesAsTheTableSays) {
   if (emulated()) GTEST_SKIP() << "for routes at full speed";
   for (const Dtype dtype : {Dtype::float64, Dtype::complex64}) {
-    for (auto [problem, routine] : problems(dtype, 270)) {
-      problem.batch = 3;
-      expect_solved(problem, routine, vendor::tuning_for(problem), iterates(problem) ? 13 : 6);
+    for (const auto& [problem, routine] : problems(dtype, 270)) {
+      expect_solved(problem, routine, std::nullopt, iterates(problem) ? 13 : 6);
     }
   }
 }
@@ -108,9 +114,9 @@ TEST_P(Vendor, KeepsTheLibrarysResultsForAnOrdinaryMatrixAndMendsOthers) {
     const Matrix a = random_matrix(static_cast<int>(problem.rows), 9, problem.dtype, 1);
     const Cases ordinary{{"random", {problem.operation == eigh ? hermitian(a) : a}}};
     problem.backend = Backend::native;
-    EXPECT_FALSE(same_bits(run_cases(vendor::plan(problem, GetParam().device), ordinary)[0],
+    EXPECT_FALSE(same_bits(run_cases(plan_vendor(problem, GetParam().device, {}), ordinary)[0],
                            run_cases(plan(problem, GetParam().device), ordinary)[0]));
-    if (problem.operation != eig) expect_solved(problem, routine, {.polar = true}, 1);
+    if (problem.operation != eig) expect_solved(problem, routine, vendor::Tuning{.polar = true}, 1);
   }
 }
 
@@ -118,7 +124,8 @@ TEST_P(Vendor, ServesManyThreadsAtOnce) {
   std::vector<std::future<void>> threads;
   for (const auto& one : problems(Dtype::float64, emulated() ? 3 : 20)) {
     threads.push_back(std::async(std::launch::async, [this, one] {
-      for (const int streams : {1, 2}) expect_solved(one.first, one.second, {streams}, 5);
+      for (const int streams : {1, 2})
+        expect_solved(one.first, one.second, vendor::Tuning{streams}, 5);
     }));
   }
   for (auto& thread : threads) thread.get();
@@ -130,9 +137,10 @@ TEST_P(Vendor, SaysWhatItCannotDo) {
       {{qr, Dtype::float32, 1, 4, 4, {.pivoting = true}}, "pivoted QR"},
       {{schur, Dtype::float32, 1, 4, 4}, "no routine"},
       {{cholesky, Dtype::float32, 1, 50000, 50000}, "2^31 entries"}};
-  for (const auto& [problem, reason] : refusals) {
+  for (auto [problem, reason] : refusals) {
     try {
-      vendor::plan(problem, GetParam().device);
+      problem.backend = Backend::vendor;
+      plan(problem, GetParam().device);
       ADD_FAILURE() << describe(problem);
     } catch (const Error& error) {
       const std::string message = error.what();

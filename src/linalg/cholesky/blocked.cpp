@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include "linalg/blocked/leaves.hpp"
+#include "linalg/blocked/moves.hpp"
+#include "linalg/blocked/product.hpp"
+#include "linalg/cholesky/on_chip.hpp"
 #include "linalg/cholesky/panel_job.hpp"
-#include "linalg/large/leaves.hpp"
-#include "linalg/large/moves.hpp"
-#include "linalg/large/product.hpp"
-#include "linalg/large/triangular.hpp"
+#include "linalg/lu/triangular/solve.hpp"
 
 namespace shoal::cholesky {
 namespace {
 
-using large::Matrices;
-using large::Schedule;
+using blocked::Matrices;
+using blocked::Schedule;
 
 /// The blocks on the diagonal, each of which has an `info`.
 struct Leaves {
@@ -39,8 +40,11 @@ Leaves factor_by_leaves(const Schedule& schedule, const Matrices& l, std::int32_
     const Matrices column = l.block(j, j, n - j, width);
     const Matrices corner = column.row_range(0, width);
     update(schedule, l, 0, j, width);
-    cholesky_leaf(schedule, corner, leaf_info + k * schedule.batch);
-    solve(schedule, large::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
+    // The rest of its triangle becomes zero. One that fails keeps the columns that it finished.
+    run_leaf(on_chip, schedule,
+             leaf_problem(schedule, Operation::cholesky, corner, {.partial = true}),
+             {as_input(corner.at)}, {corner.at}, leaf_info + k * schedule.batch);
+    solve(schedule, triangular::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
   }
   return {leaf, leaves};
 }
@@ -68,7 +72,7 @@ Leaves factor_by_panels(const Schedule& schedule, const Matrices& l, std::int32_
   schedule.launch(Panel{l, width, leaf_info, schedule.batch}, l.dtype,
                   Panel::blocks(l.dtype, width, leaves));
   // An update of several leaves also writes above them.
-  if (leaves > 3) copy(schedule, l, l, large::Keep::lower);
+  if (leaves > 3) copy(schedule, l, l, blocked::Keep::lower);
   return {width, leaves};
 }
 
@@ -79,19 +83,20 @@ void launch_verdict(const Schedule& schedule, Dtype dtype, const Verdict& verdic
 }
 
 // An `info` for each leaf, of whatever order the device takes.
-std::size_t blocked_workspace(const Problem& problem, const large::Tuning& /*tuning*/) {
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& /*tuning*/) {
   return round_up(problem.rows * sizeof(std::int32_t), workspace_alignment);
 }
 
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {
   const bool fused =
       device_properties(device).warp_width > 1 && problem.batch * problem.rows <= tuning.fused_rows;
-  const auto steps = [=](const Schedule& schedule, const Buffers& buffers, large::Scratch scratch) {
+  const auto steps = [=](const Schedule& schedule, const Buffers& buffers,
+                         blocked::Scratch scratch) {
     const int n = static_cast<int>(problem.rows);
     const Task task = Task::bind(problem, buffers);
-    const Matrices l = large::matrices_of(task.factor, problem.dtype, n, n);
+    const Matrices l = blocked::matrices_of(task.factor, problem.dtype, n, n);
     auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
-    copy(schedule, large::matrices_of(task.a, problem.dtype, n, n), l, large::Keep::hermitian);
+    copy(schedule, blocked::matrices_of(task.a, problem.dtype, n, n), l, blocked::Keep::hermitian);
     const Leaves leaves = (fused ? factor_by_panels : factor_by_leaves)(schedule, l, leaf_info);
     launch_verdict(schedule, problem.dtype,
                    {task, n, leaf_info, schedule.batch, leaves.order, leaves.count, buffers.info});

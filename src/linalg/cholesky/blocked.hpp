@@ -1,13 +1,13 @@
 // Cholesky of a large matrix, a block column at a time.
 #pragma once
 
+#include "linalg/blocked/schedule.hpp"
 #include "linalg/cholesky/task.hpp"
-#include "linalg/large/schedule.hpp"
 
 namespace shoal::cholesky {
 
-std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning);
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning);
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
 /// Finds the first block on the diagonal that failed, and then leaves a strip of rows as a failed
 /// factor is left.
@@ -23,10 +23,10 @@ struct Verdict {
   int leaves;
   std::int32_t* info;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-void launch_verdict(const large::Schedule& schedule, Dtype dtype, const Verdict& verdict);
+void launch_verdict(const blocked::Schedule& schedule, Dtype dtype, const Verdict& verdict);
 
 }  // namespace shoal::cholesky

@@ -1,7 +1,7 @@
 // What is left of a factor whose matrix is not positive definite.
 #pragma once
 
-#include "linalg/blocks/loops.hpp"
+#include "team/loops.hpp"
 
 namespace shoal::cholesky {
 

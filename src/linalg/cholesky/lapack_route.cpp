@@ -54,7 +54,6 @@ class LapackSolver {
 }  // namespace
 
 Plan plan_lapack(const Problem& problem) {
-  if (problem.operation == Operation::cho_solve) return lapack::plan_substitution(problem);
   lapack::require_indexable(problem, static_cast<double>(problem.rows * problem.rows));
   return lapack::plan_with<LapackSolver>(problem);
 }

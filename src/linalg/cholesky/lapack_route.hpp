@@ -1,4 +1,4 @@
-// The CPU's vendor route for cholesky and cho_solve.
+// The CPU's vendor route for cholesky.
 #pragma once
 
 #include "shoal/plan.hpp"

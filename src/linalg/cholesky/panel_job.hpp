@@ -1,8 +1,8 @@
 // A block column of a large Cholesky factor in one launch, for a GPU that would otherwise idle.
 #pragma once
 
-#include "linalg/blocks/packets.hpp"
-#include "linalg/large/launch.hpp"
+#include "linalg/blocked/job.hpp"
+#include "team/packets.hpp"
 
 namespace shoal::cholesky {
 
@@ -19,7 +19,7 @@ struct Panel {
   static constexpr int min_width = 8;                 ///< which fills the widest warp
   static constexpr int max_width = 64;
 
-  large::Matrices a;
+  blocked::Matrices a;
   int width;                          ///< of a leaf: a power of two
   std::int32_t* leaf_info = nullptr;  ///< as for `Verdict`
   std::int64_t batch = 0;
@@ -30,12 +30,12 @@ struct Panel {
   }
 
   /// After the lines comes the square that is factored next.
-  static large::Blocks blocks(Dtype dtype, int width, int parts) {
+  static blocked::Blocks blocks(Dtype dtype, int width, int parts) {
     const std::size_t entries = rows * stride(size_of(dtype), width) + tile_width * tile_width;
     return {parts, width / tile_width * group, entries * size_of(dtype)};
   }
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 

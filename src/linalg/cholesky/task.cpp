@@ -6,7 +6,9 @@
 namespace shoal::cholesky {
 
 direct::Needs Task::needs(const Problem& problem) {
-  return {.lines = problem.rows, .length = problem.rows};
+  return {.lines = problem.rows,
+          .length = problem.rows,
+          .tile_width = tile_width(is_complex(problem.dtype))};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

@@ -1,8 +1,8 @@
 // The operands of Cholesky's kernel.
 #pragma once
 
+#include "core/compiler.hpp"
 #include "linalg/direct/job.hpp"
-#include "platform/compiler.hpp"
 
 namespace shoal::cholesky {
 

@@ -1,7 +1,7 @@
 // What the plan of cholesky_update hands to its kernel.
 #pragma once
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::cholesky_update {
 
@@ -15,11 +15,6 @@ struct Job {
   Input w;
   Output factor;
   std::int32_t* info = nullptr;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::cholesky_update

@@ -1,12 +1,10 @@
 #include "linalg/cholesky_update/plan.hpp"
 
-#include "linalg/blocks/stages.hpp"
 #include "linalg/cholesky_update/job.hpp"
-#include "linalg/tier_text.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::cholesky_update {
-
-std::size_t workspace_per_matrix(const Problem& /*problem*/) { return 0; }
 
 Plan plan(const Problem& problem, Device device) {
   Job job;
@@ -22,7 +20,7 @@ Plan plan(const Problem& problem, Device device) {
     bound.w = buffers.inputs[1];
     bound.factor = buffers.outputs[0];
     bound.info = buffers.info;
-    launch_on<Kernels>(device, bound, stream);
+    launch(bound, job.dtype, {device, stream});
   };
   const std::string kernel = describe_team(job.shape.lanes, device.platform) + "plane rotations";
   return {problem, device, Backend::native, kernel, 0, true, enqueue};

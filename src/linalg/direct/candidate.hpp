@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/exponent.hpp"
-#include "platform/launch.hpp"
+#include "platform/team.hpp"
 
 namespace shoal::direct {
 
@@ -30,7 +30,7 @@ struct Candidate {
     return {function(bits), function(index)};
   }
 
-  template <class Team>
+  template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of(const Team& team) const {
     const auto better = [](Candidate x, Candidate y) {
       return x.bits > y.bits || (x.bits == y.bits && x.index < y.index) ? x : y;
@@ -42,7 +42,7 @@ struct Candidate {
   }
 
   /// A word at a time, from the highest.
-  template <class Team>
+  template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of_warp() const {
     constexpr int low_bits = 8 * sizeof(R) - 32;
     const BitsOf<R> high = Team::warp_max(static_cast<unsigned>(bits >> low_bits));

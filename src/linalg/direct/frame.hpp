@@ -7,7 +7,7 @@
 
 namespace shoal::direct {
 
-template <class Matrix, class Team, class Lanes>
+template <class Matrix, concepts::Team Team, concepts::Team Lanes>
 class Frame {
  public:
   using View = Matrix;
@@ -61,7 +61,7 @@ class Frame {
   }
 
   SHOAL_DEVICE void finish_loading() const {
-    target::finish_copies();
+    finish_copies();
     sync_crew();
   }
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "linalg/direct/storage.hpp"
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 #include "shoal/types.hpp"
 
 namespace shoal {
@@ -63,9 +63,13 @@ struct Job {
   std::byte* workspace = nullptr;
 };
 
-/// Defined in the `*_kernels.cpp` of each task. There is an item for each part of each matrix.
-template <Target Where, class Task, class T>
-void launch(const Job& job, const Task& task, std::int64_t items, const TeamShape& shape,
-            Queue queue);
+/// A job with a task's operands. There is an item for each part of each matrix.
+template <class Task>
+struct TaskJob {
+  Job job;
+  Task task;
+  std::int64_t items;
+  TeamShape shape;
+};
 
 }  // namespace shoal::direct

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/direct/frame.hpp"
+#include "platform/kernel.hpp"
 
 namespace shoal::direct {
 
@@ -15,7 +16,7 @@ struct Kernel {
   Job job;
   Task task;
 
-  template <class Team, class Lanes>
+  template <concepts::Team Team, concepts::Team Lanes>
   SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
     if constexpr (N > 0) {
       task.run(Frame<View, RegisterTeam<N>, Lanes>(job, {}, crew));
@@ -25,26 +26,27 @@ struct Kernel {
   }
 };
 
-template <Target Where, class Task, class T>
-void launch(const Job& job, const Task& task, std::int64_t items, const TeamShape& shape,
-            Queue queue) {
+template <Target Where, class T, class Task>
+void start(const TaskJob<Task>& work, Queue queue) {
+  const Job& job = work.job;
+  const Task& task = work.task;
   constexpr int width = Task::tile_width(is_complex_v<T>);
   using Entries = Lines<T, 1, Memory::on_chip>;
-  const auto start = [&](const auto& kernel) {
-    target::for_each_in_lockstep(kernel, items, shape, queue);
+  const auto deal = [&](const auto& kernel) {
+    for_each_in_lockstep(kernel, work.items, work.shape, queue);
   };
   if (job.storage == Storage::fixed) {
     static_assert(min_fixed_order == 2 && max_fixed_order == 4);
-    if (job.lines == 2) start(Kernel<Task, Entries, 2>{job, task});
-    if (job.lines == 3) start(Kernel<Task, Entries, 3>{job, task});
-    if (job.lines == 4) start(Kernel<Task, Entries, 4>{job, task});
+    if (job.lines == 2) deal(Kernel<Task, Entries, 2>{job, task});
+    if (job.lines == 3) deal(Kernel<Task, Entries, 3>{job, task});
+    if (job.lines == 4) deal(Kernel<Task, Entries, 4>{job, task});
   } else if (job.storage == Storage::entries) {
-    start(Kernel<Task, Entries>{job, task});
+    deal(Kernel<Task, Entries>{job, task});
   } else if (job.storage == Storage::spilled || Where == Target::cpu) {
     // To a CPU all memory is alike.
-    start(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
+    deal(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
   } else if constexpr (Where == Target::gpu) {
-    start(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
+    deal(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
   }
 }
 

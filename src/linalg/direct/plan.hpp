@@ -1,29 +1,35 @@
-// Plans for Cholesky, LU, QR, and the solves and products with their factors.
+// The plan of one launch, with a team for each matrix, for Cholesky, LU or QR.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
 #include "linalg/direct/tier.hpp"
-#include "linalg/thresholds.hpp"
+#include "platform/launch.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::direct {
 
-Needs needs_of(const Problem& problem);
-std::size_t workspace_per_matrix(const Problem& problem);
+/// What the host needs of a task's kernel.
+struct OnChip {
+  Needs (*needs)(const Problem&);
+  Tuning (*tuning)(const Problem&, Platform);
+  void (*launch)(const Problem&, const Launch&, const Buffers&, Queue);
+};
 
-/// The native route.
-Plan plan(const Problem& problem, Device device);
+/// The `launch` of a task.
+template <class Task>
+void launch_task(const Problem& problem, const Launch& chosen, const Buffers& buffers,
+                 Queue queue) {
+  launch(TaskJob<Task>{chosen.job, Task::bind(problem, buffers), problem.batch * chosen.job.parts,
+                       chosen.shape},
+         problem.dtype, queue);
+}
 
-/// Its two forms with other thresholds than the table's, for tests and for tuning: a team for each
-/// matrix, and blocks of it in turn.
-Plan plan_native(const Problem& problem, Device device, const DirectTuning& tuning);
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
+Plan plan(const OnChip& task, const Problem& problem, Device device, const Tuning& tuning);
 
-/// What a plan of `plan_native` does.
-void enqueue(const Problem& problem, Device device, Launch chosen, const Buffers& buffers,
-             Workspace workspace, Stream stream);
+/// What that plan does.
+void enqueue(const OnChip& task, const Problem& problem, Device device, Launch chosen,
+             const Buffers& buffers, Workspace workspace, Stream stream);
 
 /// A plan's `kernel`.
 std::string describe_tier(int lanes, Storage storage, Platform platform = Platform::cuda);

@@ -1,14 +1,14 @@
 // Where the arithmetic is: each line that a team shares out meets a band that all its lanes read.
 #pragma once
 
-#include "linalg/blocks/scaling.hpp"
 #include "linalg/direct/tiles.hpp"
-#include "platform/lockstep.hpp"
+#include "platform/team.hpp"
+#include "team/scaling.hpp"
 
 namespace shoal::direct {
 
 /// One line, and the lanes that take turns at its tiles.
-template <class Team>
+template <concepts::Team Team>
 struct Share {
   Team team;
   int line;            ///< always in range
@@ -43,7 +43,7 @@ struct Share {
 
 /// Calls `body(share)` for each line in [begin, end). Lines that are few, and have enough `tiles`,
 /// get several lanes each. Those are far apart in a warp, so that its neighbours read alike.
-template <class Team, class Body>
+template <concepts::Team Team, class Body>
 SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused]] int tiles,
                             const Body& body) {
   if constexpr (Team::kind == TeamKind::lane) {
@@ -65,7 +65,7 @@ SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused
 
 /// Adds to `sums`, or takes from them, this lane's part of the products of `own` with each line of
 /// the band or with its conjugate.
-template <bool Conjugate, bool Subtract, class Team, class View, class Tile>
+template <bool Conjugate, bool Subtract, concepts::Team Team, class View, class Tile>
 SHOAL_DEVICE Tile add_products(const Share<Team>& share, const Band<View>& band, const Tile* own,
                                int begin, int end, Tile sums) {
   using Loaded = Pair<typename View::Square, Tile>;
@@ -83,7 +83,7 @@ SHOAL_DEVICE Tile add_products(const Share<Team>& share, const Band<View>& band,
 }
 
 /// Adds to `own` the lines of the band, times their `weights`.
-template <class Team, class View, class Tile>
+template <concepts::Team Team, class View, class Tile>
 SHOAL_DEVICE void add_lines(const Share<Team>& share, const Band<View>& band, const Tile& weights,
                             Tile* own, int begin, int end) {
   using Loaded = Pair<typename View::Square, Tile>;
@@ -97,14 +97,14 @@ SHOAL_DEVICE void add_lines(const Share<Team>& share, const Band<View>& band, co
 }
 
 /// Runs `body(lanes)` on the first warp of a block if `narrow`, else on the whole team, and syncs.
-template <class Team, class Body>
+template <concepts::Team Team, class Body>
 SHOAL_DEVICE void on_panel_lanes(const Team& team, bool narrow, const Body& body) {
   const Team lanes = within_warp(team, narrow);
   if (team.rank() < lanes.size()) body(lanes);
   team.sync();
 }
 
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int tiles) {
   auto* const x = a[i];
   auto* const y = a[j];
@@ -112,7 +112,7 @@ SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int 
 }
 
 /// The range of this lane's part of the first `lines`.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int length) {
   using Tile = typename View::Tile;
   const int tiles = View::tiles_in(length);
@@ -127,7 +127,7 @@ SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int
 }
 
 /// Replaces each entry of the first `lines` by its conjugate.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void conjugate_lines(const Team& team, const View& a, int lines, int length) {
   using Tile = typename View::Tile;
   for_lanes(team, 0, lines, [&](int i) {

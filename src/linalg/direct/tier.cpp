@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "core/arena.hpp"
-#include "linalg/blocks/packets.hpp"
-#include "linalg/tier_text.hpp"
-#include "platform/lockstep_shape.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/team_shape.hpp"
+#include "team/packets.hpp"
 
 namespace shoal::direct {
 namespace {
@@ -36,11 +36,11 @@ Layout lay_out(Dtype dtype, const Needs& needs, bool tiled, bool spread, std::in
   return layout;
 }
 
-bool has_far_chunk(Dtype dtype, const Needs& needs, const DirectTuning& tuning) {
+bool has_far_chunk(Dtype dtype, const Needs& needs, const Tuning& tuning) {
   return needs.length * size_of(dtype) > tuning.workspace_free_bytes / 4;
 }
 
-Layout spilled_layout(Dtype dtype, const Needs& needs, const DirectTuning& tuning) {
+Layout spilled_layout(Dtype dtype, const Needs& needs, const Tuning& tuning) {
   return lay_out(dtype, needs, true, true, has_far_chunk(dtype, needs, tuning) ? needs.sides : 0);
 }
 
@@ -58,8 +58,8 @@ std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
 
 /// Gives what room the chunk leaves to the matrix's last lines. There is one copy of the matrix in
 /// the workspace, and so one part.
-Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
-             const DirectTuning& tuning, Job job) {
+Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device, const Tuning& tuning,
+             Job job) {
   job.storage = Storage::spilled;
   job.layout = spilled_layout(dtype, needs, tuning);
   job.far_chunk = has_far_chunk(dtype, needs, tuning);
@@ -85,7 +85,7 @@ Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device,
 
 }  // namespace
 
-std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning& tuning) {
+std::size_t workspace_needed(Dtype dtype, const Needs& needs, const Tuning& tuning) {
   const std::size_t matrix = needs.lines * needs.length * size_of(dtype);
   const std::size_t all =
       lay_out(dtype, needs, false, false, std::min<std::int64_t>(needs.sides, 1)).bytes;
@@ -95,7 +95,7 @@ std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning
 }
 
 Launch choose_launch(const Problem& problem, const Needs& needs, const DeviceProperties& device,
-                     const DirectTuning& tuning) {
+                     const Tuning& tuning) {
   const Dtype dtype = problem.dtype;
   const int width = device.warp_width;
   const bool has_workspace = workspace_needed(dtype, needs, tuning) > 0;
@@ -121,7 +121,8 @@ Launch choose_launch(const Problem& problem, const Needs& needs, const DevicePro
   // The second try saves all the bytes that it can.
   for (const bool roomy : {true, false}) {
     Job trial = job;
-    trial.storage = roomy && tuning.storage >= Storage::tiles ? Storage::tiles : Storage::entries;
+    const bool tiled = tuning.storage == Storage::tiles || tuning.storage == Storage::spilled;
+    trial.storage = roomy && tiled ? Storage::tiles : Storage::entries;
     int lanes = width == 1 ? 1 : std::max(tuning.lanes, job.parts > 1 ? width : 1);
     for (;;) {
       if (const auto shape = try_on_chip(dtype, needs, device, lanes, roomy, trial))

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "linalg/direct/job.hpp"
-#include "linalg/thresholds.hpp"
+#include "linalg/direct/tuning.hpp"
 
 namespace shoal::direct {
 
@@ -14,10 +14,10 @@ struct Launch {
 };
 
 /// For one matrix, on any device.
-std::size_t workspace_needed(Dtype dtype, const Needs& needs, const DirectTuning& tuning);
+std::size_t workspace_needed(Dtype dtype, const Needs& needs, const Tuning& tuning);
 
 /// The tuning's tier, or the nearest that the device allows.
 Launch choose_launch(const Problem& problem, const Needs& needs, const DeviceProperties& device,
-                     const DirectTuning& tuning);
+                     const Tuning& tuning);
 
 }  // namespace shoal::direct

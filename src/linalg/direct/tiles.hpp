@@ -1,7 +1,7 @@
 // A matrix as lines that are read a tile at a time. Lines end in zeros up to a whole tile.
 #pragma once
 
-#include "linalg/blocks/packets.hpp"
+#include "team/packets.hpp"
 
 namespace shoal::direct {
 
@@ -127,7 +127,7 @@ SHOAL_DEVICE void for_constants(const Body& body) {
   }
 }
 
-template <class Team, class V>
+template <concepts::Team Team, class V>
 SHOAL_DEVICE V tile_sum(const Team& team, const V& value) {
   return team.reduce(value, [](const V& x, const V& y) { return x + y; });
 }

@@ -1,11 +1,12 @@
 // Moves the matrices of a crew between callers' arrays and lines.
 #pragma once
 
-#include "linalg/blocks/staging.hpp"
 #include "linalg/direct/job.hpp"
 #include "linalg/direct/tiles.hpp"
-#include "platform/lockstep.hpp"
+#include "platform/async_copy.hpp"
 #include "platform/roots.hpp"
+#include "platform/team.hpp"
+#include "team/staging.hpp"
 
 namespace shoal::direct {
 
@@ -38,7 +39,7 @@ struct Unit {
 };
 
 /// The same lines of each team of a crew, on chip.
-template <class Lanes, class View, class Void>
+template <concepts::Team Lanes, class View, class Void>
 struct Region {
   using T = typename View::Scalar;
 
@@ -113,13 +114,13 @@ struct Region {
 };
 
 /// The first lines are moved by plain loops: those in the workspace, or on a CPU all of them.
-template <class Lanes, class View>
+template <concepts::Team Lanes, class View>
 SHOAL_DEVICE int plain_lines(const View& own, int lines) {
   if (Lanes::kind == TeamKind::lane) return lines;
   return View::memory == Memory::device ? smaller(own.far_lines, lines) : 0;
 }
 
-template <int Depth, class Lanes, class View>
+template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
   using T = typename View::Scalar;
   const auto copy = [&]<int Size, class Piece>() {
@@ -127,8 +128,7 @@ SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
         [](const Unit<const void>& unit) { return static_cast<const Piece*>(unit.in_array); },
         [&](const Unit<const void>& unit, const Piece* pieces) {
           unrolled<Size * sizeof(T) / sizeof(Piece)>([&](int k) {
-            target::start_copy(static_cast<Piece*>(unit.on_chip) + k, pieces + k,
-                               unit.past_diagonal <= 0);
+            start_copy(static_cast<Piece*>(unit.on_chip) + k, pieces + k, unit.past_diagonal <= 0);
           });
         });
   };
@@ -139,7 +139,7 @@ SHOAL_DEVICE void start_copies(const Region<Lanes, View, const void>& region) {
   }
 }
 
-template <int Depth, class Lanes, class View>
+template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void store_units(const Region<Lanes, View, void>& region) {
   using T = typename View::Scalar;
   const auto copy = [&]<int Size>() {
@@ -161,7 +161,7 @@ SHOAL_DEVICE void store_units(const Region<Lanes, View, void>& region) {
 
 /// Starts to fill the lines from `source`, whose first matrix is the crew's first. Outside the
 /// `part` they get zeros, except within the diagonal's tile.
-template <int Depth, class Lanes, class View>
+template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const View& own,
                                 const Input& source, int lines, int length, Part part) {
   using T = typename View::Scalar;
@@ -184,7 +184,7 @@ SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const V
 }
 
 /// The way back, with zeros past the diagonal of a `triangle`. The crew has synced.
-template <int Depth, class Lanes, class View>
+template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const View& own,
                               const Output& result, int lines, int length, bool triangle) {
   using T = typename View::Scalar;

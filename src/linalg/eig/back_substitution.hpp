@@ -41,7 +41,7 @@ SHOAL_DEVICE ComplexOf<T> eigenvalue(const View& t, [[maybe_unused]] int n, int 
 }
 
 /// One eigenvector in the making, by one lane. One of its entries is at least about 1.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 class Substitution {
  public:
   using T = typename View::Scalar;
@@ -141,7 +141,7 @@ SHOAL_DEVICE void substitute_all(const RegisterTeam<N>& team, const View& t, int
   });
 }
 
-template <class Team, class View, class Part>
+template <concepts::Team Team, class View, class Part>
 SHOAL_DEVICE void substitute_all(const Team& team, const View& t, int n, const Part& part) {
   using T = typename View::Scalar;
   // A vector needs no column to its right, and no row once it has passed it. So the lanes take
@@ -184,7 +184,7 @@ SHOAL_DEVICE void substitute_all(const Team& team, const View& t, int n, const P
 
 /// Overwrites `t` with X. For a real matrix it fills `imaginary` with the n imaginary parts of the
 /// eigenvalues, which then mark the blocks. Syncs at the end.
-template <class Team, class View, class R>
+template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE void back_substitute(const Team& team, const View& t, int n, R* imaginary) {
   constexpr bool is_real = !is_complex_v<typename View::Scalar>;
   if constexpr (is_real) {

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "linalg/blocks/norms.hpp"
-#include "linalg/blocks/scaling.hpp"
+#include "team/norms.hpp"
+#include "team/scaling.hpp"
 
 namespace shoal::eig {
 
@@ -25,7 +25,7 @@ struct Balance {
 };
 
 /// Swaps rows i and k and columns i and k. Syncs after each.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void swap_indices(const Team& team, const View& a, int n, int i, int k) {
   for_lanes(team, 0, n, [&](int r) { swap_values(a(r, i), a(r, k)); });
   team.sync();
@@ -35,7 +35,7 @@ SHOAL_DEVICE void swap_indices(const Team& team, const View& a, int n, int i, in
 
 /// Moves rows (or columns) with nothing off the diagonal to the bottom (or left) of the unreduced
 /// part, for as long as there are any.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void isolate(const Team& team, const View& a, int n, bool rows, Balance& balance) {
   using T = typename View::Scalar;
   const auto couples = [&](int line, int other) {
@@ -90,7 +90,7 @@ SHOAL_DEVICE int evening_exponent(R column, R row) {
 }
 
 /// Evens out row and column i. Returns whether it changed them, and syncs if so.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const Balance& balance) {
   using R = Real<typename View::Scalar>;
   const auto in_column = [&](int k) { return a(k, i); };
@@ -137,7 +137,7 @@ SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const 
 }
 
 /// Permutes if `permute`, scales if `scale`, and syncs. `record` has room for n values.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool permute,
                                     bool scale, std::uint16_t* record) {
   Balance balance{0, n, record};
@@ -167,7 +167,7 @@ SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool
 
 /// log2 of the largest ratio between two scale factors, which bounds how much scaling back can
 /// magnify a residual.
-template <class Team>
+template <concepts::Team Team>
 SHOAL_DEVICE int scale_spread(const Team& team, int n, const Balance& balance) {
   if (!balance.scaled) return 0;
   // Isolated indices have the exponent zero.
@@ -181,7 +181,7 @@ SHOAL_DEVICE int scale_spread(const Team& team, int n, const Balance& balance) {
 }
 
 /// Turns the balanced matrix's right (or left) vectors, the columns of `v`, into the original's.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, int cols,
                             const Balance& balance, bool left) {
   using R = Real<typename View::Scalar>;

@@ -10,7 +10,7 @@
 //   spill(e, x)    x = (0, ..., 0, e) G^H
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
+#include "team/norms.hpp"
 
 namespace shoal::eig {
 

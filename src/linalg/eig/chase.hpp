@@ -30,7 +30,7 @@ class Chase {
 
   /// Makes up to `capacity` steps, and the closing one if it is next. With `whole` they will go to
   /// all n rows and columns, else to the block alone, which is enough for its eigenvalues.
-  template <class Team, class View, class Entry>
+  template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE Stretch advance(const Team& team, const View& h, int n, bool whole, int capacity,
                                Entry* log) {
     const int closing = hi_ - (order - 2);
@@ -105,7 +105,7 @@ class Chase {
   }
 
   /// Row k is done here, but for this step from the right, which the replay gives it.
-  template <class Team, class View, class Entry>
+  template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE void step(const Team& team, const View& h, Places<View::memory>& places, int reach,
                          const Step& g, R beta, Entry& entry) {
     const int j = k_ + order + team.rank();
@@ -153,7 +153,7 @@ class Chase {
 
   /// The step on the block's last order - 1 rows. It is what `g` does to them, as the bulge's
   /// last entry is zero by now.
-  template <class Team, class View, class Entry>
+  template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE void close(const Team& team, const View& h, const Places<View::memory>& places,
                           int reach, const Step& g, R beta, Entry& entry) {
     constexpr int left = order - 1;

@@ -1,7 +1,7 @@
 // Finds where a Hessenberg matrix has split, by the criterion of Ahues and Tisseur (1997).
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
+#include "team/norms.hpp"
 
 namespace shoal::eig {
 
@@ -27,7 +27,7 @@ SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
 
 /// The size up to which any subdiagonal entry is negligible, after `stalled` sweeps over rows lo to
 /// hi that found no eigenvalue.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE auto deflation_floor(const Team& team, const View& h, int lo, int hi, int stalled) {
   using R = Real<typename View::Scalar>;
   constexpr R floor = Limits<R>::underflow_floor;

@@ -1,7 +1,7 @@
 // The solves of a back-substitution for one eigenvector, which cannot overflow.
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
+#include "team/norms.hpp"
 
 namespace shoal::eig {
 

@@ -1,6 +1,6 @@
 // The kernels of eig, Schur and Hessenberg: one for each pair of team and residence in use.
 #include "linalg/eig/pipeline.hpp"
-#include "platform/target.hpp"
+#include "platform/kernel.hpp"
 
 namespace shoal::eig {
 namespace {
@@ -13,7 +13,7 @@ struct Kernel {
 
   Job job;
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
     solve_matrix(team, job, item,
                  [&](std::int64_t i) { return Storage<T, Where>(job, i, on_chip); });
@@ -23,23 +23,16 @@ struct Kernel {
 }  // namespace
 
 template <Target Where, class T>
-void launch(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  constexpr TeamKind largest = available(Where, TeamKind::block);
-  constexpr TeamKind middle = available(Where, TeamKind::group);
-  const auto start = [&]<TeamKind Kind, Residence Place>() {
-    target::for_each_team<Kind>(Kernel<T, Place>{job}, batch, shape, queue);
-  };
+void start(const ForTeams<Job>& work, Queue queue) {
+  using enum TeamKind;
+  const auto& [job, count, shape] = work;
   if (job.residence == Residence::hessenberg_on_chip) {
-    start.template operator()<largest, Residence::hessenberg_on_chip>();
-  } else if (shape.kind == TeamKind::block) {
-    start.template operator()<largest, Residence::on_chip>();
-  } else if (shape.kind == TeamKind::group) {
-    start.template operator()<middle, Residence::on_chip>();
+    for_each_team<block>(Kernel<T, Residence::hessenberg_on_chip>{job}, count, shape, queue);
   } else {
-    start.template operator()<TeamKind::lane, Residence::on_chip>();
+    for_each_team<lane, group, block>(Kernel<T, Residence::on_chip>{job}, count, shape, queue);
   }
 }
 
-template void launch<this_target, ThisScalar>(const Job&, std::int64_t, const TeamShape&, Queue);
-
 }  // namespace shoal::eig
+
+SHOAL_LAUNCH_BY_DTYPE(ForTeams<eig::Job>);

@@ -1,12 +1,12 @@
 // From the eigenvectors of the Schur form to the caller's: the product with Z, and normalization.
 #pragma once
 
-#include "linalg/blocks/phase.hpp"
+#include "team/phase.hpp"
 
 namespace shoal::eig {
 
 /// Z = Z X for a triangular X, in place: a column of the product needs none of Z to its right.
-template <class Team, class ZView, class XView>
+template <concepts::Team Team, class ZView, class XView>
 SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const XView& x, int n) {
   using T = typename ZView::Scalar;
   constexpr int panel = fixed_order<Team> > 0 ? fixed_order<Team> : 4;
@@ -39,7 +39,7 @@ SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const X
 /// Writes the columns of `v` to `out` with unit norm and their phase.
 /// `imaginary` marks a real matrix's conjugate pairs. Each column of `out` may start where the same
 /// column of `v` does. `any_size` says that squares of the entries may be out of range.
-template <class Team, class View, class R>
+template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int cols,
                                    const R* imaginary, bool any_size,
                                    const StridedView<Complex<R>>& out) {
@@ -82,7 +82,7 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int c
 
 /// Gives a complex Schur form's vectors their phases, and turns `t` with them. `phases` is room for
 /// n entries. Syncs before and after.
-template <class Team, class TView, class ZView, class T>
+template <concepts::Team Team, class TView, class ZView, class T>
 SHOAL_DEVICE void fix_schur_phases(const Team& team, const TView& t, const ZView& z, int n,
                                    T* phases) {
   if constexpr (is_complex_v<T>) {

@@ -1,13 +1,13 @@
 // Reduction to Hessenberg form by reflectors, and its orthogonal factor (gehd2 and orghr).
 #pragma once
 
-#include "linalg/blocks/reflector.hpp"
+#include "team/reflector.hpp"
 
 namespace shoal::eig {
 
 /// Leaves H, whose subdiagonal is real, in `a`, reflector k below it in column k, and n - 1 values
 /// in `tau`. Syncs at the end.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_to_hessenberg(const Team& team, const View& a, int n, T* tau) {
   // A real matrix's last reflector has nothing to do.
   const int count = is_complex_v<T> ? n - 1 : n - 2;
@@ -25,7 +25,7 @@ SHOAL_DEVICE void reduce_to_hessenberg(const Team& team, const View& a, int n, T
 }
 
 /// Replaces what `reduce_to_hessenberg` left in `a` by Q. Syncs before and after.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void form_hessenberg_q(const Team& team, const View& a, int n, const T* tau) {
   team.sync();
   // Backwards, Q's column k + 1 takes the place of reflector k + 1 just when that has been used.

@@ -26,7 +26,7 @@ class SweepSchedule {
   static constexpr int converged = -1;
   static constexpr int gave_up = -2;
 
-  template <class Team, class View, class Entry>
+  template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE Stretch next(const Team& team, const View& h, const IterationSettings& settings,
                             Entry* log) {
     if (chase_.finished()) {
@@ -42,7 +42,7 @@ class SweepSchedule {
   using R = Real<T>;
 
   /// Moves past what has converged, to the last block that is too large to be left as it is.
-  template <class Team, class View>
+  template <concepts::Team Team, class View>
   SHOAL_DEVICE bool find_block(const Team& team, const View& h) {
     constexpr int largest_final_block = BulgeStep<T>::order - 1;
     constexpr int word = 32;
@@ -90,7 +90,7 @@ class SweepSchedule {
 
 /// Makes H triangular, or if it is real quasi-triangular with 2x2 blocks in no particular form.
 /// Returns whether it converged. Syncs before and after.
-template <class Team, class HView, class ZView>
+template <concepts::Team Team, class HView, class ZView>
 SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
                           const IterationSettings& settings, std::byte* log_memory) {
   using T = typename HView::Scalar;

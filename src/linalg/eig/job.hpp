@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/launch.hpp"
+#include "core/compiler.hpp"
 #include "shoal/problem.hpp"
 
 namespace shoal::eig {
@@ -66,10 +66,9 @@ struct Job : Request {
   std::byte* workspace = nullptr;
 };
 
-template <Target Where, class T>
-void launch(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue);
-
-template <Target Where, class T>
-void launch_in_registers(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue);
+/// The same for Residence::registers, whose kernels are in a source of their own.
+struct RegisterJob {
+  Job job;
+};
 
 }  // namespace shoal::eig

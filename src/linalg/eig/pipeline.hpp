@@ -14,7 +14,7 @@
 
 namespace shoal::eig {
 
-template <class Team, class Store>
+template <concepts::Team Team, class Store>
 class Pipeline {
  public:
   SHOAL_DEVICE Pipeline(const Team& team, const Job& job, std::int64_t item, const Store& storage)
@@ -175,7 +175,7 @@ class Pipeline {
 };
 
 /// `storage_for(item)` gives the matrix's Storage or RegisterStorage.
-template <class Team, class StorageFor>
+template <concepts::Team Team, class StorageFor>
 SHOAL_DEVICE void solve_matrix(const Team& team, const Job& job, std::int64_t item,
                                const StorageFor& storage_for) {
   SHOAL_UNROLL(1)

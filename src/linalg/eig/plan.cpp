@@ -6,13 +6,13 @@
 
 #include "linalg/eig/blocked/plan.hpp"
 #include "linalg/eig/layout.hpp"
-#include "linalg/tier_text.hpp"
-#include "platform/dispatch.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::eig {
 namespace {
 
-bool has_workspace(const Problem& problem, const EigTuning& tuning) {
+bool has_workspace(const Problem& problem, const Tuning& tuning) {
   const auto bytes = static_cast<std::size_t>(problem.rows * problem.cols) * size_of(problem.dtype);
   return bytes > tuning.workspace_free_bytes;
 }
@@ -27,7 +27,7 @@ struct Kernel {
 
 /// The tuning's tier, or the nearest that the device and the workspace allow, if there is any.
 std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperties& device,
-                                    const EigTuning& tuning) {
+                                    const Tuning& tuning) {
   const int n = static_cast<int>(problem.rows);
   const int width = device.warp_width;
   Job job;
@@ -84,12 +84,13 @@ std::string describe_tier(int lanes, Residence residence) {
       return team + "on chip";
     case Residence::hessenberg_on_chip:
       return team + "Hessenberg form on chip";
-    default:
+    case Residence::registers:
       return team + "in registers";
   }
+  no_such_value("residence");
 }
 
-Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning) {
+Plan plan_native(const Problem& problem, Device device, const Tuning& tuning) {
   const DeviceProperties properties = device_properties(device);
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (problem.rows == 0) return plan;
@@ -106,17 +107,20 @@ Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning)
     Job job = kernel.job;
     bind(job, problem, buffers);
     job.workspace = static_cast<std::byte*>(workspace.data);
-    with_kernel(device, problem.dtype, [&]<Target Where, class T>() {
-      const auto start =
-          job.residence == Residence::registers ? launch_in_registers<Where, T> : launch<Where, T>;
-      start(job, problem.batch, kernel.shape, {device.ordinal, stream});
-    });
+    const auto launch_as = [&]<class Kind>(const Kind& kind) {
+      launch(ForTeams<Kind>{kind, problem.batch, kernel.shape}, problem.dtype, {device, stream});
+    };
+    if (job.residence == Residence::registers) {
+      launch_as(RegisterJob{job});
+    } else {
+      launch_as(job);
+    }
   };
   return plan;
 }
 
 Plan plan(const Problem& problem, Device device) {
-  const EigTuning tuning = eig_tuning(problem);
+  const Tuning tuning = tuning_for(problem);
   if (!has_workspace(problem, tuning)) return plan_native(problem, device, tuning);
   const bool takes_blocks = multishift_is_faster(problem, device.platform) ||
                             !choose_kernel(problem, device_properties(device), tuning);

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string>
 
-#include "linalg/thresholds.hpp"
+#include "linalg/eig/tuning.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::eig {
@@ -18,6 +18,6 @@ Plan plan(const Problem& problem, Device device);
 std::string describe_tier(int lanes, Residence residence);
 
 /// The route of one launch, with other thresholds than the table's, for tests and for tuning.
-Plan plan_native(const Problem& problem, Device device, const EigTuning& tuning);
+Plan plan_native(const Problem& problem, Device device, const Tuning& tuning);
 
 }  // namespace shoal::eig

@@ -1,9 +1,9 @@
 // The first stage on every route: load, screen for NaN, scale and balance.
 #pragma once
 
-#include "linalg/blocks/transfer.hpp"
 #include "linalg/eig/balance.hpp"
 #include "linalg/eig/job.hpp"
+#include "team/transfer.hpp"
 
 namespace shoal::eig {
 
@@ -18,7 +18,7 @@ struct Preparation {
 };
 
 /// Leaves the matrix in `a`, and syncs. `record` is for its Balance.
-template <class Team, class View, class R = Real<typename View::Scalar>>
+template <concepts::Team Team, class View, class R = Real<typename View::Scalar>>
 SHOAL_DEVICE Preparation<R> prepare(const Team& team, const Request& request, std::int64_t item,
                                     int n, const View& a, bool even_out, std::uint16_t* record) {
   auto [peak, has_zero] = load_and_survey(team, request.a, item, n, a);
@@ -37,7 +37,7 @@ SHOAL_DEVICE Preparation<R> prepare(const Team& team, const Request& request, st
 }
 
 /// Whether the vectors must be checked against the input.
-template <class Team>
+template <concepts::Team Team>
 SHOAL_DEVICE bool may_spoil_vectors(const Team& team, int n, const Balance& balance) {
   constexpr int harmless_spread = 3;
   return scale_spread(team, n, balance) > harmless_spread;

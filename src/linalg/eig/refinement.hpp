@@ -11,7 +11,7 @@
 namespace shoal::eig {
 
 /// Leaves the Hessenberg form of the input times `scale` in `h` and `tau`. Syncs after.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_unbalanced(const Team& team, const InputView<T>& input, int n,
                                     Real<T> scale, const View& h, T* tau) {
   for_entries(team, n, input.by_rows(), input,
@@ -21,7 +21,7 @@ SHOAL_DEVICE void reduce_unbalanced(const Team& team, const InputView<T>& input,
 }
 
 /// For the vectors of one side, which a team takes one at a time.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 class Refinement {
  public:
   using T = typename View::Scalar;
@@ -143,7 +143,7 @@ class Refinement {
 /// Checks the vectors in the caller's outputs, and mends those that need it. `peak` is about the
 /// size of the input's largest entry, and `memory` is room for `refinement_entries`. Returns false
 /// if it `may_give_up`, and has done so at a value that is wrong. Syncs before and after.
-template <Memory Where, class Team, class T>
+template <Memory Where, concepts::Team Team, class T>
 SHOAL_DEVICE bool refine_vectors(const Team& team, const Request& request, std::int64_t item, int n,
                                  Real<T> peak, bool may_give_up, T* memory) {
   // A matrix that was in registers has its checks unrolled, but not the rare work after them.

@@ -1,6 +1,6 @@
 // The kernels of eig, Schur and Hessenberg for the smallest matrices: one for each order.
 #include "linalg/eig/pipeline.hpp"
-#include "platform/target.hpp"
+#include "platform/kernel.hpp"
 
 namespace shoal::eig {
 namespace {
@@ -26,7 +26,7 @@ struct RegisterKernel {
 template <class T, int N>
 void launch_from_order(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
   if (job.n == N) {
-    target::for_each_team<TeamKind::lane>(RegisterKernel<T, N>{job}, batch, shape, queue);
+    for_each_team<TeamKind::lane>(RegisterKernel<T, N>{job}, batch, shape, queue);
   } else if constexpr (N < max_register_order) {
     launch_from_order<T, N + 1>(job, batch, shape, queue);
   }
@@ -35,11 +35,10 @@ void launch_from_order(const Job& job, std::int64_t batch, const TeamShape& shap
 }  // namespace
 
 template <Target Where, class T>
-void launch_in_registers(const Job& job, std::int64_t batch, const TeamShape& shape, Queue queue) {
-  launch_from_order<T, min_register_order>(job, batch, shape, queue);
+void start(const ForTeams<RegisterJob>& work, Queue queue) {
+  launch_from_order<T, min_register_order>(work.job.job, work.count, work.shape, queue);
 }
 
-template void launch_in_registers<this_target, ThisScalar>(const Job&, std::int64_t,
-                                                           const TeamShape&, Queue);
-
 }  // namespace shoal::eig
+
+SHOAL_LAUNCH_BY_DTYPE(ForTeams<eig::RegisterJob>);

@@ -24,7 +24,8 @@ struct Stretch {
 
 /// Replays the steps from `begin` on along rows (from the right) or a column. The cursor is at a
 /// line's entry `begin`. A second line, `apart` entries away, shares its loads of the log.
-template <class Team, int Depth, bool FromRight, int Lines = 1, class Entry, class T, Memory Where>
+template <concepts::Team Team, int Depth, bool FromRight, int Lines = 1, class Entry, class T,
+          Memory Where>
 SHOAL_DEVICE void replay(const Stretch& stretch, const Entry* log, int begin, Cursor<T, Where> line,
                          int apart = 0) {
   constexpr int carried = BulgeStep<T>::order - 1;
@@ -71,7 +72,7 @@ SHOAL_DEVICE void replay(const Stretch& stretch, const Entry* log, int begin, Cu
 }
 
 /// Brings the parts of H that the chase left behind up to date.
-template <class Team, class View, class Entry>
+template <concepts::Team Team, class View, class Entry>
 SHOAL_DEVICE void replay_on_h(const Team& team, const View& h, const Stretch& stretch,
                               const Entry* log) {
   constexpr int depth = shallow_depth<Team>;
@@ -88,7 +89,7 @@ SHOAL_DEVICE void replay_on_h(const Team& team, const View& h, const Stretch& st
 }
 
 /// Multiplies rows first, first + step, ... of Z by the steps.
-template <class Team, class View, class Entry>
+template <concepts::Team Team, class View, class Entry>
 SHOAL_DEVICE void replay_on_z(const View& z, int n, int first, int step, const Stretch& stretch,
                               const Entry* log) {
   // A team narrower than a warp has several rows for each lane.

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "core/exponent.hpp"
-#include "linalg/blocks/loops.hpp"
 #include "linalg/eig/job.hpp"
+#include "team/loops.hpp"
 
 namespace shoal::eig {
 
@@ -33,7 +33,7 @@ SHOAL_DEVICE R residual_bound(int n) {
 }
 
 /// Whether a residual is within that, in both norms.
-template <class Team, class R>
+template <concepts::Team Team, class R>
 SHOAL_DEVICE bool is_small_beside(const Team& team, const Norms<R>& residual, const Norms<R>& a,
                                   int n) {
   const R bound = residual_bound<R>(n);
@@ -75,7 +75,7 @@ struct Eigenpairs {
   }
 
   /// Entry i of the residual that the vector `x(k)` has with a value.
-  template <class Team, class Vector>
+  template <concepts::Team Team, class Vector>
   [[nodiscard]] SHOAL_DEVICE C residual(int i, C shift, const Vector& x) const {
     C sum = -(shift * x(i));
     pipelined<Team, 4>(
@@ -85,7 +85,7 @@ struct Eigenpairs {
   }
 
   /// Of the columns that this lane takes, whose entries are `entry(i, j)`.
-  template <class Team, class Entry>
+  template <concepts::Team Team, class Entry>
   [[nodiscard]] SHOAL_DEVICE Norms<R> norms_of(const Team& team, const Entry& entry) const {
     Norms<R> all;
     for_lanes(team, 0, n, [&](int j) {
@@ -96,12 +96,12 @@ struct Eigenpairs {
     return all;
   }
 
-  template <class Team>
+  template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Norms<R> norms_of_a(const Team& team) const {
     return norms_of(team, [&](int i, int j) { return a(i, j); });
   }
 
-  template <class Team>
+  template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE bool are_accurate(const Team& team) const {
     const Norms<R> of_residual = norms_of(team, [&](int i, int j) {
       return residual<Team>(i, value(j), [&](int k) { return v(k, j); });
@@ -111,7 +111,7 @@ struct Eigenpairs {
 };
 
 /// Calls `body(left)` for each side whose vectors are wanted.
-template <class Team, class Body>
+template <concepts::Team Team, class Body>
 SHOAL_DEVICE void for_sides(const Team& team, const Options& options, const Body& body) {
   if constexpr (fixed_order<Team> > 0) {
     body(false);

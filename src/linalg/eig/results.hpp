@@ -1,13 +1,13 @@
 // The last stage on every route: the outputs that need only to be scaled back, and failures.
 #pragma once
 
-#include "linalg/blocks/transfer.hpp"
 #include "linalg/eig/back_substitution.hpp"
 #include "linalg/eig/job.hpp"
+#include "team/transfer.hpp"
 
 namespace shoal::eig {
 
-template <class Team, class T>
+template <concepts::Team Team, class T>
 struct Results {
   using C = ComplexOf<T>;
 

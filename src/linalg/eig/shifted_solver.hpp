@@ -2,7 +2,7 @@
 // one back, which need room for one column only (Henry, 1994).
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
+#include "team/norms.hpp"
 
 namespace shoal::eig {
 
@@ -20,7 +20,7 @@ struct SplitVector {
 };
 
 /// `h` has a real subdiagonal and a norm of about 1 or more.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 class ShiftedSolver {
  public:
   using R = Real<typename View::Scalar>;

@@ -9,7 +9,7 @@ namespace shoal::eig {
 
 /// Brings the 2x2 blocks of a real H to standard form, all at once. `rotations` has room for n.
 /// Syncs at the end.
-template <class Team, class HView, class ZView, class R>
+template <concepts::Team Team, class HView, class ZView, class R>
 SHOAL_DEVICE void standardize_blocks(const Team& team, const HView& h, const ZView& z,
                                      const IterationSettings& settings,
                                      PlaneRotation<R>* rotations) {

@@ -1,8 +1,8 @@
 // The views that a Job's layout gives one matrix.
 #pragma once
 
-#include "linalg/blocks/transfer.hpp"
 #include "linalg/eig/job.hpp"
+#include "team/transfer.hpp"
 
 namespace shoal::eig {
 

@@ -1,8 +1,8 @@
 // The eigenvalues of a 2x2 block (a, b; c, d), and the real Schur form of a real one (lanv2).
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
-#include "linalg/blocks/rotation.hpp"
+#include "team/norms.hpp"
+#include "team/rotation.hpp"
 
 namespace shoal::eig {
 

@@ -2,21 +2,21 @@
 
 #include <algorithm>
 
-#include "linalg/large/finish.hpp"
-#include "linalg/large/screening.hpp"
+#include "linalg/blocked/finish.hpp"
+#include "linalg/blocked/screening.hpp"
+#include "linalg/eigh_svd/levels.hpp"
 #include "linalg/reduction/reduction.hpp"
-#include "linalg/spectral/levels.hpp"
 
 namespace shoal::eigh {
 namespace {
 
-using large::Matrices;
-using large::matrices_of;
-using large::Scratch;
-using spectral::BlockedTuning;
+using blocked::Matrices;
+using blocked::matrices_of;
+using blocked::Scratch;
+using eigh_svd::BlockedTuning;
 
 struct Work {
-  large::Record record;
+  blocked::Record record;
   Matrices a;
   Matrices diagonal;
   Matrices coupling;
@@ -30,7 +30,7 @@ struct Work {
         tau(scratch.take(dtype, n - 1)) {}
 };
 
-void enqueue(const Problem& problem, const BlockedTuning& tuning, const large::Schedule& schedule,
+void enqueue(const Problem& problem, const BlockedTuning& tuning, const blocked::Schedule& schedule,
              const Buffers& buffers, Scratch scratch) {
   const Dtype dtype = problem.dtype;
   const std::int64_t n = problem.rows;
@@ -40,9 +40,9 @@ void enqueue(const Problem& problem, const BlockedTuning& tuning, const large::S
       problem.options.vectors ? matrices_of(buffers.outputs[1], dtype, n, n) : Matrices{};
 
   screen(schedule, matrices_of(buffers.inputs[0], dtype, n, n),
-         problem.options.upper ? large::Read::upper : large::Read::lower, work.a, work.record);
+         problem.options.upper ? blocked::Read::upper : blocked::Read::lower, work.a, work.record);
   reduction::tridiagonalize(schedule, work.a, work.diagonal, work.coupling, work.tau, scratch);
-  divide_by_levels<spectral::Form::tridiagonal>(
+  divide_by_levels<eigh_svd::Form::tridiagonal>(
       schedule, tuning, {work.diagonal, work.coupling, values, vectors}, work.record, scratch);
   finish_values(schedule, work.record, {values, values}, buffers.info);
   if (vectors.empty()) return;
@@ -61,9 +61,9 @@ std::size_t blocked_workspace(const Problem& problem, const BlockedTuning& tunin
   const Work work(scratch, dtype, n);
   return scratch.bytes() +
          std::max({reduction::tridiagonalize_scratch(tuning.blocks, dtype, n),
-                   spectral::levels_scratch(dtype, n, vectors ? 1 : 0),
-                   vectors ? reflectors_scratch(tuning.blocks, dtype, n, n, n) : 0,
-                   large::finish_scratch(dtype, n)});
+                   eigh_svd::levels_scratch(dtype, n, vectors ? 1 : 0),
+                   vectors ? householder::reflectors_scratch(tuning.blocks, dtype, n, n, n) : 0,
+                   blocked::finish_scratch(dtype, n)});
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const BlockedTuning& tuning) {

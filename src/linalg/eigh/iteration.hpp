@@ -4,7 +4,7 @@
 // coupling, which is kept above a floor, so no square underflows.
 #pragma once
 
-#include "linalg/spectral/sweeps.hpp"
+#include "linalg/eigh_svd/sweeps.hpp"
 
 namespace shoal::eigh {
 
@@ -14,7 +14,7 @@ inline constexpr R coupling_floor = Limits<R>::single ? 0x1p-50 : 0x1p-480;
 
 /// One step on the indices from `low` to `high`.
 template <class R, class Rotator>
-SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>& to, bool writes,
+SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>& to, bool writes,
                         int low, int high, Rotator rotator) {
   const R* const d = from.diagonal;
   const R* const e = from.coupling;
@@ -29,7 +29,7 @@ SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>
   PlaneRotation<R> rotation{1, 0};
   SHOAL_UNROLL(1)
   for (int k = low; k < high; ++k) {
-    const R coupling = spectral::raised(next_coupling, +coupling_floor<R>);
+    const R coupling = eigh_svd::raised(next_coupling, +coupling_floor<R>);
     const R diagonal = d[k + 1];
     next_coupling = e[k + 1];
     rotator.prepare();
@@ -53,9 +53,9 @@ SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>
 
 /// Diagonalizes bands that are scaled to about 1. Returns whether that took at most `sweeps`. Syncs
 /// at the end.
-template <class Team, class R, class T>
-SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int n,
-                          const spectral::Vectors<T>& vectors, const spectral::Bands<R>& spare,
+template <concepts::Team Team, class R, class T>
+SHOAL_DEVICE bool iterate(const Team& team, const eigh_svd::Bands<R>& bands, int n,
+                          const eigh_svd::Vectors<T>& vectors, const eigh_svd::Bands<R>& spare,
                           int sweeps) {
   if (bands.rises_steeply(n)) {
     team.sync();
@@ -66,10 +66,10 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
   const auto splits_after = [&](int k) {
     return bands.is_coupling_below(k, Limits<R>::epsilon / 2, coupling_floor<R>);
   };
-  return spectral::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
-    spectral::run_sweep<spectral::SlotCounts<3>, spectral::SlotCounts<1, 2, 3>>(
+  return eigh_svd::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
+    eigh_svd::run_sweep<eigh_svd::SlotCounts<3>, eigh_svd::SlotCounts<1, 2, 3>>(
         team, bands, spare, vectors, {vectors.matrix, 0}, low, high,
-        [&](const spectral::Bands<R>& to, bool writes, const auto& rotator) {
+        [&](const eigh_svd::Bands<R>& to, bool writes, const auto& rotator) {
           sweep(bands, to, writes, low, high, rotator);
         });
   });

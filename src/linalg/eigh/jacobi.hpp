@@ -3,7 +3,7 @@
 // Veselic, 1992).
 #pragma once
 
-#include "linalg/spectral/jacobi.hpp"
+#include "linalg/eigh_svd/jacobi.hpp"
 
 namespace shoal::eigh {
 
@@ -11,7 +11,7 @@ namespace shoal::eigh {
 template <int N, class T>
 SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, Real<T>* values, bool vectors, int sweeps) {
   using R = Real<T>;
-  using Tiny = spectral::Tiny<T, N>;
+  using Tiny = eigh_svd::Tiny<T, N>;
   Tiny a;  // only its lower triangle is kept up
   Tiny::each([&](int i, int j) { a(i, j) = i >= j ? matrix[i + j * N] : T{0}; });
   const R unscale = a.scale_to(Limits<R>::max_exponent / 2 - 8);
@@ -24,14 +24,14 @@ SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, Real<T>* values, bool ve
   const auto set_entry = [&](int i, int j, T value) {
     a(larger(i, j), smaller(i, j)) = i > j ? value : conj(value);
   };
-  const std::int32_t info = spectral::sweep_until_done(unscale, sweeps, [&] {
+  const std::int32_t info = eigh_svd::sweep_until_done(unscale, sweeps, [&] {
     constexpr R tolerance = Limits<R>::epsilon * Limits<R>::epsilon / 4;
     bool rotated = false;
     Tiny::each_pair([&](int p, int q) {
       const R limit = tolerance * std::fabs(d[p] * d[q]) + Limits<R>::underflow_floor;
       if (abs_squared(a(q, p)) <= limit) return;
       rotated = true;
-      const spectral::JacobiRotation<T> rotation(d[p], d[q], entry(p, q));
+      const eigh_svd::JacobiRotation<T> rotation(d[p], d[q], entry(p, q));
       d[p] -= rotation.shift();
       d[q] += rotation.shift();
       a(q, p) = T{0};

@@ -7,9 +7,9 @@
 #include <span>
 
 #include "core/views.hpp"
-#include "linalg/blocks/phase.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "team/phase.hpp"
 
 namespace shoal::eigh {
 namespace {

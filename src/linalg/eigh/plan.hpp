@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "linalg/thresholds.hpp"
+#include "linalg/eigh_svd/tuning.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::eigh {
@@ -14,6 +14,6 @@ std::size_t workspace_per_matrix(const Problem& problem);
 Plan plan(const Problem& problem, Device device);
 
 /// The tiers without blocks, with other thresholds than the table's for tests and for tuning.
-Plan plan_native(const Problem& problem, Device device, const SpectralTuning& tuning);
+Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& tuning);
 
 }  // namespace shoal::eigh

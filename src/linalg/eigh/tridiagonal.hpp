@@ -1,13 +1,13 @@
 // Reduction of a Hermitian matrix to real tridiagonal form by reflectors (hetd2).
 #pragma once
 
-#include "linalg/blocks/householder.hpp"
-#include "linalg/spectral/bands.hpp"
+#include "linalg/eigh_svd/bands.hpp"
+#include "team/householder.hpp"
 
 namespace shoal::eigh {
 
 /// a = H^H a H on the indices of the reflector. `product` is a padded vector of finite entries.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Reflector<T>& h,
                                      T* product) {
   constexpr int depth = packet_depth<Team>;
@@ -41,9 +41,9 @@ SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Refl
 
 /// Leaves reflector k in column k of the padded matrix `a`, from row k + 1 on, and n - 1 values in
 /// `tau`. `vector` has room for a column. The caller syncs before.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_to_tridiagonal(const Team& team, const View& a, int n,
-                                        const spectral::Bands<Real<T>>& bands, T* tau, T* vector) {
+                                        const eigh_svd::Bands<Real<T>>& bands, T* tau, T* vector) {
   for_lanes(team, 0, packets_in<T>(n), [&](int p) { packets(vector)[p] = filled_packet(T{0}); });
   for_steps(team, 0, n - 1, [&](int k) {
     on_first_warp(team, [&](const auto& lanes) {

@@ -1,7 +1,7 @@
 // What the plan of eigh_cotangent hands to its kernel.
 #pragma once
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::eigh_cotangent {
 
@@ -20,11 +20,6 @@ struct Job {
       inner;    ///< Hermitian, or NaN if the cotangents show that the loss uses a cluster's vectors
   Output room;  ///< n x 2 real numbers
   std::int32_t* info = nullptr;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::eigh_cotangent

@@ -1,8 +1,8 @@
 #include "linalg/eigh_cotangent/plan.hpp"
 
-#include "linalg/blocks/stages.hpp"
 #include "linalg/eigh_cotangent/job.hpp"
-#include "linalg/tier_text.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::eigh_cotangent {
 
@@ -17,10 +17,9 @@ Plan plan(const Problem& problem, Device device) {
   const auto enqueue = [=](const Buffers& buffers, Workspace workspace, Stream stream) {
     const auto& in = buffers.inputs;
     const Output room = Output::column_major(workspace.data, n, 2);
-    launch_on<Kernels>(device,
-                       Job{problem.dtype, problem.batch, n, shape, in[0], in[1], in[2], in[3],
-                           in[4], buffers.outputs[0], room, buffers.info},
-                       stream);
+    launch(Job{problem.dtype, problem.batch, n, shape, in[0], in[1], in[2], in[3], in[4],
+               buffers.outputs[0], room, buffers.info},
+           problem.dtype, {device, stream});
   };
   const std::string kernel = describe_team(shape.lanes, device.platform) + "divided differences";
   return {problem, device, Backend::native, kernel, workspace_per_matrix(problem) * problem.batch,

@@ -1,7 +1,7 @@
 // What the plan of the generalized eigh hands to the kernels around its stages.
 #pragma once
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::generalized {
 
@@ -22,11 +22,6 @@ struct Job {
   Output vectors;  ///< null if there are none
   Output reduced;
   std::int32_t* info = nullptr;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::generalized

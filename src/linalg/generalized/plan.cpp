@@ -3,8 +3,9 @@
 #include "linalg/generalized/plan.hpp"
 
 #include "core/views.hpp"
-#include "linalg/blocks/stages.hpp"
 #include "linalg/generalized/job.hpp"
+#include "operation/stages.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::generalized {
 namespace {
@@ -53,14 +54,14 @@ void enqueue(const Stages<Plan>& stages, Job job, const Buffers& buffers, Worksp
 
   // A factor that failed is NaN, and the later stages spread that to every result.
   stages.cholesky.enqueue({buffers.inputs.last(1), factor, buffers.info}, workspace, stream);
-  launch_on<Kernels>(device, job, stream);
+  launch(job, job.dtype, {device, stream});
   solve_in_place(stages.from_left, job.reduced);
   solve_in_place(stages.from_right, job.reduced);
   const Input reduced = as_input(job.reduced);
   stages.eigh.enqueue({{&reduced, 1}, spectrum}, workspace, stream);
   if (spectrum.size() > 1) solve_in_place(stages.back, job.vectors);
   job.step = Step::finish;
-  launch_on<Kernels>(device, job, stream);
+  launch(job, job.dtype, {device, stream});
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "core/failure.hpp"
 #include "linalg/lapack/operands.hpp"
-#include "linalg/one_matrix.hpp"
+#include "operation/one_matrix.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
 
@@ -42,7 +42,7 @@ void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffe
 
 std::int32_t solve_natively(const Problem& problem, const Buffers& buffers, std::int64_t index,
                             Workspace workspace) {
-  const OneMatrix matrix(buffers, checked_signature(problem), index);
+  const OneMatrix matrix(buffers, OperandShapes(problem), index);
   const Buffers one = matrix.buffers();
   std::int32_t info = info_ok;
   plan_one_natively(problem, {}).enqueue({one.inputs, one.outputs, &info}, workspace, nullptr);
@@ -54,7 +54,7 @@ std::int32_t solve_natively(const Problem& problem, const Buffers& buffers, std:
 const external::LapackTables& system_tables() { return external::lapack().table().tables(); }
 
 std::string typed_name(const Problem& problem, const std::string& routine) {
-  return "sdcz"[static_cast<int>(problem.dtype)] + routine;
+  return PerScalar<char>{'s', 'd', 'c', 'z'}[problem.dtype] + routine;
 }
 
 void require_indexable(const Problem& problem, double entries) {

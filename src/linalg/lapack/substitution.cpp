@@ -1,6 +1,6 @@
 #include "linalg/lapack/substitution.hpp"
 
-#include "linalg/blocks/swaps.hpp"
+#include "team/swaps.hpp"
 
 namespace shoal::lapack {
 namespace {

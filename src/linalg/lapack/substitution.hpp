@@ -10,7 +10,7 @@
 #include "core/views.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
-#include "linalg/lu/equilibration.hpp"
+#include "team/equilibration.hpp"
 
 namespace shoal::lapack {
 
@@ -69,13 +69,13 @@ class Substitution {
   /// Solves with each triangle of `a` in turn. The `shifts`, if there are any, have their rows in
   /// the order of the right-hand sides'.
   void solve(const T* a, bool singular, std::initializer_list<Triangle> triangles, T* x,
-             const lu::Shifts* shifts = nullptr) const {
+             const Shifts* shifts = nullptr) const {
     const std::int64_t entries = std::int64_t{n_} * sides_;
     if (singular) {  // LAPACK would leave x as it is
       std::fill_n(x, entries, not_a_number<T>());
       return;
     }
-    const lu::Scaling scaling{shifts, n_};
+    const Scaling scaling{shifts, n_};
     const StridedView<T> side{x, 1, n_};
     const bool scales =
         shifts != nullptr || may_leave_range(x, entries, summable_exponent<Real<T>>);

@@ -5,14 +5,14 @@
 // 1967) wins these back. A larger tall matrix has a QR first, and does not lose them.
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
-#include "linalg/blocks/scaling.hpp"
 #include "linalg/least_squares/spectrum.hpp"
+#include "team/norms.hpp"
+#include "team/scaling.hpp"
 
 namespace shoal::least_squares {
 
 /// `use(i, sum of entry(i, l) * vector[l])` for each i below `count`, then a sync.
-template <class Team, class T, class Entry, class Use>
+template <concepts::Team Team, class T, class Entry, class Use>
 SHOAL_DEVICE void multiply(const Team& team, int count, int length, const Entry& entry,
                            const T* vector, const Use& use) {
   // A lane for each sum, or all of them for one sum at a time.
@@ -32,7 +32,7 @@ SHOAL_DEVICE void multiply(const Team& team, int count, int length, const Entry&
 }
 
 /// One right-hand side. All its arithmetic is on an a and a b that are scaled into range.
-template <class T, class Team>
+template <class T, concepts::Team Team>
 class ColumnSolver {
  public:
   using R = Real<T>;
@@ -194,7 +194,7 @@ struct Columns {
 
   Job job;
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte* on_chip) const {
     ColumnSolver<T, Team>(team, job, index / job.sides, static_cast<int>(index % job.sides),
                           reinterpret_cast<T*>(on_chip))

@@ -1,7 +1,7 @@
 // What the plans of lstsq and pinv hand to the kernels that follow the svd.
 #pragma once
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::least_squares {
 
@@ -39,11 +39,6 @@ struct Job {
   void* workspace = nullptr;
 
   [[nodiscard]] constexpr int values() const { return rows < cols ? rows : cols; }
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::least_squares

@@ -3,16 +3,15 @@
 #include <cmath>
 
 #include "core/arena.hpp"
-#include "linalg/blocks/stages.hpp"
+#include "linalg/eigh_svd/tier.hpp"
 #include "linalg/least_squares/job.hpp"
-#include "linalg/spectral/tier.hpp"
-#include "linalg/tier_text.hpp"
+#include "linalg/least_squares/tuning.hpp"
+#include "operation/stages.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::least_squares {
 namespace {
-
-/// With fewer lanes than this in all, a GPU is not full and only latency counts.
-constexpr std::int64_t few_lanes = 65536;
 
 /// The job without what depends on the device.
 Job job_of(const Problem& problem) {
@@ -32,7 +31,7 @@ Job job_of(const Problem& problem) {
     return job;
   }
   job.sides = static_cast<int>(problem.right_hand_sides);
-  job.method = empty || spectral::has_workspace(problem, {}) ? Method::products : Method::columns;
+  job.method = empty || eigh_svd::has_workspace(problem, {}) ? Method::products : Method::columns;
   job.refined = job.rows > job.cols && job.cols > 1;
   if (job.method == Method::products && !empty) {
     // No shorter than U is wide, so that the segments' results take at most twice the bytes of b.
@@ -90,7 +89,7 @@ Plan plan_solution(const Problem& problem, Device device) {
     bound.s = factors[1];
     bound.vh = factors[2];
     bound.workspace = workspace.data;
-    launch_on<Kernels>(device, bound, stream);
+    launch(bound, job.dtype, {device, stream});
   };
   const std::size_t workspace = projection_bytes(job) * problem.batch;
   return {problem, device, Backend::native, kernel, workspace, true, enqueue};

@@ -1,8 +1,8 @@
 // x = V S^+ U^H b, or V S^+ U^H, as matrix products in which a lane has a tile of the result.
 #pragma once
 
-#include "linalg/blocks/scaling.hpp"
 #include "linalg/least_squares/spectrum.hpp"
+#include "team/scaling.hpp"
 
 namespace shoal::least_squares {
 
@@ -80,7 +80,7 @@ struct SegmentSum {
   std::int64_t entries;
   int segments;
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte*) const {
     T* const entry = matrix_of<T>(parts, index / entries).data + index % entries;
     T sum{0};

@@ -1,8 +1,8 @@
 // Which singular values of a matrix count.
 #pragma once
 
-#include "linalg/blocks/scaling.hpp"
 #include "linalg/least_squares/job.hpp"
+#include "team/scaling.hpp"
 
 namespace shoal::least_squares {
 

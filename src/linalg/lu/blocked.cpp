@@ -3,21 +3,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "linalg/large/leaves.hpp"
-#include "linalg/large/moves.hpp"
-#include "linalg/large/product.hpp"
-#include "linalg/large/triangular.hpp"
+#include "linalg/blocked/leaves.hpp"
+#include "linalg/blocked/moves.hpp"
+#include "linalg/blocked/product.hpp"
 #include "linalg/lu/equilibration_jobs.hpp"
+#include "linalg/lu/on_chip.hpp"
 #include "linalg/lu/task.hpp"
+#include "linalg/lu/triangular/solve.hpp"
 #include "linalg/permutation/plan.hpp"
 
 namespace shoal::lu {
 namespace {
 
 using enum Operation;
-using large::Matrices;
-using large::Schedule;
-using large::Scratch;
+using blocked::Matrices;
+using blocked::Schedule;
+using blocked::Scratch;
 
 struct Work {
   Matrices lu;
@@ -55,7 +56,7 @@ void equilibrate(const Schedule& schedule, const Matrices& a, const Kept& kept) 
 void eliminate(const Schedule& schedule, const Matrices& a, int begin, int cut, int end) {
   const Matrices l = a.block(begin, begin, a.rows - begin, cut - begin);
   const Matrices u = a.block(begin, cut, l.cols, end - cut);
-  large::solve(schedule, {l.row_range(0, l.cols), false, true}, u);
+  triangular::solve(schedule, {l.row_range(0, l.cols), false, true}, u);
   multiply(schedule, -1, l.from(l.cols, 0), u, 1, a.block(cut, cut, a.rows - cut, u.cols));
 }
 
@@ -65,15 +66,16 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
                     const Scratch& scratch) {
   const Matrices rest = work.lu.from(begin, 0);
   const int width = end - begin;
-  if (const int panel = panel_width(schedule, rest.dtype, rest.rows); width > panel) {
-    const int cut = begin + large::cut_of(width, panel);
+  if (const int widest = panel_width(schedule, rest.dtype, rest.rows); width > widest) {
+    const int cut = begin + blocked::cut_of(width, widest);
     factor_columns(schedule, work, begin, cut, scratch);
     eliminate(schedule, work.lu, begin, cut, end);
     factor_columns(schedule, work, cut, end, scratch);
     return;
   }
   const Matrices pivots = work.panel_pivots.row_range(0, width);
-  lu_leaf(schedule, rest.col_range(begin, width), pivots, scratch);
+  const Matrices panel = rest.col_range(begin, width);
+  factor_panel(on_chip, schedule, leaf_problem(schedule, lu_factor, panel), panel, pivots, scratch);
   swap_rows(schedule, {rest, pivots, false, begin, width, work.pivots.row_range(begin, width)});
 }
 
@@ -89,15 +91,15 @@ void solve_with(const Problem& problem, const Task& task, const Routines& routin
                 const Schedule& schedule, const Matrices& a, const Matrices& pivots,
                 const Kept& kept, Scratch scratch) {
   const std::int64_t sides = Task::needs(problem).sides;
-  const Matrices x = large::matrices_of(task.x, a.dtype, sides, a.rows).transpose();
+  const Matrices x = blocked::matrices_of(task.x, a.dtype, sides, a.rows).transpose();
   ScaleSides scaling{{}, x, kept.shifts, kept.side_shifts};
   if (task.b.data != nullptr) {
-    scaling.b = large::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
+    scaling.b = blocked::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
   }
-  const large::Blocks strips{divide_up(sides, ScaleSides::strip), ScaleSides::lanes};
+  const blocked::Blocks strips{divide_up(sides, ScaleSides::strip), ScaleSides::lanes};
   // Such a solve is so short that two more launches would count.
   const bool streams = !routines.substitute && task.swaps == Swaps::none && !scaling.b.empty() &&
-                       kept.shifts.empty() && large::streams(schedule, x);
+                       kept.shifts.empty() && triangular::streams(schedule, x);
   if (!streams) schedule.launch(scaling, a.dtype, strips);
   const auto swap = [&](bool undo) {
     swap_rows(schedule,
@@ -106,14 +108,15 @@ void solve_with(const Problem& problem, const Task& task, const Routines& routin
   if (task.swaps == Swaps::before) swap(false);
   const auto substitute = [&](const Matrices& triangle, bool upper, Diagonal diagonal) {
     if (diagonal == Diagonal::absent) return;
-    const large::Triangle factor{triangle, upper, diagonal == Diagonal::unit};
+    const triangular::Triangle factor{triangle, upper, diagonal == Diagonal::unit};
     if (streams) {
       const bool is_last = upper || task.upper == Diagonal::absent;
-      large::stream(schedule, factor, x, {std::exchange(scaling.b, {}), kept.side_shifts, is_last});
+      triangular::stream(schedule, factor, x,
+                         {std::exchange(scaling.b, {}), kept.side_shifts, is_last});
     } else if (routines.substitute) {
       routines.substitute(schedule, factor, x, scratch);
     } else {
-      large::solve_in_room(schedule, factor, x, scratch);
+      triangular::solve_in_room(schedule, factor, x, scratch);
     }
   };
   substitute(a, false, task.lower);
@@ -137,19 +140,19 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
   const Task task = Task::bind(problem, buffers);
   const Dtype dtype = problem.dtype;
   const int steps = static_cast<int>(std::min(problem.rows, problem.cols));
-  Matrices a = large::matrices_of(task.a, dtype, problem.rows, problem.cols);
-  Matrices pivots = large::matrices_of(task.given_pivots, Dtype::int32, steps, 1);
+  Matrices a = blocked::matrices_of(task.a, dtype, problem.rows, problem.cols);
+  Matrices pivots = blocked::matrices_of(task.given_pivots, Dtype::int32, steps, 1);
   if (task.conjugates) a = a.conjugate();
   const Kept kept(problem, scratch);
   if (task.equilibrates) {
     equilibrate(schedule, a, kept);
     a = kept.lu;
-    pivots = problem.options.factors ? large::matrices_of(task.pivots, Dtype::int32, steps, 1)
+    pivots = problem.options.factors ? blocked::matrices_of(task.pivots, Dtype::int32, steps, 1)
                                      : kept.pivots;
     routines.factor(schedule, a, a, pivots, scratch);
   } else if (task.factors) {
-    const Matrices given = std::exchange(a, large::matrices_of(task.lu, dtype, a.rows, a.cols));
-    pivots = large::matrices_of(task.pivots, Dtype::int32, steps, 1);
+    const Matrices given = std::exchange(a, blocked::matrices_of(task.lu, dtype, a.rows, a.cols));
+    pivots = blocked::matrices_of(task.pivots, Dtype::int32, steps, 1);
     routines.factor(schedule, given, a, pivots, scratch);
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
@@ -164,7 +167,7 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
     solve_with(problem, task, routines, schedule, a, pivots, kept, scratch);
   if (problem.options.factors) {
     schedule.launch(UnscaleFactors{a, pivots, kept.shifts}, dtype, {1, max_block_size});
-    copy(schedule, a, large::matrices_of(task.lu, dtype, a.rows, a.cols));
+    copy(schedule, a, blocked::matrices_of(task.lu, dtype, a.rows, a.cols));
   }
   if (task.from_one && task.pivots.data != nullptr) schedule.launch(Renumbering{pivots}, dtype, {});
 }
@@ -174,16 +177,16 @@ void summarize(const Schedule& schedule, const Summary& summary) {
   schedule.launch(summary, summary.a.dtype, {});
 }
 
-std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning) {
   const std::size_t solving =
-      large::solve_scratch(tuning, problem.dtype, problem.rows, Task::needs(problem).sides);
+      triangular::solve_scratch(tuning, problem.dtype, problem.rows, Task::needs(problem).sides);
   if (!factors(problem)) return kept_scratch(problem) + solving;
   return kept_scratch(problem) + solving +
          round_up(tuning.panel * sizeof(std::int32_t), workspace_alignment) +
-         panel_scratch(lu_factor, tuning, problem.dtype, problem.rows, problem.cols);
+         panel_scratch(on_chip, lu_factor, tuning, problem.dtype, problem.rows, problem.cols);
 }
 
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {
   return plan_of(problem, device, tuning, factors(problem) ? "LU" : "substitution",
                  blocked_workspace(problem, tuning),
                  std::bind_front(enqueue, problem, Routines{factor, {}}));

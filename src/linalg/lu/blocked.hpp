@@ -1,55 +1,57 @@
 // Recursive LU of a large matrix (Toledo 1997), and the solves with any large triangles.
 #pragma once
 
-#include "linalg/large/triangular.hpp"
+#include "linalg/lu/triangular/solve.hpp"
 
 namespace shoal::lu {
 
-std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning);
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning);
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
 /// The steps that a vendor's library can take in place of shoal's. `a` may be `lu`.
 struct Routines {
-  std::function<void(const large::Schedule&, const large::Matrices& a, const large::Matrices& lu,
-                     const large::Matrices& pivots, large::Scratch)>
+  std::function<void(const blocked::Schedule&, const blocked::Matrices& a,
+                     const blocked::Matrices& lu, const blocked::Matrices& pivots,
+                     blocked::Scratch)>
       factor;
-  std::function<void(const large::Schedule&, const large::Triangle&, const large::Matrices& x,
-                     large::Scratch)>
+  std::function<void(const blocked::Schedule&, const triangular::Triangle&,
+                     const blocked::Matrices& x,
+                     blocked::Scratch)>
       substitute;  ///< empty for shoal's own
 };
 
 /// Any of the operations. For each matrix it takes `kept_scratch`, and hands the rest on.
-void enqueue(const Problem& problem, const Routines& routines, const large::Schedule& schedule,
-             const Buffers& buffers, large::Scratch scratch);
+void enqueue(const Problem& problem, const Routines& routines, const blocked::Schedule& schedule,
+             const Buffers& buffers, blocked::Scratch scratch);
 std::size_t kept_scratch(const Problem& problem);
 
 /// What follows from a factor's diagonal. Each result may be absent.
 struct Summary {
   static constexpr int max_registers = 64;
 
-  large::Matrices a;
+  blocked::Matrices a;
   bool unit_diagonal;
   std::int32_t* info;
   Output pivots = {};
   Output det = {};  ///< or its sign, if there is a `log_abs`
   Output log_abs = {};
-  large::Matrices shifts = {};  ///< of a matrix that was equilibrated
+  blocked::Matrices shifts = {};  ///< of a matrix that was equilibrated
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
 /// Launches it, unless it has nothing to write.
-void summarize(const large::Schedule& schedule, const Summary& summary);
+void summarize(const blocked::Schedule& schedule, const Summary& summary);
 
 /// Makes pivots count from 1, once nothing reads them.
 struct Renumbering {
   static constexpr int max_registers = 32;
   static constexpr bool real_only = true;
 
-  large::Matrices pivots;
+  blocked::Matrices pivots;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 

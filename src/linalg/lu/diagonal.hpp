@@ -1,13 +1,13 @@
 // What the diagonal of a triangular factor tells.
 #pragma once
 
-#include "linalg/blocks/loops.hpp"
 #include "linalg/lu/determinant.hpp"
+#include "team/loops.hpp"
 
 namespace shoal::lu {
 
 /// The 1-based place of the first zero among `n` entries, or 0.
-template <class Team, class Diagonal>
+template <concepts::Team Team, class Diagonal>
 SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
   int nonzero = n;
   for_lanes(team, 0, n, [&](int i) {
@@ -18,7 +18,7 @@ SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
 }
 
 /// On one lane. The product is taken times 2^exponent. With a `log_abs`, `det` gets the sign.
-template <class Team, int Depth, class Diagonal, class Pivot>
+template <concepts::Team Team, int Depth, class Diagonal, class Pivot>
 SHOAL_DEVICE void store_determinant(int n, const Diagonal& diagonal, const Pivot& pivot,
                                     int exponent, const Output& det, const Output& log_abs,
                                     std::int64_t item) {

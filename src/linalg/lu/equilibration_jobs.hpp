@@ -1,7 +1,7 @@
-// The kernels that do linalg/lu/equilibration.hpp for a large matrix.
+// The kernels that do team/equilibration.hpp for a large matrix.
 #pragma once
 
-#include "linalg/large/launch.hpp"
+#include "linalg/blocked/job.hpp"
 
 namespace shoal::lu {
 
@@ -12,11 +12,11 @@ struct ScaleLines {
   static constexpr int rows_of_a_part = 4;
   static constexpr int cols_of_a_part = 128;
 
-  large::Matrices a;
-  large::Matrices shifts;  ///< int32: a column of Shifts, and one of the rows' flags
+  blocked::Matrices a;
+  blocked::Matrices shifts;  ///< int32: a column of Shifts, and one of the rows' flags
   bool columns;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -24,11 +24,11 @@ struct ScaleLines {
 struct UnscaleFactors {
   static constexpr int max_registers = 64;
 
-  large::Matrices lu;
-  large::Matrices pivots;
-  large::Matrices shifts;
+  blocked::Matrices lu;
+  blocked::Matrices pivots;
+  blocked::Matrices shifts;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -38,13 +38,13 @@ struct ScaleSides {
   static constexpr int strip = 8;
   static constexpr int lanes = 256;
 
-  large::Matrices b;  ///< empty for the identity
-  large::Matrices x;
-  large::Matrices shifts;       ///< the matrix's, if it has any
-  large::Matrices side_shifts;  ///< int32
+  blocked::Matrices b;  ///< empty for the identity
+  blocked::Matrices x;
+  blocked::Matrices shifts;       ///< the matrix's, if it has any
+  blocked::Matrices side_shifts;  ///< int32
   bool restores = false;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 

@@ -3,12 +3,12 @@
 
 #include "linalg/direct/candidate.hpp"
 #include "linalg/direct/products.hpp"
-#include "linalg/lu/divisor.hpp"
+#include "team/divisor.hpp"
 
 namespace shoal::lu {
 
 /// Factors the columns of tile `t`, swaps whole rows, and finishes the rows of U that start there.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int cols, int t,
                                int* pivots) {
   using T = typename View::Scalar;
@@ -65,7 +65,7 @@ SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int co
 }
 
 /// The caller syncs before and after.
-template <class Team, class View>
+template <concepts::Team Team, class View>
 SHOAL_DEVICE void factor(const Team& team, const View& a, int rows, int cols, int* pivots,
                          bool warp_panel) {
   using Tile = typename View::Tile;

@@ -137,10 +137,6 @@ class LapackSolver {
 }  // namespace
 
 Plan plan_lapack(const Problem& problem) {
-  if (problem.operation == Operation::lu_solve ||
-      problem.operation == Operation::solve_triangular) {
-    return lapack::plan_substitution(problem);
-  }
   lapack::require_indexable(
       problem,
       static_cast<double>(problem.rows * std::max(problem.cols, Task::needs(problem).sides)));

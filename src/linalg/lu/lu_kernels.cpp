@@ -1,10 +1,10 @@
 // One launch factors a matrix or takes its factors as given, and then solves with them.
-#include "linalg/blocks/swaps.hpp"
 #include "linalg/direct/kernel.hpp"
 #include "linalg/lu/diagonal.hpp"
-#include "linalg/lu/equilibration.hpp"
 #include "linalg/lu/factor.hpp"
 #include "linalg/lu/substitution.hpp"
+#include "team/equilibration.hpp"
+#include "team/swaps.hpp"
 
 namespace shoal::lu {
 namespace {
@@ -169,5 +169,4 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
 
 }  // namespace shoal::lu
 
-template void shoal::direct::launch<shoal::this_target, shoal::lu::Task, shoal::ThisScalar>(
-    const Job&, const lu::Task&, std::int64_t, const TeamShape&, Queue);
+SHOAL_LAUNCH_BY_DTYPE(direct::TaskJob<lu::Task>);

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "linalg/direct/products.hpp"
-#include "linalg/lu/divisor.hpp"
 #include "linalg/lu/task.hpp"
+#include "team/divisor.hpp"
 
 namespace shoal::lu {
 
 /// Leaves each diagonal entry's `Divisor::inverse` in its place, and its scale in `scales`.
-template <class Team, class View, class R>
+template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE void invert_diagonal(const Team& team, const View& a, int n, R* scales) {
   for_lanes(team, 0, n, [&](int i) {
     const Divisor divisor(a(i, i));
@@ -64,7 +64,7 @@ class Corner {
 };
 
 /// Finds each tile of x from the products of its rows with what is known.
-template <bool Backward, class Team, class View, class Tile>
+template <bool Backward, concepts::Team Team, class View, class Tile>
 SHOAL_DEVICE void substitute_by_rows(const direct::Share<Team>& share,
                                      const Triangle<View>& triangle, Tile* own) {
   const int tiles = View::tiles_in(triangle.n);
@@ -83,7 +83,7 @@ SHOAL_DEVICE void substitute_by_rows(const direct::Share<Team>& share,
 
 /// Finds all of x, and takes each tile's columns from the rest at once. For lanes that have a
 /// single right-hand side between them, which would otherwise spend their time on sums.
-template <bool Backward, class Team, class View, class Tile>
+template <bool Backward, concepts::Team Team, class View, class Tile>
 SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>& triangle,
                                         Tile* own) {
   using T = typename View::Scalar;
@@ -110,7 +110,7 @@ SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>&
 }
 
 /// Swaps the entries of a line as the pivots did the rows, or undoes that.
-template <class Team, class T>
+template <concepts::Team Team, class T>
 SHOAL_DEVICE void swap_entries(const direct::Share<Team>& share, const int* pivots, int n,
                                bool undo, T* own) {
   if (share.leads()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/failure.hpp"
 #include "core/views.hpp"
 #include "shoal/plan.hpp"
 
@@ -27,7 +28,8 @@ direct::Needs Task::needs(const Problem& problem) {
           .length = problem.cols,
           .sides = sides,
           .scalar_bytes = sides > 0 ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
-          .indices = pivots + (lu::equilibrates(problem) ? problem.rows : 0)};
+          .indices = pivots + (lu::equilibrates(problem) ? problem.rows : 0),
+          .tile_width = tile_width(is_complex(problem.dtype))};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {
@@ -79,8 +81,12 @@ Task Task::bind(const Problem& problem, const Buffers& buffers) {
     case Operation::det:
       task.det = outputs[0];
       break;
-    default:
+    case solve:
+    case inv:
       task.swaps = Swaps::before;
+      break;
+    default:
+      fail_unlisted(problem);
   }
   task.factors = true;
   return task;

@@ -1,8 +1,8 @@
 // The operands of the kernel for LU, for determinants, and for every solve with triangles.
 #pragma once
 
+#include "core/compiler.hpp"
 #include "linalg/direct/job.hpp"
-#include "platform/compiler.hpp"
 
 namespace shoal::lu {
 

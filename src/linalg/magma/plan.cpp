@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "linalg/eig/lapack_route.hpp"
-#include "linalg/large/moves.hpp"
+#include "linalg/blocked/moves.hpp"
 #include "linalg/magma/routines.hpp"
-#include "linalg/one_matrix.hpp"
-#include "linalg/qr/lapack_route.hpp"
+#include "operation/one_matrix.hpp"
+#include "platform/gpu.hpp"
 #include "platform/memory.hpp"
 #include "platform/streams.hpp"
 #include "shoal/memory.hpp"
@@ -39,12 +38,12 @@ class Parcel {
   }
 
   template <class From, class To>
-  void copy(const large::Schedule& schedule, const From& from, const To& to) const {
+  void copy(const blocked::Schedule& schedule, const From& from, const To& to) const {
     for (std::size_t k = 0; k < shapes_.size(); ++k) {
       const OperandShape& shape = shapes_[k];
       const Dtype bits = shape.dtype == Dtype::int32 ? Dtype::float32 : shape.dtype;
-      large::copy(schedule, large::matrices_of(from[k], bits, shape.rows, shape.cols),
-                  large::matrices_of(to[k], bits, shape.rows, shape.cols));
+      blocked::copy(schedule, blocked::matrices_of(from[k], bits, shape.rows, shape.cols),
+                    blocked::matrices_of(to[k], bits, shape.rows, shape.cols));
     }
   }
 
@@ -73,9 +72,7 @@ struct Route {
     const auto on_host = [&](const Buffers& buffers) {
       return solver.solve(buffers, 0, lapack::Scratch(memory.data())) == info_ok;
     };
-    if constexpr (gpu::built) {
-      if (on_gpu()) return solve_from_gpu(on_host, one, workspace.data, stream);
-    }
+    if (on_gpu()) return solve_from_gpu(on_host, one, workspace.data, stream);
     return on_host(one);
   }
 
@@ -83,7 +80,7 @@ struct Route {
   bool solve_from_gpu(const OnHost& on_host, const Buffers& one, void* parcel,
                       Stream stream) const {
     const Device device = native.device;
-    const large::Schedule schedule{device, device_properties(device), 1, {}, stream};
+    const blocked::Schedule schedule{device, device_properties(device), 1, {}, stream};
     std::vector<std::byte> given(inputs.bytes());
     std::vector<std::byte> results(outputs.bytes());
     inputs.copy(schedule, one.inputs, inputs.at<Output>(parcel));
@@ -102,16 +99,11 @@ struct Route {
 
 }  // namespace
 
-bool serves(const Problem& problem) {
-  return problem.operation == Operation::eig || problem.options.pivoting;
-}
-
-Plan plan(const Problem& problem, Device device) {
+Plan plan(const Problem& problem, Device device, MakeSolver make_solver) {
   const Plan native = plan_one_natively(problem, device);
-  const auto make_solver = problem.options.pivoting ? qr::lapack_solver : eig::lapack_solver;
   const Route route{make_solver(native.problem, routines), native};
 
-  const auto enqueue = [route, device, batch = problem.batch, shapes = checked_signature(problem)](
+  const auto enqueue = [route, device, batch = problem.batch, shapes = OperandShapes(problem)](
                            const Buffers& buffers, Workspace workspace, Stream stream) {
     for (std::int64_t index = 0; index < batch; ++index) {
       const OneMatrix matrix(buffers, shapes, index);

@@ -1,7 +1,7 @@
 // What the plan of pivots_to_permutation hands to its kernels.
 #pragma once
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::permutation {
 
@@ -15,11 +15,6 @@ struct Job {
   Input pivots;
   Output permutation;
   std::int32_t* info = nullptr;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::permutation

@@ -1,20 +1,11 @@
 #include "linalg/permutation/plan.hpp"
 
-#include "linalg/blocks/stages.hpp"
 #include "linalg/permutation/job.hpp"
-#include "linalg/tier_text.hpp"
+#include "linalg/permutation/tuning.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::permutation {
-namespace {
-
-// Tracing takes a step for each entry and pivot. Swapping takes one for each pivot, but that waits
-// for device memory, so it is only for many long permutations.
-constexpr std::int64_t few_pivots = 256;
-constexpr std::int64_t few_entries = 1 << 21;
-
-}  // namespace
-
-std::size_t workspace_per_matrix(const Problem& /*problem*/) { return 0; }
 
 Plan plan(const Problem& problem, Device device) {
   const DeviceProperties properties = device_properties(device);
@@ -32,7 +23,7 @@ Plan plan(const Problem& problem, Device device) {
     bound.pivots = buffers.inputs[0];
     bound.permutation = buffers.outputs[0];
     bound.info = buffers.info;
-    launch_on<Kernels>(device, bound, stream);
+    launch(bound, {device, stream});
   };
   return {problem, device, Backend::native, kernel, 0, true, enqueue};
 }

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "linalg/large/leaves.hpp"
-#include "linalg/large/moves.hpp"
+#include "linalg/blocked/leaves.hpp"
+#include "linalg/blocked/moves.hpp"
 #include "linalg/qr/blocked_pivoted.hpp"
 #include "linalg/qr/headroom.hpp"
+#include "linalg/qr/on_chip.hpp"
 #include "linalg/qr/tall_panel.hpp"
 #include "linalg/qr/task.hpp"
 #include "platform/memory.hpp"
@@ -13,10 +14,10 @@
 namespace shoal::qr {
 namespace {
 
-using large::Matrices;
-using large::Reflectors;
-using large::Schedule;
-using large::Scratch;
+using blocked::Matrices;
+using blocked::Schedule;
+using blocked::Scratch;
+using householder::Reflectors;
 
 /// The packed factors, where they are no output. Pivoting needs contiguous columns.
 Reflectors take_factors(const Problem& problem, Scratch& scratch) {
@@ -50,10 +51,10 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
              const Buffers& buffers, Scratch scratch) {
   const Task task = Task::bind(problem, buffers);
   const auto columns = [&](const auto& lines, std::int64_t rows, std::int64_t cols) {
-    return large::matrices_of(transposed(lines), problem.dtype, rows, cols);
+    return blocked::matrices_of(transposed(lines), problem.dtype, rows, cols);
   };
   const auto tau_in = [&](const auto& operand) {
-    return large::matrices_of(operand, problem.dtype, task.reflectors, 1);
+    return blocked::matrices_of(operand, problem.dtype, task.reflectors, 1);
   };
   if (buffers.info != nullptr) {
     clear(schedule.device, buffers.info, schedule.batch * sizeof(std::int32_t), schedule.stream);
@@ -71,13 +72,13 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
     if (task.pivots) {
       const int flags = problem.options.pinned ? a.cols : 0;
       factor_pivoted_blocked(schedule, reflectors,
-                             large::matrices_of(task.order, Dtype::int32, a.cols, 1),
-                             large::matrices_of(task.pinned, Dtype::int32, flags, 1), scratch);
+                             blocked::matrices_of(task.order, Dtype::int32, a.cols, 1),
+                             blocked::matrices_of(task.pinned, Dtype::int32, flags, 1), scratch);
     } else {
       routines.factor(schedule, reflectors, scratch);
     }
     copy(schedule, reflectors.packed.row_range(0, r.rows), r,
-         task.packed ? large::Keep::all : large::Keep::upper);
+         task.packed ? blocked::Keep::all : blocked::Keep::upper);
     restore_scale(schedule, r, huge, true);
     if (task.packed) copy(schedule, reflectors.tau, tau_in(task.tau));
   }
@@ -93,11 +94,11 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
   }
 }
 
-std::size_t factor_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
+std::size_t factor_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                            std::int64_t cols) {
   const std::int64_t steps = std::min(rows, cols);
-  return std::max(panel_scratch(Operation::qr, tuning, dtype, rows, steps),
-                  reflectors_scratch(tuning, dtype, steps, rows, cols));
+  return std::max(panel_scratch(on_chip, Operation::qr, tuning, dtype, rows, steps),
+                  householder::reflectors_scratch(tuning, dtype, steps, rows, cols));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
@@ -111,12 +112,14 @@ void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch
     if (tall) {
       factor_tall_panel(schedule, a, scratch);
     } else {
-      qr_leaf(schedule, a.packed, a.tau, scratch);
+      factor_panel(on_chip, schedule,
+                   leaf_problem(schedule, Operation::qr, a.packed, {.packed = true}), a.packed,
+                   a.tau, scratch);
     }
     return;
   }
   const int block = std::max(schedule.tuning.reflectors, panel);
-  const int width = steps > block ? block : large::cut_of(steps, panel);
+  const int width = steps > block ? block : blocked::cut_of(steps, panel);
   for (int first = 0; first < steps; first += width) {
     const Reflectors part = a.range(first, std::min(width, steps - first));
     factor_blocked(schedule, part, scratch);
@@ -124,12 +127,13 @@ void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch
   }
 }
 
-std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning) {
   const direct::Needs needs = Task::needs(problem);
   const auto count = static_cast<std::int64_t>(needs.scalar_bytes / size_of(problem.dtype));
   const std::int64_t cols =
       needs.sides + (problem.operation == Operation::apply_q ? 0 : problem.cols);
-  std::size_t bytes = reflectors_scratch(tuning, problem.dtype, count, problem.rows, cols);
+  std::size_t bytes =
+      householder::reflectors_scratch(tuning, problem.dtype, count, problem.rows, cols);
   if (problem.operation == Operation::qr) {
     const auto to_factor = problem.options.pivoting ? pivoted_scratch : factor_scratch;
     bytes = std::max(bytes, to_factor(tuning, problem.dtype, problem.rows, problem.cols));
@@ -137,10 +141,11 @@ std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tunin
   return kept_scratch(problem) + bytes;
 }
 
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
-  return plan_of(problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
-                 std::bind_front(enqueue, problem,
-                                 Routines{factor_blocked, large::apply, large::form_product}));
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {
+  return plan_of(
+      problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
+      std::bind_front(enqueue, problem,
+                      Routines{factor_blocked, householder::apply, householder::form_product}));
 }
 
 }  // namespace shoal::qr

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "linalg/large/product.hpp"
+#include "linalg/blocked/product.hpp"
 #include "linalg/qr/blocked_pivoted_jobs.hpp"
 #include "linalg/reduction/panel.hpp"
 
 namespace shoal::qr {
 namespace {
 
-using large::Matrices;
-using large::Schedule;
+using blocked::Matrices;
+using blocked::Schedule;
 using reduction::Form;
 using reduction::Side;
 
@@ -20,7 +20,7 @@ constexpr int lone_block_gain = 3;
 constexpr int fewest_steps = 8;
 constexpr int most_steps = 16;
 
-Pivoting take_pivoting(large::Scratch& scratch, const Matrices& a, const Matrices& order) {
+Pivoting take_pivoting(blocked::Scratch& scratch, const Matrices& a, const Matrices& order) {
   return {a,
           order,
           scratch.take(real_dtype(a.dtype), a.cols),
@@ -43,7 +43,7 @@ void factor_by_panels(const Schedule& schedule, const Pivoting& pivoting, const 
 }
 
 void factor_by_steps(const Schedule& schedule, const Pivoting& pivoting, const Matrices& tau,
-                     large::Scratch scratch) {
+                     blocked::Scratch scratch) {
   const Dtype dtype = tau.dtype;
   reduction::Panel panel(scratch, schedule.tuning, Form::triangular, pivoting.a);
   for (int j = 0; j < tau.rows; ++j) {
@@ -59,15 +59,15 @@ void factor_by_steps(const Schedule& schedule, const Pivoting& pivoting, const M
 
 }  // namespace
 
-std::size_t pivoted_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
+std::size_t pivoted_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                             std::int64_t cols) {
-  large::Scratch scratch;
-  take_pivoting(scratch, large::matrices_of(Output{}, dtype, rows, cols), {});
+  blocked::Scratch scratch;
+  take_pivoting(scratch, blocked::matrices_of(Output{}, dtype, rows, cols), {});
   return scratch.bytes() + panel_scratch(tuning, Form::triangular, dtype, rows, cols);
 }
 
 int one_block_steps(const Schedule& schedule, const Matrices& a) {
-  const large::Tuning& tuning = schedule.tuning;
+  const blocked::Tuning& tuning = schedule.tuning;
   const double bytes = static_cast<double>(size_of(a.dtype)) * a.rows * a.cols;
   const double busy = static_cast<double>(lone_block_gain * schedule.batch) /
                       std::max(schedule.properties.processors, 1);
@@ -81,8 +81,9 @@ int one_block_steps(const Schedule& schedule, const Matrices& a) {
   return 0;
 }
 
-void factor_pivoted_blocked(const Schedule& schedule, const large::Reflectors& a,
-                            const Matrices& order, const Matrices& pinned, large::Scratch scratch) {
+void factor_pivoted_blocked(const Schedule& schedule, const householder::Reflectors& a,
+                            const Matrices& order, const Matrices& pinned,
+                            blocked::Scratch scratch) {
   const Dtype dtype = a.packed.dtype;
   const Pivoting pivoting = take_pivoting(scratch, a.packed, order);
   schedule.launch(PinColumns{pivoting, pinned}, dtype,

@@ -2,22 +2,22 @@
 // Bischof 1998). The pivots follow the conventions of linalg/qr/pivoted.hpp.
 #pragma once
 
-#include "linalg/large/reflectors.hpp"
+#include "linalg/householder/block_reflectors.hpp"
 
 namespace shoal::qr {
 
 /// What `factor_pivoted_blocked` needs for each matrix.
-std::size_t pivoted_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
+std::size_t pivoted_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                             std::int64_t cols);
 
 /// The width of the panels if each matrix gets one block. Zero if each step is spread over many.
-int one_block_steps(const large::Schedule& schedule, const large::Matrices& a);
+int one_block_steps(const blocked::Schedule& schedule, const blocked::Matrices& a);
 
 /// In place on contiguous columns aligned to 16 bytes, of any scale. `order` gets the columns'
 /// first positions. `pinned`, which may be empty, flags those that come first. Both are int32
 /// columns in any layout, and do not overlap.
-void factor_pivoted_blocked(const large::Schedule& schedule, const large::Reflectors& a,
-                            const large::Matrices& order, const large::Matrices& pinned,
-                            large::Scratch scratch);
+void factor_pivoted_blocked(const blocked::Schedule& schedule, const householder::Reflectors& a,
+                            const blocked::Matrices& order, const blocked::Matrices& pinned,
+                            blocked::Scratch scratch);
 
 }  // namespace shoal::qr

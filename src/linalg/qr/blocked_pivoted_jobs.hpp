@@ -10,26 +10,26 @@ struct Pivoting {
   static constexpr int max_registers = 80;
   static constexpr int lanes = 256;
 
-  large::Matrices a;
-  large::Matrices order;
-  large::Matrices norms;   ///< of what is left of each column
-  large::Matrices kept;    ///< the share of its square that is left since it was last measured
-  large::Matrices pinned;  ///< how many columns are
-  large::Matrices pivot;   ///< of this step
+  blocked::Matrices a;
+  blocked::Matrices order;
+  blocked::Matrices norms;   ///< of what is left of each column
+  blocked::Matrices kept;    ///< the share of its square that is left since it was last measured
+  blocked::Matrices pinned;  ///< how many columns are
+  blocked::Matrices pivot;   ///< of this step
 };
 
 /// Starts the order, and moves the pinned columns to the front. A block takes `lanes` rows, and
 /// the order is one more row.
 struct PinColumns : Pivoting {
-  large::Matrices flags;
+  blocked::Matrices flags;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
 /// A block for each column.
 struct MeasureColumns : Pivoting {
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -38,16 +38,16 @@ struct PivotedPanel : Pivoting {
   static constexpr int max_registers = 128;
   static constexpr int lanes = max_block_size;
 
-  large::Matrices tau;
-  large::Matrices right;  ///< gets the factor for the update, with a column for each step
+  blocked::Matrices tau;
+  blocked::Matrices right;  ///< gets the factor for the update, with a column for each step
   int first = 0;
 
-  static std::size_t on_chip_bytes(const large::Matrices& a, std::size_t steps) {
+  static std::size_t on_chip_bytes(const blocked::Matrices& a, std::size_t steps) {
     const std::size_t per_column = 2 * size_of(real_dtype(a.dtype)) + sizeof(int);
     return (a.rows + (steps + 2) * a.cols) * size_of(a.dtype) + per_column * a.cols;
   }
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -56,7 +56,7 @@ struct PivotedPanel : Pivoting {
 struct ChoosePivot : Pivoting {
   reduction::Completion completion;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -64,10 +64,10 @@ struct ChoosePivot : Pivoting {
 struct DowndateNorms : Pivoting {
   reduction::Completion completion;
   /// The panel's factors, with this step's columns.
-  large::Matrices left;
-  large::Matrices right;
+  blocked::Matrices left;
+  blocked::Matrices right;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 

@@ -1,9 +1,9 @@
 // One step of Householder QR (geqr2). The lines are columns, and they are packed as LAPACK does.
 #pragma once
 
-#include "linalg/blocks/lift.hpp"
-#include "linalg/blocks/reflector.hpp"
 #include "linalg/direct/products.hpp"
+#include "team/reflector.hpp"
+#include "team/safe_scaling.hpp"
 
 namespace shoal::qr {
 
@@ -24,7 +24,7 @@ SHOAL_DEVICE bool is_moderate(R square) {
 
 /// Makes reflector j, and applies its adjoint to the `Others` columns after it, as far as there are
 /// any. One reduction gives the norm and their products. The caller syncs before and after.
-template <int Others, class Team, class View, class T>
+template <int Others, concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_column(const Team& team, const View& a, int rows, int cols, int j,
                                 T* tau) {
   using R = Real<T>;
@@ -55,10 +55,10 @@ SHOAL_DEVICE void reduce_column(const Team& team, const View& a, int rows, int c
   bool safe = is_moderate(real(sums[0]) + abs_squared(top[0])) &&
               (real(sums[0]) >= Limits<R>::underflow_floor || j + 1 == rows);
   unrolled<Others>([&](int v) { safe = safe && is_finite(sums[v + 1]); });
-  Lift<R> lift(1);
+  SafeScaling<R> lift(1);
   if (any_team(team, !safe)) {
     peak = peak_of(team, j + 1, rows, [&](int i) { return a(j, i); });
-    lift = Lift<R>(safe ? 1 : larger(peak, abs_max(top[0])));
+    lift = SafeScaling<R>(safe ? 1 : larger(peak, abs_max(top[0])));
     take_products(lift);
   }
 

@@ -2,15 +2,15 @@
 // of their digits are lost (Drmac and Bujanovic 2008).
 #pragma once
 
-#include "linalg/blocks/norms.hpp"
 #include "linalg/direct/candidate.hpp"
 #include "linalg/qr/blocked_pivoted_jobs.hpp"
 #include "linalg/reduction/access.hpp"
+#include "team/norms.hpp"
 
 namespace shoal::qr {
 
 template <class T>
-SHOAL_DEVICE T* entries_of(const large::Matrices& column, std::int64_t item) {
+SHOAL_DEVICE T* entries_of(const blocked::Matrices& column, std::int64_t item) {
   return column.view<T>(item).data;
 }
 
@@ -31,7 +31,7 @@ struct ColumnNorms {
   }
 
   /// Of the columns from j on.
-  template <class Lanes>
+  template <concepts::Team Lanes>
   [[nodiscard]] SHOAL_DEVICE int longest(const Lanes& lanes, int j) const {
     direct::Candidate<R> best{0, j};
     reduction::in_rounds<Lanes>(lengths, 1, j + lanes.rank(), cols, lanes.size(),
@@ -41,7 +41,7 @@ struct ColumnNorms {
   }
 
   /// Of column j from row `first` on. One that is not finite becomes the longest.
-  template <class Lanes>
+  template <concepts::Team Lanes>
   SHOAL_DEVICE void measure(const Lanes& lanes, int first, int j) const {
     const T* const column = a.column(j);
     const auto entry = [&](int i) { return column[i]; };
@@ -73,7 +73,7 @@ struct ColumnNorms {
 
   /// Applies a panel of so many `steps` to column j at once, and takes the column out of it. Its
   /// later errors are then relative to what is left of it, as if the panel had ended.
-  template <class Lanes, class Right>
+  template <concepts::Team Lanes, class Right>
   SHOAL_DEVICE void settle(const Lanes& lanes, const View& left, const Right& right, int steps,
                            int first, int j) const {
     T* const column = a.column(j);

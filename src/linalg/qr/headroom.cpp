@@ -5,27 +5,28 @@
 namespace shoal::qr {
 namespace {
 
-void launch(const large::Schedule& schedule, const Headroom& job) {
+void launch(const blocked::Schedule& schedule, const Headroom& job) {
   if (!job.a.empty()) schedule.launch(job, job.a.dtype, {job.flags.rows, 256});
 }
 
 }  // namespace
 
-large::Matrices take_headroom_flags(large::Scratch& scratch, std::int64_t rows, std::int64_t cols) {
+blocked::Matrices take_headroom_flags(blocked::Scratch& scratch, std::int64_t rows,
+                                      std::int64_t cols) {
   constexpr std::int64_t entries_of_a_part = 16384;
   return scratch.take(Dtype::int32, std::min<std::int64_t>(
                                         (rows * cols + entries_of_a_part - 1) / entries_of_a_part,
                                         Headroom::max_parts));
 }
 
-void make_headroom(const large::Schedule& schedule, const large::Matrices& a,
-                   const large::Matrices& flags) {
+void make_headroom(const blocked::Schedule& schedule, const blocked::Matrices& a,
+                   const blocked::Matrices& flags) {
   launch(schedule, {a, flags, Headroom::Step::survey});
   launch(schedule, {a, flags, Headroom::Step::scale});
 }
 
-void restore_scale(const large::Schedule& schedule, const large::Matrices& a,
-                   const large::Matrices& flags, bool triangle) {
+void restore_scale(const blocked::Schedule& schedule, const blocked::Matrices& a,
+                   const blocked::Matrices& flags, bool triangle) {
   launch(schedule,
          {a, flags, triangle ? Headroom::Step::restore_triangle : Headroom::Step::restore});
 }

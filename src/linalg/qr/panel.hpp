@@ -16,7 +16,7 @@ class Panel {
 
   /// Those that start in tile `head`, of `count` in all. Each team that calls this together gets
   /// the whole panel.
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE Panel(const Team& team, const View& a, const T* tau, int head, int count, int rows)
       : band_(a, head * width, count),
         corner_(band_.get(head)),
@@ -38,7 +38,7 @@ class Panel {
   }
 
   /// Multiplies lines [begin, end) of `c` by the product of the reflectors, or by its adjoint.
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE void apply(const Team& team, const View& c, int begin, int end, bool adjoint) const {
     direct::for_lines(team, begin, end, tiles_ - head_, [&](const auto& share) {
       Tile* const own = c[share.line];
@@ -56,7 +56,7 @@ class Panel {
   }
 
   /// Puts the product's own columns, as far as there are `cols`, in the reflectors' place.
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE void replace_by_product(const Team& team, const View& a, int cols) const {
     Square multiples;
     Square corner;

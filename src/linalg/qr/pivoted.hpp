@@ -22,14 +22,14 @@ struct Search {
     return sum;
   }
 
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE void offer(const direct::Share<Team>& share, Square sum) {
     sum = share.sum(sum);
     if (share.active) best.offer(sum[0], share.line);
   }
 
   /// Of the columns from j on, in the rows from j on. The caller syncs before.
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE int longest(const Team& team, const View& a, int rows, int cols, int j) {
     const direct::Candidate<R> found = best.best_of(team);
     const bool safe = is_safe_square(found.size());
@@ -62,7 +62,7 @@ struct Search {
 };
 
 /// Applies the adjoint of reflector j to the columns after it, and offers what is left of them.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_and_measure(const Team& team, const View& a, int rows, int cols, int j,
                                       T tau, Search<View>& search) {
   using Tile = typename View::Tile;
@@ -108,7 +108,7 @@ SHOAL_DEVICE void reflect_and_measure(const Team& team, const View& a, int rows,
 
 /// On entry `order` holds each column's flag if `has_pinned`. The caller syncs before. It syncs at
 /// the end.
-template <class Team, class View, class T>
+template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void factor_pivoted(const Team& team, const View& a, int rows, int cols, T* tau,
                                  int* order, bool has_pinned, bool warp_panel) {
   // Until its turn, a pinned column's index is kept as its complement.

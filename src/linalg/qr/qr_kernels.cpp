@@ -1,7 +1,7 @@
 // One launch factors a matrix (geqrf) or takes its reflectors as given, applies Q to other columns
 // (ormqr), and forms Q in the reflectors' place (orgqr).
 #include "linalg/direct/kernel.hpp"
-#include "linalg/qr/panel.hpp"
+#include "linalg/qr/factor.hpp"
 #include "linalg/qr/pivoted.hpp"
 #include "linalg/qr/task.hpp"
 
@@ -42,27 +42,6 @@ SHOAL_DEVICE int make_headroom(const Frame& frame, const View& a, int count) {
 }
 
 template <class Frame>
-SHOAL_DEVICE void factor(const Frame& frame, const Task& task, int steps) {
-  constexpr int width = Frame::View::width;
-  const auto& team = frame.team();
-  const auto a = frame.matrix();
-  const int cols = frame.lines();
-  for_steps(team, 0, a.tiles_in(steps), [&](int t) {
-    direct::on_panel_lanes(team, frame.job().warp_panel, [&](const auto& lanes) {
-      direct::for_constants<width>([&](auto u) {
-        if (u > 0 && t * width + u >= steps) return;
-        if (u > 0) lanes.sync();
-        reduce_column<width - 1 - decltype(u)::value>(lanes, a, frame.length(), cols, t * width + u,
-                                                      frame.template scalars<typename Frame::T>());
-      });
-    });
-    if ((t + 1) * width >= cols) return;
-    panel_at(frame, task, t).apply(team, a, (t + 1) * width, cols, true);
-    team.sync();
-  });
-}
-
-template <class Frame>
 SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   using T = typename Frame::T;
   const auto& team = frame.team();
@@ -82,7 +61,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
     factor_pivoted(team, frame.matrix(), rows, cols, tau, frame.indices(),
                    task.pinned.data != nullptr, frame.job().warp_panel);
   } else {
-    factor(frame, task, smaller(rows, cols));
+    factor(team, frame.matrix(), rows, cols, tau, frame.job().warp_panel);
   }
   scale_lines(frame, frame.matrix(), cols, exponent, true);
   frame.sync_crew();
@@ -140,5 +119,4 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
 
 }  // namespace shoal::qr
 
-template void shoal::direct::launch<shoal::this_target, shoal::qr::Task, shoal::ThisScalar>(
-    const Job&, const qr::Task&, std::int64_t, const TeamShape&, Queue);
+SHOAL_LAUNCH_BY_DTYPE(direct::TaskJob<qr::Task>);

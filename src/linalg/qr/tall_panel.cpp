@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "linalg/large/moves.hpp"
+#include "linalg/blocked/moves.hpp"
 
 namespace shoal::qr {
 namespace {
 
-using large::Matrices;
+using blocked::Matrices;
 
 /// Each block adds up the sums of all segments, so that more of them soon stop paying.
 constexpr int many_segments = 128;
@@ -16,12 +16,12 @@ constexpr int max_segment_rows = 1024;
 
 }  // namespace
 
-bool is_tall(const large::Schedule& schedule, Dtype dtype, int rows) {
+bool is_tall(const blocked::Schedule& schedule, Dtype dtype, int rows) {
   return schedule.batch < many_segments && rows * size_of(dtype) > schedule.tuning.tall_bytes;
 }
 
-void factor_tall_panel(const large::Schedule& schedule, const large::Reflectors& a,
-                       large::Scratch scratch) {
+void factor_tall_panel(const blocked::Schedule& schedule, const householder::Reflectors& a,
+                       blocked::Scratch scratch) {
   const Matrices& packed = a.packed;
   const Dtype dtype = packed.dtype;
   const int segment_rows =

@@ -25,7 +25,8 @@ direct::Needs Task::needs(const Problem& problem) {
           .length = problem.rows,
           .sides = is_complete(problem.options) ? problem.rows - count : problem.right_hand_sides,
           .scalar_bytes = count * size_of(problem.dtype),
-          .indices = problem.options.pivoting ? problem.cols : 0};
+          .indices = problem.options.pivoting ? problem.cols : 0,
+          .tile_width = tile_width(is_complex(problem.dtype))};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

@@ -1,8 +1,8 @@
 // The operands of the kernel for QR and for products with Q.
 #pragma once
 
+#include "core/compiler.hpp"
 #include "linalg/direct/job.hpp"
-#include "platform/compiler.hpp"
 
 namespace shoal::qr {
 

@@ -1,14 +1,15 @@
 // How the kernels of the reductions reach their arrays.
 #pragma once
 
-#include "linalg/blocks/loops.hpp"
-#include "linalg/large/matrices.hpp"
+#include "linalg/blocked/matrices.hpp"
+#include "team/loops.hpp"
 
 namespace shoal::reduction {
 
 /// One matrix whose columns are contiguous.
 template <class T>
-SHOAL_DEVICE MatrixView<T, Memory::device> columns_of(const large::Matrices& m, std::int64_t item) {
+SHOAL_DEVICE MatrixView<T, Memory::device> columns_of(const blocked::Matrices& m,
+                                                      std::int64_t item) {
   return {m.view<T>(item).data, m.at.col_stride};
 }
 
@@ -16,7 +17,7 @@ SHOAL_DEVICE MatrixView<T, Memory::device> columns_of(const large::Matrices& m, 
 template <class T>
 class LineView {
  public:
-  SHOAL_DEVICE LineView(const large::Matrices& line, std::int64_t item)
+  SHOAL_DEVICE LineView(const blocked::Matrices& line, std::int64_t item)
       : view_(line.view<T>(item)), conjugated_(line.conjugated) {}
 
   [[nodiscard]] SHOAL_DEVICE T get(int i) const { return seen(view_(i, 0)); }
@@ -30,7 +31,7 @@ class LineView {
 };
 
 /// The caller's group of so many lanes of a block. A CPU's thread is its own.
-template <class Team>
+template <concepts::Team Team>
 SHOAL_DEVICE auto group_of(const Team& team, int lanes) {
   if constexpr (Team::kind == TeamKind::lane) {
     return team;
@@ -41,7 +42,7 @@ SHOAL_DEVICE auto group_of(const Team& team, int lanes) {
 
 /// Calls `use(k, entries[k * stride])` for k = begin, begin + step, ... below end. It is for loops
 /// that are short and bound by latency: unlike in `pipelined`, what is left over takes one round.
-template <class Team, int Depth = 8, class T, class Use>
+template <concepts::Team Team, int Depth = 8, class T, class Use>
 SHOAL_DEVICE void in_rounds(const T* entries, std::int64_t stride, int begin, int end, int step,
                             const Use& use) {
   std::int64_t offset = begin * stride * std::int64_t{sizeof(T)};
@@ -62,9 +63,9 @@ SHOAL_DEVICE void in_rounds(const T* entries, std::int64_t stride, int begin, in
 }
 
 /// Of the entries `first`, `first + step`, ... in a row of `parts`.
-template <class T, class Team, int Depth = 8>
-SHOAL_DEVICE T sum_of_parts(const large::Matrices& parts, std::int64_t item, int row, int first = 0,
-                            int step = 1) {
+template <class T, concepts::Team Team, int Depth = 8>
+SHOAL_DEVICE T sum_of_parts(const blocked::Matrices& parts, std::int64_t item, int row,
+                            int first = 0, int step = 1) {
   T sum{0};
   in_rounds<Team, Depth>(parts.view<T>(item).data + row, parts.at.col_stride, first, parts.cols,
                          step, [&](int, T part) { sum = sum + part; });

@@ -2,13 +2,13 @@
 // terms are loaded at once.
 #pragma once
 
-#include "linalg/blocks/householder.hpp"
 #include "linalg/reduction/access.hpp"
 #include "linalg/reduction/jobs.hpp"
+#include "team/householder.hpp"
 
 namespace shoal::reduction {
 
-template <class T, class Team>
+template <class T, concepts::Team Team>
 class CompletionRows {
  public:
   SHOAL_DEVICE CompletionRows(const Team& team, const Completion& job, const Product& product,

@@ -1,11 +1,11 @@
 // The kernels behind linalg/reduction/panel.hpp. Vectors and factors are indexed as the matrix is.
 #pragma once
 
-#include "linalg/large/launch.hpp"
+#include "linalg/blocked/job.hpp"
 
 namespace shoal::reduction {
 
-using large::Matrices;
+using blocked::Matrices;
 
 /// The most columns of a factor, and the most parts that a pass leaves of a product.
 inline constexpr int max_pairs = 64;
@@ -57,7 +57,7 @@ struct Pass {
   Sheet sheets[sheet_count] = {};
   Destination destination = {};
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -92,7 +92,7 @@ struct Completion {
   Matrices x = {};  ///< gets the rest of the line
   Matrices squares = {};
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -115,7 +115,7 @@ struct Step {
   bool is_first = false;
   int sharers = 0;  ///< the lanes for each column
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -128,7 +128,7 @@ struct Bands {
   Matrices diagonal;
   Matrices coupling;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 

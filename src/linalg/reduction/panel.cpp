@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linalg/large/product.hpp"
+#include "linalg/blocked/product.hpp"
 #include "linalg/reduction/tuning.hpp"
 
 namespace shoal::reduction {
 namespace {
 
-using large::Schedule;
+using blocked::Schedule;
 
 /// Along either side of a matrix: each leaves a part of a sum, which a completion has to read.
 constexpr int max_tiles = 32;
@@ -70,7 +70,7 @@ Side opposite(Side side) { return side == Side::left ? Side::right : Side::left;
 
 }  // namespace
 
-Panel::Panel(large::Scratch& scratch, const large::Tuning& tuning, Form form, const Matrices& a)
+Panel::Panel(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form, const Matrices& a)
     : form_(form), width_(panel_width(tuning, std::min(a.rows, a.cols))) {
   const int pairs = form == Form::triangular ? width_ : 2 * width_;
   const int down = std::min(bands_of({a}), max_tiles);
@@ -199,19 +199,19 @@ void Panel::update(const Schedule& schedule, int row, int col) {
   pairs_ = 0;
 }
 
-int panel_width(const large::Tuning& tuning, std::int64_t steps) {
+int panel_width(const blocked::Tuning& tuning, std::int64_t steps) {
   return static_cast<int>(
       std::clamp<std::int64_t>(steps / min_panels, 1, std::min(tuning.panel, max_panel)));
 }
 
-std::size_t panel_scratch(const large::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
+std::size_t panel_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
                           std::int64_t cols) {
-  large::Scratch scratch;
-  const Panel panel(scratch, tuning, form, large::matrices_of(Output{}, dtype, rows, cols));
+  blocked::Scratch scratch;
+  const Panel panel(scratch, tuning, form, blocked::matrices_of(Output{}, dtype, rows, cols));
   return scratch.bytes();
 }
 
-large::Blocks blocks_of(const Completion& job) {
+blocked::Blocks blocks_of(const Completion& job) {
   const int second = job.hermitian ? 0 : blocks_in(job.products[1], job.block_rows);
   return {blocks_in(job.products[0], job.block_rows) + second, Completion::lanes,
           Completion::on_chip_entries * size_of(job.products[0].terms.dtype)};

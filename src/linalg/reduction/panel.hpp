@@ -5,7 +5,7 @@
 // multiplies by it, and a *completion* adds up the pass's parts and works out the next x.
 #pragma once
 
-#include "linalg/large/schedule.hpp"
+#include "linalg/blocked/schedule.hpp"
 #include "linalg/reduction/jobs.hpp"
 
 namespace shoal::reduction {
@@ -17,7 +17,7 @@ enum class Side : std::uint8_t { left, right };
 
 class Panel {
  public:
-  Panel(large::Scratch& scratch, const large::Tuning& tuning, Form form, const Matrices& a);
+  Panel(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form, const Matrices& a);
 
   /// The steps that it has room for.
   [[nodiscard]] int width() const { return width_; }
@@ -29,17 +29,17 @@ class Panel {
   [[nodiscard]] const Matrices& x() const { return x_; }
 
   /// The completion that only brings a column up to date, for a reflector with this head.
-  Completion start(const large::Schedule& schedule, int column, int first_row, int head);
+  Completion start(const blocked::Schedule& schedule, int column, int first_row, int head);
 
   /// Launches the pass for a reflector on one side, and returns its completion.
-  Completion reflect(const large::Schedule& schedule, Side side, int line, const Matrices& tau);
+  Completion reflect(const blocked::Schedule& schedule, Side side, int line, const Matrices& tau);
 
   /// The same on both sides of a square matrix. The rows before `first_row` are left alone.
-  Completion reflect_both(const large::Schedule& schedule, int column, int first_row,
+  Completion reflect_both(const blocked::Schedule& schedule, int column, int first_row,
                           const Matrices& tau);
 
   /// Takes L R^H from the matrix from (row, col) on, and empties the factors.
-  void update(const large::Schedule& schedule, int row, int col);
+  void update(const blocked::Schedule& schedule, int row, int col);
 
  private:
   /// What goes along the rows of the matrix, or along its columns.
@@ -56,12 +56,12 @@ class Panel {
   };
 
   [[nodiscard]] const Half& half(Side side) const { return halves_[static_cast<int>(side)]; }
-  Pass begin_pass(const large::Schedule& schedule, const Sheet& sheet, const Half& own, int line,
+  Pass begin_pass(const blocked::Schedule& schedule, const Sheet& sheet, const Half& own, int line,
                   int head, const Matrices& tau);
   [[nodiscard]] Sheet factor_sheet(const Pass& pass, const Half& own) const;
   [[nodiscard]] Product product_of(const Half& own, int parts, const Sheet& weights,
                                    int first_row) const;
-  void aim(const large::Schedule& schedule, Completion& job, Side side, int line, int head);
+  void aim(const blocked::Schedule& schedule, Completion& job, Side side, int line, int head);
 
   Form form_;
   int width_;
@@ -75,13 +75,13 @@ class Panel {
 };
 
 /// For a matrix whose shorter side is `steps`.
-int panel_width(const large::Tuning& tuning, std::int64_t steps);
+int panel_width(const blocked::Tuning& tuning, std::int64_t steps);
 
 /// What a panel needs for each matrix.
-std::size_t panel_scratch(const large::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
+std::size_t panel_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
                           std::int64_t cols);
 
 /// For a completion, or a job that builds on one.
-large::Blocks blocks_of(const Completion& job);
+blocked::Blocks blocks_of(const Completion& job);
 
 }  // namespace shoal::reduction

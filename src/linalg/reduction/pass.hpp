@@ -1,10 +1,10 @@
 // One tile of a pass: its products with v from either side, from one reading.
 #pragma once
 
-#include "linalg/blocks/packets.hpp"
-#include "linalg/blocks/reflector.hpp"
 #include "linalg/reduction/access.hpp"
 #include "linalg/reduction/jobs.hpp"
+#include "team/packets.hpp"
+#include "team/reflector.hpp"
 
 namespace shoal::reduction {
 
@@ -16,7 +16,7 @@ struct Direction {
   int end;
   FoundReflector<T> found;
 
-  template <class Team>
+  template <concepts::Team Team>
   static SHOAL_DEVICE Direction of(const Team& team, const Pass& pass, std::int64_t item) {
     using R = Real<T>;
     const T* const x = pass.x.view<T>(item).data;
@@ -43,7 +43,7 @@ struct Direction {
 
 /// A tile is read a band of rows at a time. A group of lanes takes two columns of that at once, so
 /// that a dot needs few exchanges, and keeps its own sums for the band's rows.
-template <class T, class Team>
+template <class T, concepts::Team Team>
 class Tile {
  public:
   SHOAL_DEVICE Tile(const Team& team, const Pass& pass, const Sheet& sheet, bool is_first,

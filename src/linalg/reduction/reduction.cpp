@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "linalg/large/moves.hpp"
+#include "linalg/blocked/moves.hpp"
 #include "linalg/reduction/panel.hpp"
 #include "linalg/reduction/tuning.hpp"
 
 namespace shoal::reduction {
 namespace {
 
-using large::Schedule;
-using large::Scratch;
+using blocked::Schedule;
+using blocked::Scratch;
 
 void complete(const Schedule& schedule, const Completion& job) {
   schedule.launch(job, job.x.dtype, blocks_of(job));
@@ -23,9 +23,9 @@ void copy_bands(const Schedule& schedule, const Bands& job) {
 /// The rows up to `first`, which the steps of the panel from there to `end` did not read.
 void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
                       int end, const Scratch& scratch) {
-  const large::Reflectors panel = lower_reflectors(a, tau).range(first, end - first);
-  apply(schedule, {panel.packed.conjugate(), panel.tau.conjugate()}, true,
-        a.row_range(0, first + 1).from(0, first + 1).transpose(), scratch);
+  const householder::Reflectors panel = lower_reflectors(a, tau).range(first, end - first);
+  householder::apply(schedule, {panel.packed.conjugate(), panel.tau.conjugate()}, true,
+                     a.row_range(0, first + 1).from(0, first + 1).transpose(), scratch);
 }
 
 Step take_step(Scratch& scratch, const Matrices& a, const Matrices& tau) {
@@ -88,9 +88,9 @@ void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices&
   copy_bands(schedule, {a, d, e});
 }
 
-std::size_t tridiagonalize_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t n) {
+std::size_t tridiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t n) {
   Scratch scratch;
-  take_step(scratch, large::matrices_of(Output{}, dtype, n, n), {});
+  take_step(scratch, blocked::matrices_of(Output{}, dtype, n, n), {});
   return std::max(scratch.bytes(), panel_scratch(tuning, Form::tridiagonal, dtype, n, n));
 }
 
@@ -108,9 +108,9 @@ void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& 
   }
 }
 
-std::size_t to_hessenberg_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t n) {
+std::size_t to_hessenberg_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t n) {
   return panel_scratch(tuning, Form::hessenberg, dtype, n, n) +
-         reflectors_scratch(tuning, dtype, panel_width(tuning, n), n, n);
+         householder::reflectors_scratch(tuning, dtype, panel_width(tuning, n), n, n);
 }
 
 void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& d,
@@ -128,7 +128,7 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
   copy_bands(schedule, {a.row_range(0, a.cols).transpose(), d, e});
 }
 
-std::size_t bidiagonalize_scratch(const large::Tuning& tuning, Dtype dtype, std::int64_t rows,
+std::size_t bidiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                                   std::int64_t cols) {
   return panel_scratch(tuning, Form::bidiagonal, dtype, rows, cols);
 }

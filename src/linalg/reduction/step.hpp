@@ -1,16 +1,16 @@
 // What a block does in a step of the tridiagonal reduction without a panel.
 #pragma once
 
-#include "linalg/blocks/packets.hpp"
-#include "linalg/blocks/reflector.hpp"
 #include "linalg/reduction/access.hpp"
 #include "linalg/reduction/jobs.hpp"
+#include "team/packets.hpp"
+#include "team/reflector.hpp"
 
 namespace shoal::reduction {
 
 /// The last reflector takes v w^H + w v^H from the matrix, and x becomes the next. All three are on
 /// chip from the packet that holds the step's diagonal entry, with zeros around them.
-template <class T, class Team>
+template <class T, concepts::Team Team>
 class StepVectors {
  public:
   SHOAL_DEVICE StepVectors(const Team& team, const Step& step, std::int64_t item,

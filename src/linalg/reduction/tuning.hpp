@@ -3,7 +3,7 @@
 
 namespace shoal::reduction {
 
-/// Steps between two updates of the rest of the matrix, if `large::Tuning::panel` is no less.
+/// Steps between two updates of the rest of the matrix, if `blocked::Tuning::panel` is no less.
 inline constexpr int max_panel = 32;
 
 /// A narrow matrix has at least so many panels, which keeps the workspace small beside it.

@@ -1,17 +1,17 @@
 // Reduction to real upper bidiagonal form by reflectors from both sides (gebd2).
 #pragma once
 
-#include "linalg/blocks/householder.hpp"
-#include "linalg/spectral/bands.hpp"
+#include "linalg/eigh_svd/bands.hpp"
+#include "team/householder.hpp"
 
 namespace shoal::svd {
 
 /// Leaves the left reflectors in the padded matrix `a`, with zeros above them. Right reflector k,
 /// which starts at k + 1, is made in the padded vector `place(k)` and then shown to `keep(k, v)`.
 /// `tau` gets `cols` values for the left side, then the right side's. The caller syncs before.
-template <class Team, class View, class T, class Place, class Keep>
+template <concepts::Team Team, class View, class T, class Place, class Keep>
 SHOAL_DEVICE void reduce_to_bidiagonal(const Team& team, const View& a, int rows, int cols,
-                                       const spectral::Bands<Real<T>>& bands, T* tau,
+                                       const eigh_svd::Bands<Real<T>>& bands, T* tau,
                                        const Place& place, const Keep& keep) {
   if (team.rank() == 0) bands.coupling[cols - 1] = 0;
   for_steps(team, 0, cols, [&](int k) {

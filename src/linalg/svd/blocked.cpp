@@ -3,20 +3,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "linalg/large/finish.hpp"
-#include "linalg/large/moves.hpp"
-#include "linalg/large/screening.hpp"
+#include "linalg/blocked/finish.hpp"
+#include "linalg/blocked/moves.hpp"
+#include "linalg/blocked/screening.hpp"
+#include "linalg/eigh_svd/levels.hpp"
 #include "linalg/qr/blocked.hpp"
 #include "linalg/reduction/reduction.hpp"
-#include "linalg/spectral/levels.hpp"
 
 namespace shoal::svd {
 namespace {
 
-using large::Matrices;
-using large::Schedule;
-using large::Scratch;
-using spectral::BlockedTuning;
+using blocked::Matrices;
+using blocked::Schedule;
+using blocked::Scratch;
+using eigh_svd::BlockedTuning;
 
 /// Of a wide matrix, it is the transpose that is factored.
 struct Shape {
@@ -33,9 +33,9 @@ struct Shape {
 };
 
 struct Work {
-  large::Record record;
-  large::Reflectors qr;  ///< the screened matrix, whether or not it is factored so
-  Matrices reduced;      ///< that, or its R
+  blocked::Record record;
+  householder::Reflectors qr;  ///< the screened matrix, whether or not it is factored so
+  Matrices reduced;            ///< that, or its R
   Matrices diagonal;
   Matrices coupling;
   Matrices tau_left;
@@ -53,15 +53,15 @@ struct Work {
 };
 
 /// Multiplies the bidiagonal matrix's vectors into U and the conjugate of V.
-void transform_back(const Schedule& schedule, const Work& work, const spectral::BandProblem& bands,
+void transform_back(const Schedule& schedule, const Work& work, const eigh_svd::BandProblem& bands,
                     const Scratch& scratch) {
-  const large::Reflectors right = reduction::right_reflectors(work.reduced, work.tau_right);
-  apply(schedule, {right.packed.conjugate(), right.tau.conjugate()}, false, bands.right.from(1, 0),
-        scratch);
+  const householder::Reflectors right = reduction::right_reflectors(work.reduced, work.tau_right);
+  householder::apply(schedule, {right.packed.conjugate(), right.tau.conjugate()}, false,
+                     bands.right.from(1, 0), scratch);
   const int rows = work.reduced.rows;
-  apply(schedule, {work.reduced, work.tau_left}, false,
-        bands.left.block(0, 0, rows, std::min(rows, bands.left.cols)), scratch);
-  apply(schedule, work.qr, false, bands.left, scratch);
+  householder::apply(schedule, {work.reduced, work.tau_left}, false,
+                     bands.left.block(0, 0, rows, std::min(rows, bands.left.cols)), scratch);
+  householder::apply(schedule, work.qr, false, bands.left, scratch);
 }
 
 void enqueue(const Problem& problem, const BlockedTuning& tuning, const Schedule& schedule,
@@ -70,26 +70,28 @@ void enqueue(const Problem& problem, const BlockedTuning& tuning, const Schedule
   const Work work(scratch, shape);
   const bool wide = problem.rows < problem.cols;
   const auto output = [&, shapes = output_shapes(problem)](std::size_t k) {
-    return large::matrices_of(buffers.outputs[k], shapes[k].dtype, shapes[k].rows, shapes[k].cols);
+    return blocked::matrices_of(buffers.outputs[k], shapes[k].dtype, shapes[k].rows,
+                                shapes[k].cols);
   };
   const bool vectors = problem.options.vectors;
-  spectral::BandProblem bands{work.diagonal, work.coupling, output(vectors ? 1 : 0)};
+  eigh_svd::BandProblem bands{work.diagonal, work.coupling, output(vectors ? 1 : 0)};
   if (vectors) {
     bands.left = output(0);
     bands.right = output(2).transpose();
     if (wide) std::swap(bands.left, bands.right);
   }
 
-  const Matrices a = large::matrices_of(buffers.inputs[0], shape.dtype, problem.rows, problem.cols);
-  screen(schedule, wide ? a.transpose() : a, large::Read::all, work.qr.packed, work.record);
+  const Matrices a =
+      blocked::matrices_of(buffers.inputs[0], shape.dtype, problem.rows, problem.cols);
+  screen(schedule, wide ? a.transpose() : a, blocked::Read::all, work.qr.packed, work.record);
   if (shape.qr_first) {
     qr::factor_blocked(schedule, work.qr, scratch);
     copy(schedule, work.qr.packed.row_range(0, work.reduced.rows), work.reduced,
-         large::Keep::upper);
+         blocked::Keep::upper);
   }
   reduction::bidiagonalize(schedule, work.reduced, work.diagonal, work.coupling, work.tau_left,
                            work.tau_right, scratch);
-  divide_by_levels<spectral::Form::bidiagonal>(schedule, tuning, bands, work.record, scratch);
+  divide_by_levels<eigh_svd::Form::bidiagonal>(schedule, tuning, bands, work.record, scratch);
   finish_values(schedule, work.record, {bands.values, bands.values}, buffers.info);
   if (!vectors) return;
   transform_back(schedule, work, bands, scratch);
@@ -107,11 +109,13 @@ std::size_t blocked_workspace(const Problem& problem, const BlockedTuning& tunin
   Scratch scratch;
   const Work work(scratch, shape);
   return scratch.bytes() +
-         std::max({qr_first ? qr::factor_scratch(tuning.blocks, dtype, rows, cols) : 0,
-                   reduction::bidiagonalize_scratch(tuning.blocks, dtype, work.reduced.rows, cols),
-                   spectral::levels_scratch(dtype, cols, vectors ? 2 : 0),
-                   vectors ? reflectors_scratch(tuning.blocks, dtype, cols, rows, left_cols) : 0,
-                   vectors ? large::finish_scratch(dtype, left_cols) : 0});
+         std::max(
+             {qr_first ? qr::factor_scratch(tuning.blocks, dtype, rows, cols) : 0,
+              reduction::bidiagonalize_scratch(tuning.blocks, dtype, work.reduced.rows, cols),
+              eigh_svd::levels_scratch(dtype, cols, vectors ? 2 : 0),
+              vectors ? householder::reflectors_scratch(tuning.blocks, dtype, cols, rows, left_cols)
+                      : 0,
+              vectors ? blocked::finish_scratch(dtype, left_cols) : 0});
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const BlockedTuning& tuning) {

@@ -4,7 +4,7 @@
 // rounding, which lets the shift through, so that there is only one kind of sweep.
 #pragma once
 
-#include "linalg/spectral/sweeps.hpp"
+#include "linalg/eigh_svd/sweeps.hpp"
 
 namespace shoal::svd {
 
@@ -29,7 +29,7 @@ SHOAL_DEVICE R shift_offset(R first, R corner, R second) {
 /// floor.
 template <class R>
 SHOAL_DEVICE PlaneRotation<R> quick_rotation(R x, R y, R& length) {
-  x = spectral::raised(x, static_cast<R>(Limits<R>::single ? 0x1p-62 : 0x1p-500));
+  x = eigh_svd::raised(x, static_cast<R>(Limits<R>::single ? 0x1p-62 : 0x1p-500));
   const R square = x * x + y * y;
   const R over_length = rsqrt_of_normal(square);
   length = square * over_length;
@@ -38,12 +38,12 @@ SHOAL_DEVICE PlaneRotation<R> quick_rotation(R x, R y, R& length) {
 
 /// One step on the indices from `low` to `high`.
 template <class R, class Rotator>
-SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>& to, bool writes,
+SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>& to, bool writes,
                         int low, int high, Rotator rotator) {
   constexpr R floor = entry_floor<R>;
   const R* const d = from.diagonal;
   const R* const e = from.coupling;
-  R diagonal = spectral::raised(d[low], floor);
+  R diagonal = eigh_svd::raised(d[low], floor);
   R coupling = e[low];
   const R shifted =
       (diagonal - d[high]) * (diagonal + d[high]) - shift_offset(d[high - 1], e[high - 1], d[high]);
@@ -58,7 +58,7 @@ SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>
     const PlaneRotation<R> right = quick_rotation(ahead, bulge, length);
     if (writes && k > low) to.coupling[k - 1] = length;
     right.apply(diagonal, coupling);
-    R next_diagonal = spectral::raised(loaded, floor);
+    R next_diagonal = eigh_svd::raised(loaded, floor);
     const PlaneRotation<R> left = quick_rotation(diagonal, right.s * next_diagonal, length);
     if (writes) to.diagonal[k] = length;
     next_diagonal *= right.c;
@@ -78,10 +78,10 @@ SHOAL_DEVICE void sweep(const spectral::Bands<R>& from, const spectral::Bands<R>
 
 /// Diagonalizes bands that are scaled to about 1, and leaves values of either sign. Returns whether
 /// that took at most `sweeps`. Syncs at the end.
-template <class Team, class R, class T>
-SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int n,
-                          spectral::Vectors<T> left, spectral::Vectors<T> right,
-                          const spectral::Bands<R>& spare, int sweeps) {
+template <concepts::Team Team, class R, class T>
+SHOAL_DEVICE bool iterate(const Team& team, const eigh_svd::Bands<R>& bands, int n,
+                          eigh_svd::Vectors<T> left, eigh_svd::Vectors<T> right,
+                          const eigh_svd::Bands<R>& spare, int sweeps) {
   if (bands.rises_steeply(n)) {
     // Backwards and transposed, it is upper bidiagonal again.
     team.sync();
@@ -96,10 +96,10 @@ SHOAL_DEVICE bool iterate(const Team& team, const spectral::Bands<R>& bands, int
   const auto splits_after = [&](int k) {
     return bands.is_coupling_below(k, 2 * Limits<R>::epsilon, entry_floor<R>);
   };
-  return spectral::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
-    spectral::run_sweep<spectral::SlotCounts<4, 6>, spectral::SlotCounts<2, 3>>(
+  return eigh_svd::sweep_until_diagonal(team, n, sweeps, splits_after, [&](int low, int high) {
+    eigh_svd::run_sweep<eigh_svd::SlotCounts<4, 6>, eigh_svd::SlotCounts<2, 3>>(
         team, bands, spare, left, right, low, high,
-        [&](const spectral::Bands<R>& to, bool writes, const auto& rotator) {
+        [&](const eigh_svd::Bands<R>& to, bool writes, const auto& rotator) {
           sweep(bands, to, writes, low, high, rotator);
         });
   });

@@ -2,13 +2,13 @@
 // from a QR factorization of the orthogonal columns, so it is unitary whatever their lengths.
 #pragma once
 
-#include "linalg/blocks/reflector.hpp"
-#include "linalg/spectral/jacobi.hpp"
+#include "linalg/eigh_svd/jacobi.hpp"
+#include "team/reflector.hpp"
 
 namespace shoal::svd {
 
 template <class T, int N>
-SHOAL_DEVICE Real<T> column_square(spectral::Tiny<T, N>& a, int j) {
+SHOAL_DEVICE Real<T> column_square(eigh_svd::Tiny<T, N>& a, int j) {
   Real<T> sum = 0;
   unrolled<N>([&](int i) { sum += abs_squared(a(i, j)); });
   return sum;
@@ -16,7 +16,7 @@ SHOAL_DEVICE Real<T> column_square(spectral::Tiny<T, N>& a, int j) {
 
 /// Rotates columns p and q of `a`, and of `v` if that is wanted, unless they are orthogonal.
 template <class T, int N>
-SHOAL_DEVICE bool orthogonalize(spectral::Tiny<T, N>& a, spectral::Tiny<T, N>& v, bool vectors,
+SHOAL_DEVICE bool orthogonalize(eigh_svd::Tiny<T, N>& a, eigh_svd::Tiny<T, N>& v, bool vectors,
                                 int p, int q) {
   using R = Real<T>;
   constexpr R tolerance = 4 * Limits<R>::epsilon * Limits<R>::epsilon;
@@ -28,7 +28,7 @@ SHOAL_DEVICE bool orthogonalize(spectral::Tiny<T, N>& a, spectral::Tiny<T, N>& v
   const R both = first + second;
   const R limit = tolerance * (first * second + (tolerance * both) * both);
   if (abs_squared(overlap) <= limit + Limits<R>::underflow_floor) return false;
-  const spectral::JacobiRotation<T> rotation(first, second, overlap);
+  const eigh_svd::JacobiRotation<T> rotation(first, second, overlap);
   rotation.apply(a, p, q);
   if (vectors) rotation.apply(v, p, q);
   return true;
@@ -40,13 +40,13 @@ template <int N, class T>
 SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, T* right, Real<T>* values, bool vectors,
                                              int sweeps) {
   using R = Real<T>;
-  using Tiny = spectral::Tiny<T, N>;
+  using Tiny = eigh_svd::Tiny<T, N>;
   Tiny a;
   unrolled<N * N>([&](int k) { a.at[k] = matrix[k]; });
   const R unscale = a.scale_to(Limits<R>::max_exponent / 4 - 5);
   Tiny v;
   v.set_identity();
-  const std::int32_t info = spectral::sweep_until_done(unscale, sweeps, [&] {
+  const std::int32_t info = eigh_svd::sweep_until_done(unscale, sweeps, [&] {
     bool rotated = false;
     Tiny::each_pair([&](int p, int q) { rotated |= orthogonalize(a, v, vectors, p, q); });
     return rotated;

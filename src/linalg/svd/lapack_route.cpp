@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "core/views.hpp"
-#include "linalg/blocks/phase.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "team/phase.hpp"
 
 namespace shoal::svd {
 namespace {

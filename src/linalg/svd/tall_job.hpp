@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 #include "shoal/types.hpp"
 
 namespace shoal::svd {
@@ -55,8 +55,5 @@ struct TallJob {
   const std::byte* earlier_exponents = nullptr;
   std::int64_t earlier_step = 0;
 };
-
-template <Target Where, class T>
-void launch_tall(const TallJob& job, std::int64_t batch, const TeamShape& shape, Queue queue);
 
 }  // namespace shoal::svd

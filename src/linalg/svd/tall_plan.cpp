@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/arena.hpp"
-#include "linalg/blocks/blocked_qr.hpp"
-#include "linalg/spectral/tier.hpp"
+#include "linalg/eigh_svd/tier.hpp"
+#include "linalg/svd/tall_qr.hpp"
 
 namespace shoal::svd {
 namespace {
@@ -26,7 +26,8 @@ SegmentLayout lay_out_segment(const Problem& problem, int rows) {
 
 class LaunchMaker {
  public:
-  LaunchMaker(const Problem& problem, const DeviceProperties& device, const SpectralTuning& tuning)
+  LaunchMaker(const Problem& problem, const DeviceProperties& device,
+              const eigh_svd::Tuning& tuning)
       : problem_(problem), device_(device), tuning_(tuning) {}
 
   /// For a stage that takes columns [first, end).
@@ -57,7 +58,7 @@ class LaunchMaker {
     if (!transposed) return;
     const Level whole{static_cast<int>(problem_.rows), 1, {}};
     plan.after.push_back(make(TallStage::normalize, whole, 0, first,
-                              static_cast<int>(spectral::left_cols(problem_))));
+                              static_cast<int>(eigh_svd::left_cols(problem_))));
   }
 
  private:
@@ -80,18 +81,18 @@ class LaunchMaker {
 
   const Problem& problem_;
   const DeviceProperties& device_;
-  const SpectralTuning& tuning_;
+  const eigh_svd::Tuning& tuning_;
 };
 
 }  // namespace
 
-Output TallPlan::stack(int level, const spectral::Job& whole, std::size_t element) const {
+Output TallPlan::stack(int level, const eigh_svd::Job& whole, std::size_t element) const {
   return {whole.workspace + levels[level].stack,
           whole.workspace_stride / static_cast<std::int64_t>(element), 1,
           std::int64_t{levels[level].segments} * whole.cols};
 }
 
-TallJob TallPlan::bind(const TallLaunch& launch, const spectral::Job& whole,
+TallJob TallPlan::bind(const TallLaunch& launch, const eigh_svd::Job& whole,
                        std::size_t element) const {
   TallJob job = launch.job;
   job.u = launch.level > 0 ? stack(launch.level - 1, whole, element) : whole.left;
@@ -111,12 +112,12 @@ TallJob TallPlan::bind(const TallLaunch& launch, const spectral::Job& whole,
   return job;
 }
 
-TallPlan lay_out_levels(const Problem& problem, const SpectralTuning& tuning) {
+TallPlan lay_out_levels(const Problem& problem, const eigh_svd::Tuning& tuning) {
   const std::int64_t n = problem.cols;
   const std::size_t element = size_of(problem.dtype);
   // Each level is at most a fifth of the one before. A full U needs one Q for all its columns.
   const std::int64_t longest =
-      spectral::left_cols(problem) > n
+      eigh_svd::left_cols(problem) > n
           ? problem.rows
           : std::max(10 * n, static_cast<std::int64_t>(tuning.segment_bytes / element));
   TallPlan plan;
@@ -133,7 +134,7 @@ TallPlan lay_out_levels(const Problem& problem, const SpectralTuning& tuning) {
 }
 
 TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProperties& device,
-                       const SpectralTuning& tuning) {
+                       const eigh_svd::Tuning& tuning) {
   const LaunchMaker maker(problem, device, tuning);
   TallPlan plan = lay_out_levels(problem, tuning);
   const auto count = static_cast<int>(plan.levels.size());
@@ -145,14 +146,14 @@ TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProp
   if (!problem.options.vectors) return plan;
   for (int k = count - 1; k >= 0; --k) {
     plan.after.push_back(maker.make(TallStage::expand, plan.levels[k], k, 0,
-                                    static_cast<int>(spectral::left_cols(problem))));
+                                    static_cast<int>(eigh_svd::left_cols(problem))));
   }
   maker.normalize(plan, transposed, 0);
   return plan;
 }
 
 TallPlan plan_completion(const Problem& problem, bool transposed, const DeviceProperties& device,
-                         const SpectralTuning& tuning) {
+                         const eigh_svd::Tuning& tuning) {
   const LaunchMaker maker(problem, device, tuning);
   const auto rows = static_cast<int>(problem.rows);
   const auto cols = static_cast<int>(problem.cols);

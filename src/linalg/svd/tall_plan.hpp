@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "linalg/spectral/job.hpp"
+#include "linalg/eigh_svd/job.hpp"
+#include "linalg/eigh_svd/tuning.hpp"
 #include "linalg/svd/tall_job.hpp"
-#include "linalg/thresholds.hpp"
 
 namespace shoal::svd {
 
@@ -33,23 +33,23 @@ struct TallPlan {
   std::vector<TallLaunch> after;
 
   /// Where a level leaves its triangles, and later finds their left vectors.
-  [[nodiscard]] Output stack(int level, const spectral::Job& whole, std::size_t element) const;
+  [[nodiscard]] Output stack(int level, const eigh_svd::Job& whole, std::size_t element) const;
 
   /// A launch's job with its operands, from those of the whole problem.
-  [[nodiscard]] TallJob bind(const TallLaunch& launch, const spectral::Job& whole,
+  [[nodiscard]] TallJob bind(const TallLaunch& launch, const eigh_svd::Job& whole,
                              std::size_t element) const;
 };
 
 // Each takes a problem with more rows than columns, which is the caller's `transposed` or not.
 
 /// Only the levels and the workspace, which no device has a say in.
-TallPlan lay_out_levels(const Problem& problem, const SpectralTuning& tuning);
+TallPlan lay_out_levels(const Problem& problem, const eigh_svd::Tuning& tuning);
 
 TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProperties& device,
-                       const SpectralTuning& tuning);
+                       const eigh_svd::Tuning& tuning);
 
 /// Makes a thin U full, for a matrix that fits on chip.
 TallPlan plan_completion(const Problem& problem, bool transposed, const DeviceProperties& device,
-                         const SpectralTuning& tuning);
+                         const eigh_svd::Tuning& tuning);
 
 }  // namespace shoal::svd

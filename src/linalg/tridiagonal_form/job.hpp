@@ -1,8 +1,8 @@
 // What the plan of the tridiagonal form hands to its kernels.
 #pragma once
 
-#include "linalg/large/screening_job.hpp"
-#include "platform/launch.hpp"
+#include "linalg/blocked/screening_job.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::tridiagonal_form {
 
@@ -36,22 +36,17 @@ struct Job {
 struct Packing {
   static constexpr int max_registers = 96;
 
-  large::Record record;
-  large::Matrices a;
-  large::Matrices reduced;
-  large::Matrices packed;
-  large::Matrices diagonal;
-  large::Matrices coupling;
-  large::Matrices tau;  ///< is there already
+  blocked::Record record;
+  blocked::Matrices a;
+  blocked::Matrices reduced;
+  blocked::Matrices packed;
+  blocked::Matrices diagonal;
+  blocked::Matrices coupling;
+  blocked::Matrices tau;  ///< is there already
   std::int32_t* info;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::tridiagonal_form

@@ -1,22 +1,18 @@
 #include "linalg/tridiagonal_form/plan.hpp"
 
 #include "core/arena.hpp"
-#include "linalg/blocks/packets.hpp"
-#include "linalg/blocks/stages.hpp"
-#include "linalg/large/moves.hpp"
-#include "linalg/large/screening.hpp"
+#include "linalg/blocked/moves.hpp"
+#include "linalg/blocked/screening.hpp"
+#include "linalg/eigh_svd/tier.hpp"
 #include "linalg/reduction/reduction.hpp"
-#include "linalg/spectral/tier.hpp"
-#include "linalg/thresholds.hpp"
-#include "linalg/tier_text.hpp"
 #include "linalg/tridiagonal_form/job.hpp"
+#include "linalg/tridiagonal_form/tuning.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
+#include "team/packets.hpp"
 
 namespace shoal::tridiagonal_form {
 namespace {
-
-/// Up to this order a part of a warp has a lane for every two columns. Above, a block has several
-/// lanes for each.
-constexpr int max_group_order = 32;
 
 Layout layout_of(const Problem& problem) {
   const auto n = static_cast<std::size_t>(problem.rows);
@@ -65,29 +61,29 @@ Job bound(Job job, const Problem& problem, const Buffers& buffers) {
   return job;
 }
 
-Packing take_packing(const Problem& problem, const Job& job, large::Scratch& scratch) {
+Packing take_packing(const Problem& problem, const Job& job, blocked::Scratch& scratch) {
   const Dtype dtype = problem.dtype;
   const std::int64_t n = problem.rows;
-  return {large::Record(scratch, dtype),
-          large::matrices_of(job.a, dtype, n, n),
+  return {blocked::Record(scratch, dtype),
+          blocked::matrices_of(job.a, dtype, n, n),
           scratch.take(dtype, n, n),
-          large::matrices_of(job.packed, dtype, n, n),
-          large::matrices_of(job.diagonal, real_dtype(dtype), n, 1),
-          large::matrices_of(job.coupling, real_dtype(dtype), n - 1, 1),
-          large::matrices_of(job.tau, dtype, n - 1, 1),
+          blocked::matrices_of(job.packed, dtype, n, n),
+          blocked::matrices_of(job.diagonal, real_dtype(dtype), n, 1),
+          blocked::matrices_of(job.coupling, real_dtype(dtype), n - 1, 1),
+          blocked::matrices_of(job.tau, dtype, n - 1, 1),
           job.info};
 }
 
-std::size_t blocked_workspace(const Problem& problem, const large::Tuning& tuning) {
-  large::Scratch scratch;
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning) {
+  blocked::Scratch scratch;
   take_packing(problem, {}, scratch);
   return scratch.bytes() + reduction::tridiagonalize_scratch(tuning, problem.dtype, problem.rows);
 }
 
-void enqueue_blocked(const Problem& problem, const large::Schedule& schedule,
-                     const Buffers& buffers, large::Scratch scratch) {
+void enqueue_blocked(const Problem& problem, const blocked::Schedule& schedule,
+                     const Buffers& buffers, blocked::Scratch scratch) {
   const Packing job = take_packing(problem, bound({}, problem, buffers), scratch);
-  screen(schedule, job.a, large::Read::lower, job.reduced, job.record);
+  screen(schedule, job.a, blocked::Read::lower, job.reduced, job.record);
   reduction::tridiagonalize(schedule, job.reduced, job.diagonal, job.coupling, job.tau, scratch);
   schedule.launch(job, problem.dtype, squares_of(job.a));
 }
@@ -95,11 +91,10 @@ void enqueue_blocked(const Problem& problem, const large::Schedule& schedule,
 }  // namespace
 
 std::size_t workspace_per_matrix(const Problem& problem) {
-  return spectral::has_workspace(problem, {}) ? blocked_workspace(problem, blocked_tuning(problem))
-                                              : 0;
+  return eigh_svd::has_workspace(problem, {}) ? blocked_workspace(problem, {}) : 0;
 }
 
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning) {
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {
   return plan_of(problem, device, tuning, "reflectors", blocked_workspace(problem, tuning),
                  std::bind_front(enqueue_blocked, problem));
 }
@@ -114,12 +109,12 @@ Plan plan(const Problem& problem, Device device) {
   job.layout = layout_of(problem);
   if (!fits(properties, job.layout.bytes)) {
     if (workspace == 0) fail_to_fit(problem, properties);
-    return plan_blocked(problem, device, blocked_tuning(problem));
+    return plan_blocked(problem, device, {});
   }
   job.shape = shape_of(job, properties);
 
   const auto enqueue = [=](const Buffers& buffers, Workspace, Stream stream) {
-    launch_on<Kernels>(device, bound(job, problem, buffers), stream);
+    launch(bound(job, problem, buffers), job.dtype, {device, stream});
   };
   const std::string kernel = describe_team(job.shape.lanes, device.platform) + "reflectors on chip";
   return {problem, device, Backend::native, kernel, workspace * problem.batch, true, enqueue};

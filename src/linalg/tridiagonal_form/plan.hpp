@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "linalg/large/tuning.hpp"
+#include "linalg/blocked/tuning.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::tridiagonal_form {
@@ -14,6 +14,6 @@ std::size_t workspace_per_matrix(const Problem& problem);
 Plan plan(const Problem& problem, Device device);
 
 /// The part of it for a matrix that does not fit on chip.
-Plan plan_blocked(const Problem& problem, Device device, const large::Tuning& tuning);
+Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
 }  // namespace shoal::tridiagonal_form

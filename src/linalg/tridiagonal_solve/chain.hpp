@@ -4,10 +4,10 @@
 // (S. J. Wright, "Stable parallel algorithms for two-point boundary value problems", 1992).
 #pragma once
 
-#include "linalg/blocks/loops.hpp"
-#include "linalg/blocks/scaled_rotation.hpp"
 #include "linalg/tridiagonal_solve/job.hpp"
 #include "linalg/tridiagonal_solve/pivots.hpp"
+#include "team/loops.hpp"
+#include "team/scaled_rotation.hpp"
 
 namespace shoal::tridiagonal_solve {
 
@@ -94,7 +94,7 @@ SHOAL_DEVICE void merge(const Link<T>& left, const Link<T>& right, int sides, in
 }
 
 /// Merges all the links into the first, and syncs.
-template <bool Solves, class Team, class T>
+template <bool Solves, concepts::Team Team, class T>
 SHOAL_DEVICE void merge_all(const Team& team, const Chain<T>& chain, Pivots& pivots) {
   SHOAL_UNROLL(1)
   for (int step = 1; step < chain.count; step *= 2) {
@@ -132,7 +132,7 @@ SHOAL_DEVICE void solve_ends(const Chain<T>& chain, int n, Pivots& pivots) {
 }
 
 /// From the pairs at the two ends, finds those at the starts of the other links, and syncs.
-template <class Team, class T>
+template <concepts::Team Team, class T>
 SHOAL_DEVICE void resolve_all(const Team& team, const Chain<T>& chain) {
   SHOAL_UNROLL(1)
   for (int step = chain.count > 1 ? 1 << highest_bit(chain.count - 1) : 0; step > 0; step /= 2) {

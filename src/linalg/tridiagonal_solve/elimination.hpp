@@ -1,15 +1,15 @@
 // Gaussian elimination with partial pivoting (gtsv) of a tile, by one lane.
 #pragma once
 
-#include "linalg/lu/divisor.hpp"
 #include "linalg/tridiagonal_solve/tile.hpp"
+#include "team/divisor.hpp"
 
 namespace shoal::tridiagonal_solve {
 
 template <class T>
 SHOAL_DEVICE T quotient(T x, T pivot) {
   if constexpr (is_complex_v<T>) {
-    return lu::Divisor<T>(pivot).multiplier(x);
+    return Divisor<T>(pivot).multiplier(x);
   } else {
     return x / pivot;
   }

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::tridiagonal_solve {
 
@@ -55,11 +55,6 @@ struct Job {
   /// For each chunk of each system: a link for each tile and one more, then an int for each tile.
   std::byte* workspace = nullptr;
   std::int64_t chunk_bytes = 0;
-};
-
-template <Target Where>
-struct Kernels {
-  static void launch(const Job& job, Queue queue);
 };
 
 }  // namespace shoal::tridiagonal_solve

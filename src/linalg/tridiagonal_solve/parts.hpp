@@ -83,7 +83,7 @@ SHOAL_DEVICE void reduce_part(const Tile<T>& tile, const Chain<T>& chain, int pa
 }
 
 /// Reduces the tile to the first link of its chain, and syncs.
-template <bool Solves, class Team, class T>
+template <bool Solves, concepts::Team Team, class T>
 SHOAL_DEVICE void reduce_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain,
                               Pivots& pivots) {
   for_lanes(team, 0, chain.count, [&](int part) {
@@ -95,7 +95,7 @@ SHOAL_DEVICE void reduce_tile(const Team& team, const Tile<T>& tile, const Chain
 }
 
 /// From the pairs at the ends of a reduced tile, finds all its unknowns.
-template <class Team, class T>
+template <concepts::Team Team, class T>
 SHOAL_DEVICE void finish_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain) {
   resolve_all(team, chain);
   for_lanes(team, 0, chain.count, [&](int part) {

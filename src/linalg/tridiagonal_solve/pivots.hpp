@@ -3,7 +3,7 @@
 
 #include <climits>
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 
 namespace shoal::tridiagonal_solve {
 

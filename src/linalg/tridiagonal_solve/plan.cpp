@@ -4,9 +4,9 @@
 #include <string>
 
 #include "core/arena.hpp"
-#include "linalg/blocks/stages.hpp"
-#include "linalg/tier_text.hpp"
 #include "linalg/tridiagonal_solve/job.hpp"
+#include "operation/tier_text.hpp"
+#include "platform/launch.hpp"
 
 namespace shoal::tridiagonal_solve {
 namespace {
@@ -69,19 +69,20 @@ bool choose_lanes(Job& job, const DeviceProperties& device, const Tuning& tuning
 }
 
 void launch_passes(Job job, Device device, const TeamShape& run_shape, Stream stream) {
-  launch_on<Kernels>(device, job, stream);
+  launch(job, job.dtype, {device, stream});
   if (job.pass != Pass::reduce) return;
   Job runs = job;
   runs.shape = run_shape;
-  const auto launch = [&](Pass pass) {
+  const auto launch_runs = [&](Pass pass) {
     runs.pass = pass;
-    launch_on<Kernels>(device, runs, stream);
+    launch(runs, job.dtype, {device, stream});
   };
-  for (; divide_up(job.tiles, runs.spacing) > job.run; runs.spacing *= job.run) launch(Pass::merge);
-  launch(Pass::top);
-  while ((runs.spacing /= job.run) > 0) launch(Pass::resolve);
+  for (; divide_up(job.tiles, runs.spacing) > job.run; runs.spacing *= job.run)
+    launch_runs(Pass::merge);
+  launch_runs(Pass::top);
+  while ((runs.spacing /= job.run) > 0) launch_runs(Pass::resolve);
   job.pass = Pass::finish;
-  launch_on<Kernels>(device, job, stream);
+  launch(job, job.dtype, {device, stream});
 }
 
 }  // namespace

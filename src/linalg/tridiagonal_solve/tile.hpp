@@ -1,9 +1,9 @@
 // Consecutive rows of one system on chip, with a chunk of its right-hand sides.
 #pragma once
 
-#include "linalg/blocks/staging.hpp"
-#include "linalg/lu/equilibration.hpp"
 #include "linalg/tridiagonal_solve/job.hpp"
+#include "team/equilibration.hpp"
+#include "team/staging.hpp"
 
 namespace shoal::tridiagonal_solve {
 
@@ -53,7 +53,7 @@ SHOAL_DEVICE Tile<T> tile_of(const Job& job, const Assignment& own, int index, b
 
 /// Calls `visit(c, first, step)`, which stands for rows first, first + step, ... of side c, so that
 /// neighbouring lanes have neighbours in memory.
-template <class Team, class Visit>
+template <concepts::Team Team, class Visit>
 SHOAL_DEVICE void share_sides(const Team& team, int begin, int end, bool by_rows,
                               const Visit& visit) {
   const int count = end - begin;
@@ -88,12 +88,12 @@ inline constexpr int side_exponent = Limits<R>::max_exponent - 3;
 
 /// Scales the rows whose elimination might leave the range. A row's factor depends on that row
 /// alone, so every pass finds the same. Returns what `load` does, and syncs after.
-template <class Team, class T>
+template <concepts::Team Team, class T>
 SHOAL_DEVICE unsigned scale_rows(const Team& team, const Tile<T>& tile) {
   using R = Real<T>;
   unsigned peak = 0;
   for_lanes(team, 0, tile.rows, [&](int i) {
-    lu::Extent<T> row;
+    Extent<T> row;
     row.add(tile.lower(i));
     row.add(tile.diagonal(i));
     row.add(tile.upper(i));
@@ -116,7 +116,7 @@ SHOAL_DEVICE unsigned scale_rows(const Team& team, const Tile<T>& tile) {
 
 /// Fills the tile and syncs. Returns the largest `leading_bits` of the coefficients that this lane
 /// saw.
-template <class Team, class T>
+template <concepts::Team Team, class T>
 SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& own,
                            const Tile<T>& tile) {
   const InputView<T> b(job.b, own.item);
@@ -155,7 +155,7 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
   });
   team.sync();
   const auto bits_of = [](int exponent) { return leading_bits(power_of_two<Real<T>>(exponent)); };
-  constexpr int tame = lu::tame_exponent<Real<T>>;
+  constexpr int tame = tame_exponent<Real<T>>;
   const bool wild =
       peak > bits_of(tame) || least < bits_of(-tame) || side_peak > bits_of(side_exponent<Real<T>>);
   // A nudge goes by the size of the matrix as it is.
@@ -163,7 +163,7 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
 }
 
 /// Syncs, and writes the solutions of the first `rows`.
-template <class Team, class T>
+template <concepts::Team Team, class T>
 SHOAL_DEVICE void store(const Team& team, const Job& job, const Assignment& own,
                         const Tile<T>& tile, int rows) {
   team.sync();

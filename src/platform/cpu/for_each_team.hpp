@@ -1,4 +1,4 @@
-// Deals a batch out to the thread pool, one thread a matrix. See platform/target.hpp.
+// Deals a batch out to the thread pool, one thread a matrix. See platform/kernel.hpp.
 #pragma once
 
 #include <cstddef>
@@ -6,13 +6,14 @@
 
 #include "platform/cpu/limits.hpp"
 #include "platform/cpu/thread_pool.hpp"
-#include "platform/lane_team.hpp"
+#include "platform/queue.hpp"
+#include "platform/team.hpp"
+#include "platform/team_shape.hpp"
 #include "shoal/threads.hpp"
 
 namespace shoal::cpu {
 
-template <TeamKind Kind, class Kernel>
-  requires(Kind == TeamKind::lane)
+template <TeamKind... Kinds, class Kernel>
 void for_each_team(const Kernel& kernel, std::int64_t count, const TeamShape& shape,
                    Queue /*queue*/) {
   // A chunk of matrices that fills this much memory takes long enough to be worth waking a thread.
@@ -24,12 +25,18 @@ void for_each_team(const Kernel& kernel, std::int64_t count, const TeamShape& sh
   });
 }
 
-template <TeamKind Kind, class Kernel>
+template <TeamKind... Kinds, class Kernel>
 void for_each_crew(const Kernel& kernel, std::int64_t count, const TeamShape& shape, Queue queue) {
   const auto alone = [&](LaneTeam team, std::int64_t item, std::byte* on_chip) {
     kernel(team, Crew<LaneTeam>{team, item, 1, 1, 0, on_chip});
   };
-  for_each_team<Kind>(alone, count, shape, queue);
+  for_each_team(alone, count, shape, queue);
+}
+
+template <class Kernel>
+void for_each_in_lockstep(const Kernel& kernel, std::int64_t count, const TeamShape& shape,
+                          Queue queue) {
+  for_each_crew(kernel, count, shape, queue);
 }
 
 }  // namespace shoal::cpu

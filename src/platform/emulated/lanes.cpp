@@ -129,7 +129,7 @@ std::uint64_t shuffle_bits(LaneMask lanes, std::uint64_t bits, int distance) {
 }
 
 void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue) {
-  const DeviceProperties device = properties(queue.ordinal);
+  const DeviceProperties device = properties(queue.device.ordinal);
   if (grid.shared_bytes > device.on_chip_bytes || grid.threads > max_block_size) {
     throw Error(Status::device_failure, "the block is too large for the emulated device");
   }

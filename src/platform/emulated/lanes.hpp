@@ -7,7 +7,8 @@
 #include <cstring>
 #include <functional>
 
-#include "platform/launch.hpp"
+#include "platform/queue.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::gpu {
 

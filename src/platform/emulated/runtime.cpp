@@ -10,7 +10,7 @@
 
 namespace shoal::gpu {
 
-Platform platform() { return Platform::cuda; }
+std::optional<Platform> platform() { return Platform::cuda; }
 
 int device_count() { return 2; }
 int current_ordinal() { return narrow_device; }

@@ -1,11 +1,12 @@
-// Deals a batch out to the teams of a grid. See platform/target.hpp.
+// Deals a batch out to the teams of a grid. See platform/kernel.hpp.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "platform/gpu/lockstep.hpp"
 #include "platform/gpu/teams.hpp"
-#include "platform/launch.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::gpu {
 
@@ -27,7 +28,7 @@ struct Deal {
   [[nodiscard]] SHOAL_DEVICE int memory_of(int team) const { return team * shape.on_chip_stride; }
 
   /// Of `capacity` teams from `item` on.
-  template <class Lanes>
+  template <concepts::Team Lanes>
   [[nodiscard]] SHOAL_DEVICE Crew<Lanes> crew_of(const Lanes& lanes, std::int64_t item,
                                                  int capacity, int own, std::byte* on_chip) const {
     return {lanes,    item, static_cast<int>(smaller<std::int64_t>(count - item, capacity)),
@@ -76,6 +77,28 @@ struct CrewGrid : Deal<Kernel> {
   }
 };
 
+template <class Kernel>
+struct LockstepGrid : Deal<Kernel> {
+  SHOAL_DEVICE void operator()() const {
+    const int lanes = Kernel::single_lane ? 1 : this->shape.lanes;
+    const bool is_block = lanes > warp_width();
+    const int rank = is_block ? thread_index() : thread_index() & (warp_width() - 1);
+    const int shift = is_block ? 16 : highest_bit(lanes);
+    const int before = (thread_index() - rank) >> shift;
+    const std::int64_t item = this->item_of(before);
+    if (item >= this->count) return;
+    std::byte* const on_chip = shared_memory() + this->memory_of(before);
+    const Crew crew = this->crew_of(LockstepTeam(rank, larger(lanes, warp_width()), on_chip), item,
+                                    is_block ? 1 : warp_width() >> shift, rank >> shift,
+                                    on_chip + exchange_bytes(lanes, warp_width()));
+    if constexpr (Kernel::single_lane) {
+      this->kernel(LaneTeam{}, crew);
+    } else {
+      this->kernel(LockstepTeam(rank & ((1 << shift) - 1), lanes, on_chip), crew);
+    }
+  }
+};
+
 template <TeamKind Kind, class Body, class Kernel>
 void launch_in_parts(const Kernel& kernel, std::int64_t count, const TeamShape& shape,
                      Queue queue) {
@@ -92,14 +115,33 @@ void launch_in_parts(const Kernel& kernel, std::int64_t count, const TeamShape& 
   }
 }
 
-template <TeamKind Kind, class Kernel>
-void for_each_team(const Kernel& kernel, std::int64_t count, const TeamShape& shape, Queue queue) {
-  launch_in_parts<Kind, TeamGrid<Kind, Kernel>>(kernel, count, shape, queue);
+/// A single lane can run as a group of one.
+constexpr bool serves(TeamKind compiled, TeamKind wanted) {
+  return compiled == wanted || (compiled == TeamKind::group && wanted == TeamKind::lane);
 }
 
-template <TeamKind Kind, class Kernel>
+template <TeamKind Kind, TeamKind... Others, class Kernel>
+void for_each_team(const Kernel& kernel, std::int64_t count, const TeamShape& shape, Queue queue) {
+  if (sizeof...(Others) == 0 || serves(Kind, shape.kind)) {
+    launch_in_parts<Kind, TeamGrid<Kind, Kernel>>(kernel, count, shape, queue);
+  } else if constexpr (sizeof...(Others) > 0) {
+    for_each_team<Others...>(kernel, count, shape, queue);
+  }
+}
+
+template <TeamKind Kind, TeamKind... Others, class Kernel>
 void for_each_crew(const Kernel& kernel, std::int64_t count, const TeamShape& shape, Queue queue) {
-  launch_in_parts<Kind, CrewGrid<Kind, Kernel>>(kernel, count, shape, queue);
+  if (sizeof...(Others) == 0 || serves(Kind, shape.kind)) {
+    launch_in_parts<Kind, CrewGrid<Kind, Kernel>>(kernel, count, shape, queue);
+  } else if constexpr (sizeof...(Others) > 0) {
+    for_each_crew<Others...>(kernel, count, shape, queue);
+  }
+}
+
+template <class Kernel>
+void for_each_in_lockstep(const Kernel& kernel, std::int64_t count, const TeamShape& shape,
+                          Queue queue) {
+  launch_in_parts<TeamKind::group, LockstepGrid<Kernel>>(kernel, count, shape, queue);
 }
 
 }  // namespace shoal::gpu

@@ -5,9 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/compiler.hpp"
+#include "core/compiler.hpp"
 #include "platform/gpu/vendor.hpp"
-#include "platform/launch.hpp"
+#include "platform/queue.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::gpu {
 

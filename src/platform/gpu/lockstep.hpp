@@ -1,12 +1,12 @@
-// Teams of any size behind one type. See platform/lockstep.hpp.
+// Teams of any size behind one type. See `for_each_in_lockstep` in platform/kernel.hpp.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include "platform/gpu/for_each_team.hpp"
-#include "platform/lockstep_shape.hpp"
+#include "platform/gpu/teams.hpp"
+#include "platform/team_shape.hpp"
 
 namespace shoal::gpu {
 
@@ -94,58 +94,5 @@ class LockstepTeam {
   int size_;
   std::byte* exchange_;
 };
-
-template <class Kernel>
-struct LockstepGrid : Deal<Kernel> {
-  SHOAL_DEVICE void operator()() const {
-    const int lanes = Kernel::single_lane ? 1 : this->shape.lanes;
-    const bool is_block = lanes > warp_width();
-    const int rank = is_block ? thread_index() : thread_index() & (warp_width() - 1);
-    const int shift = is_block ? 16 : highest_bit(lanes);
-    const int before = (thread_index() - rank) >> shift;
-    const std::int64_t item = this->item_of(before);
-    if (item >= this->count) return;
-    std::byte* const on_chip = shared_memory() + this->memory_of(before);
-    const Crew crew = this->crew_of(LockstepTeam(rank, larger(lanes, warp_width()), on_chip), item,
-                                    is_block ? 1 : warp_width() >> shift, rank >> shift,
-                                    on_chip + exchange_bytes(lanes, warp_width()));
-    if constexpr (Kernel::single_lane) {
-      this->kernel(LaneTeam{}, crew);
-    } else {
-      this->kernel(LockstepTeam(rank & ((1 << shift) - 1), lanes, on_chip), crew);
-    }
-  }
-};
-
-template <class Kernel>
-void for_each_in_lockstep(const Kernel& kernel, std::int64_t count, const TeamShape& shape,
-                          Queue queue) {
-  launch_in_parts<TeamKind::group, LockstepGrid<Kernel>>(kernel, count, shape, queue);
-}
-
-/// Starts to copy 4, 8 or 16 bytes from device memory to the chip, with no register to wait in.
-/// Unless they are `wanted`, it reads nothing and writes zeros.
-template <class V>
-SHOAL_DEVICE void start_copy(V* on_chip, const V* from, bool wanted) {
-#if __CUDA_ARCH__ >= 800
-  const auto to = static_cast<unsigned>(__cvta_generic_to_shared(on_chip));
-  const unsigned bytes = wanted ? sizeof(V) : 0;
-  if constexpr (sizeof(V) == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
-                 "n"(sizeof(V)), "r"(bytes));
-  }
-#else
-  *on_chip = wanted ? *from : V{};
-#endif
-}
-
-/// Waits for the caller's own copies.
-SHOAL_DEVICE void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
 
 }  // namespace shoal::gpu

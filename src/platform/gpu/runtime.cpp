@@ -114,7 +114,7 @@ DeviceScope::~DeviceScope() {
 }
 
 void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue) {
-  const DeviceScope scope(queue.ordinal);
+  const DeviceScope scope(queue.device.ordinal);
   const auto launch = [&] {
     return SHOAL_GPU(LaunchKernel)(kernel, dim3(grid.blocks), dim3(grid.threads), &argument,
                                    grid.shared_bytes, static_cast<NativeStream>(queue.stream));
@@ -124,20 +124,20 @@ void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue q
   if (grid.shared_bytes > shared_without_asking) {
     // Asking takes as long as a small kernel. It has to be repeated after a reset of the device.
     thread_local std::set<std::pair<const void*, int>> asked;
-    if (!asked.emplace(kernel, queue.ordinal).second) {
+    if (!asked.emplace(kernel, queue.device.ordinal).second) {
       if (launch() == cudaSuccess) return;
       static_cast<void>(cudaGetLastError());
     }
     // Always the device's limit: a smaller one could undercut another thread's launch.
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(properties(queue.ordinal).on_chip_bytes)),
+                               static_cast<int>(properties(queue.device.ordinal).on_chip_bytes)),
           "raising the limit on shared memory");
   }
 #endif
   check(launch(), "launching a kernel");
 }
 
-Platform platform() { return this_platform; }
+std::optional<Platform> platform() { return this_platform; }
 
 int device_count() {
   int count = 0;

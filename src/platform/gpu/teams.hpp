@@ -1,14 +1,15 @@
-// Teams of several lanes. platform/lane_team.hpp says what each call promises.
+// Teams of several lanes. platform/team.hpp says what each call promises.
 #pragma once
 
 #include <cstddef>
 
-#include "platform/lane_team.hpp"
+#include "platform/team.hpp"
 
 #ifdef SHOAL_TARGET_EMULATED
 #include "platform/emulated/lanes.hpp"
 #else
 #include "platform/gpu/lanes.hpp"
+#include "platform/team_shape.hpp"
 #endif
 
 namespace shoal::gpu {

@@ -9,7 +9,7 @@
 #define SHOAL_GPU(name) cuda##name
 #endif
 
-#include "platform/launch.hpp"
+#include "platform/queue.hpp"
 
 namespace shoal::gpu {
 

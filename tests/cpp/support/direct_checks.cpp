@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "core/dispatch.hpp"
-#include "linalg/lu/equilibration.hpp"
 #include "support/direct.hpp"
 #include "support/gauge.hpp"
 #include "support/inputs.hpp"
+#include "team/equilibration.hpp"
 
 namespace shoal::test {
 namespace {
@@ -104,7 +104,7 @@ Matrix lu_product(const Matrix& lu, const Matrix& pivots, int exponent = 0) {
 /// The exponent that equilibration gives to a row. Only an extreme row has one.
 int row_shift(const Matrix& a, int row, Dtype dtype) {
   return with_scalar(dtype, [&]<class T>() {
-    lu::Extent<Real<T>> extent;
+    Extent<Real<T>> extent;
     for (int j = 0; j < a.cols; ++j) {
       extent.add(
           static_cast<Real<T>>(std::max(std::abs(a(row, j).real()), std::abs(a(row, j).imag()))));

@@ -26,7 +26,7 @@ class Direct : public RouteTest {
   /// The emulated lanes are slow, and so are a GPU's allocations and copies over so many tiers.
   static bool takes_samples() { return emulated() || (on_real_gpu() && is_forced()); }
 
-  static DirectTuning tuning() {
+  static direct::Tuning tuning() {
     if (GetParam().direct_tuning) return GetParam().direct_tuning({});
     return {.lanes = GetParam().blocked ? 64 : 8};
   }

@@ -1,8 +1,8 @@
 // The tiers of Cholesky, LU, QR and their solves.
 #include <algorithm>
 
+#include "api/tuned_plans.hpp"
 #include "core/arena.hpp"
-#include "linalg/direct/plan.hpp"
 #include "support/vendor_routes.hpp"
 
 namespace shoal::test {
@@ -20,16 +20,16 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     list.back().name += "_" + name;
     return list.back();
   };
-  const auto force = [&](const std::string& name, const DirectTuning& tuning) {
+  const auto force = [&](const std::string& name, const direct::Tuning& tuning) {
     add(name + "_" + std::to_string(tuning.lanes)).direct_tuning = [=](const Problem&) {
       return tuning;
     };
   };
-  const auto spill = [&](const std::string& name, DirectTuning tuning, bool keeps_half,
+  const auto spill = [&](const std::string& name, direct::Tuning tuning, bool keeps_half,
                          bool keeps_sides) {
     tuning.storage = Storage::spilled;
     add(name).direct_tuning = [=](const Problem& problem) {
-      DirectTuning result = tuning;
+      direct::Tuning result = tuning;
       result.on_chip_limit = keeps_half ? matrix_bytes(problem) * 2 / 3 : 0;
       result.workspace_free_bytes = keeps_sides ? matrix_bytes(problem) - 1 : 0;
       return result;
@@ -59,9 +59,9 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   spill("spilled_partly", {.lanes = warps(2)}, true, true);
   spill("spilled_with_sides", {.lanes = warps(2), .warp_panel = false}, false, false);
   spill("spilled_partly_with_sides", {.lanes = warps(3), .chunk_limit = 3}, true, false);
-  const auto cut = [&](const std::string& name, const large::Tuning& tuning) {
+  const auto cut = [&](const std::string& name, const blocked::Tuning& tuning) {
     add(name).blocked = [=](const Problem& problem, Device device) {
-      return direct::plan_blocked(problem, device, tuning);
+      return factorization_of(problem).plan_blocked(problem, device, tuning);
     };
   };
   cut("blocked_finely", {.panel = 4,
@@ -86,7 +86,7 @@ std::vector<Route> direct_routes() {
 
 bool serves_directly(const Route& route, const Problem& problem) {
   if (!route.direct_tuning) return true;
-  const DirectTuning tuning = route.direct_tuning(problem);
+  const direct::Tuning tuning = route.direct_tuning(problem);
   if (tuning.storage == Storage::spilled) return true;
   if (tuning.storage == Storage::fixed) {
     return problem.rows == problem.cols && problem.rows >= 2 && problem.rows <= 4;

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "linalg/direct/plan.hpp"
+#include "api/tuned_plans.hpp"
 #include "linalg/eig/blocked/plan.hpp"
 #include "linalg/eig/plan.hpp"
 #include "linalg/eigh/plan.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 using eig::Residence;
 
-EigTuning tier(int lanes, Residence residence, int log_capacity) {
+eig::Tuning tier(int lanes, Residence residence, int log_capacity) {
   // Without vectors, only a matrix with a workspace can leave the chip.
   return {.lanes = lanes,
           .residence = residence,
@@ -23,7 +23,7 @@ EigTuning tier(int lanes, Residence residence, int log_capacity) {
 }
 
 void add_cpu_routes(std::vector<Route>& list) {
-  const auto add = [&](const char* name, const EigTuning& tuning) {
+  const auto add = [&](const char* name, const eig::Tuning& tuning) {
     list.push_back({name, {}, Backend::native, tuning, "one thread per matrix"});
   };
   add("cpu_on_stack", tier(1, Residence::on_chip, 32));
@@ -33,7 +33,7 @@ void add_cpu_routes(std::vector<Route>& list) {
 
 void add_gpu_routes(std::vector<Route>& list, const Route& table) {
   const int width = warp_width(table);
-  const auto add = [&](const char* name, const EigTuning& tuning) {
+  const auto add = [&](const char* name, const eig::Tuning& tuning) {
     list.push_back({table.name + "_" + name, table.device, Backend::native, tuning,
                     eig::describe_tier(tuning.lanes, tuning.residence)});
   };
@@ -72,7 +72,8 @@ void add_blocked_routes(std::vector<Route>& list, const Route& table) {
 Plan tuned_plan(const Route& route, const Problem& problem) {
   if (route.tuning) return eig::plan_native(problem, route.device, *route.tuning);
   if (route.direct_tuning) {
-    return direct::plan_native(problem, route.device, route.direct_tuning(problem));
+    return direct::plan(factorization_of(problem).on_chip, problem, route.device,
+                        route.direct_tuning(problem));
   }
   if (route.blocked) return route.blocked(problem, route.device);
   if (!route.spectral_tuning) return plan(problem, route.device);
@@ -161,7 +162,7 @@ Plan plan_on(const Route& route, Problem problem) {
   if (problem.rows == 0 || problem.cols == 0) return result;
   EXPECT_EQ(result.route, problem.backend);
   if (route.direct_tuning) {
-    const DirectTuning tuning = route.direct_tuning(problem);
+    const direct::Tuning tuning = route.direct_tuning(problem);
     EXPECT_EQ(result.kernel,
               direct::describe_tier(tuning.lanes, tuning.storage, route.device.platform));
   }

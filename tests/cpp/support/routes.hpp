@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "linalg/eig/blocked/tuning.hpp"
-#include "linalg/thresholds.hpp"
+#include "linalg/direct/tuning.hpp"
+#include "linalg/eig/tuning.hpp"
+#include "linalg/eigh_svd/tuning.hpp"
 #include "shoal/shoal.hpp"
 
 namespace shoal::test {
@@ -23,14 +24,14 @@ struct Route {
   Device device;
   Backend backend = Backend::native;
   /// Instead of the table's, to send a small matrix through any kernel.
-  std::optional<EigTuning> tuning;
+  std::optional<eig::Tuning> tuning;
   /// How a plan with that tuning must describe itself.
   std::string kernel;
   /// For eigh and svd, whose routes serve one operation each.
   Operation operation = Operation::eig;
-  std::optional<SpectralTuning> spectral_tuning = std::nullopt;
+  std::optional<eigh_svd::Tuning> spectral_tuning = std::nullopt;
   /// For Cholesky, LU, QR and their solves. What is to be spilled depends on the problem.
-  std::function<DirectTuning(const Problem&)> direct_tuning = nullptr;
+  std::function<direct::Tuning(const Problem&)> direct_tuning = nullptr;
   /// The plans of a blocked route, with blocks of its own size.
   std::function<Plan(const Problem&, Device)> blocked = nullptr;
 

@@ -11,14 +11,14 @@ namespace shoal::test {
 namespace {
 
 /// A matrix of order 9 has two levels of merges, of which the upper is not scanned on chip.
-spectral::BlockedTuning finest_blocks() {
+eigh_svd::BlockedTuning finest_blocks() {
   return {.blocks = {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false},
           .leaf = 4,
           .leaf_lanes = 1,
           .on_chip_limit = 179};
 }
 
-void cut(Route& route, const spectral::BlockedTuning& tuning) {
+void cut(Route& route, const eigh_svd::BlockedTuning& tuning) {
   const auto plan = route.operation == Operation::eigh ? eigh::plan_blocked : svd::plan_blocked;
   route.blocked = [=](const Problem& problem, Device device) {
     return plan(problem, device, tuning);
@@ -32,8 +32,8 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     return list.back();
   };
   const auto force = [&](const std::string& name, Method method, int lanes,
-                         bool qr_first = false) -> SpectralTuning& {
-    SpectralTuning tuning{
+                         bool qr_first = false) -> eigh_svd::Tuning& {
+    eigh_svd::Tuning tuning{
         .method = method, .lanes = lanes, .qr_first = qr_first, .qr_lanes = lanes};
     if (qr_first || method == Method::divide_in_memory) tuning.workspace_free_bytes = 0;
     // The shortest segments and the narrowest chunks, so that a small matrix has several.
@@ -63,7 +63,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     force("qr_on_chip", Method::divide_on_chip, on_cpu ? 1 : warp + 64, true);
     force("qr_in_memory", Method::divide_in_memory, warp, true).on_chip_limit = 0;
   }
-  spectral::BlockedTuning finest = finest_blocks();
+  eigh_svd::BlockedTuning finest = finest_blocks();
   finest.qr_first = emulated() && warp == 32;  // the emulation can afford one route of each width
   cut(add("blocked_finely"), finest);
   if (!emulated()) {
@@ -78,7 +78,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
 
 std::optional<Route> without_iterations(Route route) {
   if (route.blocked) {
-    spectral::BlockedTuning tuning = finest_blocks();
+    eigh_svd::BlockedTuning tuning = finest_blocks();
     tuning.step_limit = 0;
     cut(route, tuning);
     return route;
@@ -97,7 +97,7 @@ std::vector<Route> spectral_routes(Operation operation) {
 
 bool serves(const Route& route, const Problem& problem) {
   if (!route.spectral_tuning) return true;
-  const SpectralTuning& tuning = *route.spectral_tuning;
+  const eigh_svd::Tuning& tuning = *route.spectral_tuning;
   const DeviceProperties device = device_properties(route.device);
   const bool square = problem.rows == problem.cols;
   const std::int64_t k = std::min(problem.rows, problem.cols);
@@ -122,7 +122,7 @@ bool serves(const Route& route, const Problem& problem) {
 
 std::string expected_kernel(const Route& route, const Problem& problem) {
   if (!route.spectral_tuning) return route.kernel;
-  const SpectralTuning& tuning = *route.spectral_tuning;
+  const eigh_svd::Tuning& tuning = *route.spectral_tuning;
   constexpr const char* methods[] = {"Jacobi in registers", "QR iteration on chip",
                                      "divide and conquer on chip",
                                      "divide and conquer in device memory"};

@@ -16,7 +16,7 @@ struct alignas(4 * sizeof(R)) Shifts {
 
 /// Copies the entries of a square that are at most `band` under its diagonal, and zeros for the
 /// others.
-template <class Team, class From, class To>
+template <concepts::Team Team, class From, class To>
 SHOAL_DEVICE void copy_band(const Team& team, const From& from, const To& to, int size, int band) {
   using T = typename To::Scalar;
   const auto lanes = nearby(team);
@@ -49,7 +49,7 @@ class Chain {
   [[nodiscard]] SHOAL_DEVICE bool finished() const { return bulges_ == 0 || steps_left() <= 0; }
 
   /// Makes the next steps, and logs them. The caller syncs before and after.
-  template <class Team>
+  template <concepts::Team Team>
   SHOAL_DEVICE Update advance(const Team& team, const MatrixView<T, Memory::device>& h,
                               const MultishiftLayout& layout, std::byte* on_chip,
                               ChainStep<T>* log) {
@@ -138,7 +138,7 @@ class Chain {
   }
 
   /// To the lines begin, begin + step, ... below end, which are `across` entries apart.
-  template <class Team, bool FromRight>
+  template <concepts::Team Team, bool FromRight>
   static SHOAL_DEVICE void apply(const Step& g, T* lines, int across, int along, int begin, int end,
                                  int step, bool leaves) {
     struct Line {

@@ -4,15 +4,15 @@
 // An eigenvalue whose part of the spike is negligible has converged; the others are good shifts.
 #pragma once
 
-#include "linalg/blocks/reflector.hpp"
 #include "linalg/eig/back_substitution.hpp"
 #include "linalg/eig/blocked/chain.hpp"
 #include "linalg/eig/blocked/sharing.hpp"
 #include "linalg/eig/standard_form.hpp"
+#include "team/reflector.hpp"
 
 namespace shoal::eig {
 
-template <class Team, class T>
+template <concepts::Team Team, class T>
 class DeflationWindow {
  public:
   using R = Real<T>;

@@ -4,12 +4,12 @@
 // form, X, in its own columns of the output, laid out as in linalg/eig/back_substitution.hpp.
 #pragma once
 
-#include "linalg/blocks/tile_product.hpp"
 #include "linalg/eig/back_substitution.hpp"
 #include "linalg/eig/balance.hpp"
 #include "linalg/eig/blocked/jobs.hpp"
 #include "linalg/eig/eigenvectors.hpp"
 #include "linalg/eig/residual.hpp"
+#include "team/tile_product.hpp"
 
 namespace shoal::eig {
 
@@ -65,7 +65,7 @@ struct VectorColumns {
   }
 };
 
-template <class Team, class T>
+template <concepts::Team Team, class T>
 class VectorPanel {
  public:
   SHOAL_DEVICE VectorPanel(const Team& team, const Vectors& job, std::int64_t item, int part,

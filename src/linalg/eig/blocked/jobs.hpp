@@ -1,8 +1,8 @@
 // The kernels of the blocked route, and what they keep in the workspace for each matrix.
 #pragma once
 
+#include "linalg/blocked/job.hpp"
 #include "linalg/eig/job.hpp"
-#include "linalg/large/launch.hpp"
 #include "platform/signals.hpp"
 
 namespace shoal::eig {
@@ -49,12 +49,12 @@ struct State {
 
 struct Work {
   Request request;
-  large::Matrices h;
-  large::Matrices z;  ///< empty if it is not needed
-  large::Matrices tau;
-  large::Matrices balance;
-  large::Matrices states;
-  large::Matrices norms;  ///< for each side and vector: of its residual, and of a column of A
+  blocked::Matrices h;
+  blocked::Matrices z;  ///< empty if it is not needed
+  blocked::Matrices tau;
+  blocked::Matrices balance;
+  blocked::Matrices states;
+  blocked::Matrices norms;  ///< for each side and vector: of its residual, and of a column of A
 
   [[nodiscard]] SHOAL_INLINE State& state(std::int64_t item) const {
     return *array<State>(states, item);
@@ -62,12 +62,12 @@ struct Work {
 
   /// Of what was taken as int32.
   template <class V>
-  static SHOAL_INLINE V* array(const large::Matrices& words, std::int64_t item) {
+  static SHOAL_INLINE V* array(const blocked::Matrices& words, std::int64_t item) {
     return reinterpret_cast<V*>(words.view<std::int32_t>(item).data);
   }
 
   template <class T>
-  static SHOAL_INLINE MatrixView<T, Memory::device> columns(const large::Matrices& a,
+  static SHOAL_INLINE MatrixView<T, Memory::device> columns(const blocked::Matrices& a,
                                                             std::int64_t item) {
     return {a.view<T>(item).data, a.at.col_stride};
   }
@@ -80,7 +80,7 @@ struct Start : Work {
 
   bool second;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -104,9 +104,9 @@ struct Iterate : Work {
 
   MultishiftLayout layout;
   bool shared;  ///< whether a matrix has several blocks
-  large::Matrices transforms[2];
+  blocked::Matrices transforms[2];
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -114,7 +114,7 @@ struct Iterate : Work {
 struct Finish : Work {
   static constexpr int max_registers = 128;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -123,13 +123,13 @@ struct Vectors : Work {
   static constexpr int max_registers = 168;
   static constexpr int lanes = 128;
 
-  large::Matrices products;
+  blocked::Matrices products;
   bool left;
   int height;
   int width;
   int shared_offset;  ///< on chip: of what the product and a diagonal block take turns in
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -138,7 +138,7 @@ struct Vectors : Work {
 struct Judge : Work {
   static constexpr int max_registers = 128;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
@@ -147,9 +147,9 @@ struct Judge : Work {
 struct Refine : Work {
   static constexpr int max_registers = 128;
 
-  large::Matrices vectors;
+  blocked::Matrices vectors;
 
-  template <class T, class Team>
+  template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 

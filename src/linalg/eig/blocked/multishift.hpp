@@ -6,7 +6,7 @@
 
 namespace shoal::eig {
 
-template <class Team, class T>
+template <concepts::Team Team, class T>
 class Multishift {
  public:
   SHOAL_DEVICE Multishift(const Team& team, const Iterate& job, std::int64_t item,

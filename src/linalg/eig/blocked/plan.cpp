@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <bit>
 
-#include "linalg/blocks/tile_shape.hpp"
+#include "linalg/blocked/moves.hpp"
 #include "linalg/eig/blocked/jobs.hpp"
 #include "linalg/eig/layout.hpp"
-#include "linalg/large/moves.hpp"
 #include "linalg/reduction/reduction.hpp"
+#include "team/tile_shape.hpp"
 
 namespace shoal::eig {
 namespace {
 
-using large::Matrices;
-using large::Schedule;
-using large::Scratch;
+using blocked::Matrices;
+using blocked::Schedule;
+using blocked::Scratch;
 
 constexpr std::size_t alignment = 16;
 
@@ -128,7 +128,7 @@ void enqueue(const Problem& problem, const MultishiftTuning& tuning, const Sched
              const Buffers& buffers, Scratch scratch) {
   Work work = take_work(problem, scratch);
   bind(work.request, problem, buffers);
-  const large::Blocks one_block{1, std::min(2 * tuning.lanes, max_block_size)};
+  const blocked::Blocks one_block{1, std::min(2 * tuning.lanes, max_block_size)};
   const auto complete = [&] {
     if (problem.operation != Operation::hessenberg) iterate(schedule, tuning, work, scratch);
     schedule.launch(Finish{work}, problem.dtype, one_block);
@@ -168,7 +168,9 @@ std::size_t blocked_workspace(const Problem& problem, const MultishiftTuning& tu
   Scratch refining;
   if (has_eigenvectors(problem)) take_vectors(problem, refining);
   const std::size_t forming =
-      needs_vectors(problem) ? reflectors_scratch(tuning.reduction, dtype, n - 1, n - 1, n - 1) : 0;
+      needs_vectors(problem)
+          ? householder::reflectors_scratch(tuning.reduction, dtype, n - 1, n - 1, n - 1)
+          : 0;
   return lasting.bytes() +
          std::max({reduction::to_hessenberg_scratch(tuning.reduction, dtype, n), forming,
                    2 * transform.bytes(), products.bytes(), refining.bytes()});

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "linalg/eig/blocked/tuning.hpp"
+#include "linalg/eig/tuning.hpp"
 #include "shoal/plan.hpp"
 
 namespace shoal::eig {

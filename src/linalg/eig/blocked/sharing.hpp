@@ -10,7 +10,7 @@
 namespace shoal::eig {
 
 /// Gives every lane what the first one's `body()` returns. Syncs before and after.
-template <class Team, class Body>
+template <concepts::Team Team, class Body>
 SHOAL_DEVICE auto by_first_lane(const Team& team, const Body& body) {
   team.sync();
   decltype(body()) result{};

@@ -4,9 +4,9 @@
 // arithmetic of a product with their accumulated matrix, and none of it needs a barrier.
 #pragma once
 
-#include "linalg/blocks/packets.hpp"
 #include "linalg/eig/blocked/jobs.hpp"
 #include "linalg/eig/replay.hpp"
+#include "team/packets.hpp"
 
 namespace shoal::eig {
 
@@ -25,7 +25,7 @@ struct UpdatedLine {
   SHOAL_DEVICE void set(int k, T entry) const { data[k * stride] = as_row(entry); }
 };
 
-template <class Team, class T>
+template <concepts::Team Team, class T>
 class Updater {
  public:
   SHOAL_DEVICE Updater(const Team& team, const Iterate& job, std::int64_t item, std::byte* on_chip)

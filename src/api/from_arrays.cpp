@@ -1,0 +1,71 @@
+#include "api/from_arrays.hpp"
+
+namespace shoal {
+namespace {
+
+/// Why the other inputs have the sizes that they have.
+std::string reason_for_sizes(const Problem& problem, const OperandShape& first) {
+  const std::string sides = std::to_string(problem.rows) + "x" + std::to_string(problem.cols);
+  const Domain domain = spec_of(problem.operation).domain;
+  if (domain == Domain::random) return "";
+  if (domain == Domain::sparse) {
+    return ", since the matrix is " + sides + " with " + std::to_string(problem.entries) +
+           " stored";
+  }
+  return ", since " + std::string(first.name) +
+         (first.rank == 1 ? " has " + std::to_string(first.rows) : " is " + sides);
+}
+
+void check_share(const Problem& problem, const std::vector<OperandShape>& inputs, std::size_t index,
+                 const Dimensions& share) {
+  const Dimensions expected = dimensions_of(inputs[index]);
+  for (std::size_t axis = 0; axis < expected.size(); ++axis) {
+    if (share.at(axis) == expected[axis]) continue;
+    const std::string lines = axis == 0 ? " rows" : " columns";
+    refuse(problem.operation,
+           "expected " + std::string(inputs[index].name) + " to have " +
+               std::to_string(expected[axis]) + (expected.size() == 1 ? " entries" : lines) +
+               reason_for_sizes(problem, inputs[0]) + ", got " + std::to_string(share[axis]));
+  }
+}
+
+}  // namespace
+
+Operation operation_named(std::string_view text) {
+  for (const Operation operation : all_operations()) {
+    if (name(operation) == text) return operation;
+  }
+  throw Error(Status::invalid_argument, "unknown name '" + std::string(text) + "'");
+}
+
+void read_roles(Problem& problem, const std::vector<Dimensions>& shares) {
+  const std::vector<Operand> inputs = unsized_signature(problem).inputs;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Dimensions& share = shares.at(i);
+    switch (inputs[i].role) {
+      case Role::matrix:
+        problem.rows = share.at(0);
+        problem.cols = share.back();
+        break;
+      case Role::right_hand_sides:
+        problem.right_hand_sides = share.at(problem.options.right ? 0 : 1);
+        break;
+      case Role::reflector_scalars:
+        problem.reflectors = share.at(0);
+        break;
+      case Role::stored_entries:
+        problem.entries = share.at(0);
+        break;
+      case Role::dependent:
+      case Role::intermediate:
+        break;
+    }
+  }
+}
+
+void check_shares(const Problem& problem, const std::vector<Dimensions>& shares) {
+  const std::vector<OperandShape> inputs = input_shapes(problem);
+  for (std::size_t i = 0; i < inputs.size(); ++i) check_share(problem, inputs, i, shares.at(i));
+}
+
+}  // namespace shoal

@@ -1,0 +1,21 @@
+// The native route of Cholesky, LU or QR: a team for each matrix, or blocks of it in turn.
+#pragma once
+
+#include "linalg/blocked/tuning.hpp"
+#include "linalg/direct/plan.hpp"
+
+namespace shoal::blocked {
+
+struct Factorization {
+  direct::OnChip on_chip;
+  std::size_t (*blocked_workspace)(const Problem&, const Tuning&);
+  Plan (*plan_blocked)(const Problem&, Device, const Tuning&);
+  bool (*may_take_blocks)(const Problem&);
+  bool (*takes_blocks)(const Problem&, Platform, bool fits_on_chip);
+
+  /// Room for each form that some batch or device would take.
+  [[nodiscard]] std::size_t workspace_per_matrix(const Problem& problem) const;
+  [[nodiscard]] Plan plan(const Problem& problem, Device device) const;
+};
+
+}  // namespace shoal::blocked

@@ -1,0 +1,31 @@
+// What the host and the kernels of a blocked route share.
+//
+// Its jobs have a `max_registers` and a `run`, which a `*_kernels.cpp` defines. That includes
+// linalg/blocked/kernel.hpp, and ends with `SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<Job>)`. A job
+// that is `real_only` is not compiled for complex scalars.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "linalg/blocked/matrices.hpp"
+#include "platform/team_shape.hpp"
+
+namespace shoal::blocked {
+
+struct Blocks {
+  std::int64_t parts = 1;  ///< for each matrix
+  int lanes = 128;         ///< rounded up to whole warps
+  std::size_t on_chip_bytes = 0;
+};
+
+/// A job with a block for each part of each matrix.
+template <class Job>
+struct InParts {
+  Job job;
+  std::int64_t batch;
+  std::int64_t parts;
+  TeamShape shape;
+};
+
+}  // namespace shoal::blocked

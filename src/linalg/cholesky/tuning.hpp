@@ -1,0 +1,21 @@
+// The choices among the routes and tiers of Cholesky.
+#pragma once
+
+#include "linalg/direct/tuning.hpp"
+#include "linalg/vendor/tuning.hpp"
+
+namespace shoal::cholesky {
+
+direct::Tuning tuning_for(const Problem& problem, Platform platform);
+
+/// For a matrix that has a workspace: whether any batch or device cuts it into blocks, and whether
+/// this one does.
+bool may_take_blocks(const Problem& problem);
+bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip);
+
+bool lapack_is_faster(const Problem& problem);
+bool vendor_is_faster(const Problem& problem);
+
+vendor::Tuning vendor_tuning(const Problem& problem);
+
+}  // namespace shoal::cholesky

@@ -1,0 +1,54 @@
+#include "linalg/blocked/kernel.hpp"
+#include "linalg/eig/blocked/multishift.hpp"
+
+namespace shoal::eig {
+
+// The leader and its helpers share one loop, so that an update is compiled once. In each round a
+// block gets a share of an update, and applies it.
+template <class T, concepts::Team Team>
+SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/,
+                               std::byte* on_chip) const {
+  State& own = state(item);
+  const Sharing sharing(own.board);
+  const bool leads = !shared || by_first_lane(team, [&] { return sharing.arrives_first(); });
+  const Updater<Team, T> updater(team, *this, item, on_chip);
+  Multishift<Team, T> iteration(team, *this, item, on_chip);
+  const bool needed = leads && own.pending && own.info == info_ok;
+  if (needed) iteration.clear_band();
+
+  Update waiting{};      // made, but not yet posted
+  bool is_open = false;  // whether posted parts may be left
+  SHOAL_UNROLL(1)
+  while (needed || !leads) {
+    const bool has_waiting = waiting.end > waiting.begin;
+    const bool takes = !leads || (is_open && (has_waiting || !iteration.is_sweeping()));
+    Share share{};
+    if (takes) {
+      share = by_first_lane(
+          team, [&] { return leads ? sharing.take_or_wait() : sharing.wait_for_part(); });
+      if (share.empty() && !leads) return;
+      is_open = !share.empty();
+    } else if (has_waiting) {
+      const int parts = updater.parts(waiting);
+      is_open = shared && parts > 1;
+      if (is_open && team.rank() == 0) sharing.post(waiting, parts);
+      share = {waiting, 0, is_open ? 1 : parts};
+      waiting = {};
+    } else if (iteration.finished()) {
+      break;
+    } else {
+      team.sync();
+      waiting = iteration.next();
+    }
+    if (!share.empty()) updater.apply(share.update, share.first, share.end);
+    team.sync();
+    if (takes && !share.empty() && team.rank() == 0) sharing.report_part();
+  }
+  if (team.rank() != 0) return;
+  if (iteration.failed()) own.info = info_no_convergence;
+  if (shared) sharing.close();
+}
+
+}  // namespace shoal::eig
+
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::Iterate>);

@@ -1,0 +1,48 @@
+// The choices among the routes and tiers of eig, Schur and Hessenberg.
+#pragma once
+
+#include "linalg/blocked/tuning.hpp"
+#include "linalg/eig/job.hpp"
+#include "operation/workspace.hpp"
+#include "shoal/devices.hpp"
+#include "shoal/problem.hpp"
+
+namespace shoal::eig {
+
+/// For the route of one launch. Tests change it so that small matrices reach every kernel.
+struct Tuning {
+  int lanes = 1;
+  Residence residence = Residence::on_chip;
+  int log_capacity = 32;           ///< steps of a sweep between two replays
+  int sweeps_per_eigenvalue = 30;  ///< the cap on iteration, for at least 10 eigenvalues
+  std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< a matrix this small has none
+};
+
+Tuning tuning_for(const Problem& problem);
+
+/// For the blocked route. Tests shrink these. A device with little memory on chip takes smaller
+/// windows.
+struct MultishiftTuning {
+  int lanes = 256;
+  int window = 24;       ///< the order of the deflation window, at least 4
+  int enough = 12;       ///< deflations in it after which a sweep is left out
+  int bulges = 8;        ///< in a chain
+  int steps = 32;        ///< that the chain makes between two updates; a multiple of 4
+  int lines = 256;       ///< of an update that a block takes at a time; no fewer than `steps`
+  int blocks = 1;        ///< for each matrix
+  int vector_rows = 64;  ///< that a back-substitution has on chip: 3 to 64
+  int vectors = 32;      ///< that one block finds: 3 to 32
+  int sweeps_per_eigenvalue = 30;
+  blocked::Tuning reduction = {};
+};
+
+/// Only `blocks`, on which no result and no workspace depends, is chosen by the `processors`.
+MultishiftTuning multishift_tuning(const Problem& problem, int processors = 1);
+
+/// Than one block with the matrix on chip.
+bool multishift_is_faster(const Problem& problem, Platform platform);
+
+bool lapack_is_faster(const Problem& problem);
+bool vendor_is_faster(const Problem& problem);
+
+}  // namespace shoal::eig

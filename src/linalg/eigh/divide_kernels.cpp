@@ -1,0 +1,56 @@
+// eigh with a block for each matrix. Q takes the place of A, and divide and conquer multiplies its
+// vectors into Q, so that there is only ever one matrix.
+#include "linalg/eigh/tridiagonal.hpp"
+#include "linalg/eigh_svd/divide.hpp"
+#include "linalg/eigh_svd/divide_kernel.hpp"
+#include "linalg/eigh_svd/finish.hpp"
+
+namespace shoal::eigh {
+
+using eigh_svd::Job;
+
+struct DivideSolver {
+  template <concepts::Team Team, class T, Memory Where>
+  static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
+                                         const eigh_svd::DivideStorage<T, Where>& own) {
+    const int n = job.cols;
+    const auto a = own.matrix();
+    const InputView<T> source(job.a, item);
+    for_each_entry<8>(
+        team, n, n, source.by_rows(), [&](int i, int j) { return i >= j ? source(i, j) : T{0}; },
+        [&](int i, int j, T value) {
+          if (i >= j) set_mirrored(a, i, j, value, job.transposed);
+        });
+    clear_padding(team, a, n, n);
+    team.sync();
+    const Screening screening = screen_and_scale(team, a, n, n);
+    if (!screening.finite) return info_not_finite;
+
+    const auto arrays = own.arrays();
+    reduce_to_tridiagonal(team, a, n, {arrays.diagonal(), arrays.coupling()}, own.tau(),
+                          own.vector());
+    if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.tau());
+    if (!eigh_svd::divide_and_conquer<eigh_svd::Form::tridiagonal>(
+            team, arrays, n, own.basis(n, false), job.step_limit)) {
+      return info_no_convergence;
+    }
+
+    int* const order = own.order();
+    eigh_svd::find_order<false>(team, arrays.values(), n, order);
+    if (job.vectors) eigh_svd::normalize_columns(team, a, n);
+    team.sync();
+    for_lanes(team, 0, n, [&](int k) {
+      matrix_of<Real<T>>(job.values, item)(k, 0) =
+          times_power_of_two(arrays.values()[order[k]], screening.exponent);
+    });
+    if (job.vectors) {
+      store_entries(team, matrix_of<T>(job.left, item), n, n,
+                    [&](int i, int j) { return a(i, order[j]); });
+    }
+    return info_ok;
+  }
+};
+
+}  // namespace shoal::eigh
+
+SHOAL_LAUNCH_BY_DTYPE(eigh_svd::DivideJob<eigh::DivideSolver>);

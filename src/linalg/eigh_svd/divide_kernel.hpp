@@ -1,0 +1,122 @@
+// The frame of eigh and svd with a block for each matrix. `Solver::solve(team, job, item, storage)`
+// writes the outputs and returns the matrix's info.
+#pragma once
+
+#include "linalg/eigh_svd/launch.hpp"
+#include "linalg/eigh_svd/update.hpp"
+#include "platform/kernel.hpp"
+#include "team/staging.hpp"
+
+namespace shoal::eigh_svd {
+
+/// A matrix that does not quite fit on chip. Its first columns, which a reduction soon has done
+/// with, are in device memory.
+template <class T>
+struct SplitView {
+  using Scalar = T;
+  static constexpr Memory memory = Memory::device;
+
+  T* far;
+  T* near;
+  int far_columns;
+  int col_stride;
+
+  [[nodiscard]] SHOAL_DEVICE T* column(int j) const {
+    return (j < far_columns ? far : near) +
+           std::int64_t{j < far_columns ? j : j - far_columns} * col_stride;
+  }
+  SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[i]; }
+};
+
+/// The memory of a team that divides and conquers. With Memory::device it may be anywhere.
+template <class T, Memory Where>
+class DivideStorage {
+ public:
+  using R = Real<T>;
+  using Matrix = std::conditional_t<Where == Memory::on_chip, MatrixView<T, Where>, SplitView<T>>;
+
+  SHOAL_DEVICE DivideStorage(const Job& job, std::int64_t item, std::byte* on_chip)
+      : job_(job),
+        workspace_(job.workspace + item * job.workspace_stride),
+        memory_(Where == Memory::on_chip || job.layout.on_chip ? on_chip : workspace_) {}
+
+  [[nodiscard]] SHOAL_DEVICE Matrix matrix() const {
+    if constexpr (Where == Memory::on_chip) {
+      return {array<T>(0), job_.layout.stride};
+    } else {
+      return {reinterpret_cast<T*>(workspace_), array<T>(0), job_.layout.far_columns,
+              job_.layout.stride};
+    }
+  }
+
+  /// One for the reduction, then phases.
+  [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
+  [[nodiscard]] SHOAL_DEVICE T* tau() const { return array<T>(job_.layout.tau); }
+  [[nodiscard]] SHOAL_DEVICE MergeArrays<R> arrays() const {
+    return {array<std::byte>(job_.layout.merges), job_.cols};
+  }
+
+  /// Of the values, once the merges are done.
+  [[nodiscard]] SHOAL_DEVICE int* order() const { return arrays().columns(); }
+
+  [[nodiscard]] SHOAL_DEVICE Basis<Matrix> basis(int rows, bool left) const {
+    return {matrix(), job_.vectors ? rows : 0, left, array<Packet<T>>(job_.layout.strip)};
+  }
+
+ private:
+  template <class V>
+  [[nodiscard]] SHOAL_DEVICE V* array(std::int64_t offset) const {
+    return reinterpret_cast<V*>(memory_ + static_cast<Offset<Where>>(offset));
+  }
+
+  const Job& job_;
+  std::byte* workspace_;
+  std::byte* memory_;
+};
+
+/// Fills the outputs of a failed matrix with NaN, all but the extra columns of a full factor.
+template <class T, concepts::Team Team>
+SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t item) {
+  using R = Real<T>;
+  for_lanes(team, 0, job.cols,
+            [&](int k) { matrix_of<R>(job.values, item)(k, 0) = not_a_number<R>(); });
+  for_steps(team, 0, 2, [&](int side) {
+    const Output output = side == 0 ? job.left : job.right;
+    if (output.data == nullptr) return;
+    store_entries(team, matrix_of<T>(output, item), side == 0 ? job.rows : job.cols, job.cols,
+                  [](int, int) { return not_a_number<T>(); });
+  });
+}
+
+template <class Solver, class T, Memory Where>
+struct DivideKernel {
+  // As few as compile without spills in the loops that matter.
+  static constexpr int max_registers =
+      Where == Memory::on_chip ? 32 + 4 * (sizeof(T) + sizeof(Real<T>)) : 128;
+
+  Job job;
+
+  template <concepts::Team Team>
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
+    const std::int32_t info =
+        Solver::solve(team, job, item, DivideStorage<T, Where>(job, item, on_chip));
+    if (info != info_ok) store_failure<T>(team, job, item);
+    if (team.rank() == 0 && job.info != nullptr) job.info[item] = info;
+  }
+};
+
+template <Target Where, class T, class Solver>
+void start(const DivideJob<Solver>& work, Queue queue) {
+  const auto start_in = [&]<Memory Place>() {
+    for_each_team<TeamKind::block>(DivideKernel<Solver, T, Place>{work.job}, work.count, work.shape,
+                                   queue);
+  };
+  // To a CPU all memory is alike.
+  if (Where == Target::cpu || work.job.method == Method::divide_in_memory) {
+    start_in.template operator()<Memory::device>();
+  } else if constexpr (Where == Target::gpu) {
+    start_in.template operator()<Memory::on_chip>();
+  }
+}
+
+}  // namespace shoal::eigh_svd

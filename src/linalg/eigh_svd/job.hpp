@@ -1,0 +1,71 @@
+// What the plans of eigh and svd hand to their kernels.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/compiler.hpp"
+#include "shoal/types.hpp"
+
+namespace shoal {
+
+/// How eigh and svd diagonalize.
+enum class Method : std::uint8_t {
+  jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
+  iteration,         ///< a part of a warp reduces on chip, then takes QR steps
+  divide_on_chip,    ///< a block reduces, then divides and conquers
+  divide_in_memory,  ///< the same, with what does not fit on chip in the workspace
+};
+
+constexpr bool shares_a_warp(Method method) {
+  return method == Method::jacobi || method == Method::iteration;
+}
+
+}  // namespace shoal
+
+namespace shoal::eigh_svd {
+
+/// The orders that have a kernel in registers.
+inline constexpr int min_jacobi_order = 2;
+inline constexpr int max_jacobi_order = 4;
+
+/// Byte offsets of one matrix's arrays from the matrix itself, which comes first.
+struct Layout {
+  int stride = 0;          ///< of the matrix's columns, in entries
+  int right_stride = 0;    ///< the same for V
+  std::int64_t right = 0;  ///< V, where svd has both factors at once
+  std::int64_t vector = 0;
+  std::int64_t tau = 0;
+  std::int64_t merges = 0;
+  std::int64_t strip = 0;
+  std::int64_t bytes = 0;
+  bool on_chip = true;  ///< else all this is in the workspace
+  int far_columns = 0;  ///< of the matrix, that are in the workspace apart from the rest
+  /// A small team's arrays that are read an entry at a time. These lie apart from those read in
+  /// packets, since a warp's teams use different banks for each only at different distances.
+  int scalar_bytes = 0;
+};
+
+/// svd sees a wide matrix transposed, so that there are never fewer rows than columns.
+struct Job {
+  Method method = Method::iteration;
+  int rows = 0;
+  int cols = 0;
+  int left_cols = 0;  ///< as many as `rows` for a full factor
+  bool vectors = false;
+  /// `a` is the caller's transposed: for eigh its conjugate, for svd with the factors swapped.
+  bool transposed = false;
+  int step_limit = 0;
+  Layout layout;
+
+  Input a;
+  Output values;
+  Output left;   ///< eigenvectors, or U
+  Output right;  ///< the transpose of V^H
+  std::int32_t* info = nullptr;
+
+  std::byte* workspace = nullptr;
+  std::int64_t workspace_stride = 0;
+};
+
+}  // namespace shoal::eigh_svd

@@ -1,0 +1,104 @@
+// The kernels behind linalg/eigh_svd/levels.hpp.
+#pragma once
+
+#include "linalg/blocked/job.hpp"
+#include "linalg/eigh_svd/deflation.hpp"
+
+namespace shoal::eigh_svd {
+
+/// The nodes at one depth of the tree of merges.
+template <Form Kind>
+struct Level {
+  static constexpr bool real_only = true;
+  static constexpr int max_registers = 64;
+
+  blocked::Matrices memory;  ///< of the MergeArrays
+  int n;
+  int depth;
+  int step_limit;
+  std::int32_t* failed;
+
+  [[nodiscard]] SHOAL_INLINE int leaves() const { return n + null_columns(Kind); }
+  [[nodiscard]] int nodes() const { return 1 << depth; }
+  [[nodiscard]] SHOAL_INLINE int widest() const { return ((leaves() - 1) >> depth) + 1; }
+};
+
+/// A block for each node and each side: it divides and conquers on chip.
+template <Form Kind>
+struct SolveLeaves : Level<Kind> {
+  static constexpr int max_registers = 128;
+
+  blocked::Matrices diagonal;
+  blocked::Matrices coupling;
+  blocked::Matrices right;  ///< empty if only values are wanted
+  blocked::Matrices left;
+  // The vectors come first on chip. The stride counts entries, and the offsets bytes.
+  int stride = 0;
+  int arrays = 0;
+  int strip = 0;
+
+  template <class R, concepts::Team Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// A block for each node, of which one lane scans its poles.
+template <Form Kind>
+struct Deflate : Level<Kind> {
+  static constexpr int max_registers = 128;
+
+  bool staged;  ///< whether the poles fit on chip
+
+  static constexpr std::size_t bytes_per_pole(std::size_t real_bytes) {
+    return 4 * real_bytes + sizeof(int);
+  }
+
+  template <class R, concepts::Team Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+enum class Sum : std::uint8_t { place, root, weight, right_vector, left_vector, order };
+
+/// A warp for each index: the steps that sum over all the poles of its node.
+template <Form Kind>
+struct SumOverPoles : Level<Kind> {
+  static constexpr int max_registers = 80;
+  static constexpr int indices = 4;
+
+  Sum sum;
+  // What Sum::order writes.
+  blocked::Matrices values = {};
+  blocked::Matrices order = {};
+
+  template <class R, concepts::Team Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// Writes the orthogonal matrix of each merge on the diagonal of `to`, whose rows are contiguous. A
+/// lane has a column: first a few rows of it, then all for the rotations.
+template <Form Kind>
+struct FormMerges : Level<Kind> {
+  static constexpr int max_registers = 80;
+  static constexpr int rows = 16;
+  static constexpr int cols = 128;
+
+  blocked::Matrices to;
+  bool left;
+  bool rotates;
+
+  template <class R, concepts::Team Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+/// A block for each square of `to`, which gets diag(the real `from` in order, I).
+struct Arrange {
+  static constexpr int max_registers = 64;
+
+  blocked::Matrices from;
+  blocked::Matrices order;
+  blocked::Matrices to;
+
+  template <class T, concepts::Team Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
+}  // namespace shoal::eigh_svd

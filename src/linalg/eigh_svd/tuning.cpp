@@ -1,0 +1,157 @@
+#include "linalg/eigh_svd/tuning.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+#include "linalg/eigh_svd/tier.hpp"
+#include "linalg/vendor/crossovers.hpp"
+#include "shoal/devices.hpp"
+
+namespace shoal::eigh_svd {
+namespace {
+
+struct SmallTeam {
+  std::int64_t max_order;
+  int lanes;
+};
+
+// The teams that take QR steps for eigh and svd: see benchmarks/spectral_tiers.cpp.
+constexpr SmallTeam eigh_4[] = {{12, 1}, {21, 4}, {27, 8}};
+constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {24, 8}};
+constexpr SmallTeam eigh_16[] = {{6, 1}, {12, 4}, {19, 8}};
+constexpr SmallTeam svd_4[] = {{8, 1}, {12, 2}, {17, 4}, {29, 8}};
+constexpr SmallTeam svd_8[] = {{7, 1}, {12, 4}, {20, 8}, {24, 16}};
+constexpr SmallTeam svd_16[] = {{5, 1}, {9, 4}, {13, 8}, {20, 16}};
+constexpr SmallTeam spectrum_4[] = {{13, 1}, {21, 4}, {28, 8}};
+constexpr SmallTeam spectrum_8[] = {{10, 1}, {16, 4}, {24, 8}};
+constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {19, 8}};
+
+// A larger or a taller matrix does best with a lane for about so many of its bytes.
+constexpr std::size_t bytes_per_lane = 256;
+
+// With a warp for each scheduler of a large GPU or fewer, only the latency of one matrix counts.
+constexpr std::int64_t few_lanes = 16384;
+constexpr std::int64_t few_matrices = few_lanes / 32;
+constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lower latency
+
+// Above this, divide and conquer is faster on a CPU.
+constexpr std::int64_t max_cpu_iteration_order = 48;
+
+// The entries from which LAPACK is faster on a CPU, in any dtype: 28x28, 80x10 or 200x4.
+constexpr std::int64_t lapack_entries = 784;
+
+constexpr std::int64_t max_unblocked_order = 128;
+
+// A block for each matrix is faster until the matrix has so many hundredths of the chip's memory:
+// for a batch under a quarter of the processors, under three quarters, and any larger one. See
+// benchmarks/spectral_tiers.cpp.
+constexpr int eigh_percent[2][3] = {{125, 175, 230}, {80, 125, 155}};  // without vectors, and with
+constexpr int svd_percent[2][3] = {{230, 240, 255}, {115, 140, 155}};
+
+std::int64_t short_side(const Problem& problem) { return std::min(problem.rows, problem.cols); }
+
+int lanes_for_bytes(std::size_t bytes) {
+  return static_cast<int>(
+      std::bit_floor(std::min<std::size_t>(bytes / bytes_per_lane, max_block_size)));
+}
+
+/// The lanes that take QR steps on a matrix that is not wide, or 0 if a block is faster.
+int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
+  static constexpr std::span<const SmallTeam> table[3][3] = {
+      {spectrum_4, spectrum_8, spectrum_16}, {eigh_4, eigh_8, eigh_16}, {svd_4, svd_8, svd_16}};
+  const int factors = problem.operation == Operation::svd ? 2 : 1;
+  const auto teams = table[problem.options.vectors ? factors : 0][size_of(problem.dtype) / 8];
+  const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
+  const Problem reduced{.rows = rows, .cols = n, .options = problem.options};
+  const std::size_t bytes = rows * left_cols(reduced) * size_of(problem.dtype);
+  if (team == teams.end() || bytes > (rows < 4 * n ? 26 : 16) * bytes_per_lane) return 0;
+  if (problem.batch <= few_matrices && n >= min_order_for_few) return 0;
+  int lanes = std::max(team->lanes, rows > n + 1 ? lanes_for_bytes(bytes / 2) : 1);
+  while (lanes < std::min<std::int64_t>(rows, 16) && problem.batch * lanes <= few_lanes) lanes *= 2;
+  return lanes;
+}
+
+/// The lanes that divide and conquer: one for each column at least, unless a second warp would have
+/// too few of these to earn its registers.
+int block_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
+  const std::size_t bytes = rows * n * size_of(problem.dtype);
+  const bool one_warp = problem.batch > few_matrices && size_of(problem.dtype) == 4 &&
+                        n <= (problem.options.vectors ? 38 : 50);
+  const auto for_columns =
+      static_cast<int>(std::min<std::int64_t>(n, one_warp ? 32 : max_block_size));
+  // eigh does less between two barriers, so that more than eight warps only pay off chip.
+  const bool is_eigh = problem.operation == Operation::eigh;
+  const int most = is_eigh && bytes <= std::size_t{200} * 1024 ? 256 : max_block_size;
+  return std::max(for_columns, std::min(lanes_for_bytes(bytes), most));
+}
+
+}  // namespace
+
+Tuning tuning_for(const Problem& problem, Platform platform) {
+  const std::int64_t n = std::min(problem.rows, problem.cols);
+  const std::int64_t m = std::max(problem.rows, problem.cols);
+  if (m == n && n >= min_jacobi_order && n <= max_jacobi_order) return {Method::jacobi};
+
+  Tuning tuning;
+  const std::size_t row_bytes = n * size_of(problem.dtype);
+  tuning.qr_first = m >= 2 * n && m * row_bytes > tuning.workspace_free_bytes;
+  tuning.qr_lanes = n <= 48 ? 128 : 256;
+  const std::int64_t rows = tuning.qr_first ? n : m;
+  const int small_team = platform == Platform::cpu ? static_cast<int>(n <= max_cpu_iteration_order)
+                                                   : small_team_for(problem, rows, n);
+  tuning.method = small_team > 0 ? Method::iteration : Method::divide_on_chip;
+  tuning.lanes = small_team > 0 ? small_team : block_for(problem, rows, n);
+  return tuning;
+}
+
+BlockedTuning blocked_tuning(const Problem& problem) {
+  const std::int64_t n = short_side(problem);
+  BlockedTuning tuning;
+  // The reflectors of a constant matrix overlap, and the rounding errors of a block of them add up:
+  // with 128, its vectors come within half of the limit on their loss of orthogonality.
+  if (problem.operation == Operation::svd && n <= 1024) tuning.blocks.reflectors = 64;
+  tuning.qr_first = 2 * std::max(problem.rows, problem.cols) >= 3 * n;
+  return tuning;
+}
+
+bool may_take_blocks(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
+
+bool blocks_are_faster(const Problem& problem, Device device) {
+  if (!may_take_blocks(problem)) return false;
+  const std::int64_t n = short_side(problem);
+  const std::size_t bytes = n * n * size_of(problem.dtype);
+  if (device.platform == Platform::cpu) return n > 256;
+  const DeviceProperties properties = device_properties(device);
+  const auto& percent = problem.operation == Operation::svd ? svd_percent : eigh_percent;
+  const std::int64_t quarters = 4 * problem.batch / properties.processors;
+  const int crowding = static_cast<int>(quarters >= 1) + static_cast<int>(quarters >= 3);
+  return 100 * bytes >
+         percent[problem.options.vectors ? 1 : 0][crowding] * properties.on_chip_bytes;
+}
+
+bool lapack_is_faster(const Problem& problem) {
+  return short_side(problem) >= 4 && problem.rows * problem.cols >= lapack_entries;
+}
+
+bool vendor_eigh_is_faster(const Problem& problem) {
+  return vendor::wins(problem, vendor::Work::eigh);
+}
+
+bool vendor_svd_is_faster(const Problem& problem) {
+  return vendor::wins(
+      problem, {vendor::Work::svd, vendor::Work::thin_svd, std::max(problem.rows, problem.cols)});
+}
+
+vendor::Tuning vendor_eigh_tuning(const Problem& problem) {
+  if (problem.batch > 1 && problem.rows <= 512) return {.batched = true};
+  return vendor::usual_tuning(problem);
+}
+
+vendor::Tuning vendor_svd_tuning(const Problem& problem) {
+  vendor::Tuning tuning = vendor::usual_tuning(problem);
+  tuning.polar = short_side(problem) > 128;
+  return tuning;
+}
+
+}  // namespace shoal::eigh_svd

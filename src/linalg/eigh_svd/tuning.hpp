@@ -1,0 +1,61 @@
+// The choices among the routes and tiers of eigh and svd. Tests change them, so that small matrices
+// reach every kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "linalg/blocked/tuning.hpp"
+#include "linalg/eigh_svd/job.hpp"
+#include "linalg/vendor/tuning.hpp"
+#include "operation/workspace.hpp"
+#include "shoal/problem.hpp"
+
+namespace shoal::eigh_svd {
+
+/// For the tiers without blocks. A method that cannot serve gives way to a later one.
+struct Tuning {
+  Method method = Method::iteration;
+  int lanes = 1;
+  /// svd: reduce a matrix that is not square to a triangle in the workspace.
+  bool qr_first = false;
+  /// For that, and for products with its Q.
+  int qr_lanes = 256;
+  /// A thin problem with longer columns is factored in segments.
+  std::size_t segment_bytes = 4096;
+  /// The columns that the QR stages have on chip at once.
+  std::size_t chunk_bytes = std::size_t{64} * 1024;
+  /// On what is kept on chip of a matrix in the workspace.
+  std::size_t on_chip_limit = SIZE_MAX;
+  /// On Jacobi sweeps, on QR sweeps for each value, and on steps towards a root.
+  int step_limit = 60;
+  std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< a matrix this small has none
+};
+
+Tuning tuning_for(const Problem& problem, Platform platform);
+
+struct BlockedTuning {
+  blocked::Tuning blocks;
+  int leaf = 64;  ///< the most columns that one block divides and conquers: from 4 to 64
+  int leaf_lanes = 128;
+  bool qr_first = false;                 ///< svd: reduce a matrix that is not square to a triangle
+  std::size_t on_chip_limit = SIZE_MAX;  ///< on the poles that are scanned on chip
+  int step_limit = 60;                   ///< on steps towards a root
+};
+
+BlockedTuning blocked_tuning(const Problem& problem);
+
+/// Whether the workspace has room for the blocked route. The batch has no say in that.
+bool may_take_blocks(const Problem& problem);
+
+/// Whether it may, and would beat a block for each matrix.
+bool blocks_are_faster(const Problem& problem, Device device);
+
+bool lapack_is_faster(const Problem& problem);
+bool vendor_eigh_is_faster(const Problem& problem);
+bool vendor_svd_is_faster(const Problem& problem);
+
+vendor::Tuning vendor_eigh_tuning(const Problem& problem);
+vendor::Tuning vendor_svd_tuning(const Problem& problem);
+
+}  // namespace shoal::eigh_svd

@@ -1,0 +1,12 @@
+// The kernel that has a team for each matrix, as the host sees it.
+#pragma once
+
+#include "linalg/direct/plan.hpp"
+#include "linalg/lu/task.hpp"
+#include "linalg/lu/tuning.hpp"
+
+namespace shoal::lu {
+
+inline constexpr direct::OnChip on_chip{Task::needs, tuning_for, direct::launch_task<Task>};
+
+}  // namespace shoal::lu

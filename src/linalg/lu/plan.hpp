@@ -1,0 +1,19 @@
+// The native route of LU, the determinants and the solves with triangles.
+#pragma once
+
+#include "linalg/blocked/factorization.hpp"
+#include "linalg/lu/blocked.hpp"
+#include "linalg/lu/on_chip.hpp"
+
+namespace shoal::lu {
+
+inline constexpr blocked::Factorization native{on_chip, blocked_workspace, plan_blocked,
+                                               may_take_blocks, takes_blocks};
+
+inline std::size_t workspace_per_matrix(const Problem& problem) {
+  return native.workspace_per_matrix(problem);
+}
+
+inline Plan plan(const Problem& problem, Device device) { return native.plan(problem, device); }
+
+}  // namespace shoal::lu

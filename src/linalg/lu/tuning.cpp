@@ -1,0 +1,52 @@
+#include "linalg/lu/tuning.hpp"
+
+#include "linalg/blocked/tuning.hpp"
+#include "linalg/lu/task.hpp"
+#include "linalg/vendor/crossovers.hpp"
+
+namespace shoal::lu {
+namespace {
+
+constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
+/// A larger triangle leaves too little room on chip for its right-hand sides.
+constexpr std::size_t max_whole_triangle_bytes = 140000;
+/// From this number, right-hand sides are updated by matrix products.
+constexpr std::int64_t many_sides = 32;
+
+}  // namespace
+
+direct::Tuning tuning_for(const Problem& problem, Platform platform) {
+  const direct::Needs needs = Task::needs(problem);
+  // With long entries, a GPU gains by leaving out a third tile that has one column.
+  const bool ragged = platform != Platform::cpu && problem.operation == Operation::lu_factor &&
+                      size_of(problem.dtype) > 4 && needs.length == 2 * needs.tile_width + 1;
+  direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits, ragged ? 4 : 1);
+  if (ragged) tuning.storage = Storage::entries;
+  return tuning;
+}
+
+bool may_take_blocks(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }
+
+bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip) {
+  if (blocked::beats_one_team(problem, Task::needs(problem), platform, fits_on_chip)) return true;
+  const std::size_t bytes = problem.rows * problem.cols * size_of(problem.dtype);
+  return !factors(problem) &&
+         (problem.right_hand_sides <= blocked::Tuning{}.few_sides ||
+          (bytes > max_whole_triangle_bytes && problem.batch >= direct::few_teams));
+}
+
+bool lapack_is_faster(const Problem& problem) {
+  const std::int64_t sides = Task::needs(problem).sides;
+  return direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, sides));
+}
+
+bool vendor_is_faster(const Problem& problem) {
+  return vendor::wins(problem, {vendor::Work::lu, vendor::Work::thin_lu, problem.rows});
+}
+
+bool vendor_substitution_is_faster(const Problem& problem) {
+  const bool few = Task::needs(problem).sides < many_sides;
+  return vendor::wins(problem, few ? vendor::Work::few_sides : vendor::Work::many_sides);
+}
+
+}  // namespace shoal::lu

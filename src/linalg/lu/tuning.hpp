@@ -1,0 +1,21 @@
+// The choices among the routes and tiers of LU, the determinants and the solves with triangles.
+#pragma once
+
+#include "linalg/direct/tuning.hpp"
+
+namespace shoal::lu {
+
+direct::Tuning tuning_for(const Problem& problem, Platform platform);
+
+/// For a matrix that has a workspace: whether any batch or device cuts it into blocks, and whether
+/// this one does.
+bool may_take_blocks(const Problem& problem);
+bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip);
+
+bool lapack_is_faster(const Problem& problem);
+bool vendor_is_faster(const Problem& problem);
+
+/// The same for an operation that is given its factors.
+bool vendor_substitution_is_faster(const Problem& problem);
+
+}  // namespace shoal::lu

@@ -1,0 +1,50 @@
+#include "linalg/qr/tuning.hpp"
+
+#include "linalg/blocked/tuning.hpp"
+#include "linalg/qr/task.hpp"
+#include "linalg/vendor/crossovers.hpp"
+
+namespace shoal::qr {
+namespace {
+
+constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 40000, 115000};
+/// Blocked pivoting reads the matrix for each column, which one that is nearly all on chip can
+/// beat.
+constexpr std::size_t max_pivoted_bytes = 280000;
+/// LAPACK applies Q to fewer than four columns slowly.
+constexpr std::int64_t lapack_few_products_entries = 4096;
+
+}  // namespace
+
+direct::Tuning tuning_for(const Problem& problem, Platform platform) {
+  return direct::tuning_for(problem, Task::needs(problem), platform, team_limits);
+}
+
+bool may_take_blocks(const Problem& problem) {
+  if (!problem.options.pivoting || problem.rows > blocked::longest_column) return true;
+  const std::size_t bytes = problem.rows * problem.cols * size_of(problem.dtype);
+  return !blocked::is_thin(Task::needs(problem)) && bytes > max_pivoted_bytes;
+}
+
+bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip) {
+  const direct::Needs needs = Task::needs(problem);
+  if (problem.options.pivoting && blocked::is_thin(needs)) return platform == Platform::cpu;
+  return blocked::beats_one_team(problem, needs, platform, fits_on_chip);
+}
+
+bool lapack_is_faster(const Problem& problem) {
+  const std::int64_t sides = Task::needs(problem).sides;
+  if (problem.operation != Operation::apply_q) {
+    return direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, sides));
+  }
+  return direct::has_entries(
+      problem, sides,
+      sides < 4 ? lapack_few_products_entries : direct::lapack_entries(problem.dtype));
+}
+
+bool vendor_is_faster(const Problem& problem) {
+  return !problem.options.pivoting &&
+         vendor::wins(problem, {vendor::Work::qr, vendor::Work::thin_qr, problem.rows});
+}
+
+}  // namespace shoal::qr

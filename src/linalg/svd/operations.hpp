@@ -1,0 +1,10 @@
+// The descriptions of svd.
+#pragma once
+
+#include "operation/spec.hpp"
+
+namespace shoal::svd {
+
+extern const OperationSpec svd_spec;
+
+}  // namespace shoal::svd

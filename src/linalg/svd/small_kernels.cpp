@@ -1,0 +1,93 @@
+// svd where a warp has several matrices: Jacobi in registers, or reduction and QR steps on chip.
+#include "linalg/eigh_svd/small_kernel.hpp"
+#include "linalg/svd/bidiagonal.hpp"
+#include "linalg/svd/iteration.hpp"
+#include "linalg/svd/jacobi.hpp"
+
+namespace shoal::svd {
+namespace {
+
+using eigh_svd::Job;
+using eigh_svd::SmallStorage;
+
+/// Normalizes both factors. A value's sign goes into the phase of the side that follows.
+template <concepts::Team Team, class T>
+SHOAL_DEVICE void finish_vectors(const Team& team, const Job& job, const SmallStorage<T>& own) {
+  T* const phases = own.spare();
+  for_steps(team, 0, 2, [&](int pass) {
+    const bool left = (pass == 0) == job.transposed;
+    eigh_svd::normalize_columns(
+        team, left ? own.matrix() : own.right(), left ? job.rows : job.cols, 0,
+        left ? job.left_cols : job.cols, pass == 0,
+        [&](int j, T phase) {
+          if (j < job.cols) phases[j] = own.diagonal()[j] < 0 ? -phase : phase;
+        },
+        [&](int j) { return j < job.cols ? phases[j] : T{1}; });
+    team.sync();
+  });
+}
+
+/// Leaves the values in `own.diagonal()` and their vectors beside them, in `own.order()`.
+template <concepts::Team Team, class T>
+SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
+                                        const SmallStorage<T>& own) {
+  using R = Real<T>;
+  const int n = job.cols;
+  const eigh_svd::Bands<R> bands = own.bands();
+  const Screening screening = screen_and_scale(team, own.matrix(), job.rows, n);
+  if (!screening.finite) return info_not_finite;
+
+  T* const tau = own.spare();
+  reduce_to_bidiagonal(
+      team, own.matrix(), job.rows, n, bands, tau,
+      [&](int k) { return job.vectors ? own.right().column(k) : own.vector(); },
+      [](int, const T*) {});
+  for_steps(team, 0, job.vectors ? 2 : 0, [&](int side) {
+    const bool left = side == 0;
+    form_product(team, left ? own.matrix() : own.right(), left ? job.rows : n,
+                 left ? job.left_cols : n, n - side, side, left ? tau : tau + n);
+  });
+  const R unscale = scale_to_unit(team, bands, n);
+  using Vectors = eigh_svd::Vectors<T>;
+  if (!iterate(team, bands, n, Vectors{own.matrix(), job.vectors ? job.rows : 0},
+               Vectors{own.right(), job.vectors ? n : 0}, own.spare_bands(), job.step_limit * n)) {
+    return info_no_convergence;
+  }
+
+  eigh_svd::find_order<true>(team, bands.diagonal, n, own.order());
+  team.sync();
+  if (job.vectors) finish_vectors(team, job, own);
+  for_lanes(team, 0, n, [&](int k) {
+    bands.diagonal[k] =
+        times_power_of_two(std::fabs(bands.diagonal[k]) * unscale, screening.exponent);
+  });
+  return info_ok;
+}
+
+}  // namespace
+
+struct SmallSolver {
+  static constexpr bool hermitian = false;
+  template <class T, int N>
+  static constexpr int max_registers = [] {
+    if (N == 0) return 128;
+    if (std::is_same_v<T, double>) return larger(56, 8 * N * N);
+    return smaller<int>(64 + sizeof(T) * N * N, 255);
+  }();
+
+  template <int N, class T>
+  static SHOAL_DEVICE std::int32_t in_registers(const Job& job, const SmallStorage<T>& own) {
+    return solve_in_registers<N>(own.matrix().data, own.right().data, own.diagonal(), job.vectors,
+                                 job.step_limit);
+  }
+
+  template <concepts::Team Team, class T>
+  static SHOAL_DEVICE std::int32_t on_chip(const Team& team, const Job& job,
+                                           const SmallStorage<T>& own) {
+    return solve_on_chip(team, job, own);
+  }
+};
+
+}  // namespace shoal::svd
+
+SHOAL_LAUNCH_BY_DTYPE(eigh_svd::SmallJob<svd::SmallSolver>);

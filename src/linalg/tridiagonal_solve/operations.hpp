@@ -1,0 +1,10 @@
+// The descriptions of tridiagonal_solve.
+#pragma once
+
+#include "operation/spec.hpp"
+
+namespace shoal::tridiagonal_solve {
+
+extern const OperationSpec tridiagonal_solve_spec;
+
+}  // namespace shoal::tridiagonal_solve

@@ -1,0 +1,38 @@
+// Division by a pivot of any size, as two products.
+#pragma once
+
+#include "core/exponent.hpp"
+#include "platform/roots.hpp"
+
+namespace shoal {
+
+/// 1 / pivot is `inverse * scale`, where neither overflows.
+template <class T>
+struct Divisor {
+  using R = Real<T>;
+
+  R scale;
+  T scaled;  ///< the pivot times the scale; zero for one that is infinite
+  T inverse;
+
+  SHOAL_DEVICE explicit Divisor(T pivot)
+      : scale(unit_scale(abs_max(pivot))), scaled(pivot * scale), inverse(T{0}) {
+    if constexpr (is_complex_v<T>) {
+      inverse = conj(scaled) * reciprocal_of_normal(abs_squared(scaled));
+    } else {
+      inverse = pivot == 0 ? std::copysign(static_cast<R>(INFINITY), pivot)
+                           : reciprocal_of_normal(scaled);
+    }
+    if (abs1(scaled) > Limits<R>::largest) inverse = scaled = T{0};
+  }
+
+  /// x / pivot for an x that is no larger. The correction makes it exactly 1 for the pivot itself,
+  /// so that a repeated row cancels.
+  [[nodiscard]] SHOAL_DEVICE T multiplier(T x) const {
+    x = x * scale;
+    const T estimate = x * inverse;
+    return multiply_add(multiply_add(-estimate, scaled, x), inverse, estimate);
+  }
+};
+
+}  // namespace shoal

@@ -1,0 +1,132 @@
+// Keeps an elimination in range. The rows of a matrix, then its columns, and the right-hand sides
+// are scaled by powers of two, but only those that are so large or small that a multiplier or a sum
+// might leave the range. All others keep LAPACK's pivots and bits.
+#pragma once
+
+#include <climits>
+#include <cstdint>
+
+#include "team/scaling.hpp"
+
+namespace shoal {
+
+/// With the peaks of all lines within 2 to this power of 1, an elimination loses nothing.
+template <class R>
+inline constexpr int tame_exponent = Limits<R>::max_exponent / 4;
+
+/// The sizes in one row or column.
+template <class T>
+struct Extent {
+  using R = Real<T>;
+
+  R peak = 0;
+  R least = Limits<R>::largest;  ///< but for zeros
+
+  SHOAL_DEVICE void add(T entry) {
+    const R size = abs_max(entry);
+    peak = larger(size, peak);
+    if (size > 0) least = smaller(size, least);
+  }
+
+  /// The exponent to scale the line by. It goes down no further than keeps all its digits, unless
+  /// it has to for a sum to be finite.
+  [[nodiscard]] SHOAL_DEVICE int shift() const {
+    if (peak == 0) return 0;
+    const int size = exponent_of(peak);
+    if (size < 0) return larger(-tame_exponent<R> - size, 0);
+    const int harmless =
+        smaller(size - tame_exponent<R>, exponent_of(least) + summable_exponent<R>);
+    return -larger(larger(harmless, size - summable_exponent<R>), 0);
+  }
+};
+
+/// The exponents that row i and column i of a matrix were scaled by.
+struct alignas(4) Shifts {
+  std::int16_t row;
+  std::int16_t col;
+};
+
+/// On one lane: scales the line of `length` entries `entry(k)`, and returns its exponent.
+template <class Entry>
+SHOAL_DEVICE std::int16_t scale_line(int length, const Entry& entry) {
+  using T = std::remove_reference_t<decltype(entry(0))>;
+  const auto load = [&](int k) { return entry(k); };
+  Extent<T> extent;
+  pipelined<LaneTeam, 4>(0, length, 1, load, [&](int, T x) { extent.add(x); });
+  const int shift = extent.shift();
+  pipelined<LaneTeam, 4>(0, shift == 0 ? 0 : length, 1, load,
+                         [&](int k, T x) { entry(k) = x * power_of_two<Real<T>>(shift); });
+  return static_cast<std::int16_t>(shift);
+}
+
+/// Scales an n x n matrix and fills `shifts`. Syncs before and after.
+template <concepts::Team Team, class View>
+SHOAL_DEVICE void equilibrate(const Team& team, const View& a, int n, Shifts* shifts) {
+  team.sync();
+  for_lanes(team, 0, n,
+            [&](int i) { shifts[i].row = scale_line(n, [&](int j) -> auto& { return a(i, j); }); });
+  team.sync();
+  for_lanes(team, 0, n,
+            [&](int j) { shifts[j].col = scale_line(n, [&](int i) -> auto& { return a(i, j); }); });
+  team.sync();
+}
+
+/// Turns the LU of a scaled matrix into one of the matrix as it was given, with the same pivots. It
+/// leaves the rows' shifts in the pivots' order. The caller syncs before.
+template <concepts::Team Team, class View, class Pivot>
+SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n, Shifts* shifts,
+                                  const Pivot& pivot) {
+  for_steps(LaneTeam{}, 0, team.rank() == 0 ? n : 0,
+            [&](int k) { swap_values(shifts[k].row, shifts[pivot(k)].row); });
+  team.sync();
+  for_lanes(team, 0, n, [&](int j) {
+    for_steps(LaneTeam{}, 0, n, [&](int i) {
+      const int of_column = i > j ? shifts[j].row : -shifts[j].col;
+      lu(i, j) = times_power_of_two(lu(i, j), of_column - shifts[i].row);
+    });
+  });
+}
+
+/// What the scaling of an n x n matrix means for its determinant and, on one lane, for a right-hand
+/// side.
+struct Scaling {
+  const Shifts* shifts;  ///< null for a matrix that is as it was given
+  int n;
+
+  /// The exponent that the scaled matrix's determinant lacks.
+  template <concepts::Team Team = LaneTeam>
+  [[nodiscard]] SHOAL_DEVICE int of_determinant(const Team& team = {}) const {
+    int sum = 0;
+    for_lanes(team, 0, shifts == nullptr ? 0 : n, [&](int i) { sum -= row(i) + col(i); });
+    return team_sum(team, sum);
+  }
+
+  /// The exponent that b is scaled by, besides those of the rows.
+  template <class Entry>
+  [[nodiscard]] SHOAL_DEVICE int of_side(const Entry& b) const {
+    int size = INT_MIN;
+    for_steps(LaneTeam{}, 0, n, [&](int i) {
+      if (const auto part = abs_max(b(i)); part > 0)
+        size = larger(size, exponent_of(part) + row(i));
+    });
+    return size == INT_MIN ? 0 : side_shift<decltype(abs_max(b(0)))>(size);
+  }
+
+  /// Entry i of b, for the scaled matrix.
+  template <class T>
+  [[nodiscard]] SHOAL_DEVICE T scaled(T entry, int i, int of_side) const {
+    return times_power_of_two(entry, row(i) + of_side);
+  }
+
+  /// Entry i of x, for the matrix as it was given.
+  template <class T>
+  [[nodiscard]] SHOAL_DEVICE T restored(T entry, int i, int of_side) const {
+    return times_power_of_two(entry, col(i) - of_side);
+  }
+
+ private:
+  [[nodiscard]] SHOAL_DEVICE int row(int i) const { return shifts == nullptr ? 0 : shifts[i].row; }
+  [[nodiscard]] SHOAL_DEVICE int col(int i) const { return shifts == nullptr ? 0 : shifts[i].col; }
+};
+
+}  // namespace shoal

@@ -1,0 +1,30 @@
+// A scaling by a power of two that reaches any size.
+#pragma once
+
+#include "core/exponent.hpp"
+
+namespace shoal {
+
+/// Brings a size near 1. A subnormal one needs a larger factor than any one number.
+template <class R>
+struct SafeScaling {
+  int exponent;
+  R first;
+  R second;
+
+  SHOAL_DEVICE explicit SafeScaling(R size)
+      : exponent(exponent_of(size) + exponent_of(size * unit_scale(size))),
+        first(unit_scale(size)),
+        second(unit_scale(size * first)) {}
+
+  template <class T>
+  SHOAL_DEVICE T operator()(T x) const {
+    return x * first * second;
+  }
+
+  [[nodiscard]] SHOAL_DEVICE R undo(R lifted) const {
+    return lifted * unit_scale(second) * unit_scale(first);
+  }
+};
+
+}  // namespace shoal
