@@ -18,10 +18,12 @@ INSTALL := $(BIN)/pip install --verbose --no-deps --no-build-isolation -Cbuild-d
 CONFIGURE_SANITIZED := $(BIN)/cmake -S . -G Ninja -DSHOAL_TESTS=ON -DSHOAL_SANITIZE=ON \
 	-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF
 CTEST := $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+ENDURANCE := tests/python/test_endurance.py
 CXX_FILES = $(shell find $(wildcard benchmarks bindings examples include src tests) \
 	-name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: demo install release test test-cpp test-sanitized test-python build-tests lint format clean
+.PHONY: demo install release test test-cpp test-sanitized test-python build-tests \
+	build-sanitized lint format clean
 .NOTPARALLEL:
 
 demo: install
@@ -43,16 +45,21 @@ test-cpp: build-tests
 	$(CTEST) build/main
 
 # The GPU's kernels on emulated lanes, under ASan and UBSan.
-test-sanitized: .venv/has-test
+build-sanitized: .venv/has-test
 	$(CONFIGURE_SANITIZED) -B build/sanitized
 	$(BIN)/cmake --build build/sanitized
+
+test-sanitized: build-sanitized
 	$(CTEST) build/sanitized
 
+# The endurance tests fill a GPU's memory, so they run alone.
 test-python: build-tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal --ignore $(ENDURANCE)
+	$(BIN)/pytest $(ENDURANCE)
 
 lint: .venv/has-lint
 	$(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES)
+	$(BIN)/python .ci/layers.py
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy

@@ -18,10 +18,10 @@ SCALARS = {"CPU": "float64", "EMULATED": "complex64", "CUDA": "complex128", "HIP
 
 # Only src/platform has code of its own for a GPU, and between them these include all of it.
 GPU_SAMPLE = {
-    "eig_multishift_light_kernels.cpp",
+    "multishift_kernels.cpp",
     "lu_kernels.cpp",
-    "scatter_product_light_kernels.cpp",
-    "substitution_light_kernels.cpp",
+    "scatter_product_kernels.cpp",
+    "substitution_kernels.cpp",
 }
 
 # The analyzer follows a numerical loop until it meets its limit, which is 225,000 by default.
@@ -31,9 +31,8 @@ Job = tuple[str, Path, list[str]]
 
 
 def host_jobs(build: Path) -> Iterator[Job]:
-    """With CMake's flags. A source that is built twice is taken as built for a GPU's library."""
+    """With CMake's flags."""
     entries = json.loads((build / "compile_commands.json").read_text())
-    entries.sort(key=lambda entry: "SHOAL_WITH_GPU" in entry["command"])
     for source, entry in {Path(entry["file"]): entry for entry in entries}.items():
         if not any(source.is_relative_to(other) for other in (build.resolve(), sys.prefix)):
             words = shlex.split(entry["command"])
@@ -67,7 +66,7 @@ def gpu_flags() -> dict[str, list[str]]:
 def target_jobs() -> Iterator[Job]:
     gpus = gpu_flags()
     for target, language in {"CPU": [], "EMULATED": [], **gpus}.items():
-        flags = [*language, *COMMON, f"-DSHOAL_TARGET_{target}", "-DSHOAL_WITH_GPU"]
+        flags = [*language, *COMMON, f"-DSHOAL_TARGET_{target}"]
         flags.append(f"-DSHOAL_SCALAR={SCALARS[target]}")
         sources = sorted(ROOT.glob("src/**/*_kernels.cpp"))
         if target in gpus:
@@ -80,11 +79,8 @@ def check(clang_tidy: str, job: Job) -> bool:
     target, source, flags = job
     name = source.relative_to(ROOT)
     # The analyzer spends minutes following the branches of GoogleTest's macros. A kernel has the
-    # same paths on the GPUs as on the emulated lanes, where it is analyzed. A light one has all
-    # the scalar types there, so the CPU adds none.
-    repeated = (target in ("CUDA", "HIP") and name.stem.endswith("_kernels")) or (
-        target == "CPU" and name.stem.endswith("_light_kernels")
-    )
+    # same paths on the GPUs as on the emulated lanes, where it is analyzed.
+    repeated = target in ("CUDA", "HIP") and name.stem.endswith("_kernels")
     checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
     command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags, *ANALYZER_LIMIT]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "api/from_arrays.hpp"
+#include "external/gpu_environment.hpp"
 #include "gil.hpp"
 #include "own_platform.hpp"
 #include "scipy_lapack.hpp"
@@ -239,6 +240,9 @@ void bind_system(nb::module_& module) {
       "require_kernels", [](int ordinal) { require_kernels(own_device(ordinal)); }, WithoutGil());
   module.def("is_capturing", [](int ordinal, Address stream) {
     return is_capturing(own_device(ordinal), pointer(stream));
+  });
+  module.def("precision_is_lowered", [](std::string_view dtype) {
+    return external::precision_is_lowered(named(dtypes, dtype));
   });
   module.def("provide_gpu_folders", &provide_gpu_folders);
   module.def("cpu_threads", &cpu_threads);

@@ -39,6 +39,7 @@ enum class Operation : std::uint8_t {
   pivots_to_permutation,  ///< pivots -> permutation, in the dtype int32
   tridiagonal_solve,      ///< dl, d, du, b -> x
   eigh_cotangent,         ///< v, w, gw, gv, v^H gv -> v^H ga v: a step of eigh's derivative
+  dense_matmul,           ///< a, x -> y = a x, in the dtype's full precision
 
   csr_matmul,     ///< data, indices, indptr, x -> y
   coo_matmul,     ///< data, row, col, x -> y

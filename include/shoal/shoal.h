@@ -61,6 +61,7 @@ enum shoal_operation {
   SHOAL_RANDOM_UNIFORM = 36,
   SHOAL_RANDOM_NORMAL = 37,
   SHOAL_EIGH_COTANGENT = 38,
+  SHOAL_DENSE_MATMUL = 39,
 };
 
 enum shoal_dtype {

@@ -18,8 +18,6 @@ class Function(NamedTuple):
     name: str
     operation: str
     options: tuple[tuple[str, bool | int | float | str], ...] = ()
-    intermediates: int = 0
-    """The number of outputs, at the end, that the core needs room for and the user never sees."""
     shape: Shape | None = None
     """What the user sees of the first dimension of the first output, if not just that."""
     broadening: float = 0.0
@@ -31,18 +29,37 @@ class Function(NamedTuple):
     column_major: tuple[int, ...] = ()
     """The outputs that PyTorch's own function lays out by columns. Not with the option "right"."""
 
+    @property
+    def intermediates(self) -> int:
+        """The outputs, at the end, that the core needs room for and the user never sees."""
+        return int(_native.module("cpu").intermediates(self.operation, dict(self.options)))
+
     def with_options(self, **options: bool | int | float | str) -> "Function":
         return self._replace(options=tuple((dict(self.options) | options).items()))
 
 
+class Description(NamedTuple):
+    """What the core says of an operation, whatever its options."""
+
+    is_sparse: bool
+    has_info: bool
+    is_native_only: bool
+    has_index_dtype: bool
+
+
+@functools.cache
+def describe(operation: str) -> Description:
+    return Description(**_native.module("cpu").describe(operation))
+
+
 @functools.cache
 def has_info(operation: str) -> bool:
-    return bool(_native.module("cpu").has_info(operation))
+    return describe(operation).has_info
 
 
 @functools.cache
 def is_native_only(operation: str) -> bool:
-    return bool(_native.module("cpu").is_native_only(operation))
+    return describe(operation).is_native_only
 
 
 class Route(NamedTuple):

@@ -6,6 +6,7 @@
 
 #include "linalg/cholesky/operations.hpp"
 #include "linalg/cholesky_update/operations.hpp"
+#include "linalg/dense_matmul/operations.hpp"
 #include "linalg/eig/operations.hpp"
 #include "linalg/eigh/operations.hpp"
 #include "linalg/eigh_cotangent/operations.hpp"
@@ -55,6 +56,7 @@ const OperationSpec* find(Operation operation) {
     case Operation::pivots_to_permutation: return &permutation::pivots_to_permutation_spec;
     case Operation::tridiagonal_solve: return &tridiagonal_solve::tridiagonal_solve_spec;
     case Operation::eigh_cotangent: return &eigh_cotangent::eigh_cotangent_spec;
+    case Operation::dense_matmul: return &dense_matmul::dense_matmul_spec;
     case Operation::csr_matmul: return &sparse::csr_matmul_spec;
     case Operation::coo_matmul: return &sparse::coo_matmul_spec;
     case Operation::csr_todense: return &sparse::csr_todense_spec;

@@ -28,7 +28,7 @@ namespace concepts {
 ///   lane the same bits. It does not order memory.
 template <class T>
 concept Team = requires(const T& team, int (*combine)(int, int)) {
-  { T::kind } -> std::convertible_to<TeamKind>;
+  { T::kind } -> std::same_as<const TeamKind&>;
   { team.rank() } -> std::same_as<int>;
   { team.size() } -> std::same_as<int>;
   team.sync();

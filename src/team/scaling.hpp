@@ -37,6 +37,11 @@ class Range {
     lowest_ = smaller(lowest_, bits - 1);  // a zero wraps round
   }
 
+  SHOAL_DEVICE void add(const Range& other) {
+    highest_ = larger(highest_, other.highest_);
+    lowest_ = smaller(lowest_, other.lowest_);
+  }
+
   /// Whether an entry is beyond 2 to the `exponent`, up or down.
   [[nodiscard]] SHOAL_DEVICE bool exceeds(int exponent) const {
     return is_above(exponent) || lowest_ < leading_bits(power_of_two<Real<T>>(-exponent));

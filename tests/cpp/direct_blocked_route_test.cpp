@@ -1,5 +1,6 @@
 // The blocked kernels for triangles and Cholesky, at the sizes that reach all their stages.
 #include "api/tuned_plans.hpp"
+#include "linalg/cholesky/blocked.hpp"
 #include "support/direct_fixture.hpp"
 
 namespace shoal::test {
@@ -63,7 +64,7 @@ TEST_P(DirectBlocked, QuicklyFactorsCholeskyByPanels) {
     Cases cases = some_of(emulated() ? 1 : 20, hard_cases(problem));
     cases.push_back(random_case(problem, turn));
     problem.batch = std::ssize(cases);
-    const Plan plan = qr::plan_blocked(
+    const Plan plan = cholesky::plan_blocked(
         problem, device, {.triangle = leaf, .fused_rows = INT_MAX, .fused_levels = 2});
     EXPECT_EQ(plan.kernel,
               device.platform == Platform::cpu ? "blocked Cholesky" : "blocked Cholesky by panels");

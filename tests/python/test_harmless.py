@@ -3,6 +3,7 @@
 import os
 import types
 
+import numpy as np
 import pytest
 import spaces
 from processes import run_python, start_python
@@ -181,22 +182,44 @@ print(max(errors))
     assert float(run_python(source, space.device, **environment)) < 30
 
 
-@spaces.only("torch-gpu", "jax-gpu")
-def test_no_variable_lowers_the_precision_of_a_gradient(space, request):
+@spaces.only("torch-gpu", "jax-gpu", "jax-cpu")
+@pytest.mark.parametrize(("dtype", "environment"), [("float32", 0), ("float64", 2)])
+def test_no_variable_lowers_the_precision_of_a_gradient(space, request, dtype, environment):
     gradient = {
-        "torch-gpu": "import torch; x = torch.tensor(a, device='cuda', requires_grad=True); "
+        "torch": "import torch; x = torch.tensor(a, device='cuda', requires_grad=True); "
         "(inv(x) * x.detach()).sum().backward(); found = x.grad.cpu().numpy()",
-        "jax-gpu": "import jax; found = np.asarray(jax.grad(lambda x: (inv(x) * a).sum())(a))",
-    }[request.node.callspec.params["space"]]
+        "jax": "import jax; jax.config.update('jax_enable_x64', a.dtype == float); "
+        "found = np.asarray(jax.grad(lambda x: (inv(x) * a).sum())(a))",
+    }[request.node.callspec.params["space"].partition("-")[0]]
     source = f"""
 import numpy as np
 from shoal.linalg import inv
-a = (np.random.default_rng(0).standard_normal((256, 256)) + 50 * np.eye(256)).astype("float32")
+a = (np.random.default_rng(0).standard_normal((1024, 1024)) + 100 * np.eye(1024)).astype("{dtype}")
 {gradient}
 t = np.linalg.inv(a.astype(float)).T
-print(np.linalg.norm(found + t @ a @ t) / np.linalg.norm(found) / np.finfo("float32").eps)
+print(np.linalg.norm(found + t @ a @ t) / np.linalg.norm(found) / np.finfo("{dtype}").eps)
 """
-    assert float(start_python("-c", source, NVIDIA_TF32_OVERRIDE="1").stdout) < 30
+    assert float(start_python("-c", source, **LOWERING[environment]).stdout) < 30
+
+
+@spaces.only("jax-cpu")
+def test_rules_keep_their_derivatives_with_shoals_own_product(space, monkeypatch):
+    jax = pytest.importorskip("jax")
+    from shoal.linalg import inv
+
+    def hessian():
+        a = np.array([[2 + 1j, 1], [0.5, 3]], "complex64")
+        program = jax.hessian(lambda t: abs(inv(a * t + 1)).sum())
+        return program(1.0), str(jax.make_jaxpr(program)(1.0))
+
+    expected, usual = hessian()
+    monkeypatch.setenv("CUBLAS_EMULATE_DOUBLE_PRECISION", "1")
+    jax.clear_caches()
+    found, own = hessian()
+    jax.clear_caches()
+    assert "dense_matmul" in own
+    assert "dense_matmul" not in usual
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 @spaces.only("cupy-gpu")

@@ -247,7 +247,7 @@ def test_registrations():
     native_only = """
         tridiagonal_solve csr_matmul coo_matmul csr_todense coo_todense csr_fromdense coo_fromdense
         csr_tocoo coo_tocsr threefry2x32 threefry2x32_legacy random_key random_split random_bits
-        random_uniform random_normal eigh_cotangent
+        random_uniform random_normal eigh_cotangent dense_matmul
     """.split()  # noqa: SIM905
     names |= {f"shoal_{op}" for op in native_only}
     registrations = shoal_jax.registrations()

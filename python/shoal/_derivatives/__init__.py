@@ -51,6 +51,7 @@ _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
     "lu_solve": solves.lu_solve,
     "solve_triangular": solves.solve_triangular,
     "tridiagonal_solve": solves.tridiagonal_solve,
+    "dense_matmul": solves.dense_matmul,
     "csr_matmul": sparse.matmul,
     "coo_matmul": sparse.matmul,
     "csr_todense": sparse.todense,

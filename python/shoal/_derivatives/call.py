@@ -2,11 +2,10 @@
 
 import abc
 import functools
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from shoal import _operands
+from shoal import _native, _operands
 from shoal._planning import Function
 
 
@@ -18,9 +17,9 @@ def is_complex(a: Any) -> bool:
     return _operands.name_of(a.dtype).startswith("complex")
 
 
-def tf32_is_forced() -> bool:
-    """NVIDIA's libraries then round single precision products, whatever a framework asks for."""
-    return os.environ.get("NVIDIA_TF32_OVERRIDE", "0") not in ("", "0")
+def precision_is_lowered(dtype: str) -> bool:
+    """Whether the environment makes NVIDIA's libraries round, whatever a framework asks for."""
+    return bool(_native.module("cpu").precision_is_lowered(dtype))
 
 
 class Call(abc.ABC):

@@ -1,4 +1,4 @@
-"""Derivatives of solves and inverses."""
+"""Derivatives of solves, inverses and the dense product."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -68,3 +68,9 @@ def tridiagonal_solve(call: Call, gx: Any) -> Sequence[Any]:
 def inv(call: Call, gx: Any) -> Sequence[Any]:
     x = adjoint(call.outputs[0])
     return (-call.product(x, gx, x),)
+
+
+def dense_matmul(call: Call, gy: Any) -> Sequence[Any]:
+    a, x = call.inputs
+    ga = call.product(gy, adjoint(x)) if call.wanted[0] else None
+    return ga, call.product(adjoint(a), gy) if call.wanted[1] else None

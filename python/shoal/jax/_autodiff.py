@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from shoal import _derivatives, _planning
 from shoal._derivatives import Derivative, kinks
-from shoal._derivatives.call import Call, tf32_is_forced
+from shoal._derivatives.call import Call, precision_is_lowered
 from shoal._planning import Function, Route
 from shoal.jax import _guard, _internals, _primitive
 
@@ -49,7 +49,9 @@ class _JaxCall(Call):
         return jnp.take_along_axis(a, indices, axis)
 
     def multiply(self, a: Any, b: Any) -> Any:
-        if tf32_is_forced() and jnp.finfo(jnp.result_type(a, b)).bits == 32:
+        if precision_is_lowered("float64"):
+            return self.run("dense_matmul", a, b)
+        if precision_is_lowered("float32") and jnp.finfo(jnp.result_type(a, b)).bits == 32:
             return _in_double(a, b)
         return jnp.matmul(a, b, precision="highest")
 

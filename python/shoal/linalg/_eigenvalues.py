@@ -154,7 +154,7 @@ def _hermitian(
     options = (("upper", upper), ("vectors", vectors))
     if b is None:
         return Function(name, "eigh", options), (a,)
-    return Function(name, "generalized_eigh", options, intermediates=2), (a, b)
+    return Function(name, "generalized_eigh", options), (a, b)
 
 
 @overload

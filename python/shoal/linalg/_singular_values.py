@@ -78,7 +78,7 @@ def svdvals(a: Like[Array], *, backend: Backend = None, return_info: bool = Fals
 def _through_svd(name: str, rtol: float | None) -> Function:
     if rtol is not None and not isinstance(rtol, numbers.Real):
         raise TypeError(f"{name}: expected rtol to be a number, got {type(rtol).__name__}")
-    return Function(name, name, () if rtol is None else (("rtol", float(rtol)),), intermediates=3)
+    return Function(name, name, () if rtol is None else (("rtol", float(rtol)),))
 
 
 @overload

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shoal._derivatives import Derivative, fitted, kinks
-from shoal._derivatives.call import Call, tf32_is_forced
+from shoal._derivatives.call import Call, precision_is_lowered
 from shoal._planning import Function
 from shoal.torch import _internals
 from shoal.torch._eager import PLAIN
@@ -73,7 +73,8 @@ class TorchCall(Call):
         self.may_be_differentiated = torch.is_grad_enabled()
         on_gpu = self._device.type == "cuda"
         setting = (torch.backends.cuda if on_gpu else torch.backends.mkldnn).matmul.fp32_precision
-        self._rounds = setting in ("tf32", "bf16") or (on_gpu and tf32_is_forced())
+        self._rounds = setting in ("tf32", "bf16") or (on_gpu and precision_is_lowered("float32"))
+        self._rounds_doubles = on_gpu and precision_is_lowered("float64")
 
     def evaluate(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         # A derivative needs other operations than its function, which only this route is sure of.
@@ -95,6 +96,8 @@ class TorchCall(Call):
         return torch.take_along_dim(a, indices.long(), axis)
 
     def multiply(self, a: Any, b: Any) -> Any:
+        if self._rounds_doubles:
+            return self.run("dense_matmul", a, b)
         if self._rounds and a.dtype in _DOUBLE:
             return (a.to(_DOUBLE[a.dtype]) @ b.to(_DOUBLE[a.dtype])).to(a.dtype)
         return a @ b

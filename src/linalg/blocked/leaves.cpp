@@ -47,9 +47,10 @@ void run_leaf(const direct::OnChip& task, const Schedule& schedule, const Proble
               std::int32_t* info, Workspace workspace) {
   direct::Tuning tuning = task.tuning(problem, schedule.device.platform);
   if (workspace.data == nullptr) tuning.workspace_free_bytes = SIZE_MAX / 2;
-  direct::enqueue(task, problem, schedule.device,
-                  choose_launch(problem, task.needs(problem), schedule.properties, tuning),
-                  {inputs, outputs, info}, workspace, schedule.stream);
+  direct::Launch chosen = choose_launch(problem, task.needs(problem), schedule.properties, tuning);
+  chosen.job.has_headroom = true;
+  direct::enqueue(task, problem, schedule.device, chosen, {inputs, outputs, info}, workspace,
+                  schedule.stream);
 }
 
 void factor_panel(const direct::OnChip& task, const Schedule& schedule, const Problem& problem,

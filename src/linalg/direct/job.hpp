@@ -53,6 +53,7 @@ struct Job {
   int parts = 1;
   int part_lines = 0;
   bool warp_panel = true;
+  bool has_headroom = false;  ///< a blocked route has seen to that for its whole matrix
   Layout layout;
 
   /// Of a spilled matrix, the first lines. The chunk and then the other lines are on chip.

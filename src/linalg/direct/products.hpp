@@ -111,19 +111,28 @@ SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int 
   for_lanes(team, 0, tiles, [&](int t) { swap_values(x[t], y[t]); });
 }
 
-/// The range of this lane's part of the first `lines`.
-template <concepts::Team Team, class View>
+/// The range of this lane's part of the first `lines`. It reads
+/// several lines `Abreast`, so as not to wait for each load.
+template <int Abreast, concepts::Team Team, class View>
 SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int length) {
   using Tile = typename View::Tile;
   const int tiles = View::tiles_in(length);
-  Range<typename View::Scalar> range;
-  for_lines(team, 0, lines, tiles, [&](const auto& share) {
-    const Tile* const own = a[share.line];
-    share.template steps<Tile>(
-        0, tiles, [&](int t) { return own[t]; },
-        [&](int, const Tile& tile) { unrolled<View::width>([&](int u) { range.add(tile[u]); }); });
+  const int apart = (lines + Abreast - 1) / Abreast;
+  Range<typename View::Scalar> ranges[Abreast];
+  for_lines(team, 0, apart, tiles, [&](const auto& share) {
+    const Tile* own[Abreast];
+    unrolled<Abreast>([&](int k) { own[k] = a[smaller(share.line + k * apart, lines - 1)]; });
+    const auto add = [&](int t, int) {
+      unrolled<Abreast>([&](int k) {
+        const Tile tile = own[k][t];
+        unrolled<View::width>([&](int u) { ranges[k].add(tile[u]); });
+      });
+    };
+    pipelined<Team, 1>(
+        share.turn, share.active ? tiles : 0, share.sharers, [](int) { return 0; }, add);
   });
-  return range;
+  unrolled<Abreast - 1>([&](int k) { ranges[0].add(ranges[k + 1]); });
+  return ranges[0];
 }
 
 /// Replaces each entry of the first `lines` by its conjugate.

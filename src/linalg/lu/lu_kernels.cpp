@@ -11,10 +11,10 @@ namespace {
 
 /// Whether the first lines of `a` have an entry beyond 2 to the `exponent`, up or down, in this
 /// team or in another of its warp.
-template <class Frame, class View>
+template <int Abreast, class Frame, class View>
 SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, int exponent) {
   const auto& team = frame.team();
-  const auto range = direct::range_of_lines(team, a, lines, frame.length());
+  const auto range = direct::range_of_lines<Abreast>(team, a, lines, frame.length());
   return any_team(team, team_any(team, frame.has_item() && range.exceeds(exponent)));
 }
 
@@ -23,7 +23,8 @@ template <class Frame>
 SHOAL_DEVICE Scaling scale_matrix(const Frame& frame, const Task& task) {
   const int n = frame.lines();
   constexpr int tame = tame_exponent<Real<typename Frame::T>>;
-  if (!task.equilibrates || !may_leave_range(frame, frame.matrix(), n, tame)) return {nullptr, n};
+  if (!task.equilibrates || !may_leave_range<4>(frame, frame.matrix(), n, tame))
+    return {nullptr, n};
   auto* const shifts = reinterpret_cast<Shifts*>(frame.indices() + n);
   equilibrate(frame.team(), frame.matrix(), n, shifts);
   return {shifts, n};
@@ -152,7 +153,7 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
       [&](const auto& chunk, int first, int count) {
         constexpr int limit = summable_exponent<Real<typename Frame::T>>;
         const bool scales = scaling.shifts != nullptr ||
-                            (b.data != nullptr && may_leave_range(frame, chunk, count, limit));
+                            (b.data != nullptr && may_leave_range<1>(frame, chunk, count, limit));
         if (scales) scale_sides(frame, *this, scaling, chunk, first, count, false);
         frame.team().sync();
         substitute<false>(frame, *this, chunk, count);

@@ -13,7 +13,7 @@ void launch(const blocked::Schedule& schedule, const Headroom& job) {
 
 blocked::Matrices take_headroom_flags(blocked::Scratch& scratch, std::int64_t rows,
                                       std::int64_t cols) {
-  constexpr std::int64_t entries_of_a_part = 16384;
+  constexpr std::int64_t entries_of_a_part = 2048;
   return scratch.take(Dtype::int32, std::min<std::int64_t>(
                                         (rows * cols + entries_of_a_part - 1) / entries_of_a_part,
                                         Headroom::max_parts));
