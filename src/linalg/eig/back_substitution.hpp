@@ -25,7 +25,7 @@ SHOAL_DEVICE auto imaginary_part(const View& t, int n, int j) {
     c = std::fabs(t(j + 1, j));
   }
   if (c == 0) return R{0};
-  // Only a product that is safe loses nothing, and its root is exact more often than two roots'.
+  // One square root is exact more often than two, but b * c must not overflow or underflow.
   const R size = is_safe_square(b * c) ? std::sqrt(b * c) : std::sqrt(b) * std::sqrt(c);
   return is_second ? -size : size;
 }
@@ -40,7 +40,7 @@ SHOAL_DEVICE ComplexOf<T> eigenvalue(const View& t, [[maybe_unused]] int n, int 
   }
 }
 
-/// One eigenvector in the making, by one lane. One of its entries is at least about 1.
+/// One lane's back substitution for one eigenvector. Its largest entry is at least about 1.
 template <concepts::Team Team, class View>
 class Substitution {
  public:
@@ -144,8 +144,8 @@ SHOAL_DEVICE void substitute_all(const RegisterTeam<N>& team, const View& t, int
 template <concepts::Team Team, class View, class Part>
 SHOAL_DEVICE void substitute_all(const Team& team, const View& t, int n, const Part& part) {
   using T = typename View::Scalar;
-  // A vector needs no column to its right, and no row once it has passed it. So the lanes take
-  // the last vectors first, and go up the rows together.
+  // A vector reads no column to its right, and no row that it has passed. So X can overwrite T if
+  // the lanes take the last vectors first, and go up the rows together.
   SHOAL_UNROLL(1)
   for (int top = n - 1; top >= 0;) {
     // Each lane gets a whole block: the one that lies `rank` blocks before `top`.
@@ -182,8 +182,9 @@ SHOAL_DEVICE void substitute_all(const Team& team, const View& t, int n, const P
   }
 }
 
-/// Overwrites `t` with X. For a real matrix it fills `imaginary` with the n imaginary parts of the
-/// eigenvalues, which then mark the blocks. Syncs at the end.
+/// Overwrites the Schur form `t` with X. A real `t` is in standard form, and `imaginary` gets the n
+/// imaginary parts of its eigenvalues, which then mark the 2x2 blocks. The caller syncs before; it
+/// syncs at the end.
 template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE void back_substitute(const Team& team, const View& t, int n, R* imaginary) {
   constexpr bool is_real = !is_complex_v<typename View::Scalar>;

@@ -1,6 +1,6 @@
-// Balancing (gebal): a permutation that isolates eigenvalues, then a diagonal similarity that evens
-// out the norms of each row and its column. The norms include the diagonal, after James, Langou and
-// Lowery (2014), which keeps balancing from spoiling nearly triangular matrices.
+// Balancing (gebal): a permutation that isolates eigenvalues, then a diagonal similarity that makes
+// the norms of each row and its column about equal. The norms include the diagonal, after James,
+// Langou and Lowery (2014), which keeps balancing from harming nearly triangular matrices.
 #pragma once
 
 #include <cstdint>
@@ -76,7 +76,7 @@ SHOAL_DEVICE void isolate(const Team& team, const View& a, int n, bool rows, Bal
 /// The exponent e for which column * 2^e and row / 2^e are within a factor of 2, or 0 if that
 /// gains less than 5%.
 template <class R>
-SHOAL_DEVICE int evening_exponent(R column, R row) {
+SHOAL_DEVICE int balancing_exponent(R column, R row) {
   if (column < Limits<R>::smallest || row < Limits<R>::smallest) return 0;
   int exponent = (exponent_of(row) - exponent_of(column)) / 2;
   const auto new_column = [&] { return column * power_of_two<R>(exponent); };
@@ -89,9 +89,10 @@ SHOAL_DEVICE int evening_exponent(R column, R row) {
   return new_column() + new_row() < static_cast<R>(0.95) * (column + row) ? exponent : 0;
 }
 
-/// Evens out row and column i. Returns whether it changed them, and syncs if so.
+/// Scales row and column i towards equal norms. Returns whether it changed them, and syncs if so.
 template <concepts::Team Team, class View>
-SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const Balance& balance) {
+SHOAL_DEVICE bool scale_row_and_column(const Team& team, const View& a, int n, int i,
+                                       const Balance& balance) {
   using R = Real<typename View::Scalar>;
   const auto in_column = [&](int k) { return a(k, i); };
   const auto in_row = [&](int k) { return a(i, k); };
@@ -106,8 +107,8 @@ SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const 
   if (is_safe_square(column + row) && 4 * column > row && column < 4 * row) return false;
 
   const int wanted =
-      evening_exponent(norm_from_square(team, column, balance.begin, balance.end, in_column),
-                       norm_from_square(team, row, balance.begin, balance.end, in_row));
+      balancing_exponent(norm_from_square(team, column, balance.begin, balance.end, in_column),
+                         norm_from_square(team, row, balance.begin, balance.end, in_row));
   if (wanted == 0) return false;
 
   // Neither the line that grows nor an eigenvector scaled back may overflow.
@@ -136,7 +137,9 @@ SHOAL_DEVICE bool even_out(const Team& team, const View& a, int n, int i, const 
   return true;
 }
 
-/// Permutes if `permute`, scales if `scale`, and syncs. `record` has room for n values.
+/// Balances the n x n `a` in place: permutes if `permute`, and scales if `scale`. Every lane gets
+/// the result, which points to `record`, of n entries. The caller syncs before; it syncs after any
+/// change.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool permute,
                                     bool scale, std::uint16_t* record) {
@@ -158,7 +161,7 @@ SHOAL_DEVICE Balance balance_matrix(const Team& team, const View& a, int n, bool
   for (int sweep = 0; changed && sweep < max_sweeps; ++sweep) {
     changed = false;
     for_steps(team, balance.begin, balance.end,
-              [&](int i) { changed |= even_out(team, a, n, i, balance); });
+              [&](int i) { changed |= scale_row_and_column(team, a, n, i, balance); });
     balance.scaled |= changed;
   }
   team.sync();
@@ -180,7 +183,8 @@ SHOAL_DEVICE int scale_spread(const Team& team, int n, const Balance& balance) {
   return team_max(team, highest) + team_max(team, -lowest);
 }
 
-/// Turns the balanced matrix's right (or left) vectors, the columns of `v`, into the original's.
+/// Turns the balanced matrix's right (or left) vectors, the columns of the n x `cols` `v`, into the
+/// original's (gebak). A lane takes whole columns. The caller syncs before and after.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void unbalance(const Team& team, const View& v, int n, int cols,
                             const Balance& balance, bool left) {

@@ -126,11 +126,11 @@ SHOAL_DEVICE bool is_tiny_square(R square) {
   return square < Limits<R>::underflow_floor;
 }
 
-/// `step.make` for any x.
+/// `step.make` for any `column`, with safe scaling where its squared norm underflows. Returns beta.
 template <class T, int N>
 SHOAL_DEVICE Real<T> make_step(BulgeStep<T>& step, const T (&column)[N]) {
   using R = Real<T>;
-  // Lifts every vector with a tiny square, a subnormal one too, to where its square is safe.
+  // 2^lift scales any vector with a tiny square, even a subnormal one, to where its square is safe.
   constexpr int lift = 3 * (Limits<R>::max_exponent + 1) / 4;
   T x[N];
   unrolled<N>([&](int i) { x[i] = column[i]; });

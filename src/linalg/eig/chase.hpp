@@ -9,27 +9,30 @@
 
 namespace shoal::eig {
 
-/// A sweep over rows lo to hi. The entries under the bulge are stale in memory. If `Narrow`, a team
-/// may have fewer lanes than a stretch has steps.
+/// A sweep over rows lo to hi. The entries around the bulge are in registers, and stale in memory.
+/// If `Narrow`, a team may have fewer lanes than a Stretch has steps.
 template <class T, bool Narrow>
 class Chase {
  public:
   [[nodiscard]] SHOAL_DEVICE bool finished() const { return k_ < 0; }
 
-  /// h(hi + 1, hi) is zero, even in the last column.
+  /// Chooses the shift after `stalled` sweeps without deflation, and forms the bulge. h(hi + 1, hi)
+  /// must exist and be zero, even in the last column.
   template <class View>
   SHOAL_DEVICE void start(const View& h, int lo, int hi, int stalled) {
     lo_ = lo;
     hi_ = hi;
     k_ = lo;
-    first_bulge_column(h, lo, unstalled_shift(h, lo, hi, stalled, wilkinson_shift(h, hi)), x_);
+    first_bulge_column(h, lo, exceptional_shift_if_due(h, lo, hi, stalled, wilkinson_shift(h, hi)),
+                       x_);
     unrolled<order - 1>([&](int c) {
       unrolled<order>([&](int r) { window_[c][r] = r <= c + 1 ? h(lo + r, lo + c) : T{0}; });
     });
   }
 
-  /// Makes up to `capacity` steps, and the closing one if it is next. With `whole` they will go to
-  /// all n rows and columns, else to the block alone, which is enough for its eigenvalues.
+  /// Makes up to `capacity` steps, and the closing one if it is next. Lane 0 writes them to `log`,
+  /// and every lane gets their Stretch, which the caller replays after a sync. With `whole` it
+  /// covers all n rows and columns, else only the active block, which is enough for eigenvalues.
   template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE Stretch advance(const Team& team, const View& h, int n, bool whole, int capacity,
                                Entry* log) {
@@ -104,7 +107,8 @@ class Chase {
     } while (j < reach);
   }
 
-  /// Row k is done here, but for this step from the right, which the replay gives it.
+  /// Step k. It finishes row k, except for this step's product from the right, which the replay
+  /// applies.
   template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE void step(const Team& team, const View& h, Places<View::memory>& places, int reach,
                          const Step& g, R beta, Entry& entry) {
@@ -151,7 +155,7 @@ class Chase {
     places.row[order - 2] = newest + 1;
   }
 
-  /// The step on the block's last order - 1 rows. It is what `g` does to them, as the bulge's
+  /// The closing step, on the block's last order - 1 rows. `g` serves as it is, since the bulge's
   /// last entry is zero by now.
   template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE void close(const Team& team, const View& h, const Places<View::memory>& places,

@@ -5,7 +5,8 @@
 
 namespace shoal::eig {
 
-/// Whether h(k, k - 1) may be set to zero. Anything up to `floor` may.
+/// Whether h(k, k - 1) may be set to zero, in a block that ends at row `hi`. Anything up to `floor`
+/// may.
 template <class View, class R>
 SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
   constexpr R epsilon = Limits<R>::epsilon;
@@ -26,7 +27,7 @@ SHOAL_DEVICE bool is_negligible(const View& h, int k, int hi, R floor) {
 }
 
 /// The size up to which any subdiagonal entry is negligible, after `stalled` sweeps over rows lo to
-/// hi that found no eigenvalue.
+/// hi without deflation. All lanes call it, and get the result.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE auto deflation_floor(const Team& team, const View& h, int lo, int hi, int stalled) {
   using R = Real<typename View::Scalar>;

@@ -5,7 +5,8 @@
 
 namespace shoal::eig {
 
-/// For the 1x1 and 2x2 blocks on the diagonal of a Schur form, less one of its eigenvalues.
+/// Solves with the 1x1 and 2x2 diagonal blocks of T - value I, for an eigenvalue of the Schur form
+/// T (laln2). Tiny pivots are perturbed.
 template <class R>
 class DiagonalSolver {
  public:
@@ -15,8 +16,8 @@ class DiagonalSolver {
       : value_(value),
         smallest_pivot_(larger(Limits<R>::epsilon * abs1(value), +Limits<R>::underflow_floor)) {}
 
-  /// Solves in place with the block that starts at row i, and keeps x below about 2^max_growth.
-  /// Returns the factor that this took, and that the rest of the vector needs too.
+  /// Solves in place with the block that starts at row i, and scales x to stay below about
+  /// 2^max_growth. Returns the scale factor, which the caller applies to the rest of the vector.
   template <int Rows, class View>
   SHOAL_DEVICE R solve(const View& t, int i, C (&x)[2]) const {
     R shrink = 1;
@@ -28,7 +29,7 @@ class DiagonalSolver {
     return shrink;
   }
 
-  /// The block's own eigenvector, turned so that X is triangular.
+  /// Sets x to the eigenvector of the 2x2 block at row i, with the phase that makes X triangular.
   template <class View>
   SHOAL_DEVICE void start_pair(const View& t, int i, C (&x)[2]) const {
     const R b = t(i, i + 1);
@@ -42,13 +43,13 @@ class DiagonalSolver {
  private:
   static constexpr int max_growth = 10;
 
-  [[nodiscard]] SHOAL_DEVICE C raised(C pivot) const {
+  [[nodiscard]] SHOAL_DEVICE C perturbed(C pivot) const {
     return abs1(pivot) < smallest_pivot_ ? C{smallest_pivot_} : pivot;
   }
 
   /// sum / pivot. Where that would be large, it is scaled to about 1 and `shrink` takes the factor.
   SHOAL_DEVICE C divide(C sum, C pivot, R& shrink) const {
-    pivot = raised(pivot);
+    pivot = perturbed(pivot);
     const int pivot_size = exponent_of(abs_max(pivot));
     const int sum_size = exponent_of(abs_max(sum));
     const bool too_large = sum_size - pivot_size > max_growth;
@@ -66,7 +67,7 @@ class DiagonalSolver {
     const C c{t(i + 1, i)};
     const bool swapped = abs1(c) > abs1(diagonal);
     if (swapped) swap_values(x[0], x[1]);
-    const C pivot = raised(swapped ? c : diagonal);
+    const C pivot = perturbed(swapped ? c : diagonal);
     const C beside = swapped ? diagonal : b;
     const C multiplier = divide(swapped ? diagonal : c, pivot, shrink);
     R first_shrink = 1;

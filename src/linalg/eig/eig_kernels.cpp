@@ -7,7 +7,7 @@ namespace {
 
 template <class T, Residence Where>
 struct Kernel {
-  // As few as compile without spills in the loops that matter.
+  // The fewest that leave the hot loops without register spills.
   static constexpr int max_registers =
       64 + 4 * larger<int>(sizeof(T), Where == Residence::on_chip ? 4 : 8);
 

@@ -5,7 +5,8 @@
 
 namespace shoal::eig {
 
-/// Z = Z X for a triangular X, in place: a column of the product needs none of Z to its right.
+/// Z = Z X for an upper triangular X, in place: a column of the product needs none of Z to its
+/// right. A lane takes whole rows. The caller syncs before and after.
 template <concepts::Team Team, class ZView, class XView>
 SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const XView& x, int n) {
   using T = typename ZView::Scalar;
@@ -36,9 +37,10 @@ SHOAL_DEVICE void multiply_by_triangle(const Team& team, const ZView& z, const X
   });
 }
 
-/// Writes the columns of `v` to `out` with unit norm and their phase.
-/// `imaginary` marks a real matrix's conjugate pairs. Each column of `out` may start where the same
-/// column of `v` does. `any_size` says that squares of the entries may be out of range.
+/// Writes the columns of `v` to `out` with unit norm and the phase of team/phase.hpp, a lane to a
+/// column. `imaginary` marks a real matrix's conjugate pairs. Each column of `out` may start where
+/// the same column of `v` does. `any_size` asks for safe scaling. The caller syncs before and
+/// after.
 template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int cols,
                                    const R* imaginary, bool any_size,
@@ -80,8 +82,8 @@ SHOAL_DEVICE void store_normalized(const Team& team, const View& v, int n, int c
   });
 }
 
-/// Gives a complex Schur form's vectors their phases, and turns `t` with them. `phases` is room for
-/// n entries. Syncs before and after.
+/// Gives the complex Schur vectors `z` the phases of team/phase.hpp, and updates `t` to match.
+/// `phases` is workspace for n entries. Syncs before and after; does nothing for a real matrix.
 template <concepts::Team Team, class TView, class ZView, class T>
 SHOAL_DEVICE void fix_schur_phases(const Team& team, const TView& t, const ZView& z, int n,
                                    T* phases) {

@@ -5,8 +5,8 @@
 
 namespace shoal::eig {
 
-/// Leaves H, whose subdiagonal is real, in `a`, reflector k below it in column k, and n - 1 values
-/// in `tau`. Syncs at the end.
+/// Reduces the n x n `a` in place. Leaves H, whose subdiagonal is real, reflector k below it in
+/// column k, and n - 1 values in `tau`. The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_to_hessenberg(const Team& team, const View& a, int n, T* tau) {
   // A real matrix's last reflector has nothing to do.

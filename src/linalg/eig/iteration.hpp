@@ -15,7 +15,7 @@ struct IterationSettings {
   int max_sweeps;
 };
 
-/// Decides on each sweep and chases it, a stretch at a time.
+/// Finds the active block, starts each sweep on it, and chases the bulge a Stretch at a time.
 template <class T, bool Narrow>
 class SweepSchedule {
  public:
@@ -41,7 +41,8 @@ class SweepSchedule {
  private:
   using R = Real<T>;
 
-  /// Moves past what has converged, to the last block that is too large to be left as it is.
+  /// Deflates, and sets lo_ and hi_ to the last unreduced block that is larger than 1x1 (2x2 if
+  /// real). Returns false if there is none.
   template <concepts::Team Team, class View>
   SHOAL_DEVICE bool find_block(const Team& team, const View& h) {
     constexpr int largest_final_block = BulgeStep<T>::order - 1;
@@ -88,8 +89,9 @@ class SweepSchedule {
   int sweeps_left_;
 };
 
-/// Makes H triangular, or if it is real quasi-triangular with 2x2 blocks in no particular form.
-/// Returns whether it converged. Syncs before and after.
+/// Makes the Hessenberg `h` triangular, or if it is real quasi-triangular with 2x2 blocks in no
+/// particular form. `h` has a real subdiagonal and room for an entry (n, n - 1). Every lane gets
+/// whether it converged. Syncs before and after.
 template <concepts::Team Team, class HView, class ZView>
 SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
                           const IterationSettings& settings, std::byte* log_memory) {
@@ -102,7 +104,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
   team.sync();
 
   if constexpr (Team::kind == TeamKind::block) {
-    // The first warp chases. Meanwhile the others, if there are any, give Z the stretch before.
+    // The first warp chases the bulge. Meanwhile any others apply the previous stretch to Z.
     const int width = team.warp().size();
     const int chasers = team.size() > width ? width : 0;
     auto* other_log = log + (chasers > 0 ? settings.log_capacity + 1 : 0);

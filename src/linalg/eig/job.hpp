@@ -14,14 +14,14 @@ namespace shoal::eig {
 enum class Residence : std::uint8_t {
   on_chip,             ///< both
   hessenberg_on_chip,  ///< half the bytes of A, so that more matrices are in flight
-  registers,           ///< both, in one lane's; not for left vectors
+  registers,           ///< both, in one lane's registers; not for left vectors
 };
 
 /// The orders that have a kernel in registers.
 inline constexpr int min_register_order = 2;
 inline constexpr int max_register_order = 4;
 
-/// What a team needs to refine a vector, in real numbers.
+/// A team's workspace for refining one vector, in real numbers.
 constexpr std::int64_t refinement_reals(std::int64_t n) { return 5 * n; }
 
 /// The same with the Hessenberg form and its tau, in entries of the matrix.
@@ -40,7 +40,7 @@ struct Layout {
   std::int64_t log = 0;  ///< overlaps `spare`
   int square_stride = 0;
   bool in_place = false;          ///< H stays in the square, which is not needed for Z
-  bool refines_off_chip = false;  ///< the refinement takes over all the workspace, not the chip
+  bool refines_off_chip = false;  ///< the refinement uses the workspace, not on-chip memory
   std::size_t on_chip_bytes = 0;
   std::size_t workspace_bytes = 0;
 };

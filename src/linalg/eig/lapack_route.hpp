@@ -11,7 +11,7 @@ namespace shoal::eig {
 /// LAPACK or the matrix is too large for it.
 Plan plan_lapack(const Problem& problem);
 
-/// The same for one matrix, with another library's routines too.
+/// A solver for one matrix, with the routines in `tables`: the system's LAPACK, or MAGMA.
 lapack::Solver lapack_solver(const Problem& problem, lapack::Tables tables);
 
 }  // namespace shoal::eig

@@ -64,11 +64,13 @@ class LapackSolver {
             scratch.take<std::uint16_t>(n)};
   }
 
+  /// Solves matrix `index` of the batch, writes its outputs, and returns its info:
+  /// `lapack::info_declined` if LAPACK fails on it or cannot be trusted with it.
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& arrays) const {
     Request request;
     bind(request, problem_, buffers);
     const InputView<T> source(request.a, index);
-    // geev does not tell how it has balanced. Ours is the same method, and cheap beside it.
+    // geev does not report its balancing, so it is repeated here, at little cost beside geev.
     const Preparation<R> prepared =
         operation_ == Operation::eig
             ? prepare(LaneTeam{}, request, index, n_, square(arrays.a), true, arrays.balance)
@@ -80,7 +82,8 @@ class LapackSolver {
       const std::optional<R> unscale =
           lapack::load_scaled(arrays.a, n_, n_, source, highest_exponent);
       if (!unscale) return info_not_finite;
-      // Scaling down before balancing could flush the entries that balancing would lift.
+      // Scaling down before balancing could flush to zero the entries that balancing would scale
+      // up.
       if (in_doubt && *unscale > 1) return lapack::info_declined;
       if (factorize(arrays, work_size_) != 0) break;
       if (!vectors_are_finite(arrays)) continue;

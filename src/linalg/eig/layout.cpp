@@ -64,7 +64,7 @@ Layout make_layout(const Problem& problem, Residence residence, std::size_t log_
   layout.log = chip.take(std::max(log_bytes, spare_bytes), element);
   layout.spare = layout.log;
 
-  // With an odd stride, the entries of a row are in different banks.
+  // An odd stride avoids bank conflicts along a row.
   layout.square_stride = static_cast<int>(on_chip ? n | 1U : n);
   const std::size_t square_bytes = ((n - 1) * layout.square_stride + n + 1) * element;
   if (on_chip) {

@@ -1,4 +1,4 @@
-// The descriptions of eig, Schur and Hessenberg.
+// The OperationSpecs of eig, Schur and Hessenberg.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -20,13 +20,14 @@ class Pipeline {
   SHOAL_DEVICE Pipeline(const Team& team, const Job& job, std::int64_t item, const Store& storage)
       : team_(team), job_(job), item_(item), storage_(storage) {}
 
-  /// Returns false if balancing has spoilt the values, so that it must run again without scaling.
-  SHOAL_DEVICE bool run(bool may_even_out) {
-    const std::int32_t info = solve(may_even_out && is(Operation::eig));
+  /// Writes the outputs and info. Returns false if balancing has harmed the eigenvalues, so that it
+  /// must run again without balancing's scaling.
+  SHOAL_DEVICE bool run(bool may_scale) {
+    const std::int32_t info = solve(may_scale && is(Operation::eig));
     results().report(info);
     return info != info_ok || !in_doubt_ ||
            refine_vectors<Square::memory>(team_, job_, item_, storage_.order(), input_peak_,
-                                          gained_little_, storage_.leftovers());
+                                          gained_little_, storage_.refinement_memory());
   }
 
  private:
@@ -41,14 +42,14 @@ class Pipeline {
     return job_.operation == operation;
   }
 
-  SHOAL_DEVICE std::int32_t solve(bool even_out) {
+  SHOAL_DEVICE std::int32_t solve(bool may_scale) {
     const int n = storage_.order();
     const Square a = storage_.square();
     const Hessenberg h = storage_.hessenberg();
     const bool needs_z = job_.vectors.data != nullptr || job_.options.left;
 
     const Preparation<R> prepared =
-        prepare(team_, job_, item_, n, a, even_out, storage_.balance_record());
+        prepare(team_, job_, item_, n, a, may_scale, storage_.balance_record());
     if (!is_finite(prepared.input_peak)) return info_not_finite;
     const Balance balance = prepared.balance;
     exponent_ = prepared.exponent;
@@ -174,7 +175,8 @@ class Pipeline {
   bool gained_little_ = false;
 };
 
-/// `storage_for(item)` gives the matrix's Storage or RegisterStorage.
+/// Solves matrix `item` of the job, and writes its outputs and info. `storage_for(item)` gives its
+/// Storage or RegisterStorage.
 template <concepts::Team Team, class StorageFor>
 SHOAL_DEVICE void solve_matrix(const Team& team, const Job& job, std::int64_t item,
                                const StorageFor& storage_for) {

@@ -17,7 +17,7 @@ bool has_workspace(const Problem& problem, const Tuning& tuning) {
   return bytes > tuning.workspace_free_bytes;
 }
 
-/// A warp that chases takes one column a lane, so its stretches are no longer than it is wide.
+/// The warp that chases the bulge has a lane for each column, which limits a stretch to its width.
 constexpr int narrowest_warp = 32;
 
 struct Kernel {

@@ -17,7 +17,7 @@ Plan plan(const Problem& problem, Device device);
 /// A GPU plan's `kernel`.
 std::string describe_tier(int lanes, Residence residence);
 
-/// The route of one launch, with other thresholds than the table's, for tests and for tuning.
+/// The single-launch tiers with a given tuning, for tests and benchmarks.
 Plan plan_native(const Problem& problem, Device device, const Tuning& tuning);
 
 }  // namespace shoal::eig

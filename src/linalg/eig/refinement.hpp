@@ -1,6 +1,6 @@
-// Mends the eigenvectors that balancing has spoilt, by inverse iteration with the matrix as it was
-// given. The eigenvalues stay those of the balanced matrix, which are nearly always the more
-// accurate.
+// Refines the eigenvectors that balancing has made inaccurate, by inverse iteration with the
+// unbalanced matrix. The eigenvalues stay those of the balanced matrix, which are nearly always the
+// more accurate.
 #pragma once
 
 #include "linalg/eig/eigenvectors.hpp"
@@ -20,7 +20,7 @@ SHOAL_DEVICE void reduce_unbalanced(const Team& team, const InputView<T>& input,
   reduce_to_hessenberg(team, h, n, tau);
 }
 
-/// For the vectors of one side, which a team takes one at a time.
+/// Inverse iteration for the left or the right vectors. The whole team works on one at a time.
 template <concepts::Team Team, class View>
 class Refinement {
  public:
@@ -47,7 +47,7 @@ class Refinement {
   /// Replaces vector j, and in a real matrix its conjugate, if its residual is too large and a
   /// smaller one can be had. Returns false if none is small enough, which shows that the value is
   /// wrong. Syncs after.
-  [[nodiscard]] SHOAL_DEVICE bool mend(int j) const {
+  [[nodiscard]] SHOAL_DEVICE bool refine(int j) const {
     const R imaginary = is_complex_v<T> ? 0 : pairs_.w(j, 0).im;
     if (imaginary < 0) return true;
     const C value = pairs_.value(j);
@@ -68,7 +68,8 @@ class Refinement {
   }
 
  private:
-  /// How many times over its limits the residual is, which also goes to `use`. Syncs after.
+  /// The ratio of the residual's norm to its limit. Calls `use(i, entry)` for each entry of the
+  /// residual. Syncs after.
   template <class Vector, class Use>
   [[nodiscard]] SHOAL_DEVICE R excess(C value, const Vector& x, const Use& use) const {
     Norms<R> residual;
@@ -86,12 +87,12 @@ class Refinement {
     return is_safe_square(square) ? larger(by_sum, by_length) / std::sqrt(square) : INFINITY;
   }
 
-  /// Leaves a new vector in x. The step that `corrects` solves for the error, from the residual in
-  /// x, and so changes little (Neumaier, 1985). The other finds the vector of the least residual,
-  /// which is a singular vector, and may be far from the old one.
+  /// Leaves a new vector in x. If it `corrects`, it solves for the error from the residual in x,
+  /// and so changes little (Neumaier, 1985). Otherwise it finds the vector of least residual, which
+  /// is a singular vector of A - value I and may be far from the old one.
   SHOAL_DEVICE void iterate(int j, C value, bool corrects) const {
     if (!corrects) {
-      // The old vector may lack that one altogether.
+      // Noise, since the old vector may be orthogonal to that singular vector.
       for_lanes(team_, 0, n_, [&](int i) {
         const R noise = static_cast<R>(2 * (5 * i % 7) - 5) * std::sqrt(Limits<R>::epsilon);
         x_.set(i, pairs_.v(i, j) + C{noise});
@@ -140,9 +141,9 @@ class Refinement {
   R length_limit_ = 0;
 };
 
-/// Checks the vectors in the caller's outputs, and mends those that need it. `peak` is about the
-/// size of the input's largest entry, and `memory` is room for `refinement_entries`. Returns false
-/// if it `may_give_up`, and has done so at a value that is wrong. Syncs before and after.
+/// Checks the vectors in the caller's outputs, and refines those that need it. `peak` is about the
+/// size of the input's largest entry, and `memory` has `refinement_entries(n)` entries. Returns
+/// false if it `may_give_up` and has met a wrong eigenvalue. Syncs before and after.
 template <Memory Where, concepts::Team Team, class T>
 SHOAL_DEVICE bool refine_vectors(const Team& team, const Request& request, std::int64_t item, int n,
                                  Real<T> peak, bool may_give_up, T* memory) {
@@ -162,7 +163,7 @@ SHOAL_DEVICE bool refine_vectors(const Team& team, const Request& request, std::
     reduced = true;
     const Refinement refinement(lanes, pairs, h, tau, reinterpret_cast<Real<T>*>(tau + n));
     SHOAL_UNROLL(1)
-    for (int j = 0; j < n && goes_on; ++j) goes_on = refinement.mend(j) || !may_give_up;
+    for (int j = 0; j < n && goes_on; ++j) goes_on = refinement.refine(j) || !may_give_up;
   });
   team.sync();
   return goes_on;

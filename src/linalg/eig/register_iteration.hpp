@@ -79,9 +79,11 @@ SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& 
 
       const auto shift = wilkinson_shift(h, Hi);
       T x[order] = {};
-      // The last k is the one that counts. Given k == lo, a compiler would index by lo.
+      // The last call, with k == lo, wins. Testing for equality would let the compiler index by lo,
+      // which would move the matrix out of registers.
       for_steps(team, 0, Hi - order + 2, [&](int k) {
-        if (k <= lo) first_bulge_column(h, k, unstalled_shift(h, k, Hi, stalled, shift), x);
+        if (k <= lo)
+          first_bulge_column(h, k, exceptional_shift_if_due(h, k, Hi, stalled, shift), x);
       });
       chase_in_registers<Hi, 0>(team, h, z, accumulate, lo, x);
     }
@@ -90,6 +92,7 @@ SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& 
   }
 }
 
+/// As `iterate` in iteration.hpp, but it always updates all of H.
 template <int N, class View>
 SHOAL_DEVICE bool iterate(const RegisterTeam<N>& team, const View& h, const View& z,
                           const IterationSettings& settings, std::byte* /*log_memory*/) {

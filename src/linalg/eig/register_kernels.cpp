@@ -17,9 +17,9 @@ struct RegisterKernel {
 
   SHOAL_DEVICE void operator()(LaneTeam /*team*/, std::int64_t item, std::byte* /*on_chip*/) const {
     typename RegisterStorage<T, N>::Arrays arrays;
-    typename RegisterStorage<T, N>::Rare rare;
+    typename RegisterStorage<T, N>::IndexedArrays indexed;
     solve_matrix(RegisterTeam<N>{}, job, item,
-                 [&](std::int64_t) { return RegisterStorage<T, N>(arrays, rare); });
+                 [&](std::int64_t) { return RegisterStorage<T, N>(arrays, indexed); });
   }
 };
 

@@ -6,7 +6,7 @@
 
 namespace shoal::eig {
 
-/// A step in the log. Lanes that read one together get it in as few accesses as can be.
+/// A step in the log. If lanes share it, it is aligned for vector loads.
 template <class T, bool Shared>
 struct alignas(Shared ? 16 : sizeof(Real<T>)) LoggedStep {
   BulgeStep<T> step;
@@ -71,7 +71,8 @@ SHOAL_DEVICE void replay(const Stretch& stretch, const Entry* log, int begin, Cu
   unrolled<carried>([&](int c) { store(carry[c]); });
 }
 
-/// Brings the parts of H that the chase left behind up to date.
+/// Applies the logged steps to the rows and columns of H that the chase left out. The caller syncs
+/// before and after.
 template <concepts::Team Team, class View, class Entry>
 SHOAL_DEVICE void replay_on_h(const Team& team, const View& h, const Stretch& stretch,
                               const Entry* log) {
@@ -88,7 +89,7 @@ SHOAL_DEVICE void replay_on_h(const Team& team, const View& h, const Stretch& st
   }
 }
 
-/// Multiplies rows first, first + step, ... of Z by the steps.
+/// On one lane: multiplies rows first, first + step, ... of Z by the logged steps. Does not sync.
 template <concepts::Team Team, class View, class Entry>
 SHOAL_DEVICE void replay_on_z(const View& z, int n, int first, int step, const Stretch& stretch,
                               const Entry* log) {

@@ -26,18 +26,19 @@ struct Norms {
   }
 };
 
-/// Over the norm of A: well within the promised 30 n eps.
+/// The limit on a residual, relative to the norm of A: well within the documented 30 n eps.
 template <class R>
 SHOAL_DEVICE R residual_bound(int n) {
   return 10 * static_cast<R>(n) * Limits<R>::epsilon;
 }
 
-/// Whether a residual is within that, in both norms.
+/// Whether a residual is within that limit in both norms. Takes each lane's partial norms, and
+/// gives every lane the result.
 template <concepts::Team Team, class R>
 SHOAL_DEVICE bool is_small_beside(const Team& team, const Norms<R>& residual, const Norms<R>& a,
                                   int n) {
   const R bound = residual_bound<R>(n);
-  // The sums go first: they, and not the maxima, are sure to show every lane a NaN.
+  // The sums go first: unlike the maxima, they are sure to carry a NaN to every lane.
   return team_sum(team, residual.square) <= bound * bound * team_sum(team, a.square) &&
          team_max(team, residual.largest_sum) <= bound * team_max(team, a.largest_sum);
 }
@@ -84,7 +85,7 @@ struct Eigenpairs {
     return sum;
   }
 
-  /// Of the columns that this lane takes, whose entries are `entry(i, j)`.
+  /// The norms of this lane's columns of the matrix `entry(i, j)`.
   template <concepts::Team Team, class Entry>
   [[nodiscard]] SHOAL_DEVICE Norms<R> norms_of(const Team& team, const Entry& entry) const {
     Norms<R> all;

@@ -17,7 +17,8 @@ struct Results {
   int n;
   int exponent;  ///< of the power of two that undoes the scaling
 
-  /// From what `reduce_to_hessenberg` leaves. `out` is the form, or the same memory as columns.
+  /// Writes H, or the packed reflectors and tau, from what `reduce_to_hessenberg` leaves. `out` is
+  /// `request.form`, or a column-major view of its memory.
   template <class View>
   SHOAL_DEVICE void store_hessenberg(const View& a, const T* tau, const StridedView<T>& out) const {
     store(team, out, n, [&](int i, int j) {
@@ -42,23 +43,23 @@ struct Results {
               [&](int j) { out(j, 0) = times_power_of_two(eigenvalue(t, n, j), exponent); });
   }
 
-  /// A failure makes all the outputs NaN.
+  /// Writes the matrix's info. On a failure it also fills all the outputs with NaN.
   SHOAL_DEVICE void report(std::int32_t info) const {
     if (info != info_ok && request.operation == Operation::eig) {
-      spoil<C>(request.values, n, 1);
-      spoil<C>(request.vectors, n, n);
-      spoil<C>(request.left_vectors, n, n);
+      fill_with_nan<C>(request.values, n, 1);
+      fill_with_nan<C>(request.vectors, n, n);
+      fill_with_nan<C>(request.left_vectors, n, n);
     } else if (info != info_ok) {
-      spoil<T>(request.values, n - 1, 1);
-      spoil<T>(request.form, n, n);
-      spoil<T>(request.vectors, n, n);
+      fill_with_nan<T>(request.values, n - 1, 1);
+      fill_with_nan<T>(request.form, n, n);
+      fill_with_nan<T>(request.vectors, n, n);
     }
     if (request.info != nullptr && team.rank() == 0) request.info[item] = info;
   }
 
  private:
   template <class Entry>
-  SHOAL_DEVICE void spoil(const Output& output, int rows, int cols) const {
+  SHOAL_DEVICE void fill_with_nan(const Output& output, int rows, int cols) const {
     if (output.data == nullptr) return;
     const auto out = matrix_of<Entry>(output, item);
     for_lanes(team, 0, rows, [&](int i) {

@@ -30,8 +30,9 @@ class ShiftedSolver {
   SHOAL_DEVICE ShiftedSolver(const Team& team, const View& h, int n, R* memory)
       : team_(team), h_(h), n_(n), column_{memory}, sines_(memory + n + n) {}
 
-  /// Overwrites b in `x`, for H or its `adjoint`. Pivots are raised to rounding's size, and x is
-  /// scaled down to stay in range: it returns that factor. The caller has synced; it syncs after.
+  /// Overwrites b in `x` with the solution, for H or its `adjoint`. Tiny pivots are replaced by
+  /// epsilon. x is scaled down to avoid overflow, and every lane gets that factor. The caller syncs
+  /// before; it syncs after.
   [[nodiscard]] SHOAL_DEVICE R solve(bool adjoint, C shift, const SplitVector<R>& x) const {
     // With its rows and columns reversed, the adjoint is upper Hessenberg again.
     const auto at = [&](int i) { return adjoint ? n_ - 1 - i : i; };
@@ -95,7 +96,7 @@ class ShiftedSolver {
   const Team& team_;
   View h_;
   int n_;
-  SplitVector<R> column_;  // the one that is being turned, and under it the cosines so far
+  SplitVector<R> column_;  // the column being rotated, and below it the cosines so far
   R* sines_;
 };
 

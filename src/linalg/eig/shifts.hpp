@@ -5,12 +5,12 @@
 
 namespace shoal::eig {
 
-/// The shift of a sweep that follows `stalled` others which found no eigenvalue. Every tenth breaks
-/// a possible cycle, in two ways by turns. One nudges the usual shift, which can lie exactly midway
-/// between close eigenvalues (Day, 1996). The other ignores it, and looks at the top of the block.
+/// The `usual` shift, or after every tenth of the `stalled` sweeps without deflation an exceptional
+/// shift, of two kinds in turn. One perturbs the usual shift, which can lie exactly midway between
+/// close eigenvalues (Day, 1996). The other comes from the top of the block.
 template <class View, class R>
-SHOAL_DEVICE Complex<R> unstalled_shift(const View& h, int lo, int hi, int stalled,
-                                        Complex<R> usual) {
+SHOAL_DEVICE Complex<R> exceptional_shift_if_due(const View& h, int lo, int hi, int stalled,
+                                                 Complex<R> usual) {
   constexpr int period = 10;
   if (stalled == 0 || stalled % period != 0) return usual;
   constexpr int depth = is_complex_v<typename View::Scalar> ? 0 : 1;

@@ -7,8 +7,9 @@
 
 namespace shoal::eig {
 
-/// Brings the 2x2 blocks of a real H to standard form, all at once. `rotations` has room for n.
-/// Syncs at the end.
+/// Brings all 2x2 blocks of a real quasi-triangular H to standard form at once, and rotates the
+/// rest of H and Z as `settings` ask. `rotations` is workspace for n. The caller syncs before; it
+/// syncs at the end.
 template <concepts::Team Team, class HView, class ZView, class R>
 SHOAL_DEVICE void standardize_blocks(const Team& team, const HView& h, const ZView& z,
                                      const IterationSettings& settings,

@@ -65,8 +65,9 @@ class Storage {
 
   [[nodiscard]] SHOAL_DEVICE std::byte* log() const { return array<std::byte>(job_.layout.log); }
 
-  /// Room for `refinement_entries`, once all the rest is done with.
-  [[nodiscard]] SHOAL_DEVICE T* leftovers() const {
+  /// Workspace of `refinement_entries`. It overlaps the other arrays, so it is free only at the
+  /// end.
+  [[nodiscard]] SHOAL_DEVICE T* refinement_memory() const {
     const bool far = square_memory == Memory::device && job_.layout.refines_off_chip;
     return reinterpret_cast<T*>(far ? workspace() : on_chip_);
   }
@@ -81,7 +82,8 @@ class Storage {
     return reinterpret_cast<V*>(on_chip_ + static_cast<int>(offset));
   }
 
-  /// Each column starts where a contiguous line of the output does.
+  /// A square in an output's memory. Each column starts where a contiguous row or column of the
+  /// output does.
   template <class Entry>
   [[nodiscard]] SHOAL_DEVICE Square inside(const Output& output) const {
     constexpr int widening = is_complex_v<Entry> && !is_complex_v<T> ? 2 : 1;
@@ -108,19 +110,22 @@ class RegisterStorage {
     ComplexOf<T> spare[N];
   };
 
-  /// These are apart from the arrays because they are indexed freely, which takes them to memory.
-  struct Rare {
+  /// Kept apart from Arrays, since run-time indices force these into local memory.
+  struct IndexedArrays {
     std::uint16_t balance_record[N];
-    T leftovers[refinement_entries(N, is_complex_v<T>)];
+    T refinement_memory[refinement_entries(N, is_complex_v<T>)];
   };
 
-  SHOAL_DEVICE RegisterStorage(Arrays& arrays, Rare& rare) : arrays_(arrays), rare_(rare) {}
+  SHOAL_DEVICE RegisterStorage(Arrays& arrays, IndexedArrays& indexed)
+      : arrays_(arrays), indexed_(indexed) {}
 
   static SHOAL_DEVICE int order() { return N; }
   [[nodiscard]] SHOAL_DEVICE Square square() const { return {arrays_.square, N}; }
   [[nodiscard]] SHOAL_DEVICE Hessenberg hessenberg() const { return {arrays_.hessenberg, N}; }
-  [[nodiscard]] SHOAL_DEVICE std::uint16_t* balance_record() const { return rare_.balance_record; }
-  [[nodiscard]] SHOAL_DEVICE T* leftovers() const { return rare_.leftovers; }
+  [[nodiscard]] SHOAL_DEVICE std::uint16_t* balance_record() const {
+    return indexed_.balance_record;
+  }
+  [[nodiscard]] SHOAL_DEVICE T* refinement_memory() const { return indexed_.refinement_memory; }
   static SHOAL_DEVICE std::byte* log() { return nullptr; }
 
   template <class V>
@@ -130,7 +135,7 @@ class RegisterStorage {
 
  private:
   Arrays& arrays_;
-  Rare& rare_;
+  IndexedArrays& indexed_;
 };
 
 }  // namespace shoal::eig

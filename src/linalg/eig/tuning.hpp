@@ -9,13 +9,13 @@
 
 namespace shoal::eig {
 
-/// For the route of one launch. Tests change it so that small matrices reach every kernel.
+/// For the single-launch tiers. Tests change it so that small matrices reach every kernel.
 struct Tuning {
   int lanes = 1;
   Residence residence = Residence::on_chip;
   int log_capacity = 32;           ///< steps of a sweep between two replays
   int sweeps_per_eigenvalue = 30;  ///< the cap on iteration, for at least 10 eigenvalues
-  std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< a matrix this small has none
+  std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< no workspace up to this size
 };
 
 Tuning tuning_for(const Problem& problem);
@@ -25,7 +25,7 @@ Tuning tuning_for(const Problem& problem);
 struct MultishiftTuning {
   int lanes = 256;
   int window = 24;       ///< the order of the deflation window, at least 4
-  int enough = 12;       ///< deflations in it after which a sweep is left out
+  int enough = 12;       ///< deflations in a window that skip the next sweep (cf. laqr0's nibble)
   int bulges = 8;        ///< in a chain
   int steps = 32;        ///< that the chain makes between two updates; a multiple of 4
   int lines = 256;       ///< of an update that a block takes at a time; no fewer than `steps`
@@ -36,10 +36,10 @@ struct MultishiftTuning {
   blocked::Tuning reduction = {};
 };
 
-/// Only `blocks`, on which no result and no workspace depends, is chosen by the `processors`.
+/// `processors` affects only `blocks`, on which neither the results nor the workspace depend.
 MultishiftTuning multishift_tuning(const Problem& problem, int processors = 1);
 
-/// Than one block with the matrix on chip.
+/// Whether the blocked route beats one thread block for each matrix.
 bool multishift_is_faster(const Problem& problem, Platform platform);
 
 bool lapack_is_faster(const Problem& problem);

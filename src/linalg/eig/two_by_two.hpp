@@ -30,8 +30,8 @@ struct Discriminant {
   [[nodiscard]] SHOAL_DEVICE R unit() const { return power_of_two<R>(size); }
 };
 
-/// Rotates a real block with c != 0 to triangular form if its eigenvalues are real, and else so
-/// that a = d and b c < 0.
+/// Rotates a real block with c != 0 in place: to triangular form if its eigenvalues are real, and
+/// else so that a = d and b c < 0. Returns the rotation.
 template <class R>
 SHOAL_DEVICE PlaneRotation<R> standardize(R& a, R& b, R& c, R& d) {
   const Discriminant<R> roots(a, b, c, d);

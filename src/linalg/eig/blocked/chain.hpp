@@ -7,15 +7,15 @@
 
 namespace shoal::eig {
 
-/// Of one bulge: see `first_bulge_column`.
+/// The shifts of one bulge: see `first_bulge_column`.
 template <class R>
 struct alignas(4 * sizeof(R)) Shifts {
   Complex<R> shift;
   R partner;
 };
 
-/// Copies the entries of a square that are at most `band` under its diagonal, and zeros for the
-/// others.
+/// Copies a `size` x `size` matrix down to its subdiagonal number `band`, and writes zeros below
+/// that. Does not sync.
 template <concepts::Team Team, class From, class To>
 SHOAL_DEVICE void copy_band(const Team& team, const From& from, const To& to, int size, int band) {
   using T = typename To::Scalar;
@@ -35,20 +35,22 @@ SHOAL_DEVICE MatrixView<T, Where> from_diagonal(const MatrixView<T, Where>& a, i
   return {&a(k, k), a.col_stride};
 }
 
-/// Over rows lo to hi. Step k of a bulge acts on the indices from k on, and leaves all as it is
-/// unless k is in the block.
+/// One sweep over the active block, rows lo to hi. Step k of a bulge acts on the indices from k on,
+/// and is the identity unless k is in the block.
 template <class T>
 class Chain {
  public:
   Chain() = default;
 
-  /// The lead starts a little early, so that the replay's loads are aligned.
+  /// The first bulge starts a few steps above `lo`, so that the replay's loads are aligned.
   SHOAL_DEVICE Chain(int lo, int hi, int bulges)
       : lo_(lo), hi_(hi), bulges_(bulges), lead_((lo + order) / step_group * step_group - order) {}
 
   [[nodiscard]] SHOAL_DEVICE bool finished() const { return bulges_ == 0 || steps_left() <= 0; }
 
-  /// Makes the next steps, and logs them. The caller syncs before and after.
+  /// Makes the next steps within their diagonal window of `h`, with the Shifts at the start of
+  /// `on_chip`, and writes them to `log`. Every lane gets the update that the rest of H and Z still
+  /// need. The caller syncs before and after.
   template <concepts::Team Team>
   SHOAL_DEVICE Update advance(const Team& team, const MatrixView<T, Memory::device>& h,
                               const MultishiftLayout& layout, std::byte* on_chip,
@@ -137,7 +139,8 @@ class Chain {
     });
   }
 
-  /// To the lines begin, begin + step, ... below end, which are `across` entries apart.
+  /// Applies `g` to the lines begin, begin + step, ... below end. Lines are `across` entries apart,
+  /// and a line's entries `along`.
   template <concepts::Team Team, bool FromRight>
   static SHOAL_DEVICE void apply(const Step& g, T* lines, int across, int along, int begin, int end,
                                  int step, bool leaves) {

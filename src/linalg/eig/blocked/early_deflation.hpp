@@ -29,7 +29,8 @@ class DeflationWindow {
         u_{reinterpret_cast<T*>(on_chip + layout.square) + (2 * size + 1), 2 * size + 1},
         t_{u_.data + size, u_.col_stride} {}
 
-  /// Of the window at the corner of `h`. Returns whether it converged, and syncs.
+  /// Computes the Schur form U T U^H of the window at the top left corner of `h`, on chip. Returns
+  /// whether it converged, and syncs.
   [[nodiscard]] SHOAL_DEVICE bool find_schur_form(const MatrixView<T, Memory::device>& h) const {
     constexpr int narrowest_warp = 32;
     copy_band(team_, h, t_, size_, 1);
@@ -44,8 +45,9 @@ class DeflationWindow {
     return true;
   }
 
-  /// Returns how many eigenvalues stay: all up to the last whose part of the spike is over `floor`,
-  /// and not negligible beside it. Syncs.
+  /// Forms the spike from `coupling`, the subdiagonal entry left of the window. Returns how many
+  /// eigenvalues stay undeflated: all up to the last whose spike entry is above `floor` and not
+  /// negligible beside the eigenvalue. Syncs.
   [[nodiscard]] SHOAL_DEVICE int deflate(R coupling, R floor) const {
     int kept = 0;
     for_lanes(team_, 0, size_, [&](int k) {
@@ -63,7 +65,8 @@ class DeflationWindow {
     return kept;
   }
 
-  /// Takes shifts from the last eigenvalues that stay, and returns for how many bulges. Syncs.
+  /// Writes Shifts from the last undeflated eigenvalues to the start of `on_chip`, and returns the
+  /// number of bulges. Syncs.
   [[nodiscard]] SHOAL_DEVICE int choose_shifts(int kept) const {
     return by_first_lane(team_, [&] {
       auto* const shifts = reinterpret_cast<Shifts<R>*>(on_chip_);
@@ -84,8 +87,8 @@ class DeflationWindow {
     });
   }
 
-  /// Makes what stays a Hessenberg matrix again, spike and all. Then it replaces the window, and
-  /// `transform` gets U. The caller syncs after.
+  /// Reduces the spike and the first `kept` rows and columns to Hessenberg form, and writes the
+  /// window back to `h`. `transform` gets U, column-major. The caller syncs after.
   SHOAL_DEVICE void store(int kept, const MatrixView<T, Memory::device>& h, bool has_spike,
                           T* transform) const {
     T* const tau = reinterpret_cast<T*>(on_chip_ + layout_.log);

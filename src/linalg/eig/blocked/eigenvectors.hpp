@@ -85,6 +85,8 @@ class VectorPanel {
         imaginary_(reinterpret_cast<R*>(rows_.column(job.width))),
         shared_(on_chip + job.shared_offset) {}
 
+  /// Writes the panel's normalized eigenvectors to the output and, if the matrix is `in_doubt`,
+  /// their residual norms to the workspace.
   SHOAL_DEVICE void find() const {
     if (count_ == 0) return;
     const int end = first_ + count_;
@@ -114,7 +116,7 @@ class VectorPanel {
   using Triangle = HessenbergView<T, Memory::on_chip>;
   static constexpr int widening = is_complex_v<T> ? 1 : 2;
 
-  /// Of the block on the diagonal that holds an index.
+  /// The first index of the 1x1 or 2x2 diagonal block that holds index j.
   [[nodiscard]] SHOAL_DEVICE int block_start(int j) const {
     if (j >= n_) return n_;
     return !is_complex_v<T> && j > 0 && real(t_(j, j - 1)) != 0 ? j - 1 : j;
@@ -159,8 +161,8 @@ class VectorPanel {
     team_.sync();
   }
 
-  /// For the vector that ends in column j, and in row `last` of the block. Returns the factor by
-  /// which it had to be scaled.
+  /// Back substitution with the diagonal `block`, for the vector that ends in column j of the panel
+  /// and in row `last` of the block. Returns the factor by which it was scaled to avoid overflow.
   [[nodiscard]] SHOAL_DEVICE R solve_rows(const Triangle& block, int j, int last,
                                           int height) const {
     const bool is_pair = !is_complex_v<T> && imaginary_[j] < 0;
@@ -228,7 +230,8 @@ class VectorPanel {
       const T entry = input(left ? k : i, left ? i : k) * scale;
       return left ? conj(entry) : entry;
     };
-    // Of a real matrix's pair: the real part, and the second vector's imaginary part.
+    // A real matrix's conjugate pair is multiplied as two real columns: the first vector's real
+    // part and the second's imaginary part.
     const auto parts = [&](int j, int k) {
       return (&x_(k, j))[!is_complex_v<T> && imaginary_[j] < 0];
     };
@@ -265,8 +268,8 @@ class VectorPanel {
   StridedView<C> out_;
   StridedView<T> x_;
   MatrixView<T, Memory::device> v_;
-  MatrixView<T, Memory::on_chip> rows_;  // of X, while they are found
-  R* imaginary_;                         // parts of the panel's eigenvalues
+  MatrixView<T, Memory::on_chip> rows_;  // the rows of X being solved for
+  R* imaginary_;                         // imaginary parts of the panel's eigenvalues
   std::byte* shared_;
 };
 

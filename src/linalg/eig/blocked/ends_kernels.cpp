@@ -50,7 +50,7 @@ SHOAL_DEVICE void Start::run(const Team& team, std::int64_t item, int /*part*/,
                    {}};
   }
   if (!finite) {
-    // The reduction is promised a finite matrix.
+    // The Hessenberg reduction requires a finite matrix.
     for_entries(
         team, n, false, [](int, int) { return T{0}; },
         [&](int i, int j, T zero) { a(i, j) = zero; });
@@ -100,17 +100,17 @@ SHOAL_DEVICE void Vectors::run(const Team& team, std::int64_t item, int part,
 }
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Judge::run(const Team& team, std::int64_t item, int /*part*/,
-                             std::byte* /*on_chip*/) const {
+SHOAL_DEVICE void CheckResiduals::run(const Team& team, std::int64_t item, int /*part*/,
+                                      std::byte* /*on_chip*/) const {
   State& own = state(item);
-  const bool spoilt =
+  const bool inaccurate =
       own.info == info_ok && own.in_doubt && !vectors_are_accurate<Real<T>>(team, *this, item);
   team.sync();
   if (team.rank() == 0) {
-    own.in_doubt = spoilt;
+    own.in_doubt = inaccurate;
     own.pending = false;
   }
-  if (!spoilt) return;
+  if (!inaccurate) return;
   reduce_unbalanced(team, InputView<T>(request.a, item), request.n,
                     power_of_two<Real<T>>(-own.input_exponent), columns<T>(h, item),
                     tau.view<T>(item).data);
@@ -129,7 +129,7 @@ SHOAL_DEVICE void Refine::run(const Team& team, std::int64_t item, int part,
     const Refinement refinement(team, pairs, columns<T>(h, item), tau.view<T>(item).data, memory);
     SHOAL_UNROLL(1)
     for (int j = part; j < n; j += vectors.cols) {
-      if (!refinement.mend(j) && own.gained_little && team.rank() == 0) own.pending = true;
+      if (!refinement.refine(j) && own.gained_little && team.rank() == 0) own.pending = true;
     }
   });
 }
@@ -139,5 +139,5 @@ SHOAL_DEVICE void Refine::run(const Team& team, std::int64_t item, int part,
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::Start>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::Finish>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::Vectors>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::Judge>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::CheckResiduals>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eig::Refine>);

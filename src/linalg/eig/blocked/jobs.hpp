@@ -7,24 +7,27 @@
 
 namespace shoal::eig {
 
-/// The bulges of a chain are replayed in groups of so many, on stretches aligned to so many steps.
+/// The replay takes a chain's bulges in groups of `bulge_group`. A window's steps are aligned to,
+/// and a multiple of, `step_group`.
 inline constexpr int bulge_group = 8;
 inline constexpr int step_group = 4;
 
-/// A similarity on the indices [begin, end), which the rest of H and Z have yet to get.
+/// A similarity that the diagonal window [begin, end) has had, and that is still to be applied to
+/// the rest of H and to Z.
 struct Update {
   int begin;
   int end;
-  int row_begin;  ///< of the rows above it that are kept up to date
-  int col_end;    ///< of the columns to its right
+  int row_begin;  ///< the first row above the window that is updated
+  int col_end;    ///< the end of the columns to its right that are updated
   int slot;       ///< which of the two transformations in the workspace is its own
-  int bulges;     ///< whole groups of a chain whose steps are logged; 0 for a unitary matrix
+  int bulges;     ///< of a logged chain, rounded up to whole groups; 0 for a unitary matrix
   int lead;       ///< where the first bulge makes its first step
   int steps;
 };
 
-/// Where the block that leads a matrix posts updates, in parts, for others to take.
-struct Board {
+/// The work queue in which a matrix's leading thread block posts the parts of an update. The
+/// counters count thread blocks (`arrived`) and parts.
+struct WorkQueue {
   Counter arrived;
   Counter posted;
   Counter taken;
@@ -33,20 +36,21 @@ struct Board {
   Update update;
 };
 
+/// What one matrix keeps between launches: its Preparation, and its progress.
 struct State {
   std::int32_t info;
   bool pending;  ///< whether this pass works on the matrix
   bool gained_little;
-  bool in_doubt;  ///< whether its vectors are checked against the input, and then whether they
-                  ///< failed
-  bool scaled;    ///< this and the next two are its Balance's
+  bool in_doubt;  ///< its residuals must be checked; after the check, they were too large
+  bool scaled;    ///< with `begin` and `end`: as in Balance
   int begin;
   int end;
   int exponent;
   int input_exponent;
-  Board board;
+  WorkQueue work_queue;
 };
 
+/// The workspace arrays that every kernel of the route gets.
 struct Work {
   Request request;
   blocked::Matrices h;
@@ -60,7 +64,7 @@ struct Work {
     return *array<State>(states, item);
   }
 
-  /// Of what was taken as int32.
+  /// Views one matrix's array, which was allocated as int32, as an array of V.
   template <class V>
   static SHOAL_INLINE V* array(const blocked::Matrices& words, std::int64_t item) {
     return reinterpret_cast<V*>(words.view<std::int32_t>(item).data);
@@ -73,8 +77,9 @@ struct Work {
   }
 };
 
-/// Starts a pass. The second is only for a matrix whose values were spoilt by balancing. That is
-/// rare and only the device knows of it, so there this one block also finds H and Z.
+/// Loads, scales and balances A into `h`. The `second` pass, which balances without scaling, is
+/// only for a matrix whose eigenvalues balancing has harmed. That is rare and only the device knows
+/// of it, so there this one thread block also computes H and Z.
 struct Start : Work {
   static constexpr int max_registers = 128;
 
@@ -84,7 +89,8 @@ struct Start : Work {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// The sizes of the iteration, and its byte offsets on chip. The shifts come first.
+/// The sizes of the iteration, as in MultishiftTuning, and its byte offsets on chip. The shifts
+/// come first.
 struct MultishiftLayout {
   int window;
   int enough;
@@ -118,7 +124,8 @@ struct Finish : Work {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each `width` - 1 eigenvectors of one side, or one more where it would cut a pair.
+/// Computes the eigenvectors of one side. A thread block takes `width` - 1 of them, or one more or
+/// fewer so as not to split a conjugate pair.
 struct Vectors : Work {
   static constexpr int max_registers = 168;
   static constexpr int lanes = 128;
@@ -127,23 +134,23 @@ struct Vectors : Work {
   bool left;
   int height;
   int width;
-  int shared_offset;  ///< on chip: of what the product and a diagonal block take turns in
+  int shared_offset;  ///< on chip: holds the product's tiles and a diagonal block of T in turn
 
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Judges the residuals. If balancing has spoilt the vectors, H gets the input's own Hessenberg
-/// form. It takes one block too.
-struct Judge : Work {
+/// Checks the residual norms, with one thread block for each matrix. If they are too large, `h` and
+/// `tau` get the Hessenberg form of the unbalanced input, for Refine.
+struct CheckResiduals : Work {
   static constexpr int max_registers = 128;
 
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Then a block for each column of `vectors` mends its share of the eigenvectors there. It may ask
-/// for a second pass.
+/// Refines the eigenvectors that failed that check. Each column of `vectors` is the workspace of
+/// one thread block. Sets `pending` if the matrix needs a second pass.
 struct Refine : Work {
   static constexpr int max_registers = 128;
 

@@ -19,7 +19,8 @@ class Multishift {
         windows_left_(job.layout.sweeps_per_eigenvalue * larger(job.request.n, 10) +
                       job.request.n) {}
 
-  /// Bulges pass through the place where the reduction left its reflectors.
+  /// Zeroes the entries just below the subdiagonal, where the reduction left its reflectors and
+  /// bulges will pass. Does not sync.
   SHOAL_DEVICE void clear_band() const {
     for_lanes(team_, 0, hi_, [&](int j) {
       for_steps(team_, j + 2, smaller(j + BulgeStep<T>::order, hi_) + 1,
@@ -30,11 +31,12 @@ class Multishift {
   [[nodiscard]] SHOAL_DEVICE bool finished() const { return hi_ < 0 || failed_; }
   [[nodiscard]] SHOAL_DEVICE bool failed() const { return failed_; }
 
-  /// If so, the next window needs only part 0 of the last update. Else it needs all.
+  /// During a sweep the next window depends only on part 0 of the last update, otherwise on all its
+  /// parts.
   [[nodiscard]] SHOAL_DEVICE bool is_sweeping() const { return !chain_.finished(); }
 
-  /// Works on the next window. The update is empty if nothing changed. The caller syncs before and
-  /// after.
+  /// Chases the bulges through the next window, or tries early deflation. Every lane gets the
+  /// update, which is empty if nothing changed. The caller syncs before and after.
   SHOAL_DEVICE Update next() {
     if (bulges_ > 0) start_sweep();
     slot_ ^= 1;
@@ -56,10 +58,11 @@ class Multishift {
     return Work::columns<T>(job_.h, item_);
   }
 
-  /// A sweep with many shifts counts as two with few, in the rules for one that finds nothing.
+  /// Sweeps without deflation, for exceptional shifts and `deflation_floor`. A multishift sweep
+  /// counts as two.
   [[nodiscard]] SHOAL_DEVICE int stalled() const { return 2 * fruitless_; }
 
-  /// The window may span several blocks: all but the first then deflate.
+  /// One step of early deflation. If H splits within the window, all below the split deflates.
   SHOAL_DEVICE Update deflate(T* transform) {
     const int size = smaller(job_.layout.window, hi_ + 1);
     const int top = hi_ + 1 - size;
@@ -83,7 +86,8 @@ class Multishift {
     return update;
   }
 
-  /// Over the last block, unless the next window will hold all of that.
+  /// Finds the last unreduced block and starts a sweep over it, unless it fits in the next
+  /// deflation window.
   SHOAL_DEVICE void start_sweep() {
     int start = lo_;
     for_lanes(team_, lo_ + 1, hi_ + 1, [&](int k) {
@@ -96,7 +100,7 @@ class Multishift {
       auto* const shifts = reinterpret_cast<Shifts<R>*>(on_chip_);
       for_lanes(team_, 0, bulges_, [&](int bulge) {
         const Complex<R> usual = shifts[bulge].shift;
-        const Complex<R> shift = unstalled_shift(h(), lo_, hi_, stalled(), usual);
+        const Complex<R> shift = exceptional_shift_if_due(h(), lo_, hi_, stalled(), usual);
         if (!(shift == usual)) shifts[bulge] = {shift, shift.re};
       });
       chain_ = Chain<T>(lo_, hi_, bulges_);
@@ -112,8 +116,8 @@ class Multishift {
   int lo_ = 0;  // H is known to split here
   int hi_;
   int windows_left_;
-  int fruitless_ = 0;  // deflation windows in a row
-  int bulges_ = 0;     // whose shifts await a sweep
+  int fruitless_ = 0;  // consecutive windows that deflated nothing
+  int bulges_ = 0;     // bulges whose shifts are ready for the next sweep
   int slot_ = 0;
   bool failed_ = false;
   R floor_ = 0;

@@ -3,13 +3,13 @@
 
 namespace shoal::eig {
 
-// The leader and its helpers share one loop, so that an update is compiled once. In each round a
-// block gets a share of an update, and applies it.
+// The leading thread block and the others share one loop, so that the update's code is compiled
+// once. In each round a block gets some parts of an update, and applies them.
 template <class T, concepts::Team Team>
 SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/,
                                std::byte* on_chip) const {
   State& own = state(item);
-  const Sharing sharing(own.board);
+  const Sharing sharing(own.work_queue);
   const bool leads = !shared || by_first_lane(team, [&] { return sharing.arrives_first(); });
   const Updater<Team, T> updater(team, *this, item, on_chip);
   Multishift<Team, T> iteration(team, *this, item, on_chip);
@@ -22,17 +22,17 @@ SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/
   while (needed || !leads) {
     const bool has_waiting = waiting.end > waiting.begin;
     const bool takes = !leads || (is_open && (has_waiting || !iteration.is_sweeping()));
-    Share share{};
+    PartRange range{};
     if (takes) {
-      share = by_first_lane(
+      range = by_first_lane(
           team, [&] { return leads ? sharing.take_or_wait() : sharing.wait_for_part(); });
-      if (share.empty() && !leads) return;
-      is_open = !share.empty();
+      if (range.empty() && !leads) return;
+      is_open = !range.empty();
     } else if (has_waiting) {
       const int parts = updater.parts(waiting);
       is_open = shared && parts > 1;
       if (is_open && team.rank() == 0) sharing.post(waiting, parts);
-      share = {waiting, 0, is_open ? 1 : parts};
+      range = {waiting, 0, is_open ? 1 : parts};
       waiting = {};
     } else if (iteration.finished()) {
       break;
@@ -40,9 +40,9 @@ SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/
       team.sync();
       waiting = iteration.next();
     }
-    if (!share.empty()) updater.apply(share.update, share.first, share.end);
+    if (!range.empty()) updater.apply(range.update, range.first, range.end);
     team.sync();
-    if (takes && !share.empty() && team.rank() == 0) sharing.report_part();
+    if (takes && !range.empty() && team.rank() == 0) sharing.report_part();
   }
   if (team.rank() != 0) return;
   if (iteration.failed()) own.info = info_no_convergence;

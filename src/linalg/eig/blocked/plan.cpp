@@ -47,7 +47,7 @@ Matrices take_transform(Dtype dtype, const MultishiftTuning& tuning, Scratch& sc
                                       size_of(dtype) * tuning.window * tuning.window));
 }
 
-/// For the blocks that refine eigenvectors, in about the room of one matrix.
+/// The workspace of Refine's thread blocks: about the size of one matrix in all.
 Matrices take_vectors(const Problem& problem, Scratch& scratch) {
   return scratch.take(real_dtype(problem.dtype), refinement_reals(problem.rows),
                       divide_up(problem.rows, 8));
@@ -146,7 +146,7 @@ void enqueue(const Problem& problem, const MultishiftTuning& tuning, const Sched
   }
   complete();
   if (!has_eigenvectors(problem)) return;
-  schedule.launch(Judge{work}, problem.dtype, one_block);
+  schedule.launch(CheckResiduals{work}, problem.dtype, one_block);
   Scratch for_vectors = scratch;
   const Refine refine{work, take_vectors(problem, for_vectors)};
   schedule.launch(refine, problem.dtype, {refine.vectors.cols});

@@ -8,7 +8,7 @@
 
 namespace shoal::eig {
 
-/// For each matrix.
+/// The workspace for each matrix, in bytes.
 std::size_t blocked_workspace(const Problem& problem, const MultishiftTuning& tuning);
 
 Plan plan_blocked(const Problem& problem, Device device, const MultishiftTuning& tuning);

@@ -1,4 +1,4 @@
-// Shares a matrix's updates out among its blocks, without a cooperative launch.
+// Distributes a matrix's updates among its thread blocks, without a cooperative launch.
 //
 // The first block to arrive leads. It waits only for parts that a running block has taken, and
 // takes the others itself, so it finishes whether or not another block ever starts. A part's
@@ -21,7 +21,7 @@ SHOAL_DEVICE auto by_first_lane(const Team& team, const Body& body) {
 }
 
 /// The parts [first, end) of an update.
-struct Share {
+struct PartRange {
   Update update;
   int first;
   int end;
@@ -29,57 +29,57 @@ struct Share {
   [[nodiscard]] SHOAL_INLINE bool empty() const { return first == end; }
 };
 
-/// One block's use of the board. Each call is for its first lane.
+/// One thread block's access to the work queue. Only its lane 0 calls these.
 class Sharing {
  public:
-  SHOAL_DEVICE explicit Sharing(Board& board) : board_(board) {}
+  SHOAL_DEVICE explicit Sharing(WorkQueue& work_queue) : queue_(work_queue) {}
 
-  [[nodiscard]] SHOAL_DEVICE bool arrives_first() const { return increase(board_.arrived, 1) == 0; }
+  [[nodiscard]] SHOAL_DEVICE bool arrives_first() const { return increase(queue_.arrived, 1) == 0; }
 
-  /// For the leader, when all before is done. It keeps part 0 for itself.
+  /// For the leader, once all earlier parts are done: posts the parts from 1 on. It keeps part 0.
   SHOAL_DEVICE void post(const Update& update, int parts) const {
-    board_.update = update;
-    board_.first_part = current(board_.posted) - 1;
+    queue_.update = update;
+    queue_.first_part = current(queue_.posted) - 1;
     fence();
-    increase(board_.posted, parts - 1);
+    increase(queue_.posted, parts - 1);
   }
 
   /// For the leader: a part that no block has taken, or else none once all are done.
-  [[nodiscard]] SHOAL_DEVICE Share take_or_wait() const {
-    const Counter posted = current(board_.posted);
-    for (Counter ticket = current(board_.taken); ticket < posted; ticket = current(board_.taken)) {
-      if (claim(board_.taken, ticket)) return share_of(ticket);
+  [[nodiscard]] SHOAL_DEVICE PartRange take_or_wait() const {
+    const Counter posted = current(queue_.posted);
+    for (Counter ticket = current(queue_.taken); ticket < posted; ticket = current(queue_.taken)) {
+      if (claim(queue_.taken, ticket)) return part_of(ticket);
     }
-    while (current(board_.done) < posted) rest();
+    while (current(queue_.done) < posted) rest();
     fence();
     return {};
   }
 
-  /// For a helper: the next part, whenever that comes, or none if the leader has finished.
-  [[nodiscard]] SHOAL_DEVICE Share wait_for_part() const {
-    const Counter ticket = increase(board_.taken, 1);
+  /// For the other blocks: waits for the next part. Returns none once the leader has finished.
+  [[nodiscard]] SHOAL_DEVICE PartRange wait_for_part() const {
+    const Counter ticket = increase(queue_.taken, 1);
     Counter posted = 0;
-    while ((posted = current(board_.posted)) <= ticket) rest();
+    while ((posted = current(queue_.posted)) <= ticket) rest();
     fence();
-    return posted >= closed ? Share{} : share_of(ticket);
+    return posted >= closed ? PartRange{} : part_of(ticket);
   }
 
   SHOAL_DEVICE void report_part() const {
     fence();
-    increase(board_.done, 1);
+    increase(queue_.done, 1);
   }
 
-  SHOAL_DEVICE void close() const { increase(board_.posted, closed); }
+  SHOAL_DEVICE void close() const { increase(queue_.posted, closed); }
 
  private:
   static constexpr Counter closed = Counter{1} << 62;
 
-  [[nodiscard]] SHOAL_DEVICE Share share_of(Counter ticket) const {
-    const int part = static_cast<int>(ticket - board_.first_part);
-    return {board_.update, part, part + 1};
+  [[nodiscard]] SHOAL_DEVICE PartRange part_of(Counter ticket) const {
+    const int part = static_cast<int>(ticket - queue_.first_part);
+    return {queue_.update, part, part + 1};
   }
 
-  Board& board_;
+  WorkQueue& queue_;
 };
 
 }  // namespace shoal::eig

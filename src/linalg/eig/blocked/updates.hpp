@@ -1,4 +1,4 @@
-// Gives the rest of H, and Z, the similarity that a window on the diagonal has had.
+// Applies the similarity of a diagonal window to the rest of H, and to Z.
 //
 // The steps of a chain are replayed, a lane to a row or column: that takes a third of the
 // arithmetic of a product with their accumulated matrix, and none of it needs a barrier.
@@ -31,7 +31,8 @@ class Updater {
   SHOAL_DEVICE Updater(const Team& team, const Iterate& job, std::int64_t item, std::byte* on_chip)
       : team_(team), job_(job), item_(item), staged_(on_chip + job.layout.square) {}
 
-  /// The columns come first, so that those which the next window takes are in part 0.
+  /// The number of parts of `layout.lines` rows or columns. The columns come first, so that those
+  /// which the next window reads are in part 0.
   [[nodiscard]] SHOAL_DEVICE int parts(const Update& update) const {
     return (lines(update) + job_.layout.lines - 1) / job_.layout.lines;
   }
@@ -120,8 +121,8 @@ class Updater {
     team_.sync();
   }
 
-  /// Entries outside the update read as zeros and are not written. Neighbouring lanes' columns are
-  /// far apart, so those go in packets.
+  /// Entries outside the update read as zeros and are not written. Accesses to columns cannot be
+  /// coalesced across lanes, so they are made in packets.
   static SHOAL_DEVICE Chunk load(const Update& update, const UpdatedLine<T>& line, int k) {
     Chunk result;
     if (in_packets(update, line, k)) {
@@ -159,7 +160,8 @@ class Updater {
     return packet_size<T> > 1 && line.is_column && k >= update.begin && k + chunk <= update.end;
   }
 
-  /// The line slides through registers, which hold what is under the group's bulges.
+  /// Applies one group's steps to a line. A sliding window in registers holds the entries that the
+  /// group's bulges act on.
   SHOAL_DEVICE void replay_group(const Update& update, int group,
                                  const UpdatedLine<T>& line) const {
     constexpr int span = order * bulge_group;
