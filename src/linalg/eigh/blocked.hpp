@@ -1,5 +1,5 @@
-// eigh of a large matrix, on many blocks: it is reduced to tridiagonal form, that is divided and
-// conquered, and its vectors are multiplied by the reflectors in the outputs.
+// The blocked route of eigh (syevd): reduction to tridiagonal form, divide and conquer, and
+// back-transformation of the eigenvectors in place in the output.
 #pragma once
 
 #include "linalg/eigh_svd/tuning.hpp"
@@ -7,7 +7,7 @@
 
 namespace shoal::eigh {
 
-// The matrix is not empty.
+// Both take a matrix that is not empty. The workspace is in bytes for each matrix.
 std::size_t blocked_workspace(const Problem& problem, const eigh_svd::BlockedTuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const eigh_svd::BlockedTuning& tuning);
 

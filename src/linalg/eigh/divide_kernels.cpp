@@ -1,5 +1,5 @@
-// eigh with a block for each matrix. Q takes the place of A, and divide and conquer multiplies its
-// vectors into Q, so that there is only ever one matrix.
+// eigh with a thread block for each matrix. Q overwrites A, and divide and conquer multiplies its
+// vectors into Q, so that only one matrix is ever stored.
 #include "linalg/eigh/tridiagonal.hpp"
 #include "linalg/eigh_svd/divide.hpp"
 #include "linalg/eigh_svd/divide_kernel.hpp"

@@ -1,18 +1,18 @@
 // The QR iteration on a symmetric tridiagonal matrix, with Wilkinson's shift.
 //
-// The shift is explicit, as in Pal, Walker and Kahan's form. Each rotation is then made from an old
-// coupling, which is kept above a floor, so no square underflows.
+// The shift is explicit, as in Pal, Walker and Kahan's form. Each rotation is then made from an
+// off-diagonal entry of before the sweep, which is kept above a floor, so no square underflows.
 #pragma once
 
 #include "linalg/eigh_svd/sweeps.hpp"
 
 namespace shoal::eigh {
 
-/// Beside a matrix near 1 it is nothing, and its square is far above underflow.
+/// Negligible in a matrix of norm about 1, yet its square is far above underflow.
 template <class R>
 inline constexpr R coupling_floor = Limits<R>::single ? 0x1p-50 : 0x1p-480;
 
-/// One step on the indices from `low` to `high`.
+/// One QR sweep over the indices `low` to `high`. It reads `from`, and writes `to` if it `writes`.
 template <class R, class Rotator>
 SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>& to, bool writes,
                         int low, int high, Rotator rotator) {
@@ -29,7 +29,7 @@ SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>
   PlaneRotation<R> rotation{1, 0};
   SHOAL_UNROLL(1)
   for (int k = low; k < high; ++k) {
-    const R coupling = eigh_svd::raised(next_coupling, +coupling_floor<R>);
+    const R coupling = eigh_svd::away_from_zero(next_coupling, +coupling_floor<R>);
     const R diagonal = d[k + 1];
     next_coupling = e[k + 1];
     rotator.prepare();
@@ -51,13 +51,14 @@ SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>
   }
 }
 
-/// Diagonalizes bands that are scaled to about 1. Returns whether that took at most `sweeps`. Syncs
-/// at the end.
+/// Diagonalizes `bands`, which are scaled to about 1: leaves the eigenvalues on the diagonal,
+/// unsorted, and rotates the columns of `vectors`. `spare` is workspace. Every lane gets whether it
+/// converged within `sweeps`. The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class R, class T>
 SHOAL_DEVICE bool iterate(const Team& team, const eigh_svd::Bands<R>& bands, int n,
                           const eigh_svd::Vectors<T>& vectors, const eigh_svd::Bands<R>& spare,
                           int sweeps) {
-  if (bands.rises_steeply(n)) {
+  if (bands.is_graded_upward(n)) {
     team.sync();
     reverse(team, bands, n);
     vectors.reverse(team, n);

@@ -7,17 +7,18 @@
 
 namespace shoal::eigh {
 
-/// Replaces the dense N x N `matrix` by its vectors, if these are wanted. Returns its info.
+/// Reads the lower triangle of the column-major N x N `matrix`. Leaves the eigenvalues in `values`,
+/// ascending, and if `vectors` the normalized eigenvectors in `matrix`. Returns the matrix's info.
 template <int N, class T>
 SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, Real<T>* values, bool vectors, int sweeps) {
   using R = Real<T>;
-  using Tiny = eigh_svd::Tiny<T, N>;
-  Tiny a;  // only its lower triangle is kept up
-  Tiny::each([&](int i, int j) { a(i, j) = i >= j ? matrix[i + j * N] : T{0}; });
+  using Matrix = eigh_svd::RegisterMatrix<T, N>;
+  Matrix a;  // only its lower triangle is updated
+  Matrix::each([&](int i, int j) { a(i, j) = i >= j ? matrix[i + j * N] : T{0}; });
   const R unscale = a.scale_to(Limits<R>::max_exponent / 2 - 8);
   R d[N];
   unrolled<N>([&](int k) { d[k] = real(a(k, k)); });
-  Tiny v;
+  Matrix v;
   v.set_identity();
 
   const auto entry = [&](int i, int j) { return i > j ? a(i, j) : conj(a(j, i)); };
@@ -27,7 +28,7 @@ SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, Real<T>* values, bool ve
   const std::int32_t info = eigh_svd::sweep_until_done(unscale, sweeps, [&] {
     constexpr R tolerance = Limits<R>::epsilon * Limits<R>::epsilon / 4;
     bool rotated = false;
-    Tiny::each_pair([&](int p, int q) {
+    Matrix::each_pair([&](int p, int q) {
       const R limit = tolerance * std::fabs(d[p] * d[q]) + Limits<R>::underflow_floor;
       if (abs_squared(a(q, p)) <= limit) return;
       rotated = true;
@@ -48,9 +49,9 @@ SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, Real<T>* values, bool ve
     return rotated;
   });
 
-  Tiny::each_pair([&](int p, int q) {
+  Matrix::each_pair([&](int p, int q) {
     const bool wrong = d[q] < d[p];
-    Tiny::swap_if(wrong, d[p], d[q]);
+    Matrix::swap_if(wrong, d[p], d[q]);
     if (vectors) v.swap_columns_if(wrong, p, q);
   });
   unrolled<N>([&](int k) { values[k] = d[k] * unscale; });

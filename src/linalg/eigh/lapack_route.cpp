@@ -44,8 +44,8 @@ bool can_be_squared(std::span<const R> diagonal, std::span<const R> coupling) {
   return std::ranges::none_of(diagonal, is_tiny) && std::ranges::none_of(coupling, is_tiny);
 }
 
-/// With vectors this is syevd. Without, it takes the same steps one by one, to avoid sterf where
-/// that is wrong without saying so.
+/// With vectors this is syevd. Without, it calls the reduction and the iteration itself, to avoid
+/// sterf where that is silently wrong.
 template <class T>
 class LapackSolver {
   using R = Real<T>;
@@ -55,7 +55,7 @@ class LapackSolver {
     R* values;
     T* tau;
     T* work;
-    R* reals;  ///< without vectors, the entries beside the diagonal
+    R* reals;  ///< without vectors, the off-diagonal
     Int* integers;
   };
 

@@ -1,4 +1,4 @@
-// The descriptions of eigh.
+// The OperationSpec of eigh.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -13,7 +13,7 @@ std::size_t workspace_per_matrix(const Problem& problem);
 /// The native route.
 Plan plan(const Problem& problem, Device device);
 
-/// The tiers without blocks, with other thresholds than the table's for tests and for tuning.
+/// The unblocked tiers with a given tuning, for tests and benchmarks.
 Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& tuning);
 
 }  // namespace shoal::eigh

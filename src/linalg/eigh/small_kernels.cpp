@@ -10,7 +10,8 @@ namespace {
 using eigh_svd::Job;
 using eigh_svd::SmallStorage;
 
-/// Leaves the values in `own.diagonal()` and their vectors in `own.matrix()`, in `own.order()`.
+/// Leaves the eigenvalues in `own.diagonal()` and the vectors in `own.matrix()`, unsorted, and the
+/// permutation that sorts them in `own.order()`.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
                                         const SmallStorage<T>& own) {

@@ -6,7 +6,8 @@
 
 namespace shoal::eigh {
 
-/// a = H^H a H on the indices of the reflector. `product` is a padded vector of finite entries.
+/// a = H^H a H on the trailing matrix, as a rank-2 update. `product` is padded workspace, whose
+/// entries must be finite.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Reflector<T>& h,
                                      T* product) {
@@ -19,7 +20,8 @@ SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Refl
   });
   team.sync();
 
-  // With q = tau a v, the change is -q v^H - v (q - overlap v)^H. Each warp finds the overlap.
+  // With q = tau a v and overlap = conj(tau) v^H q, the update is -q v^H - v (q - overlap v)^H.
+  // Each warp computes the overlap for itself.
 
   const Real<T> overlap =
       real(conj(h.tau) * dot_along<1>(as_one_line(nearby(team)), h.v, product, head, tail));
@@ -39,8 +41,9 @@ SHOAL_DEVICE void reflect_both_sides(const Team& team, const View& a, const Refl
   team.sync();
 }
 
-/// Leaves reflector k in column k of the padded matrix `a`, from row k + 1 on, and n - 1 values in
-/// `tau`. `vector` has room for a column. The caller syncs before.
+/// Takes both triangles of the padded n x n `a`. Leaves the tridiagonal matrix in `bands`,
+/// reflector k in column k of `a` from row k + 1 on, and n - 1 values in `tau`. `vector` is
+/// workspace for a padded column. The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_to_tridiagonal(const Team& team, const View& a, int n,
                                         const eigh_svd::Bands<Real<T>>& bands, T* tau, T* vector) {

@@ -1,5 +1,6 @@
-// Sets up the secular equation of a merge: sorts its poles, and deflates those that are too light
-// or too near each other to matter (laed2 and lasd2). A deflated vector stays in its column.
+// Sets up the secular equation of a merge: sorts its poles, and deflates those whose weight is
+// negligible or that are too near each other (laed2 and lasd2). A deflated vector stays in its
+// column.
 //
 // The leaves of a tridiagonal matrix are its diagonal entries. Those of a bidiagonal one are its
 // columns, with one more of zeros at the end, so that every node has a row fewer than it has
@@ -14,7 +15,7 @@ SHOAL_INLINE constexpr int null_columns(Form kind) {
   return static_cast<int>(kind == Form::bidiagonal);
 }
 
-/// The size of the entries that join two nodes.
+/// The size of the largest entry that joins a node's two children.
 template <Form Kind, class R>
 SHOAL_DEVICE R joint_size(const MergeArrays<R>& arrays, const Span& span) {
   const R coupling = std::fabs(arrays.coupling()[span.middle - 1]);
@@ -22,7 +23,8 @@ SHOAL_DEVICE R joint_size(const MergeArrays<R>& arrays, const Span& span) {
   return larger(coupling, std::fabs(arrays.diagonal()[span.middle - 1]));
 }
 
-/// Puts column j in its place among the poles of its node, in units that bring the node near 1.
+/// Writes column j's value and weight to their sorted place among the poles of its node, scaled so
+/// that the node is about 1. The `lanes` share the search, and lane 0 writes. Does not sync.
 template <Form Kind, concepts::Team Lanes, class R>
 SHOAL_DEVICE void place_pole(const Lanes& lanes, const MergeArrays<R>& arrays, const Span& span,
                              int j) {
@@ -54,7 +56,7 @@ SHOAL_DEVICE void place_pole(const Lanes& lanes, const MergeArrays<R>& arrays, c
   if (j == span.begin) arrays.merges()[j].unscale = power_of_two<R>(exponent_of(peak));
 }
 
-/// Scans the sorted poles of one node, on one lane.
+/// Deflates the sorted poles of one node, on one lane.
 template <Form Kind, class R, class Arrays = MergeArrays<R>>
 class Deflator {
  public:
@@ -64,7 +66,8 @@ class Deflator {
         merge_{arrays.merges()[span.begin].unscale, 0, span.end, 0, 0},
         scale_(unit_scale(merge_.unscale)) {}
 
-  /// Leaves the poles that remain first, each with the signed square of its weight.
+  /// Moves the undeflated poles to the front, each with the signed square of its weight, and writes
+  /// the node's Merge and Deflations. n is the number of columns in `arrays`.
   SHOAL_DEVICE void run(int n) {
     if constexpr (Kind == Form::tridiagonal) {
       scan(span_.begin, joint_size<Kind>(arrays_, span_) * scale_);
@@ -77,7 +80,7 @@ class Deflator {
         arrays_.values()[span_.middle - 1] = head * merge_.unscale;
         merge_.poles = 0;
       } else {
-        // The pole at zero cannot deflate, so it is kept heavy enough and apart from the next.
+        // The pole at zero cannot deflate, so its weight and its gap to the next get a floor.
         poles[0] = {0, abs_squared(larger(head, +tolerance))};
         poles[1].at = larger(poles[1].at, +tolerance);
         merge_.total += poles[0].weight;
@@ -89,7 +92,7 @@ class Deflator {
  private:
   static constexpr R tolerance = 2 * Limits<R>::epsilon;
 
-  /// A weight's square counts `strength` times.
+  /// `strength` is the rho of the rank-1 update: it multiplies each weight's square.
   SHOAL_DEVICE void scan(int begin, R strength) {
     Pole<R>* const poles = arrays_.poles();
     int* const columns = arrays_.columns();

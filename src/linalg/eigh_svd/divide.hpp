@@ -7,7 +7,8 @@
 
 namespace shoal::eigh_svd {
 
-// In the next three, `lanes` share the work for one of the poles [node, end) of a merge.
+// In the next three, `lanes` share the work for one of the poles [node, end) of a merge. Lane 0
+// writes the results to `arrays`, and none of them syncs.
 
 /// Finds the root above pole `index`, and returns whether it converged.
 template <Form Kind, concepts::Team Lanes, class R>
@@ -25,8 +26,8 @@ SHOAL_DEVICE bool solve_for_value(const Lanes& lanes, const MergeArrays<R>& arra
   return converged;
 }
 
-/// Replaces the weight of pole `index` by the one for which the computed roots are exact. Vectors
-/// made from these are orthogonal however close the roots are.
+/// Replaces the weight of pole `index` by the one for which the computed roots are exact (Loewner's
+/// formula). Vectors made from these are orthogonal however close the roots are.
 template <Form Kind, concepts::Team Lanes, class R>
 SHOAL_DEVICE void refit_weight(const Lanes& lanes, const MergeArrays<R>& arrays, int node, int end,
                                int index) {
@@ -45,7 +46,8 @@ SHOAL_DEVICE void refit_weight(const Lanes& lanes, const MergeArrays<R>& arrays,
   arrays.pole_ends()[index] = arrays.ends()[arrays.columns()[index]];
 }
 
-/// Finds the ends of the vector of root `index`, and the gain that gives it unit length.
+/// Finds the Ends of the vector of root `index`, and its gain: the factor that normalizes it, or if
+/// `left` its left singular vector.
 template <Form Kind, concepts::Team Lanes, class R>
 SHOAL_DEVICE void measure_vector(const Lanes& lanes, const MergeArrays<R>& arrays, int node,
                                  int end, int index, bool left) {
@@ -108,16 +110,16 @@ SHOAL_DEVICE void prepare_merges(const Team& team, const MergeArrays<R>& arrays,
   team.sync();
 }
 
-/// A matrix, or a node of a larger one, whose merges will need the ends of its vectors.
+/// A whole matrix, or a node of a larger one, whose later merges will need its vectors' Ends.
 enum class Part : std::uint8_t {
   whole,
   inner,  ///< the last column of a bidiagonal one is its null vector
   last,
 };
 
-/// Diagonalizes the n columns in `arrays`, whose last coupling is zero unless they are an inner
-/// part, and leaves the values there in no order. Returns whether all converged. The caller syncs
-/// before.
+/// Diagonalizes the matrix in `arrays.diagonal()` and `coupling()`, whose entry n - 1 is zero
+/// unless the part is inner. Leaves `arrays.values()` unsorted, and multiplies `basis` by the
+/// vectors. Every lane gets whether all roots converged. The caller syncs before.
 template <Form Kind, concepts::Team Team, class View, class R>
 SHOAL_DEVICE bool divide_and_conquer(const Team& team, const MergeArrays<R>& arrays, int n,
                                      const Basis<View>& basis, int step_limit,

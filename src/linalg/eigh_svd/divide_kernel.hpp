@@ -1,5 +1,5 @@
-// The frame of eigh and svd with a block for each matrix. `Solver::solve(team, job, item, storage)`
-// writes the outputs and returns the matrix's info.
+// The kernel that eigh and svd share where each matrix has a thread block.
+// `Solver::solve(team, job, item, storage)` writes the outputs and returns the matrix's info.
 #pragma once
 
 #include "linalg/eigh_svd/launch.hpp"
@@ -9,8 +9,8 @@
 
 namespace shoal::eigh_svd {
 
-/// A matrix that does not quite fit on chip. Its first columns, which a reduction soon has done
-/// with, are in device memory.
+/// A matrix that does not quite fit on chip. Its first columns, which the reduction finishes first,
+/// are spilled to device memory.
 template <class T>
 struct SplitView {
   using Scalar = T;
@@ -18,17 +18,18 @@ struct SplitView {
 
   T* far;
   T* near;
-  int far_columns;
+  int spilled_columns;
   int col_stride;
 
   [[nodiscard]] SHOAL_DEVICE T* column(int j) const {
-    return (j < far_columns ? far : near) +
-           std::int64_t{j < far_columns ? j : j - far_columns} * col_stride;
+    return (j < spilled_columns ? far : near) +
+           std::int64_t{j < spilled_columns ? j : j - spilled_columns} * col_stride;
   }
   SHOAL_DEVICE T& operator()(int i, int j) const { return column(j)[i]; }
 };
 
-/// The memory of a team that divides and conquers. With Memory::device it may be anywhere.
+/// One matrix's arrays for divide and conquer. With Memory::device each may be on chip or in the
+/// workspace.
 template <class T, Memory Where>
 class DivideStorage {
  public:
@@ -44,19 +45,19 @@ class DivideStorage {
     if constexpr (Where == Memory::on_chip) {
       return {array<T>(0), job_.layout.stride};
     } else {
-      return {reinterpret_cast<T*>(workspace_), array<T>(0), job_.layout.far_columns,
+      return {reinterpret_cast<T*>(workspace_), array<T>(0), job_.layout.spilled_columns,
               job_.layout.stride};
     }
   }
 
-  /// One for the reduction, then phases.
+  /// Workspace for the reduction; later the vectors' phases.
   [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
   [[nodiscard]] SHOAL_DEVICE T* tau() const { return array<T>(job_.layout.tau); }
   [[nodiscard]] SHOAL_DEVICE MergeArrays<R> arrays() const {
     return {array<std::byte>(job_.layout.merges), job_.cols};
   }
 
-  /// Of the values, once the merges are done.
+  /// The permutation that sorts the values. It overwrites an array of the merges.
   [[nodiscard]] SHOAL_DEVICE int* order() const { return arrays().columns(); }
 
   [[nodiscard]] SHOAL_DEVICE Basis<Matrix> basis(int rows, bool left) const {
@@ -90,7 +91,7 @@ SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t i
 
 template <class Solver, class T, Memory Where>
 struct DivideKernel {
-  // As few as compile without spills in the loops that matter.
+  // The fewest that leave the hot loops without register spills.
   static constexpr int max_registers =
       Where == Memory::on_chip ? 32 + 4 * (sizeof(T) + sizeof(Real<T>)) : 128;
 

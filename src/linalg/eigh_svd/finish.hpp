@@ -1,4 +1,4 @@
-// The order of values, and the lengths and phases of vectors.
+// Sorts eigenvalues and singular values, and normalizes their vectors.
 #pragma once
 
 #include "team/lines.hpp"
@@ -6,8 +6,8 @@
 
 namespace shoal::eigh_svd {
 
-/// How many values come before value j: smaller ones, or those larger in size. No two have the same
-/// place, even if some are NaN.
+/// The place of value j in ascending order, or if `BySize` in descending order of magnitude. No two
+/// have the same place, even if some are NaN. Every lane gets the result.
 template <bool BySize, concepts::Team Lanes, class R>
 SHOAL_DEVICE int place_in_order(const Lanes& lanes, const R* values, int n, int j) {
   const auto key = [&](int i) {
@@ -22,7 +22,7 @@ SHOAL_DEVICE int place_in_order(const Lanes& lanes, const R* values, int n, int 
   return team_sum(lanes, place);
 }
 
-/// order[k] becomes the index of the k-th value.
+/// order[k] becomes the index of the k-th value in that order. The caller syncs before and after.
 template <bool BySize, concepts::Team Team, class R, class Index>
 SHOAL_DEVICE void find_order(const Team& team, const R* values, int n, Index* order) {
   for_lanes(team, 0, n, [&](int j) {
@@ -30,9 +30,9 @@ SHOAL_DEVICE void find_order(const Team& team, const R* values, int n, Index* or
   });
 }
 
-/// Gives columns [begin, end), whose lengths are near 1, unit length. If they `lead`, it also gives
-/// each its phase, and passes the factor to `give(j, phase)`. If not,
-/// it multiplies each by `take(j)`. The caller syncs before and after.
+/// Normalizes columns [begin, end), whose norms are near 1. If they `lead`, each gets the phase of
+/// team/phase.hpp, and one lane passes the factor to `give(j, phase)`. If not, each is multiplied
+/// by `take(j)`. The caller syncs before and after.
 template <concepts::Team Team, class View, class Give, class Take>
 SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, int begin, int end,
                                     bool lead, const Give& give, const Take& take) {
@@ -45,7 +45,7 @@ SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, i
     constexpr int depth = View::memory == Memory::device ? 2 : 1;
     R square = 0;
     PeakSearch<T> peak;
-    // Lanes that share a column learn its largest size in a round of their own.
+    // Lanes that share a column need a first pass to agree on its largest entry's size.
     SHOAL_UNROLL(1)
     for (int rounds = lead && line.sharers.size() > 1 ? 2 : 1; rounds > 0; --rounds) {
       square = 0;
@@ -76,7 +76,7 @@ SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int rows, i
   });
 }
 
-/// The same for eigenvectors, which have no partners.
+/// The same for the n x n eigenvectors, whose phases no other factor needs.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void normalize_columns(const Team& team, const View& a, int n) {
   using T = typename View::Scalar;

@@ -6,9 +6,9 @@
 
 namespace shoal::eigh_svd {
 
-/// A matrix that is only ever indexed by constants.
+/// A column-major matrix that is indexed only by constants, so that it stays in registers.
 template <class T, int N>
-struct Tiny {
+struct RegisterMatrix {
   T at[N * N];
 
   SHOAL_DEVICE T* column(int j) { return at + j * N; }
@@ -44,8 +44,8 @@ struct Tiny {
     x = first;
   }
 
-  /// Scales it so that its largest part is near 2^target. Returns the factor that undoes that, or
-  /// NaN if an entry is not finite.
+  /// Scales it so that its largest real or imaginary part is near 2^target. Returns the factor that
+  /// undoes that, or NaN if an entry is not finite.
   SHOAL_DEVICE Real<T> scale_to(int target) {
     using R = Real<T>;
     Peak<T> peak;
@@ -55,8 +55,8 @@ struct Tiny {
     return is_finite(peak.size()) ? power_of_two<R>(-shift) : not_a_number<R>();
   }
 
-  /// Gives column j, whose length is near 1, unit length and its phase. Returns the phase that it
-  /// was multiplied by.
+  /// Normalizes column j, whose norm is near 1, and gives it the phase of team/phase.hpp. Returns
+  /// that phase factor.
   SHOAL_DEVICE T normalize(int j) {
     T* const x = column(j);
     PeakSearch<T> peak;
@@ -96,7 +96,7 @@ class JacobiRotation {
   /// What the second diagonal entry gains, and the first loses.
   [[nodiscard]] SHOAL_DEVICE R shift() const { return shift_; }
 
-  /// To the entries of one row in the two columns.
+  /// Rotates one row's entries in the two columns.
   SHOAL_DEVICE void apply(T& x, T& y) const {
     const T turned = multiply_add(-conj(s_), y, c_ * x);
     y = multiply_add(s_, x, c_ * y);
@@ -104,7 +104,7 @@ class JacobiRotation {
   }
 
   template <int N>
-  SHOAL_DEVICE void apply(Tiny<T, N>& a, int p, int q) const {
+  SHOAL_DEVICE void apply(RegisterMatrix<T, N>& a, int p, int q) const {
     unrolled<N>([&](int i) { apply(a(i, p), a(i, q)); });
   }
 

@@ -13,7 +13,7 @@ namespace shoal {
 enum class Method : std::uint8_t {
   jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
   iteration,         ///< a part of a warp reduces on chip, then takes QR steps
-  divide_on_chip,    ///< a block reduces, then divides and conquers
+  divide_on_chip,    ///< a thread block reduces, then divides and conquers
   divide_in_memory,  ///< the same, with what does not fit on chip in the workspace
 };
 
@@ -39,10 +39,10 @@ struct Layout {
   std::int64_t merges = 0;
   std::int64_t strip = 0;
   std::int64_t bytes = 0;
-  bool on_chip = true;  ///< else all this is in the workspace
-  int far_columns = 0;  ///< of the matrix, that are in the workspace apart from the rest
-  /// A small team's arrays that are read an entry at a time. These lie apart from those read in
-  /// packets, since a warp's teams use different banks for each only at different distances.
+  bool on_chip = true;      ///< else all this is in the workspace
+  int spilled_columns = 0;  ///< the matrix's first, in the workspace
+  /// A small team's arrays that are read an entry at a time. They lie apart from those read in
+  /// packets, since the two kinds need different strides between teams to avoid bank conflicts.
   int scalar_bytes = 0;
 };
 
@@ -53,7 +53,7 @@ struct Job {
   int cols = 0;
   int left_cols = 0;  ///< as many as `rows` for a full factor
   bool vectors = false;
-  /// `a` is the caller's transposed: for eigh its conjugate, for svd with the factors swapped.
+  /// `a` is the transpose of the caller's: eigh then conjugates it, and svd swaps the factors.
   bool transposed = false;
   int step_limit = 0;
   Layout layout;

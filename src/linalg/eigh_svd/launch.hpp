@@ -6,7 +6,7 @@
 
 namespace shoal::eigh_svd {
 
-/// For the methods by which a matrix `shares_a_warp`.
+/// For Method::jacobi and Method::iteration.
 template <class Solver>
 struct SmallJob : ForTeams<Job> {};
 

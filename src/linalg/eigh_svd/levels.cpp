@@ -63,7 +63,7 @@ class Tree {
     sum_over_poles(Sum::order);
     for (int side = 0; side < sides_; ++side) {
       const Matrices& to = side == 0 ? problem_.right : problem_.left;
-      schedule_.launch(Arrange{work_.vectors[side], work_.order, to}, to.dtype, squares_of(to));
+      schedule_.launch(SortVectors{work_.vectors[side], work_.order, to}, to.dtype, squares_of(to));
     }
   }
 

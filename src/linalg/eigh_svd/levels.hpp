@@ -1,6 +1,7 @@
-// Divide and conquer on many blocks, a level of its tree at a time. A block solves each of the
-// lowest nodes on chip. Above them, a merge's rotations and vectors make one orthogonal matrix, so
-// that the host can schedule its products with the two halves without knowing what has deflated.
+// Divide and conquer on many thread blocks, a level of its tree at a time. A block solves each of
+// the lowest nodes on chip. Above them, a merge's rotations and vectors are formed as one
+// orthogonal matrix, so that the host can schedule its products with the two halves without knowing
+// what has deflated.
 #pragma once
 
 #include "linalg/blocked/schedule.hpp"
@@ -10,7 +11,7 @@
 
 namespace shoal::eigh_svd {
 
-/// A real matrix of order n, and where its results go.
+/// A real tridiagonal or upper bidiagonal matrix of order n, and where its results go.
 struct BandProblem {
   blocked::Matrices diagonal;
   blocked::Matrices coupling;  ///< n - 1 entries
@@ -20,10 +21,11 @@ struct BandProblem {
   blocked::Matrices left = {};  ///< of a bidiagonal matrix, with the right ones
 };
 
-/// What `divide_by_levels` needs for each matrix, with the vectors of so many `sides`.
+/// The scratch bytes of `divide_by_levels` for each matrix, with 0, 1 or 2 `sides` of vectors.
 std::size_t levels_scratch(Dtype dtype, std::int64_t n, int sides);
 
-/// Marks a matrix that does not converge in the record.
+/// Enqueues the launches that fill the problem's `values`, `right` and `left` (stedc, bdsdc). Sets
+/// `record.failed` for a matrix that does not converge.
 template <Form Kind>
 void divide_by_levels(const blocked::Schedule& schedule, const BlockedTuning& tuning,
                       const BandProblem& problem, const blocked::Record& record,

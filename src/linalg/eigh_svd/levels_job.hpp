@@ -23,7 +23,7 @@ struct Level {
   [[nodiscard]] SHOAL_INLINE int widest() const { return ((leaves() - 1) >> depth) + 1; }
 };
 
-/// A block for each node and each side: it divides and conquers on chip.
+/// Solves the lowest nodes on chip, with a thread block for each node and each side.
 template <Form Kind>
 struct SolveLeaves : Level<Kind> {
   static constexpr int max_registers = 128;
@@ -41,7 +41,7 @@ struct SolveLeaves : Level<Kind> {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each node, of which one lane scans its poles.
+/// Deflates each node's poles: a thread block copies them, and one lane scans them.
 template <Form Kind>
 struct Deflate : Level<Kind> {
   static constexpr int max_registers = 128;
@@ -73,8 +73,9 @@ struct SumOverPoles : Level<Kind> {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Writes the orthogonal matrix of each merge on the diagonal of `to`, whose rows are contiguous. A
-/// lane has a column: first a few rows of it, then all for the rotations.
+/// Writes the orthogonal matrix of each merge on the diagonal of `to`, whose rows are contiguous.
+/// In a first launch a lane writes `rows` entries of one vector. In a second, which `rotates`, it
+/// applies the deflating rotations to a whole column.
 template <Form Kind>
 struct FormMerges : Level<Kind> {
   static constexpr int max_registers = 80;
@@ -89,8 +90,9 @@ struct FormMerges : Level<Kind> {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each square of `to`, which gets diag(the real `from` in order, I).
-struct Arrange {
+/// Writes diag(`from`, I) to `to`, with the columns of the real `from` in sorted order. A thread
+/// block takes one blocked::Square.
+struct SortVectors {
   static constexpr int max_registers = 64;
 
   blocked::Matrices from;

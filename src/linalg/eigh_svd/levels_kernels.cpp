@@ -19,8 +19,8 @@ SHOAL_DEVICE void copy_scanned(const Team& team, const From& from, const To& to,
   });
 }
 
-/// Rows [begin, end) of column j of a merge without its rotations. One that has deflated is the
-/// identity's.
+/// Writes rows [begin, end) of column j of a merge's matrix, before its rotations. A deflated
+/// column is the identity's.
 template <Form Kind, concepts::Team Team, class R, class Column>
 SHOAL_DEVICE void write_vector(const Node<R>& node, int j, int begin, int end, bool left,
                                const Column& column) {
@@ -119,7 +119,7 @@ SHOAL_DEVICE void Deflate<Kind>::run(const Team& team, std::int64_t item, int pa
   const Node<R> node = node_of<R>(*this, item, nth_span(part, this->leaves(), this->depth));
   const MergeArrays<R>& arrays = node.arrays;
   for_lanes(team, 0, node.cols, [&](int j) { arrays.poles_of_columns()[j] = -1; });
-  // What a failure has left cannot be trusted to sort, so no later step gets any of it.
+  // After a failure the values may not sort, so the later steps get an empty merge.
   if (this->failed[item] != 0) {
     if (team.rank() == 0) arrays.merges()[0] = {};
     return;
@@ -188,8 +188,8 @@ SHOAL_DEVICE void FormMerges<Kind>::run(const Team& team, std::int64_t item, int
 }
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Arrange::run(const Team& team, std::int64_t item, int part,
-                               std::byte* on_chip) const {
+SHOAL_DEVICE void SortVectors::run(const Team& team, std::int64_t item, int part,
+                                   std::byte* on_chip) const {
   using R = Real<T>;
   const blocked::Square<R, Team> square(team, part, on_chip, to.rows, to.cols);
   square.load(false, [&](int i, int k) {
@@ -215,4 +215,4 @@ SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<Form::tridiagonal>
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<Form::bidiagonal>>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<Form::tridiagonal>>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<Form::bidiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::Arrange>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SortVectors>);

@@ -30,12 +30,12 @@ SHOAL_DEVICE Span descend(int leaves, int depth, const GoesLeft& goes_left) {
   return span;
 }
 
-/// The one that holds a leaf.
+/// The node at `depth` that holds a leaf.
 SHOAL_DEVICE Span span_of(int leaf, int leaves, int depth) {
   return descend(leaves, depth, [=](const Span& span, int) { return leaf < span.middle; });
 }
 
-/// The k-th from the left.
+/// The k-th node from the left at `depth`.
 SHOAL_DEVICE Span nth_span(int k, int leaves, int depth) {
   return descend(leaves, depth,
                  [=](const Span&, int level) { return (k >> (depth - 1 - level) & 1) == 0; });
@@ -58,7 +58,7 @@ struct Deflation {
 
 template <class R>
 struct Merge {
-  R unscale;      ///< from the units of its poles
+  R unscale;      ///< the factor that undoes the scaling of its poles
   R total;        ///< of its weights
   int end;        ///< of its leaves
   int poles;      ///< that did not deflate
@@ -86,6 +86,7 @@ class MergeArrays {
   [[nodiscard]] SHOAL_DEVICE Pole<R>* poles() const { return array<Pole<R>>(2 * word); }
   [[nodiscard]] SHOAL_DEVICE Root<R>* roots() const { return array<Root<R>>(4 * word); }
   [[nodiscard]] SHOAL_DEVICE Ends<R>* pole_ends() const { return array<Ends<R>>(6 * word); }
+  /// The factors that normalize the roots' vectors.
   [[nodiscard]] SHOAL_DEVICE R* gains() const { return array<R>(11 * word); }
   [[nodiscard]] SHOAL_DEVICE int* columns() const { return array<int>(integers); }
 
@@ -98,7 +99,7 @@ class MergeArrays {
 
   /// The first leaf of the node that holds an index.
   [[nodiscard]] SHOAL_DEVICE int* nodes() const { return array<int>(integers + sizeof(int)); }
-  /// In its place where many blocks share a merge: the pole of a column, or -1 if it has deflated.
+  /// Replaces `nodes` in the blocked route: the pole of a column, or -1 if it has deflated.
   [[nodiscard]] SHOAL_DEVICE int* poles_of_columns() const { return nodes(); }
 
  private:

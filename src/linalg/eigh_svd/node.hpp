@@ -24,7 +24,7 @@ SHOAL_DEVICE Node<R> node_of(const Level<Kind>& level, std::int64_t item, const 
           {memory, level.n, span.begin}};
 }
 
-/// What a scan for deflations reads, on chip or where it was.
+/// The arrays that the Deflator scans: copies on chip if `staged`, else the node's own.
 template <class R>
 class ScannedArrays : public MergeArrays<R> {
  public:

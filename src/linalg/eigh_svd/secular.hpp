@@ -2,8 +2,8 @@
 //
 // A root is kept as an offset from its nearest pole, so that its distance to every pole has full
 // relative accuracy. Each step keeps that pole's term exact and replaces all the others by one
-// rational function with their value, slope and curvature. That converges cubically, however light
-// the pole is.
+// rational function with their value, slope and curvature. That converges cubically, however small
+// the pole's weight is.
 #pragma once
 
 #include "team/norms.hpp"
@@ -36,7 +36,7 @@ SHOAL_DEVICE R distance(R pole, const Root<R>& root) {
   return pole_gap<Kind>(pole, root.origin) - root.offset;
 }
 
-/// Part of the secular function at a point, with lengths in some unit.
+/// A partial sum of the secular function and its derivatives, with distances in a caller's unit.
 template <class R>
 struct SecularSums {
   R value;
@@ -74,7 +74,8 @@ template <Form Kind, concepts::Team Lanes, class R>
 SHOAL_DEVICE bool find_root(const Lanes& lanes, const Pole<R>* poles, int count, int index, R total,
                             int step_limit, Root<R>& root) {
   constexpr R epsilon = Limits<R>::epsilon;
-  // Over this part of the way to the next pole, the model is right to rounding.
+  // For a step below this fraction of the distance to the next pole, the model is exact to
+  // rounding.
   constexpr R short_step = Limits<R>::single ? 0x1p-8 : 0x1p-18;
   const bool last = index == count - 1;
   const auto gap_to = [&](int i) { return std::fabs(pole_gap<Kind>(poles[i].at, root.origin)); };
@@ -128,7 +129,7 @@ SHOAL_DEVICE bool find_root(const Lanes& lanes, const Pole<R>* poles, int count,
     high = residual > 0 ? x : high;
     low = residual > 0 ? low : x;
     const R next = model_root(sums, weight * over_unit, x * over_unit) * unit;
-    // Steps across most of the bracket could go to and fro for ever.
+    // Steps across most of the bracket could oscillate for ever.
     const bool inside =
         next > low && next < high && (low == 0 || 2 * std::fabs(next - x) < high - low);
     if (std::fabs(next - x) <= short_step * unit && next > 0) {

@@ -1,5 +1,5 @@
-// The frame of eigh and svd where a warp has several matrices: its crew loads them, each team
-// solves its own, and the crew stores the results. A Solver has
+// The kernel that eigh and svd share where a warp has several matrices: its crew loads them, each
+// team solves its own, and the crew stores the results. A Solver has
 //
 //   hermitian                       whether only the lower triangle is read, and there is no V
 //   max_registers<T, N>
@@ -38,7 +38,7 @@ class SmallStorage {
     return {array<T>(job_.layout.right), job_.layout.right_stride};
   }
 
-  /// One for the reduction, then the order of the values.
+  /// Workspace for the reduction; later `order`, the permutation that sorts the values.
   [[nodiscard]] SHOAL_DEVICE T* vector() const { return array<T>(job_.layout.vector); }
   [[nodiscard]] SHOAL_DEVICE std::uint8_t* order() const {
     return array<std::uint8_t>(job_.layout.vector);
@@ -69,8 +69,8 @@ class SmallStorage {
 
 /// Makes the results of a small team NaN, for `store_results`.
 template <concepts::Team Team, class T>
-SHOAL_DEVICE void spoil_results(const Team& team, const Job& job, const SmallStorage<T>& own,
-                                bool has_order) {
+SHOAL_DEVICE void fill_results_with_nan(const Team& team, const Job& job,
+                                        const SmallStorage<T>& own, bool has_order) {
   for_lanes(team, 0, job.left_cols, [&](int j) {
     for_steps(team, 0, job.rows, [&](int i) {
       own.matrix()(i, j) = not_a_number<T>();
@@ -116,7 +116,7 @@ SHOAL_DEVICE void store_results(const Crew<Lanes>& crew, const Job& job, bool ha
 template <class Solver, class T, int N>
 struct SmallKernel {
   static constexpr int max_registers = Solver::template max_registers<T, N>;
-  /// A warp of 3x3 matrices needs 11 rounds.
+  /// A warp loads its 3x3 matrices in 11 rounds.
   static constexpr int loads_in_flight =
       N == 3 ? 11 : larger<int>(8, 64 / sizeof(T) * (N == 0 ? 1 : 0));
 
@@ -149,7 +149,7 @@ struct SmallKernel {
       } else {
         info = Solver::on_chip(team, job, own);
       }
-      if (info != info_ok) spoil_results(team, job, own, N == 0);
+      if (info != info_ok) fill_results_with_nan(team, job, own, N == 0);
       if (team.rank() == 0 && job.info != nullptr) job.info[crew.first + crew.own] = info;
     }
     crew.lanes.sync();

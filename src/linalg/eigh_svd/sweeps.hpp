@@ -1,6 +1,6 @@
-// What the QR iterations on a tridiagonal and on a bidiagonal matrix share. Every lane works out a
+// What the QR iterations on a tridiagonal and on a bidiagonal matrix share. Every lane computes a
 // sweep's chain of rotations, and applies them to its own rows of the vectors as they are made,
-// which fills the waits in that chain.
+// which hides the latency of that chain.
 #pragma once
 
 #include "linalg/eigh_svd/bands.hpp"
@@ -8,7 +8,8 @@
 
 namespace shoal::eigh_svd {
 
-/// The first columns of a padded matrix, or nothing if it has no rows.
+/// The vectors that a sweep rotates: the columns of a padded matrix. `rows` is 0 if none are
+/// wanted.
 template <class T>
 struct Vectors {
   MatrixView<T, Memory::on_chip> matrix;
@@ -24,7 +25,8 @@ struct Vectors {
   }
 };
 
-/// For one sweep. A lane's first `Slots` packets stay in registers from one rotation to the next.
+/// Applies one sweep's rotations to the vectors. A lane's first `Slots` packets stay in registers
+/// from one rotation to the next.
 template <class T, concepts::Team Team, int Slots>
 class Rotator {
  public:
@@ -50,7 +52,7 @@ class Rotator {
     });
   }
 
-  /// To columns k and k + 1. An idle slot rotates zeros, which costs less than a branch.
+  /// Rotates columns k and k + 1. An idle slot rotates zeros, which costs less than a branch.
   SHOAL_DEVICE void apply(int k, const Rotation& on_left, const Rotation& on_right) {
     const auto rotation_for = [&](int p) {
       const bool left = p < left_packets_;
@@ -130,7 +132,7 @@ SHOAL_DEVICE void with_rotator(SlotCounts<Slots, More...> /*counts*/, const Team
   }
 }
 
-/// Stands in for it where there are no vectors.
+/// Stands in for a Rotator where there are no vectors.
 struct NoRotator {
   static SHOAL_DEVICE void prepare() {}
   template <class Rotation>
@@ -140,7 +142,8 @@ struct NoRotator {
 };
 
 /// Makes one sweep over the indices from `low` to `high`, and syncs. `sweep(to, writes, rotator)`
-/// reads `bands`, and on one lane writes `to`. Where other lanes read along, that is `spare`.
+/// reads `bands`, and on one lane writes `to`. While other lanes are reading `bands`, `to` is
+/// `spare`, which is then copied back.
 template <class AloneSlots, class SharedSlots, concepts::Team Team, class T, class Sweep>
 SHOAL_DEVICE void run_sweep(const Team& team, const Bands<Real<T>>& bands,
                             const Bands<Real<T>>& spare, const Vectors<T>& left,
@@ -161,17 +164,18 @@ SHOAL_DEVICE void run_sweep(const Team& team, const Bands<Real<T>>& bands,
       if (k < high) bands.coupling[k] = entries.second;
     });
   }
-  // Or it might count again, once its neighbours have shrunk.
+  // Otherwise it could stop being negligible, once its neighbours have shrunk.
   if (low > 0 && team.rank() == 0) bands.coupling[low - 1] = 0;
   team.sync();
 }
 
-/// Diagonalizes bands that are scaled to about 1, from their end. Returns whether that took at most
-/// `sweeps` calls of `sweep(low, high)`. Syncs at the end.
+/// Calls `sweep(low, high)` on the last unreduced block until `splits_after(k)` has deflated every
+/// off-diagonal. Returns whether that took at most `sweeps` calls. Syncs at the end.
 template <concepts::Team Team, class SplitsAfter, class Sweep>
 SHOAL_DEVICE bool sweep_until_diagonal(const Team& team, int n, int sweeps,
                                        const SplitsAfter& splits_after, const Sweep& sweep) {
-  // A sweep passes through a small coupling, so these are looked for only when progress stops.
+  // A sweep passes through a small off-diagonal, so interior splits are looked for only when
+  // deflation stalls.
   constexpr int patience = 4;
   int high = n - 1;
   int low = n;

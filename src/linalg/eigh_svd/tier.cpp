@@ -9,10 +9,10 @@
 namespace shoal::eigh_svd {
 namespace {
 
-/// A small team keeps the order of its values in bytes.
+/// A small team's sorting permutation has one byte for each index.
 constexpr std::int64_t max_iteration_order = 255;
 
-/// An odd number of packets puts neighbouring columns in different banks.
+/// If `spread`, an odd number of packets, which avoids bank conflicts between neighbouring columns.
 std::size_t column_bytes(const Problem& problem, std::int64_t rows, bool spread) {
   const std::size_t bytes = rows * size_of(problem.dtype);
   return spread ? odd_multiple(bytes, packet_bytes) : round_up(bytes, packet_bytes);
@@ -55,7 +55,8 @@ Layout iteration_layout(const Problem& problem, int lanes) {
   return layout;
 }
 
-Layout divide_layout(const Problem& problem, bool spread, bool with_strip, int far_columns = 0) {
+Layout divide_layout(const Problem& problem, bool spread, bool with_strip,
+                     int spilled_columns = 0) {
   const auto n = static_cast<std::size_t>(problem.cols);
   const std::size_t element = size_of(problem.dtype);
   const std::size_t column = column_bytes(problem, problem.rows, spread);
@@ -65,8 +66,8 @@ Layout divide_layout(const Problem& problem, bool spread, bool with_strip, int f
   Layout layout;
   Arena arena;
   layout.stride = static_cast<int>(column / element);
-  layout.far_columns = far_columns;
-  arena.take(column * (n - far_columns), packet_bytes);
+  layout.spilled_columns = spilled_columns;
+  arena.take(column * (n - spilled_columns), packet_bytes);
   layout.vector = arena.take(column_bytes(problem, problem.cols, false), packet_bytes);
   layout.tau = arena.take(sides(problem) * n * element, element);
   layout.merges = arena.take(n * merge_bytes, packet_bytes);
@@ -144,7 +145,8 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device, const T
     return choose_team(device, std::max(least, width), 0, 1).lanes;
   };
   if (tuning.method != Method::divide_in_memory || !has_workspace) {
-    // The second try saves all the bytes that it can.
+    // The second try saves on-chip memory: no padding against bank conflicts, and no strip if there
+    // can be a lane for each column.
     for (const bool roomy : {true, false}) {
       const int lanes = block_of(roomy ? tuning.lanes : std::max(tuning.lanes, n));
       job.layout = divide_layout(problem, roomy && width > 1, n > lanes);

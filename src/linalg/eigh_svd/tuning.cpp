@@ -43,9 +43,9 @@ constexpr std::int64_t lapack_entries = 784;
 
 constexpr std::int64_t max_unblocked_order = 128;
 
-// A block for each matrix is faster until the matrix has so many hundredths of the chip's memory:
-// for a batch under a quarter of the processors, under three quarters, and any larger one. See
-// benchmarks/spectral_tiers.cpp.
+// A thread block for each matrix is faster until the matrix takes this percentage of a block's
+// on-chip memory: for a batch under a quarter of the multiprocessors, under three quarters, and any
+// larger one. See benchmarks/spectral_tiers.cpp.
 constexpr int eigh_percent[2][3] = {{125, 175, 230}, {80, 125, 155}};  // without vectors, and with
 constexpr int svd_percent[2][3] = {{230, 240, 255}, {115, 140, 155}};
 
@@ -72,15 +72,16 @@ int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   return lanes;
 }
 
-/// The lanes that divide and conquer: one for each column at least, unless a second warp would have
-/// too few of these to earn its registers.
+/// The lanes for divide and conquer: at least one for each column, unless a second warp would have
+/// too few columns to be worth its registers.
 int block_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   const std::size_t bytes = rows * n * size_of(problem.dtype);
   const bool one_warp = problem.batch > few_matrices && size_of(problem.dtype) == 4 &&
                         n <= (problem.options.vectors ? 38 : 50);
   const auto for_columns =
       static_cast<int>(std::min<std::int64_t>(n, one_warp ? 32 : max_block_size));
-  // eigh does less between two barriers, so that more than eight warps only pay off chip.
+  // eigh does less between two barriers, so more than eight warps help only a matrix that is too
+  // large for on-chip memory.
   const bool is_eigh = problem.operation == Operation::eigh;
   const int most = is_eigh && bytes <= std::size_t{200} * 1024 ? 256 : max_block_size;
   return std::max(for_columns, std::min(lanes_for_bytes(bytes), most));

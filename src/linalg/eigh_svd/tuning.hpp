@@ -13,7 +13,7 @@
 
 namespace shoal::eigh_svd {
 
-/// For the tiers without blocks. A method that cannot serve gives way to a later one.
+/// For the unblocked tiers. If `method` cannot take the problem, a later Method does.
 struct Tuning {
   Method method = Method::iteration;
   int lanes = 1;
@@ -25,11 +25,11 @@ struct Tuning {
   std::size_t segment_bytes = 4096;
   /// The columns that the QR stages have on chip at once.
   std::size_t chunk_bytes = std::size_t{64} * 1024;
-  /// On what is kept on chip of a matrix in the workspace.
+  /// The most bytes kept on chip of a matrix that is in the workspace.
   std::size_t on_chip_limit = SIZE_MAX;
-  /// On Jacobi sweeps, on QR sweeps for each value, and on steps towards a root.
+  /// The most Jacobi sweeps, QR sweeps for each value, or steps towards a secular root.
   int step_limit = 60;
-  std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< a matrix this small has none
+  std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< no workspace up to this size
 };
 
 Tuning tuning_for(const Problem& problem, Platform platform);
@@ -39,16 +39,16 @@ struct BlockedTuning {
   int leaf = 64;  ///< the most columns that one block divides and conquers: from 4 to 64
   int leaf_lanes = 128;
   bool qr_first = false;                 ///< svd: reduce a matrix that is not square to a triangle
-  std::size_t on_chip_limit = SIZE_MAX;  ///< on the poles that are scanned on chip
-  int step_limit = 60;                   ///< on steps towards a root
+  std::size_t on_chip_limit = SIZE_MAX;  ///< the most bytes of poles to deflate on chip
+  int step_limit = 60;                   ///< the most steps towards a secular root
 };
 
 BlockedTuning blocked_tuning(const Problem& problem);
 
-/// Whether the workspace has room for the blocked route. The batch has no say in that.
+/// Whether the workspace has room for the blocked route. This does not depend on the batch.
 bool may_take_blocks(const Problem& problem);
 
-/// Whether it may, and would beat a block for each matrix.
+/// Whether the blocked route is possible, and beats a thread block for each matrix.
 bool blocks_are_faster(const Problem& problem, Device device);
 
 bool lapack_is_faster(const Problem& problem);

@@ -24,7 +24,7 @@ SHOAL_INLINE constexpr int skipped_rotations(Form kind, bool left) {
   return static_cast<int>(kind == Form::bidiagonal && left);
 }
 
-/// The entry at a pole, which may be the `first`, of a root's vector. It is yet to have its gain.
+/// The entry of a root's vector at a pole, which may be the `first`, before normalization.
 template <Form Kind, class R>
 SHOAL_DEVICE R vector_entry(const Pole<R>& pole, bool first, const Root<R>& root, bool left) {
   const R entry = pole.weight * quick_reciprocal(distance<Kind>(pole.at, root));
@@ -32,6 +32,8 @@ SHOAL_DEVICE R vector_entry(const Pole<R>& pole, bool first, const Root<R>& root
   return entry;
 }
 
+/// Applies the deflating rotations of all a level's merges to `basis`, a lane to a row. Does not
+/// sync.
 template <Form Kind, concepts::Team Team, class View, class R>
 SHOAL_DEVICE void apply_deflations(const Team& team, const MergeArrays<R>& arrays, int n,
                                    const Basis<View>& basis) {
@@ -72,7 +74,8 @@ SHOAL_DEVICE void combine_columns(const MergeArrays<R>& arrays, const Basis<View
   }
 }
 
-/// The caller syncs before and after.
+/// Multiplies `basis` in place by the vectors of all a level's merges, from their poles, roots and
+/// gains. The caller syncs before and after.
 template <Form Kind, concepts::Team Team, class View, class R>
 SHOAL_DEVICE void apply_merges(const Team& team, const MergeArrays<R>& arrays, int n,
                                const Basis<View>& basis) {

@@ -6,9 +6,10 @@
 
 namespace shoal::svd {
 
-/// Leaves the left reflectors in the padded matrix `a`, with zeros above them. Right reflector k,
-/// which starts at k + 1, is made in the padded vector `place(k)` and then shown to `keep(k, v)`.
-/// `tau` gets `cols` values for the left side, then the right side's. The caller syncs before.
+/// Reduces the padded `a`, with rows >= cols, to `bands`, and leaves the left reflectors in it with
+/// zeros above them. Right reflector k, which starts at k + 1, is made in the padded vector
+/// `place(k)` and passed to `keep(k, v)`. `tau` gets `cols` values for the left side, then the
+/// right side's. The caller syncs before.
 template <concepts::Team Team, class View, class T, class Place, class Keep>
 SHOAL_DEVICE void reduce_to_bidiagonal(const Team& team, const View& a, int rows, int cols,
                                        const eigh_svd::Bands<Real<T>>& bands, T* tau,

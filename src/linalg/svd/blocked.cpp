@@ -18,7 +18,7 @@ using blocked::Schedule;
 using blocked::Scratch;
 using eigh_svd::BlockedTuning;
 
-/// Of a wide matrix, it is the transpose that is factored.
+/// The shape that is factored: a wide matrix is transposed.
 struct Shape {
   Dtype dtype;
   std::int64_t rows;
@@ -34,8 +34,8 @@ struct Shape {
 
 struct Work {
   blocked::Record record;
-  householder::Reflectors qr;  ///< the screened matrix, whether or not it is factored so
-  Matrices reduced;            ///< that, or its R
+  householder::Reflectors qr;  ///< the scaled input, then its QR factors if `qr_first`
+  Matrices reduced;            ///< what is bidiagonalized: that matrix, or its R
   Matrices diagonal;
   Matrices coupling;
   Matrices tau_left;
@@ -52,7 +52,7 @@ struct Work {
         tau_right(scratch.take(shape.dtype, shape.cols - 1)) {}
 };
 
-/// Multiplies the bidiagonal matrix's vectors into U and the conjugate of V.
+/// Back-transforms the bidiagonal matrix's singular vectors to U and the conjugate of V.
 void transform_back(const Schedule& schedule, const Work& work, const eigh_svd::BandProblem& bands,
                     const Scratch& scratch) {
   const householder::Reflectors right = reduction::right_reflectors(work.reduced, work.tau_right);

@@ -1,5 +1,5 @@
-// svd with a block for each matrix. It holds one matrix at a time: the reflectors wait in the
-// outputs, and divide and conquer runs once for each side, with the same bits both times.
+// svd with a thread block for each matrix. It holds one matrix at a time: the reflectors are kept
+// in the outputs, and divide and conquer runs once for U and once for V, with bitwise equal values.
 #include "linalg/eigh_svd/divide.hpp"
 #include "linalg/eigh_svd/divide_kernel.hpp"
 #include "linalg/eigh_svd/finish.hpp"
@@ -12,7 +12,7 @@ namespace {
 using eigh_svd::DivideStorage;
 using eigh_svd::Job;
 
-/// Where a side's reflectors wait.
+/// The output that holds the left or the right reflectors meanwhile.
 template <class T>
 SHOAL_DEVICE StridedView<T> reflectors(const Job& job, std::int64_t item, bool left) {
   return left ? matrix_of<T>(job.left, item) : as_columns(matrix_of<T>(job.right, item));
@@ -33,8 +33,8 @@ SHOAL_DEVICE void reduce(const Team& team, const Job& job, std::int64_t item,
   team.sync();
 }
 
-/// The caller's right vectors lead, since their phases decide those of the others. Syncs at the
-/// end.
+/// Computes and stores the vectors of one side. The `lead` side, the caller's right vectors, goes
+/// first, since its phases decide the other's. Returns whether it converged. Syncs at the end.
 template <concepts::Team Team, class T, Memory Where>
 SHOAL_DEVICE bool solve_side(const Team& team, const Job& job, std::int64_t item,
                              const DivideStorage<T, Where>& own, bool lead) {

@@ -8,7 +8,7 @@
 
 namespace shoal::svd {
 
-/// Beside a matrix near 1 it is nothing, and its cube does not underflow.
+/// Negligible in a matrix of norm about 1, yet its cube does not underflow.
 template <class R>
 inline constexpr R entry_floor = Limits<R>::single ? 0x1p-40 : 0x1p-330;
 
@@ -29,21 +29,21 @@ SHOAL_DEVICE R shift_offset(R first, R corner, R second) {
 /// floor.
 template <class R>
 SHOAL_DEVICE PlaneRotation<R> quick_rotation(R x, R y, R& length) {
-  x = eigh_svd::raised(x, static_cast<R>(Limits<R>::single ? 0x1p-62 : 0x1p-500));
+  x = eigh_svd::away_from_zero(x, static_cast<R>(Limits<R>::single ? 0x1p-62 : 0x1p-500));
   const R square = x * x + y * y;
   const R over_length = rsqrt_of_normal(square);
   length = square * over_length;
   return {x * over_length, y * over_length};
 }
 
-/// One step on the indices from `low` to `high`.
+/// One QR sweep over the indices `low` to `high`. It reads `from`, and writes `to` if it `writes`.
 template <class R, class Rotator>
 SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>& to, bool writes,
                         int low, int high, Rotator rotator) {
   constexpr R floor = entry_floor<R>;
   const R* const d = from.diagonal;
   const R* const e = from.coupling;
-  R diagonal = eigh_svd::raised(d[low], floor);
+  R diagonal = eigh_svd::away_from_zero(d[low], floor);
   R coupling = e[low];
   const R shifted =
       (diagonal - d[high]) * (diagonal + d[high]) - shift_offset(d[high - 1], e[high - 1], d[high]);
@@ -58,7 +58,7 @@ SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>
     const PlaneRotation<R> right = quick_rotation(ahead, bulge, length);
     if (writes && k > low) to.coupling[k - 1] = length;
     right.apply(diagonal, coupling);
-    R next_diagonal = eigh_svd::raised(loaded, floor);
+    R next_diagonal = eigh_svd::away_from_zero(loaded, floor);
     const PlaneRotation<R> left = quick_rotation(diagonal, right.s * next_diagonal, length);
     if (writes) to.diagonal[k] = length;
     next_diagonal *= right.c;
@@ -76,14 +76,15 @@ SHOAL_DEVICE void sweep(const eigh_svd::Bands<R>& from, const eigh_svd::Bands<R>
   }
 }
 
-/// Diagonalizes bands that are scaled to about 1, and leaves values of either sign. Returns whether
-/// that took at most `sweeps`. Syncs at the end.
+/// Diagonalizes `bands`, which are scaled to about 1: leaves the singular values on the diagonal,
+/// unsorted and of either sign, and rotates the columns of `left` and `right`. Every lane gets
+/// whether it converged within `sweeps`. The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class R, class T>
 SHOAL_DEVICE bool iterate(const Team& team, const eigh_svd::Bands<R>& bands, int n,
                           eigh_svd::Vectors<T> left, eigh_svd::Vectors<T> right,
                           const eigh_svd::Bands<R>& spare, int sweeps) {
-  if (bands.rises_steeply(n)) {
-    // Backwards and transposed, it is upper bidiagonal again.
+  if (bands.is_graded_upward(n)) {
+    // Reversed and transposed, it is upper bidiagonal again.
     team.sync();
     reverse(team, bands, n);
     left.reverse(team, n);
@@ -92,7 +93,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const eigh_svd::Bands<R>& bands, int
     team.sync();
   }
 
-  // A sweep leaves couplings of an ulp or two of their neighbours even where it has converged.
+  // Even where it has converged, a sweep leaves off-diagonals of an ulp or two of their neighbours.
   const auto splits_after = [&](int k) {
     return bands.is_coupling_below(k, 2 * Limits<R>::epsilon, entry_floor<R>);
   };

@@ -1,4 +1,4 @@
-// The descriptions of svd.
+// The OperationSpec of svd.
 #pragma once
 
 #include "operation/spec.hpp"

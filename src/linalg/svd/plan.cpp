@@ -24,7 +24,7 @@ Problem not_wide(Problem problem) {
   return problem;
 }
 
-/// The problem of its R.
+/// The square problem that is left after a QR factorization.
 Problem triangle_of(Problem problem) {
   problem.rows = problem.cols;
   return problem;
@@ -40,7 +40,7 @@ std::size_t workspace_needed(const Problem& problem, const eigh_svd::Tuning& tun
 
 /// The launches of one plan.
 struct Stages {
-  std::optional<eigh_svd::Tier> core;  ///< none for an empty matrix
+  std::optional<eigh_svd::Tier> core;  ///< the SVD kernel; none for an empty matrix
   TallPlan tall;
   bool transposed = false;
   std::int64_t workspace_stride = 0;

@@ -10,7 +10,8 @@ namespace {
 using eigh_svd::Job;
 using eigh_svd::SmallStorage;
 
-/// Normalizes both factors. A value's sign goes into the phase of the side that follows.
+/// Normalizes both factors, the caller's right vectors first. The other side's vectors take the
+/// same phases, and absorb the signs of negative values.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void finish_vectors(const Team& team, const Job& job, const SmallStorage<T>& own) {
   T* const phases = own.spare();
@@ -27,7 +28,8 @@ SHOAL_DEVICE void finish_vectors(const Team& team, const Job& job, const SmallSt
   });
 }
 
-/// Leaves the values in `own.diagonal()` and their vectors beside them, in `own.order()`.
+/// Leaves the singular values in `own.diagonal()`, U in `own.matrix()` and V in `own.right()`,
+/// unsorted, and the permutation that sorts them in `own.order()`.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
                                         const SmallStorage<T>& own) {

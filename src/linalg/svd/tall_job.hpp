@@ -1,7 +1,7 @@
 // What svd hands to the kernel that factors a tall matrix by QR, and multiplies by its Q.
 //
-// A very tall matrix is cut into segments of rows that are factored side by side. Their triangles,
-// stacked, are a shorter matrix with the same singular values (Demmel and others, 2012).
+// A very tall matrix is cut into segments of rows that are factored in parallel. Their R factors,
+// stacked, are a shorter matrix with the same singular values (TSQR; Demmel and others, 2012).
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ enum class TallStage : std::uint8_t {
   expand,     ///< u = Q * stack, once that holds its own left vectors
   complete,   ///< factors `a`, a thin U, on chip, and adds the columns that its Q has beyond it
   normalize,  ///< sets the phases of `u`, which holds the caller's right vectors, and of `right`
-  restore,    ///< multiplies `values` by what the last triangle was scaled down by
+  restore,    ///< undoes the scaling of the last R factor in `values`
 };
 
 /// Byte offsets from a segment's reflectors, which come first.
@@ -25,7 +25,7 @@ struct SegmentLayout {
   int stride = 0;  ///< of their columns and of a chunk's, in entries
   std::int64_t tau = 0;
   std::int64_t overlaps = 0;
-  std::int64_t exponent = 0;  ///< an int: of the power of two that the segment's triangle lacks
+  std::int64_t exponent = 0;  ///< an int: the segment's R is stored divided by 2^exponent
   std::int64_t bytes = 0;
 };
 
@@ -36,7 +36,7 @@ struct TallJob {
   int segments = 1;
   SegmentLayout layout;
 
-  /// Columns are taken a chunk at a time, which is on chip if it is `staged`.
+  /// Columns are taken a chunk at a time. If `staged`, the chunk is copied on chip.
   int chunk_columns = 0;
   bool staged = false;
   int first_column = 0;  ///< of `u`, that this stage writes

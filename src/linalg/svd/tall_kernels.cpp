@@ -42,17 +42,17 @@ class TallTask {
           job.cols};
   }
 
-  /// A chunk is brought up to date by all earlier reflectors, and then factored by itself.
+  /// Left-looking QR of the segment: a chunk is updated by all earlier reflectors, then factored.
   SHOAL_DEVICE void factor() const {
     const bool reduces = job_.stage == TallStage::reduce;
     const InputView<T> a(job_.a, item_);
     const auto source = [&](int i, int j) { return a(top_ + i, j); };
-    const int earlier = reduces && job_.earlier_exponents != nullptr ? level_triangles() : 0;
+    const int earlier = reduces && job_.earlier_exponents != nullptr ? align_exponents() : 0;
     Peak<T> peak;
     for_each_entry<8>(team_, q_.rows, q_.cols, a.by_rows(), source,
                       [&](int, int, T value) { peak.add(value); });
     const Screening screening = peak.screening(team_);
-    // A triangle that was scaled down stays so, since the length of a column may overflow.
+    // An R that was scaled down stays so, since a column's norm may overflow.
     const int kept = larger(screening.exponent, 0);
     if (reduces) {
       if (team_.rank() == 0) *exponent_ = earlier + kept;
@@ -128,9 +128,9 @@ class TallTask {
   }
 
  private:
-  /// Gives the triangles of the level before that make up this segment one exponent, and returns
+  /// Rescales the previous level's R factors within this segment to a common exponent, and returns
   /// it. Syncs.
-  [[nodiscard]] SHOAL_DEVICE int level_triangles() const {
+  [[nodiscard]] SHOAL_DEVICE int align_exponents() const {
     const auto exponent_of_row = [&](int i) {
       const std::int64_t offset =
           item_ * job_.workspace_stride + (top_ + i) / job_.cols * job_.earlier_step;

@@ -53,7 +53,7 @@ class LaunchMaker {
     return {job, choose_team(device_, lanes(), reserved + staged_columns * column, 1), index};
   }
 
-  /// Adds the launch that the caller's right vectors need, if they are the long ones.
+  /// For a wide input, whose right vectors are U here: adds the launch that sets their phases.
   void normalize(TallPlan& plan, bool transposed, int first) const {
     if (!transposed) return;
     const Level whole{static_cast<int>(problem_.rows), 1, {}};
@@ -66,7 +66,8 @@ class LaunchMaker {
 
   [[nodiscard]] int lanes() const { return std::max(tuning_.qr_lanes, device_.warp_width); }
 
-  /// Whole panels, in the tuning's bytes if one fits there. None if one does not fit at all.
+  /// The columns of a chunk on chip: whole panels within `chunk_bytes`, but at least one panel.
+  /// Zero if even that does not fit.
   [[nodiscard]] int columns_on_chip(std::size_t reserved, std::size_t column, int wanted) const {
     const int width = panel_width(is_complex(problem_.dtype));
     const auto fitting =

@@ -1,4 +1,5 @@
-// The launches that svd makes before and after it solves a square matrix, or a thin problem.
+// The launches around svd's main kernel: TSQR of a tall matrix before it, and the products with Q
+// or the completion of a thin U after it.
 #pragma once
 
 #include <cstddef>
@@ -16,8 +17,8 @@ struct TallLaunch {
   int level = 0;  ///< how many times A has been reduced
 };
 
-/// One reduction of a matrix to the stack of its segments' triangles, with offsets in the
-/// workspace.
+/// One level of TSQR, which reduces a matrix to the stack of its segments' R factors. The offsets
+/// are bytes in the workspace.
 struct Level {
   int rows = 0;
   int segments = 1;
@@ -40,9 +41,9 @@ struct TallPlan {
                              std::size_t element) const;
 };
 
-// Each takes a problem with more rows than columns, which is the caller's `transposed` or not.
+// Each takes a problem with more rows than columns. `transposed` says that the caller's is wide.
 
-/// Only the levels and the workspace, which no device has a say in.
+/// Only the levels and the workspace size, which do not depend on the device.
 TallPlan lay_out_levels(const Problem& problem, const eigh_svd::Tuning& tuning);
 
 TallPlan plan_qr_first(const Problem& problem, bool transposed, const DeviceProperties& device,

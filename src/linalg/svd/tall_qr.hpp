@@ -13,7 +13,7 @@ constexpr int panel_width(bool is_complex) { return is_complex ? 4 : 8; }
 
 /// Consecutive reflectors of a QR factorization.
 template <class T>
-struct Panel {
+struct ReflectorPanel {
   static constexpr int width = panel_width(is_complex_v<T>);
 
   MatrixView<T, Memory::device> v;  ///< one in each column, with zeros above its 1
@@ -23,7 +23,7 @@ struct Panel {
   int count;
   int rows;
 
-  /// The last reflector stands in for those that a panel lacks.
+  /// Reflector k. A short panel repeats its last, so that unrolled loops need no bounds check.
   [[nodiscard]] SHOAL_DEVICE const T* column(int k) const {
     return v.column(smaller(k, count - 1));
   }
@@ -32,7 +32,7 @@ struct Panel {
 /// The Q of a `rows` x `cols` matrix.
 template <class T>
 struct BlockedQ {
-  static constexpr int width = Panel<T>::width;
+  static constexpr int width = ReflectorPanel<T>::width;
 
   MatrixView<T, Memory::device> v;
   T* tau;
@@ -40,7 +40,7 @@ struct BlockedQ {
   int rows;
   int cols;
 
-  [[nodiscard]] SHOAL_DEVICE Panel<T> panel(int first) const {
+  [[nodiscard]] SHOAL_DEVICE ReflectorPanel<T> panel(int first) const {
     return {{v.column(first), v.col_stride}, tau + first, overlaps + first * width, first,
             smaller(+width, cols - first),   rows};
   }
@@ -48,8 +48,9 @@ struct BlockedQ {
 
 /// Turns V^H c, for two columns in turn, into the multiples of the reflectors to add to them.
 template <bool Adjoint, class T>
-SHOAL_DEVICE void find_weights(const Panel<T>& panel, T (&products)[2 * Panel<T>::width]) {
-  constexpr int width = Panel<T>::width;
+SHOAL_DEVICE void find_weights(const ReflectorPanel<T>& panel,
+                               T (&products)[2 * ReflectorPanel<T>::width]) {
+  constexpr int width = ReflectorPanel<T>::width;
   unrolled<width>([&](int step) {
     const int k = Adjoint ? step : width - 1 - step;
     const int source = smaller(k, panel.count - 1);
@@ -66,12 +67,12 @@ SHOAL_DEVICE void find_weights(const Panel<T>& panel, T (&products)[2 * Panel<T>
   });
 }
 
-/// The product of a panel's reflectors, or its adjoint, times columns [begin, end) of `c`. A line
-/// of lanes takes two columns, so that each packet of a reflector is used twice.
+/// Multiplies columns [begin, end) of `c` by the panel's block reflector, or its adjoint. Lanes
+/// take two columns at a time, so that each packet of a reflector is used twice. Does not sync.
 template <bool Adjoint, concepts::Team Team, class T, class View>
-SHOAL_DEVICE void apply_panel(const Team& team, const Panel<T>& panel, const View& c, int begin,
-                              int end) {
-  constexpr int width = Panel<T>::width;
+SHOAL_DEVICE void apply_panel(const Team& team, const ReflectorPanel<T>& panel, const View& c,
+                              int begin, int end) {
+  constexpr int width = ReflectorPanel<T>::width;
   const int head = packet_of<T>(panel.first);
   const int tail = packets_in<T>(panel.rows);
   share_columns<View>(team, 0, (end - begin + 1) / 2, tail - head, [&](const auto& line) {
@@ -103,10 +104,11 @@ SHOAL_DEVICE void apply_panel(const Team& team, const Panel<T>& panel, const Vie
   });
 }
 
-/// The caller syncs before. It syncs at the end.
+/// Unblocked QR of the panel's columns, which also fills its `tau` and `overlaps`. Passes R's
+/// entries to `keep(i, j, value)`. The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class T, class Keep>
-SHOAL_DEVICE void factor_panel(const Team& team, const Panel<T>& panel, const Keep& keep) {
-  constexpr int width = Panel<T>::width;
+SHOAL_DEVICE void factor_panel(const Team& team, const ReflectorPanel<T>& panel, const Keep& keep) {
+  constexpr int width = ReflectorPanel<T>::width;
   for_steps(team, 0, panel.count, [&](int k) {
     const int j = panel.first + k;
     T* const column = panel.v.column(k);
@@ -137,9 +139,9 @@ SHOAL_DEVICE void factor_panel(const Team& team, const Panel<T>& panel, const Ke
   team.sync();
 }
 
-/// Factors `count` columns, from `begin` on, of a matrix with no fewer rows than columns. They are
-/// in `c`, which becomes their part of `q.v`, and the columns before them are done. Calls `keep(i,
-/// j, value)` for R on and above the diagonal. The caller syncs before.
+/// Factors `count` columns, from `begin` on, of a matrix with rows >= cols whose earlier columns
+/// are in `q`. They are in `c`, which becomes their part of `q.v`. Calls `keep(i, j, value)` for R
+/// on and above the diagonal. The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class T, class Keep>
 SHOAL_DEVICE void factor_columns(const Team& team, const BlockedQ<T>& q,
                                  const MatrixView<T, Memory::device>& c, int begin, int count,
@@ -147,7 +149,7 @@ SHOAL_DEVICE void factor_columns(const Team& team, const BlockedQ<T>& q,
   constexpr int width = BlockedQ<T>::width;
   SHOAL_UNROLL(1)
   for (int first = 0; first < begin + count; first += width) {
-    Panel<T> panel = q.panel(first);
+    ReflectorPanel<T> panel = q.panel(first);
     const int done = first < begin ? 0 : first - begin + panel.count;
     if (first >= begin) {
       panel.v.data = c.column(first - begin);
@@ -158,7 +160,8 @@ SHOAL_DEVICE void factor_columns(const Team& team, const BlockedQ<T>& q,
   }
 }
 
-/// Q times the first `count` columns of `c`. The caller syncs before.
+/// Overwrites the first `count` columns of `c` with Q times them. The caller syncs before; it syncs
+/// after each panel.
 template <concepts::Team Team, class T, class View>
 SHOAL_DEVICE void apply_q(const Team& team, const BlockedQ<T>& q, const View& c, int count) {
   constexpr int width = BlockedQ<T>::width;

@@ -16,10 +16,10 @@ using blocked::Matrices;
 using blocked::Schedule;
 using blocked::Scratch;
 
-/// Of the matrix, or of its adjoint if it is wide.
+/// The vendor's SVD of the matrix, or of its adjoint if it is wide.
 struct Svd {
   Matrices a;
-  Matrices spare;  ///< for the polar method, which may have to give way
+  Matrices spare;  ///< a copy of `a` for the polar method, so that a fallback still has `a`
   Matrices u;
   Matrices v;
   Matrices vh;
