@@ -7,10 +7,10 @@
 namespace shoal::eigh_cotangent {
 namespace {
 
-/// Leaves the values' reaches in column 1 of `room`, and syncs.
+/// Leaves the values' error scales in column 1 of `room`, and syncs.
 template <concepts::Team Team, class Vectors, class Values, class R>
-SHOAL_DEVICE void find_reaches(const Team& team, int n, const Vectors& v, const Values& w,
-                               R largest, const StridedView<R>& room) {
+SHOAL_DEVICE void find_error_scales(const Team& team, int n, const Vectors& v, const Values& w,
+                                    R largest, const StridedView<R>& room) {
   const R unit = largest + Limits<R>::smallest;
   for_lanes(team, 0, n, [&](int i) {
     R square = 0;
@@ -26,6 +26,7 @@ SHOAL_DEVICE void find_reaches(const Team& team, int n, const Vectors& v, const 
   team.sync();
 }
 
+/// Writes `job.inner` and the info for one matrix. The cotangent of A is then V inner V^H.
 template <class T, concepts::Team Team>
 SHOAL_DEVICE void pull_back(const Team& team, const Job& job, std::int64_t item) {
   using R = Real<T>;
@@ -43,10 +44,10 @@ SHOAL_DEVICE void pull_back(const Team& team, const Job& job, std::int64_t item)
   R largest = 0;
   for_lanes(team, 0, n, [&](int j) { largest = larger(largest, std::fabs(value(j))); });
   largest = team_max(team, largest);
-  find_reaches(team, n, InputView<T>(job.v, item), value, largest, room);
+  find_error_scales(team, n, InputView<T>(job.v, item), value, largest, room);
 
   R peak = 0;
-  bool lacks = false;
+  bool no_derivative = false;
   for_lanes(team, 0, n, [&](int j) {
     R noise = 0;
     R of_equals = weight(j);
@@ -54,23 +55,23 @@ SHOAL_DEVICE void pull_back(const Team& team, const Job& job, std::int64_t item)
     for_steps(team, 0, n, [&](int i) {
       const R gap = value(j) - value(i);
       const R size = std::fabs(gap);
-      const R blur = width * (room(i, 1) + room(j, 1)) + tiny;
-      const bool blurred = !(size > blur);
+      const R cluster_width = width * (room(i, 1) + room(j, 1)) + tiny;
+      const bool clustered = !(size > cluster_width);
       const R own = larger(std::fabs(value(i)), std::fabs(value(j)));
-      const bool tied = blurred && !(size > root_eps / 4 * own + tiny);
+      const bool tied = clustered && !(size > root_eps / 4 * own + tiny);
       const R inverse = tied ? 0 : 1 / gap;
       const T entry = i == j ? T{weight(j)} : (mixed(i, j) - conj(mixed(j, i))) * (inverse / 2);
       out(i, j) = entry;
       peak = larger(peak, abs_max(entry));
-      if (i == j || !(blurred || size <= 4 * width * largest)) return;
-      const R rounding = Limits<R>::single && 2 * own <= blur ? R{0x1p-11} : eps;
+      if (i == j || !(clustered || size <= 4 * width * largest)) return;
+      const R rounding = Limits<R>::single && 2 * own <= cluster_width ? R{0x1p-11} : eps;
       noise += tied ? INFINITY : std::fabs(inverse) * rounding / std::sqrt(static_cast<R>(n));
       if (size != 0) return;
       of_equals += weight(i);
       equals += 1;
     });
     room(j, 0) = noise;
-    lacks |= std::fabs(weight(j) - of_equals / equals) > root_eps * std::fabs(weight(j));
+    no_derivative |= std::fabs(weight(j) - of_equals / equals) > root_eps * std::fabs(weight(j));
   });
 
   const R unit = team_max(team, peak) + tiny;
@@ -85,8 +86,8 @@ SHOAL_DEVICE void pull_back(const Team& team, const Job& job, std::int64_t item)
     });
   });
   // One triangle of the cotangent takes both halves, which doubles its square.
-  lacks |= team_sum(team, error) > 2 * root_eps * team_sum(team, square);
-  if (team_any(team, lacks)) {
+  no_derivative |= team_sum(team, error) > 2 * root_eps * team_sum(team, square);
+  if (team_any(team, no_derivative)) {
     for_lanes(team, 0, n, [&](int j) { out(j, j) = not_a_number<T>(); });
   }
   if (team.rank() == 0 && job.info != nullptr) job.info[item] = info_ok;

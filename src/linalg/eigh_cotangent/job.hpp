@@ -5,6 +5,8 @@
 
 namespace shoal::eigh_cotangent {
 
+/// `v` and `w` are eigh's results, `gv` and `gw` their cotangents, and `mixing` is V^H gv once the
+/// phase convention has been pulled back.
 struct Job {
   Dtype dtype = Dtype::float64;
   std::int64_t batch = 0;
@@ -16,9 +18,9 @@ struct Job {
   Input gw;
   Input gv;
   Input mixing;
-  Output
-      inner;    ///< Hermitian, or NaN if the cotangents show that the loss uses a cluster's vectors
-  Output room;  ///< n x 2 real numbers
+  /// Hermitian. Its diagonal is NaN if the cotangents show that the loss uses a cluster's vectors.
+  Output inner;
+  Output room;  ///< workspace of n x 2 real numbers
   std::int32_t* info = nullptr;
 };
 

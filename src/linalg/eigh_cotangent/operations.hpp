@@ -1,4 +1,4 @@
-// The descriptions of eigh_cotangent.
+// The OperationSpec of eigh_cotangent.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -1,5 +1,5 @@
-// The step of eigh's first derivative that lies between its products, as one kernel. An eager
-// framework would need a hundred launches for it.
+// The elementwise middle of eigh's reverse derivative, between its matrix products, as one kernel.
+// An eager framework would need a hundred launches for it.
 #pragma once
 
 #include <cstddef>

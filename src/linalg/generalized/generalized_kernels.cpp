@@ -6,7 +6,8 @@
 namespace shoal::generalized {
 namespace {
 
-/// A lane for each entry.
+/// Fills `reduced` with the Hermitian matrix that one triangle of `a` stands for, a lane to an
+/// entry.
 template <class T>
 struct Mirror {
   static constexpr int max_registers = 32;
@@ -26,7 +27,7 @@ struct Mirror {
   }
 };
 
-/// The info of an eigh that gave NaN. It had nowhere to write it, since Cholesky's comes first.
+/// The info of an eigh stage that gave NaN. That stage writes none, since `info` holds Cholesky's.
 template <class T>
 SHOAL_DEVICE std::int32_t cause_of_failure(const StridedView<T>& reduced, int n) {
   // The solves spread a NaN towards the last entry.
@@ -38,7 +39,7 @@ SHOAL_DEVICE std::int32_t cause_of_failure(const StridedView<T>& reduced, int n)
   return info_no_convergence;
 }
 
-/// A lane for each vector, or one for the matrix.
+/// Sets the vectors' phases and the info, with a lane for each vector, or one if there are none.
 template <class T>
 struct Finish {
   static constexpr int max_registers = 64;

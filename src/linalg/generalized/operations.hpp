@@ -1,4 +1,4 @@
-// The descriptions of the generalized eigh.
+// The OperationSpec of the generalized eigh.
 #pragma once
 
 #include "operation/spec.hpp"

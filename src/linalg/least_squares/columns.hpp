@@ -1,8 +1,8 @@
-// lstsq of a matrix that has no workspace, with a team for each right-hand side.
+// lstsq of a matrix too small to get a workspace, with a team for each right-hand side.
 //
-// The svd of such a matrix mixes its columns before it has a basis for them, so it loses digits
-// where their sizes differ, as in a polynomial fit. Refining x together with its residual (Bjorck,
-// 1967) wins these back. A larger tall matrix has a QR first, and does not lose them.
+// The svd of such a matrix has no QR before it, so it loses digits where the columns' sizes differ,
+// as in a polynomial fit. Iterative refinement of x together with its residual (Bjorck, 1967) wins
+// these back. A larger tall matrix has a QR first, and does not lose them.
 #pragma once
 
 #include "linalg/least_squares/spectrum.hpp"
@@ -81,7 +81,8 @@ class ColumnSolver {
   [[nodiscard]] SHOAL_DEVICE T u(int i, int l) const { return matrix_of<T>(job_.u, item_)(i, l); }
   [[nodiscard]] SHOAL_DEVICE T vh(int l, int j) const { return matrix_of<T>(job_.vh, item_)(l, j); }
 
-  /// Sets the scales, takes b as the defect, and returns the exponent that x lacks.
+  /// Sets the scales, and copies the scaled b to the defect. Returns the exponent that scales x
+  /// back.
   SHOAL_DEVICE int load() {
     for_lanes(team_, 0, m_, [&](int i) { defect_[i] = b(i); });
     const R peak = peak_of(team_, 0, m_, [&](int i) { return defect_[i]; });
@@ -94,13 +95,13 @@ class ColumnSolver {
     return of_b - of_a;
   }
 
-  /// Hands on U^H times the defect.
+  /// Calls `use(l, entry)` for each entry of U^H times the defect.
   template <class Use>
   SHOAL_DEVICE void project(const Use& use) const {
     multiply(team_, job_.values(), m_, [&](int l, int i) { return conj(u(i, l)); }, defect_, use);
   }
 
-  /// Hands on V S^+ times the coefficients, which are lost.
+  /// Calls `use(j, entry)` for each entry of V S^+ times the coefficients, which it overwrites.
   template <class Use>
   SHOAL_DEVICE void expand(const Use& use) const {
     for_lanes(team_, 0, job_.values(),
@@ -110,7 +111,7 @@ class ColumnSolver {
         team_, n_, job_.values(), [&](int j, int l) { return conj(vh(l, j)); }, coefficients_, use);
   }
 
-  /// Adds what the coefficients do not explain of the defect.
+  /// residual += defect - U coefficients.
   SHOAL_DEVICE void update_residual() const {
     team_.sync();
     multiply(
@@ -129,7 +130,8 @@ class ColumnSolver {
     return condition * condition * Limits<R>::epsilon <= 1 ? 1 : most_steps;
   }
 
-  /// Solves residual + a x = b and a^H residual = 0 again, for what they still lack.
+  /// One refinement step on the augmented system residual + a x = b, a^H residual = 0. It updates
+  /// the residual, and leaves the correction of x in `change_`.
   SHOAL_DEVICE void find_change() const {
     multiply(
         team_, m_, n_, [&](int i, int j) { return a(i, j); }, x_,

@@ -20,9 +20,9 @@ struct Job {
   int sides = 0;  ///< the columns of x
   double rtol = 0;
 
-  /// Of the columns' teams, or of those that add up the segments.
+  /// The teams of Method::columns, or those that add up the segments of Method::products.
   TeamShape shape;
-  TeamShape rescue_shape;
+  TeamShape overflow_shape;
   /// columns: whether the teams have room to refine.
   bool refined = false;
   /// products: U^H b is a sum over segments of so many rows.

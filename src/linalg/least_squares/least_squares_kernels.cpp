@@ -6,9 +6,10 @@
 namespace shoal::least_squares {
 namespace {
 
-/// Finds each singular value that has overflowed again, as u^H A v.
+/// Recomputes each singular value that has overflowed as u^H A v, and stores it scaled and negated:
+/// see `overflow_exponent`.
 template <class T>
-struct Rescue {
+struct RecomputeOverflowed {
   using R = Real<T>;
   static constexpr int max_registers = 48;
 
@@ -36,7 +37,7 @@ struct Rescue {
   }
 };
 
-/// The last step: writes the rank, and makes the values that were rescued infinite again.
+/// The last step: writes the rank, and makes the values that had overflowed infinite again.
 template <class R>
 struct Rank {
   static constexpr int max_registers = 32;
@@ -53,12 +54,12 @@ struct Rank {
 };
 
 template <class T>
-void launch_product(const Product<T>& product, int segments, Queue queue) {
+void launch_product(const FactorProduct<T>& product, int segments, Queue queue) {
   const Job& job = product.job;
-  const std::int64_t tiles =
-      std::int64_t{Product<T>::tiles_in(product.rows)} * Product<T>::tiles_in(job.sides);
+  const std::int64_t tiles = std::int64_t{FactorProduct<T>::tiles_in(product.rows)} *
+                             FactorProduct<T>::tiles_in(job.sides);
   for_each_place(product, job.batch, tiles * segments,
-                 sizeof(T) * 2 * Product<T>::tile * product.segment_length, queue);
+                 sizeof(T) * 2 * FactorProduct<T>::tile * product.segment_length, queue);
 }
 
 template <class T>
@@ -94,7 +95,7 @@ void launch_solution(const Job& job, Queue queue) {
 
 template <Target Where, class T>
 void start(const Job& job, Queue queue) {
-  for_each_team<TeamKind::group>(Rescue<T>{job}, job.batch, job.rescue_shape, queue);
+  for_each_team<TeamKind::group>(RecomputeOverflowed<T>{job}, job.batch, job.overflow_shape, queue);
   if (job.sides > 0) launch_solution<T>(job, queue);
   for_each_place(Rank<Real<T>>{job}, job.batch, 1, 0, queue);
 }

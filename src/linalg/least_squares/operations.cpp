@@ -17,7 +17,7 @@ void check(const Problem& problem) {
   expect_dense(problem);
 }
 
-/// Of the matrix.
+/// The thin SVD of a, as intermediate outputs.
 struct ThinSvd {
   Operand u;
   Operand s;

@@ -1,4 +1,4 @@
-// The descriptions of lstsq and pinv.
+// The OperationSpecs of lstsq and pinv.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -55,7 +55,7 @@ TeamShape column_teams(const Problem& problem, const Job& job, const DevicePrope
   for (int lanes = lanes_for(few ? longer : longer / 4, device.warp_width);
        lanes <= device.warp_width; lanes *= 2) {
     if (auto shape = choose_crew(device, lanes, staggered(bytes, lanes, element))) {
-      // A CPU judges the work by this, and each team reads a whole factor.
+      // A CPU estimates an item's work from this stride, and each team reads a whole factor.
       if (device.warp_width == 1) shape->on_chip_stride *= job.values();
       return *shape;
     }
@@ -67,7 +67,8 @@ TeamShape column_teams(const Problem& problem, const Job& job, const DevicePrope
 Plan plan_solution(const Problem& problem, Device device) {
   const DeviceProperties properties = device_properties(device);
   Job job = job_of(problem);
-  job.rescue_shape = team_off_chip(properties, lanes_for(job.rows / 16, properties.warp_width), 0);
+  job.overflow_shape =
+      team_off_chip(properties, lanes_for(job.rows / 16, properties.warp_width), 0);
   std::string kernel = "products";
   if (job.method == Method::columns) {
     job.shape = column_teams(problem, job, properties);

@@ -15,7 +15,7 @@ enum class Factor : std::uint8_t {
 /// `out` = left^H D right for a diagonal D. Each segment of the inner index has a result of its
 /// own, under the one before.
 template <class T>
-struct Product {
+struct FactorProduct {
   using R = Real<T>;
   static constexpr int max_registers = 64 + 8 * sizeof(T);
   static constexpr int tile = 4;

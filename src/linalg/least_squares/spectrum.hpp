@@ -1,4 +1,4 @@
-// Which singular values of a matrix count.
+// The singular values above the cutoff `rtol` times the largest, and their reciprocals.
 #pragma once
 
 #include "linalg/least_squares/job.hpp"
@@ -6,12 +6,12 @@
 
 namespace shoal::least_squares {
 
-/// A singular value may overflow where x does not. While x is found, such a value is stored over
-/// 2 to this power, and negated.
+/// A singular value may overflow where x does not. While x is computed, such a value is stored
+/// divided by 2 to this power, and negated.
 template <class R>
 inline constexpr int overflow_exponent = Limits<R>::max_exponent - summable_exponent<R>;
 
-/// The values over 2^overflow_exponent if the largest has overflowed, and else as they are.
+/// One matrix's singular values: all divided by 2^overflow_exponent if the largest has overflowed.
 template <class R>
 class Spectrum {
  public:
@@ -34,15 +34,15 @@ class Spectrum {
     return excess_exponent(std::fabs(largest_), ceiling) + exponent_;
   }
 
-  /// Of the values that count, among the first `count`.
+  /// How many of the first `count` values are above the cutoff.
   [[nodiscard]] SHOAL_DEVICE int rank(int count) const {
     int rank = 0;
     while (rank < count && counts(rank)) ++rank;
     return rank;
   }
 
-  /// 1 / (scale * the true value l). If that does not count it is zero, and if the matrix failed
-  /// NaN. Zeros are multiplied like any other weight, so that no NaN in b is lost.
+  /// 1 / (scale * the true value l), or zero if that is not above the cutoff, or NaN if the svd
+  /// failed. Zeros are multiplied like any other weight, so that no NaN in b is lost.
   [[nodiscard]] SHOAL_DEVICE R weight(int l, R scale) const {
     return counts(l) ? power_of_two<R>(-exponent_) / ((*this)(l)*scale) : largest_ * 0;
   }

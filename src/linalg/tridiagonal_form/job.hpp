@@ -31,8 +31,8 @@ struct Job {
   std::int32_t* info = nullptr;
 };
 
-/// The last step for a matrix that does not fit on chip: the outputs, at the input's scale. It has
-/// a block for each square.
+/// The last step of the blocked route: writes the outputs, packed and at the input's scale. A
+/// thread block takes one blocked::Square.
 struct Packing {
   static constexpr int max_registers = 96;
 
@@ -42,7 +42,7 @@ struct Packing {
   blocked::Matrices packed;
   blocked::Matrices diagonal;
   blocked::Matrices coupling;
-  blocked::Matrices tau;  ///< is there already
+  blocked::Matrices tau;  ///< written by the reduction; only a failure changes it
   std::int32_t* info;
 
   template <class T, concepts::Team Team>

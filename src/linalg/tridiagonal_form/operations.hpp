@@ -1,4 +1,4 @@
-// The descriptions of the tridiagonal form.
+// The OperationSpec of the tridiagonal form.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -46,7 +46,8 @@ Strided<Void> reversed(const Strided<Void>& batch, const OperandShape& shape) {
           batch.batch_stride, -batch.row_stride, -batch.col_stride};
 }
 
-/// LAPACK reduces an upper triangle from its last column, as the lower one of the reversal.
+/// Adds the operands to a job. LAPACK reduces an upper triangle from its last column, which is the
+/// same as reducing the lower triangle with all rows and columns reversed.
 Job bound(Job job, const Problem& problem, const Buffers& buffers) {
   const auto shapes = output_shapes(problem);
   const auto seen = [&](const auto& operand, int k) {

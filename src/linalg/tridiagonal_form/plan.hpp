@@ -13,7 +13,7 @@ std::size_t workspace_per_matrix(const Problem& problem);
 /// The native route.
 Plan plan(const Problem& problem, Device device);
 
-/// The part of it for a matrix that does not fit on chip.
+/// The blocked route, which `plan` takes for a matrix that does not fit on chip.
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
 }  // namespace shoal::tridiagonal_form
