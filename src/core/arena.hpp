@@ -1,5 +1,5 @@
-// Lays out the parts of a workspace or of on-chip memory. Sizing and placing are one pass over
-// the same calls, so they cannot disagree.
+// Lays out the arrays of a workspace or of shared memory. The same calls give the total size and
+// the offsets, so the two cannot disagree.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,8 @@ constexpr int divide_up(std::int64_t count, std::int64_t unit) {
   return static_cast<int>((count + unit - 1) / unit);
 }
 
-/// Arrays that are an odd number of accesses apart start in different banks of shared memory.
+/// Rounds up to an odd multiple of `unit`. Arrays that far apart start in different banks of shared
+/// memory, which avoids bank conflicts.
 constexpr std::size_t odd_multiple(std::size_t value, std::size_t unit) {
   return (round_up(value, unit) / unit | 1U) * unit;
 }

@@ -49,9 +49,9 @@ SHOAL_INLINE int highest_bit(int value) {
 #endif
 }
 
-/// Makes the compiler forget what it knows of a value. That keeps it from hoisting what follows
-/// from the value out of a loop, or from turning a later test of it into a second exit from a loop,
-/// after which a warp's lanes would not come together again.
+/// An optimization barrier: hides a value from the compiler. It then cannot hoist what depends on
+/// the value out of a loop, or turn a later test of it into a second loop exit, after which a warp
+/// would not reconverge.
 SHOAL_INLINE void forget([[maybe_unused]] int& value) {
 #ifdef __CUDA_ARCH__
   asm volatile("" : "+r"(value));
@@ -64,7 +64,7 @@ SHOAL_INLINE void forget([[maybe_unused]] std::int64_t& value) {
 #endif
 }
 
-/// For an address in device memory, which would otherwise be added up from its parts at each use.
+/// The same for a pointer to global memory, which would otherwise be recomputed at each use.
 template <class T>
 SHOAL_INLINE void forget([[maybe_unused]] T*& address) {
 #ifdef __CUDA_ARCH__

@@ -25,8 +25,8 @@ SHOAL_INLINE int exponent_of(R size) {
   return smaller(larger(exponent, -safe_exponent<R>), +safe_exponent<R>);
 }
 
-/// The highest 32 bits of the larger part's size. They compare as sizes do, at less cost, and a
-/// NaN is above all.
+/// The highest 32 bits of max(|re|, |im|). As integers they order magnitudes more cheaply than
+/// floats do, and a NaN is above all.
 template <class T>
 SHOAL_INLINE unsigned leading_bits(T x) {
   if constexpr (is_complex_v<T>) {
@@ -38,6 +38,7 @@ SHOAL_INLINE unsigned leading_bits(T x) {
   }
 }
 
+/// The number that has these `leading_bits`, and zeros after them.
 template <class R>
 SHOAL_INLINE R with_leading_bits(unsigned leading) {
   const BitsOf<R> bits = BitsOf<R>{leading} << (8 * sizeof(R) - 32);

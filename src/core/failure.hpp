@@ -12,6 +12,7 @@ namespace shoal {
   throw Error(status, std::string(name(problem.operation)) + ": " + message);
 }
 
+/// Throws Error (invalid_argument): "operation: expected ..., got ...".
 [[noreturn]] inline void reject(const Problem& problem, const std::string& expected,
                                 const std::string& got) {
   fail(problem, Status::invalid_argument, "expected " + expected + ", got " + got);

@@ -26,6 +26,7 @@ class NarrowFormat {
   [[nodiscard]] SHOAL_INLINE int bytes() const { return sign_ == 0x80U ? 1 : 2; }
   [[nodiscard]] SHOAL_INLINE int mantissa_bits() const { return mantissa_; }
 
+  /// The value of a bit pattern, exactly.
   [[nodiscard]] SHOAL_INLINE float decode(std::uint32_t code) const {
     const std::uint32_t size = code & (sign_ - 1);
     const std::uint32_t aligned = size << (wide_mantissa - mantissa_);
@@ -35,7 +36,7 @@ class NarrowFormat {
     return (code & sign_) != 0 ? -value : value;
   }
 
-  /// To the nearest, and at a tie to the even one.
+  /// The bit pattern of the nearest value, with ties to even.
   [[nodiscard]] SHOAL_INLINE std::uint32_t encode(float value) const {
     const std::uint32_t sign = std::signbit(value) ? sign_ : 0;
     const float size = std::fabs(value);

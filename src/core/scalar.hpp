@@ -52,7 +52,7 @@ struct Limits {
   static constexpr R epsilon = single ? FLT_EPSILON : DBL_EPSILON;
   static constexpr R smallest = single ? FLT_MIN : DBL_MIN;  ///< the smallest normal number
   static constexpr R largest = static_cast<R>(single ? FLT_MAX : DBL_MAX);
-  /// Beside anything this large, what underflow loses is less than rounding does.
+  /// LAPACK's smlnum: in a result at least this large, underflow loses less than rounding does.
   static constexpr R underflow_floor = smallest / epsilon;
   static constexpr int digits = single ? FLT_MANT_DIG : DBL_MANT_DIG;
   static constexpr int max_exponent = (single ? FLT_MAX_EXP : DBL_MAX_EXP) - 1;

@@ -17,14 +17,14 @@ enum class Memory : std::uint8_t { on_chip, device };
 template <Memory Where>
 using Offset = std::conditional_t<Where == Memory::on_chip, int, std::int64_t>;
 
-/// Steps through the entries of a view along a line, with two additions a step at most.
+/// Steps along a row, column or diagonal of a view, with at most two additions a step.
 template <class T, Memory Where>
 struct Cursor {
   T* at;
   Offset<Where> step;  ///< in bytes
   Offset<Where> step_growth = 0;
 
-  /// The entry that it is at. It moves on to the next.
+  /// Returns the current entry, and moves on to the next.
   SHOAL_INLINE T* next() {
     T* const entry = at;
     at = reinterpret_cast<T*>(reinterpret_cast<std::byte*>(at) + step);
@@ -33,7 +33,7 @@ struct Cursor {
   }
 };
 
-/// Contiguous columns.
+/// A column-major matrix, whose leading dimension is `col_stride`.
 template <class T, Memory Where>
 struct MatrixView {
   using Scalar = T;
@@ -45,7 +45,7 @@ struct MatrixView {
   [[nodiscard]] SHOAL_INLINE T* column(int j) const { return data + j * col_stride; }
   SHOAL_INLINE T& operator()(int i, int j) const { return column(j)[i]; }
 
-  /// From (i, j), `down` rows and `across` columns at a time.
+  /// A cursor that starts at (i, j), and moves `down` rows and `across` columns a step.
   [[nodiscard]] SHOAL_INLINE Cursor<T, Where> walk(int i, int j, int down, int across) const {
     return {column(j) + i, (down + across * col_stride) * static_cast<int>(sizeof(T))};
   }
@@ -55,8 +55,9 @@ struct MatrixView {
   }
 };
 
-/// The entries (i, j) with i <= j + 1: packed with no gaps, or in place in a full matrix.
-/// The last column has its entry under the diagonal too, so that it is no special case.
+/// An upper Hessenberg matrix, the entries (i, j) with i <= j + 1: packed by columns, or in place
+/// in a full matrix. The last column has room for a subdiagonal entry too, so that it is no special
+/// case.
 template <class T, Memory Where>
 class HessenbergView {
  public:
@@ -105,7 +106,7 @@ struct StridedView {
 
   SHOAL_INLINE T& operator()(int i, int j) const { return data[i * row_stride + j * col_stride]; }
 
-  /// Whether neighbours in a row are nearer to each other than neighbours in a column.
+  /// Whether the layout is row-major: the step along a row is the shorter one.
   [[nodiscard]] SHOAL_INLINE bool by_rows() const {
     return larger(col_stride, -col_stride) < larger(row_stride, -row_stride);
   }
@@ -127,7 +128,7 @@ constexpr Strided<Void> transposed(const Strided<Void>& batch) {
 template <class Void>
 using ByteOf = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
 
-/// The operand from so many matrices, rows and columns on.
+/// The operand with its origin moved on by so many matrices, rows and columns.
 template <class Void>
 SHOAL_INLINE Strided<Void> advanced(Strided<Void> batch, std::size_t entry_bytes,
                                     std::int64_t matrices, std::int64_t rows = 0,
@@ -139,6 +140,7 @@ SHOAL_INLINE Strided<Void> advanced(Strided<Void> batch, std::size_t entry_bytes
   return batch;
 }
 
+/// Matrix `item` of a batch, which must be aligned to T. For a complex input, see InputView.
 template <class T, class Void>
 SHOAL_INLINE StridedView<T> matrix_of(const Strided<Void>& batch, std::int64_t item) {
   return {static_cast<T*>(batch.data) + item * batch.batch_stride, batch.row_stride,
@@ -161,10 +163,10 @@ class InputView {
 
   SHOAL_INLINE T operator()(int i, int j) const { return view_(i, j).value(); }
 
-  /// Goes through the entries (i, j), (i + step, j), ..., each for one addition.
+  /// A cursor over the entries (i, j), (i + step, j), ..., at one addition a step.
   [[nodiscard]] SHOAL_INLINE auto down(int i, int j, int step) const {
-    return Descent{view_.data + (i * view_.row_stride + j * view_.col_stride),
-                   step * view_.row_stride};
+    return ColumnCursor{view_.data + (i * view_.row_stride + j * view_.col_stride),
+                        step * view_.row_stride};
   }
 
   [[nodiscard]] SHOAL_INLINE bool by_rows() const { return view_.by_rows(); }
@@ -182,7 +184,7 @@ class InputView {
     }
   };
 
-  struct Descent {
+  struct ColumnCursor {
     const Parts* at;
     std::int64_t step;
 

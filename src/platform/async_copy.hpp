@@ -1,12 +1,12 @@
-// Copies from device memory to the chip that a lane does not wait for, with a plain form.
+// Asynchronous copies from global to shared memory (cp.async). Where there are none, a plain copy.
 #pragma once
 
 #include "core/compiler.hpp"
 
 namespace shoal {
 
-/// Starts to copy 4, 8 or 16 bytes from device memory to the chip, with no register to wait in.
-/// Unless they are `wanted`, it reads nothing and writes zeros.
+/// Starts to copy 4, 8 or 16 bytes, without passing through a register. Unless they are `wanted`,
+/// it reads nothing and writes zeros.
 template <class V>
 SHOAL_DEVICE void start_copy(V* on_chip, const V* from, bool wanted) {
 #if __CUDA_ARCH__ >= 800
@@ -23,7 +23,7 @@ SHOAL_DEVICE void start_copy(V* on_chip, const V* from, bool wanted) {
 #endif
 }
 
-/// Waits for the caller's own copies.
+/// Waits for this lane's copies. The team must still sync before other lanes read them.
 SHOAL_DEVICE void finish_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");

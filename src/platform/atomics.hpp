@@ -1,11 +1,11 @@
-// Sums that several of a GPU's lanes add to at once.
+// Atomic addition on a GPU.
 #pragma once
 
 #include "core/compiler.hpp"
 
 namespace shoal {
 
-/// For a float or a double in device memory. It does not guard against another thread of a CPU.
+/// For a float or a double in global memory. On a CPU it is a plain addition, and not atomic.
 template <class R>
 SHOAL_DEVICE void add_atomically(R& sum, R term) {
 #if defined(__CUDACC__) || defined(__HIP__)

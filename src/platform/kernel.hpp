@@ -4,12 +4,12 @@
 //   template <Target Where> void start(const Job&, Queue);            SHOAL_LAUNCH(Job);
 //   template <Target Where, class T> void start(const Job&, Queue);   SHOAL_LAUNCH_BY_DTYPE(Job);
 //
-// in the job's namespace, with the macro after it in the global one. `start` deals the work out:
+// in the job's namespace, with the macro after it in the global one. `start` launches its kernel:
 //
 //   for_each_team<Kinds...>(kernel, count, shape, queue)
 //
 // calls `kernel(team, item, on_chip)` for each item below `count`, where `on_chip` points to the
-// team's own fast memory. On a GPU the kernel is compiled for each of the `Kinds`, and takes the
+// team's shared memory. On a GPU the kernel is compiled for each of the `Kinds`, and takes the
 // first that serves the shape. On a CPU its team is one thread. It names its `max_registers`.
 //
 //   for_each_crew<Kinds...>(kernel, count, shape, queue)
@@ -64,8 +64,8 @@ struct PlaceKernel {
   }
 };
 
-/// Calls `body(item, place)`, on a lane of its own, for each of the `places` of each matrix. One
-/// call reads about so many `bytes`.
+/// An elementwise launch: calls `body(item, place)`, on a lane of its own, for each `place` below
+/// `places` of each matrix. `bytes` is about what one call reads, by which a CPU sizes its chunks.
 template <class Body, Target Where = this_target>
 void for_each_place(const Body& body, std::int64_t batch, std::int64_t places, std::size_t bytes,
                     Queue queue) {
@@ -103,7 +103,7 @@ using complex128 = Complex<double>;
 
 #define SHOAL_LAUNCH(Job) SHOAL_ENTRY(void, Job)
 
-// The build cuts a slow source into a unit for each scalar type, which it names.
+// The build compiles a slow source once for each scalar type, which it names in SHOAL_SCALAR.
 #ifdef SHOAL_SCALAR
 #define SHOAL_LAUNCH_BY_DTYPE(Job) SHOAL_ENTRY(scalars::SHOAL_SCALAR, Job)
 #else

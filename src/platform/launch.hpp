@@ -39,7 +39,7 @@ void launch(const Job& job, Dtype dtype, Queue queue) {
   with_scalar(dtype, [&]<class T>() { launch<T>(job, queue); });
 }
 
-/// A job with the teams that are to do it, for one that does not hold them itself.
+/// A job with its launch configuration, for a job that has no TeamShape of its own.
 template <class Job>
 struct ForTeams {
   Job job;

@@ -1,4 +1,4 @@
-// A hint to bring memory into the GPU's shared cache. Elsewhere it does nothing.
+// A prefetch into the L2 cache of an NVIDIA GPU. Elsewhere it does nothing.
 #pragma once
 
 #include "core/compiler.hpp"

@@ -1,6 +1,6 @@
 // 1/x, sqrt(x) and 1/sqrt(x) to within an ulp, for arguments and results known to be normal
-// numbers. A GPU's own routines spend a branch and a call on the other cases, which would split the
-// dependent chain that bounds a QR step.
+// numbers. A GPU's own routines spend a branch and a call on the other cases, which would lengthen
+// the critical path of a QR step.
 #pragma once
 
 #include <cmath>

@@ -1,6 +1,6 @@
-// Counters in device memory, by which the blocks of one launch (or a CPU's threads) talk.
+// Counters in global memory, by which the blocks of one launch (or a CPU's threads) synchronize.
 //
-// A GPU's first caches are not coherent. So a block that hands over data syncs, and then one lane
+// A GPU's L1 caches are not coherent. So a block that hands over data syncs, and then one lane
 // calls `fence` and changes a counter. The lane that sees the change calls `fence`, and its block
 // syncs.
 #pragma once
@@ -18,29 +18,31 @@ using Counter = unsigned long long;
 
 #if defined(__CUDACC__) || defined(__HIP__)
 
+/// Loads a word that another block may write.
 template <class Word>
 SHOAL_DEVICE Word current(const Word& word) {
   return static_cast<const volatile Word&>(word);
 }
 
+/// Stores a word that another block may read.
 template <class Word>
 SHOAL_DEVICE void publish(Word& word, Word value) {
   static_cast<volatile Word&>(word) = value;
 }
 
-/// Returns what it was.
+/// An atomic addition. Returns the old value.
 SHOAL_DEVICE Counter increase(Counter& counter, Counter amount) {
   return atomicAdd(&counter, amount);
 }
 
-/// Adds one if it is still `expected`, and says whether it was.
+/// A compare-and-swap: adds one if the counter is still `expected`, and returns whether it was.
 SHOAL_DEVICE bool claim(Counter& counter, Counter expected) {
   return atomicCAS(&counter, expected, expected + 1) == expected;
 }
 
 SHOAL_DEVICE void fence() { __threadfence(); }
 
-/// Between two looks at a counter.
+/// The backoff of a spin loop.
 SHOAL_DEVICE void rest() {
 #ifdef __HIP__
   __builtin_amdgcn_s_sleep(2);

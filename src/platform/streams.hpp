@@ -26,7 +26,7 @@ Stream new_stream();
 Event new_event();
 
 void record(Event event, Stream stream);
-/// Later work on the stream comes after what was recorded. The host does not wait.
+/// Makes later work on the stream wait for the event. The host does not wait.
 void await(Stream stream, Event event);
 bool has_happened(Event event);
 

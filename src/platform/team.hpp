@@ -77,8 +77,8 @@ SHOAL_DEVICE auto nearby(const Team& team) {
   }
 }
 
-/// The small teams of one warp, with consecutive matrices. Together they can move these to and
-/// from device memory in whole sectors, which no team can do alone.
+/// The small teams of one warp, with consecutive matrices. Together they can load and store these
+/// with coalesced accesses, which no team can do alone.
 template <concepts::Team Lanes>
 struct Crew {
   Lanes lanes;
@@ -89,6 +89,7 @@ struct Crew {
   std::byte* on_chip;  ///< the memory of all teams, to share out as the kernel likes
 };
 
+/// This and the three reductions below give every lane the result, and do not order memory.
 template <concepts::Team Team, class V>
 SHOAL_DEVICE V team_sum(const Team& team, V value) {
   return team.reduce(value, [](V a, V b) { return a + b; });

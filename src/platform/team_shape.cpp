@@ -9,8 +9,8 @@
 namespace shoal {
 namespace {
 
-/// The size of block with which most warps fit a multiprocessor. Among equals the first is taken.
-/// A larger block's warps run the same stage at the same time, and so share the instruction cache.
+/// The block size, in warps, with the highest occupancy. Among equals the first is taken. A larger
+/// block's warps run the same stage at the same time, and so share the instruction cache.
 int warps_per_block(const DeviceProperties& device, std::size_t warp_bytes,
                     std::initializer_list<int> choices) {
   constexpr std::size_t reserved = 1024;  // by the driver, for each block
@@ -58,7 +58,7 @@ std::optional<TeamShape> choose_crew(const DeviceProperties& device, int lanes,
 TeamShape choose_team(const DeviceProperties& device, int lanes, std::size_t on_chip_bytes,
                       std::size_t element_bytes) {
   const int width = device.warp_width;
-  // A CPU judges the work for a matrix by these bytes, and one with none on chip is a large one.
+  // On a CPU the stride estimates a matrix's work. One that needs nothing on chip is a large one.
   if (width == 1)
     return {.on_chip_stride =
                 static_cast<int>(on_chip_bytes > 0 ? on_chip_bytes : device.on_chip_bytes)};

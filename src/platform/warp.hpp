@@ -31,6 +31,7 @@ using Warp = cpu::WarpTeam;
 using Warp = gpu::WarpTeam;
 #endif
 
+/// The number of lanes in a ballot.
 template <class Mask>
 SHOAL_DEVICE int count_votes(Mask votes) {
 #ifdef __CUDA_ARCH__
@@ -40,13 +41,13 @@ SHOAL_DEVICE int count_votes(Mask votes) {
 #endif
 }
 
-/// The lowest lane that voted. One did.
+/// The lowest lane in a ballot that is not empty.
 template <class Mask>
 SHOAL_DEVICE int first_vote(Mask votes) {
   return count_votes((votes & (~votes + 1)) - 1);
 }
 
-/// The votes of the lanes below `lane`.
+/// The number of lanes in a ballot that are below `lane`.
 template <class Mask>
 SHOAL_DEVICE int votes_before(Mask votes, int lane) {
   return count_votes(votes & ((Mask{1} << lane) - 1));

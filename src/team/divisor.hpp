@@ -1,4 +1,4 @@
-// Division by a pivot of any size, as two products.
+// Division by a pivot of any magnitude, as a scaling and a product with a reciprocal.
 #pragma once
 
 #include "core/exponent.hpp"
@@ -26,7 +26,7 @@ struct Divisor {
     if (abs1(scaled) > Limits<R>::largest) inverse = scaled = T{0};
   }
 
-  /// x / pivot for an x that is no larger. The correction makes it exactly 1 for the pivot itself,
+  /// x / pivot, for |x| <= |pivot|. One step of refinement makes it exactly 1 for the pivot itself,
   /// so that a repeated row cancels.
   [[nodiscard]] SHOAL_DEVICE T multiplier(T x) const {
     x = x * scale;

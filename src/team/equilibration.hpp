@@ -1,6 +1,6 @@
-// Keeps an elimination in range. The rows of a matrix, then its columns, and the right-hand sides
-// are scaled by powers of two, but only those that are so large or small that a multiplier or a sum
-// might leave the range. All others keep LAPACK's pivots and bits.
+// Equilibration by powers of two (compare geequb), which keeps Gaussian elimination from overflow
+// and underflow. Rows, then columns, and right-hand sides are scaled, but only those so large or
+// small that a multiplier or a sum might leave the range. All others keep LAPACK's pivots and bits.
 #pragma once
 
 #include <climits>
@@ -10,11 +10,12 @@
 
 namespace shoal {
 
-/// With the peaks of all lines within 2 to this power of 1, an elimination loses nothing.
+/// No scaling is needed if the largest entry of each row and column is within a factor of 2 to this
+/// power of 1.
 template <class R>
 inline constexpr int tame_exponent = Limits<R>::max_exponent / 4;
 
-/// The sizes in one row or column.
+/// The largest and the smallest magnitude in one row or column.
 template <class T>
 struct Extent {
   using R = Real<T>;
@@ -28,8 +29,8 @@ struct Extent {
     if (size > 0) least = smaller(size, least);
   }
 
-  /// The exponent to scale the line by. It goes down no further than keeps all its digits, unless
-  /// it has to for a sum to be finite.
+  /// The exponent to scale the line by. It scales down no further than keeps the smallest entry's
+  /// digits, unless a sum would overflow.
   [[nodiscard]] SHOAL_DEVICE int shift() const {
     if (peak == 0) return 0;
     const int size = exponent_of(peak);
@@ -59,7 +60,8 @@ SHOAL_DEVICE std::int16_t scale_line(int length, const Entry& entry) {
   return static_cast<std::int16_t>(shift);
 }
 
-/// Scales an n x n matrix and fills `shifts`. Syncs before and after.
+/// Scales the rows and then the columns of the n x n matrix `a` in place, and leaves their
+/// exponents in shifts[0, n). Syncs before and after.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void equilibrate(const Team& team, const View& a, int n, Shifts* shifts) {
   team.sync();
@@ -71,8 +73,9 @@ SHOAL_DEVICE void equilibrate(const Team& team, const View& a, int n, Shifts* sh
   team.sync();
 }
 
-/// Turns the LU of a scaled matrix into one of the matrix as it was given, with the same pivots. It
-/// leaves the rows' shifts in the pivots' order. The caller syncs before.
+/// Turns the packed LU factors of an equilibrated matrix into those of the original, with the same
+/// pivots: `pivot(k)` is the row, from 0, swapped with row k. It leaves the rows' shifts in pivot
+/// order. The caller syncs before and after.
 template <concepts::Team Team, class View, class Pivot>
 SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n, Shifts* shifts,
                                   const Pivot& pivot) {
@@ -87,13 +90,13 @@ SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n, Shift
   });
 }
 
-/// What the scaling of an n x n matrix means for its determinant and, on one lane, for a right-hand
-/// side.
+/// Carries the equilibration of an n x n matrix over to its determinant and, on one lane, to a
+/// right-hand side and its solution.
 struct Scaling {
   const Shifts* shifts;  ///< null for a matrix that is as it was given
   int n;
 
-  /// The exponent that the scaled matrix's determinant lacks.
+  /// The e for which det(original) = 2^e det(scaled), on every lane.
   template <concepts::Team Team = LaneTeam>
   [[nodiscard]] SHOAL_DEVICE int of_determinant(const Team& team = {}) const {
     int sum = 0;

@@ -1,5 +1,6 @@
-// Reflectors for padded matrices. Unlike those of reflector.hpp they store their 1, and zeros
-// before it in its packet, so that they are applied in whole packets.
+// Householder reflectors H = I - tau v v^H for padded matrices (packets.hpp). Unlike those of
+// reflector.hpp, v stores its leading 1, and zeros before it in its packet, so that H is applied in
+// whole packets.
 #pragma once
 
 #include "team/lines.hpp"
@@ -7,8 +8,9 @@
 
 namespace shoal {
 
-/// Turns x[first, end) into a reflector, whose adjoint takes it to `beta` times a unit vector. The
-/// caller syncs before and after.
+/// larfg on a padded column: overwrites x[first, end) with v, where H^H x = beta e1, and zeroes the
+/// entries before `first` in its packet. Lane 0 writes `tau` and `beta`. The caller syncs before
+/// and after.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void make_padded_reflector(const Team& team, T* x, int first, int end, T& tau,
                                         Real<T>& beta) {
@@ -67,7 +69,7 @@ SHOAL_DEVICE T dot_along(const Line<Sharers, Where>& line, const T* x, const T* 
   return scalar_sum(line.sharers, sum);
 }
 
-/// The reflector times columns [begin, end) of `a`.
+/// A := H A on columns [begin, end) of the padded `a` (larf). The caller syncs before and after.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_from_left(const Team& team, const View& a, int begin, int end,
                                     const Reflector<T>& h) {
@@ -85,7 +87,8 @@ SHOAL_DEVICE void reflect_from_left(const Team& team, const View& a, int begin, 
   });
 }
 
-/// The packets of `a` that hold rows [begin, end), times the reflector.
+/// A := A H on rows [begin, end) of the padded `a`, widened to whole packets (larf). The caller
+/// syncs before and after.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_from_right(const Team& team, const View& a, int begin, int end,
                                      const Reflector<T>& h) {
@@ -107,8 +110,9 @@ SHOAL_DEVICE void reflect_from_right(const Team& team, const View& a, int begin,
       });
 }
 
-/// Replaces `count` reflectors by the first `cols` columns of their product (org2r). Reflector k is
-/// in column k and starts in row k + shift, where the shift is 0 or 1. The caller syncs before.
+/// Overwrites `count` reflectors in the padded `a` with the first `cols` columns of their product Q
+/// (org2r). Reflector k is in column k and starts in row k + shift, where the shift is 0 or 1. The
+/// caller syncs before; it syncs after.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void form_product(const Team& team, const View& a, int rows, int cols, int count,
                                int shift, const T* tau) {
@@ -118,7 +122,7 @@ SHOAL_DEVICE void form_product(const Team& team, const View& a, int rows, int co
                  [](int p, int j) { return identity_packet<T>(p, j); });
     team.sync();
   }
-  // Backwards, a column of the product takes the place of a reflector just when that has been used.
+  // Backward accumulation: each column of Q overwrites a reflector that is no longer needed.
   for_steps(team, 0, count + shift, [&](int done) {
     const int j = count + shift - 1 - done;
     const int k = larger(j - shift, 0);

@@ -1,13 +1,13 @@
-// Shares the rows or columns of a matrix out among a team, several lanes to a line where the lines
-// are few and long.
+// Distributes the *lines* of a matrix, its rows or its columns, over a team. Where they are few and
+// long, several lanes, its *sharers*, split each line.
 #pragma once
 
 #include "team/packets.hpp"
 
 namespace shoal {
 
-/// One line, and the lanes that split its steps between them. In device memory these take turns, to
-/// read whole sectors. On chip each takes a stretch, so that its addresses differ by constants.
+/// One line, and the lanes that split it. In global memory they interleave, so that their accesses
+/// coalesce. In shared memory each takes a contiguous range, so that its offsets are constants.
 template <class Sharers, Memory Where>
 struct Line {
   Sharers sharers;
@@ -21,7 +21,7 @@ struct Line {
   template <int Depth, class Load, class Use>
   SHOAL_DEVICE void steps(int begin, int end, const Load& load, const Use& use) const {
     if (Where == Memory::on_chip && shift > 0) {
-      // Stretches of odd length start in different banks.
+      // Ranges of odd length start in different banks.
       const int stretch = ((end - begin + sharers.size() - 1) >> shift) | 1;
       begin += sharers.rank() * stretch;
       end = smaller(end, begin + stretch);
@@ -32,14 +32,13 @@ struct Line {
   }
 };
 
-/// All the lanes of a small team, or of a warp, taking turns along one line.
+/// All the lanes of a small team, or of a warp, interleaved along one line.
 template <concepts::Team Team>
 SHOAL_DEVICE Line<Team, Memory::device> as_one_line(const Team& team) {
   return {team, 0, true};
 }
 
-/// One step of a sum over the lanes of a line: adds the value of the lane whose rank differs by
-/// the bit `distance`.
+/// One step of a butterfly sum over a line's lanes: adds the value of lane `rank() ^ distance`.
 template <class Sharers, class T>
 SHOAL_DEVICE T add_partner([[maybe_unused]] const Sharers& sharers, T value,
                            [[maybe_unused]] int distance) {
@@ -52,7 +51,7 @@ SHOAL_DEVICE T add_partner([[maybe_unused]] const Sharers& sharers, T value,
   }
 }
 
-/// Sums each of `values` over the lanes of a line, with all their shuffles in flight at once.
+/// Sums each of `values` over a line's lanes, which all get the sums. The shuffles overlap.
 template <class Sharers, class T, int Count>
 SHOAL_DEVICE void sum_each(const Sharers& sharers, T (&values)[Count]) {
   SHOAL_UNROLL(1)
@@ -65,8 +64,9 @@ SHOAL_DEVICE void sum_each(const Sharers& sharers, T (&values)[Count]) {
 template <concepts::Team Team>
 inline constexpr int packet_depth = Team::kind == TeamKind::block ? 4 : 2;
 
-/// Calls `body(line)` for each line in [begin, end). In a block a line of `length` steps takes at
-/// least 2^MinShift lanes. A smaller team's lines are too short to be worth sharing.
+/// Calls `body(line)` for each line in [begin, end), and does not sync. In a thread block a line of
+/// `length` steps gets at least 2^MinShift lanes, and spare lanes get a line that is not `active`.
+/// In a smaller team a line gets one lane.
 template <Memory Where, int MinShift = 0, concepts::Team Team, class Body>
 SHOAL_DEVICE void share_lines(const Team& team, int begin, int end, [[maybe_unused]] int length,
                               const Body& body) {
@@ -85,8 +85,8 @@ SHOAL_DEVICE void share_lines(const Team& team, int begin, int end, [[maybe_unus
       shift = larger(shift, MinShift);
       group >>= shift;
       if (shift < 3) {
-        // Eight lanes load packets at once. Lines as far apart as they have sharers use other
-        // banks.
+        // Shared memory serves packets to eight lanes at a time. Giving them lines that are 2^shift
+        // apart avoids bank conflicts.
         const int turned = (group & 7) << shift;
         group = (group & ~7) | (turned & 7) | turned >> 3;
       }
@@ -108,7 +108,7 @@ SHOAL_DEVICE void share_columns(const Team& team, int begin, int end, int length
   share_lines<View::memory, View::memory == Memory::device ? 2 : 0>(team, begin, end, length, body);
 }
 
-/// Sets packet p of column j to `value(p, j)`, in columns [begin, end) of a matrix.
+/// Sets packet p of column j to `value(p, j)`, in columns [begin, end) of `a`. Does not sync.
 template <concepts::Team Team, class View, class Value>
 SHOAL_DEVICE void fill_columns(const Team& team, const View& a, int rows, int begin, int end,
                                const Value& value) {

@@ -1,4 +1,4 @@
-// The loops that share a matrix out among a team's lanes.
+// The loops that distribute a matrix over a team's lanes. None of them syncs.
 #pragma once
 
 #include "core/views.hpp"
@@ -28,7 +28,7 @@ SHOAL_DEVICE void for_steps(const Team& /*team*/, int begin, int end, const Body
   }
 }
 
-/// Calls `body(i)` once for each i in [begin, end), on one lane or another.
+/// Calls `body(i)` once for each i in [begin, end), dealt cyclically to the lanes.
 template <concepts::Team Team, class Body>
 SHOAL_DEVICE void for_lanes(const Team& team, int begin, int end, const Body& body) {
   if constexpr (Team::kind == TeamKind::lane) {
@@ -39,7 +39,8 @@ SHOAL_DEVICE void for_lanes(const Team& team, int begin, int end, const Body& bo
   }
 }
 
-/// A word whose bit b is `test(b)`, for each b below `count`, which is at most 32. Not for a block.
+/// Gives every lane the word whose bit b is `test(b)`, for each b below `count`, which is at most
+/// 32. The team is at most a warp.
 template <concepts::Team Team, class Test>
 SHOAL_DEVICE unsigned bits_where(const Team& team, int count, const Test& test) {
   if constexpr (requires { team.votes(true); }) {
@@ -101,7 +102,7 @@ SHOAL_DEVICE void pipelined(int begin, int end, int step, const Load& load, cons
   }
 }
 
-/// Two loads of one round of `pipelined`.
+/// Two values that one `load` of `pipelined` returns.
 template <class A, class B = A>
 struct Pair {
   A first;
@@ -124,8 +125,8 @@ SHOAL_DEVICE void for_entries(const Team& team, int n, bool by_rows, const Load&
   });
 }
 
-/// Calls `body(team, a)` with a team and a view that can take any index. For a matrix in registers
-/// that means a copy, so it is for rare paths.
+/// Calls `body(team, a)` with a team and a view that allow run-time indices. A matrix in registers
+/// is copied to local memory and back, so this is for rare paths.
 template <concepts::Team Team, class View, class Body>
 SHOAL_DEVICE void with_free_indexing(const Team& team, const View& a, const Body& body) {
   if constexpr (constexpr int n = fixed_order<Team>; n > 0) {

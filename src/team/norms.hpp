@@ -1,4 +1,5 @@
-// Euclidean norms that survive overflow and underflow of their squares.
+// Euclidean norms that are safe from overflow and underflow, as nrm2's are. The whole team calls a
+// reduction, and every lane gets its result.
 #pragma once
 
 #include "core/exponent.hpp"
@@ -27,7 +28,7 @@ SHOAL_DEVICE R sum_of_squares(const Team& team, int begin, int end, const Entry&
   return team_sum(team, sum);
 }
 
-/// The largest real or imaginary part in size over [begin, end).
+/// The largest max(|re|, |im|) of entry(i) over [begin, end).
 template <concepts::Team Team, class Entry>
 SHOAL_DEVICE auto peak_of(const Team& team, int begin, int end, const Entry& entry) {
   decltype(abs_max(entry(0))) peak = 0;
@@ -35,7 +36,8 @@ SHOAL_DEVICE auto peak_of(const Team& team, int begin, int end, const Entry& ent
   return team_max(team, peak);
 }
 
-/// The norm over [begin, end), given the plain sum of its squares, which may be out of range.
+/// The 2-norm of entry(i) over [begin, end), given the unscaled `sum` of their squares on every
+/// lane. If that overflowed or underflowed, it sums them again with scaling.
 template <concepts::Team Team, class R, class Entry>
 SHOAL_DEVICE R norm_from_square(const Team& team, R sum, int begin, int end, const Entry& entry) {
   if (is_safe_square(sum)) return quick_sqrt(sum);

@@ -1,5 +1,5 @@
-// Columns read and written 16 bytes at a time. A *padded* matrix has aligned columns that end in
-// zeros up to a whole packet, so that no loop over one needs a mask.
+// Vectorized access to columns: a *packet* is 16 bytes. A *padded* matrix is column-major, with
+// aligned columns that end in zeros up to a whole packet, so that no loop over one needs a mask.
 #pragma once
 
 #include "team/loops.hpp"
@@ -22,6 +22,7 @@ SHOAL_INLINE int packet_of(int index) {
   return static_cast<int>(static_cast<unsigned>(index) / packet_size<T>);
 }
 
+/// The number of packets that hold so many entries.
 template <class T>
 SHOAL_INLINE int packets_in(int entries) {
   return packet_of<T>(entries + packet_size<T> - 1);

@@ -1,19 +1,22 @@
-// The sign or phase of a vector: its *peak* is real and positive. That is its largest entry or, of
-// those that tie for it, the first. Symmetry makes ties, and rounding must not break them.
+// Normalizes the sign or phase of a vector, so that its *peak* is real and positive. The peak is
+// the entry of largest modulus or, of those that tie, the first. Symmetry makes ties, and rounding
+// must not break them.
 #pragma once
 
 #include "team/norms.hpp"
 
 namespace shoal {
 
-/// Finds the peak among entries that come last row first.
+/// Finds the peak. Entries must be offered from the last row to the first.
 template <class T>
 struct PeakSearch {
   using R = Real<T>;
-  /// Between squares: sizes tie if they agree in half their digits.
+  /// A ratio of squares: two moduli tie if they agree in half their digits.
   static constexpr R tie = 1 - (Limits<R>::single ? R{0x1p-11} : R{0x1p-25});
 
-  R largest = 0;  ///< square. A lane that sees a part of a vector must start from that of the whole
+  /// The largest squared modulus. A lane that sees only part of a vector must start from that of
+  /// the whole vector.
+  R largest = 0;
   T entry{0};
   int row = 0;
   bool found = false;
@@ -28,7 +31,7 @@ struct PeakSearch {
     }
   }
 
-  /// Leaves each of the lanes with the first of their peaks.
+  /// Gives every lane the `row` and `entry` of the first of the lanes' peaks.
   template <concepts::Team Lanes>
   SHOAL_DEVICE void join(const Lanes& lanes, int rows) {
     const int own = found ? row : rows;
@@ -47,7 +50,8 @@ SHOAL_DEVICE T phase_for(T peak) {
   }
 }
 
-/// On one lane: gives column j its phase, and returns the factor. `scale` keeps squares in range.
+/// On one lane: multiplies column j of `v` by the phase that makes its peak real and positive, and
+/// returns that phase. The search multiplies entries by `scale`, to keep their squares in range.
 template <class Lane, class View, class T = typename View::Scalar>
 SHOAL_DEVICE T fix_phase(const Lane& /*lane*/, const View& v, int rows, int j, Real<T> scale = 1) {
   const auto from_last = [&](int done) { return v(rows - 1 - done, j); };

@@ -20,10 +20,10 @@ struct Reflector {
 template <class T>
 struct ReflectorScalars {
   T tau;
-  T over_pivot;  ///< takes x to v
+  T over_pivot;  ///< 1 / (alpha - beta), which scales x to v
 };
 
-/// For an x that starts with `alpha`, and whose norm, with the other sign, is `beta`.
+/// For an x whose first entry is `alpha`, and beta = -sign(re alpha) norm(x), a normal number.
 template <class T>
 SHOAL_DEVICE ReflectorScalars<T> reflector_scalars(T alpha, Real<T> beta) {
   const Real<T> over_beta = reciprocal_of_normal(beta);
@@ -37,14 +37,15 @@ struct FoundReflector {
   T tau;  ///< zero if there is nothing to do
   T over_pivot;
   Real<T> scale;
-  Real<T> beta;  ///< what is left of x
+  Real<T> beta;  ///< H^H x = beta e1
 
-  /// The entry of v for one of x.
+  /// The entry of v that corresponds to an entry of x.
   [[nodiscard]] SHOAL_DEVICE T entry(T x) const { return (x * scale) * over_pivot; }
 };
 
-/// For an x of any size that starts with `alpha`. Of its other entries, `tail_square(scale)` gives
-/// the sum of the scaled squares, and `tail_peak()` the largest part.
+/// The scalars of larfg, with its rescaling, for an x whose first entry is `alpha`. Over the other
+/// entries, `tail_square(scale)` gives the sum of |scale x_i|^2, and `tail_peak()` the largest
+/// max(|re|, |im|).
 template <class T, class TailSquare, class TailPeak>
 SHOAL_DEVICE FoundReflector<T> find_reflector(T alpha, const TailSquare& tail_square,
                                               const TailPeak& tail_peak) {
@@ -71,8 +72,8 @@ SHOAL_DEVICE FoundReflector<T> find_reflector(T alpha, const TailSquare& tail_sq
   return {found.tau, found.over_pivot, scale, length * unscale};
 }
 
-/// Overwrites x[first, end) with what the reflector leaves of x and with v, and returns tau, which
-/// is zero if there was nothing to do. The caller syncs before another lane reads x[first].
+/// larfg: overwrites x[first] with beta and x(first, end) with v, and gives every lane tau. If that
+/// is zero, x is unchanged. The caller syncs before, and again before another lane reads x[first].
 template <concepts::Team Team, class T>
 SHOAL_DEVICE T make_reflector(const Team& team, T* x, int first, int end) {
   const auto entry = [&](int i) { return x[i]; };
@@ -86,7 +87,7 @@ SHOAL_DEVICE T make_reflector(const Team& team, T* x, int first, int end) {
   return found.tau;
 }
 
-/// Rows [0, rows) of `a`, times the reflector.
+/// A := A H on rows [0, rows) of `a`, a lane to a row (larf). The caller syncs before and after.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_rows(const Team& team, const View& a, int rows, const Reflector<T>& h) {
   constexpr int depth = deep_depth<Team>;
@@ -105,7 +106,7 @@ SHOAL_DEVICE void reflect_rows(const Team& team, const View& a, int rows, const 
   });
 }
 
-/// The reflector times one column, which `sharers` split between them.
+/// column := H column, split among `sharers`. Unless `active`, they only join in the reduction.
 template <int Depth, concepts::Team Team, class T>
 SHOAL_DEVICE void reflect_column(const Team& sharers, T* column, bool active,
                                  const Reflector<T>& h) {
@@ -125,13 +126,13 @@ SHOAL_DEVICE void reflect_column(const Team& sharers, T* column, bool active,
   });
 }
 
-/// The reflector times columns [begin, end) of `a`.
+/// A := H A on columns [begin, end) of `a` (larf). The caller syncs before and after.
 template <concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reflect_columns(const Team& team, const View& a, int begin, int end,
                                   const Reflector<T>& h) {
   constexpr int depth = deep_depth<Team>;
   if constexpr (View::memory == Memory::device && Team::kind == TeamKind::block) {
-    // Several lanes to a column, so that they read whole sectors of device memory.
+    // Several lanes to a column, so that their accesses to global memory coalesce.
     constexpr int sharing = sizeof(T) > 8 ? 4 : 8;
     SHOAL_UNROLL(1)
     for (int base = begin; base < end; base += team.size() / sharing) {

@@ -25,7 +25,8 @@ struct PlaneRotation {
   }
 };
 
-/// The rotation that takes (x, y) to (length, 0). Their squares may underflow, but not overflow.
+/// Returns the rotation that takes (x, y) to (length, 0), and sets `length`, which is not negative.
+/// The squares of x and y may underflow, but must not overflow.
 template <class R>
 SHOAL_DEVICE PlaneRotation<R> rotation_onto_first(R x, R y, R& length) {
   R square = x * x + y * y;

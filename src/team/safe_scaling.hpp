@@ -1,11 +1,12 @@
-// A scaling by a power of two that reaches any size.
+// Safe scaling, as in lascl: by a power of two, in two steps, so that no factor overflows.
 #pragma once
 
 #include "core/exponent.hpp"
 
 namespace shoal {
 
-/// Brings a size near 1. A subnormal one needs a larger factor than any one number.
+/// Multiplies by 2^-exponent, which brings `size` near 1. For a subnormal size that factor is not
+/// representable, so it is `first * second`.
 template <class R>
 struct SafeScaling {
   int exponent;

@@ -1,4 +1,4 @@
-// Plane rotations of real or complex entries, which are scaled first so that any size will do.
+// Givens rotations (lartg) of real or complex entries, scaled first so that any magnitude is safe.
 #pragma once
 
 #include "core/exponent.hpp"
@@ -8,7 +8,8 @@
 namespace shoal {
 
 /// The rotations that take a column of N entries to (length, 0, ...), and division by that length.
-/// Rotation k turns entry k into the top one. They share one scale, and no root waits for another.
+/// Rotation k zeroes entry k against entry 0. They share one scale, and their square roots are
+/// independent, so they overlap.
 template <class T, int N>
 class ScaledRotations {
  public:
@@ -35,6 +36,7 @@ class ScaledRotations {
     });
   }
 
+  /// Applies rotation K to entries 0 and K of another column.
   template <int K>
   SHOAL_DEVICE void turn(T& top, T& bottom) const {
     const T turned = multiply_add(conj(c<K>()), top, conj(s_[K]) * bottom);
@@ -42,14 +44,14 @@ class ScaledRotations {
     top = turned;
   }
 
-  /// `turn`, which takes the bottom entry for zero.
+  /// `turn` where `bottom` is zero: it is written, but not read.
   template <int K>
   SHOAL_DEVICE void turn_top(T& top, T& bottom) const {
     bottom = -s_[K] * top;
     top = conj(c<K>()) * top;
   }
 
-  /// `turn`, which takes the top entry for zero.
+  /// `turn` where `top` is zero: it is written, but not read.
   template <int K>
   SHOAL_DEVICE void turn_bottom(T& top, T& bottom) const {
     top = conj(s_[K]) * bottom;
@@ -67,7 +69,8 @@ class ScaledRotations {
   }
 
  private:
-  /// With the largest entry this high, a square underflows only where a cosine nearly would.
+  /// The largest entry is scaled to this exponent, so that a square underflows only where a cosine
+  /// nearly would.
   static constexpr int headroom = Limits<R>::max_exponent / 2 - 4;
 
   template <int K>
@@ -83,7 +86,7 @@ class ScaledRotations {
   int exponent_ = 0;
   int lift_ = 0;
   bool vanishes_ = false;
-  R inverse_ = 0;  // these two are of the lifted entries
+  R inverse_ = 0;  // these two are of the scaled entries
   R length_ = 0;
   T first_c_{};
   R c_[N] = {};

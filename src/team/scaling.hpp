@@ -8,16 +8,16 @@
 
 namespace shoal {
 
-/// Below 2 to this power, a sum of the squares of all entries of the largest matrix is finite.
+/// With entries below 2 to this power, the sum of their squares is finite in any matrix.
 template <class R>
 inline constexpr int squarable_exponent = Limits<R>::max_exponent / 2 - 23;
 
-/// Below 2 to this power, a norm of the largest matrix is finite.
+/// With entries below 2 to this power, the norm of any matrix is finite.
 template <class R>
 inline constexpr int summable_exponent = Limits<R>::max_exponent - 24;
 
-/// The update by a block of reflectors passes through values a few times larger than a column's
-/// norm. A matrix with an entry that is not summable is scaled down by 2 to this power meanwhile.
+/// Applying a block reflector makes intermediate values a few times a column's norm. So a matrix
+/// with an entry above `summable_exponent` is scaled down by 2 to this power meanwhile.
 inline constexpr int headroom_exponent = 8;
 
 /// The exponent to scale a right-hand side by, given that of its largest entry.
@@ -27,7 +27,8 @@ SHOAL_DEVICE int side_shift(int size) {
   return smaller(larger(size, -limit), +limit) - size;
 }
 
-/// A quick look at many entries: whether any may call for scaling.
+/// The range of the magnitudes that one lane has seen, by their `leading_bits`: a cheap test of
+/// whether scaling may be needed.
 template <class T>
 class Range {
  public:
@@ -42,7 +43,7 @@ class Range {
     lowest_ = smaller(lowest_, other.lowest_);
   }
 
-  /// Whether an entry is beyond 2 to the `exponent`, up or down.
+  /// Whether an entry is above 2^exponent, or is not zero and below 2^-exponent.
   [[nodiscard]] SHOAL_DEVICE bool exceeds(int exponent) const {
     return is_above(exponent) || lowest_ < leading_bits(power_of_two<Real<T>>(-exponent));
   }
@@ -60,7 +61,7 @@ class Range {
   unsigned lowest_ = UINT_MAX;
 };
 
-/// The largest real or imaginary part of `a` in size.
+/// The largest max(|re|, |im|) of the n x n matrix `a`, on every lane.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE auto peak_of(const Team& team, const View& a, int n) {
   Real<typename View::Scalar> peak = 0;
@@ -69,8 +70,8 @@ SHOAL_DEVICE auto peak_of(const Team& team, const View& a, int n) {
   return team_max(team, peak);
 }
 
-/// The exponent to take away from a `peak` that is small, to bring it up to about 1, or from one
-/// over 2^ceiling. Scaling no further down than that keeps the smallest entries from underflowing.
+/// The e for which scaling by 2^-e brings a small `peak` up to about 1, or one over 2^ceiling down
+/// to that; else 0. Scaling no further down keeps the smallest entries from underflowing.
 template <class R>
 SHOAL_DEVICE int excess_exponent(R peak, int ceiling) {
   constexpr int floor = -8;
@@ -79,6 +80,7 @@ SHOAL_DEVICE int excess_exponent(R peak, int ceiling) {
   return size < floor ? size : size - ceiling;
 }
 
+/// The result of *screening* a matrix: the check for NaN and infinity, and the choice of a scale.
 struct Screening {
   bool finite;
   int exponent;  ///< undoes the scaling
@@ -101,7 +103,7 @@ class Peak {
     return zero_if_finite_ == 0 ? size_ : static_cast<R>(INFINITY);
   }
 
-  /// Of all that a team has seen: the scaling that puts its norms in range.
+  /// Gives every lane the screening of all that the team has seen: its scale keeps norms in range.
   template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Screening screening(const Team& team) const {
     const R peak = team_max(team, size());
@@ -113,8 +115,8 @@ class Peak {
   R zero_if_finite_ = 0;
 };
 
-/// Scales `a`, and its `peak` with it, and returns the exponent that undoes it. The caller has
-/// synced since the last access to `a`.
+/// Scales the n x n matrix `a`, and `peak` with it, by 2^-e, and returns e = `excess_exponent`. The
+/// caller syncs before; it syncs after unless e is 0.
 template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE int scale_into_range(const Team& team, const View& a, int n, R& peak, int ceiling) {
   const int excess = excess_exponent(peak, ceiling);

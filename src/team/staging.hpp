@@ -1,5 +1,4 @@
-// Moves matrices of any shape between callers' arrays and padded ones, with neighbouring lanes on
-// neighbouring addresses.
+// Coalesced copies of matrices of any shape between callers' arrays and padded ones.
 #pragma once
 
 #include "team/lines.hpp"
@@ -7,7 +6,7 @@
 
 namespace shoal {
 
-/// `pipelined` for device memory, where even the last few loads must not wait for each other.
+/// `pipelined` for global memory: the loads of the last, partial round are issued together too.
 template <int Depth, class Load, class Use>
 SHOAL_DEVICE void in_flight(int begin, int end, int step, const Load& load, const Use& use) {
   SHOAL_UNROLL(1)
@@ -22,9 +21,9 @@ SHOAL_DEVICE void in_flight(int begin, int end, int step, const Load& load, cons
   }
 }
 
-/// Shares out the entries of lines of some `length`. `visit(along, first, step)` stands for
-/// entry `along` of lines first, first + step, ...: a lane keeps its place from line to line, so
-/// that its addresses are mere sums. Where lines are short, the lanes take several at a time.
+/// Distributes the entries of lines of some `length`. `visit(along, first, step)` is to handle
+/// entry `along` of lines first, first + step, ...: a lane keeps its position from line to line, so
+/// that each address costs one addition. Where lines are short, the team takes several at a time.
 template <concepts::Team Team, class Visit>
 SHOAL_DEVICE void share_entries(const Team& team, int length, const Visit& visit) {
   const auto size = static_cast<unsigned>(team.size());
@@ -87,7 +86,8 @@ SHOAL_DEVICE void for_each_entry(const Crew<Lanes>& crew, int rows, int cols, bo
   }
 }
 
-/// Writes entry (i, j) of the lower triangle to both triangles of `a`.
+/// Writes entry (i, j) of a Hermitian matrix, conjugated first if asked, to both triangles of `a`.
+/// A diagonal entry loses its imaginary part.
 template <class View, class T>
 SHOAL_DEVICE void set_mirrored(const View& a, int i, int j, T value, bool conjugate) {
   if (conjugate) value = conj(value);
@@ -96,7 +96,7 @@ SHOAL_DEVICE void set_mirrored(const View& a, int i, int j, T value, bool conjug
   a(i, j) = value;
 }
 
-/// Writes the zeros that pad the first `cols` columns.
+/// Writes the zeros that pad the first `cols` columns. Does not sync.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void clear_padding(const Team& team, const View& a, int rows, int cols) {
   using T = typename View::Scalar;
@@ -119,7 +119,7 @@ SHOAL_DEVICE void load_padded(const Team& team, const View& a, int rows, int col
   team.sync();
 }
 
-/// out(i, j) = entry(i, j), in the order that suits `out`.
+/// out(i, j) = entry(i, j), with coalesced stores. Does not sync.
 template <concepts::Team Team, class T, class Entry>
 SHOAL_DEVICE void store_entries(const Team& team, const StridedView<T>& out, int rows, int cols,
                                 const Entry& entry) {
@@ -127,7 +127,9 @@ SHOAL_DEVICE void store_entries(const Team& team, const StridedView<T>& out, int
                     [&](int i, int j, T value) { out(i, j) = value; });
 }
 
-/// Screens a padded matrix and scales it. The caller syncs before.
+/// Checks the padded `a` for NaN and infinity and, if it is finite, scales it by 2^-exponent so
+/// that its norms are in range. Every lane gets the result. The caller syncs before; it syncs
+/// after.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE Screening screen_and_scale(const Team& team, const View& a, int rows, int cols) {
   using T = typename View::Scalar;

@@ -1,4 +1,4 @@
-// The team-level matrix product: one tile of A B, on a block or on a CPU thread.
+// The team-level gemm: one tile of A B, on a thread block or on a CPU thread.
 #pragma once
 
 #include "team/packets.hpp"
@@ -11,7 +11,7 @@ template <class Entry>
 struct Factor {
   Entry entry;  ///< of (line, k)
   int lines;
-  bool along_k;  ///< whether neighbours in memory are in the same line
+  bool along_k;  ///< whether k is the contiguous index
 
   // To older hipcc, a deduction guide is for the host only.
   SHOAL_DEVICE Factor(Entry entry, int lines, bool along_k)
@@ -39,7 +39,7 @@ class TileProduct {
     } else {
       Stage<rows> left(team, reinterpret_cast<T*>(on_chip), a.along_k);
       Stage<cols> right(team, reinterpret_cast<T*>(on_chip) + depth * left.stride, b.along_k);
-      // Shared memory serves two lanes at once if they read alike and differ in bit 0 or 1 alone.
+      // Two lanes that read one address share an access if their ranks differ in bit 0 or 1 alone.
       const int row = (team.rank() >> 1) & 15;
       const int col = (team.rank() & 1) + 2 * (team.rank() >> 5);
       T sums[4][4] = {};
@@ -79,8 +79,9 @@ class TileProduct {
     });
   }
 
-  /// Brings `Lines` lines on chip by way of registers. A lane's four are a quarter of them apart,
-  /// so that its neighbours' results are neighbours, but on chip they share packets.
+  /// Stages `Lines` lines in shared memory, by way of registers. A lane's four lines are Lines / 4
+  /// apart, so that results are stored coalesced, but are adjacent in shared memory, so that they
+  /// load as packets.
   template <int Lines>
   class Stage {
    public:

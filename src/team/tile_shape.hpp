@@ -1,4 +1,4 @@
-// The host's side of team/tile_product.hpp.
+// The tile sizes and shared memory of team/tile_product.hpp, for plans.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@ struct TileShape {
 
   [[nodiscard]] constexpr int cols() const { return lanes / 4; }
 
-  /// The stretch of the inner dimension that is on chip at a time.
+  /// How much of the inner dimension is in shared memory at a time.
   [[nodiscard]] constexpr int depth() const {
     return static_cast<int>((lanes > 64 ? 128 : 64) / entry_bytes);
   }

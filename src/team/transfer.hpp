@@ -11,7 +11,7 @@ struct Survey {
   bool has_zero;
 };
 
-/// Copies matrix `item` of a batch into `a`, and syncs.
+/// Copies the n x n matrix `item` of a batch into `a`, syncs, and gives every lane its Survey.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE auto load_and_survey(const Team& team, const Input& batch, std::int64_t item, int n,
                                   const View& a) {
@@ -29,19 +29,20 @@ SHOAL_DEVICE auto load_and_survey(const Team& team, const Input& batch, std::int
   return Survey<R>{team_max(team, peak.size()), team_any(team, has_zero)};
 }
 
-/// out(i, j) = entry(i, j), in the order that suits `out`.
+/// out(i, j) = entry(i, j) for an n x n matrix, with coalesced stores. Does not sync.
 template <concepts::Team Team, class T, class Entry>
 SHOAL_DEVICE void store(const Team& team, const StridedView<T>& out, int n, const Entry& entry) {
   for_entries(team, n, out.by_rows(), entry, [&](int i, int j, T value) { out(i, j) = value; });
 }
 
-/// The same memory with contiguous columns: an output as a place to work in.
+/// A square output's memory as a column-major matrix, to work in.
 template <class T>
 SHOAL_DEVICE StridedView<T> as_columns(const StridedView<T>& out) {
   return {out.data, 1, larger(out.row_stride, out.col_stride)};
 }
 
-/// Puts right an output that was written through `as_columns`. Syncs first.
+/// After `as_columns`: if `out` is row-major, syncs and transposes it in place. Does not sync
+/// after.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void restore_layout(const Team& team, const StridedView<T>& out, int n) {
   if (!out.by_rows()) return;

@@ -1,4 +1,4 @@
-// Deals a batch out to the thread pool, one thread a matrix. See platform/kernel.hpp.
+// Distributes a batch over the thread pool, one thread for each matrix. See platform/kernel.hpp.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
-// A GPU for tests: the primitives of platform/gpu/lanes.hpp on fibers. Lanes take turns in a
-// seeded order and each runs until it must wait, so a missing barrier changes the result.
+// A GPU for tests: the primitives of platform/gpu/lanes.hpp on fibers. Lanes run in a seeded random
+// order, each until it must wait, so a missing barrier changes the result.
 #pragma once
 
 #include <cstddef>

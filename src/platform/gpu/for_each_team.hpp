@@ -1,4 +1,4 @@
-// Deals a batch out to the teams of a grid. See platform/kernel.hpp.
+// Distributes a batch over the teams of a grid. See platform/kernel.hpp.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@ namespace shoal::gpu {
 
 /// The items from `first` on, for the teams of one launch.
 template <class Kernel>
-struct Deal {
+struct GridItems {
   static constexpr int max_registers = Kernel::max_registers;
 
   Kernel kernel;
@@ -20,14 +20,14 @@ struct Deal {
   std::int64_t first;
   std::int64_t count;
 
-  /// For a team of the caller's block. It may be past the last.
+  /// The item of a team of this thread block. It may be past the end of the batch.
   [[nodiscard]] SHOAL_DEVICE std::int64_t item_of(int team) const {
     return first + (block_index() * shape.teams_per_block + team);
   }
 
   [[nodiscard]] SHOAL_DEVICE int memory_of(int team) const { return team * shape.on_chip_stride; }
 
-  /// Of `capacity` teams from `item` on.
+  /// The crew of `capacity` teams whose first has `item`.
   template <concepts::Team Lanes>
   [[nodiscard]] SHOAL_DEVICE Crew<Lanes> crew_of(const Lanes& lanes, std::int64_t item,
                                                  int capacity, int own, std::byte* on_chip) const {
@@ -37,12 +37,12 @@ struct Deal {
 };
 
 template <TeamKind Kind, class Kernel>
-struct TeamGrid : Deal<Kernel> {
+struct TeamGrid : GridItems<Kernel> {
   SHOAL_DEVICE void operator()() const {
     std::byte* on_chip = shared_memory();
     if constexpr (Kind == TeamKind::block) {
-      // The exchange gets an address of its own. A reduction's loop may count in that register, and
-      // CUDA 13.0's assembler would still derive later addresses from it.
+      // The reduction buffer gets an address register of its own. A reduction's loop may count in
+      // that register, and CUDA 13.0's assembler would still derive later addresses from it.
       this->kernel(BlockTeam(shared_memory()), this->first + block_index(),
                    on_chip + block_exchange_bytes);
     } else {
@@ -60,7 +60,7 @@ struct TeamGrid : Deal<Kernel> {
 };
 
 template <TeamKind Kind, class Kernel>
-struct CrewGrid : Deal<Kernel> {
+struct CrewGrid : GridItems<Kernel> {
   SHOAL_DEVICE void operator()() const {
     const int shift = Kind == TeamKind::lane ? 0 : highest_bit(this->shape.lanes);
     const WarpTeam warp;
@@ -78,7 +78,7 @@ struct CrewGrid : Deal<Kernel> {
 };
 
 template <class Kernel>
-struct LockstepGrid : Deal<Kernel> {
+struct LockstepGrid : GridItems<Kernel> {
   SHOAL_DEVICE void operator()() const {
     const int lanes = Kernel::single_lane ? 1 : this->shape.lanes;
     const bool is_block = lanes > warp_width();

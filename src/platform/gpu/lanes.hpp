@@ -17,7 +17,7 @@ SHOAL_DEVICE int block_size() { return static_cast<int>(blockDim.x); }
 SHOAL_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }
 SHOAL_DEVICE void sync_block() { __syncthreads(); }
 
-/// Every lane of a warp calls it together.
+/// The block's dynamic shared memory. All lanes of a warp must call it together.
 SHOAL_DEVICE std::byte* shared_memory() {
   extern __shared__ __attribute__((aligned(16))) std::byte memory[];
 #ifdef __CUDA_ARCH__

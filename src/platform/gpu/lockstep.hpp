@@ -10,7 +10,7 @@
 
 namespace shoal::gpu {
 
-/// A power of two of a warp's lanes, or a whole block. All the teams of a warp make the same calls
+/// 2^k lanes of a warp, or a whole thread block. All the teams of a warp make the same calls
 /// together, even one that has no matrix.
 class LockstepTeam {
  public:
@@ -43,8 +43,9 @@ class LockstepTeam {
   /// Whether a condition, on which each team's lanes agree, holds for any team of the warp.
   static SHOAL_DEVICE bool any_team(bool condition) { return ballot(condition) != 0; }
 
-  /// Combines the values of a warp's lanes whose ranks agree below the bit `from`. A value is a
-  /// number, or has a `map` over its numbers.
+  /// A butterfly reduction over the team's lanes in this warp whose ranks are equal modulo `from`,
+  /// a power of two. Each of them gets the result. A value is a number, or has a `map` over its
+  /// numbers.
   template <class V, class Combine>
   [[nodiscard]] SHOAL_DEVICE V reduce_in_warp(V value, int from, Combine combine) const {
     SHOAL_UNROLL(1)
@@ -73,7 +74,8 @@ class LockstepTeam {
 #endif
   }
 
-  /// The rest of `reduce`, once each warp's lanes agree.
+  /// The rest of `reduce`, once each warp's lanes hold the same value. Every lane gets the result.
+  /// A team of several warps syncs.
   template <class V, class Combine>
   [[nodiscard]] SHOAL_DEVICE V reduce_over_warps(V value, Combine combine) const {
     static_assert(sizeof(V) <= lockstep_exchange_bytes);

@@ -55,7 +55,8 @@ bool is_in_use([[maybe_unused]] int ordinal) {
 #endif
 }
 
-/// The memory of graphs that are gone. What tells of their end may not call the runtime.
+/// The memory of destroyed graphs, to be freed later: a graph's destructor callback may not call
+/// the runtime.
 struct Orphans {
   std::mutex mutex;
   std::vector<void*> memory;
@@ -66,7 +67,7 @@ Orphans& orphans() {
   return *instance;
 }
 
-/// HIP before 5.3 cannot tell of a graph's end, so there the memory lasts as long as the process.
+/// HIP before 5.3 has no such callback, so there the memory lasts as long as the process.
 void give_to_graph([[maybe_unused]] void* memory, [[maybe_unused]] Stream stream) {
 #if !defined(SHOAL_TARGET_HIP) || HIP_VERSION >= 50300000
   const auto orphan = [](void* abandoned) {
@@ -122,7 +123,8 @@ void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue q
 #ifndef SHOAL_TARGET_HIP
   constexpr std::size_t shared_without_asking = std::size_t{48} * 1024;
   if (grid.shared_bytes > shared_without_asking) {
-    // Asking takes as long as a small kernel. It has to be repeated after a reset of the device.
+    // Opting in to more shared memory takes as long as a small kernel, so it is done once, and
+    // again if a launch fails, as it does after a reset of the device.
     thread_local std::set<std::pair<const void*, int>> asked;
     if (!asked.emplace(kernel, queue.device.ordinal).second) {
       if (launch() == cudaSuccess) return;
@@ -194,7 +196,7 @@ void* allocate_for_graph(int ordinal, std::size_t bytes, Stream stream) {
     unused.swap(orphans().memory);
   }
   void* memory = nullptr;
-  // Not in the stream's order: a graph that allocates cannot become a part of another.
+  // Not a stream-ordered allocation: a graph that has one cannot be a child of another graph.
   beside_captures([&] {
     for (void* each : unused) release(each);
     memory = allocate(ordinal, bytes);

@@ -14,7 +14,7 @@
 
 namespace shoal::gpu {
 
-/// A power of two of neighbouring lanes, at most a warp.
+/// 2^k consecutive lanes of one warp.
 class GroupTeam {
  public:
   static constexpr TeamKind kind = TeamKind::group;
@@ -31,7 +31,7 @@ class GroupTeam {
   [[nodiscard]] SHOAL_DEVICE int size() const { return size_; }
   SHOAL_DEVICE void sync() const { sync_lanes(mask_); }
 
-  /// The value of the lane whose rank differs in the bit `distance`.
+  /// An xor shuffle: the value of the lane whose rank is `rank() ^ distance`.
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V exchange(V value, int distance) const {
     return shuffle_xor(mask_, value, distance);
@@ -63,11 +63,12 @@ class WarpTeam : public GroupTeam {
  public:
   SHOAL_DEVICE WarpTeam() : GroupTeam(in_lockstep(warp_width())) {}
 
-  /// A bit for each lane whose condition holds.
+  /// A ballot: a bit for each lane whose condition holds.
   static SHOAL_DEVICE LaneMask votes(bool condition) { return ballot(condition); }
 };
 
-/// A whole block. Serial steps are best left to its first warp, while the others do something else.
+/// A whole thread block. Serial steps are best left to its first warp, while the others do
+/// something else.
 class BlockTeam {
  public:
   static constexpr TeamKind kind = TeamKind::block;
@@ -99,7 +100,8 @@ class BlockTeam {
     return value;
   }
 
-  /// Gives every lane the first lane's value, and syncs. Sync again before the next exchange.
+  /// Gives every lane the value of lane 0, and syncs. The caller syncs again before the next
+  /// `broadcast` or `reduce`, which use the same buffer.
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V broadcast(const V& value) const {
     static_assert(sizeof(V) <= block_exchange_bytes);

@@ -15,7 +15,7 @@ namespace shoal::gpu {
 
 using NativeStream = SHOAL_GPU(Stream_t);
 
-/// Throws Error unless the runtime's answer is success.
+/// Throws Error (device_failure) unless the runtime returned success.
 void check(SHOAL_GPU(Error_t) answer, const char* doing);
 
 /// Enqueues a kernel that has one argument.
