@@ -62,14 +62,14 @@ struct Parameters {
 };
 
 Problem make_problem(std::string_view operation, const nb::dict& options, std::string_view dtype,
-                     std::int64_t batch, const std::vector<Dimensions>& shares,
+                     std::int64_t batch, const std::vector<Dimensions>& core_dims,
                      std::string_view backend) {
   Problem problem{.operation = operation_named(operation),
                   .dtype = named(dtypes, dtype),
                   .batch = batch,
                   .backend = named(backends, backend)};
   read_parameters(problem, Parameters{options});
-  read_sizes(problem, shares, Parameters{options});
+  read_sizes(problem, core_dims, Parameters{options});
   return problem;
 }
 
@@ -107,7 +107,7 @@ std::int64_t count_intermediates(std::string_view operation, const nb::dict& opt
                             &Operand::role);
 }
 
-/// (shape, dtype) of one matrix's share of each output.
+/// (shape, dtype) of each output, without the batch dimensions.
 nb::list describe_outputs(const Problem& problem) {
   nb::list outputs;
   for (const OperandShape& output : output_shapes(problem)) {

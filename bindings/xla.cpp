@@ -90,7 +90,7 @@ void read_operands(const Call& call, Problem& problem) {
                                std::to_string(call.operands.size()));
   }
   Dimensions batch;
-  std::vector<Dimensions> shares;
+  std::vector<Dimensions> core_dims;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     const auto expect = [&](bool holds, std::string_view what) {
       if (!holds)
@@ -104,10 +104,10 @@ void read_operands(const Call& call, Problem& problem) {
     if (batch.empty()) batch.assign(dims.begin(), split);
     expect(split == dims.begin() || std::equal(dims.begin(), split, batch.begin(), batch.end()),
            "to have the other operands' batch dimensions, or none");
-    shares.emplace_back(split, dims.end());
+    core_dims.emplace_back(split, dims.end());
   }
   problem.batch = std::reduce(batch.begin(), batch.end(), std::int64_t{1}, std::multiplies{});
-  read_sizes(problem, shares, Parameters{call});
+  read_sizes(problem, core_dims, Parameters{call});
 }
 
 Problem read_problem(const Call& call) {
@@ -143,7 +143,7 @@ void* result_data(const Call& call, std::size_t index, std::size_t bytes) {
   return (*result)->untyped_data();
 }
 
-/// A program is lowered with no GPU to ask, so it is here that a preference gives way.
+/// Lowering has no GPU to ask, so a preferred route that is unavailable falls back to "auto" here.
 Plan plan_named_route(const Call& call) {
   Problem problem = read_problem(call);
   problem.backend = named(backends, attribute<std::string_view>(call, "backend"));

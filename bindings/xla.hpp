@@ -22,11 +22,11 @@ struct XlaTarget {
 ///  - shoal_OP runs the native route and may be captured in a graph. Its workspace, where it needs
 ///    one, is a last result. If that is missing or too small, the call allocates another.
 ///  - shoal_OP_scratch runs the route that its `backend` attribute names, in scratch memory.
-///    With `fallback`, one that cannot serve gives way to "auto". An operation that has only the
+///    With `fallback`, an unavailable route falls back to "auto". An operation that has only the
 ///    native route has no such target.
 std::vector<XlaTarget> xla_targets();
 
-/// threefry2x32 as a custom call of the kind that came before the FFI, on the same platform.
+/// threefry2x32 as an untyped custom call, the API before the FFI, on the same platform.
 void* untyped_threefry();
 
 }  // namespace shoal::bindings

@@ -16,16 +16,16 @@ std::string reason_for_sizes(const Problem& problem, const OperandShape& first) 
          (first.rank == 1 ? " has " + std::to_string(first.rows) : " is " + sides);
 }
 
-void check_share(const Problem& problem, const std::vector<OperandShape>& inputs, std::size_t index,
-                 const Dimensions& share) {
+void check_input(const Problem& problem, const std::vector<OperandShape>& inputs, std::size_t index,
+                 const Dimensions& dims) {
   const Dimensions expected = dimensions_of(inputs[index]);
   for (std::size_t axis = 0; axis < expected.size(); ++axis) {
-    if (share.at(axis) == expected[axis]) continue;
+    if (dims.at(axis) == expected[axis]) continue;
     const std::string lines = axis == 0 ? " rows" : " columns";
     refuse(problem.operation,
            "expected " + std::string(inputs[index].name) + " to have " +
                std::to_string(expected[axis]) + (expected.size() == 1 ? " entries" : lines) +
-               reason_for_sizes(problem, inputs[0]) + ", got " + std::to_string(share[axis]));
+               reason_for_sizes(problem, inputs[0]) + ", got " + std::to_string(dims[axis]));
   }
 }
 
@@ -38,23 +38,23 @@ Operation operation_named(std::string_view text) {
   throw Error(Status::invalid_argument, "unknown name '" + std::string(text) + "'");
 }
 
-void read_roles(Problem& problem, const std::vector<Dimensions>& shares) {
+void read_roles(Problem& problem, const std::vector<Dimensions>& core_dims) {
   const std::vector<Operand> inputs = unsized_signature(problem).inputs;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Dimensions& share = shares.at(i);
+    const Dimensions& dims = core_dims.at(i);
     switch (inputs[i].role) {
       case Role::matrix:
-        problem.rows = share.at(0);
-        problem.cols = share.back();
+        problem.rows = dims.at(0);
+        problem.cols = dims.back();
         break;
       case Role::right_hand_sides:
-        problem.right_hand_sides = share.at(problem.options.right ? 0 : 1);
+        problem.right_hand_sides = dims.at(problem.options.right ? 0 : 1);
         break;
       case Role::reflector_scalars:
-        problem.reflectors = share.at(0);
+        problem.reflectors = dims.at(0);
         break;
       case Role::stored_entries:
-        problem.entries = share.at(0);
+        problem.entries = dims.at(0);
         break;
       case Role::dependent:
       case Role::intermediate:
@@ -63,9 +63,9 @@ void read_roles(Problem& problem, const std::vector<Dimensions>& shares) {
   }
 }
 
-void check_shares(const Problem& problem, const std::vector<Dimensions>& shares) {
+void check_core_dims(const Problem& problem, const std::vector<Dimensions>& core_dims) {
   const std::vector<OperandShape> inputs = input_shapes(problem);
-  for (std::size_t i = 0; i < inputs.size(); ++i) check_share(problem, inputs, i, shares.at(i));
+  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(problem, inputs, i, core_dims.at(i));
 }
 
 }  // namespace shoal

@@ -38,7 +38,7 @@ Enum named(const Numbered<Enum> (&choices)[Count], std::string_view text) {
   throw Error(Status::invalid_argument, "unknown name '" + std::string(text) + "'");
 }
 
-/// Sets all but the sizes.
+/// Sets the options, real parameters, dtypes and offset that the call names.
 template <class Read>
 void read_parameters(Problem& problem, const Read& read) {
   for (const Flag& flag : flags) read(flag.name, problem.options.*flag.member);
@@ -55,20 +55,21 @@ inline Signature unsized_signature(const Problem& problem) {
   return spec_of(problem.operation).signature(problem);
 }
 
-/// Sets the sizes that the inputs' roles tell, given one matrix's share of each input.
-void read_roles(Problem& problem, const std::vector<Dimensions>& shares);
+/// Sets the sizes that the inputs' roles give. `core_dims` has each input's dimensions without
+/// those of the batch.
+void read_roles(Problem& problem, const std::vector<Dimensions>& core_dims);
 
-/// Throws Error unless the problem is valid, and its inputs have these shares.
-void check_shares(const Problem& problem, const std::vector<Dimensions>& shares);
+/// Throws Error unless the problem is valid, and its inputs have these core dimensions.
+void check_core_dims(const Problem& problem, const std::vector<Dimensions>& core_dims);
 
 /// Sets all sizes but the batch, and checks them.
 template <class Read>
-void read_sizes(Problem& problem, const std::vector<Dimensions>& shares, const Read& read) {
-  read_roles(problem, shares);
+void read_sizes(Problem& problem, const std::vector<Dimensions>& core_dims, const Read& read) {
+  read_roles(problem, core_dims);
   for (const SizeParameter& size : size_parameters) {
     if (spec_of(problem.operation).takes(size.name)) read(size.name, problem.*size.member);
   }
-  check_shares(problem, shares);
+  check_core_dims(problem, core_dims);
 }
 
 }  // namespace shoal

@@ -14,7 +14,7 @@ namespace shoal {
 struct Flag {
   std::string_view name;
   bool Options::* member;
-  std::uint64_t c_bit;  ///< turns the option from its default
+  std::uint64_t c_bit;  ///< if set, the option is the opposite of its default
 };
 
 inline constexpr Flag flags[] = {

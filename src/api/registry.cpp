@@ -89,8 +89,7 @@ std::span<const Operation> all_operations() {
   static const auto* const all = [] {
     auto* found = new std::vector<Operation>;
     for (int value = 0; value <= UINT8_MAX; ++value) {
-      // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): `find` tells which are in
-      // range
+      // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): `find` checks the range
       if (const auto operation = static_cast<Operation>(value); find(operation) != nullptr)
         found->push_back(operation);
     }

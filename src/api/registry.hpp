@@ -1,4 +1,4 @@
-// Every operation, by its description.
+// The OperationSpec of every operation.
 #pragma once
 
 #include <span>

@@ -1,5 +1,4 @@
-// For tests and benchmarks: finds an operation's family, to plan it with other tunings than the
-// tables'.
+// For tests and benchmarks: finds an operation's family, to plan it with a tuning of their own.
 #pragma once
 
 #include "api/registry.hpp"

@@ -31,6 +31,7 @@ class OneMatrix {
   std::int32_t* info_;
 };
 
+/// The native plan for the same problem with a batch of one.
 Plan plan_one_natively(Problem problem, Device device);
 
 }  // namespace shoal

@@ -52,8 +52,8 @@ struct OperandMaker {
   std::int64_t m;
   std::int64_t n;
   std::int64_t k;      ///< the shorter side
-  std::int64_t below;  ///< the length of the diagonal under the main one
-  std::int64_t sides;
+  std::int64_t below;  ///< the length of the subdiagonal
+  std::int64_t sides;  ///< the number of right-hand sides
 
   [[nodiscard]] Operand matrix(std::string_view name, std::int64_t rows, std::int64_t cols) const {
     return {{name, dtype, 2, rows, cols}};

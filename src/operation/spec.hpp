@@ -19,7 +19,7 @@ enum class Domain : std::uint8_t { dense, sparse, random };
 /// What `Problem::backend` means to an operation.
 enum class Routing : std::uint8_t {
   whole,        ///< it chooses among the routes that the operation has
-  by_stages,    ///< `native` is always the planner, and hands it on to the operations it is made of
+  by_stages,    ///< `native` always plans, and passes the backend on to each of its stages
   native_only,  ///< no library will ever serve, so front ends do not offer the choice
 };
 
@@ -46,7 +46,7 @@ struct MagmaRoute {
 /// The names of the options and parameters that an operation takes: see api/parameters.hpp.
 using OptionNames = std::array<std::string_view, 8>;
 
-/// The default of each field below. It is no constant, so a spec that leaves one out does not
+/// The default of each field below. It is not constexpr, so a spec that omits a field does not
 /// compile.
 template <class T>
 T every_field_must_be_stated();
@@ -59,8 +59,8 @@ struct OperationSpec {
   bool has_info = every_field_must_be_stated<bool>();
   OptionNames options = every_field_must_be_stated<OptionNames>();
 
-  /// Throws Error unless the problem is valid. Its sizes are not negative, and its options are
-  /// these.
+  /// Throws Error unless the problem is valid. It may assume that no size is negative, and that
+  /// only these `options` are set.
   void (*check)(const Problem&) = every_field_must_be_stated<decltype(check)>();
   /// Checks nothing. No size changes the operands' names, ranks, dtypes or roles.
   Signature (*signature)(const Problem&) = every_field_must_be_stated<decltype(signature)>();

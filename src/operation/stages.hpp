@@ -14,7 +14,8 @@ inline Problem stage_of(const Problem& whole, Operation operation, const Options
   return {operation, whole.dtype, whole.batch, whole.rows, whole.cols, options, whole.backend};
 }
 
-/// The plan of stages that run one after another, and so share a workspace. It lacks `enqueue`.
+/// The plan of stages that run one after another, and so share a workspace. The caller sets its
+/// `enqueue`.
 inline Plan composed(const Problem& problem, Device device, std::initializer_list<Plan> stages) {
   Plan whole{problem, device, Backend::native, "", 0, true, {}};
   for (const Plan& stage : stages) {

@@ -8,7 +8,7 @@
 
 namespace shoal {
 
-/// How a plan's `kernel` starts.
+/// The start of a plan's `kernel` text, such as "32 lanes per matrix, ".
 inline std::string describe_team(int lanes, Platform platform = Platform::cuda) {
   if (platform == Platform::cpu) return "one thread per matrix, ";
   return (lanes == 1 ? "one lane" : std::to_string(lanes) + " lanes") + " per matrix, ";

@@ -1,4 +1,5 @@
-// A matrix's way into LAPACK and out, with what shoal's contracts add: screening and scaling.
+// Copies a matrix to and from LAPACK's column-major layout, with the finiteness check and the
+// scaling that shoal's contracts need.
 #pragma once
 
 #include <algorithm>
@@ -56,7 +57,7 @@ std::optional<Real<T>> load_scaled(T* a, int rows, int cols, const Entry& entry,
   return 1 / scale;
 }
 
-/// The columns that `load` fills, as a function of (i, j).
+/// A column-major array with leading dimension `rows`, as a function of (i, j).
 template <class T>
 auto columns(const T* a, std::int64_t rows) {
   return [=](std::int64_t i, std::int64_t j) { return a[i + j * rows]; };

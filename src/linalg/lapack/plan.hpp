@@ -73,6 +73,7 @@ using Tables = const external::LapackTables& (*)();
 
 const external::LapackTables& system_tables();
 
+/// The routine's name with the dtype's prefix: s, d, c or z.
 std::string typed_name(const Problem& problem, const std::string& routine);
 
 /// A `Typed<T>` is made from the routines and the problem, names its `routine`, can `lay_out` its
@@ -90,8 +91,11 @@ Solver solver_of(const Problem& problem, Tables tables) {
   });
 }
 
+/// The plan that runs `solver` on each matrix, on the CPU's threads. A matrix that is not finite
+/// gets NaN outputs, and one that the solver declines goes to the native route.
 Plan plan_batch(const Problem& problem, const Solver& solver);
 
+/// `plan_batch` for a `Typed<T>`, as `solver_of` describes it, on the system's LAPACK.
 template <template <class> class Typed>
 Plan plan_with(const Problem& problem) {
   return plan_batch(problem, solver_of<Typed>(problem, system_tables));

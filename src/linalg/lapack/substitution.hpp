@@ -31,7 +31,8 @@ std::int32_t diagonal_info(const T* a, Int rows, Int cols) {
   return info;
 }
 
-/// The order of `rows` rows after row k has changed places with row pivot(k), if there is one.
+/// Turns pivots into a permutation: fills order[0, rows) with the original index of each row, after
+/// row k was swapped with row pivot(k) for each k < `pivots`. A pivot out of range is skipped.
 template <class Pivot>
 void order_rows(Int* order, Int rows, Int pivots, const Pivot& pivot) {
   std::iota(order, order + rows, 0);
@@ -40,7 +41,7 @@ void order_rows(Int* order, Int rows, Int pivots, const Pivot& pivot) {
   }
 }
 
-/// Whether an entry is beyond 2 to the `exponent`, up or down.
+/// Whether an entry is above 2^exponent, or is not zero and below 2^-exponent.
 template <class T>
 bool may_leave_range(const T* entries, std::int64_t count, int exponent) {
   Range<T> range;
@@ -54,7 +55,8 @@ struct Triangle {
   const char* operation = "N";  ///< or "T" for its transpose, or "C" for its adjoint
 };
 
-/// The right-hand sides of a system of order n, as contiguous columns.
+/// Forward and back substitution (trtrs) on the column-major right-hand sides of a system of order
+/// n.
 template <class T>
 class Substitution {
  public:
@@ -66,8 +68,9 @@ class Substitution {
   [[nodiscard]] Int sides() const { return sides_; }
   T* lay_out(Scratch& scratch) const { return scratch.take<T>(std::int64_t{n_} * sides_); }
 
-  /// Solves with each triangle of `a` in turn. The `shifts`, if there are any, have their rows in
-  /// the order of the right-hand sides'.
+  /// Overwrites the right-hand sides `x` with the solution, by each triangle of the column-major
+  /// `a` in turn, or with NaN if `singular`. `shifts`, if given, is the equilibration of `a`, with
+  /// its rows in the order of x's.
   void solve(const T* a, bool singular, std::initializer_list<Triangle> triangles, T* x,
              const Shifts* shifts = nullptr) const {
     const std::int64_t entries = std::int64_t{n_} * sides_;
@@ -100,7 +103,7 @@ class Substitution {
   Int sides_;
 };
 
-/// For cho_solve, lu_solve and solve_triangular, as the routes' `plan_lapack`.
+/// The LAPACK route of cho_solve, lu_solve and solve_triangular.
 Plan plan_substitution(const Problem& problem);
 
 }  // namespace shoal::lapack

@@ -12,7 +12,7 @@
 
 namespace shoal::magma {
 
-/// As geqp3 leaves them. A NaN fails both checks.
+/// A pivoted QR as geqp3 leaves it. A NaN fails both checks.
 template <class T>
 struct PivotedFactors {
   using View = MatrixView<const T, Memory::device>;
@@ -28,8 +28,8 @@ struct PivotedFactors {
 
   static Wide wide(T entry) { return {real(entry), imag(entry)}; }
 
-  /// Whether each step from `first` on took the longest column. Norms that are downdated keep half
-  /// of their digits.
+  /// Whether each step from `first` on chose the column of largest norm, to the half precision that
+  /// downdated norms keep.
   [[nodiscard]] bool are_ordered_from(int first) const {
     const double slack = 1 + 16 * std::sqrt(epsilon);
     std::vector<long double> limits(std::min(rows, cols));
@@ -45,7 +45,7 @@ struct PivotedFactors {
   }
 
   /// Whether A P x = Q R x, to rounding, for one x of random signs.
-  [[nodiscard]] bool give_back(View a) const {
+  [[nodiscard]] bool reproduce(View a) const {
     std::vector<Wide> expected(rows);
     std::vector<Wide> product(rows);
     long double size = 0;

@@ -14,11 +14,11 @@
 namespace shoal::magma {
 namespace {
 
-/// One matrix's operands side by side, with contiguous columns: on the host, and on a GPU to be
-/// copied in one piece.
-class Parcel {
+/// One matrix's operands, column-major in one buffer, so that one copy moves them between the host
+/// and a GPU.
+class PackedOperands {
  public:
-  explicit Parcel(std::vector<OperandShape> shapes) : shapes_(std::move(shapes)) {
+  explicit PackedOperands(std::vector<OperandShape> shapes) : shapes_(std::move(shapes)) {
     for (const OperandShape& shape : shapes_) {
       offsets_.push_back(
           arena_.take(shape.rows * shape.cols * size_of(shape.dtype), workspace_alignment));
@@ -57,12 +57,12 @@ class Parcel {
 struct Route {
   lapack::Solver solver;
   Plan native;  ///< for one matrix
-  Parcel inputs{input_shapes(native.problem)};
-  Parcel outputs{output_shapes(native.problem)};
+  PackedOperands inputs{input_shapes(native.problem)};
+  PackedOperands outputs{output_shapes(native.problem)};
 
   [[nodiscard]] bool on_gpu() const { return native.device.platform != Platform::cpu; }
 
-  [[nodiscard]] std::size_t parcel_bytes() const {
+  [[nodiscard]] std::size_t staging_bytes() const {
     return on_gpu() ? std::max(inputs.bytes(), outputs.bytes()) : 0;
   }
 
@@ -77,22 +77,22 @@ struct Route {
   }
 
   template <class OnHost>
-  bool solve_from_gpu(const OnHost& on_host, const Buffers& one, void* parcel,
+  bool solve_from_gpu(const OnHost& on_host, const Buffers& one, void* staging,
                       Stream stream) const {
     const Device device = native.device;
     const blocked::Schedule schedule{device, device_properties(device), 1, {}, stream};
     std::vector<std::byte> given(inputs.bytes());
     std::vector<std::byte> results(outputs.bytes());
-    inputs.copy(schedule, one.inputs, inputs.at<Output>(parcel));
+    inputs.copy(schedule, one.inputs, inputs.at<Output>(staging));
     synchronize(device, stream);
-    gpu::copy(device.ordinal, given.data(), parcel, given.size());
+    gpu::copy(device.ordinal, given.data(), staging, given.size());
     bool solved = false;
     gpu::with_device(device.ordinal, [&] {
       solved = on_host({inputs.at<Input>(given.data()), outputs.at<Output>(results.data())});
     });
     if (!solved) return false;
-    gpu::copy(device.ordinal, parcel, results.data(), results.size());
-    outputs.copy(schedule, outputs.at<Input>(parcel), one.outputs);
+    gpu::copy(device.ordinal, staging, results.data(), results.size());
+    outputs.copy(schedule, outputs.at<Input>(staging), one.outputs);
     return true;
   }
 };
@@ -119,7 +119,7 @@ Plan plan(const Problem& problem, Device device, MakeSolver make_solver) {
           .device = device,
           .route = Backend::magma,
           .kernel = "MAGMA " + route.solver.routine + (route.on_gpu() ? " by way of the host" : ""),
-          .workspace_bytes = std::max(route.parcel_bytes(), route.native.workspace_bytes),
+          .workspace_bytes = std::max(route.staging_bytes(), route.native.workspace_bytes),
           .capturable = false,
           .enqueue = enqueue};
 }

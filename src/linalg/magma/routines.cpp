@@ -57,7 +57,7 @@ struct Adapter {
     *info = checked(own().eig(vectors(left), vectors(right), *n, a, *lda, w, vl, *ldvl, vr, *ldvr,
                               work, *work_size, real_work, info),
                     "geev");
-    // It does not raise a zero pivot, and so gives equal eigenvalues one and the same vector.
+    // MAGMA does not perturb a zero pivot, and so gives equal eigenvalues the same eigenvector.
     const bool has_vectors = *work_size >= 0 && *info == 0 && (*left == 'V' || *right == 'V');
     if (has_vectors && has_repeats(w, *n)) *info = untrusted;
   }
@@ -82,13 +82,13 @@ struct Adapter {
       if (query) return;
       const PivotedFactors<T> factors{*m, *n, {a, *lda}, tau, order};
       if (!factors.are_ordered_from(static_cast<int>(pinned)) ||
-          !factors.give_back({given.data(), *lda})) {
+          !factors.reproduce({given.data(), *lda})) {
         *info = untrusted;
       }
     }
   };
 
-  /// It has a workspace of its own.
+  /// MAGMA allocates this routine's workspace itself.
   static void form_q(const Int* m, const Int* n, const Int* reflectors, T* a, const Int* lda,
                      const T* tau, T* /*work*/, const Int* work_size, Int* info) {
     if (*work_size < 0) return;
