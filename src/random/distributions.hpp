@@ -1,4 +1,4 @@
-// Each of these is made of a job and a stream of layouts.hpp, and gives that stream's values.
+// The distributions. Each takes a job and a stream of layouts.hpp, and maps an index to its value.
 #pragma once
 
 #include <cmath>
@@ -58,7 +58,7 @@ struct Uniform {
   SHOAL_DEVICE Uniform(const DrawJob& job, Layout from)
       : unit(job, from), low(static_cast<R>(job.minval)), range(static_cast<R>(job.maxval) - low) {}
 
-  /// Fused by name, so that every back end rounds alike.
+  /// An explicit fma, so that every back end rounds alike.
   SHOAL_DEVICE R operator()(std::uint64_t index) const {
     return larger(low, std::fma(unit(index), range, low));
   }

@@ -7,7 +7,7 @@
 
 namespace shoal::random {
 
-/// For one value, or one part of a complex one. JAX draws 8 bits for a bfloat16.
+/// The random bytes for one value, or one part of a complex one. JAX draws 8 bits for a bfloat16.
 inline int bytes_drawn(Operation operation, Dtype dtype) {
   if (operation == Operation::random_split) return 8;
   return dtype == Dtype::bfloat16 ? 1 : static_cast<int>(input_alignment(dtype));

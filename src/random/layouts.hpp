@@ -1,4 +1,4 @@
-// The two ways in which JAX makes a stream of a key's hashes.
+// JAX's two layouts of a key's random stream (jax_threefry_partitionable on and off).
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace shoal::random {
 
-/// A hash for each value, of its index.
+/// Each value is the hash of its own index.
 struct Partitionable {
   Words key;
 
@@ -25,7 +25,7 @@ struct Partitionable {
   [[nodiscard]] SHOAL_DEVICE Partitionable part(int which) const { return {child(which)}; }
 };
 
-/// A hash for two words, one in each half of the stream.
+/// One hash gives two words, one in each half of the stream.
 struct Legacy {
   Words key;
   std::uint64_t count;  ///< of the values

@@ -5,10 +5,12 @@
 
 namespace shoal::random {
 
+/// For threefry2x32.
 Plan plan_hash(const Problem& problem, Device device);
+/// For random_key.
 Plan plan_key(const Problem& problem, Device device);
 
-/// For new keys, and for values of any distribution.
+/// For random_split, random_bits, random_uniform and random_normal.
 Plan plan_draws(const Problem& problem, Device device);
 
 }  // namespace shoal::random

@@ -88,7 +88,8 @@ struct Draw {
     }
   }
 
-  /// Returns how many values it stored. They share the high word of their counter.
+  /// Vectorized stores. Returns how many values it stored: none unless the output is contiguous and
+  /// aligned, and all the counters have the same high word.
   template <concepts::Team Team>
   static SHOAL_DEVICE int store_bundles(const Team& team, const Distribution& value_at,
                                         std::uint64_t counter, const StridedView<Value>& values,

@@ -5,7 +5,8 @@
 
 namespace shoal::random {
 
-// A lane takes more turns, to spread the cost of its start, once the lanes fill the device.
+// A *turn* is `values_at_once` values. Once the lanes fill the device, each takes more turns, to
+// amortize its setup.
 inline constexpr std::int64_t lanes_of_a_processor = 4096;
 inline constexpr std::int64_t most_turns = 32;
 inline constexpr int turns_of_a_thread = 256;

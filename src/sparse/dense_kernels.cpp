@@ -7,8 +7,8 @@
 namespace shoal::sparse {
 namespace {
 
-/// The lanes look at neighbouring entries together, and then add them in turn: so repeated entries
-/// are summed in the order in which they are stored.
+/// The lanes load consecutive entries together, and then add them one at a time, so that duplicates
+/// are summed in storage order.
 template <class T>
 struct SumWindows {
   static constexpr int max_registers = 64;
@@ -52,7 +52,7 @@ struct SumWindows {
   }
 };
 
-/// A NaN counts as a nonzero.
+/// Stream compaction of a dense matrix's nonzeros. A NaN counts as a nonzero.
 template <class T>
 struct Compact {
   static constexpr int max_registers = 96;

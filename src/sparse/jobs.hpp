@@ -5,18 +5,18 @@
 
 namespace shoal::sparse {
 
-/// How a warp lies across the columns of a product.
+/// How the columns of a product are distributed over a warp's lanes, and over warps.
 struct Across {
   int lanes = 1;   ///< a power of two
   int chunks = 1;  ///< the warps that it takes
 };
 
-/// The columns of a lane that has more than one: 16 bytes of sums.
+/// The columns for each lane, where a product has several: 16 bytes of sums.
 constexpr int packed_columns(Dtype dtype) {
   return is_narrow(dtype) ? 4 : static_cast<int>(16 / size_of(dtype));
 }
 
-/// A product by rows. The rows' ends and the entries, merged in order, make a *path*, and a warp
+/// A CSR product. The row ends and the entries, merged in order, make the *merge path*, and a warp
 /// takes a *tile* of it (Merrill and Garland, "Merge-based parallel sparse matrix-vector
 /// multiplication", 2016).
 struct RowProduct {
@@ -28,7 +28,8 @@ struct RowProduct {
   std::int64_t tiles = 0;
   int span = 0;  ///< of a tile, in steps of the path
 
-  /// An index for each tile, and one more. Null: a tile has the whole rows that end in it.
+  /// Gets each tile's first row, and one more index. If null, no row is split: a tile has all of
+  /// each row that ends in it.
   Output first_rows = {};
   Output partial = {};  ///< for each tile, two rows of sums: of its first row, and of its last
 };
@@ -42,35 +43,36 @@ struct ScatterProduct {
   Output sums = {};  ///< in double precision. On a CPU a small matrix has its result here instead
 };
 
-/// For a small matrix that is not by rows: a block sorts it on chip, and then multiplies.
+/// For a small COO or CSC matrix: a block sorts it by row in shared memory, and then multiplies.
 struct SmallProduct {
   Matrices a;
   Operands dense = {};
   Across across = {};
 };
 
-/// The same, to store it by rows.
+/// The same sort, to store it as CSR.
 struct SmallSort {
   Matrices a;
   Arrays sorted;
 };
 
-/// Flags the matrices whose entries are not in the order of their rows. It may also copy the rows,
-/// as keys, and find where each would start.
-struct Survey {
+/// Flags the matrices whose entries are not sorted by row. Where these are not null, it also copies
+/// the row indices to `keys`, and writes to `starts` the row pointers, valid for a sorted matrix.
+struct CheckOrder {
   Matrices a;
   Output unsorted;  ///< zero at first
   Output keys;
   Output starts;
 };
 
-/// Keys, and the place that each had at first.
+/// Sort keys, and the original position of each.
 struct Sorting {
   Output keys;
   Output places;
 };
 
-/// Merges each `fan` sorted runs of `length` keys, which in the first pass have no `places`.
+/// A pass of a merge sort: merges each `fan` sorted runs of `length` keys. The first pass reads no
+/// `places`.
 struct MergePass {
   Matrices a;
   Condition when;
@@ -80,11 +82,11 @@ struct MergePass {
   Sorting to;
 };
 
-/// Stores the matrices by rows, in the `merged` order, or as they are if the survey found them so.
+/// Stores the matrices as CSR: in the `merged` order, or as they are if they were sorted already.
 struct Gather {
   Matrices a;
   Condition unsorted;
-  Output surveyed_keys;
+  Output given_keys;
   Sorting merged;
   Arrays sorted;
 };
@@ -95,13 +97,13 @@ struct CountingSort {
   Arrays sorted;
 };
 
-/// The row of each entry.
+/// Expands CSR's row pointers to a row index for each entry.
 struct Expansion {
   Matrices a;
   Output row;
 };
 
-/// From matrices by rows, or small ones in coordinates. A warp sums a window of a row on chip.
+/// From CSR matrices, or small COO ones. A warp sums a window of a row in shared memory.
 struct ToDense {
   Matrices a;
   int window = 0;

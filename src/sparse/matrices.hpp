@@ -9,9 +9,9 @@
 namespace shoal::sparse {
 
 enum class Form : std::uint8_t {
-  by_rows,      ///< `row` has where each row starts, and where the last ends
-  by_columns,   ///< `col` has the same for the columns
-  coordinates,  ///< both have an index for each entry
+  by_rows,      ///< CSR: `row` has the row pointers
+  by_columns,   ///< CSC: `col` has the column pointers
+  coordinates,  ///< COO: both have an index for each entry
 };
 
 struct Matrices {
@@ -54,7 +54,7 @@ struct Condition {
   }
 };
 
-/// A block's lanes, for the kernels that keep a whole matrix's order on chip.
+/// The block size of the kernels that sort a whole matrix in shared memory.
 inline constexpr int small_block_lanes = 256;
 
 }  // namespace shoal::sparse

@@ -1,5 +1,5 @@
-// The indices of one matrix inside a kernel. None is trusted: what is out of range is skipped, and
-// the starts of lines are clamped to the entries.
+// The indices of one matrix inside a kernel. None is trusted: an index out of range is skipped, and
+// row or column pointers are clamped to the number of entries.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace shoal::sparse {
 
-/// One vector of a batch, of either width.
+/// One index vector of a batch, of 32 or 64 bits.
 template <class Void = const void>
 class Indices {
  public:
@@ -47,7 +47,8 @@ SHOAL_DEVICE Index clamped(Index value, Index least, Index most) {
   return smaller(larger(value, least), most);
 }
 
-/// The first place in [begin, end) that is not `before`, where all those that are come first.
+/// Binary search: the first index in [begin, end) that is not `before`, or `end`. All those that
+/// are must come first.
 template <class Index, class Before>
 SHOAL_DEVICE Index first_not(Index begin, Index end, const Before& before) {
   SHOAL_UNROLL(1)
@@ -77,7 +78,7 @@ struct Lines {
     return p < starts[0] ? count : holding(p, 0, count);
   }
 
-  /// The same where it is likely to be `near`, and is no earlier.
+  /// The same by a galloping search from line `near`, which is no later.
   [[nodiscard]] SHOAL_DEVICE std::int64_t holding(std::int64_t p, std::int64_t near) const {
     std::int64_t reach = 1;
     SHOAL_UNROLL(1)
@@ -86,7 +87,7 @@ struct Lines {
   }
 };
 
-/// Of a matrix in coordinates or by columns.
+/// The row and column of each entry of a COO or CSC matrix.
 struct Pattern {
   Indices<> row;
   Indices<> col;
@@ -107,7 +108,7 @@ struct Pattern {
     return is_below(index, rows) ? index : rows;
   }
 
-  /// It may be out of range.
+  /// The entry's column, which may be out of range.
   [[nodiscard]] SHOAL_DEVICE std::int64_t column(std::int64_t p) const {
     return by_columns ? Lines{col, cols}.holding(p) : col[p];
   }

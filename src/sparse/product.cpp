@@ -14,7 +14,7 @@ Across lay_across(int sides, int width, int most_lanes) {
   return {lanes, divide_up(sides, std::int64_t{lanes} * width)};
 }
 
-/// A larger batch never has more tiles in a matrix.
+/// The steps of the merge path in a tile. A larger batch never has more tiles in a matrix.
 int span_of(const Matrices& a, std::int64_t batch, int sides, bool cut, const Tuning& tuning) {
   const std::int64_t filling = batch * (a.rows + a.entries) / tuning.filling_tiles;
   // The rows that the resident warps work on must find their x in cache, so wide ones are few.
@@ -54,8 +54,8 @@ Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
     method_ = Method::sort;
     sorter_.emplace(arena, a, tuning, true);
   } else if (a.form != Form::by_rows) {
-    method_ = a.form == Form::coordinates ? Method::survey : Method::scatter;
-    if (method_ == Method::survey) surveyor_.emplace(arena, a);
+    method_ = a.form == Form::coordinates ? Method::check_order : Method::scatter;
+    if (method_ == Method::check_order) order_checker_.emplace(arena, a);
     if (!is_double_) sums_ = Region(arena, long_sum_bytes(a), a.rows, sides);
   }
   if (method_ == Method::scatter || has_short_rows(a, tuning)) return;
@@ -82,7 +82,7 @@ std::string Product::describe(Platform platform) const {
       return "stable sort, " + by_rows;
     case Method::scatter:
       return platform == Platform::cpu ? "scattered in order" : "atomics";
-    case Method::survey:
+    case Method::check_order:
       return by_rows + " if sorted, else atomics";
   }
   no_such_value("method");
@@ -95,8 +95,8 @@ void Product::multiply(const Context& context, const Matrices& a, const Operands
     launch(SmallProduct{a, dense, across}, {context.device, context.stream});
   } else if (method == Method::scatter) {
     scatter(context, a, dense);
-  } else if (surveyor_) {
-    const Surveyor::Findings found = surveyor_->survey(context, a);
+  } else if (order_checker_) {
+    const OrderChecker::Findings found = order_checker_->check_order(context, a);
     multiply_by_rows(context, found.by_rows, dense, found.sorted);
     scatter(context, a, dense, found.unsorted);
   } else {
@@ -111,7 +111,7 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
   const int span = span_of(a, a.batch, dense.sides, first_rows_.bytes() > 0, tuning_);
   const std::int64_t tiles = tiles_of(a, span);
   Across across = lay_across(dense.sides, width, warp_width);
-  // With the GPU to spare, more warps share the columns, down to a sector of x for each.
+  // If the GPU is not full, more warps split the columns, down to 32 bytes of a row of x for each.
   while (across.lanes > 2 && a.batch * tiles * across.chunks * 4 <= tuning_.filling_tiles) {
     across = lay_across(dense.sides, width, across.lanes / 2);
   }

@@ -10,14 +10,16 @@ namespace shoal::sparse {
 
 class Product {
  public:
+  /// Chooses the method from the form and sizes of `a`, and reserves its workspace in `arena`.
   Product(Arena& arena, const Matrices& a, int sides, bool deterministic, const Tuning& tuning);
 
   [[nodiscard]] std::string describe(Platform platform) const;
 
+  /// Enqueues y = A x, for matrices of the constructor's form and sizes. It overwrites y.
   void multiply(const Context& context, const Matrices& a, const Operands& dense) const;
 
  private:
-  enum class Method : std::uint8_t { by_rows, on_chip, sort, scatter, survey };
+  enum class Method : std::uint8_t { by_rows, on_chip, sort, scatter, check_order };
 
   [[nodiscard]] Method method_on(Platform platform) const;
   void multiply_by_rows(const Context& context, const Matrices& a, const Operands& dense,
@@ -32,7 +34,7 @@ class Product {
   Region first_rows_;
   Region partial_;
   Region sums_;
-  std::optional<Surveyor> surveyor_;
+  std::optional<OrderChecker> order_checker_;
   std::optional<Sorter> sorter_;
 };
 

@@ -1,4 +1,4 @@
-// A product by rows. If the tiles cut rows, a second launch adds up their pieces.
+// The CSR product. If tiles split rows, a second launch adds up their partial sums.
 #include "sparse/rows.hpp"
 #include "sparse/warp_kernel.hpp"
 
@@ -26,9 +26,9 @@ class Array {
   std::int64_t stride_;
 };
 
-/// The rows that end within so many `steps` of the path, for both ends of a tile. All lanes probe
-/// at once, since each round waits for memory. Even among starts that are out of order, more steps
-/// never give fewer rows.
+/// The merge-path search: the rows that end within so many `steps`, for both ends of a tile, on
+/// every lane. All lanes probe at once, since each round waits for memory. Even with row pointers
+/// that are out of order, more steps never give fewer rows.
 template <concepts::Team Team, class Index>
 SHOAL_DEVICE Pair<Index> rows_within(const Team& warp, const Array<Index>& starts, Index rows,
                                      Index entries, const std::int64_t (&steps)[2]) {
@@ -139,7 +139,8 @@ struct Multiply {
   }
 };
 
-/// A tile's first row, if it ends there, gets its part and those of the tiles before.
+/// The fix-up: if a tile's first row ends in it, adds that row's partial sums from this tile and
+/// the earlier ones.
 template <class T>
 struct AddUp {
   static constexpr int max_registers = 64;

@@ -1,4 +1,4 @@
-// A warp's share of a product by rows. The order of each sum depends on the pattern alone.
+// A warp's part of a CSR product. The order of each sum depends on the sparsity pattern alone.
 #pragma once
 
 #include "platform/warp.hpp"
@@ -34,8 +34,8 @@ SHOAL_DEVICE void add_together(const Team& warp, int across_bits, const Terms& t
 /// Calls `emit(row, sums)` for each of the `rows`, on the `across` lanes that lie along a row of x.
 /// The `entries` of terms.hpp start at `origin`, and a row has those from `start(row)` on.
 ///
-/// The warp goes through the rows a window at a time, and through the entries as many as the terms
-/// have ready. Whichever ends first moves on.
+/// The warp advances through a window of rows and through the entries that `terms` has prepared,
+/// and refills whichever runs out first.
 template <concepts::Team Team, class Index, class Start, class Terms, class Emit>
 SHOAL_DEVICE void multiply_rows(const Team& warp, int across, int rows, const Start& start,
                                 Index origin, int entries, Terms terms, const Emit& emit) {

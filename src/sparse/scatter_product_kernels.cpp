@@ -8,12 +8,12 @@
 namespace shoal::sparse {
 namespace {
 
-/// Of the entries or the rows, a piece has `span`. Its lanes lie `across` the columns first.
+/// A warp takes a piece of `span` entries or rows, with `across` lanes on the columns of each.
 struct Pieces {
   std::int64_t span;
   int across;
 
-  /// Calls `visit(place, first_side)`, where a lane has every `across`th side.
+  /// Calls `visit(place, first_side)`, which is to handle every `across`th column from that one on.
   template <concepts::Team Team, class Visit>
   SHOAL_DEVICE void for_places(const Team& warp, std::int64_t piece, std::int64_t count,
                                const Visit& visit) const {

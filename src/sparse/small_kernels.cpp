@@ -1,4 +1,4 @@
-// Small matrices that are not stored by rows. A block sorts their entries on chip.
+// Small COO and CSC matrices. A block sorts their entries by row in shared memory.
 #include "platform/kernel.hpp"
 #include "sparse/rows.hpp"
 
@@ -12,7 +12,7 @@ class Order {
     return a.entries * (sizeof(std::uint32_t) + sizeof(std::uint16_t));
   }
 
-  /// Syncs.
+  /// Loads and sorts the indices of matrix `item`, and syncs.
   template <concepts::Team Team>
   SHOAL_DEVICE Order(const Team& team, const Matrices& a, std::int64_t item, std::byte* on_chip)
       : count_(static_cast<int>(a.entries)),

@@ -1,4 +1,4 @@
-// Between coordinates and rows. Each sort is stable, so all give the same order.
+// Conversions between COO and CSR. Each sort is stable, so all give the same order.
 #include "platform/kernel.hpp"
 #include "sparse/jobs.hpp"
 #include "sparse/pattern.hpp"
@@ -7,7 +7,7 @@
 namespace shoal::sparse {
 namespace {
 
-SHOAL_DEVICE void take(const Survey& job, std::int64_t item, std::int64_t p) {
+SHOAL_DEVICE void take(const CheckOrder& job, std::int64_t item, std::int64_t p) {
   const Matrices& a = job.a;
   const Pattern pattern(a, item);
   if (p < a.entries) {
@@ -55,7 +55,7 @@ SHOAL_DEVICE void take(const Gather& job, std::int64_t item, std::int64_t p) {
     copy_value(a.dtype, item, a.data, place, job.sorted.data, p);
   }
   if (p <= a.rows) {
-    const Indices<void> keys(merged ? job.merged.keys : job.surveyed_keys, item, a.wide);
+    const Indices<void> keys(merged ? job.merged.keys : job.given_keys, item, a.wide);
     const auto is_earlier = [&](std::int64_t k) { return keys[k] < p; };
     Indices<void>(job.sorted.row, item, a.wide)
         .set(p, first_not<std::int64_t>(0, a.entries, is_earlier));
@@ -108,7 +108,7 @@ void launch_steps(const Job& job, std::int64_t places, Queue queue) {
 }  // namespace
 
 template <Target Where>
-void start(const Survey& job, Queue queue) {
+void start(const CheckOrder& job, Queue queue) {
   const std::int64_t starts = job.starts.data != nullptr ? job.a.rows + 1 : 0;
   launch_steps(job, larger(job.a.entries, starts), queue);
 }
@@ -135,7 +135,7 @@ void start(const Expansion& job, Queue queue) {
 
 }  // namespace shoal::sparse
 
-SHOAL_LAUNCH(sparse::Survey);
+SHOAL_LAUNCH(sparse::CheckOrder);
 SHOAL_LAUNCH(sparse::MergePass);
 SHOAL_LAUNCH(sparse::Gather);
 SHOAL_LAUNCH(sparse::CountingSort);

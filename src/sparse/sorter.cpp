@@ -8,21 +8,21 @@ namespace shoal::sparse {
 namespace {
 
 /// Returns the flags.
-Input run_survey(const Context& context, const Matrices& a, const Region& flags, const Output& keys,
-                 const Output& starts) {
+Input run_order_check(const Context& context, const Matrices& a, const Region& flags,
+                      const Output& keys, const Output& starts) {
   const Output unsorted = flags.in(context);
   clear(context.device, unsorted.data, flags.bytes() * context.batch, context.stream);
-  launch(Survey{a, unsorted, keys, starts}, {context.device, context.stream});
+  launch(CheckOrder{a, unsorted, keys, starts}, {context.device, context.stream});
   return as_input(unsorted);
 }
 
 }  // namespace
 
-Surveyor::Surveyor(Arena& arena, const Matrices& a)
+OrderChecker::OrderChecker(Arena& arena, const Matrices& a)
     : flags_(arena, sizeof(int), 1), starts_(arena, index_bytes(a), a.rows + 1) {}
 
-Surveyor::Findings Surveyor::survey(const Context& context, const Matrices& a) const {
-  const Input flags = run_survey(context, a, flags_, {}, starts_.in(context));
+OrderChecker::Findings OrderChecker::check_order(const Context& context, const Matrices& a) const {
+  const Input flags = run_order_check(context, a, flags_, {}, starts_.in(context));
   Matrices by_rows = a;
   by_rows.form = Form::by_rows;
   by_rows.row = as_input(starts_.in(context));
@@ -52,7 +52,7 @@ void Sorter::sort_into(const Context& context, const Matrices& a, const Arrays& 
   const auto after = [&](int passes) {
     return Sorting{keys_[passes % 2].in(context), places_[passes % 2].in(context)};
   };
-  const Condition unsorted{run_survey(context, a, flags_, after(0).keys, {}), true};
+  const Condition unsorted{run_order_check(context, a, flags_, after(0).keys, {}), true};
   std::int64_t length = 1;
   for (int pass = 0; pass < passes_; ++pass) {
     const int fan = pass == 0 ? tuning_.first_fan : tuning_.fan;

@@ -1,14 +1,14 @@
-// Brings matrices in coordinates, or by columns, into the order of their rows.
+// Sorts the entries of COO or CSC matrices by row, to make them CSR.
 #pragma once
 
 #include "sparse/stage.hpp"
 
 namespace shoal::sparse {
 
-/// Finds which matrices are in that order already, and where their rows start if so.
-class Surveyor {
+/// Finds which COO matrices are sorted by row already, and their row pointers if so.
+class OrderChecker {
  public:
-  Surveyor(Arena& arena, const Matrices& a);
+  OrderChecker(Arena& arena, const Matrices& a);
 
   struct Findings {
     Matrices by_rows;  ///< of use where `sorted` holds
@@ -16,7 +16,7 @@ class Surveyor {
     Condition unsorted;
   };
 
-  [[nodiscard]] Findings survey(const Context& context, const Matrices& a) const;
+  [[nodiscard]] Findings check_order(const Context& context, const Matrices& a) const;
 
  private:
   Region flags_;
@@ -26,10 +26,12 @@ class Surveyor {
 /// A stable sort: by merging on a GPU, and by counting on a CPU.
 class Sorter {
  public:
-  /// With `keeps`, the result is to stay in the workspace.
+  /// Reserves its workspace in `arena`: with `keeps`, for the result of `sort` too.
   Sorter(Arena& arena, const Matrices& a, const Tuning& tuning, bool keeps);
 
+  /// Enqueues the sort, which leaves CSR arrays in `sorted`.
   void sort_into(const Context& context, const Matrices& a, const Arrays& sorted) const;
+  /// The same into the workspace, which needs `keeps`. Returns the CSR matrices.
   [[nodiscard]] Matrices sort(const Context& context, const Matrices& a) const;
 
  private:

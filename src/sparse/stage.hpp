@@ -36,7 +36,7 @@ class Region {
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
-  /// Null if it is empty.
+  /// The arrays in the context's workspace, row-major; null if they are empty.
   [[nodiscard]] Output in(const Context& context) const {
     if (bytes_ == 0) return {};
     return {static_cast<std::byte*>(context.workspace) + offset_ * context.batch,

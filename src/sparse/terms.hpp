@@ -1,4 +1,5 @@
-// Where a product by rows gets its terms, from a `Source` with `cols` and `Stored entry(place)`.
+// The terms a(i, j) x(j, :) of a CSR product, from a `Source` with `cols` and `Stored
+// entry(place)`.
 //
 // `prepare(warp, range)` makes the first entries of a range ready, and returns their end. The range
 // is not empty. `add(sums, range, first, step)` adds the terms of every `step`th of some that are
@@ -71,7 +72,7 @@ class Columns {
   int count_;
 };
 
-/// Each is worked out when it is added, with `Depth` rows of x in flight.
+/// Computes each term as it is added, with `Depth` rows of x in flight.
 template <class Source, class T, int Width, int Depth>
 struct DirectTerms {
   using Sums = typename Columns<T, Width>::Sums;
@@ -100,7 +101,7 @@ struct DirectTerms {
     for (int p = entries.begin + first; p < entries.end; p += Count * step) {
       EntryOf<Source> entry[Count];
       Sums factors[Count];
-      // A load with a condition would wait for the one before, so each has a row in range.
+      // A conditional load would wait for the one before, so each loads some row that is in range.
       unrolled<Count>([&](int k) {
         entry[k] = source.entry(smaller(p + k * step, entries.end - 1));
         const auto column = entry[k].column;
@@ -116,15 +117,15 @@ struct DirectTerms {
   }
 };
 
-/// What a warp has in registers on its way to the chip. Past the end it repeats the last entry.
-/// If more follow, it ends where the source's `phase` says that a line of the cache does.
+/// The entries that a warp has loaded into registers, on their way to shared memory. Past the end
+/// it repeats the last one. If more follow, it ends on a cache line, by the source's `phase`.
 template <class Source, int Count>
-struct Delivery {
+struct FetchedEntries {
   EntryOf<Source> entry[Count];
   int end;
 
   template <concepts::Team Team>
-  SHOAL_DEVICE Delivery(const Team& warp, const Source& source, Range entries)
+  SHOAL_DEVICE FetchedEntries(const Team& warp, const Source& source, Range entries)
       : end(entries.begin + Count * warp.size()) {
     end = end >= entries.end ? entries.end : end - ((source.phase + end) & (warp.size() - 1));
     unrolled<Count>([&](int u) {
@@ -151,12 +152,12 @@ class StagedTerms {
 
   template <concepts::Team Team>
   SHOAL_DEVICE int prepare(const Team& warp, Range entries) {
-    const Delivery<Source, count> delivery(warp, source_, entries);
+    const FetchedEntries<Source, count> fetched(warp, source_, entries);
     first_ = entries.begin;
     warp.sync();
-    unrolled<count>([&](int u) { stage_[warp.rank() + u * warp.size()] = delivery.entry[u]; });
+    unrolled<count>([&](int u) { stage_[warp.rank() + u * warp.size()] = fetched.entry[u]; });
     warp.sync();
-    return delivery.end;
+    return fetched.end;
   }
 
   SHOAL_DEVICE void add(Sums& sums, Range entries, int first, int step) const {
@@ -196,20 +197,20 @@ class StagedProducts {
 
   template <concepts::Team Team>
   SHOAL_DEVICE int prepare(const Team& warp, Range entries) {
-    const Delivery<Source, count> delivery(warp, source_, entries);
+    const FetchedEntries<Source, count> fetched(warp, source_, entries);
     first_ = entries.begin;
-    const auto counts = [&](int u) { return is_below(delivery.entry[u].column, source_.cols); };
+    const auto counts = [&](int u) { return is_below(fetched.entry[u].column, source_.cols); };
     Sum<T> factor[count] = {};
     unrolled<count>([&](int u) {
-      if (counts(u)) factor[u] = x_.template load<false>(delivery.entry[u].column).at[0];
+      if (counts(u)) factor[u] = x_.template load<false>(fetched.entry[u].column).at[0];
     });
     warp.sync();
     unrolled<count>([&](int u) {
       stage_[warp.rank() + u * warp.size()] =
-          counts(u) ? delivery.entry[u].value * factor[u] : Sum<T>{0};
+          counts(u) ? fetched.entry[u].value * factor[u] : Sum<T>{0};
     });
     warp.sync();
-    return delivery.end;
+    return fetched.end;
   }
 
   SHOAL_DEVICE void add(Sums& sums, Range entries, int first, int step) const {

@@ -11,7 +11,7 @@
 
 namespace shoal::sparse {
 
-/// Stands for all the narrow floats.
+/// Stands for all the floats of 8 and 16 bits.
 struct Narrow {};
 
 template <class T>
@@ -34,7 +34,7 @@ SHOAL_DEVICE To converted(From x) {
   }
 }
 
-/// Calls `body.template operator()<T>()`.
+/// `with_scalar`, but T is Narrow for a float of 8 or 16 bits.
 template <class Body>
 void with_values(Dtype dtype, const Body& body) {
   if (is_narrow(dtype)) {
@@ -44,7 +44,7 @@ void with_values(Dtype dtype, const Body& body) {
   }
 }
 
-/// Neighbours in a row of a dense operand.
+/// Consecutive entries of a row of a dense operand, for one vectorized access.
 template <class S, int Width>
 struct alignas(Width * sizeof(S)) Bundle {
   S at[Width];
@@ -86,7 +86,7 @@ class Values {
     }
   }
 
-  /// The same without its first rows and columns, for a loop that is to spend little on addresses.
+  /// The submatrix from (row, col) on, with its address kept in a register for a loop.
   [[nodiscard]] SHOAL_DEVICE Values from(std::int64_t row, std::int64_t col = 0) const {
     Values rest = *this;
     rest.data_ = address(row, col);

@@ -12,7 +12,7 @@ struct WarpKernel {
 
   Body body;
   std::int64_t pieces;
-  bool alone;  ///< which spares a division
+  bool alone;  ///< the batch has one matrix, which saves a division
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team&, std::int64_t index, std::byte* on_chip) const {
@@ -21,8 +21,8 @@ struct WarpKernel {
   }
 };
 
-/// Calls `body(warp, item, piece, on_chip)`. A CPU judges by the `steps` of one whether to wake its
-/// threads.
+/// Calls `body(warp, item, piece, on_chip)` for each piece of each matrix, with `on_chip_bytes` for
+/// each warp. `steps` estimates a piece's work, by which a CPU sizes its chunks.
 template <class Body, Target Where = this_target>
 void for_each_piece(const Body& body, std::int64_t batch, std::int64_t pieces, int warp_width,
                     std::int64_t steps, Queue queue, int on_chip_bytes = 0) {

@@ -40,7 +40,8 @@ struct Chain {
   }
 };
 
-/// `boundary` is the right link's first row. The rows of R are kept only if the pass `Solves`.
+/// On one lane: eliminates the pair between two links. `boundary` is the right link's first row.
+/// The rows of R are kept only if the pass `Solves`.
 template <bool Solves, class T>
 SHOAL_DEVICE void merge(const Link<T>& left, const Link<T>& right, int sides, int boundary,
                         Pivots& pivots) {
@@ -93,7 +94,8 @@ SHOAL_DEVICE void merge(const Link<T>& left, const Link<T>& right, int sides, in
   });
 }
 
-/// Merges all the links into the first, and syncs.
+/// Merges all the links into the first, as a binary tree. Each lane notes its own `pivots`. The
+/// caller syncs before; it syncs after each level.
 template <bool Solves, concepts::Team Team, class T>
 SHOAL_DEVICE void merge_all(const Team& team, const Chain<T>& chain, Pivots& pivots) {
   SHOAL_UNROLL(1)
@@ -107,7 +109,8 @@ SHOAL_DEVICE void merge_all(const Team& team, const Chain<T>& chain, Pivots& piv
   }
 }
 
-/// For one lane, when the first link spans a system of order n. The unknowns outside it are zero.
+/// On one lane, once the first link spans a system of order n: solves for x[0] and x[n - 1], and
+/// leaves the pairs at the two ends in the first and last links. They are NaN after a zero pivot.
 template <class T>
 SHOAL_DEVICE void solve_ends(const Chain<T>& chain, int n, Pivots& pivots) {
   const Link<T> link = chain[0];
@@ -131,7 +134,8 @@ SHOAL_DEVICE void solve_ends(const Chain<T>& chain, int n, Pivots& pivots) {
   });
 }
 
-/// From the pairs at the two ends, finds those at the starts of the other links, and syncs.
+/// Back substitution down the tree: from the pairs at the two ends, finds those at the starts of
+/// the other links. The caller syncs before; it syncs after each level.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void resolve_all(const Team& team, const Chain<T>& chain) {
   SHOAL_UNROLL(1)

@@ -23,11 +23,12 @@ class Elimination {
 
   [[nodiscard]] SHOAL_DEVICE int info() const { return perturb_ ? info_ok : first_zero_; }
 
-  /// What stands for the unknowns past the last. A NaN there spreads to all.
+  /// The value for the unknown past the last: zero, or after a zero pivot NaN, which spreads to
+  /// all.
   [[nodiscard]] SHOAL_DEVICE T beyond() const { return info() == 0 ? T{0} : not_a_number<T>(); }
 
-  /// Leaves the rows of U in `diagonal`, `upper` and `lower`. The last row is not final, unless
-  /// it `ends` the system.
+  /// Leaves U's diagonal in `diagonal` and its two superdiagonals in `upper` and `lower`, and
+  /// updates the right-hand sides. The last row is not final, unless it `ends` the system.
   SHOAL_DEVICE void eliminate(const Tile<T>& tile, bool ends) {
     const int last = tile.rows - 1;
     T diagonal = tile.diagonal(0);
@@ -53,11 +54,12 @@ class Elimination {
     keep(tile, last, rest, ends);
   }
 
-  /// Solves for the first `rows` of one right-hand side, given the two unknowns that follow them.
+  /// Back substitution in place on the first `rows` of right-hand side c, given the two unknowns
+  /// that follow them.
   SHOAL_DEVICE void substitute(const Tile<T>& tile, int rows, int c, T next, T after) const {
     using R = Real<T>;
-    const R nudge = peak_ == 0 ? Limits<R>::underflow_floor
-                               : larger(peak_ * Limits<R>::epsilon, +Limits<R>::smallest);
+    const R perturbation = peak_ == 0 ? Limits<R>::underflow_floor
+                                      : larger(peak_ * Limits<R>::epsilon, +Limits<R>::smallest);
     T* side = tile.side(c);
     SHOAL_UNROLL(1)
     for (int i = rows - 1; i >= 0; --i) {
@@ -66,8 +68,8 @@ class Elimination {
       const T pivot = tile.diagonal(i);
       after = next;
       next = quotient(rest, pivot);
-      if (perturb_ && !is_finite(next) && abs_max(pivot) < nudge) {
-        next = rest * (1 / std::copysign(nudge, real(pivot)));
+      if (perturb_ && !is_finite(next) && abs_max(pivot) < perturbation) {
+        next = rest * (1 / std::copysign(perturbation, real(pivot)));
       }
       side[i] = next;
     }

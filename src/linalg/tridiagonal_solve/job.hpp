@@ -8,10 +8,12 @@
 
 namespace shoal::tridiagonal_solve {
 
-/// The entries of a link with so many right-hand sides: see chain.hpp. Odd, to spread the banks.
+/// The entries of a link with so many right-hand sides: see chain.hpp. Odd, to avoid bank
+/// conflicts.
 constexpr int link_size(int sides) { return 9 + 2 * sides; }
 
-/// Of one team. Its share of a row of b is then at least a sector.
+/// The most right-hand sides of one team: enough that its part of a row of b fills a 32-byte
+/// sector.
 constexpr int most_sides(std::size_t entry_bytes) { return entry_bytes == 4 ? 8 : 4; }
 
 /// The arrays of a tile that are not right-hand sides: see tile.hpp.
@@ -36,11 +38,11 @@ struct Job {
 
   int chunk = 1;  ///< the right-hand sides of one team, which has its own factorization
   int chunks = 1;
-  int tile_rows = 0;  ///< the last tile has from 2 to one more than this
+  int tile_rows = 0;  ///< the last tile has from 2 to `tile_rows` + 1
   int tiles = 1;
-  int capacity = 0;   ///< of a tile's arrays
-  int part_rows = 0;  ///< the same for a lane's part of a tile. 0: one lane has it all
-  int run = 0;        ///< the links of one team in the workspace
+  int capacity = 0;   ///< the length of a tile's arrays
+  int part_rows = 0;  ///< the rows of a lane's part of a tile. 0: one lane has it all
+  int run = 0;        ///< how many links in the workspace one team merges
   TeamShape shape;
 
   Pass pass = Pass::whole;

@@ -1,4 +1,4 @@
-// The descriptions of tridiagonal_solve.
+// The description of tridiagonal_solve.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -82,7 +82,8 @@ SHOAL_DEVICE void reduce_part(const Tile<T>& tile, const Chain<T>& chain, int pa
   each_side([&](int c) { unrolled<2>([&](int k) { link.side(k, c) = held[c][k]; }); });
 }
 
-/// Reduces the tile to the first link of its chain, and syncs.
+/// Reduces a loaded tile to the first link of its chain, and syncs. Each lane notes its own
+/// `pivots`.
 template <bool Solves, concepts::Team Team, class T>
 SHOAL_DEVICE void reduce_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain,
                               Pivots& pivots) {
@@ -94,7 +95,8 @@ SHOAL_DEVICE void reduce_tile(const Team& team, const Tile<T>& tile, const Chain
   merge_all<Solves>(team, chain, pivots);
 }
 
-/// From the pairs at the ends of a reduced tile, finds all its unknowns.
+/// Back substitution: from the pairs at the ends of a reduced tile, overwrites its right-hand sides
+/// with the solution. The caller syncs before and after.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void finish_tile(const Team& team, const Tile<T>& tile, const Chain<T>& chain) {
   resolve_all(team, chain);

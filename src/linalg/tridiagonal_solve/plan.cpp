@@ -11,10 +11,11 @@
 namespace shoal::tridiagonal_solve {
 namespace {
 
-/// Fewer lanes would not load whole sectors.
+/// Fewer lanes would not load whole 32-byte sectors.
 constexpr int fewest_lanes = 4;
 
-/// The tiles and the chunks, which no device has a say in where they need a workspace.
+/// Cuts a problem into tiles of rows and chunks of right-hand sides. Where there is a workspace,
+/// these do not depend on the device.
 Job cut(const Problem& problem, const Tuning& tuning) {
   Job job;
   job.dtype = problem.dtype;
@@ -48,12 +49,13 @@ Job cut(const Problem& problem, const Tuning& tuning) {
 bool choose_lanes(Job& job, const DeviceProperties& device, const Tuning& tuning) {
   const int width = device.warp_width;
   const bool whole = job.chunk_bytes == 0;
-  // A nudge is defined by the pivots of the serial elimination. A whole system falls back to that.
+  // `perturb_singular` is defined by the pivots of the serial elimination. A system of one tile
+  // falls back to that in its kernel.
   const bool serial = width == 1 || (whole ? job.n <= tuning.serial_rows : job.perturb);
   int lanes = std::max(lanes_for(divide_up(job.tile_rows, tuning.part_rows), width),
                        lanes_for(job.n / 2, std::min(fewest_lanes, width)));
   for (; lanes <= width; lanes *= 2) {
-    // An odd length keeps the lanes in different banks.
+    // An odd length avoids bank conflicts.
     job.part_rows = serial ? 0 : std::max(divide_up(job.capacity - 1, lanes) | 1, 3);
     const int entries = (tile_arrays + job.chunk) * job.capacity +
                         (serial ? 0 : (lanes + 1) * link_size(job.chunk));

@@ -20,7 +20,7 @@ struct Assignment {
         first_side(chunk * job.chunk),
         sides(smaller(job.chunk, job.sides - first_side)) {}
 
-  /// For one lane of each team, which all find the same.
+  /// Writes the system's info. One lane of each team calls it; all chunks find the same value.
   SHOAL_DEVICE void report(const Job& job, int info) const {
     if (first_side == 0 && job.info != nullptr) job.info[item] = info;
   }
@@ -42,7 +42,7 @@ struct Tile {
   [[nodiscard]] SHOAL_DEVICE T* side(int c) const { return memory + (tile_arrays + c) * capacity; }
 };
 
-/// One that `overlaps` has the next one's first row too.
+/// Tile `index` of a system, not yet loaded. One that `overlaps` has the next one's first row too.
 template <class T>
 SHOAL_DEVICE Tile<T> tile_of(const Job& job, const Assignment& own, int index, bool overlaps,
                              std::byte* on_chip) {
@@ -51,8 +51,8 @@ SHOAL_DEVICE Tile<T> tile_of(const Job& job, const Assignment& own, int index, b
   return {reinterpret_cast<T*>(on_chip), job.capacity, first, rows, own.sides};
 }
 
-/// Calls `visit(c, first, step)`, which stands for rows first, first + step, ... of side c, so that
-/// neighbouring lanes have neighbours in memory.
+/// Calls `visit(c, first, step)`, which is to handle rows first, first + step, ... of right-hand
+/// side c, so that the lanes' accesses coalesce.
 template <concepts::Team Team, class Visit>
 SHOAL_DEVICE void share_sides(const Team& team, int begin, int end, bool by_rows,
                               const Visit& visit) {
@@ -65,10 +65,10 @@ SHOAL_DEVICE void share_sides(const Team& team, int begin, int end, bool by_rows
   }
 }
 
-/// `in_flight` for `use(i, entries)`, with an entry from each of some `InputView::down`. They
-/// advance past the end too, which spares a choice between two addresses.
-template <int Depth, class T, class Use, class... Descents>
-SHOAL_DEVICE void descend(int first, int end, int step, const Use& use, Descents... columns) {
+/// Like `in_flight`: calls `use(i, entries)`, with an entry from each cursor of `InputView::down`.
+/// The cursors advance past the end too, which saves a select between two addresses.
+template <int Depth, class T, class Use, class... Cursors>
+SHOAL_DEVICE void descend(int first, int end, int step, const Use& use, Cursors... columns) {
   T entries[Depth][sizeof...(columns)] = {};
   SHOAL_UNROLL(1)
   for (int i = first; i < end; i += Depth * step) {
@@ -82,7 +82,7 @@ SHOAL_DEVICE void descend(int first, int end, int step, const Use& use, Descents
   }
 }
 
-/// A right-hand side may come this near to overflow, as an exponent.
+/// The largest exponent that a right-hand side may have without scaling.
 template <class R>
 inline constexpr int side_exponent = Limits<R>::max_exponent - 3;
 
@@ -123,7 +123,7 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
   const auto down = [&](const Input& operand, int column = 0) {
     return InputView<T>(operand, own.item).down(tile.first + team.rank(), column, team.size());
   };
-  // Two rounds take a part of the usual length.
+  // Two rounds of loads cover a part of the usual length.
   constexpr int gpu_depth = sizeof(T) == 16 ? 5 : 9;
   constexpr int depth = Team::kind == TeamKind::lane ? 1 : gpu_depth;
   unsigned peak = 0;
@@ -156,10 +156,10 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
   team.sync();
   const auto bits_of = [](int exponent) { return leading_bits(power_of_two<Real<T>>(exponent)); };
   constexpr int tame = tame_exponent<Real<T>>;
-  const bool wild =
+  const bool needs_scaling =
       peak > bits_of(tame) || least < bits_of(-tame) || side_peak > bits_of(side_exponent<Real<T>>);
-  // A nudge goes by the size of the matrix as it is.
-  return team_any(team, wild && !job.perturb) ? scale_rows(team, tile) : peak;
+  // The perturbation of a pivot is relative to the unscaled matrix.
+  return team_any(team, needs_scaling && !job.perturb) ? scale_rows(team, tile) : peak;
 }
 
 /// Syncs, and writes the solutions of the first `rows`.

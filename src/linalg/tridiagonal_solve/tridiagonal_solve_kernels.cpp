@@ -1,4 +1,4 @@
-// The passes of job.hpp. A long system's factors are not stored: they are worked out a second time.
+// The passes of job.hpp. A long system's factors are not stored, but recomputed.
 #include "core/arena.hpp"
 #include "linalg/tridiagonal_solve/elimination.hpp"
 #include "linalg/tridiagonal_solve/parts.hpp"
@@ -14,12 +14,12 @@ SHOAL_DEVICE V team_min(const Team& team, V value) {
 
 /// One team for each chunk of each of the `pieces` of each system. The chunks of a piece are
 /// neighbours, so that they find its diagonals in cache.
-struct Share {
+struct WorkItem {
   Assignment own;
   int piece;
 };
 
-SHOAL_DEVICE Share share_of(const Job& job, std::int64_t index, int pieces) {
+SHOAL_DEVICE WorkItem work_item_of(const Job& job, std::int64_t index, int pieces) {
   const std::int64_t place = job.chunks == 1 ? index : index / job.chunks;
   const std::int64_t item = pieces == 1 ? place : place / pieces;
   return {{job, item, static_cast<int>(index - place * job.chunks)},
@@ -56,7 +56,7 @@ struct Whole {
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte* on_chip) const {
-    const Assignment own = share_of(job, index, 1).own;
+    const Assignment own = work_item_of(job, index, 1).own;
     const Tile<T> tile = tile_of<T>(job, own, 0, false, on_chip);
     bool in_parts = Team::kind != TeamKind::lane && job.part_rows > 0;
     SHOAL_UNROLL(1)
@@ -97,8 +97,8 @@ struct Whole {
   }
 };
 
-/// On the way down, a tile's link keeps its first row as the elimination left it. On the way up,
-/// its first two unknowns.
+/// Pass::serial. In the forward sweep a tile's link keeps its first row as the elimination left it;
+/// in the back substitution, its first two unknowns.
 template <class T>
 struct Serial {
   static constexpr int max_registers = 168;
@@ -107,7 +107,7 @@ struct Serial {
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte* on_chip) const {
-    const Assignment own = share_of(job, index, 1).own;
+    const Assignment own = work_item_of(job, index, 1).own;
     const Chain<T> saved = stored_chain<T>(job, own, 0, job.tiles);
     const int last = job.tiles - 1;
     Elimination<T> elimination(job.perturb);
@@ -154,12 +154,12 @@ struct Tiles {
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte* on_chip) const {
-    const Share share = share_of(job, index, job.tiles);
-    const Tile<T> tile = tile_of<T>(job, share.own, share.piece, false, on_chip);
+    const WorkItem work = work_item_of(job, index, job.tiles);
+    const Tile<T> tile = tile_of<T>(job, work.own, work.piece, false, on_chip);
     const Chain<T> chain = chain_of(job, tile);
-    const Chain<T> stored = stored_chain<T>(job, share.own, share.piece, 1);
+    const Chain<T> stored = stored_chain<T>(job, work.own, work.piece, 1);
     Pivots pivots;
-    load(team, job, share.own, tile);
+    load(team, job, work.own, tile);
     reduce_tile<Solves>(team, tile, chain, pivots);
     if constexpr (Solves) {
       for_lanes(team, 0, 4 * tile.sides, [&](int k) {
@@ -168,11 +168,11 @@ struct Tiles {
       });
       team.sync();
       finish_tile(team, tile, chain);
-      store(team, job, share.own, tile, tile.rows);
+      store(team, job, work.own, tile, tile.rows);
     } else {
       for_lanes(team, 0, link_size(tile.sides), [&](int k) { stored.first[k] = chain.first[k]; });
       const int zero = team_min(team, pivots.first_zero);
-      if (team.rank() == 0) stored_zeros<T>(job, share.own)[share.piece] = zero;
+      if (team.rank() == 0) stored_zeros<T>(job, work.own)[work.piece] = zero;
     }
   }
 };
@@ -187,11 +187,11 @@ struct Runs {
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte*) const {
-    const Share share = share_of(job, index, runs);
-    const int first = share.piece * job.run * job.spacing;
-    const Chain<T> chain = stored_chain<T>(job, share.own, first, job.run);
+    const WorkItem work = work_item_of(job, index, runs);
+    const int first = work.piece * job.run * job.spacing;
+    const Chain<T> chain = stored_chain<T>(job, work.own, first, job.run);
     if (job.pass != Pass::resolve) {
-      int* zeros = stored_zeros<T>(job, share.own) + first;
+      int* zeros = stored_zeros<T>(job, work.own) + first;
       Pivots pivots;
       for_lanes(team, 0, chain.count, [&](int k) {
         pivots.first_zero = smaller(pivots.first_zero, zeros[std::int64_t{k} * job.spacing]);
@@ -203,7 +203,7 @@ struct Runs {
       if (team.rank() == 0) {
         solve_ends(chain, job.n, pivots);
         const bool fine = pivots.first_zero == Pivots::no_zero;
-        share.own.report(job, fine ? info_ok : pivots.first_zero + 1);
+        work.own.report(job, fine ? info_ok : pivots.first_zero + 1);
       }
       team.sync();
     }

@@ -10,7 +10,7 @@ namespace shoal::tridiagonal_solve {
 /// Tests shrink these, so that short systems reach every kernel.
 struct Tuning {
   int serial_rows = 16;  ///< one lane solves a system up to this long
-  int part_rows = 17;    ///< what a lane should have of a longer one
+  int part_rows = 17;    ///< the rows for each lane in a longer one
   /// A system whose diagonals, one right-hand side and solution fit this is one tile.
   std::size_t whole_bytes = max_workspace_free_bytes;
   int tile_parts = 16;
