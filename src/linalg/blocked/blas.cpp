@@ -19,7 +19,7 @@ struct BareHandle {
 };
 using Handles = external::Pool<BareHandle>;
 
-/// Empty if none is idle and none can be made. To make one does not spoil a capture.
+/// Empty if no handle is idle and none can be created. Creating one does not break a graph capture.
 Handles::Lease take_handle(const external::GpuBlas& blas, int ordinal) {
   static auto* const handles = new Handles;
   auto lease = handles->take([&](const BareHandle& idle) { return idle.ordinal == ordinal; });
@@ -56,7 +56,7 @@ BlasScalar::BlasScalar(Dtype dtype, double value) {
   is_single_precision(dtype) ? keep(static_cast<float>(value)) : keep(value);
 }
 
-bool multiply_by_blas(const Schedule& schedule, const Product& product) {
+bool multiply_by_blas(const Schedule& schedule, const Gemm& product) {
   const bool flips = !leading_of(product.c);
   const Matrices a = flips ? product.b.transpose() : product.a;
   const Matrices b = flips ? product.a.transpose() : product.b;
@@ -73,7 +73,7 @@ bool multiply_by_blas(const Schedule& schedule, const Product& product) {
   bool done = false;
   gpu::with_device(schedule.device.ordinal, [&] {
     auto lease = take_handle(blas, schedule.device.ordinal);
-    // To set the stream gives the handle its own workspace back.
+    // Setting the stream restores the handle's default workspace, so that is removed after it.
     done = lease && blas.set_stream(lease->handle, schedule.stream) == 0 &&
            blas.set_workspace(lease->handle, nullptr, 0) == 0 &&
            blas.keep_precision(lease->handle, c.dtype) == 0 &&

@@ -1,4 +1,4 @@
-// Blocks as the GPU's BLAS takes them. Only a build with a GPU can link this.
+// Submatrices as arguments of the GPU's BLAS. Only a build with a GPU can link this.
 #pragma once
 
 #include <array>
@@ -9,16 +9,18 @@
 
 namespace shoal::blocked {
 
-/// Contiguous columns, and what is done to them first, in the library's dialect.
+/// A column-major operand: the library's code for its op (none, transpose or adjoint), and its
+/// leading dimension.
 struct BlasLayout {
   int operation;
   int leading;
 };
 
-/// Nothing for other strides, a conjugate that is not transposed too, or a misaligned input.
+/// Empty if BLAS cannot read `a` in place: for other strides, a conjugate without a transpose, or a
+/// misaligned input.
 std::optional<BlasLayout> blas_layout(const Matrices& a);
 
-/// A real number, whose address is that of a scalar of the dtype.
+/// A real alpha or beta, stored as a scalar of the dtype so that BLAS can take its address.
 class alignas(16) BlasScalar {
  public:
   BlasScalar(Dtype dtype, double value);
@@ -27,7 +29,8 @@ class alignas(16) BlasScalar {
   std::array<std::byte, 16> bytes_{};
 };
 
-/// False, with nothing enqueued, if the library is absent or cannot serve. Can be captured.
-bool multiply_by_blas(const Schedule& schedule, const Product& product);
+/// Enqueues a strided batched gemm, which a graph can capture. Returns false, with nothing
+/// enqueued, if the library is absent or cannot take these operands.
+bool multiply_by_blas(const Schedule& schedule, const Gemm& product);
 
 }  // namespace shoal::blocked

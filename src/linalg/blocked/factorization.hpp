@@ -1,4 +1,5 @@
-// The native route of Cholesky, LU or QR: a team for each matrix, or blocks of it in turn.
+// The native route of Cholesky, LU or QR: one launch with a team for each matrix, or the blocked
+// algorithm.
 #pragma once
 
 #include "linalg/blocked/tuning.hpp"
@@ -13,7 +14,7 @@ struct Factorization {
   bool (*may_take_blocks)(const Problem&);
   bool (*takes_blocks)(const Problem&, Platform, bool fits_on_chip);
 
-  /// Room for each form that some batch or device would take.
+  /// Enough for whichever algorithm any batch size or device would choose.
   [[nodiscard]] std::size_t workspace_per_matrix(const Problem& problem) const;
   [[nodiscard]] Plan plan(const Problem& problem, Device device) const;
 };

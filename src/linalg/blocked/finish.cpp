@@ -8,7 +8,7 @@
 namespace shoal::blocked {
 namespace {
 
-Gauged gauged(const Result& vectors, Scratch& scratch, Dtype dtype, std::int64_t cols) {
+VectorScales take_scales(const Result& vectors, Scratch& scratch, Dtype dtype, std::int64_t cols) {
   return {vectors, scratch.take(dtype, cols), scratch.take(Dtype::int32, cols)};
 }
 
@@ -21,18 +21,18 @@ void finish_values(const Schedule& schedule, const Record& record, const Result&
 
 std::size_t finish_scratch(Dtype dtype, std::int64_t cols) {
   Scratch scratch;
-  gauged({}, scratch, dtype, cols);
+  take_scales({}, scratch, dtype, cols);
   return 2 * scratch.bytes();
 }
 
 void finish_vectors(const Schedule& schedule, const Record& record, const Result& vectors,
                     Scratch scratch, const Result& partners, const Matrices& order) {
   const Dtype dtype = vectors.to.dtype;
-  const GaugeVectors job{gauged(vectors, scratch, dtype, vectors.to.cols),
-                         gauged(partners, scratch, dtype, partners.to.cols)};
+  const FindVectorScales job{take_scales(vectors, scratch, dtype, vectors.to.cols),
+                             take_scales(partners, scratch, dtype, partners.to.cols)};
   const int cols = std::max(vectors.to.cols, partners.to.cols);
-  schedule.launch(job, dtype, {divide_up(cols, GaugeVectors::cols), 256});
-  for (const Gauged& side : {job.leading, job.partners}) {
+  schedule.launch(job, dtype, {divide_up(cols, FindVectorScales::cols), 256});
+  for (const VectorScales& side : {job.leading, job.partners}) {
     schedule.launch(StoreVectors{record, side, order}, dtype, squares_of(side.to));
   }
 }

@@ -1,5 +1,5 @@
-// The last step of an iteration on large matrices: see linalg/blocked/screening.hpp for the first.
-// The outputs of a matrix that has failed are all NaN.
+// The last step of the eigenvalue and singular value routes for large matrices: unscale, reorder,
+// normalize and store. linalg/blocked/screening.hpp has the first. A failed matrix gets all NaN.
 //
 // An `order` is a column of int32: the output's k-th value or vector is the one computed at
 // `order[k]`. Those past its end, and so all if it is empty, keep their places.
@@ -14,12 +14,13 @@ namespace shoal::blocked {
 void finish_values(const Schedule& schedule, const Record& record, const Result& values,
                    std::int32_t* info, const Matrices& order = {});
 
-/// What `finish_vectors` needs for each matrix, with at most so many columns on a side.
+/// The scratch bytes per matrix of `finish_vectors`, for at most `cols` vectors and as many
+/// partners.
 std::size_t finish_scratch(Dtype dtype, std::int64_t cols);
 
-/// Gives each column unit length, and its phase (team/phase.hpp). The same column of
-/// `partners`, if there is one, gets unit length and the same phase. The square of a length must be
-/// a normal number.
+/// Stores each column with unit norm and its standard phase (team/phase.hpp). The same column of
+/// `partners`, if any, gets unit norm and the same phase factor. Squared norms must be normal
+/// numbers.
 void finish_vectors(const Schedule& schedule, const Record& record, const Result& vectors,
                     Scratch scratch, const Result& partners = {}, const Matrices& order = {});
 

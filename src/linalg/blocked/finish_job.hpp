@@ -12,7 +12,7 @@ struct Result {
   Matrices to;
 };
 
-/// One block.
+/// One thread block for each matrix.
 struct StoreValues {
   static constexpr int max_registers = 64;
 
@@ -25,30 +25,30 @@ struct StoreValues {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Vectors, with room for what is found of each.
-struct Gauged : Result {
+/// Vectors, with room for the factor that normalizes each.
+struct VectorScales : Result {
   Matrices factors;
   Matrices peak_rows;  ///< int32: the entry that becomes real, or -1
 };
 
-/// A warp for each column and its partner.
-struct GaugeVectors {
+/// Finds those factors, with a warp for each column and its partner.
+struct FindVectorScales {
   static constexpr int max_registers = 64;
   static constexpr int cols = 8;
 
-  Gauged leading;
-  Gauged partners;
+  VectorScales leading;
+  VectorScales partners;
 
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each square.
+/// A thread block for each square: see linalg/blocked/squares.hpp.
 struct StoreVectors {
   static constexpr int max_registers = 64;
 
   Record record;
-  Gauged vectors;
+  VectorScales vectors;
   Matrices order;
 
   template <class T, concepts::Team Team>

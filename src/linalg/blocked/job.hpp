@@ -1,8 +1,9 @@
 // What the host and the kernels of a blocked route share.
 //
-// Its jobs have a `max_registers` and a `run`, which a `*_kernels.cpp` defines. That includes
-// linalg/blocked/kernel.hpp, and ends with `SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<Job>)`. A job
-// that is `real_only` is not compiled for complex scalars.
+// A job is a struct of arguments with a `max_registers` and a `run`. A `*_kernels.cpp` includes
+// linalg/blocked/kernel.hpp, defines `run`, and ends with
+// `SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<Job>)`. A `real_only` job is not compiled for complex
+// scalars.
 #pragma once
 
 #include <cstddef>
@@ -13,13 +14,14 @@
 
 namespace shoal::blocked {
 
+/// The thread blocks of a launch.
 struct Blocks {
   std::int64_t parts = 1;  ///< for each matrix
   int lanes = 128;         ///< rounded up to whole warps
   std::size_t on_chip_bytes = 0;
 };
 
-/// A job with a block for each part of each matrix.
+/// A job with a thread block for each part of each matrix.
 template <class Job>
 struct InParts {
   Job job;

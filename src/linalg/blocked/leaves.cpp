@@ -8,7 +8,7 @@ namespace {
 /// A narrower panel spends more on launches than it saves by staying on chip.
 constexpr int min_panel = 8;
 
-/// What a leaf may fill with entries: the rest is for padding, scalars and reductions.
+/// The on-chip bytes for a leaf's entries. The rest is for padding, scalars and reductions.
 std::size_t room_of(const Schedule& schedule) { return schedule.on_chip_bytes() / 16 * 15 - 2048; }
 
 bool fits_on_chip(const Schedule& schedule, Dtype dtype, int rows, int cols) {

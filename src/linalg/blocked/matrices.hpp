@@ -1,4 +1,4 @@
-// The same block of each matrix of a batch, and the workspace that such blocks are taken from.
+// A view of the same submatrix of each matrix of a batch, and the allocator of scratch matrices.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@ struct Matrices {
   Dtype dtype = Dtype::float64;
   int rows = 0;
   int cols = 0;
-  bool conjugated = false;  ///< only of what is read
+  bool conjugated = false;  ///< `reader` conjugates the entries; `view` does not
 
   [[nodiscard]] bool empty() const { return rows == 0 || cols == 0; }
 
@@ -48,7 +48,8 @@ struct Matrices {
     return matrix_of<T>(at, item);
   }
 
-  /// The same as a function of (i, j), for a caller's input or a conjugate too.
+  /// One matrix as a function of (i, j). Unlike `view`, it serves for a caller's input or a
+  /// conjugate.
   template <class T>
   [[nodiscard]] SHOAL_INLINE auto reader(std::int64_t item) const {
     return [entries = InputView<T>({at.data, at.batch_stride, at.row_stride, at.col_stride}, item),
@@ -72,14 +73,15 @@ Matrices matrices_of(const Strided<Void>& operand, Dtype dtype, std::int64_t row
           static_cast<int>(cols)};
 }
 
-/// Hands out a workspace. What is taken from a copy is free again when the copy is gone, so a step
-/// gets it by value. Without memory it only counts.
+/// A bump allocator over the workspace. What is taken from a copy is free again once the copy is
+/// gone, so steps take it by value. A default-constructed one only counts bytes.
 class Scratch {
  public:
   Scratch() = default;
   Scratch(Workspace workspace, std::int64_t batch) : workspace_(workspace), batch_(batch) {}
 
-  /// With contiguous columns, each aligned to 16 bytes. Throws Error if there is no room.
+  /// A column-major matrix for each of the batch, with columns aligned to 16 bytes. Throws Error if
+  /// there is no room.
   Matrices take(Dtype dtype, std::int64_t rows, std::int64_t cols = 1);
 
   /// All that is left.

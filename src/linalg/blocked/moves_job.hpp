@@ -5,14 +5,14 @@
 
 namespace shoal::blocked {
 
-/// What a copy reads. It writes zeros in place of the rest.
+/// The part of its source that a copy reads. It writes zeros elsewhere.
 enum class Keep : std::uint8_t {
   all,
   lower,
   upper,
   hermitian,   ///< the lower triangle, but only the real part of the diagonal
-  unit_lower,  ///< with ones on the diagonal
-  nothing,     ///< the same
+  unit_lower,  ///< the strict lower triangle, with ones on the diagonal
+  nothing,     ///< only ones on the diagonal
 };
 
 /// An entry of the copy of `source`.
@@ -26,7 +26,7 @@ SHOAL_DEVICE T kept_entry(const Reader& source, Keep keep, int i, int j) {
   return i == j && keep == Keep::hermitian ? T{real(entry)} : entry;
 }
 
-/// A block for each square.
+/// A thread block for each square: see linalg/blocked/squares.hpp.
 struct Copy {
   static constexpr int max_registers = 64;
   static constexpr int side = 32;
@@ -35,7 +35,7 @@ struct Copy {
   Matrices from;
   Matrices to;
   Keep keep = Keep::all;
-  /// If there are any, a second copy has each column times its weight.
+  /// Optional: `weighted` gets a second copy, with column j times `weights[j]`.
   Matrices weights = {};
   Matrices weighted = {};
 
@@ -43,8 +43,8 @@ struct Copy {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each strip of columns. It works out where a group of swaps takes the rows, and
-/// then moves each once.
+/// A thread block for each strip of columns. It composes a group of swaps into a permutation, and
+/// then moves each row once.
 struct RowSwaps {
   static constexpr int max_registers = 64;
   static constexpr int group = 64;
@@ -53,12 +53,12 @@ struct RowSwaps {
   Matrices a;
   Matrices pivots;
   bool undo = false;
-  /// For a panel of LU: its own columns, whose rows are swapped already.
+  /// Columns to skip: those of an LU panel, whose rows are swapped already.
   int skip_from = 0;
   int skipped = 0;
-  /// If there is one, it gets the pivots plus `skip_from`.
+  /// Optional: gets the pivots plus `skip_from`, which makes a panel's pivots the whole matrix's.
   Matrices record = {};
-  bool from_one = false;  ///< of the pivots
+  bool from_one = false;  ///< the pivots are 1-based
 
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

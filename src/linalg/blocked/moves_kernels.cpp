@@ -42,7 +42,7 @@ SHOAL_DEVICE void RowSwaps::run(const Team& team, std::int64_t item, int part,
       }
     });
     team.sync();
-    // A slot is a row of the group or a partner. One that is there twice is moved twice, alike.
+    // A slot is a row of the group or its pivot row. A row in two slots gets the same move twice.
     const auto row_of = [&](int slot) { return slot < count ? slot : partners[slot - count]; };
     for_lanes(team, 0, 2 * count, [&](int slot) {
       origins[slot] =

@@ -10,16 +10,16 @@ namespace shoal::blocked {
 namespace {
 
 template <int Lanes>
-void launch_tiles(const Schedule& schedule, const Product& product) {
+void launch_tiles(const Schedule& schedule, const Gemm& product) {
   const TileShape tile{Lanes, size_of(product.c.dtype)};
   const std::int64_t tiles = std::int64_t{divide_up(product.c.rows, TileShape::rows)} *
                              divide_up(product.c.cols, tile.cols());
-  schedule.launch(ProductJob<Lanes>{product}, product.c.dtype,
+  schedule.launch(GemmJob<Lanes>{product}, product.c.dtype,
                   {tiles * product.slices, Lanes, tile.on_chip_bytes()});
 }
 
 /// A tile's long side goes along the long side of a thin c, or else along its contiguous one.
-void launch_own(const Schedule& schedule, Product product) {
+void launch_own(const Schedule& schedule, Gemm product) {
   const auto [alpha, a, b, beta, c, slices] = product;
   const bool thin = std::min(c.rows, c.cols) <= narrow_product_lanes / 2;
   if (thin ? c.rows < c.cols : c.by_rows()) {
@@ -28,7 +28,8 @@ void launch_own(const Schedule& schedule, Product product) {
   (thin ? launch_tiles<narrow_product_lanes> : launch_tiles<wide_product_lanes>)(schedule, product);
 }
 
-/// A small product waits for its longest tile. hipBLAS has never been timed.
+/// A small product takes as long as one tile, so its inner dimension decides. hipBLAS has never
+/// been timed.
 bool blas_pays(const Schedule& schedule, const Matrices& a, const Matrices& c) {
   const Tuning& tuning = schedule.tuning;
   const double depth = a.cols * (is_complex(c.dtype) ? 4.0 : 1.0);

@@ -1,4 +1,5 @@
-// Products of blocks, by the vendor's BLAS where it is there and faster, else by shoal's own.
+// Matrix products (gemm), by the vendor's BLAS where it is present and faster, else by shoal's
+// kernel.
 #pragma once
 
 #include "linalg/blocked/schedule.hpp"
@@ -9,8 +10,9 @@ namespace shoal::blocked {
 void multiply(const Schedule& schedule, double alpha, const Matrices& a, const Matrices& b,
               double beta, const Matrices& c);
 
-/// c = a b, where c is small and the sums are long. Slices of them keep more blocks busy, as far as
-/// there is room for their results in `spare`, which has as many rows as c and contiguous columns.
+/// c = a b for a small c and a long inner dimension, which is cut into slices to keep more thread
+/// blocks busy (split-k). `spare` holds the partial results, and so limits their number. It is
+/// column-major, with as many rows as c.
 void multiply_long(const Schedule& schedule, const Matrices& a, const Matrices& b,
                    const Matrices& c, const Matrices& spare);
 

@@ -1,17 +1,19 @@
-// The kernel behind linalg/blocked/product.hpp: a block for each tile of c.
+// The kernel behind linalg/blocked/product.hpp: a thread block for each tile of c.
 #pragma once
 
 #include "linalg/blocked/job.hpp"
 
 namespace shoal::blocked {
 
-struct Product {
+/// c = alpha a b + beta c.
+struct Gemm {
   double alpha;
   Matrices a;
   Matrices b;
   double beta;
   Matrices c;
-  /// The sum is cut into so many slices, whose results follow each other in memory.
+  /// Split-k: the inner dimension is cut into this many slices, whose results follow each other in
+  /// memory.
   int slices = 1;
 };
 
@@ -28,7 +30,7 @@ struct SliceSum {
 };
 
 template <int Lanes>
-struct ProductJob : Product {
+struct GemmJob : Gemm {
   static constexpr int max_registers = 128;
 
   template <class T, concepts::Team Team>

@@ -6,8 +6,8 @@ namespace shoal::blocked {
 
 template <int Lanes>
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void ProductJob<Lanes>::run(const Team& team, std::int64_t item, int part,
-                                         std::byte* on_chip) const {
+SHOAL_DEVICE void GemmJob<Lanes>::run(const Team& team, std::int64_t item, int part,
+                                      std::byte* on_chip) const {
   using Tile = TileProduct<T, Lanes>;
   const int down = (c.rows + Tile::rows - 1) / Tile::rows;
   const int slice = part % slices;
@@ -47,5 +47,5 @@ SHOAL_DEVICE void SliceSum::run(const Team& team, std::int64_t item, int part,
 }  // namespace shoal::blocked
 
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::SliceSum>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::ProductJob<blocked::narrow_product_lanes>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::ProductJob<blocked::wide_product_lanes>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::GemmJob<blocked::narrow_product_lanes>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::GemmJob<blocked::wide_product_lanes>>);

@@ -10,7 +10,7 @@ TeamShape Schedule::shape_of(const Blocks& blocks) const {
   if (blocks.on_chip_bytes > on_chip_bytes()) {
     throw Error(Status::unavailable, "a step needs more on-chip memory than the device has");
   }
-  // By these bytes a CPU judges that each part is worth a thread.
+  // On a CPU these bytes serve as the estimate of work, and give each part a thread.
   if (properties.warp_width == 1) return {.on_chip_stride = static_cast<int>(on_chip_bytes())};
   return {.kind = TeamKind::block,
           .lanes = static_cast<int>(round_up(blocks.lanes, properties.warp_width)),

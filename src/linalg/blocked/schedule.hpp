@@ -1,5 +1,5 @@
-// A large matrix is worked on by many launches, whose order the host knows ahead. Each launch has
-// several blocks for a matrix, which seldom wait for each other.
+// A blocked route is a sequence of launches that the host knows in advance. Each launch has several
+// thread blocks for a matrix, which seldom wait for each other.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace shoal::blocked {
 
-/// Where the steps for one batch go.
+/// The device, stream and batch size that the launches of one call share.
 struct Schedule {
   Device device;
   DeviceProperties properties;
@@ -22,8 +22,8 @@ struct Schedule {
   Tuning tuning;
   Stream stream = nullptr;
 
-  /// Calls `job.run<T>(team, item, part, on_chip)` on a block for each part of each matrix. A CPU
-  /// has a thread in place of a block.
+  /// Calls `job.run<T>(team, item, part, on_chip)` on a thread block for each part of each matrix.
+  /// A CPU has a thread in place of a block.
   template <class Job>
   void launch(const Job& job, Dtype dtype, const Blocks& blocks) const {
     if (blocks.parts == 0) return;
@@ -42,7 +42,7 @@ struct Schedule {
 
 using Steps = std::function<void(const Schedule&, const Buffers&, Scratch)>;
 
-/// A native plan whose `kernel` is "blocked " and the `method`.
+/// A native plan that enqueues `steps`. Its `kernel` is "blocked " and the `method`.
 Plan plan_of(const Problem& problem, Device device, const Tuning& tuning, const std::string& method,
              std::size_t workspace_per_matrix, Steps steps);
 

@@ -14,18 +14,18 @@ std::int32_t* take_integer(Scratch& scratch) {
 }  // namespace
 
 Record::Record(Scratch& scratch, Dtype dtype)
-    : peaks(scratch.take(real_dtype(dtype), max_surveys)),
+    : peaks(scratch.take(real_dtype(dtype), max_peaks)),
       not_finite(take_integer(scratch)),
       exponent(take_integer(scratch)),
       failed(take_integer(scratch)) {}
 
 void screen(const Schedule& schedule, const Matrices& from, Read read, const Matrices& to,
             const Record& record, int ceiling) {
-  constexpr int entries_per_survey = 8192;
-  const int surveys = std::min(divide_up(std::int64_t{to.rows} * to.cols, entries_per_survey),
-                               +Record::max_surveys);
-  const Screen job{from, to, read, record, ceiling, surveys};
-  schedule.launch(Survey{job}, to.dtype, {surveys, 256});
+  constexpr int entries_per_part = 8192;
+  const int peak_count =
+      std::min(divide_up(std::int64_t{to.rows} * to.cols, entries_per_part), +Record::max_peaks);
+  const Screen job{from, to, read, record, ceiling, peak_count};
+  schedule.launch(FindPeaks{job}, to.dtype, {peak_count, 256});
   schedule.launch(ScaledCopy{job}, to.dtype, squares_of(to));
 }
 

@@ -5,16 +5,16 @@
 
 namespace shoal::blocked {
 
-/// What is known of each matrix, from its screening to its finish.
+/// Each matrix's scaling and status, kept from `screen` to `finish_values` and `finish_vectors`.
 struct Record {
-  static constexpr int max_surveys = 128;
+  static constexpr int max_peaks = 128;
 
-  Matrices peaks;  ///< of parts of the input
-  // One of each for a matrix, with no gaps.
+  Matrices peaks;  ///< the largest magnitude in each part of the input
+  // Contiguous arrays, with an entry for each matrix.
   std::int32_t* not_finite = nullptr;
   std::int32_t* exponent = nullptr;  ///< undoes the scaling
-  /// Starts at zero. A later step, or a vendor's routine as its info, sets it to anything else for
-  /// a matrix that did not converge.
+  /// Starts at zero. A later step, or a vendor's routine as its info, makes it nonzero for a matrix
+  /// that did not converge.
   std::int32_t* failed = nullptr;
 
   Record() = default;
@@ -37,13 +37,13 @@ struct Screen {
   Read read;
   Record record;
   int ceiling;
-  int surveys;
+  int peak_count;
 
   [[nodiscard]] SHOAL_INLINE bool reads(int i, int j) const {
     return read == Read::all || (read == Read::lower ? i >= j : i <= j);
   }
 
-  /// Of the matrix that the input stands for, as a function of (i, j).
+  /// The full matrix as a function of (i, j): a triangle is mirrored.
   template <class T>
   [[nodiscard]] SHOAL_INLINE auto entries(std::int64_t item) const {
     return [this, source = from.reader<T>(item)](int i, int j) {
@@ -55,13 +55,13 @@ struct Screen {
   }
 };
 
-/// A block for each of the record's peaks.
-struct Survey : Screen {
+/// A thread block for each of the record's peaks.
+struct FindPeaks : Screen {
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each square.
+/// A thread block for each square: see linalg/blocked/squares.hpp.
 struct ScaledCopy : Screen {
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

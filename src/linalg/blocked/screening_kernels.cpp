@@ -1,4 +1,4 @@
-// The kernels of both ends of an iteration: the screening and the finish.
+// The kernels of linalg/blocked/screening.hpp and linalg/blocked/finish.hpp.
 #include "linalg/blocked/finish_job.hpp"
 #include "linalg/blocked/kernel.hpp"
 #include "linalg/blocked/squares.hpp"
@@ -18,7 +18,7 @@ struct Column {
   PeakSearch<T> peak;
 };
 
-/// The peak is found only for a column that `leads`.
+/// The reciprocal norm of column j and, if it `leads`, the entry that fixes its phase.
 template <class T, concepts::Team Lanes>
 SHOAL_DEVICE Column<T> measure(const Lanes& lanes, const Matrices& a, std::int64_t item, int j,
                                bool leads) {
@@ -43,8 +43,8 @@ SHOAL_DEVICE Column<T> measure(const Lanes& lanes, const Matrices& a, std::int64
 }  // namespace
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Survey::run(const Team& team, std::int64_t item, int part,
-                              std::byte* /*on_chip*/) const {
+SHOAL_DEVICE void FindPeaks::run(const Team& team, std::int64_t item, int part,
+                                 std::byte* /*on_chip*/) const {
   // A warp takes a piece of a contiguous line at a time.
   constexpr int piece = 1024;
   const auto lanes = nearby(team);
@@ -57,7 +57,7 @@ SHOAL_DEVICE void Survey::run(const Team& team, std::int64_t item, int part,
   Peak<T> peak;
   SHOAL_UNROLL(1)
   for (std::int64_t k = part * warps + team.rank() / lanes.size(); k < pieces;
-       k += std::int64_t{surveys} * warps) {
+       k += std::int64_t{peak_count} * warps) {
     const auto line = static_cast<int>(k % lines);
     const int first = static_cast<int>(k / lines) * piece;
     pipelined<Team>(
@@ -83,7 +83,7 @@ SHOAL_DEVICE void ScaledCopy::run(const Team& team, std::int64_t item, int part,
   square.load(from.by_rows() != mirrored, entries<T>(item));
 
   R peak = 0;
-  for_lanes(team, 0, surveys,
+  for_lanes(team, 0, peak_count,
             [&](int k) { peak = larger(peak, record.peaks.view<R>(item)(k, 0)); });
   peak = team_max(team, peak);
   const bool finite = is_finite(peak);
@@ -114,14 +114,14 @@ SHOAL_DEVICE void StoreValues::run(const Team& team, std::int64_t item, int /*pa
 }
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void GaugeVectors::run(const Team& team, std::int64_t item, int part,
-                                    std::byte* /*on_chip*/) const {
+SHOAL_DEVICE void FindVectorScales::run(const Team& team, std::int64_t item, int part,
+                                        std::byte* /*on_chip*/) const {
   const auto lanes = nearby(team);
   SHOAL_UNROLL(1)
   for (int k = team.rank() / lanes.size(); k < cols; k += team.size() / lanes.size()) {
     const int j = part * cols + k;
     T phase{1};
-    const auto gauge = [&](const Gauged& side, bool leads) {
+    const auto find_scale = [&](const VectorScales& side, bool leads) {
       if (j >= side.to.cols) return;
       const Column<T> column = measure<T>(lanes, side.from, item, j, leads);
       if (leads) phase = phase_for(column.peak.entry * column.over_length);
@@ -129,8 +129,8 @@ SHOAL_DEVICE void GaugeVectors::run(const Team& team, std::int64_t item, int par
       side.factors.view<T>(item)(j, 0) = phase * column.over_length;
       side.peak_rows.view<std::int32_t>(item)(j, 0) = leads ? column.peak.row : -1;
     };
-    gauge(leading, true);
-    gauge(partners, false);
+    find_scale(leading, true);
+    find_scale(partners, false);
   }
 }
 
@@ -155,8 +155,8 @@ SHOAL_DEVICE void StoreVectors::run(const Team& team, std::int64_t item, int par
 
 }  // namespace shoal::blocked
 
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::Survey>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::FindPeaks>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::ScaledCopy>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::StoreValues>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::GaugeVectors>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::FindVectorScales>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<blocked::StoreVectors>);

@@ -1,5 +1,5 @@
-// Passes a matrix through a block a square at a time, so that reads and writes both run along
-// memory, whatever the two layouts.
+// Stages a matrix through shared memory in 32 x 32 squares, as a tiled transpose does, so that
+// reads and writes are both coalesced whatever the two layouts.
 #pragma once
 
 #include "linalg/blocked/moves_job.hpp"
@@ -20,14 +20,14 @@ class Square {
     col_ = part / down * side;
   }
 
-  /// Takes `entry(i, j)` for its part of the matrix, and syncs.
+  /// Loads `entry(i, j)` for this thread block's square, and syncs.
   template <class Entry>
   SHOAL_DEVICE void load(bool by_rows, const Entry& entry) const {
     for_each(by_rows, entry, [&](int i, int j, T value) { kept(i, j) = value; });
     team_.sync();
   }
 
-  /// Calls `use(i, j, value)` with what it took.
+  /// Calls `use(i, j, value)` for each entry that was loaded.
   template <class Use>
   SHOAL_DEVICE void store(bool by_rows, const Use& use) const {
     for_each(by_rows, [&](int i, int j) { return kept(i, j); }, use);

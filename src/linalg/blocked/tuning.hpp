@@ -1,4 +1,4 @@
-// When a factorization cuts a matrix into blocks, and their sizes. Tests shrink those.
+// When a factorization takes the blocked algorithm, and its block sizes. Tests shrink those.
 #pragma once
 
 #include <cstddef>
@@ -9,27 +9,28 @@
 
 namespace shoal::blocked {
 
-/// A device with little memory on chip takes less than these at a time.
+/// A device with little shared memory takes smaller panels and triangles than these.
 struct Tuning {
   int panel = 64;        ///< columns that LU and QR factor on chip
   int triangle = 128;    ///< the order of a triangle that is factored or solved with on chip
-  int reflectors = 128;  ///< that are applied at once
+  int reflectors = 128;  ///< the width of a block reflector
   bool uses_blas = true;
-  double blas_work = 0x1p23;  ///< real multiplications in a batch's product, over which it pays
-  int blas_depth = 60;        ///< the same for one entry, with those in double counted twice
-  int few_sides = 4;          ///< right-hand sides, each of which then reads a triangle for itself
-  /// Where they would leave a GPU idle, a larger triangle is relayed from block to block, with up
-  /// to `relays` blocks on a processor, or else is cut by products.
+  double blas_work = 0x1p23;  ///< BLAS takes a batch's product of more real multiplications
+  int blas_depth = 60;        ///< or of more for each entry, with those in double counted twice
+  int few_sides = 4;          ///< up to this many right-hand sides are solved one by one (trsv)
+  /// If those would leave a GPU idle, a triangle above this order is solved by several thread
+  /// blocks (`RelayJob`, up to `relays` on each multiprocessor), or else recursively.
   int streamed_order = 256;
   int relays = 6;
   std::size_t tall_bytes = 14000;  ///< QR cuts longer columns into segments
   int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
-  /// Of a batch, up to which a tridiagonal form takes no panels.
+  /// The tridiagonal reduction is unblocked once the batch's trailing matrices fit in these bytes.
   std::size_t cache_bytes = 24 << 20;
-  /// Up to so many rows in a batch, a GPU has room to factor a Cholesky panel in one launch.
+  /// Up to this many rows in a batch, a GPU factors each Cholesky panel in one launch.
   int fused_rows = 8192;
-  int fused_levels = 3;  ///< how often the columns of one update are halved, down to such a panel
-  /// Below this, pivoted QR gives a matrix one block although the rest of the GPU idles.
+  int fused_levels = 3;  ///< the updates between such panels are recursive, to this depth
+  /// Below these bytes, pivoted QR gives a matrix one thread block even if the rest of the GPU
+  /// idles.
   double one_block_bytes = 3.5e6;
 };
 
@@ -40,7 +41,7 @@ inline constexpr std::int64_t longest_column = 1 << 16;
 /// Whether a matrix has so few columns and right-hand sides that it is one panel.
 bool is_thin(const direct::Needs& needs);
 
-/// Whether blocks beat one team for each matrix, as a rule.
+/// Whether the blocked algorithm beats one team for each matrix. A family may add its own rules.
 bool beats_one_team(const Problem& problem, const direct::Needs& needs, Platform platform,
                     bool fits_on_chip);
 

@@ -21,56 +21,58 @@ struct Leaves {
   int count;
 };
 
-/// Takes the columns from `first` up to `target` from the `width` that follow them.
+/// Left-looking update of the `width` columns from `target` on, by the factored ones [first,
+/// target).
 void update(const Schedule& schedule, const Matrices& l, int first, int target, int width) {
   const Matrices done = l.block(target, first, l.rows - target, target - first);
   multiply(schedule, -1, done, done.row_range(0, width).adjoint(), 1,
            l.block(target, target, done.rows, width));
 }
 
-/// With the least arithmetic, for a batch that keeps the device busy.
+/// Left-looking: update, potrf and trsm for each block column. It has the least arithmetic, for a
+/// batch that keeps the device busy.
 Leaves factor_by_leaves(const Schedule& schedule, const Matrices& l, std::int32_t* leaf_info) {
   const int n = l.rows;
   const int leaf = triangle_order(schedule, l.dtype);
-  // The last leaf has no rows under it, and so has room for a short remainder.
+  // The last leaf has no rows under it, and so can absorb a short remainder.
   const int leaves = std::max(divide_up(n - leaf / 5, leaf), 1);
   for (int k = 0; k < leaves; ++k) {
     const int j = k * leaf;
     const int width = k + 1 < leaves ? leaf : n - j;
     const Matrices column = l.block(j, j, n - j, width);
-    const Matrices corner = column.row_range(0, width);
+    const Matrices diagonal = column.row_range(0, width);
     update(schedule, l, 0, j, width);
-    // The rest of its triangle becomes zero. One that fails keeps the columns that it finished.
+    // The leaf's upper triangle becomes zero. A leaf that fails keeps the columns that it finished.
     run_leaf(on_chip, schedule,
-             leaf_problem(schedule, Operation::cholesky, corner, {.partial = true}),
-             {as_input(corner.at)}, {corner.at}, leaf_info + k * schedule.batch);
-    solve(schedule, triangular::Triangle{corner}.conjugate(), column.from(width, 0).transpose());
+             leaf_problem(schedule, Operation::cholesky, diagonal, {.partial = true}),
+             {as_input(diagonal.at)}, {diagonal.at}, leaf_info + k * schedule.batch);
+    solve(schedule, triangular::Triangle{diagonal}.conjugate(), column.from(width, 0).transpose());
   }
   return {leaf, leaves};
 }
 
-/// With the shortest chain of launches. The updates go by halves within a span, so that most of
-/// their sums are short.
+/// With the fewest dependent launches: one for each panel. The updates are recursive within a span
+/// of panels, so that most have a short inner dimension.
 Leaves factor_by_panels(const Schedule& schedule, const Matrices& l, std::int32_t* leaf_info) {
   const int n = l.rows;
   const auto too_wide = [&](int width) {
     return width > schedule.tuning.triangle ||
-           Panel::blocks(l.dtype, width, 1).on_chip_bytes > schedule.on_chip_bytes();
+           FusedPanel::blocks(l.dtype, width, 1).on_chip_bytes > schedule.on_chip_bytes();
   };
-  int width = Panel::max_width;
-  while (width > Panel::min_width && too_wide(width)) width /= 2;
+  int width = FusedPanel::max_width;
+  while (width > FusedPanel::min_width && too_wide(width)) width /= 2;
   const int span = 1 << schedule.tuning.fused_levels;
   const int leaves = divide_up(n, width);
   for (int k = 1; k < leaves; ++k) {
     const int j = k * width;
-    schedule.launch(Panel{l.from(j - width, j - width), width}, l.dtype,
-                    Panel::blocks(l.dtype, width, divide_up(n - j, Panel::rows - width)));
+    schedule.launch(FusedPanel{l.from(j - width, j - width), width}, l.dtype,
+                    FusedPanel::blocks(l.dtype, width, divide_up(n - j, FusedPanel::rows - width)));
     const int within = k % span;
     const int reach = (within > 0 ? within & -within : span) * width;
     update(schedule, l, within > 0 ? j - reach : 0, j, std::min(reach, n - j));
   }
-  schedule.launch(Panel{l, width, leaf_info, schedule.batch}, l.dtype,
-                  Panel::blocks(l.dtype, width, leaves));
+  schedule.launch(FusedPanel{l, width, leaf_info, schedule.batch}, l.dtype,
+                  FusedPanel::blocks(l.dtype, width, leaves));
   // An update of several leaves also writes above them.
   if (leaves > 3) copy(schedule, l, l, blocked::Keep::lower);
   return {width, leaves};
@@ -78,11 +80,11 @@ Leaves factor_by_panels(const Schedule& schedule, const Matrices& l, std::int32_
 
 }  // namespace
 
-void launch_verdict(const Schedule& schedule, Dtype dtype, const Verdict& verdict) {
-  schedule.launch(verdict, dtype, {divide_up(verdict.order, Verdict::strip), Verdict::strip});
+void report_failure(const Schedule& schedule, Dtype dtype, const ReportFailure& job) {
+  schedule.launch(job, dtype, {divide_up(job.order, ReportFailure::strip), ReportFailure::strip});
 }
 
-// An `info` for each leaf, of whatever order the device takes.
+// An `info` for each leaf, however small the device's leaves are.
 std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& /*tuning*/) {
   return round_up(problem.rows * sizeof(std::int32_t), workspace_alignment);
 }
@@ -98,7 +100,7 @@ Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& 
     auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
     copy(schedule, blocked::matrices_of(task.a, problem.dtype, n, n), l, blocked::Keep::hermitian);
     const Leaves leaves = (fused ? factor_by_panels : factor_by_leaves)(schedule, l, leaf_info);
-    launch_verdict(schedule, problem.dtype,
+    report_failure(schedule, problem.dtype,
                    {task, n, leaf_info, schedule.batch, leaves.order, leaves.count, buffers.info});
   };
   return plan_of(problem, device, tuning, fused ? "Cholesky by panels" : "Cholesky",

@@ -1,4 +1,4 @@
-// Cholesky of a large matrix, a block column at a time.
+// Blocked Cholesky (potrf) of a large matrix.
 #pragma once
 
 #include "linalg/blocked/schedule.hpp"
@@ -6,18 +6,19 @@
 
 namespace shoal::cholesky {
 
+/// The workspace bytes per matrix of `plan_blocked`.
 std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
-/// Finds the first block on the diagonal that failed, and then leaves a strip of rows as a failed
-/// factor is left.
-struct Verdict {
+/// Writes `info` from the first diagonal block that failed, and applies `leave_failed_row` to a
+/// failed factor. A thread block takes a strip of rows.
+struct ReportFailure {
   static constexpr int max_registers = 48;
   static constexpr int strip = 128;
 
   Task task;
   int order;
-  const std::int32_t* leaf_info;  ///< the whole batch's for one leaf, then for the next
+  const std::int32_t* leaf_info;  ///< leaves x batch: each leaf's 1-based failed pivot, or 0
   std::int64_t batch;
   int leaf;
   int leaves;
@@ -27,6 +28,6 @@ struct Verdict {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-void launch_verdict(const blocked::Schedule& schedule, Dtype dtype, const Verdict& verdict);
+void report_failure(const blocked::Schedule& schedule, Dtype dtype, const ReportFailure& job);
 
 }  // namespace shoal::cholesky

@@ -17,22 +17,22 @@ SHOAL_DEVICE int factor_in_place(const Team& team, const View& a, int n) {
     const int first = t * width;
     const direct::Band band(a, first, n);
     if (t > 0) {
-      direct::for_lines(team, first, n, t, [&](const auto& share) {
-        Tile* const own = a[share.line];
+      direct::for_lines(team, first, n, t, [&](const auto& group) {
+        Tile* const own = a[group.line];
         Tile rest = Tile::zero();
-        if (share.leads()) rest = own[t];
-        rest = share.sum(add_products<true, true>(share, band, own, 0, t, rest));
-        if (share.leads()) own[t] = rest;
+        if (group.leads()) rest = own[t];
+        rest = group.sum(add_dot_products<true, true>(group, band, own, 0, t, rest));
+        if (group.leads()) own[t] = rest;
       });
       team.sync();
     }
     typename View::Square l{};
-    // Of a block, the first warp and those that have rows.
+    // In a thread block, only the first warp and those that have rows below.
     if (team.rank() - within_warp(team).rank() < larger(n - first - width, 1)) {
-      const Corner corner(band.get(t));
-      if (corner.failed < width) failed = smaller(failed, first + corner.failed);
-      for_lanes(team, first + width, n, [&](int i) { a[i][t] = corner.divided(a[i][t]); });
-      l = corner.l;
+      const DiagonalBlock diagonal(band.get(t));
+      if (diagonal.failed < width) failed = smaller(failed, first + diagonal.failed);
+      for_lanes(team, first + width, n, [&](int i) { a[i][t] = diagonal.divided(a[i][t]); });
+      l = diagonal.l;
     }
     team.sync();
     if (team.rank() == 0) band.set(t, l);

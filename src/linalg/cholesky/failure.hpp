@@ -5,9 +5,9 @@
 
 namespace shoal::cholesky {
 
-/// On one lane, for row i of the lower factor `l` of `a`, whose pivot `info` has failed. It is all
-/// NaN or, as LAPACK leaves it if `partial`: the columns that were finished, the pivot that failed,
-/// and then the rest of `a`.
+/// On one lane: overwrites row i of the lower factor `l` of `a`, whose 1-based pivot `info` failed.
+/// It becomes NaN or, if `partial`, what LAPACK leaves: the finished columns, the failed pivot, and
+/// then the rest of `a`.
 template <class View, class T>
 SHOAL_DEVICE void leave_failed_row(const View& l, const InputView<T>& a, int n, int info,
                                    bool partial, int i) {

@@ -1,4 +1,4 @@
-// The descriptions of Cholesky and its solve, which is the work of linalg/lu.
+// The OperationSpecs of cholesky and cho_solve. The solve runs on the kernels of linalg/lu.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -6,11 +6,11 @@
 
 namespace shoal::cholesky {
 
-/// Each part factors the first leaf of `a` for itself, and with it its own share of the rows under
-/// that leaf. It writes only those, since other parts may still be reading the leaf.
+/// Each part factors the first diagonal block (leaf) of `a` redundantly, and solves for its own
+/// share of the rows below. It writes only those, since other parts may still be reading the leaf.
 ///
-/// With `leaf_info`, each part factors one of the leaves on the diagonal instead, and writes it.
-struct Panel {
+/// With `leaf_info`, each part instead factors one of the diagonal blocks, and writes it.
+struct FusedPanel {
   static constexpr int max_registers = 128;
   static constexpr int tile_width = 4;
   static constexpr int group = 32;  ///< the lanes that have one tile of columns
@@ -21,15 +21,15 @@ struct Panel {
 
   blocked::Matrices a;
   int width;                          ///< of a leaf: a power of two
-  std::int32_t* leaf_info = nullptr;  ///< as for `Verdict`
+  std::int32_t* leaf_info = nullptr;  ///< as for `ReportFailure`
   std::int64_t batch = 0;
 
-  /// Of the lines on chip, which start in different banks.
+  /// The stride of the rows in shared memory, padded to avoid bank conflicts.
   static SHOAL_INLINE int stride(std::size_t entry_bytes, int width) {
     return width + static_cast<int>(packet_bytes / entry_bytes);
   }
 
-  /// After the lines comes the square that is factored next.
+  /// Shared memory holds the rows, and then the tile's diagonal block that is factored next.
   static blocked::Blocks blocks(Dtype dtype, int width, int parts) {
     const std::size_t entries = rows * stride(size_of(dtype), width) + tile_width * tile_width;
     return {parts, width / tile_width * group, entries * size_of(dtype)};

@@ -1,5 +1,5 @@
-// Right-looking Cholesky of a panel in registers. While one group of lanes factors its columns, the
-// later groups take the columns before those from their own.
+// Right-looking Cholesky of a panel in registers, with look-ahead: while one group of lanes factors
+// its tile of columns, the later groups apply the previous tile's update to theirs.
 #include "linalg/blocked/kernel.hpp"
 #include "linalg/cholesky/corner.hpp"
 #include "linalg/cholesky/panel_job.hpp"
@@ -7,7 +7,7 @@
 namespace shoal::cholesky {
 namespace {
 
-constexpr int side = Panel::tile_width;
+constexpr int side = FusedPanel::tile_width;
 
 template <class T>
 using Lines = direct::Lines<T, side, Memory::on_chip>;
@@ -18,19 +18,19 @@ template <concepts::Team Team, class T>
 SHOAL_DEVICE int factor_panel(const Team& team, const Lines<T>& l, int order,
                               direct::Square<T, side>& next) {
   using Tile = direct::Tile<T, side>;
-  const int column = team.rank() / Panel::group;
+  const int column = team.rank() / FusedPanel::group;
   const int first = column * side;
-  const auto row = [&](int h) { return team.rank() % Panel::group + h * Panel::group; };
-  Tile own[Panel::rows_per_lane];
-  unrolled<Panel::rows_per_lane>([&](int h) { own[h] = l[row(h)][column]; });
+  const auto row = [&](int h) { return team.rank() % FusedPanel::group + h * FusedPanel::group; };
+  Tile own[FusedPanel::rows_per_lane];
+  unrolled<FusedPanel::rows_per_lane>([&](int h) { own[h] = l[row(h)][column]; });
 
-  const auto take_away = [&](int t) {
-    Tile done[Panel::rows_per_lane];
-    unrolled<Panel::rows_per_lane>([&](int h) { done[h] = l[row(h)][t]; });
+  const auto update_by = [&](int t) {
+    Tile done[FusedPanel::rows_per_lane];
+    unrolled<FusedPanel::rows_per_lane>([&](int h) { done[h] = l[row(h)][t]; });
     unrolled<side>([&](int u) {
       const Tile weights = l[first + u][t];
       unrolled<side>([&](int w) {
-        unrolled<Panel::rows_per_lane>(
+        unrolled<FusedPanel::rows_per_lane>(
             [&](int h) { own[h][u] = multiply_add(-conj(weights[w]), done[h][w], own[h][u]); });
       });
     });
@@ -39,22 +39,22 @@ SHOAL_DEVICE int factor_panel(const Team& team, const Lines<T>& l, int order,
   int failed = order + 1;
   for_steps(team, 0, Lines<T>::tiles_in(order), [&](int t) {
     if (column == t) {
-      if (t > 0) take_away(t - 1);
-      unrolled<Panel::rows_per_lane>([&](int h) {
+      if (t > 0) update_by(t - 1);
+      unrolled<FusedPanel::rows_per_lane>([&](int h) {
         if (row(h) >= first && row(h) < first + side) next[row(h) - first] = own[h];
       });
     }
     team.sync();
     if (column == t) {
-      const Corner corner(next);
-      if (corner.failed < side) failed = first + corner.failed + 1;
-      unrolled<Panel::rows_per_lane>([&](int h) {
-        const Tile divided = corner.divided(own[h]);
+      const DiagonalBlock diagonal(next);
+      if (diagonal.failed < side) failed = first + diagonal.failed + 1;
+      unrolled<FusedPanel::rows_per_lane>([&](int h) {
+        const Tile divided = diagonal.divided(own[h]);
         if (row(h) >= first + side) l[row(h)][t] = divided;
       });
-      if (row(0) == 0) unrolled<side>([&](int u) { l[first + u][t] = corner.l[u]; });
+      if (row(0) == 0) unrolled<side>([&](int u) { l[first + u][t] = diagonal.l[u]; });
     } else if (column > t && t > 0) {
-      take_away(t - 1);
+      update_by(t - 1);
     }
     team.sync();
   });
@@ -64,8 +64,8 @@ SHOAL_DEVICE int factor_panel(const Team& team, const Lines<T>& l, int order,
 }  // namespace
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Panel::run(const Team& team, std::int64_t item, int part,
-                             std::byte* on_chip) const {
+SHOAL_DEVICE void FusedPanel::run(const Team& team, std::int64_t item, int part,
+                                  std::byte* on_chip) const {
   const Lines<T> l{reinterpret_cast<T*>(on_chip), stride(sizeof(T), width)};
   const bool is_leaf = leaf_info != nullptr;
   const int origin = is_leaf ? part * width : 0;
@@ -77,7 +77,7 @@ SHOAL_DEVICE void Panel::run(const Team& team, std::int64_t item, int part,
     return matrix(origin + (i < width ? i : i + skipped), origin + j);
   };
 
-  // A lane moves as many entries as it owns, but others, so that a warp's lie side by side.
+  // For coalescing, a lane loads and stores other entries than those that it factors.
   constexpr int count = rows_per_lane * side;
   const bool by_rows = a.by_rows();
   const int across = team.rank() / (by_rows ? width : group);
@@ -108,4 +108,4 @@ SHOAL_DEVICE void Panel::run(const Team& team, std::int64_t item, int part,
 
 }  // namespace shoal::cholesky
 
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<cholesky::Panel>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<cholesky::FusedPanel>);

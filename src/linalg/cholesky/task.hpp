@@ -1,4 +1,4 @@
-// The operands of Cholesky's kernel.
+// The operands of Cholesky's kernel. `bind` transposes an upper problem, so it is always the lower.
 #pragma once
 
 #include "core/compiler.hpp"

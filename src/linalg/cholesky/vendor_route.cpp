@@ -61,7 +61,7 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
     schedule.launch(vendor::SettleCholesky{work.lower, work.info}, problem.dtype, {1, 512});
     copy(schedule, work.lower, square(task.factor), blocked::Keep::hermitian);
     const int n = work.lower.rows;
-    launch_verdict(schedule, problem.dtype,
+    report_failure(schedule, problem.dtype,
                    {task, n, work.info, schedule.batch, n, 1, buffers.info});
   });
 }

@@ -6,8 +6,8 @@
 namespace shoal::cholesky {
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Verdict::run(const Team& team, std::int64_t item, int part,
-                               std::byte* /*on_chip*/) const {
+SHOAL_DEVICE void ReportFailure::run(const Team& team, std::int64_t item, int part,
+                                     std::byte* /*on_chip*/) const {
   const int n = order;
   int failed = n + 1;
   for_lanes(team, 0, leaves, [&](int k) {
@@ -26,4 +26,4 @@ SHOAL_DEVICE void Verdict::run(const Team& team, std::int64_t item, int part,
 
 }  // namespace shoal::cholesky
 
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<cholesky::Verdict>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<cholesky::ReportFailure>);

@@ -1,4 +1,4 @@
-// The descriptions of the update of a Cholesky factor.
+// The OperationSpec of the rank-1 update of a Cholesky factor.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -1,5 +1,5 @@
-// The upper Cholesky factor of R^H R + w w^H: plane rotations take the row w^H into the rows of R,
-// one entry at a time.
+// Rank-1 update: the upper Cholesky factor of R^H R + w w^H. Givens rotations with the rows of R
+// eliminate the row w^H, one entry at a time.
 #include "linalg/cholesky_update/job.hpp"
 #include "platform/kernel.hpp"
 #include "team/scaled_rotation.hpp"
@@ -20,7 +20,7 @@ struct Update {
     const InputView<T> r(job.r, item);
     const InputView<T> w(job.w, item);
     const StridedView<T> factor = matrix_of<T>(job.factor, item);
-    // What is left of w^H waits in the last row, which the last step is the first to need.
+    // The rest of w^H is stored in the output's last row, which only the last step overwrites.
     const auto rest = [&](int j) -> T& { return factor(n - 1, j); };
     for_lanes(team, 0, n, [&](int j) { rest(j) = conj(w(j, 0)); });
     team.sync();

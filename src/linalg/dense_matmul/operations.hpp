@@ -1,5 +1,5 @@
-// The product of two dense matrices. Derivative rules take it in place of their framework's own
-// when the environment has lowered the precision of that.
+// The product of two dense matrices. Derivative rules use it in place of their framework's matmul
+// when the environment has lowered that one's precision.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -1,4 +1,4 @@
-// The search for a pivot.
+// The search for a pivot: an argmax over the lanes of a team.
 #pragma once
 
 #include "core/exponent.hpp"
@@ -6,13 +6,14 @@
 
 namespace shoal::direct {
 
-/// The first of the largest sizes seen. They are compared by their bits, so that a NaN wins.
+/// The largest magnitude seen and its index, the lowest on a tie. Magnitudes are compared by their
+/// bits, so that a NaN wins.
 template <class R>
 struct Candidate {
   BitsOf<R> bits;
   int index;
 
-  /// A lane's indices must ascend.
+  /// Takes a magnitude that is not negative. Each lane must offer its indices in ascending order.
   SHOAL_DEVICE void offer(R size, int at) {
     BitsOf<R> offered = 0;
     __builtin_memcpy(&offered, &size, sizeof(R));
@@ -30,6 +31,7 @@ struct Candidate {
     return {function(bits), function(index)};
   }
 
+  /// Every lane calls this, and gets the best of the team's candidates.
   template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of(const Team& team) const {
     const auto better = [](Candidate x, Candidate y) {
@@ -41,7 +43,7 @@ struct Candidate {
     return team.reduce(*this, better);
   }
 
-  /// A word at a time, from the highest.
+  /// The same within a warp, by 32-bit maxima: the high word, the low word, then the index.
   template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of_warp() const {
     constexpr int low_bits = 8 * sizeof(R) - 32;

@@ -1,4 +1,5 @@
-// What a task sees of a kernel: its team, the team's memory, and the way to its operands.
+// A task's interface to its kernel: its team, its arrays, and the loads and stores of its operands.
+// Loads and stores are collective: every lane of the crew calls them.
 #pragma once
 
 #include "linalg/direct/job.hpp"
@@ -32,9 +33,10 @@ class Frame {
   [[nodiscard]] SHOAL_DEVICE int lines() const { return order > 0 ? order : job_.lines; }
   [[nodiscard]] SHOAL_DEVICE int length() const { return order > 0 ? order : job_.length; }
   [[nodiscard]] SHOAL_DEVICE std::int64_t item() const { return crew_.first + crew_.own; }
+  /// False for a spare team past the end of the batch, which still takes part in every sync.
   [[nodiscard]] SHOAL_DEVICE bool has_item() const { return crew_.own < crew_.count; }
 
-  /// Whether this team's part writes the results that are not right-hand sides.
+  /// Whether this is the matrix's first part, which alone writes the factors and `info`.
   [[nodiscard]] SHOAL_DEVICE bool reports() const { return part_ == 0; }
 
   [[nodiscard]] SHOAL_DEVICE View matrix() const {
@@ -49,7 +51,7 @@ class Frame {
   }
   [[nodiscard]] SHOAL_DEVICE int* indices() const { return array<int>(job_.layout.indices); }
 
-  /// Starts to load the first lines of the matrix.
+  /// Starts an asynchronous load of the first `count` lines. `finish_loading` waits for it.
   SHOAL_DEVICE void load(const Input& source, int count, Part part = Part::all) const {
     load_lines(matrix(), source, 0, count, part);
   }
@@ -60,14 +62,18 @@ class Frame {
                      advanced(transposed(source), sizeof(V), crew_.first), 1, count, Part::all);
   }
 
+  /// Waits for the loads that were started, and syncs the crew.
   SHOAL_DEVICE void finish_loading() const {
     finish_copies();
     sync_crew();
   }
 
-  /// Stores need this before them, and so does whatever changes that which they read.
+  /// A store reads every team's memory. So sync the crew before it, and again before changing what
+  /// it read.
   SHOAL_DEVICE void sync_crew() const { crew_.lanes.sync(); }
 
+  /// Writes `entries` entries of each of the first `count` lines, with zeros past the diagonal of a
+  /// `triangle`. Does nothing if `result` is null or this part does not report.
   SHOAL_DEVICE void store(const Output& result, int count, int entries,
                           bool triangle = false) const {
     if (!reports() || result.data == nullptr) return;
@@ -82,26 +88,28 @@ class Frame {
                    advanced(transposed(result), sizeof(V), crew_.first), 1, count, false);
   }
 
-  /// This team's matrix of a result, to change after it was stored and the crew has synced.
+  /// This team's matrix in an output. It may be changed there after a store and a sync of the crew.
   [[nodiscard]] SHOAL_DEVICE StridedView<T> stored(const Output& result) const {
     return matrix_of<T>(result, has_item() ? item() : crew_.first);
   }
 
+  /// Writes the matrix's `info`, from the team's first lane.
   SHOAL_DEVICE void report(std::int32_t info) const {
     if (reports() && has_item() && team_.rank() == 0 && job_.info != nullptr)
       job_.info[item()] = info;
   }
 
-  /// Calls `prepare()` once the matrix has arrived. Then takes this
-  /// part's right-hand sides through `work(chunk, first, count)`. With no `source`, they are the
-  /// columns of the identity from `first_unit` on.
+  /// Finishes the loads and calls `prepare()` once. Then, for each chunk of this part's right-hand
+  /// sides: loads it, calls `work(chunk, first, count)` and stores it in `result`, with a sync of
+  /// the crew around `work`. A null `source` stands for the identity's columns from `first_unit`
+  /// on.
   template <class Prepare, class Work>
   SHOAL_DEVICE void for_each_chunk(const Input& source, int first_unit, const Output& result,
                                    const Prepare& prepare, const Work& work) const {
     const int begin = part_ * job_.part_lines;
     const int end = smaller(begin + job_.part_lines, job_.sides);
     int first = begin;
-    do {  // the first chunk travels with the matrix
+    do {  // the first chunk is loaded together with the matrix
       const int count = smaller(job_.chunk_lines, end - first);
       const View chunk = chunk_at(first);
       if (source.data != nullptr) {
@@ -121,15 +129,15 @@ class Frame {
     } while (first < end);
   }
 
-  /// Line i in [begin, end) gets a 1 at position i + shift, and zeros.
+  /// Sets each line i in [begin, end) to the unit vector with its 1 at i + shift. Does not sync.
   SHOAL_DEVICE void set_unit_lines(const View& a, int begin, int end, int shift) const {
     using Tile = typename View::Tile;
     const int tiles = View::tiles_in(length());
-    for_lines(team_, begin, end, tiles, [&](const auto& share) {
-      Tile* const own = a[share.line];
+    for_lines(team_, begin, end, tiles, [&](const auto& group) {
+      Tile* const own = a[group.line];
       pipelined<Team, 1>(
-          share.turn, share.active ? tiles : 0, share.sharers,
-          [&](int t) { return share.line + shift - t * View::width; },
+          group.rank, group.active ? tiles : 0, group.size,
+          [&](int t) { return group.line + shift - t * View::width; },
           [&](int t, int one) {
             own[t] = Tile::of([&](int u) { return T{u == one ? Real<T>{1} : Real<T>{0}}; });
           });

@@ -1,7 +1,7 @@
-// What every kernel of Cholesky, LU, QR and their solves is told.
+// The arguments common to the on-chip kernels of Cholesky, LU, QR and their solves.
 //
-// A matrix is kept as *lines*, which are rows for Cholesky and LU, and columns for QR and for
-// right-hand sides. Operands are handed over with `row_stride` from one line to the next.
+// A matrix is stored as *lines*: rows for Cholesky and LU, columns for QR and for right-hand sides.
+// Operands are passed so that `row_stride` leads from one line to the next.
 #pragma once
 
 #include <cstddef>
@@ -22,10 +22,10 @@ namespace shoal::direct {
 inline constexpr int min_fixed_order = 2;
 inline constexpr int max_fixed_order = 4;
 
-/// The part of each line that counts. Its value is the sign of `position - line` outside it.
+/// Which entries of each line are used. The value is the sign of `position - line` for the others.
 enum class Part : std::int8_t { from_diagonal = -1, all = 0, to_diagonal = 1 };
 
-/// What an operation keeps for one matrix.
+/// The sizes of the arrays that an operation needs for one matrix.
 struct Needs {
   std::int64_t lines = 0;
   std::int64_t length = 0;
@@ -49,16 +49,17 @@ struct Job {
   int lines = 0;
   int length = 0;
   int sides = 0;
-  int chunk_lines = 0;  ///< right-hand sides at a time
-  int parts = 1;
-  int part_lines = 0;
+  int chunk_lines = 0;  ///< right-hand sides that are solved at a time
+  int parts = 1;        ///< teams that divide the right-hand sides of one matrix
+  int part_lines = 0;   ///< right-hand sides of each part
   bool warp_panel = true;
-  bool has_headroom = false;  ///< a blocked route has seen to that for its whole matrix
+  bool has_headroom = false;  ///< a blocked route has already scaled the matrix against overflow
   Layout layout;
 
-  /// Of a spilled matrix, the first lines. The chunk and then the other lines are on chip.
+  /// A spilled matrix has its first `far_lines` lines in the workspace. Shared memory holds the
+  /// chunk and then the other lines.
   int far_lines = 0;
-  bool far_chunk = false;
+  bool far_chunk = false;  ///< the right-hand sides are in the workspace too
 
   std::int32_t* info = nullptr;
   std::byte* workspace = nullptr;

@@ -32,21 +32,21 @@ void start(const TaskJob<Task>& work, Queue queue) {
   const Task& task = work.task;
   constexpr int width = Task::tile_width(is_complex_v<T>);
   using Entries = Lines<T, 1, Memory::on_chip>;
-  const auto deal = [&](const auto& kernel) {
+  const auto launch_kernel = [&](const auto& kernel) {
     for_each_in_lockstep(kernel, work.items, work.shape, queue);
   };
   if (job.storage == Storage::fixed) {
     static_assert(min_fixed_order == 2 && max_fixed_order == 4);
-    if (job.lines == 2) deal(Kernel<Task, Entries, 2>{job, task});
-    if (job.lines == 3) deal(Kernel<Task, Entries, 3>{job, task});
-    if (job.lines == 4) deal(Kernel<Task, Entries, 4>{job, task});
+    if (job.lines == 2) launch_kernel(Kernel<Task, Entries, 2>{job, task});
+    if (job.lines == 3) launch_kernel(Kernel<Task, Entries, 3>{job, task});
+    if (job.lines == 4) launch_kernel(Kernel<Task, Entries, 4>{job, task});
   } else if (job.storage == Storage::entries) {
-    deal(Kernel<Task, Entries>{job, task});
+    launch_kernel(Kernel<Task, Entries>{job, task});
   } else if (job.storage == Storage::spilled || Where == Target::cpu) {
     // To a CPU all memory is alike.
-    deal(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
+    launch_kernel(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
   } else if constexpr (Where == Target::gpu) {
-    deal(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
+    launch_kernel(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
   }
 }
 

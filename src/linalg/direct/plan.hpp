@@ -9,7 +9,7 @@
 
 namespace shoal::direct {
 
-/// What the host needs of a task's kernel.
+/// The host's interface to a task's kernel.
 struct OnChip {
   Needs (*needs)(const Problem&);
   Tuning (*tuning)(const Problem&, Platform);
@@ -25,13 +25,14 @@ void launch_task(const Problem& problem, const Launch& chosen, const Buffers& bu
          problem.dtype, queue);
 }
 
+/// Plans one launch of `task`, in the tier that `choose_launch` gives for this tuning.
 Plan plan(const OnChip& task, const Problem& problem, Device device, const Tuning& tuning);
 
-/// What that plan does.
+/// Launches `task` as `chosen`, on these buffers.
 void enqueue(const OnChip& task, const Problem& problem, Device device, Launch chosen,
              const Buffers& buffers, Workspace workspace, Stream stream);
 
-/// A plan's `kernel`.
+/// The text of `Plan::kernel` for a tier.
 std::string describe_tier(int lanes, Storage storage, Platform platform = Platform::cuda);
 
 }  // namespace shoal::direct

@@ -1,4 +1,5 @@
-// Where the arithmetic is: each line that a team shares out meets a band that all its lanes read.
+// The inner loops of the on-chip factorizations: rank-k updates and dot products, where k is the
+// tile width (at most 4). Each lane works on its own line, and all read the same k lines, a `Band`.
 #pragma once
 
 #include "linalg/direct/tiles.hpp"
@@ -7,25 +8,26 @@
 
 namespace shoal::direct {
 
-/// One line, and the lanes that take turns at its tiles.
+/// The lanes of a warp that work on one line. They take its tiles in round robin.
 template <concepts::Team Team>
-struct Share {
+struct LineGroup {
   Team team;
   int line;            ///< always in range
-  bool active = true;  ///< if not, these lanes only take part in the sums
-  int turn = 0;
-  int sharers = 1;
-  int spacing = 1;  ///< of the sharers in their warp
+  bool active = true;  ///< if not, these lanes only take part in reductions
+  int rank = 0;        ///< of this lane in the group
+  int size = 1;
+  int spacing = 1;  ///< the distance between the group's lanes in their warp
 
-  [[nodiscard]] SHOAL_DEVICE bool leads() const { return active && turn == 0; }
+  [[nodiscard]] SHOAL_DEVICE bool leads() const { return active && rank == 0; }
 
   /// `use(t, load(t))` for this lane's part of the tiles [begin, end).
   template <class Tile, class Load, class Use>
   SHOAL_DEVICE void steps(int begin, int end, const Load& load, const Use& use) const {
     constexpr int depth = Team::kind == TeamKind::lane || sizeof(Tile) > packet_bytes ? 1 : 2;
-    pipelined<Team, depth>(begin + turn, active ? end : 0, sharers, load, use);
+    pipelined<Team, depth>(begin + rank, active ? end : 0, size, load, use);
   }
 
+  /// Every lane of the warp calls this, and gets the sum over its group.
   template <class Tile>
   [[nodiscard]] SHOAL_DEVICE Tile sum(const Tile& value) const {
     if constexpr (Team::kind == TeamKind::lane) {
@@ -41,35 +43,36 @@ struct Share {
   }
 };
 
-/// Calls `body(share)` for each line in [begin, end). Lines that are few, and have enough `tiles`,
-/// get several lanes each. Those are far apart in a warp, so that its neighbours read alike.
+/// Calls `body(group)` for each line in [begin, end), and does not sync. If the lines are few and
+/// have enough `tiles`, each gets several lanes. Those are spread across the warp, so that
+/// neighbouring lanes read the same tile of the band.
 template <concepts::Team Team, class Body>
 SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused]] int tiles,
                             const Body& body) {
   if constexpr (Team::kind == TeamKind::lane) {
-    for_steps(team, begin, end, [&](int line) { body(Share<Team>{team, line}); });
+    for_steps(team, begin, end, [&](int line) { body(LineGroup<Team>{team, line}); });
   } else {
     const Team warp = team.within_warp();
     const int spare = highest_bit(team.size()) - highest_bit(2 * larger(end - begin - 1, 0) + 1);
     const int shift = larger(smaller(spare, highest_bit(smaller(tiles / 2, warp.size()) | 1)), 0);
     const int spacing = warp.size() >> shift;
-    const int turn = warp.rank() >> (highest_bit(warp.size()) - shift);
+    const int rank = warp.rank() >> (highest_bit(warp.size()) - shift);
     SHOAL_UNROLL(1)
     for (int base = begin + ((team.rank() - warp.rank()) >> shift); base < end;
          base += team.size() >> shift) {
       const int line = base + (warp.rank() & (spacing - 1));
-      body(Share<Team>{team, smaller(line, end - 1), line < end, turn, 1 << shift, spacing});
+      body(LineGroup<Team>{team, smaller(line, end - 1), line < end, rank, 1 << shift, spacing});
     }
   }
 }
 
-/// Adds to `sums`, or takes from them, this lane's part of the products of `own` with each line of
-/// the band or with its conjugate.
+/// Returns `sums` plus (or minus) the dot products of the line `own` with each line of the band (or
+/// its conjugate), over this lane's tiles in [begin, end). `group.sum` completes them.
 template <bool Conjugate, bool Subtract, concepts::Team Team, class View, class Tile>
-SHOAL_DEVICE Tile add_products(const Share<Team>& share, const Band<View>& band, const Tile* own,
-                               int begin, int end, Tile sums) {
+SHOAL_DEVICE Tile add_dot_products(const LineGroup<Team>& group, const Band<View>& band,
+                                   const Tile* own, int begin, int end, Tile sums) {
   using Loaded = Pair<typename View::Square, Tile>;
-  share.template steps<Tile>(
+  group.template steps<Tile>(
       begin, end, [&](int t) { return Loaded{band.get(t), own[t]}; },
       [&](int, const Loaded& loaded) {
         unrolled<View::width>([&](int w) {
@@ -82,12 +85,13 @@ SHOAL_DEVICE Tile add_products(const Share<Team>& share, const Band<View>& band,
   return sums;
 }
 
-/// Adds to `own` the lines of the band, times their `weights`.
+/// One line of a rank-k update: own += sum over u of weights[u] * band[u], in the tiles [begin,
+/// end). Does not sync.
 template <concepts::Team Team, class View, class Tile>
-SHOAL_DEVICE void add_lines(const Share<Team>& share, const Band<View>& band, const Tile& weights,
-                            Tile* own, int begin, int end) {
+SHOAL_DEVICE void rank_k_update(const LineGroup<Team>& group, const Band<View>& band,
+                                const Tile& weights, Tile* own, int begin, int end) {
   using Loaded = Pair<typename View::Square, Tile>;
-  share.template steps<Tile>(
+  group.template steps<Tile>(
       begin, end, [&](int t) { return Loaded{band.get(t), own[t]}; },
       [&](int t, const Loaded& loaded) {
         Tile sum = loaded.second;
@@ -104,6 +108,7 @@ SHOAL_DEVICE void on_panel_lanes(const Team& team, bool narrow, const Body& body
   team.sync();
 }
 
+/// Swaps the first `tiles` of lines i and j. The caller syncs before and after.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int tiles) {
   auto* const x = a[i];
@@ -111,17 +116,17 @@ SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int 
   for_lanes(team, 0, tiles, [&](int t) { swap_values(x[t], y[t]); });
 }
 
-/// The range of this lane's part of the first `lines`. It reads
-/// several lines `Abreast`, so as not to wait for each load.
+/// Returns the range of magnitudes in this lane's share of the first `lines`, not reduced over the
+/// team. It reads `Abreast` lines at once, to hide the latency of the loads.
 template <int Abreast, concepts::Team Team, class View>
 SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int length) {
   using Tile = typename View::Tile;
   const int tiles = View::tiles_in(length);
   const int apart = (lines + Abreast - 1) / Abreast;
   Range<typename View::Scalar> ranges[Abreast];
-  for_lines(team, 0, apart, tiles, [&](const auto& share) {
+  for_lines(team, 0, apart, tiles, [&](const auto& group) {
     const Tile* own[Abreast];
-    unrolled<Abreast>([&](int k) { own[k] = a[smaller(share.line + k * apart, lines - 1)]; });
+    unrolled<Abreast>([&](int k) { own[k] = a[smaller(group.line + k * apart, lines - 1)]; });
     const auto add = [&](int t, int) {
       unrolled<Abreast>([&](int k) {
         const Tile tile = own[k][t];
@@ -129,13 +134,13 @@ SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int
       });
     };
     pipelined<Team, 1>(
-        share.turn, share.active ? tiles : 0, share.sharers, [](int) { return 0; }, add);
+        group.rank, group.active ? tiles : 0, group.size, [](int) { return 0; }, add);
   });
   unrolled<Abreast - 1>([&](int k) { ranges[0].add(ranges[k + 1]); });
   return ranges[0];
 }
 
-/// Replaces each entry of the first `lines` by its conjugate.
+/// Conjugates the first `lines` in place. The caller syncs before and after.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void conjugate_lines(const Team& team, const View& a, int lines, int length) {
   using Tile = typename View::Tile;

@@ -11,15 +11,15 @@
 namespace shoal::direct {
 namespace {
 
-/// So many right-hand sides are worth room on chip that the matrix could have had.
+/// This many right-hand sides get room on chip before the matrix does.
 constexpr int few_sides = 16;
 
-/// The lines of a chunk, if a part takes as few chunks of up to `most` as it can.
+/// The size of the fewest equal chunks, of at most `most` lines, that cover a part.
 int even_chunk(const Job& job, int most) {
   return job.part_lines > 0 ? divide_up(job.part_lines, divide_up(job.part_lines, most)) : 0;
 }
 
-/// Lines that are `spread` start in different banks.
+/// With `spread`, the stride is padded to avoid bank conflicts.
 Layout lay_out(Dtype dtype, const Needs& needs, bool tiled, bool spread, std::int64_t chunk_lines) {
   const std::size_t element = size_of(dtype);
   const std::size_t unit = tiled ? packet_bytes : element;
@@ -56,8 +56,8 @@ std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
   return choose_lockstep(device, lanes, job.layout.bytes);
 }
 
-/// Gives what room the chunk leaves to the matrix's last lines. There is one copy of the matrix in
-/// the workspace, and so one part.
+/// The matrix goes to the workspace, but for the last lines that fit on chip beside the chunk. The
+/// workspace holds one copy of it, so there is only one part.
 Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device, const Tuning& tuning,
              Job job) {
   job.storage = Storage::spilled;
@@ -73,11 +73,11 @@ Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device, co
   const int chunk = job.far_chunk ? 0 : job.chunk_lines;
   const int spare =
       std::min(lines_in(room) - chunk, lines_in(std::min(room, tuning.on_chip_limit)));
-  // Fewer than half the lines would do less good than the cache that they displace.
+  // Shared memory is taken from the L1 cache, which does more good than under half of the lines.
   const bool keeps_lines = 2 * spare >= job.lines || tuning.on_chip_limit < room;
   const int near = keeps_lines ? std::min(spare, job.lines) : 0;
   job.far_lines = job.lines - near;
-  // A CPU judges the work for a matrix by its bytes on chip.
+  // On a CPU, the bytes on chip serve as the estimate of the work per matrix.
   const std::size_t bytes = device.warp_width == 1 ? room : (chunk + near) * line;
   const int lanes = std::max(tuning.lanes, device.warp_width);
   return {choose_lockstep(device, lanes, bytes).value_or(TeamShape{}), job};
@@ -118,7 +118,7 @@ Launch choose_launch(const Problem& problem, const Needs& needs, const DevicePro
     if (const auto shape = try_on_chip(dtype, needs, device, 1, false, fixed))
       return {*shape, fixed};
   }
-  // The second try saves all the bytes that it can.
+  // The second try drops all padding.
   for (const bool roomy : {true, false}) {
     Job trial = job;
     const bool tiled = tuning.storage == Storage::tiles || tuning.storage == Storage::spilled;

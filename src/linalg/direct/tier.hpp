@@ -13,10 +13,10 @@ struct Launch {
   Job job;  ///< without its operands
 };
 
-/// For one matrix, on any device.
+/// The workspace bytes per matrix, which do not depend on the device. Zero for a small matrix.
 std::size_t workspace_needed(Dtype dtype, const Needs& needs, const Tuning& tuning);
 
-/// The tuning's tier, or the nearest that the device allows.
+/// The tuning's tier, or the nearest that the device allows. Throws Error if none fits.
 Launch choose_launch(const Problem& problem, const Needs& needs, const DeviceProperties& device,
                      const Tuning& tuning);
 

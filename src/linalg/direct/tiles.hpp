@@ -1,10 +1,12 @@
-// A matrix as lines that are read a tile at a time. Lines end in zeros up to a whole tile.
+// A matrix as lines (rows or columns) that are read a tile at a time. Each line is padded with
+// zeros to a whole number of tiles.
 #pragma once
 
 #include "team/packets.hpp"
 
 namespace shoal::direct {
 
+/// `Width` consecutive entries of a line, aligned for vector loads where their size allows.
 template <class T, int Width>
 struct alignas(Width * sizeof(T) % packet_bytes == 0 ? packet_bytes : sizeof(T)) Tile {
   T at[Width];
@@ -24,7 +26,7 @@ struct alignas(Width * sizeof(T) % packet_bytes == 0 ? packet_bytes : sizeof(T))
     return of([](int) { return T{0}; });
   }
 
-  /// A function of each real and imaginary part.
+  /// Applies `function` to each real and imaginary part.
   template <class Function>
   [[nodiscard]] SHOAL_DEVICE Tile map(const Function& function) const {
     return of([&](int u) {
@@ -55,6 +57,7 @@ struct Square {
   SHOAL_DEVICE const Tile<T, Width>& operator[](int u) const { return lines[u]; }
 };
 
+/// A view of a matrix: `a[line][t]` is a tile, and `a(line, position)` an entry.
 template <class T, int Width, Memory Where>
 struct Lines {
   using Scalar = T;
@@ -65,7 +68,7 @@ struct Lines {
 
   T* near;
   int stride;
-  T* far = near;  ///< the first lines, of a matrix that is not all on chip
+  T* far = near;  ///< where the first `far_lines` lines of a spilled matrix are
   int far_lines = 0;
 
   [[nodiscard]] SHOAL_DEVICE Tile* operator[](int line) const {
@@ -86,7 +89,8 @@ struct Lines {
   static SHOAL_DEVICE int tiles_in(int length) { return tile_of(length + Width - 1); }
 };
 
-/// A tile's width of neighbouring lines. The last that there is stands in for those after it.
+/// `View::width` consecutive lines from `first` on. Those from `end` on read as line `end - 1`, and
+/// `set` skips them.
 template <class View>
 class Band {
  public:
@@ -118,7 +122,7 @@ class Band {
   int count_;
 };
 
-/// Calls `body(u)` for each u below N, as a type: so that it can size what it declares.
+/// Calls `body(u)` for each u below N, as an integral_constant that can be a template argument.
 template <int N, class Body>
 SHOAL_DEVICE void for_constants(const Body& body) {
   if constexpr (N > 0) {
@@ -127,6 +131,7 @@ SHOAL_DEVICE void for_constants(const Body& body) {
   }
 }
 
+/// Every lane gets the sum of the team's tiles.
 template <concepts::Team Team, class V>
 SHOAL_DEVICE V tile_sum(const Team& team, const V& value) {
   return team.reduce(value, [](const V& x, const V& y) { return x + y; });

@@ -1,4 +1,4 @@
-// Moves the matrices of a crew between callers' arrays and lines.
+// Coalesced copies of a crew's matrices between the caller's arrays and lines.
 #pragma once
 
 #include "linalg/direct/job.hpp"
@@ -10,17 +10,18 @@
 
 namespace shoal::direct {
 
-/// For numbers below 2^20, where rounding cannot cross the half that is added.
+/// Integer division by a float reciprocal. Exact below 2^20, where rounding cannot cross the added
+/// half.
 SHOAL_DEVICE int quick_quotient(int dividend, int divisor) {
   return static_cast<int>((static_cast<float>(dividend) + 0.5F) *
                           quick_reciprocal(static_cast<float>(divisor)));
 }
 
-/// Where an entry or a packet is, or how far from another.
+/// The position of an entry or a packet, or the distance between two.
 struct Place {
   int on_chip;            ///< in bytes
   std::int64_t in_array;  ///< in bytes
-  int past_diagonal;      ///< how far its nearest entry is outside the part that counts
+  int past_diagonal;      ///< positive if all its entries are outside the `Part` in use
 
   friend SHOAL_DEVICE Place operator+(const Place& x, const Place& y) {
     return {x.on_chip + y.on_chip, x.in_array + y.in_array, x.past_diagonal + y.past_diagonal};
@@ -58,9 +59,10 @@ struct Region {
     return (reinterpret_cast<std::uintptr_t>(array.data) | steps * sizeof(T)) % packet_bytes == 0;
   }
 
-  /// `use(unit, load(unit))` for units of `Size` entries, `Depth` at a time. Neighbouring lanes
-  /// take neighbours in a *run* of the caller's array. Each keeps its place from team to team, or
-  /// from run to run where the teams are few, so that its addresses are mere sums.
+  /// Calls `use(unit, load(unit))` for units of `Size` entries, with `Depth` loads in flight.
+  /// Neighbouring lanes take neighbouring units of a *run*, a row or column of the caller's array.
+  /// A lane keeps its offset from matrix to matrix (or from run to run, if the teams are few), so
+  /// its addresses advance by additions alone.
   template <int Size, int Depth, class Load, class Use>
   SHOAL_DEVICE void for_each_unit(const Load& load, const Use& use) const {
     constexpr int entry = sizeof(T);
@@ -113,7 +115,7 @@ struct Region {
   }
 };
 
-/// The first lines are moved by plain loops: those in the workspace, or on a CPU all of them.
+/// How many of the first lines are copied by plain loops: those in the workspace, or on a CPU all.
 template <concepts::Team Lanes, class View>
 SHOAL_DEVICE int plain_lines(const View& own, int lines) {
   if (Lanes::kind == TeamKind::lane) return lines;
@@ -159,8 +161,9 @@ SHOAL_DEVICE void store_units(const Region<Lanes, View, void>& region) {
   }
 }
 
-/// Starts to fill the lines from `source`, whose first matrix is the crew's first. Outside the
-/// `part` they get zeros, except within the diagonal's tile.
+/// Starts to load the lines from `source`, which points at the crew's first matrix. Entries outside
+/// `part` become zero, except within the diagonal's tile. The caller then calls `finish_copies` and
+/// syncs the crew.
 template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const View& own,
                                 const Input& source, int lines, int length, Part part) {
@@ -183,7 +186,8 @@ SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const V
   }
 }
 
-/// The way back, with zeros past the diagonal of a `triangle`. The crew has synced.
+/// Stores the lines in `result`, with zeros past the diagonal of a `triangle`. The caller syncs the
+/// crew before.
 template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const View& own,
                               const Output& result, int lines, int length, bool triangle) {

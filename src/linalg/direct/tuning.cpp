@@ -7,11 +7,12 @@
 namespace shoal::direct {
 namespace {
 
-// With a warp for each scheduler of a large GPU or fewer, only the latency of one matrix counts.
+// Up to this many lanes, a warp for each scheduler of a large GPU, only the latency of one matrix
+// counts.
 constexpr std::int64_t few_lanes = 16384;
 // A longer panel has enough to do for a whole block.
 constexpr std::int64_t max_warp_panel = 256;
-// Twice as many right-hand sides of this size make a chunk.
+// Right-hand sides of up to this size go in chunks of twice as many.
 constexpr std::size_t short_line_bytes = 128;
 // A part loads or factors its matrix again, so it needs many right-hand sides unless the GPU idles.
 struct Parts {

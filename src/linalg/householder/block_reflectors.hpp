@@ -1,7 +1,8 @@
-// Products with many Householder reflectors, packed as by geqrf, a block of them at a time.
+// Products with Householder reflectors in geqrf's packed form, a block reflector at a time (ormqr,
+// orgqr).
 //
-// With D = diag(tau) and S the part of V^H V above its diagonal, a block's product is
-// I - V (I + D S)^-1 D V^H. So it takes a solve with a unit triangle, and no tau is divided by.
+// With D = diag(tau) and S the strict upper triangle of V^H V, a block reflector is I - V (I + D
+// S)^-1 D V^H. That takes a unit triangular solve, and no division by a tau.
 #pragma once
 
 #include "linalg/blocked/schedule.hpp"
@@ -13,7 +14,8 @@ using blocked::Schedule;
 using blocked::Scratch;
 using blocked::Tuning;
 
-/// Q is the product of as many as `tau` has rows. Only what is under the diagonal is read.
+/// Q = H_0 H_1 ..., with a reflector for each row of `tau`. Their vectors are the columns of
+/// `packed` below the diagonal; the rest of it is not read.
 struct Reflectors {
   Matrices packed;
   Matrices tau;
@@ -23,16 +25,16 @@ struct Reflectors {
   }
 };
 
-/// What the functions below need for each matrix, for `count` reflectors and a c or q of this
-/// shape.
+/// The scratch bytes per matrix of the functions below, for `count` reflectors and a rows x cols c
+/// or q.
 std::size_t reflectors_scratch(const Tuning& tuning, Dtype dtype, std::int64_t count,
                                std::int64_t rows, std::int64_t cols);
 
-/// Replaces c by Q c, or by Q^H c.
+/// Overwrites c with Q c, or with Q^H c if `adjoint`.
 void apply(const Schedule& schedule, const Reflectors& reflectors, bool adjoint, const Matrices& c,
            const Scratch& scratch);
 
-/// Sets q to the first columns of Q, no fewer than there are reflectors.
+/// Sets q to the leading columns of Q. It must have at least one for each reflector.
 void form_product(const Schedule& schedule, const Reflectors& reflectors, const Matrices& q,
                   const Scratch& scratch);
 

@@ -26,7 +26,7 @@ struct Work {
   Matrices panel_pivots;
 };
 
-/// What lasts through the whole operation.
+/// The scratch arrays that last through the whole operation.
 struct Kept {
   Matrices lu;  ///< these three only where the matrix is equilibrated
   Matrices pivots;
@@ -52,7 +52,8 @@ void equilibrate(const Schedule& schedule, const Matrices& a, const Kept& kept) 
                   {divide_up(a.cols, ScaleLines::cols_of_a_part)});
 }
 
-/// Brings the columns [cut, end) up to date with the factored ones [begin, cut).
+/// Updates the columns [cut, end) by the factored ones [begin, cut): trsm for U, then gemm for the
+/// trailing matrix.
 void eliminate(const Schedule& schedule, const Matrices& a, int begin, int cut, int end) {
   const Matrices l = a.block(begin, begin, a.rows - begin, cut - begin);
   const Matrices u = a.block(begin, cut, l.cols, end - cut);
@@ -60,7 +61,8 @@ void eliminate(const Schedule& schedule, const Matrices& a, int begin, int cut, 
   multiply(schedule, -1, l.from(l.cols, 0), u, 1, a.block(cut, cut, a.rows - cut, u.cols));
 }
 
-/// The columns [begin, end). Each panel's swaps move whole rows at once.
+/// Factors the columns [begin, end) recursively. Each panel's swaps are applied to whole rows at
+/// once.
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
 void factor_columns(const Schedule& schedule, const Work& work, int begin, int end,
                     const Scratch& scratch) {
@@ -97,7 +99,7 @@ void solve_with(const Problem& problem, const Task& task, const Routines& routin
     scaling.b = blocked::matrices_of(task.b, a.dtype, sides, a.rows).transpose();
   }
   const blocked::Blocks strips{divide_up(sides, ScaleSides::strip), ScaleSides::lanes};
-  // Such a solve is so short that two more launches would count.
+  // Such a solve is so short that two more launches would show, so its kernel does the scaling.
   const bool streams = !routines.substitute && task.swaps == Swaps::none && !scaling.b.empty() &&
                        kept.shifts.empty() && triangular::streams(schedule, x);
   if (!streams) schedule.launch(scaling, a.dtype, strips);
@@ -116,7 +118,7 @@ void solve_with(const Problem& problem, const Task& task, const Routines& routin
     } else if (routines.substitute) {
       routines.substitute(schedule, factor, x, scratch);
     } else {
-      triangular::solve_in_room(schedule, factor, x, scratch);
+      triangular::solve_with_scratch(schedule, factor, x, scratch);
     }
   };
   substitute(a, false, task.lower);
@@ -134,7 +136,7 @@ std::size_t kept_scratch(const Problem& problem) {
   return scratch.bytes();
 }
 
-// The task describes the operation, as it does for one block.
+// The on-chip kernel's task describes the operation here too.
 void enqueue(const Problem& problem, const Routines& routines, const Schedule& schedule,
              const Buffers& buffers, Scratch scratch) {
   const Task task = Task::bind(problem, buffers);

@@ -1,14 +1,16 @@
-// Recursive LU of a large matrix (Toledo 1997), and the solves with any large triangles.
+// Recursive LU of a large matrix (Toledo 1997), and the solves with large triangular factors.
 #pragma once
 
 #include "linalg/lu/triangular/solve.hpp"
 
 namespace shoal::lu {
 
+/// The workspace bytes per matrix of `plan_blocked`.
 std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
-/// The steps that a vendor's library can take in place of shoal's. `a` may be `lu`.
+/// The steps that a vendor's library can take in place of shoal's: getrf from `a` into `lu`, which
+/// may be the same, with 0-based pivots; and trsm in place on `x`.
 struct Routines {
   std::function<void(const blocked::Schedule&, const blocked::Matrices& a,
                      const blocked::Matrices& lu, const blocked::Matrices& pivots,
@@ -20,12 +22,13 @@ struct Routines {
       substitute;  ///< empty for shoal's own
 };
 
-/// Any of the operations. For each matrix it takes `kept_scratch`, and hands the rest on.
+/// Enqueues any operation of lu/task.hpp. It takes `kept_scratch` bytes per matrix, and passes the
+/// rest of the scratch to the `routines`.
 void enqueue(const Problem& problem, const Routines& routines, const blocked::Schedule& schedule,
              const Buffers& buffers, blocked::Scratch scratch);
 std::size_t kept_scratch(const Problem& problem);
 
-/// What follows from a factor's diagonal. Each result may be absent.
+/// Writes `info` (the first zero on the diagonal) and the determinant. Each output may be null.
 struct Summary {
   static constexpr int max_registers = 64;
 
@@ -44,7 +47,7 @@ struct Summary {
 /// Launches it, unless it has nothing to write.
 void summarize(const blocked::Schedule& schedule, const Summary& summary);
 
-/// Makes pivots count from 1, once nothing reads them.
+/// Makes the pivots 1-based, after their last use.
 struct Renumbering {
   static constexpr int max_registers = 32;
   static constexpr bool real_only = true;

@@ -38,7 +38,7 @@ class Determinant {
   }
 
  private:
-  /// Moves the exponent of `x` to the count.
+  /// Adds the exponent of `x` to the running one, and returns its fraction.
   SHOAL_INLINE T reduced(T x) {
     const int exponent = exponent_of(abs_max(x));
     exponent_ += exponent;

@@ -1,4 +1,4 @@
-// What the diagonal of a triangular factor tells.
+// The `info` and the determinant, from the diagonal of a triangular factor.
 #pragma once
 
 #include "linalg/lu/determinant.hpp"
@@ -6,7 +6,7 @@
 
 namespace shoal::lu {
 
-/// The 1-based place of the first zero among `n` entries, or 0.
+/// Every lane gets the 1-based index of the first zero among `diagonal(0..n)`, or 0.
 template <concepts::Team Team, class Diagonal>
 SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
   int nonzero = n;
@@ -17,7 +17,8 @@ SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
   return nonzero < n ? nonzero + 1 : 0;
 }
 
-/// On one lane. The product is taken times 2^exponent. With a `log_abs`, `det` gets the sign.
+/// On one lane: stores 2^exponent times the product of the diagonal, with the sign of the 0-based
+/// pivots' permutation. If there is a `log_abs`, `det` gets only the sign.
 template <concepts::Team Team, int Depth, class Diagonal, class Pivot>
 SHOAL_DEVICE void store_determinant(int n, const Diagonal& diagonal, const Pivot& pivot,
                                     int exponent, const Output& det, const Output& log_abs,

@@ -1,12 +1,12 @@
-// The kernels that do team/equilibration.hpp for a large matrix.
+// The equilibration of team/equilibration.hpp, for a large matrix.
 #pragma once
 
 #include "linalg/blocked/job.hpp"
 
 namespace shoal::lu {
 
-/// Scales the rows of `a`, which are contiguous, with a warp for each. Or the `columns`, with a
-/// lane for each, if a row has seen cause.
+/// Scales the rows of a row-major `a`, with a warp for each, and flags those with extreme entries.
+/// Or scales the `columns`, with a lane for each, if any row was flagged.
 struct ScaleLines {
   static constexpr int max_registers = 64;
   static constexpr int rows_of_a_part = 4;
@@ -32,7 +32,8 @@ struct UnscaleFactors {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each strip of right-hand sides. It copies b to x, scaled, or `restores` x.
+/// A thread block for each strip of right-hand sides. It copies b to x with scaling or, if it
+/// `restores`, undoes the scaling in x.
 struct ScaleSides {
   static constexpr int max_registers = 64;
   static constexpr int strip = 8;

@@ -41,11 +41,11 @@ SHOAL_DEVICE void ScaleLines::run(const Team& team, std::int64_t item, int part,
     pipelined<Team>(
         lanes.rank(), n, lanes.size(), [&](int j) { return entries(i, j); },
         [&](int, T entry) { range.add(entry); });
-    const bool wild = team_any(lanes, range.exceeds(tame_exponent<Real<T>>));
+    const bool extreme = team_any(lanes, range.exceeds(tame_exponent<Real<T>>));
     lanes.sync();
     if (lanes.rank() != 0) continue;
-    found[i] = {scale_line(wild ? n : 0, [&](int j) -> T& { return entries(i, j); }), 0};
-    words(i, 1) = wild ? 1 : 0;
+    found[i] = {scale_line(extreme ? n : 0, [&](int j) -> T& { return entries(i, j); }), 0};
+    words(i, 1) = extreme ? 1 : 0;
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace shoal::lu {
 
-/// Factors the columns of tile `t`, swaps whole rows, and finishes the rows of U that start there.
+/// Factors the panel in tile `t`, swaps whole rows, and solves for the block row of U to its right.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int cols, int t,
                                int* pivots) {
@@ -23,7 +23,7 @@ SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int co
     if (u > 0 && j >= smaller(rows, cols)) return;
     const int chosen = best.best_of(team).index;
     team.sync();
-    // The panel's own tiles change places on their way through the lane that has the chosen row.
+    // The panel's own tile is swapped below, by the lane that updates the pivot row.
     const Tile top = a[chosen][t];
     for_lanes(team, 0, tiles - 1, [&](int other) {
       const int c = other + static_cast<int>(other >= t);
@@ -64,7 +64,10 @@ SHOAL_DEVICE void factor_panel(const Team& team, const View& a, int rows, int co
   });
 }
 
-/// The caller syncs before and after.
+/// Takes a rows x cols matrix, and leaves U and, below the diagonal, the unit lower L of P A = L U.
+/// Row k was swapped with the 0-based `pivots[k]`, for k < min(rows, cols); a zero pivot does not
+/// stop it. With `warp_panel`, a block's first warp factors each panel alone. The caller syncs
+/// before and after.
 template <concepts::Team Team, class View>
 SHOAL_DEVICE void factor(const Team& team, const View& a, int rows, int cols, int* pivots,
                          bool warp_panel) {
@@ -80,10 +83,11 @@ SHOAL_DEVICE void factor(const Team& team, const View& a, int rows, int cols, in
     });
     if (t + 1 == tiles) return;
     const direct::Band band(a, t * View::width, rows);
-    direct::for_lines(team, (t + 1) * View::width, rows, tiles - t - 1, [&](const auto& share) {
-      Tile* const own = a[share.line];
+    direct::for_lines(team, (t + 1) * View::width, rows, tiles - t - 1, [&](const auto& group) {
+      Tile* const own = a[group.line];
       const Tile multipliers = own[t];
-      add_lines(share, band, Tile::of([&](int u) { return -multipliers[u]; }), own, t + 1, tiles);
+      rank_k_update(group, band, Tile::of([&](int u) { return -multipliers[u]; }), own, t + 1,
+                    tiles);
     });
     team.sync();
   });

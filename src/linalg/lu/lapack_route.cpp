@@ -105,7 +105,7 @@ class LapackSolver {
     }
   }
 
-  /// An inverse too is solved for, which keeps A x - I small.
+  /// An inverse is found by solving A X = I, which keeps that residual small.
   void store_solution(const Arrays& x, bool singular, const Buffers& buffers,
                       std::int64_t index) const {
     const Int sides = substitution_.sides();

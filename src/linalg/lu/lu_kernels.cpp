@@ -9,8 +9,8 @@
 namespace shoal::lu {
 namespace {
 
-/// Whether the first lines of `a` have an entry beyond 2 to the `exponent`, up or down, in this
-/// team or in another of its warp.
+/// Whether the first lines of `a` have an entry above 2^exponent or a nonzero one below
+/// 2^-exponent, in this team or in another of its warp.
 template <int Abreast, class Frame, class View>
 SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, int exponent) {
   const auto& team = frame.team();
@@ -18,7 +18,7 @@ SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, 
   return any_team(team, team_any(team, frame.has_item() && range.exceeds(exponent)));
 }
 
-/// The exponents are kept behind the pivots.
+/// Equilibrates the matrix if it needs that. The exponents are stored after the pivots.
 template <class Frame>
 SHOAL_DEVICE Scaling scale_matrix(const Frame& frame, const Task& task) {
   const int n = frame.lines();
@@ -51,8 +51,8 @@ SHOAL_DEVICE void scale_sides(const Frame& frame, const Task& task, const Scalin
   frame.team().sync();
 }
 
-/// Takes the matrix from what was loaded to what `substitute` needs, and stores what is found on
-/// the way.
+/// Factors the matrix if the task says so, and stores the factors, permutation, determinant and
+/// `info`. Then readies the triangles for `substitute`.
 template <class Frame>
 SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& scaling) {
   using T = typename Frame::T;
@@ -108,8 +108,8 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
   team.sync();
 }
 
-/// Takes a chunk of right-hand sides through one triangle. Swaps come before the lower, and after
-/// the upper.
+/// Forward or back substitution on a chunk of right-hand sides. Row swaps come before the forward
+/// one, or after the backward one.
 template <bool Backward, class Frame, class View>
 SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& chunk, int count) {
   const Diagonal diagonal = Backward ? task.upper : task.lower;
@@ -119,20 +119,21 @@ SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& c
   const int n = frame.lines();
   const int tiles = View::tiles_in(n);
   const bool by_columns = lanes.size() > 1 && count * lanes.size() <= team.size();
-  // Where the lines fill a warp, more than two lanes for each only crowd the chip's memory.
+  // If the right-hand sides fill a warp, more than two lanes for each only add shared memory
+  // traffic.
   int shared_tiles = count >= lanes.size() ? smaller(tiles, 4) : tiles;
   if (by_columns) shared_tiles = 2 * lanes.size();
   const Triangle<View> triangle{frame.matrix(), n,
                                 frame.template scalars<Real<typename Frame::T>>(), diagonal};
   const bool swaps = task.swaps == (Backward ? Swaps::after : Swaps::before);
-  direct::for_lines(team, 0, count, shared_tiles, [&](const auto& share) {
-    if (swaps && !Backward) swap_entries(share, frame.indices(), n, false, &chunk(share.line, 0));
-    if (by_columns && share.spacing == 1) {
-      substitute_by_columns<Backward>(lanes, triangle, chunk[share.line]);
+  direct::for_lines(team, 0, count, shared_tiles, [&](const auto& group) {
+    if (swaps && !Backward) swap_entries(group, frame.indices(), n, false, &chunk(group.line, 0));
+    if (by_columns && group.spacing == 1) {
+      substitute_by_columns<Backward>(lanes, triangle, chunk[group.line]);
     } else {
-      substitute_by_rows<Backward>(share, triangle, chunk[share.line]);
+      substitute_by_rows<Backward>(group, triangle, chunk[group.line]);
     }
-    if (swaps && Backward) swap_entries(share, frame.indices(), n, true, &chunk(share.line, 0));
+    if (swaps && Backward) swap_entries(group, frame.indices(), n, true, &chunk(group.line, 0));
   });
 }
 

@@ -1,4 +1,4 @@
-// The descriptions of LU, the determinants and the solves with triangles.
+// The OperationSpecs of LU, the determinants, the inverse and the solves.
 #pragma once
 
 #include "operation/spec.hpp"

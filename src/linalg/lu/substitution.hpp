@@ -1,5 +1,5 @@
-// Triangular solves (trsm), with a line for each right-hand side. The matrix's lines are rows. Each
-// solves with the lower triangle, or `Backward` with the upper one.
+// Triangular solves (trsm): forward substitution with the lower triangle, or `Backward` with the
+// upper. The matrix's lines are rows, and each right-hand side is one line.
 #pragma once
 
 #include "linalg/direct/products.hpp"
@@ -8,7 +8,8 @@
 
 namespace shoal::lu {
 
-/// Leaves each diagonal entry's `Divisor::inverse` in its place, and its scale in `scales`.
+/// Replaces each diagonal entry by its `Divisor::inverse`, and puts its scale in `scales`. The
+/// caller syncs before and after.
 template <concepts::Team Team, class View, class R>
 SHOAL_DEVICE void invert_diagonal(const Team& team, const View& a, int n, R* scales) {
   for_lanes(team, 0, n, [&](int i) {
@@ -27,15 +28,15 @@ struct Triangle {
   Diagonal diagonal;
 };
 
-/// The square on the diagonal in tile `t`.
+/// Substitution with the diagonal block of tile `t`, in registers.
 template <bool Backward, class View>
-class Corner {
+class DiagonalBlock {
  public:
   using T = typename View::Scalar;
   using R = Real<T>;
   static constexpr int width = View::width;
 
-  SHOAL_DEVICE Corner(const Triangle<View>& triangle, const direct::Band<View>& band, int t)
+  SHOAL_DEVICE DiagonalBlock(const Triangle<View>& triangle, const direct::Band<View>& band, int t)
       : band_(band), entries_(band.get(t)), diagonal_(triangle.diagonal) {
     unrolled<width>([&](int u) {
       scales_[u] = diagonal_ != Diagonal::unit && band.has(u) ? triangle.scales[t * width + u] : 1;
@@ -63,26 +64,28 @@ class Corner {
   Diagonal diagonal_;
 };
 
-/// Finds each tile of x from the products of its rows with what is known.
+/// Overwrites the right-hand side `own` with its solution, by dot products of each row with the
+/// known part of x. The group syncs after each tile.
 template <bool Backward, concepts::Team Team, class View, class Tile>
-SHOAL_DEVICE void substitute_by_rows(const direct::Share<Team>& share,
+SHOAL_DEVICE void substitute_by_rows(const direct::LineGroup<Team>& group,
                                      const Triangle<View>& triangle, Tile* own) {
   const int tiles = View::tiles_in(triangle.n);
-  for_steps(share.team, 0, tiles, [&](int step) {
+  for_steps(group.team, 0, tiles, [&](int step) {
     const int t = Backward ? tiles - 1 - step : step;
     const direct::Band band(triangle.a, t * View::width, triangle.n);
     Tile x = Tile::zero();
-    if (share.leads()) x = own[t];
-    x = add_products<false, true>(share, band, own, Backward ? t + 1 : 0, Backward ? tiles : t, x);
-    const Corner<Backward, View> corner(triangle, band, t);  // its loads pass while the sum is made
-    x = corner.solve(share.sum(x));
-    if (share.leads()) own[t] = x;
-    share.sync();
+    if (group.leads()) x = own[t];
+    x = add_dot_products<false, true>(group, band, own, Backward ? t + 1 : 0, Backward ? tiles : t,
+                                      x);
+    const DiagonalBlock<Backward, View> block(triangle, band, t);  // its loads overlap the sum
+    x = block.solve(group.sum(x));
+    if (group.leads()) own[t] = x;
+    group.sync();
   });
 }
 
-/// Finds all of x, and takes each tile's columns from the rest at once. For lanes that have a
-/// single right-hand side between them, which would otherwise spend their time on sums.
+/// The same by columns (axpy): each solved tile updates the rest of `own`. It suits lanes that
+/// share one right-hand side, since it has no reductions. They sync at the end.
 template <bool Backward, concepts::Team Team, class View, class Tile>
 SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>& triangle,
                                         Tile* own) {
@@ -93,7 +96,7 @@ SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>&
   for_steps(lanes, 0, tiles, [&](int step) {
     const int t = Backward ? tiles - 1 - step : step;
     const direct::Band band(triangle.a, t * width, triangle.n);
-    const Tile x = Corner<Backward, View>(triangle, band, t).solve(own[t]);
+    const Tile x = DiagonalBlock<Backward, View>(triangle, band, t).solve(own[t]);
     pipelined<Team, 2>((Backward ? 0 : (t + 1) * width) + lanes.rank(),
                        Backward ? t * width : triangle.n, lanes.size(),
                        [&](int i) { return Pair<Tile, T>{triangle.a[i][t], entries[i]}; },
@@ -109,18 +112,19 @@ SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>&
   lanes.sync();
 }
 
-/// Swaps the entries of a line as the pivots did the rows, or undoes that.
+/// Applies the row swaps to one right-hand side (laswp), or undoes them, and syncs the group. A
+/// pivot out of range is skipped.
 template <concepts::Team Team, class T>
-SHOAL_DEVICE void swap_entries(const direct::Share<Team>& share, const int* pivots, int n,
+SHOAL_DEVICE void swap_entries(const direct::LineGroup<Team>& group, const int* pivots, int n,
                                bool undo, T* own) {
-  if (share.leads()) {
-    for_steps(share.team, 0, n, [&](int step) {
+  if (group.leads()) {
+    for_steps(group.team, 0, n, [&](int step) {
       const int j = undo ? n - 1 - step : step;
       const int other = pivots[j];
       if (other >= 0 && other < n) swap_values(own[j], own[other]);
     });
   }
-  share.sync();
+  group.sync();
 }
 
 }  // namespace shoal::lu

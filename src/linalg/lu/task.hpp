@@ -6,9 +6,11 @@
 
 namespace shoal::lu {
 
-/// How a triangle of the matrix is used.
+/// How a triangle is solved with: not at all, or with a unit, the stored or the conjugated
+/// diagonal.
 enum class Diagonal : std::uint8_t { absent, unit, stored, conjugated };
 
+/// When the row swaps are applied to the right-hand sides, relative to the substitutions.
 enum class Swaps : std::uint8_t { none, before, after };
 
 struct Task {
@@ -24,7 +26,7 @@ struct Task {
   Diagonal lower = Diagonal::unit;
   Diagonal upper = Diagonal::stored;
   Swaps swaps = Swaps::none;
-  bool from_one = false;  ///< `given_pivots` and `pivots` count so
+  bool from_one = false;  ///< `given_pivots` and `pivots` are 1-based
 
   Output lu;
   Output pivots;
@@ -44,7 +46,7 @@ struct Task {
 /// Whether the operation begins with an LU of its own.
 bool factors(const Problem& problem);
 
-/// Whether that LU is a means to another result, and so may be a scaled matrix's.
+/// Whether that LU only serves another result, so that the matrix may be equilibrated first.
 bool equilibrates(const Problem& problem);
 
 }  // namespace shoal::lu

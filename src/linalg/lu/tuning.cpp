@@ -17,7 +17,8 @@ constexpr std::int64_t many_sides = 32;
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   const direct::Needs needs = Task::needs(problem);
-  // With long entries, a GPU gains by leaving out a third tile that has one column.
+  // With entries of 8 bytes or more, a GPU is faster without tiles than with a third that has one
+  // column.
   const bool ragged = platform != Platform::cpu && problem.operation == Operation::lu_factor &&
                       size_of(problem.dtype) > 4 && needs.length == 2 * needs.tile_width + 1;
   direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits, ragged ? 4 : 1);

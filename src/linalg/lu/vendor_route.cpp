@@ -44,7 +44,7 @@ void substitute(const Problem& problem, const vendor::Caller& caller, const Sche
   copy(schedule, work.x, x);
 }
 
-/// Under auto, the triangles that follow a factorization choose for themselves.
+/// Under auto, the solves after a factorization choose between vendor and native on their own.
 bool substitutes_after_factoring(const Problem& problem) {
   return Task::needs(problem).sides > 0 &&
          (problem.backend != Backend::automatic || vendor_substitution_is_faster(problem));

@@ -9,7 +9,7 @@ struct Job {
   std::int64_t batch = 0;
   int size = 0;
   int pivot_count = 0;
-  bool traced = false;  ///< a lane for each entry, in place of a team that swaps
+  bool traced = false;  ///< each lane traces an entry back through the swaps; else one lane swaps
   TeamShape shape;
 
   Input pivots;

@@ -1,4 +1,4 @@
-// The descriptions of pivots_to_permutation.
+// The OperationSpec of pivots_to_permutation.
 #pragma once
 
 #include "operation/spec.hpp"

@@ -5,8 +5,8 @@
 
 namespace shoal::permutation {
 
-// Tracing takes a step for each entry and pivot. Swapping takes one for each pivot, but that waits
-// for device memory, so it is only for many long permutations.
+// Tracing costs entries x pivots steps, in parallel. Swapping costs one step per pivot, but each
+// waits for device memory, so it wins only on a large batch of long permutations.
 inline constexpr std::int64_t few_pivots = 256;
 inline constexpr std::int64_t few_entries = 1 << 21;
 

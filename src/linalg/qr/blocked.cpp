@@ -19,7 +19,8 @@ using blocked::Schedule;
 using blocked::Scratch;
 using householder::Reflectors;
 
-/// The packed factors, where they are no output. Pivoting needs contiguous columns.
+/// Scratch for the packed factors, unless they are computed in the outputs. Pivoting needs
+/// contiguous columns.
 Reflectors take_factors(const Problem& problem, Scratch& scratch) {
   if (problem.operation != Operation::qr || (problem.options.packed && !problem.options.pivoting))
     return {};
@@ -30,7 +31,7 @@ Reflectors take_factors(const Problem& problem, Scratch& scratch) {
   return {packed, scratch.take(dtype, std::min(problem.rows, problem.cols))};
 }
 
-/// For the matrix that reflectors act on, unless that starts as the identity.
+/// The overflow flags of the matrix that the reflectors act on, unless that starts as the identity.
 Matrices take_flags(const Problem& problem, Scratch& scratch) {
   return take_headroom_flags(
       scratch, problem.rows,
@@ -46,7 +47,7 @@ std::size_t kept_scratch(const Problem& problem) {
   return scratch.bytes();
 }
 
-// The task describes the operation, as it does for one block: with a line for each column.
+// The on-chip kernel's task describes the operation here too, so its operands are transposed.
 void enqueue(const Problem& problem, const Routines& routines, const Schedule& schedule,
              const Buffers& buffers, Scratch scratch) {
   const Task task = Task::bind(problem, buffers);

@@ -1,11 +1,12 @@
-// Householder QR of a large matrix: blocks of columns, each factored by halves (Elmroth and
-// Gustavson 2000). And the products with its Q.
+// Blocked Householder QR of a large matrix, with recursive panels (Elmroth and Gustavson 2000), and
+// the products with its Q.
 #pragma once
 
 #include "linalg/householder/block_reflectors.hpp"
 
 namespace shoal::qr {
 
+/// The workspace bytes per matrix of `plan_blocked`.
 std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning);
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning);
 
@@ -18,16 +19,18 @@ struct Routines {
   std::function<decltype(householder::form_product)> form;
 };
 
-/// Any of the operations. For each matrix it takes `kept_scratch`, and hands the rest on.
+/// Enqueues qr, householder_product or apply_q. It takes `kept_scratch` bytes per matrix, and
+/// passes the rest of the scratch to the `routines`.
 void enqueue(const Problem& problem, const Routines& routines, const blocked::Schedule& schedule,
              const Buffers& buffers, blocked::Scratch scratch);
 std::size_t kept_scratch(const Problem& problem);
 
-/// What `factor_blocked` needs for each matrix.
+/// The scratch bytes per matrix of `factor_blocked`.
 std::size_t factor_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                            std::int64_t cols);
 
-/// In place, as geqrf does.
+/// Factors `a.packed` in place as geqrf does, and fills `a.tau`, which has min(rows, cols) entries.
+/// The caller has scaled it against overflow: see linalg/qr/headroom.hpp.
 void factor_blocked(const blocked::Schedule& schedule, const householder::Reflectors& a,
                     const blocked::Scratch& scratch);
 

@@ -14,9 +14,11 @@ using blocked::Schedule;
 using reduction::Form;
 using reduction::Side;
 
-/// One block alone reads so many times faster than its processor's share of the memory allows.
+/// A lone thread block reads this many times faster than its multiprocessor's share of the
+/// bandwidth.
 constexpr int lone_block_gain = 3;
-/// The steps of a panel on one block. With fewer, the updates cost more than the launches saved.
+/// The width of a panel on one thread block. With less, the trailing updates cost more than the
+/// launches saved.
 constexpr int fewest_steps = 8;
 constexpr int most_steps = 16;
 
@@ -73,7 +75,7 @@ int one_block_steps(const Schedule& schedule, const Matrices& a) {
                       std::max(schedule.properties.processors, 1);
   if (bytes * std::max(1 - busy, 0.0) >= tuning.one_block_bytes) return 0;
   const int wanted = std::min(reduction::panel_width(tuning, std::min(a.rows, a.cols)), most_steps);
-  // The rest is the cache, which holds the loads in flight.
+  // The rest stays L1 cache, which the loads in flight need.
   const std::size_t room = schedule.on_chip_bytes() / 4 * 3;
   for (int steps = wanted; steps >= std::min(wanted, fewest_steps); --steps) {
     if (PivotedPanel::on_chip_bytes(a, steps) <= room) return steps;

@@ -12,14 +12,14 @@ struct Pivoting {
 
   blocked::Matrices a;
   blocked::Matrices order;
-  blocked::Matrices norms;   ///< of what is left of each column
-  blocked::Matrices kept;    ///< the share of its square that is left since it was last measured
-  blocked::Matrices pinned;  ///< how many columns are
+  blocked::Matrices norms;   ///< of each column of the trailing matrix
+  blocked::Matrices kept;    ///< each squared norm over its value when last computed afresh
+  blocked::Matrices pinned;  ///< the number of pinned columns
   blocked::Matrices pivot;   ///< of this step
 };
 
-/// Starts the order, and moves the pinned columns to the front. A block takes `lanes` rows, and
-/// the order is one more row.
+/// Initializes `order`, and moves the pinned columns to the front. A thread block takes `lanes`
+/// rows, and `order` counts as one more row.
 struct PinColumns : Pivoting {
   blocked::Matrices flags;
 
@@ -27,19 +27,19 @@ struct PinColumns : Pivoting {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// A block for each column.
+/// Computes the norms, with a thread block for each column.
 struct MeasureColumns : Pivoting {
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// All the steps of a panel, on one block for each matrix.
+/// Factors a whole panel (laqps), on one thread block for each matrix.
 struct PivotedPanel : Pivoting {
   static constexpr int max_registers = 128;
   static constexpr int lanes = max_block_size;
 
   blocked::Matrices tau;
-  blocked::Matrices right;  ///< gets the factor for the update, with a column for each step
+  blocked::Matrices right;  ///< gets F of the trailing update a -= V F^H
   int first = 0;
 
   static std::size_t on_chip_bytes(const blocked::Matrices& a, std::size_t steps) {
@@ -51,8 +51,8 @@ struct PivotedPanel : Pivoting {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Swaps the longest column with the completion's line, and brings it up to date. This and the next
-/// take turns with the passes of linalg/reduction/panel.hpp.
+/// Swaps the column of largest norm into the completion's line, and applies the panel's updates to
+/// it. This job and the next alternate with the passes of linalg/reduction/panel.hpp.
 struct ChoosePivot : Pivoting {
   reduction::Completion completion;
 
@@ -60,7 +60,7 @@ struct ChoosePivot : Pivoting {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Completes a row of R, and takes it from the norms.
+/// Completes a row of R, and downdates the column norms by it.
 struct DowndateNorms : Pivoting {
   reduction::Completion completion;
   /// The panel's factors, with this step's columns.

@@ -88,7 +88,8 @@ SHOAL_DEVICE void DowndateNorms::run(const Team& team, std::int64_t item, int pa
   for (int k = rows.begin() + team.rank() / warp.size(); k < rows.end();
        k += team.size() / warp.size()) {
     if (!norms.has_cancelled(k)) continue;
-    norms.settle(warp, columns_of<T>(left, item), columns_of<T>(right, item), right.cols, j + 1, k);
+    norms.update_and_measure(warp, columns_of<T>(left, item), columns_of<T>(right, item),
+                             right.cols, j + 1, k);
   }
 }
 

@@ -22,8 +22,9 @@ SHOAL_DEVICE bool is_moderate(R square) {
   return square >= power_of_two<R>(-40) && square <= Limits<R>::largest;
 }
 
-/// Makes reflector j, and applies its adjoint to the `Others` columns after it, as far as there are
-/// any. One reduction gives the norm and their products. The caller syncs before and after.
+/// Makes reflector j (larfg) in column j and `tau[j]`, and applies its adjoint to the next `Others`
+/// columns, if they exist. One reduction gives the norm and their dot products. The caller syncs
+/// before and after.
 template <int Others, concepts::Team Team, class View, class T>
 SHOAL_DEVICE void reduce_column(const Team& team, const View& a, int rows, int cols, int j,
                                 T* tau) {
@@ -55,29 +56,29 @@ SHOAL_DEVICE void reduce_column(const Team& team, const View& a, int rows, int c
   bool safe = is_moderate(real(sums[0]) + abs_squared(top[0])) &&
               (real(sums[0]) >= Limits<R>::underflow_floor || j + 1 == rows);
   unrolled<Others>([&](int v) { safe = safe && is_finite(sums[v + 1]); });
-  SafeScaling<R> lift(1);
+  SafeScaling<R> scaling(1);
   if (any_team(team, !safe)) {
     peak = peak_of(team, j + 1, rows, [&](int i) { return a(j, i); });
-    lift = SafeScaling<R>(safe ? 1 : larger(peak, abs_max(top[0])));
-    take_products(lift);
+    scaling = SafeScaling<R>(safe ? 1 : larger(peak, abs_max(top[0])));
+    take_products(scaling);
   }
 
-  const T alpha = lift(top[0]);
+  const T alpha = scaling(top[0]);
   const bool needed = peak != 0 || real(sums[0]) != 0 || imag(top[0]) != 0;
   const R length = -std::copysign(sqrt_of_normal(real(sums[0]) + abs_squared(alpha)), real(alpha));
   const ReflectorScalars<T> found =
       needed ? reflector_scalars(alpha, length) : ReflectorScalars<T>{0, 0};
-  const T beta = needed ? T{lift.undo(length)} : top[0];
+  const T beta = needed ? T{scaling.undo(length)} : top[0];
   const Sums weights = Sums::of([&](int v) {
     return -(conj(found.tau) * multiply_add(conj(found.over_pivot), sums[v], top[v]));
   });
-  const T over_pivot = found.over_pivot * lift.second;
+  const T over_pivot = found.over_pivot * scaling.second;
   team.sync();
   for_lanes(team, head, tiles, [&](int t) {
     const int diagonal = j - t * width;
     const Tile x = band[0][t];
     const Tile v =
-        Tile::of([&](int w) { return w > diagonal ? (x[w] * lift.first) * over_pivot : T{1}; });
+        Tile::of([&](int w) { return w > diagonal ? (x[w] * scaling.first) * over_pivot : T{1}; });
     unrolled<Others>([&](int k) {
       const Tile old = band[k + 1][t];
       const Tile updated = old.plus(weights[k + 1], v);

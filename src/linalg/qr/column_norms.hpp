@@ -1,5 +1,5 @@
-// The norms by which a blocked pivoted QR chooses. They are downdated, and measured again once half
-// of their digits are lost (Drmac and Bujanovic 2008).
+// The column norms of the blocked pivoted QR. They are downdated, and recomputed once cancellation
+// has taken half of their digits (Drmac and Bujanovic 2008).
 #pragma once
 
 #include "linalg/direct/candidate.hpp"
@@ -23,14 +23,14 @@ struct ColumnNorms {
   int rows;
   int cols;
   R* lengths;
-  R* shares;
+  R* remaining;  ///< each squared norm over its value when last computed afresh
 
   static SHOAL_DEVICE ColumnNorms of(const Pivoting& job, std::int64_t item) {
     return {reduction::columns_of<T>(job.a, item), job.a.rows, job.a.cols,
             entries_of<R>(job.norms, item), entries_of<R>(job.kept, item)};
   }
 
-  /// Of the columns from j on.
+  /// Every lane gets the index of the first largest norm from column j on.
   template <concepts::Team Lanes>
   [[nodiscard]] SHOAL_DEVICE int longest(const Lanes& lanes, int j) const {
     direct::Candidate<R> best{0, j};
@@ -40,7 +40,8 @@ struct ColumnNorms {
     return -team_max(lanes, best.bits == most ? -best.index : -cols);
   }
 
-  /// Of column j from row `first` on. One that is not finite becomes the longest.
+  /// Computes the norm of column j from row `first` on, which the first lane stores. A column that
+  /// is not finite becomes the longest.
   template <concepts::Team Lanes>
   SHOAL_DEVICE void measure(const Lanes& lanes, int first, int j) const {
     const T* const column = a.column(j);
@@ -52,30 +53,31 @@ struct ColumnNorms {
     const R norm = square >= 0 ? norm_from_square(lanes, square, first, rows, entry) : square;
     if (lanes.rank() != 0) return;
     lengths[j] = norm;
-    shares[j] = 1;
+    remaining[j] = 1;
   }
 
   [[nodiscard]] SHOAL_DEVICE bool has_cancelled(int j) const {
-    return shares[j] < power_of_two<R>(-Limits<R>::digits / 2);
+    return remaining[j] < power_of_two<R>(-Limits<R>::digits / 2);
   }
 
-  /// Column j, which was column `former`, gives up an entry. Returns whether it has cancelled.
+  /// Downdates the norm of column j, which was column `former`, by the `entry` that went into R.
+  /// Returns whether it must be recomputed.
   [[nodiscard]] SHOAL_DEVICE bool downdate(int j, int former, T entry) const {
     const R norm = lengths[former];
-    const R before = shares[former];
+    const R before = remaining[former];
     const R scale = unit_scale(norm);
     const R gone = norm > 0 ? abs_squared(entry * scale) / abs_squared(norm * scale) : 0;
     const R rest = gone > 1 ? 0 : 1 - gone;
     lengths[j] = norm * std::sqrt(rest);
-    shares[j] = before * rest;
+    remaining[j] = before * rest;
     return has_cancelled(j);
   }
 
-  /// Applies a panel of so many `steps` to column j at once, and takes the column out of it. Its
-  /// later errors are then relative to what is left of it, as if the panel had ended.
+  /// Applies the panel's pending `steps` to column j now, zeros its row of `right`, and recomputes
+  /// its norm. Its later errors are then relative to what is left of it, as if the panel had ended.
   template <concepts::Team Lanes, class Right>
-  SHOAL_DEVICE void settle(const Lanes& lanes, const View& left, const Right& right, int steps,
-                           int first, int j) const {
+  SHOAL_DEVICE void update_and_measure(const Lanes& lanes, const View& left, const Right& right,
+                                       int steps, int first, int j) const {
     T* const column = a.column(j);
     for_lanes(lanes, first, rows, [&](int i) {
       T entry = column[i];

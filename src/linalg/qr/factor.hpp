@@ -23,7 +23,7 @@ SHOAL_DEVICE void factor(const Team& team, const View& a, int rows, int cols, T*
       });
     });
     if ((t + 1) * width >= cols) return;
-    Panel(within_warp(team, warp_panel), a, tau, t, steps, rows)
+    BlockReflector(within_warp(team, warp_panel), a, tau, t, steps, rows)
         .apply(team, a, (t + 1) * width, cols, true);
     team.sync();
   });

@@ -21,7 +21,7 @@ blocked::Matrices take_headroom_flags(blocked::Scratch& scratch, std::int64_t ro
 
 void make_headroom(const blocked::Schedule& schedule, const blocked::Matrices& a,
                    const blocked::Matrices& flags) {
-  launch(schedule, {a, flags, Headroom::Step::survey});
+  launch(schedule, {a, flags, Headroom::Step::check});
   launch(schedule, {a, flags, Headroom::Step::scale});
 }
 

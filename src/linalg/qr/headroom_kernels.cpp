@@ -9,7 +9,7 @@ SHOAL_DEVICE void Headroom::run(const Team& team, std::int64_t item, int part,
                                 std::byte* /*on_chip*/) const {
   const StridedView<T> entries = a.view<T>(item);
   const auto seen = flags.view<std::int32_t>(item);
-  // The parts share out the longer side, and neighbouring lanes take neighbours in memory.
+  // The parts divide the longer side, and the accesses are coalesced.
   const auto for_own_entries = [&](const auto& use) {
     const bool by_rows = a.by_rows();
     const int lines = by_rows ? a.rows : a.cols;
@@ -34,7 +34,7 @@ SHOAL_DEVICE void Headroom::run(const Team& team, std::int64_t item, int part,
   };
 
   bool huge = false;
-  if (step == Step::survey) {
+  if (step == Step::check) {
     Range<T> range;
     for_own_entries([&](int, int, T entry) { range.add(entry); });
     huge = team_any(team, range.needs_headroom());

@@ -1,4 +1,4 @@
-// The descriptions of QR and the products with Q.
+// The OperationSpecs of QR and the products with Q.
 #pragma once
 
 #include "operation/spec.hpp"

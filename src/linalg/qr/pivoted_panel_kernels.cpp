@@ -1,5 +1,6 @@
-// A whole panel of the pivoted QR on one block. The matrix stands for a - L R^H, where L is the
-// panel's reflectors in their places. Each step reads it once, and all else is on chip.
+// A whole panel of the pivoted QR (laqps) on one thread block. The update is deferred: the current
+// matrix is a - V F^H, with the panel's reflectors V in their places in a, and F in `right_`. Each
+// step reads a once; all else is on chip.
 #include "linalg/blocked/kernel.hpp"
 #include "linalg/qr/column_norms.hpp"
 #include "team/packets.hpp"
@@ -26,7 +27,7 @@ class PanelSteps {
         right_{row_ + cols_, cols_},
         norms_{a_, rows_, cols_, reinterpret_cast<R*>(right_.column(job.right.cols)),
                reinterpret_cast<R*>(right_.column(job.right.cols)) + cols_},
-        order_(reinterpret_cast<int*>(norms_.shares + cols_)) {}
+        order_(reinterpret_cast<int*>(norms_.remaining + cols_)) {}
 
   SHOAL_DEVICE void run() const {
     const int pinned = *entries_of<std::int32_t>(job_.pinned, item_);
@@ -53,19 +54,20 @@ class PanelSteps {
 
   static constexpr bool alone = Team::kind == TeamKind::lane;
   static constexpr int size = packet_size<T>;
-  /// So many lanes read a line of the cache together, and each has `depth` packets of each of
-  /// several `columns` in flight.
+  /// This many lanes read a cache line together. Each has loads in flight for `depth` packets of
+  /// each of `columns` columns.
   static constexpr int sharers = alone ? 1 : 8;
   static constexpr int depth = alone ? 1 : 8;
   static constexpr int columns = alone ? 1 : 2;
 
-  /// `move(on chip, in the workspace)` for all that the next panel goes on with.
+  /// Calls `move(on chip, in the workspace)` for the norms and the order, which the next panel
+  /// needs.
   template <class Move>
   SHOAL_DEVICE void carry(const Move& move) const {
     const auto stored = ColumnNorms<T>::of(job_, item_);
     for_lanes(team_, job_.first, cols_, [&](int c) {
       move(norms_.lengths[c], stored.lengths[c]);
-      move(norms_.shares[c], stored.shares[c]);
+      move(norms_.remaining[c], stored.remaining[c]);
       move(order_[c], job_.order.view<std::int32_t>(item_)(c, 0));
     });
   }
@@ -77,7 +79,7 @@ class PanelSteps {
     for_lanes(team_, 0, rows_, [&](int i) {
       const T displaced = a_(i, j);
       T entry = a_(i, chosen);
-      // Loads with a condition each would not all be in flight at once.
+      // Clamps the index, since predicated loads would not all be in flight at once.
       SHOAL_UNROLL(1)
       for (int next = i < j ? steps : 0; next < steps;) {
         load_then_use<depth * columns>(
@@ -106,7 +108,7 @@ class PanelSteps {
       a_(j, j) = T{found.beta};
       job_.tau.view<T>(item_)(j, 0) = found.tau;
       norms_.lengths[chosen] = norms_.lengths[j];
-      norms_.shares[chosen] = norms_.shares[j];
+      norms_.remaining[chosen] = norms_.remaining[j];
       swap_values(order_[j], order_[chosen]);
     }
     return found.tau;
@@ -141,8 +143,8 @@ class PanelSteps {
     }
   }
 
-  /// The first lane gets the `heads`. Row j, and what is next to it or to the end in a packet, is
-  /// read by entries: the rest of those packets may hold anything.
+  /// The first lane gets row j in `heads`. The partial packets at row j and at the end are read by
+  /// entries, since the rest of those packets may hold anything.
   template <class Group>
   SHOAL_DEVICE void add_dots(const Group& group, const T* const (&column)[columns], int j,
                              T (&heads)[columns], T (&dots)[columns]) const {
@@ -184,7 +186,7 @@ class PanelSteps {
     unrolled<columns>([&](int c) { heads[c] = edges[0][c]; });
   }
 
-  /// Adds a column to R, finishes row j, and takes that from the norms.
+  /// Adds a column to F, finishes row j of R, and downdates the norms by it.
   SHOAL_DEVICE void complete(int j, T tau) const {
     const int steps = j - job_.first;
     const auto warp = nearby(team_);
@@ -209,7 +211,8 @@ class PanelSteps {
       warp.sync();
       for_steps(warp, base, smaller(base + warp.size(), cols_), [&](int k) {
         if (!norms_.has_cancelled(k)) return;
-        norms_.settle(warp, {a_.column(job_.first), a_.col_stride}, right_, steps + 1, j + 1, k);
+        norms_.update_and_measure(warp, {a_.column(job_.first), a_.col_stride}, right_, steps + 1,
+                                  j + 1, k);
       });
     }
   }

@@ -12,8 +12,8 @@ template <class Frame>
 SHOAL_DEVICE auto panel_at(const Frame& frame, const Task& task, int t) {
   using T = typename Frame::T;
   const int count = Frame::order > 0 && task.factors ? Frame::order : task.reflectors;
-  return Panel(within_warp(frame.team(), frame.job().warp_panel), frame.matrix(),
-               frame.template scalars<T>(), t, count, frame.length());
+  return BlockReflector(within_warp(frame.team(), frame.job().warp_panel), frame.matrix(),
+                        frame.template scalars<T>(), t, count, frame.length());
 }
 
 /// Multiplies the first `count` lines by 2 to the `exponent`: whole, or up to the diagonal for a
@@ -72,7 +72,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   frame.sync_crew();
 }
 
-/// Backwards, a panel of the product takes the place of its reflectors just when they are used.
+/// Forms Q in place (orgqr), from the last block reflector to the first, and stores it.
 template <class Frame>
 SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
   constexpr int width = Frame::View::width;
@@ -86,7 +86,7 @@ SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
     const int t = most - 1 - done;
     if (t >= panels) return;
     team.sync();
-    const Panel panel = panel_at(frame, task, t);
+    const BlockReflector panel = panel_at(frame, task, t);
     panel.apply(team, a, (t + 1) * width, cols, false);
     team.sync();
     panel.replace_by_product(team, a, cols);

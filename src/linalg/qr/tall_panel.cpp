@@ -10,7 +10,7 @@ namespace {
 
 using blocked::Matrices;
 
-/// Each block adds up the sums of all segments, so that more of them soon stop paying.
+/// Every thread block adds up the partial sums of all segments, so more than this do not pay.
 constexpr int many_segments = 128;
 constexpr int max_segment_rows = 1024;
 

@@ -1,5 +1,5 @@
-// Householder QR of a panel that is too long for one block. Each block has a segment of the rows,
-// and a launch ends one column and takes the sums for the next.
+// Householder QR of a panel that is too tall for one thread block. Each block has a segment of the
+// rows. A launch applies one reflector, and computes the partial dot products for the next.
 #pragma once
 
 #include "linalg/householder/block_reflectors.hpp"
@@ -9,12 +9,13 @@ namespace shoal::qr {
 /// Whether a panel of so many rows is faster this way than in narrow strips on chip.
 bool is_tall(const blocked::Schedule& schedule, Dtype dtype, int rows);
 
-/// In place. It has no fewer rows than columns, and at most `max_width` of those. It needs less
-/// scratch than a product with its reflectors does.
+/// Factors `a.packed` in place as geqrf does. It has no fewer rows than columns, and at most
+/// `ColumnStep::max_width` of those. `householder::reflectors_scratch` is enough scratch.
 void factor_tall_panel(const blocked::Schedule& schedule, const householder::Reflectors& a,
                        blocked::Scratch scratch);
 
-/// Ends column `next - 1`, if there is one, and begins column `next`, if there is one.
+/// Makes and applies reflector `next - 1`, if there is one, and sums for column `next`, if there is
+/// one.
 struct ColumnStep {
   static constexpr int max_registers = 64;
   static constexpr int max_width = 32;
@@ -24,8 +25,9 @@ struct ColumnStep {
   blocked::Matrices tau;
   int next;
   int segment_rows;
-  /// A column for each segment: its part of each product with the column below the diagonal, which
-  /// it scales to a peak near 1, and then that peak. The last column has the diagonal's row.
+  /// The sums for columns `next - 1` and `next`. Each segment has a column: its partial dot
+  /// products with that column below the diagonal, scaled to a largest entry near 1, and then that
+  /// entry's size before scaling. The last column holds the diagonal's row.
   blocked::Matrices ended_sums;
   blocked::Matrices begun_sums;
 

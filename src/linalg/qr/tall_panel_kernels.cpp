@@ -16,7 +16,7 @@ SHOAL_DEVICE FoundReflector<T> gather_reflector(const Team& team, const StridedV
   const T head = sums(j, segments);
   const auto peak_in = [&](int segment) { return real(sums(cols, segment)); };
   const R peak = peak_of(team, 0, segments, peak_in);
-  const SafeScaling<R> lift(larger(peak, abs_max(head)));
+  const SafeScaling<R> scaling(larger(peak, abs_max(head)));
 
   const int slices = larger(team.size() / width, 1);
   const MatrixView<T, Memory::on_chip> parts{weights + width, width};
@@ -27,7 +27,8 @@ SHOAL_DEVICE FoundReflector<T> gather_reflector(const Team& team, const StridedV
         lane / width, c >= j && c < cols ? segments : 0, slices,
         [&](int segment) { return Pair<T, R>{sums(c, segment), peak_in(segment)}; },
         [&](int, const Pair<T, R>& part) {
-          const R rescale = power_of_two<R>(SafeScaling<R>(part.second).exponent - lift.exponent);
+          const R rescale =
+              power_of_two<R>(SafeScaling<R>(part.second).exponent - scaling.exponent);
           sum = sum + part.first * (c == j ? rescale * rescale : rescale);
         });
     parts(c, lane / width) = sum;
@@ -39,20 +40,20 @@ SHOAL_DEVICE FoundReflector<T> gather_reflector(const Team& team, const StridedV
     return sum;
   };
 
-  const T alpha = lift(head);
+  const T alpha = scaling(head);
   const R tail = real(total(j));
-  FoundReflector<T> found{0, 0, lift.first, real(head)};
+  FoundReflector<T> found{0, 0, scaling.first, real(head)};
   if (peak != 0 || tail != 0 || imag(head) != 0) {
     const R length = -std::copysign(sqrt_of_normal(tail + abs_squared(alpha)), real(alpha));
     const ReflectorScalars<T> scalars = reflector_scalars(alpha, length);
-    found = {scalars.tau, scalars.over_pivot, lift.first, lift.undo(length)};
+    found = {scalars.tau, scalars.over_pivot, scaling.first, scaling.undo(length)};
   }
   for_lanes(team, j + 1, cols, [&](int c) {
     weights[c] =
         -(conj(found.tau) * multiply_add(conj(found.over_pivot), total(c), sums(c, segments)));
   });
   team.sync();
-  found.over_pivot = found.over_pivot * lift.second;
+  found.over_pivot = found.over_pivot * scaling.second;
   return found;
 }
 
@@ -94,7 +95,7 @@ SHOAL_DEVICE void ColumnStep::run(const Team& team, std::int64_t item, int part,
   team.sync();
   if (team.rank() == 0) sums(a.cols, part) = T{peak};
 
-  const SafeScaling<R> lift(peak);
+  const SafeScaling<R> scaling(peak);
   const auto warp = nearby(team);
   for (int c = next + team.rank() / warp.size(); c < a.cols; c += team.size() / warp.size()) {
     T sum{0};
@@ -105,7 +106,8 @@ SHOAL_DEVICE void ColumnStep::run(const Team& team, std::int64_t item, int part,
           if (next > 0) panel(i, c) = entry;
           if (i == next) sums(c, segments) = entry;
           if (i > next)
-            sum = multiply_add(conj(lift(x[i - begin])), c == next ? lift(entry) : entry, sum);
+            sum =
+                multiply_add(conj(scaling(x[i - begin])), c == next ? scaling(entry) : entry, sum);
         });
     sum = scalar_sum(warp, sum);
     if (warp.rank() == 0) sums(c, part) = sum;

@@ -8,8 +8,8 @@ namespace shoal::qr {
 namespace {
 
 constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 40000, 115000};
-/// Blocked pivoting reads the matrix for each column, which one that is nearly all on chip can
-/// beat.
+/// Blocked pivoted QR reads the trailing matrix for each column. Up to this size one team beats it,
+/// with nearly all of the matrix on chip.
 constexpr std::size_t max_pivoted_bytes = 280000;
 /// LAPACK applies Q to fewer than four columns slowly.
 constexpr std::int64_t lapack_few_products_entries = 4096;

@@ -7,8 +7,8 @@ namespace shoal::qr {
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform);
 
-/// For a matrix that has a workspace: whether any batch or device cuts it into blocks, and whether
-/// this one does.
+/// For a matrix that has a workspace: whether any batch size or device takes the blocked algorithm,
+/// and whether this one does.
 bool may_take_blocks(const Problem& problem);
 bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip);
 

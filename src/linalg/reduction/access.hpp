@@ -1,4 +1,4 @@
-// How the kernels of the reductions reach their arrays.
+// Array access and short loops for the kernels of the reductions.
 #pragma once
 
 #include "linalg/blocked/matrices.hpp"
@@ -13,7 +13,7 @@ SHOAL_DEVICE MatrixView<T, Memory::device> columns_of(const blocked::Matrices& m
   return {m.view<T>(item).data, m.at.col_stride};
 }
 
-/// A column in any layout, which may be conjugated in writing too.
+/// A column in any layout. If it is `conjugated`, both reads and writes conjugate.
 template <class T>
 class LineView {
  public:
@@ -30,7 +30,7 @@ class LineView {
   bool conjugated_;
 };
 
-/// The caller's group of so many lanes of a block. A CPU's thread is its own.
+/// The caller's group of this many lanes in a thread block. On a CPU, the thread itself.
 template <concepts::Team Team>
 SHOAL_DEVICE auto group_of(const Team& team, int lanes) {
   if constexpr (Team::kind == TeamKind::lane) {
@@ -40,8 +40,8 @@ SHOAL_DEVICE auto group_of(const Team& team, int lanes) {
   }
 }
 
-/// Calls `use(k, entries[k * stride])` for k = begin, begin + step, ... below end. It is for loops
-/// that are short and bound by latency: unlike in `pipelined`, what is left over takes one round.
+/// Calls `use(k, entries[k * stride])` for k = begin, begin + step, ... below end. It is for short,
+/// latency-bound loops: unlike `pipelined`, it loads the remainder in one predicated round.
 template <concepts::Team Team, int Depth = 8, class T, class Use>
 SHOAL_DEVICE void in_rounds(const T* entries, std::int64_t stride, int begin, int end, int step,
                             const Use& use) {
@@ -62,7 +62,7 @@ SHOAL_DEVICE void in_rounds(const T* entries, std::int64_t stride, int begin, in
   }
 }
 
-/// Of the entries `first`, `first + step`, ... in a row of `parts`.
+/// On one lane: the sum of the entries `first`, `first + step`, ... in a row of `parts`.
 template <class T, concepts::Team Team, int Depth = 8>
 SHOAL_DEVICE T sum_of_parts(const blocked::Matrices& parts, std::int64_t item, int row,
                             int first = 0, int step = 1) {

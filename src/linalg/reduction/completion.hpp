@@ -1,5 +1,5 @@
-// The rows of a completion that one block takes. Several lanes share each row, so that all of its
-// terms are loaded at once.
+// One thread block's rows of a `Completion`. Several lanes share each row, so that all of its terms
+// are loaded at once.
 #pragma once
 
 #include "linalg/reduction/access.hpp"
@@ -11,8 +11,9 @@ namespace shoal::reduction {
 template <class T, concepts::Team Team>
 class CompletionRows {
  public:
-  SHOAL_DEVICE CompletionRows(const Team& team, const Completion& job, const Product& product,
-                              std::int64_t item, int block, std::byte* on_chip)
+  SHOAL_DEVICE CompletionRows(const Team& team, const Completion& job,
+                              const PartialProduct& product, std::int64_t item, int block,
+                              std::byte* on_chip)
       : team_(team),
         job_(job),
         product_(product),
@@ -29,10 +30,10 @@ class CompletionRows {
   [[nodiscard]] SHOAL_DEVICE int begin() const { return begin_; }
   [[nodiscard]] SHOAL_DEVICE int end() const { return end_; }
 
-  /// Finds what each term is taken times, for the line whose row of G is so many after the job's.
-  /// It syncs.
+  /// Computes the coefficient of each term, for the line whose row of G is `later` rows after the
+  /// job's. It syncs.
   SHOAL_DEVICE void weigh(bool both_sides, int later = 0) const {
-    const Product& other = job_.products[1];
+    const PartialProduct& other = job_.products[1];
     // The loads of different kinds fall to different warps, and so overlap.
     for_lanes(team_, 0, (both_sides ? 4 : 2) * max_pairs, [&](int slot) {
       const int kind = slot / max_pairs;
@@ -59,8 +60,9 @@ class CompletionRows {
     if (both_sides) on_first_warp(team_, [&](const auto& warp) { weigh_reflector(warp); });
   }
 
-  /// Stores the product, and calls `use(i, entry)` with `old(i)` brought up to date. The `first`
-  /// rows have no terms. The caller syncs before another lane reads the product.
+  /// After `weigh`: stores the product, and calls `use(i, entry)` with `old(i)` after the panel's
+  /// updates. Rows before `first` have no terms. The caller syncs before another lane reads the
+  /// product.
   template <class Old, class Use>
   SHOAL_DEVICE void combine(int first, const Old& old, const Use& use) const {
     const int rows = job_.block_rows;
@@ -94,7 +96,8 @@ class CompletionRows {
     });
   }
 
-  /// `combine` for the line of the next reflector, whose entries go where the job says.
+  /// `combine` for the line that the next reflector is made from. Entries before its head go back
+  /// to the matrix, the others to `x`, and this block's partial sum of squares to `squares`.
   template <class Old>
   SHOAL_DEVICE void prepare(int first, const Old& old) const {
     const LineView<T> line(job_.line, item_);
@@ -114,8 +117,9 @@ class CompletionRows {
  private:
   static constexpr int half = max_pairs / 2;
 
-  /// With m = a - F G^H and z = tau m^H v, the reflector from the left takes v z^H from m. So v is
-  /// one more term. A Hermitian m shares out z^H v evenly, which makes both products the same.
+  /// With m = a - F G^H and z = tau m^H v, the reflector from the left subtracts v z^H from m, so v
+  /// is one more term. For a Hermitian m, each side takes half of z^H v (as in latrd), which makes
+  /// both products the same.
   template <class Warp>
   SHOAL_DEVICE void weigh_reflector(const Warp& warp) const {
     T at_line{0};
@@ -139,17 +143,18 @@ class CompletionRows {
 
   const Team& team_;
   const Completion& job_;
-  const Product& product_;
+  const PartialProduct& product_;
   std::int64_t item_;
   int block_;
   int begin_;
   int end_;
   T tau_;
   Pair<T>* shares_;
-  /// Of each column of F in the product and in the line. Those of the parts come before.
+  /// The coefficients of each column of F, in the product and in the line. Those of the partial
+  /// sums have negative indices.
   Pair<T>* weights_;
   T* others_;  ///< F^H v
-  T* loose_;   ///< shares of a^H v at the line, and of v^H a v
+  T* loose_;   ///< partial sums of a^H v at the line, and of v^H a v
 };
 
 }  // namespace shoal::reduction

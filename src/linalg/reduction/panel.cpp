@@ -11,58 +11,62 @@ namespace {
 
 using blocked::Schedule;
 
-/// Along either side of a matrix: each leaves a part of a sum, which a completion has to read.
+/// The most tiles along either side of a matrix: each leaves a partial sum for a completion to
+/// read.
 constexpr int max_tiles = 32;
 
 static_assert(2 * max_panel <= max_pairs && 2 * max_tiles <= max_pairs);
 
-/// A tile keeps a dot on chip for each of its columns. A matrix that is too wide for `max_tiles` of
-/// these is too wide to be square, and needs no sums.
+/// A tile keeps a dot product on chip for each of its columns. A matrix that is too wide for
+/// `max_tiles` such tiles cannot be square, and needs no a v.
 constexpr int max_tile_strips = 2048 / Pass::strip;
 
 int entries_in(int bytes, Dtype dtype) { return bytes / static_cast<int>(size_of(dtype)); }
 
-/// The rows that the tiles of a sheet cover.
-int span_of(const Sheet& sheet) {
-  const int line = entries_in(Sheet::line_bytes, sheet.a.dtype);
-  return sheet.a.rows - sheet.first_row / line * line;
+/// The rows that the tiles of a submatrix cover.
+int span_of(const Submatrix& submatrix) {
+  const int line = entries_in(Submatrix::line_bytes, submatrix.a.dtype);
+  return submatrix.a.rows - submatrix.first_row / line * line;
 }
 
-int bands_of(const Sheet& sheet) {
-  return divide_up(span_of(sheet), entries_in(Pass::band_bytes, sheet.a.dtype));
+int bands_of(const Submatrix& submatrix) {
+  return divide_up(span_of(submatrix), entries_in(Pass::band_bytes, submatrix.a.dtype));
 }
 
-int strips_of(const Sheet& sheet) { return divide_up(sheet.a.cols - sheet.first_col, Pass::strip); }
+int strips_of(const Submatrix& submatrix) {
+  return divide_up(submatrix.a.cols - submatrix.first_col, Pass::strip);
+}
 
 /// The size of the pieces, if `count` is cut into no more than so many.
 int piece_of(int count, int most) { return divide_up(count, std::clamp(most, 1, max_tiles)); }
 
-Sheet tiled(const Pass& pass, Sheet sheet) {
-  sheet.down = divide_up(span_of(sheet), pass.height);
-  sheet.across = divide_up(sheet.a.cols - sheet.first_col, pass.width);
-  return sheet;
+Submatrix tiled(const Pass& pass, Submatrix submatrix) {
+  submatrix.down = divide_up(span_of(submatrix), pass.height);
+  submatrix.across = divide_up(submatrix.a.cols - submatrix.first_col, pass.width);
+  return submatrix;
 }
 
-/// Sizes the tiles so that there are about so many, and about as many down as across.
-void size_tiles(Pass& pass, const Sheet& sheet, int wanted) {
-  const int bands = bands_of(sheet);
-  const int strips = std::max(strips_of(sheet), 1);
+/// Sizes the tiles so that there are about `wanted`, and about as many down as across.
+void size_tiles(Pass& pass, const Submatrix& submatrix, int wanted) {
+  const int bands = bands_of(submatrix);
+  const int strips = std::max(strips_of(submatrix), 1);
   const int down = divide_up(bands, piece_of(bands, static_cast<int>(std::sqrt(wanted))));
   const int wide = std::min(piece_of(strips, wanted / down), max_tile_strips);
   pass.width = wide * Pass::strip;
   pass.height = piece_of(bands, wanted / divide_up(strips, wide)) *
-                entries_in(Pass::band_bytes, sheet.a.dtype);
+                entries_in(Pass::band_bytes, submatrix.a.dtype);
 }
 
 void launch(const Schedule& schedule, const Pass& pass) {
   std::int64_t blocks = divide_up(pass.x.rows - pass.destination.first, Destination::block_rows);
-  for (const Sheet& sheet : pass.sheets) blocks += std::int64_t{sheet.down} * sheet.across;
+  for (const Submatrix& submatrix : pass.submatrices)
+    blocks += std::int64_t{submatrix.down} * submatrix.across;
   const std::size_t sums = std::size_t{Pass::band_bytes} * Pass::strip / 2;
   schedule.launch(pass, pass.x.dtype,
                   {blocks, Pass::lanes, sums + size_of(pass.x.dtype) * pass.width});
 }
 
-int blocks_in(const Product& product, int block_rows) {
+int blocks_in(const PartialProduct& product, int block_rows) {
   return divide_up(product.terms.rows - product.first_row, block_rows);
 }
 
@@ -90,8 +94,8 @@ Panel::Panel(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form
   overlaps_ = scratch.take(a.dtype, std::int64_t{down} * across).transpose();
 }
 
-Pass Panel::begin_pass(const Schedule& schedule, const Sheet& sheet, const Half& own, int line,
-                       int head, const Matrices& tau) {
+Pass Panel::begin_pass(const Schedule& schedule, const Submatrix& submatrix, const Half& own,
+                       int line, int head, const Matrices& tau) {
   upwards_ = !upwards_;
   Pass pass{.x = x_.row_range(0, own.a.rows),
             .squares = squares_,
@@ -104,18 +108,19 @@ Pass Panel::begin_pass(const Schedule& schedule, const Sheet& sheet, const Half&
                             head}};
   const int blocks =
       (pass.hermitian ? triangle_blocks : pass_blocks) * schedule.properties.processors;
-  size_tiles(pass, sheet, static_cast<int>(blocks / std::max<std::int64_t>(schedule.batch, 1)));
-  pass.sheets[0] = tiled(pass, sheet);
+  size_tiles(pass, submatrix, static_cast<int>(blocks / std::max<std::int64_t>(schedule.batch, 1)));
+  pass.submatrices[0] = tiled(pass, submatrix);
   return pass;
 }
 
-Sheet Panel::factor_sheet(const Pass& pass, const Half& own) const {
-  Sheet sheet = tiled(pass, {own.factor.col_range(0, pairs_), pass.head});
-  sheet.dots = own.dots.col_range(0, sheet.down);
-  return sheet;
+Submatrix Panel::factor_submatrix(const Pass& pass, const Half& own) const {
+  Submatrix submatrix = tiled(pass, {own.factor.col_range(0, pairs_), pass.head});
+  submatrix.dots = own.dots.col_range(0, submatrix.down);
+  return submatrix;
 }
 
-Product Panel::product_of(const Half& own, int parts, const Sheet& weights, int first_row) const {
+PartialProduct Panel::product_of(const Half& own, int parts, const Submatrix& weights,
+                                 int first_row) const {
   Matrices terms = own.parts(parts);
   terms.cols += pairs_;
   return {terms, weights.dots, parts, first_row, {own.factor.col_range(pairs_, 1)}};
@@ -148,13 +153,13 @@ Completion Panel::reflect(const Schedule& schedule, Side side, int line, const M
   const Half& other = half(opposite(side));
   const int head = left ? line : line + 1;
   Pass pass = begin_pass(schedule, {half(Side::left).a, head, line + 1}, own, line, head, tau);
-  Sheet& sheet = pass.sheets[0];
-  const int parts = left ? sheet.down : sheet.across;
-  (left ? sheet.dots : sheet.sums) = other.parts(parts);
-  pass.sheets[1] = factor_sheet(pass, own);
+  Submatrix& submatrix = pass.submatrices[0];
+  const int parts = left ? submatrix.down : submatrix.across;
+  (left ? submatrix.dots : submatrix.sums) = other.parts(parts);
+  pass.submatrices[1] = factor_submatrix(pass, own);
   launch(schedule, pass);
 
-  Completion job{{product_of(other, parts, pass.sheets[1], line + 1)}, pass.destination.tau};
+  Completion job{{product_of(other, parts, pass.submatrices[1], line + 1)}, pass.destination.tau};
   aim(schedule, job, opposite(side), head, line + 1);
   ++pairs_;
   return job;
@@ -167,21 +172,21 @@ Completion Panel::reflect_both(const Schedule& schedule, int column, int first_r
   const int head = column + 1;
   Pass pass = begin_pass(schedule, {left.a, first_row, head}, left, column, head, tau);
   const bool hermitian = pass.hermitian;
-  Sheet& sheet = pass.sheets[0];
-  const int parts = sheet.across + (hermitian ? sheet.down : 0);
-  sheet.sums = left.parts(sheet.across);
-  sheet.dots = hermitian ? left.parts(parts) : right.parts(sheet.down);
-  pass.sheets[1] = factor_sheet(pass, right);
-  if (!hermitian) pass.sheets[2] = factor_sheet(pass, left);
-  pass.overlaps = overlaps_.col_range(0, sheet.down * sheet.across);
+  Submatrix& submatrix = pass.submatrices[0];
+  const int parts = submatrix.across + (hermitian ? submatrix.down : 0);
+  submatrix.sums = left.parts(submatrix.across);
+  submatrix.dots = hermitian ? left.parts(parts) : right.parts(submatrix.down);
+  pass.submatrices[1] = factor_submatrix(pass, right);
+  if (!hermitian) pass.submatrices[2] = factor_submatrix(pass, left);
+  pass.overlaps = overlaps_.col_range(0, submatrix.down * submatrix.across);
   pass.destination.whole[1] = right.factor.col_range(pairs_ + 1, 1);
   pass.destination.first = first_row;
   launch(schedule, pass);
 
   Completion job{.tau = pass.destination.tau, .overlaps = pass.overlaps, .hermitian = hermitian};
-  Product& own = job.products[0];
-  own = product_of(left, parts, pass.sheets[1], first_row);
-  job.products[1] = hermitian ? own : product_of(right, sheet.down, pass.sheets[2], head);
+  PartialProduct& own = job.products[0];
+  own = product_of(left, parts, pass.submatrices[1], first_row);
+  job.products[1] = hermitian ? own : product_of(right, submatrix.down, pass.submatrices[2], head);
   ++own.terms.cols;
   own.results[0] = left.factor.col_range(pairs_ + 1, 1);
   if (hermitian) own.results[1] = right.factor.col_range(pairs_, 1);

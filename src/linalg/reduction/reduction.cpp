@@ -16,11 +16,13 @@ void complete(const Schedule& schedule, const Completion& job) {
   schedule.launch(job, job.x.dtype, blocks_of(job));
 }
 
-void copy_bands(const Schedule& schedule, const Bands& job) {
-  schedule.launch(job, job.a.dtype, {divide_up(job.a.cols, Bands::lanes), Bands::lanes});
+void copy_diagonals(const Schedule& schedule, const CopyDiagonals& job) {
+  schedule.launch(job, job.a.dtype,
+                  {divide_up(job.a.cols, CopyDiagonals::lanes), CopyDiagonals::lanes});
 }
 
-/// The rows up to `first`, which the steps of the panel from there to `end` did not read.
+/// Applies the reflectors [first, end) from the right to the rows up to `first`, which the panel
+/// skipped.
 void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
                       int end, const Scratch& scratch) {
   const householder::Reflectors panel = lower_reflectors(a, tau).range(first, end - first);
@@ -36,13 +38,13 @@ std::size_t on_chip_for_step(Dtype dtype, std::size_t order) {
   return Step::vectors_on_chip * (round_up(order * size_of(dtype), 16) + 16);
 }
 
-/// A step takes one launch for a panel's two, but moves four times the bytes.
+/// An unblocked step takes one launch where a panel's takes two, but moves four times the bytes.
 bool steps_are_faster(const Schedule& schedule, Dtype dtype, std::size_t order) {
   return schedule.batch * order * order * size_of(dtype) <= schedule.tuning.cache_bytes &&
          on_chip_for_step(dtype, order) <= schedule.on_chip_bytes();
 }
 
-/// The columns from `first` on.
+/// Reduces the columns from `first` on, unblocked.
 void reduce_by_steps(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
                      Scratch scratch) {
   const int n = a.cols;
@@ -85,7 +87,7 @@ void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices&
     copy(schedule, panel.x().from(done + 1, 0), a.col_range(done, 1).from(done + 1, 0));
   }
   reduce_by_steps(schedule, a, tau, done, scratch);
-  copy_bands(schedule, {a, d, e});
+  copy_diagonals(schedule, {a, d, e});
 }
 
 std::size_t tridiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t n) {
@@ -125,7 +127,7 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
     complete(schedule, panel.reflect(schedule, Side::right, j, tau_right));
     if ((j + 1) % panel.width() == 0) panel.update(schedule, j + 1, j + 2);
   }
-  copy_bands(schedule, {a.row_range(0, a.cols).transpose(), d, e});
+  copy_diagonals(schedule, {a.row_range(0, a.cols).transpose(), d, e});
 }
 
 std::size_t bidiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,

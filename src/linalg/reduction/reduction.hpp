@@ -1,9 +1,9 @@
-// The reductions of large matrices to tridiagonal, bidiagonal and Hessenberg form, a panel of
-// reflectors at a time (Dongarra, Hammarling and Sorensen 1989).
+// The blocked reductions of large matrices to tridiagonal, bidiagonal and Hessenberg form
+// (Dongarra, Hammarling and Sorensen 1989).
 //
 // All work in place on an `a` with contiguous columns aligned to 16 bytes, as `Scratch::take`
-// gives. It is finite, and its peak is moderate: a sum of the squares of its entries is in range.
-// The vectors may have any layout. Each `*_scratch` is what its function needs for each matrix.
+// gives. It is finite, and scaled so that a sum of the squares of its entries is in range. The
+// vectors may have any layout. Each `*_scratch` gives its function's scratch bytes per matrix.
 #pragma once
 
 #include "linalg/householder/block_reflectors.hpp"
@@ -34,7 +34,8 @@ void bidiagonalize(const blocked::Schedule& schedule, const blocked::Matrices& a
 std::size_t bidiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                                   std::int64_t cols);
 
-/// Both are of order n - 1.
+/// The reflectors stored below the subdiagonal, and those right of the superdiagonal. Both products
+/// are of order n - 1.
 inline householder::Reflectors lower_reflectors(const blocked::Matrices& a,
                                                 const blocked::Matrices& tau) {
   return {a.block(1, 0, a.cols - 1, a.cols - 1), tau.row_range(0, a.cols - 1)};

@@ -8,7 +8,7 @@ namespace {
 
 template <class T, concepts::Team Team>
 SHOAL_DEVICE void store_reflector(const Team& team, const Destination& destination,
-                                  const Direction<T>& v, std::int64_t item, int block) {
+                                  const PassReflector<T>& v, std::int64_t item, int block) {
   const LineView<T> line(destination.line, item);
   const int begin = destination.first + block * Destination::block_rows;
   for_lanes(team, begin, smaller(begin + Destination::block_rows, v.end), [&](int i) {
@@ -26,16 +26,17 @@ SHOAL_DEVICE void store_reflector(const Team& team, const Destination& destinati
 template <class T, concepts::Team Team>
 SHOAL_DEVICE void Pass::run(const Team& team, std::int64_t item, int part,
                             std::byte* on_chip) const {
-  const Direction<T> v = Direction<T>::of(team, *this, item);
+  const PassReflector<T> v = PassReflector<T>::of(team, *this, item);
   int which = 0;
-  for (; which < sheet_count && part >= sheets[which].down * sheets[which].across; ++which) {
-    part -= sheets[which].down * sheets[which].across;
+  for (; which < submatrix_count && part >= submatrices[which].down * submatrices[which].across;
+       ++which) {
+    part -= submatrices[which].down * submatrices[which].across;
   }
-  if (which == sheet_count) {
+  if (which == submatrix_count) {
     store_reflector(team, destination, v, item, part);
     return;
   }
-  const Tile<T, Team> tile(team, *this, sheets[which], which == 0, item, part, on_chip);
+  const Tile<T, Team> tile(team, *this, submatrices[which], which == 0, item, part, on_chip);
   const T share = tile.multiply(v, upwards);
   if (which > 0 || overlaps.rows == 0) return;
   const T overlap = scalar_sum(team, share);
@@ -70,14 +71,14 @@ SHOAL_DEVICE void Step::run(const Team& team, std::int64_t item, int part,
 }
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Bands::run(const Team& team, std::int64_t item, int part,
-                             std::byte* /*on_chip*/) const {
+SHOAL_DEVICE void CopyDiagonals::run(const Team& team, std::int64_t item, int part,
+                                     std::byte* /*on_chip*/) const {
   const StridedView<T> matrix = a.view<T>(item);
   for_lanes(team, part * lanes, smaller((part + 1) * lanes, a.cols), [&](int k) {
     const Real<T> entry = real(matrix(k, k));
     matrix(k, k) = T{entry};
     diagonal.view<Real<T>>(item)(k, 0) = entry;
-    if (k + 1 < a.cols) coupling.view<Real<T>>(item)(k, 0) = real(matrix(k + 1, k));
+    if (k + 1 < a.cols) subdiagonal.view<Real<T>>(item)(k, 0) = real(matrix(k + 1, k));
   });
 }
 
@@ -86,4 +87,4 @@ SHOAL_DEVICE void Bands::run(const Team& team, std::int64_t item, int part,
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Pass>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Completion>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Step>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Bands>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::CopyDiagonals>);

@@ -1,4 +1,4 @@
-// What a block does in a step of the tridiagonal reduction without a panel.
+// One thread block's work in a step of the unblocked tridiagonal reduction.
 #pragma once
 
 #include "linalg/reduction/access.hpp"
@@ -8,8 +8,9 @@
 
 namespace shoal::reduction {
 
-/// The last reflector takes v w^H + w v^H from the matrix, and x becomes the next. All three are on
-/// chip from the packet that holds the step's diagonal entry, with zeros around them.
+/// The last reflector subtracts v w^H + w v^H from the matrix, and x becomes the next reflector.
+/// All three are on chip, padded with zeros, from the packet that holds the step's diagonal entry
+/// on.
 template <class T, concepts::Team Team>
 class StepVectors {
  public:
@@ -29,8 +30,8 @@ class StepVectors {
         w_(v_ + count_ * size),
         x_(w_ + count_ * size) {}
 
-  /// Finds w and x, and returns the lane's share of the sum of the squares of x after its head.
-  /// One block `stores` the last column, which all were still reading when it was found.
+  /// Finds w and x, and returns the lane's share of the sum of the squares of x after its head. One
+  /// block `stores` the previous column now, since all were still reading it in the previous step.
   [[nodiscard]] SHOAL_DEVICE Real<T> update_column(bool stores) const {
     const bool has_last = !step_.is_first;
     const T* const line = lines_.column(1 - j_ % 2);
@@ -109,7 +110,8 @@ class StepVectors {
     team_.sync();
   }
 
-  /// For column k, if there is one. What lies past its last entry is left alone.
+  /// Applies the rank-2 update to column k, if it exists, and stores its dot product with the new
+  /// reflector. The padding after its last entry is left alone.
   template <class Group>
   SHOAL_DEVICE void update_and_multiply(const Group& group, int k) const {
     const bool active = k < n_;
@@ -152,7 +154,7 @@ class StepVectors {
     });
   }
 
-  /// Part of the column where v and w have these entries of their own.
+  /// A packet of column k after the rank-2 update, where `own_v` is v[k] and `own_w` is w[k].
   static SHOAL_DEVICE Packet<T> updated(Packet<T> old, Packet<T> v, Packet<T> w, T own_v, T own_w) {
     return add_multiple(-conj(own_w), v, add_multiple(-conj(own_v), w, old));
   }

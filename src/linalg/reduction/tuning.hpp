@@ -3,15 +3,15 @@
 
 namespace shoal::reduction {
 
-/// Steps between two updates of the rest of the matrix, if `blocked::Tuning::panel` is no less.
+/// The most steps between two trailing updates. `blocked::Tuning::panel` may lower it.
 inline constexpr int max_panel = 32;
 
 /// A narrow matrix has at least so many panels, which keeps the workspace small beside it.
 inline constexpr int min_panels = 8;
 
-/// What a launch aims at for each processor: about as many blocks as run at once.
+/// The thread blocks that a launch aims at for each multiprocessor: about as many as run at once.
 inline constexpr int pass_blocks = 3;
-inline constexpr int triangle_blocks = 5;  ///< of a pass, nearly half of whose tiles are empty
+inline constexpr int triangle_blocks = 5;  ///< a Hermitian pass: nearly half its tiles are empty
 inline constexpr int step_blocks = 3;
 inline constexpr int completion_blocks = 3;
 

@@ -39,7 +39,8 @@ bool relays(const Schedule& schedule, const Matrices& x) {
           solves * divide_up(x.rows, Substitution::band) <= resident);
 }
 
-/// Not if there are too many right-hand sides, or if they are too long for their number.
+/// Whether a thread block for each right-hand side will do. They must be few, fit on chip, and not
+/// be so few and long that the GPU idles.
 bool may_stream(const Schedule& schedule, const Matrices& x) {
   constexpr std::int64_t few_blocks = 32;
   const bool starves = schedule.properties.warp_width > 1 &&
@@ -86,8 +87,8 @@ std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
   return scratch.bytes();
 }
 
-void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
-                   Scratch scratch) {
+void solve_with_scratch(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
+                        Scratch scratch) {
   const int warp = schedule.properties.warp_width;
   const std::int64_t bands = (x.rows - 1) / Substitution::band + 1;
   if (relays(schedule, x)) {

@@ -1,4 +1,4 @@
-// Solves with a large triangle (trsm), by halves: nearly all the work is in products.
+// Recursive solves with a large triangular matrix (trsm): nearly all the work is in gemm.
 #pragma once
 
 #include "linalg/blocked/schedule.hpp"
@@ -20,16 +20,18 @@ struct Triangle {
   [[nodiscard]] Triangle adjoint() const { return transpose().conjugate(); }
 };
 
-/// Multiplies x by the triangle's inverse.
+/// Overwrites x with T^-1 x. Only the triangle of `a` is used, and a zero on its diagonal is not
+/// reported.
 void solve(const Schedule& schedule, const Triangle& triangle, const Matrices& x);
 
-/// The same, and faster for a few long right-hand sides, given `solve_scratch` for each matrix.
-void solve_in_room(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
-                   Scratch scratch);
+/// The same, and faster for a few long right-hand sides, given `solve_scratch` bytes per matrix.
+void solve_with_scratch(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
+                        Scratch scratch);
 std::size_t solve_scratch(const Tuning& tuning, Dtype dtype, std::int64_t order,
                           std::int64_t sides);
 
-/// Whether that would be one launch, and that launch, which can scale the right-hand sides too.
+/// `streams` says whether that solve would be one launch of `SubstitutionJob`. If so, `stream`
+/// makes that launch, and can scale the right-hand sides in it.
 bool streams(const Schedule& schedule, const Matrices& x);
 void stream(const Schedule& schedule, const Triangle& triangle, const Matrices& x,
             SideScaling scaling);

@@ -1,5 +1,5 @@
-// A solve with a lower triangle of any order and few right-hand sides (trsv), a block for each.
-// Only x is kept on chip: the triangle passes through once, a band of rows at a time.
+// Forward substitution (trsv) with a lower triangle of any order, with a thread block for each
+// right-hand side. Only x stays on chip: the triangle is read once, a band of rows at a time.
 #pragma once
 
 #include "linalg/blocked/job.hpp"
@@ -8,28 +8,29 @@ namespace shoal::triangular {
 
 using blocked::Matrices;
 
-/// Keeps the sums of one solve, or of two in a row, in range, with no launch of its own.
+/// Safe scaling of the right-hand sides within one solve, or two in a row, with no launch of its
+/// own.
 struct SideScaling {
-  Matrices b;       ///< for the first solve, which starts x as this times a power of two
-  Matrices shifts;  ///< int32: those exponents
-  bool restores = false;
+  Matrices b;             ///< for the first solve, which starts x as this times a power of two
+  Matrices shifts;        ///< int32: those exponents
+  bool restores = false;  ///< this is the last solve, which undoes the scaling
 };
 
 struct Substitution {
   static constexpr int band = 32;
-  static constexpr int loaders = 256;  ///< the lanes after a first warp, which solves
+  static constexpr int loaders = 256;  ///< the lanes that multiply while the first warp solves
 
   Matrices a;
   bool unit_diagonal;
   Matrices x;  ///< starts as b
 
-  /// Two triangles from the diagonal, a square of sums, and x.
+  /// Two triangular diagonal blocks, a band x band square of partial sums, and x.
   static std::size_t on_chip_bytes(Dtype dtype, int n) {
     return size_of(dtype) * (2 * band * (band + 1) + n);
   }
 };
 
-/// A block that is `Alone` on its processor has the registers to load a whole band at once.
+/// A thread block that is `Alone` on its multiprocessor has the registers for more loads in flight.
 template <bool Alone>
 struct SubstitutionJob : Substitution {
   static constexpr int max_registers = Alone ? 168 : 72;
@@ -40,13 +41,13 @@ struct SubstitutionJob : Substitution {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// For a GPU that would otherwise idle: a block for each band, which hands its x on to the later
-/// ones.
+/// For a GPU that would otherwise idle: a thread block for each band, which passes its part of x to
+/// the later ones through device memory.
 struct RelayJob : Substitution {
   static constexpr int max_registers = 72;
 
-  Matrices tickets;  ///< an int64 for each right-hand side. These two are zero at first
-  Matrices mail;     ///< like x
+  Matrices tickets;  ///< an int64 counter for each right-hand side; must start as zeros
+  Matrices mail;     ///< carries x between thread blocks; must start as zeros
 
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

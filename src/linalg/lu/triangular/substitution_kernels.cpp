@@ -14,8 +14,8 @@ SHOAL_DEVICE T divided(T x, const Divisor<T>& divisor, bool unit_diagonal) {
   return unit_diagonal ? x : (x * divisor.scale) * divisor.inverse;
 }
 
-/// Zero stands for a value that is not there yet, so its bits travel inverted. Each word is its own
-/// signal, which spares a fence and a second trip to memory.
+/// Passes a value between thread blocks. Zero means "not written yet", so the bits are stored
+/// inverted. Each word is its own ready flag, which saves a fence and a second trip to memory.
 template <class T>
 struct Mailbox {
   using Word = BitsOf<Real<T>>;
@@ -26,7 +26,7 @@ struct Mailbox {
   SHOAL_DEVICE void post(T value) {
     Word bits[count];
     __builtin_memcpy(bits, &value, sizeof(T));
-    // All ones become another NaN.
+    // A NaN of all ones would be stored as zero, so it becomes another NaN.
     unrolled<count>([&](int k) { publish(words[k], larger<Word>(~bits[k], 1)); });
   }
 
@@ -63,8 +63,8 @@ SHOAL_DEVICE int load_side(const Team& team, const Matrices& x, const SideScalin
   return scaling.restores ? -shift : 0;
 }
 
-/// While the first warp solves one band, the others multiply the next by the x that is known. They
-/// take it a square at a time, and a warp's loads run along the memory.
+/// While the first warp solves one band's diagonal block, the others multiply the next band by the
+/// known part of x. They read it a square at a time, with coalesced loads.
 template <class T, concepts::Team Team, bool Alone>
 class Bands {
  public:
@@ -76,8 +76,8 @@ class Bands {
         side_(side),
         lane_(team.rank() - team.warp().size()),
         by_rows_(job.a.by_rows()),
-        corners_(reinterpret_cast<T*>(on_chip)),
-        sums_{corners_ + band * (band + 1), band + 1},
+        diagonal_blocks_(reinterpret_cast<T*>(on_chip)),
+        sums_{diagonal_blocks_ + band * (band + 1), band + 1},
         known_(sums_.column(band)) {}
 
   SHOAL_DEVICE void solve(const SideScaling& scaling) const {
@@ -86,20 +86,21 @@ class Bands {
     SHOAL_UNROLL(1)
     for (int first = 0; first < n + band; first += band) {
       const bool loads = lane_ >= 0 && first < n;
-      Share sums = {};
-      Share pending = {};  // it meets the x that is being found
+      Fragment sums = {};
+      Fragment pending = {};  // the square whose x is still being solved for
       if (loads) {
         if (first > 0) pending = load(first, first - band);
-        const Share entries = load_corner(first);
+        const Fragment entries = load_diagonal_block(first);
         prefetch_band(first + band);
         if (Alone) multiply_known(first, sums);
-        keep_corner(first, entries);
+        keep_diagonal_block(first, entries);
         if (!Alone) multiply_known(first, sums);
       } else if (lane_ < 0 && first > 0) {
         const int solved = first - band;
         const int i = solved + team_.rank();
         const bool has_row = team_.rank() < band && i < n;
-        const T found = solve_corner(solved, has_row ? known_[i] : T{0}, divisor_of(solved));
+        const T found =
+            solve_diagonal_block(solved, has_row ? known_[i] : T{0}, divisor_of(solved));
         if (has_row) {
           known_[i] = found;
           job_.x.view<T>(item_)(i, side_) = shift == 0 ? found : times_power_of_two(found, shift);
@@ -114,17 +115,18 @@ class Bands {
     }
   }
 
-  /// One band, whose block gets the x above it from other blocks, and keeps the last two bands.
+  /// Solves one band. The x above it comes from other thread blocks, and two bands of that are
+  /// kept.
   SHOAL_DEVICE void relay(int first, Mailbox<T>* mail) const {
     const int i = first + team_.rank();
     const bool has_row = team_.rank() < band && i < job_.a.rows;
     const T rest = has_row ? job_.x.reader<T>(item_)(i, side_) : T{0};
-    Share sums = {};
-    Share entries = {};
+    Fragment sums = {};
+    Fragment entries = {};
     if (lane_ >= 0) {
       if (first > 0) entries = load(first, 0);
       prefetch_band(first);
-      keep_corner(first, load_corner(first));
+      keep_diagonal_block(first, load_diagonal_block(first));
     }
     team_.sync();
     const Divisor<T> divisor = divisor_of(first);
@@ -140,7 +142,7 @@ class Bands {
     if (lane_ >= 0) keep_sums(sums);
     team_.sync();
     if (lane_ >= 0) return;
-    const T found = solve_corner(first, rest, divisor);
+    const T found = solve_diagonal_block(first, rest, divisor);
     if (!has_row) return;
     mail[i].post(found);
     job_.x.view<T>(item_)(i, side_) = found;
@@ -151,7 +153,7 @@ class Bands {
   static constexpr int share = band * band / Substitution::loaders;
 
   /// A lane's entries of a square.
-  struct Share {
+  struct Fragment {
     T at[share];
   };
 
@@ -161,14 +163,14 @@ class Bands {
   [[nodiscard]] SHOAL_DEVICE int row_of(int u) const { return place(!by_rows_, u); }
   [[nodiscard]] SHOAL_DEVICE int col_of(int u) const { return place(by_rows_, u); }
 
-  /// Of a band's triangle on the diagonal. Two that follow each other share a square.
-  [[nodiscard]] SHOAL_DEVICE T& corner(int first, int i, int j) const {
-    return corners_[(first & band) == 0 ? i * (band + 1) + j : j * (band + 1) + i + 1];
+  /// An entry of a band's diagonal block. The triangles of two consecutive bands share one square.
+  [[nodiscard]] SHOAL_DEVICE T& diagonal_block(int first, int i, int j) const {
+    return diagonal_blocks_[(first & band) == 0 ? i * (band + 1) + j : j * (band + 1) + i + 1];
   }
 
-  /// Left of the diagonal. The last row stands in for those after it.
-  [[nodiscard]] SHOAL_DEVICE Share load(int first, int left) const {
-    Share entries;
+  /// A square left of the diagonal. Rows past the end read as the last row.
+  [[nodiscard]] SHOAL_DEVICE Fragment load(int first, int left) const {
+    Fragment entries;
     unrolled<share>([&](int u) {
       const int i = smaller(first + row_of(u), job_.a.rows - 1);
       entries.at[u] = job_.a.reader<T>(item_)(i, left + col_of(u));
@@ -176,7 +178,7 @@ class Bands {
     return entries;
   }
 
-  SHOAL_DEVICE void multiply(const Share& entries, int left, Share& sums) const {
+  SHOAL_DEVICE void multiply(const Fragment& entries, int left, Fragment& sums) const {
     unrolled<share>([&](int u) {
       sums.at[u] = multiply_add(entries.at[u], known_[left + col_of(u)], sums.at[u]);
     });
@@ -195,38 +197,39 @@ class Bands {
     }
   }
 
-  [[nodiscard]] SHOAL_DEVICE bool is_in_corner(int first, int u) const {
+  [[nodiscard]] SHOAL_DEVICE bool is_in_diagonal_block(int first, int u) const {
     return first + row_of(u) < job_.a.rows &&
            col_of(u) + static_cast<int>(job_.unit_diagonal) <= row_of(u);
   }
 
-  [[nodiscard]] SHOAL_DEVICE Share load_corner(int first) const {
-    Share entries = {};
+  [[nodiscard]] SHOAL_DEVICE Fragment load_diagonal_block(int first) const {
+    Fragment entries = {};
     unrolled<share>([&](int u) {
-      if (!is_in_corner(first, u)) return;
+      if (!is_in_diagonal_block(first, u)) return;
       entries.at[u] = job_.a.reader<T>(item_)(first + row_of(u), first + col_of(u));
     });
     return entries;
   }
 
-  SHOAL_DEVICE void keep_corner(int first, const Share& entries) const {
+  SHOAL_DEVICE void keep_diagonal_block(int first, const Fragment& entries) const {
     unrolled<share>([&](int u) {
-      if (is_in_corner(first, u)) corner(first, row_of(u), col_of(u)) = entries.at[u];
+      if (is_in_diagonal_block(first, u))
+        diagonal_block(first, row_of(u), col_of(u)) = entries.at[u];
     });
   }
 
-  SHOAL_DEVICE void keep_sums(const Share& sums) const {
+  SHOAL_DEVICE void keep_sums(const Fragment& sums) const {
     unrolled<share>([&](int u) { sums_(row_of(u), col_of(u)) = sums.at[u]; });
   }
 
-  SHOAL_DEVICE void multiply_known(int first, Share& sums) const {
+  SHOAL_DEVICE void multiply_known(int first, Fragment& sums) const {
     constexpr int depth = smaller<int>((Alone ? 64 : 16) / sizeof(T), 6);
     const int end = first - band;
     SHOAL_UNROLL(1)
     for (int next = 0; next < end;) {
       load_then_use<depth>(
           next, band, [&](int left) { return load(first, smaller(left, end - band)); },
-          [&](int left, const Share& entries) {
+          [&](int left, const Fragment& entries) {
             if (left < end) multiply(entries, left, sums);
           });
     }
@@ -235,24 +238,26 @@ class Bands {
   [[nodiscard]] SHOAL_DEVICE Divisor<T> divisor_of(int first) const {
     const int row = team_.rank();
     const bool divides = row < smaller(job_.a.rows - first, +band) && !job_.unit_diagonal;
-    return Divisor<T>(divides ? corner(first, row, row) : T{1});
+    return Divisor<T>(divides ? diagonal_block(first, row, row) : T{1});
   }
 
-  /// A lane for each row, which starts from the `rest` of b and passes its x on as soon as that is
-  /// found.
-  [[nodiscard]] SHOAL_DEVICE T solve_corner(int first, T rest, const Divisor<T>& divisor) const {
+  /// Forward substitution in a diagonal block, with a lane for each row. Each starts from its entry
+  /// of b in `rest`, and broadcasts its x as soon as that is known.
+  [[nodiscard]] SHOAL_DEVICE T solve_diagonal_block(int first, T rest,
+                                                    const Divisor<T>& divisor) const {
     const auto warp = team_.warp();
     const int count = smaller(job_.a.rows - first, +band);
     const int row = warp.rank();
     const bool has_row = row < count;
-    Share sums = {};
+    Fragment sums = {};
     SHOAL_UNROLL(2)
     for (int j = 0; has_row && j < band; j += share) {
       unrolled<share>([&](int u) { sums.at[u] = sums.at[u] + sums_(row, j + u); });
     }
     unrolled<share>([&](int u) { rest = rest - sums.at[u]; });
     pipelined<Team, sizeof(T) < 16 ? deep_depth<Team> : shallow_depth<Team>>(
-        0, count, 1, [&](int j) { return has_row && j < row ? corner(first, row, j) : T{0}; },
+        0, count, 1,
+        [&](int j) { return has_row && j < row ? diagonal_block(first, row, j) : T{0}; },
         [&](int j, T entry) {
           T found = divided(rest, divisor, job_.unit_diagonal);
           if constexpr (is_complex_v<T>) {  // from lane j
@@ -271,7 +276,7 @@ class Bands {
   int side_;
   int lane_;  ///< negative in the warp that solves
   bool by_rows_;
-  T* corners_;
+  T* diagonal_blocks_;
   MatrixView<T, Memory::on_chip> sums_;
   T* known_;
 };
