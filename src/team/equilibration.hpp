@@ -13,7 +13,7 @@ namespace shoal {
 /// No scaling is needed if the largest entry of each row and column is within a factor of 2 to this
 /// power of 1.
 template <class R>
-inline constexpr int tame_exponent = Limits<R>::max_exponent / 4;
+inline constexpr int unscaled_exponent = Limits<R>::max_exponent / 4;
 
 /// The largest and the smallest magnitude in one row or column.
 template <class T>
@@ -34,9 +34,9 @@ struct Extent {
   [[nodiscard]] SHOAL_DEVICE int shift() const {
     if (peak == 0) return 0;
     const int size = exponent_of(peak);
-    if (size < 0) return larger(-tame_exponent<R> - size, 0);
+    if (size < 0) return larger(-unscaled_exponent<R> - size, 0);
     const int harmless =
-        smaller(size - tame_exponent<R>, exponent_of(least) + summable_exponent<R>);
+        smaller(size - unscaled_exponent<R>, exponent_of(least) + summable_exponent<R>);
     return -larger(larger(harmless, size - summable_exponent<R>), 0);
   }
 };

@@ -28,8 +28,8 @@ TEST(Blas, MultipliesInEveryLayoutThatItCanExpress) {
       operands.push_back(blocked::matrices_of(memory.back().view(), dtype, value.rows, value.cols));
     }
     operands[0].conjugated = conjugates;
-    const bool done = multiply_by_blas(
-        {device, {}, 2, {}}, blocked::Gemm{-1, operands[0], operands[1], 2, operands[2]});
+    const bool done = multiply_by_blas({device, {}, 2, {}},
+                                       blocked::Gemm{-1, operands[0], operands[1], 2, operands[2]});
     ASSERT_EQ(done, !conjugates || by_rows(0) != by_rows(2)) << choice;
     const Matrix product = (conjugates ? conjugated(values[0]) : values[0]) * values[1];
     const Matrix expected = done ? scaled(values[2], 1) - product : values[2];

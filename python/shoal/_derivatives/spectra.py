@@ -26,7 +26,7 @@ def pull_back_phase(call: Call, v: Any, gv: Any, gphase: Any = 0) -> Any:
     if not is_complex(v):
         return gv
     xp, fixed = call.xp, call.constant(v)
-    # As in src/linalg/blocks/phase.hpp, and a little wider for the rounding since then.
+    # As in src/team/phase.hpp, and a little wider for the rounding since then.
     tie = 1 - (2**-12 if name_of(v.dtype) == "complex64" else 2**-26) - 4 * call.eps(v)
     ties = (fixed.imag == 0) & (fixed.real >= tie * xp.amax(abs(fixed), -2)[..., None, :])
     largest = ties & (call.cast(ties, "int32").cumsum(-2) == 1)

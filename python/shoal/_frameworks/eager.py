@@ -261,6 +261,7 @@ def _prepare_rewritten(
         nonlocal inner
         named = zip(operands, narrowed, strict=True)
         given = [framework.converted(a, "int32") if narrows else a for a, narrows in named]
+        between = []
         if folding:
             b = given[-1]
             b = framework.copy(b, Copy((*folding.batch, *b.shape[-2:]), b.dtype))
@@ -269,11 +270,12 @@ def _prepare_rewritten(
         results = found = inner.run(given)
         if folding:
             x = framework.through(found[0], lambda x: folding.part(x, framework.moveaxis))
+            between = [b, x]
             results = [
                 framework.copy(a, Copy((*folding.batch, *a.shape[len(folding.batch) :]), a.dtype))
                 for a in (x, *found[1:])
             ]
-        framework.release([*given, *found], results, device)
+        framework.release([*given, *between, *found], results, device)
         return results
 
     return Prepared(run, lambda: inner.route() if inner else "")

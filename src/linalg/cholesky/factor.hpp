@@ -1,7 +1,7 @@
 // Left-looking Cholesky (potrf), a tile of columns at a time. The lines are rows.
 #pragma once
 
-#include "linalg/cholesky/corner.hpp"
+#include "linalg/cholesky/diagonal_block.hpp"
 #include "linalg/direct/products.hpp"
 
 namespace shoal::cholesky {

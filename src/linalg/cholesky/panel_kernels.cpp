@@ -1,7 +1,7 @@
 // Right-looking Cholesky of a panel in registers, with look-ahead: while one group of lanes factors
 // its tile of columns, the later groups apply the previous tile's update to theirs.
 #include "linalg/blocked/kernel.hpp"
-#include "linalg/cholesky/corner.hpp"
+#include "linalg/cholesky/diagonal_block.hpp"
 #include "linalg/cholesky/panel_job.hpp"
 
 namespace shoal::cholesky {

@@ -15,9 +15,9 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   return direct::tuning_for(problem, Task::needs(problem), platform, team_limits);
 }
 
-bool may_take_blocks(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }
+bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }
 
-bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip) {
+bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
   return blocked::beats_one_team(problem, Task::needs(problem), platform, fits_on_chip);
 }
 

@@ -58,7 +58,7 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
         schedule,
         vendor::Load{square(task.a), work.lower, blocked::Keep::hermitian, {}, work.addresses});
     caller.run(schedule, work, work.step);
-    schedule.launch(vendor::SettleCholesky{work.lower, work.info}, problem.dtype, {1, 512});
+    schedule.launch(vendor::CorrectCholesky{work.lower, work.info}, problem.dtype, {1, 512});
     copy(schedule, work.lower, square(task.factor), blocked::Keep::hermitian);
     const int n = work.lower.rows;
     report_failure(schedule, problem.dtype,

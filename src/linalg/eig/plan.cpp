@@ -122,9 +122,9 @@ Plan plan_native(const Problem& problem, Device device, const Tuning& tuning) {
 Plan plan(const Problem& problem, Device device) {
   const Tuning tuning = tuning_for(problem);
   if (!has_workspace(problem, tuning)) return plan_native(problem, device, tuning);
-  const bool takes_blocks = multishift_is_faster(problem, device.platform) ||
-                            !choose_kernel(problem, device_properties(device), tuning);
-  Plan plan = takes_blocks
+  const bool is_blocked = multishift_is_faster(problem, device.platform) ||
+                          !choose_kernel(problem, device_properties(device), tuning);
+  Plan plan = is_blocked
                   ? plan_blocked(problem, device,
                                  multishift_tuning(problem, device_properties(device).processors))
                   : plan_native(problem, device, tuning);

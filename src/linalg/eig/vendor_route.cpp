@@ -2,8 +2,8 @@
 
 #include "linalg/blocked/moves.hpp"
 #include "linalg/blocked/screening.hpp"
+#include "linalg/vendor/fallback.hpp"
 #include "linalg/vendor/jobs.hpp"
-#include "linalg/vendor/remedy.hpp"
 
 namespace shoal::eig {
 namespace {
@@ -41,7 +41,7 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
   vendor::Planner planner(problem, device, tuning.streams);
   planner.add<Eig>(problem);
   planner.keep(blocked::finish_scratch(complex_dtype(problem.dtype), problem.rows));
-  return vendor::plan_with_remedy(
+  return vendor::plan_with_fallback(
       planner, [problem](const Schedule& schedule, const vendor::Caller& caller,
                          const Buffers& buffers, Scratch scratch) {
         // To scale down no further keeps the small entries, which balancing may need.

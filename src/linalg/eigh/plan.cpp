@@ -23,7 +23,7 @@ std::size_t workspace_needed(const Problem& problem, const eigh_svd::Tuning& tun
 
 std::size_t workspace_per_matrix(const Problem& problem) {
   const std::size_t bytes = workspace_needed(problem, {});
-  if (!eigh_svd::may_take_blocks(problem)) return bytes;
+  if (!eigh_svd::may_be_blocked(problem)) return bytes;
   return std::max(bytes, blocked_workspace(problem, eigh_svd::blocked_tuning(problem)));
 }
 
@@ -53,7 +53,7 @@ Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& 
 }
 
 Plan plan(const Problem& problem, Device device) {
-  Plan plan = eigh_svd::blocks_are_faster(problem, device)
+  Plan plan = eigh_svd::blocked_is_faster(problem, device)
                   ? plan_blocked(problem, device, eigh_svd::blocked_tuning(problem))
                   : plan_native(problem, device, eigh_svd::tuning_for(problem, device.platform));
   plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;

@@ -3,8 +3,8 @@
 #include "external/gpu_solver.hpp"
 #include "linalg/blocked/screening.hpp"
 #include "linalg/eigh_svd/tuning.hpp"
+#include "linalg/vendor/fallback.hpp"
 #include "linalg/vendor/jobs.hpp"
-#include "linalg/vendor/remedy.hpp"
 
 namespace shoal::eigh {
 namespace {
@@ -58,15 +58,15 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
                           vendor::matrices_per_call(problem, tuning, most_in_a_call));
   planner.add<Eigh>(problem, tuning);
   planner.keep(blocked::finish_scratch(problem.dtype, problem.rows));
-  return vendor::plan_with_remedy(planner, [problem, tuning](const Schedule& schedule,
-                                                             const vendor::Caller& caller,
-                                                             const Buffers& buffers,
-                                                             Scratch scratch) {
+  return vendor::plan_with_fallback(planner, [problem, tuning](const Schedule& schedule,
+                                                               const vendor::Caller& caller,
+                                                               const Buffers& buffers,
+                                                               Scratch scratch) {
     const Eigh work(scratch, problem, tuning);
     screen(schedule, vendor::first_input(problem, buffers),
            problem.options.upper ? blocked::Read::upper : blocked::Read::lower, work.a,
            work.record);
-    schedule.launch(vendor::Roughen{work.a, work.record.exponent}, problem.dtype, {problem.rows});
+    schedule.launch(vendor::Perturb{work.a, work.record.exponent}, problem.dtype, {problem.rows});
     caller.run(schedule, work, work.step);
     finish_values(schedule, work.record, vendor::result_in(buffers.outputs[0], work.w),
                   buffers.info);

@@ -37,7 +37,7 @@ SHOAL_DEVICE void pull_back(const Team& team, const Job& job, std::int64_t item)
   const int n = job.n;
   const auto value = [entry = InputView<T>(job.w, item)](int j) { return real(entry(j, 0)); };
   const auto weight = [entry = InputView<T>(job.gw, item)](int j) { return real(entry(j, 0)); };
-  const InputView<T> mixed(job.mixing, item);
+  const InputView<T> mixed(job.projected, item);
   const StridedView<T> out = matrix_of<T>(job.inner, item);
   const StridedView<R> room = matrix_of<R>(job.room, item);
 

@@ -5,8 +5,8 @@
 
 namespace shoal::eigh_cotangent {
 
-/// `v` and `w` are eigh's results, `gv` and `gw` their cotangents, and `mixing` is V^H gv once the
-/// phase convention has been pulled back.
+/// `v` and `w` are eigh's results, `gv` and `gw` their cotangents, and `projected` is V^H gv once
+/// the phase convention has been pulled back.
 struct Job {
   Dtype dtype = Dtype::float64;
   std::int64_t batch = 0;
@@ -17,7 +17,7 @@ struct Job {
   Input w;
   Input gw;
   Input gv;
-  Input mixing;
+  Input projected;
   /// Hermitian. Its diagonal is NaN if the cotangents show that the loss uses a cluster's vectors.
   Output inner;
   Output room;  ///< workspace of n x 2 real numbers

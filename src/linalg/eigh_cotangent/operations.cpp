@@ -8,7 +8,7 @@ namespace {
 Signature eigh_cotangent_operands(const Problem& problem) {
   const OperandMaker make(problem);
   return {{make.a("v"), make.vector("w", make.n), make.vector("gw", make.n), make.like_a("gv"),
-           make.like_a("mixing")},
+           make.like_a("projected")},
           {make.like_a("inner")}};
 }
 

@@ -116,10 +116,10 @@ BlockedTuning blocked_tuning(const Problem& problem) {
   return tuning;
 }
 
-bool may_take_blocks(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
+bool may_be_blocked(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
 
-bool blocks_are_faster(const Problem& problem, Device device) {
-  if (!may_take_blocks(problem)) return false;
+bool blocked_is_faster(const Problem& problem, Device device) {
+  if (!may_be_blocked(problem)) return false;
   const std::int64_t n = short_side(problem);
   const std::size_t bytes = n * n * size_of(problem.dtype);
   if (device.platform == Platform::cpu) return n > 256;

@@ -46,10 +46,10 @@ struct BlockedTuning {
 BlockedTuning blocked_tuning(const Problem& problem);
 
 /// Whether the workspace has room for the blocked route. This does not depend on the batch.
-bool may_take_blocks(const Problem& problem);
+bool may_be_blocked(const Problem& problem);
 
 /// Whether the blocked route is possible, and beats a thread block for each matrix.
-bool blocks_are_faster(const Problem& problem, Device device);
+bool blocked_is_faster(const Problem& problem, Device device);
 
 bool lapack_is_faster(const Problem& problem);
 bool vendor_eigh_is_faster(const Problem& problem);

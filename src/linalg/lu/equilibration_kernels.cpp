@@ -41,7 +41,7 @@ SHOAL_DEVICE void ScaleLines::run(const Team& team, std::int64_t item, int part,
     pipelined<Team>(
         lanes.rank(), n, lanes.size(), [&](int j) { return entries(i, j); },
         [&](int, T entry) { range.add(entry); });
-    const bool extreme = team_any(lanes, range.exceeds(tame_exponent<Real<T>>));
+    const bool extreme = team_any(lanes, range.exceeds(unscaled_exponent<Real<T>>));
     lanes.sync();
     if (lanes.rank() != 0) continue;
     found[i] = {scale_line(extreme ? n : 0, [&](int j) -> T& { return entries(i, j); }), 0};

@@ -49,7 +49,7 @@ class LapackSolver {
       return lapack::info_declined;
     }
     if (equilibrates_ &&
-        lapack::may_leave_range(x.a, std::int64_t{n_} * n_, tame_exponent<Real<T>>)) {
+        lapack::may_leave_range(x.a, std::int64_t{n_} * n_, unscaled_exponent<Real<T>>)) {
       equilibrate(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, x.shifts);
     } else {
       x.shifts = nullptr;

@@ -22,7 +22,7 @@ SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, 
 template <class Frame>
 SHOAL_DEVICE Scaling scale_matrix(const Frame& frame, const Task& task) {
   const int n = frame.lines();
-  constexpr int tame = tame_exponent<Real<typename Frame::T>>;
+  constexpr int tame = unscaled_exponent<Real<typename Frame::T>>;
   if (!task.equilibrates || !may_leave_range<4>(frame, frame.matrix(), n, tame))
     return {nullptr, n};
   auto* const shifts = reinterpret_cast<Shifts*>(frame.indices() + n);

@@ -8,7 +8,7 @@
 namespace shoal::lu {
 
 inline constexpr blocked::Factorization native{on_chip, blocked_workspace, plan_blocked,
-                                               may_take_blocks, takes_blocks};
+                                               may_be_blocked, is_blocked};
 
 inline std::size_t workspace_per_matrix(const Problem& problem) {
   return native.workspace_per_matrix(problem);

@@ -1,8 +1,8 @@
 // Householder QR (geqrf), a tile of columns at a time. The lines are columns.
 #pragma once
 
+#include "linalg/qr/block_reflector.hpp"
 #include "linalg/qr/column.hpp"
-#include "linalg/qr/panel.hpp"
 
 namespace shoal::qr {
 

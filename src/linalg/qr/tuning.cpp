@@ -20,13 +20,13 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   return direct::tuning_for(problem, Task::needs(problem), platform, team_limits);
 }
 
-bool may_take_blocks(const Problem& problem) {
+bool may_be_blocked(const Problem& problem) {
   if (!problem.options.pivoting || problem.rows > blocked::longest_column) return true;
   const std::size_t bytes = problem.rows * problem.cols * size_of(problem.dtype);
   return !blocked::is_thin(Task::needs(problem)) && bytes > max_pivoted_bytes;
 }
 
-bool takes_blocks(const Problem& problem, Platform platform, bool fits_on_chip) {
+bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
   const direct::Needs needs = Task::needs(problem);
   if (problem.options.pivoting && blocked::is_thin(needs)) return platform == Platform::cpu;
   return blocked::beats_one_team(problem, needs, platform, fits_on_chip);

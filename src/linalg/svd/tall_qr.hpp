@@ -7,7 +7,7 @@
 
 #include "team/householder.hpp"
 
-namespace shoal {
+namespace shoal::svd {
 
 constexpr int panel_width(bool is_complex) { return is_complex ? 4 : 8; }
 
@@ -172,4 +172,4 @@ SHOAL_DEVICE void apply_q(const Team& team, const BlockedQ<T>& q, const View& c,
   }
 }
 
-}  // namespace shoal
+}  // namespace shoal::svd

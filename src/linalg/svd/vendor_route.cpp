@@ -6,8 +6,8 @@
 #include "linalg/blocked/moves.hpp"
 #include "linalg/blocked/screening.hpp"
 #include "linalg/eigh_svd/tuning.hpp"
+#include "linalg/vendor/fallback.hpp"
 #include "linalg/vendor/jobs.hpp"
-#include "linalg/vendor/remedy.hpp"
 
 namespace shoal::svd {
 namespace {
@@ -69,7 +69,7 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
   const std::int64_t shorter = std::min(problem.rows, problem.cols);
   planner.keep(blocked::finish_scratch(
       problem.dtype, problem.options.full ? std::max(problem.rows, problem.cols) : shorter));
-  return vendor::plan_with_remedy(
+  return vendor::plan_with_fallback(
       planner, [problem, tuning](const Schedule& schedule, const vendor::Caller& caller,
                                  const Buffers& buffers, Scratch scratch) {
         const Svd work(scratch, problem, tuning, schedule);
@@ -78,7 +78,7 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
         screen(schedule, wide ? a.adjoint() : a, blocked::Read::all, work.a, work.record);
         if (tuning.polar) copy(schedule, work.a, work.spare);
         caller.run(schedule, work);
-        schedule.launch(vendor::SettleValues{work.s}, work.s.dtype, {});
+        schedule.launch(vendor::CorrectValues{work.s}, work.s.dtype, {});
         finish_values(schedule, work.record,
                       vendor::result_in(buffers.outputs[work.vectors ? 1 : 0], work.s),
                       buffers.info);

@@ -155,7 +155,7 @@ SHOAL_DEVICE unsigned load(const Team& team, const Job& job, const Assignment& o
   });
   team.sync();
   const auto bits_of = [](int exponent) { return leading_bits(power_of_two<Real<T>>(exponent)); };
-  constexpr int tame = tame_exponent<Real<T>>;
+  constexpr int tame = unscaled_exponent<Real<T>>;
   const bool needs_scaling =
       peak > bits_of(tame) || least < bits_of(-tame) || side_peak > bits_of(side_exponent<Real<T>>);
   // The perturbation of a pivot is relative to the unscaled matrix.
