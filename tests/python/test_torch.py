@@ -84,6 +84,13 @@ def test_the_private_queries_see_what_watches_a_call():
         assert seen[3:] == [[False, False, True]]
 
 
+def test_the_private_query_sees_a_tensor_that_outlives_its_transformation():
+    kept = []
+    torch.func.grad(lambda x: kept.append(x) or x.sum())(torch.ones(2))
+    assert not internals.has_storage(kept[0])
+    assert internals.has_storage(torch.ones(2))
+
+
 def test_the_private_names_see_and_suspend_a_function_mode():
     assert not internals.function_modes_are_active()
     with torch.device("meta"):

@@ -12,6 +12,7 @@ from torch.autograd import forward_ad
 empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
 transforms_are_active = torch._C._are_functorch_transforms_active
 dispatch_modes = torch._C._len_torch_dispatch_stack
+has_storage = torch._C._has_storage
 is_jit_tracing = torch._C._is_tracing
 function_modes_are_active = torch._C._is_torch_function_mode_enabled
 without_function_modes = torch._C.DisableTorchFunction

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.compiler import is_compiling
 
 from shoal import _derivatives, _native, _operands, _planning
 from shoal._frameworks.base import require_one_device
@@ -44,18 +46,44 @@ def _op(function: Function) -> Any:
     return getattr(torch.ops.shoal, function.operation).default
 
 
+def needs_dispatcher(operands: Sequence[Any]) -> bool:
+    """Whether a tracer, a transformation, a tensor subclass or autograd has to see the call."""
+    if (
+        is_compiling()
+        or _internals.transforms_are_active()
+        or _internals.dispatch_modes()
+        or _internals.is_jit_tracing()
+    ):
+        return True
+    for a in operands:
+        if type(a) is not Tensor or (a.requires_grad and torch.is_grad_enabled()):
+            return True
+    return False
+
+
 def call(
     function: Function, backend: str | None, operands: Sequence[Any], with_info: bool = False
 ) -> Sequence[Any]:
     hidden: Sequence[int] = ()
     if torch.is_grad_enabled() and any(a.requires_grad for a in operands):
         function, hidden = _derivatives.with_vectors(function)
-    if not torch.compiler.is_compiling() and _internals.transforms_are_active():
+    if not is_compiling() and _internals.transforms_are_active():
         results = _Transformable.apply(encode(function), backend, *operands)
     else:
         results = _op(function)(list(operands), encode(function), backend)
     count = len(results) - (_HAS_INFO[function.operation] and not with_info)
     return [results[i] for i in range(count) if i not in hidden]
+
+
+def _call_in_a_rule(
+    function: Function, backend: str | None, operands: Sequence[Any]
+) -> Sequence[Any]:
+    """An eager backward pass is bound by the host, and the dispatcher takes most of a call."""
+    is_watched = needs_dispatcher(operands) or _internals.may_have_tangents()
+    # What a finished transformation has saved is still wrapped, and has no storage.
+    if is_watched or not all(map(_internals.has_storage, operands)):
+        return call(function, backend, operands)
+    return PLAIN.call(function, backend, operands, False)
 
 
 def _compute(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
@@ -127,7 +155,7 @@ def _pull_back(ctx: Any, cotangents: Sequence[Any], wanted: Sequence[bool]) -> l
     if arrangement.vector:
         for arrays, i in (inputs, -1), (outputs, 0), (given, 0):
             arrays[i] = None if arrays[i] is None else arrays[i].unsqueeze(arrangement.side_axis)
-    rule = _autodiff.TorchCall(call, ctx.backend, function, inputs, outputs, wanted)
+    rule = _autodiff.TorchCall(_call_in_a_rule, ctx.backend, function, inputs, outputs, wanted)
     with torch.autocast(operands[0].device.type, enabled=False):
         found = _autodiff.pull_back(rule, given[: len(outputs)])
     return [

@@ -3,29 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
-from torch.compiler import is_compiling
-
 from shoal._frameworks.base import Framework
 from shoal._planning import Function
 from shoal.torch import _internals, _ops
 from shoal.torch._eager import PlainTensors
-
-
-def _needs_dispatcher(operands: Sequence[Any]) -> bool:
-    """Whether a tracer, a transformation, a tensor subclass or autograd has to see the call."""
-    if (
-        is_compiling()
-        or _internals.transforms_are_active()
-        or _internals.dispatch_modes()
-        or _internals.is_jit_tracing()
-    ):
-        return True
-    for a in operands:
-        if type(a) is not Tensor or (a.requires_grad and torch.is_grad_enabled()):
-            return True
-    return False
 
 
 class TorchTensors(PlainTensors):
@@ -41,7 +22,7 @@ class TorchTensors(PlainTensors):
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
-        if _needs_dispatcher(operands):
+        if _ops.needs_dispatcher(operands):
             return _ops.call(function, backend, self.accept(function, operands), with_info)
         if _internals.may_have_tangents():  # no guard sees those
             self.accept(function, operands)

@@ -124,18 +124,22 @@ SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int
   const int tiles = View::tiles_in(length);
   const int apart = (lines + Abreast - 1) / Abreast;
   Range<typename View::Scalar> ranges[Abreast];
-  for_lines(team, 0, apart, tiles, [&](const auto& group) {
+  // As many lanes go along a line as it has tiles for. Any left over repeat the work of others.
+  const int shift = Team::kind == TeamKind::lane ? 0 : highest_bit(smaller(tiles, team.size()) | 1);
+  const auto add_lines = [&](int first, int) {
     const Tile* own[Abreast];
-    unrolled<Abreast>([&](int k) { own[k] = a[smaller(group.line + k * apart, lines - 1)]; });
-    const auto add = [&](int t, int) {
+    unrolled<Abreast>([&](int k) { own[k] = a[smaller(first + k * apart, lines - 1)]; });
+    const auto add_tiles = [&](int t, int) {
       unrolled<Abreast>([&](int k) {
         const Tile tile = own[k][t];
         unrolled<View::width>([&](int u) { ranges[k].add(tile[u]); });
       });
     };
     pipelined<Team, 1>(
-        group.rank, group.active ? tiles : 0, group.size, [](int) { return 0; }, add);
-  });
+        team.rank() & ((1 << shift) - 1), tiles, 1 << shift, [](int) { return 0; }, add_tiles);
+  };
+  pipelined<Team, 1>(
+      team.rank() >> shift, apart, team.size() >> shift, [](int) { return 0; }, add_lines);
   unrolled<Abreast - 1>([&](int k) { ranges[0].add(ranges[k + 1]); });
   return ranges[0];
 }

@@ -6,8 +6,7 @@
 
 namespace shoal::qr {
 
-/// The kernel of the functions below. Each of `flags.rows` thread blocks takes a slice of the
-/// matrix.
+/// The kernel of the functions below. Each of `parts` thread blocks takes a slice of the matrix.
 struct Headroom {
   static constexpr int max_registers = 64;
   static constexpr int max_parts = 128;
@@ -17,6 +16,8 @@ struct Headroom {
   blocked::Matrices a;
   blocked::Matrices flags;  ///< int32: whether each part has seen a huge entry
   Step step = Step::check;
+  int parts = 1;
+  int checks = 1;  ///< the parts of the first step, and so the flags that are set
 
   template <class T, concepts::Team Team>
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;

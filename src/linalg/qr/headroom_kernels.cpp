@@ -15,7 +15,7 @@ SHOAL_DEVICE void Headroom::run(const Team& team, std::int64_t item, int part,
     const int lines = by_rows ? a.rows : a.cols;
     const int length = by_rows ? a.cols : a.rows;
     const bool cuts_lines = length > lines;
-    const int stretch = (larger(lines, length) - 1) / flags.rows + 1;
+    const int stretch = (larger(lines, length) - 1) / parts + 1;
     const int begin = part * stretch;
     const int count = smaller(stretch, larger(lines, length) - begin);
     const int run = cuts_lines ? count : length;
@@ -41,7 +41,7 @@ SHOAL_DEVICE void Headroom::run(const Team& team, std::int64_t item, int part,
     if (team.rank() == 0) seen(part, 0) = huge ? 1 : 0;
     return;
   }
-  for_lanes(team, 0, flags.rows, [&](int k) { huge |= seen(k, 0) != 0; });
+  for_lanes(team, 0, checks, [&](int k) { huge |= seen(k, 0) != 0; });
   if (!team_any(team, huge)) return;
   const auto factor =
       power_of_two<Real<T>>(step == Step::scale ? -headroom_exponent : headroom_exponent);

@@ -6,6 +6,7 @@
 #include "core/views.hpp"
 #include "linalg/lapack/operands.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "team/scaling.hpp"
 
 namespace shoal::qr {
 namespace {
@@ -162,7 +163,8 @@ class LapackSolver {
                         [&](int i, int j) { return i > j ? packed(i, j) : T{0}; });
   }
 
-  /// LAPACK has Q and its adjoint. Their conjugates act on the conjugate of c.
+  /// LAPACK has Q and its adjoint. Their conjugates act on the conjugate of c. Returns false,
+  /// and writes nothing, if c is so large that LAPACK might overflow.
   [[nodiscard]] bool store_product(const Buffers& buffers, std::int64_t index,
                                    const Arrays& x) const {
     const auto turned = [conjugate = options_.conjugate != takes_adjoint()](T value) {
@@ -171,9 +173,12 @@ class LapackSolver {
     const auto from_left = [&](auto batch) { return options_.right ? transposed(batch) : batch; };
     const InputView<T> c(from_left(buffers.inputs[2]), index);
     lapack::load(x.c, m_, sides_, [&](int i, int j) { return turned(c(i, j)); });
+    const auto may_overflow = [](T entry) {
+      return is_finite(entry) && abs_max(entry) > power_of_two<Real<T>>(summable_exponent<Real<T>>);
+    };
+    if (std::any_of(x.c, x.c + std::int64_t{m_} * sides_, may_overflow)) return false;
     // With the least workspace it takes one reflector at a time, and does not first build blocks.
     apply_q(x, sides_ < min_sides_for_blocks ? sides_ : work_size_);
-    if (!lapack::all_finite(x.c, std::int64_t{m_} * sides_)) return false;
     lapack::write_output<T>(
         from_left(buffers.outputs[0]), index, m_, sides_,
         [&](std::int64_t i, std::int64_t j) { return turned(lapack::columns(x.c, m_)(i, j)); });
