@@ -81,7 +81,10 @@ def check(clang_tidy: str, job: Job) -> bool:
     # The analyzer spends minutes following the branches of GoogleTest's macros. A kernel has the
     # same paths on the GPUs as on the emulated lanes, where it is analyzed.
     repeated = target in ("CUDA", "HIP") and name.stem.endswith("_kernels")
-    checks = ["--checks=-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
+    skipped = ["-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
+    # A launch finds `start` by its argument's namespace, which does not see an unnamed one.
+    skipped += ["-misc-use-internal-linkage"] if name.stem.endswith("_kernels") else []
+    checks = [f"--checks={','.join(skipped)}"] if skipped else []
     command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags, *ANALYZER_LIMIT]
     result = subprocess.run(command, capture_output=True, text=True)
     verdict = "ok" if result.returncode == 0 else f"failed\n{result.stdout}{result.stderr}"

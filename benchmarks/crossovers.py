@@ -1,7 +1,7 @@
 """Writes the table by which `auto` chooses between shoal and the vendor on an NVIDIA GPU.
 
-It reads reports of `shoal bench --backend native --peers vendor`: docs/cli.md has the command.
-Several reports may be given. Where they share a case, the last counts.
+It reads reports of `shoal bench --backend native --peers vendor`: docs/maintainers/tuning.md has
+the command. Several reports may be given. Where they share a case, the last counts.
 """
 
 import argparse

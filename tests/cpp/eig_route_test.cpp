@@ -177,7 +177,6 @@ TEST_P(Eig, BalancingRecoversTheValuesOfABadlyScaledMatrix) {
 }
 
 TEST_P(Eig, BalancingDoesNotSpoilTheVectors) {
-  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor's balancing may";
   const Matrix nearly_reducible{{0, 1, 0, -1}, {-0x1p-126, 0, 0, 0}, {0, 0, 0, 0}, {0, 1, 1, 0}};
   const Matrix wide{{59.934391, 0, 1e6, 0}, {0.1, 1e7, 0, 0}, {0, 0, 0, 1e5}, {1e-5, 1, 0, 1e3}};
   for (const Dtype dtype : all_dtypes) {
@@ -190,16 +189,16 @@ TEST_P(Eig, BalancingDoesNotSpoilTheVectors) {
 }
 
 TEST_P(Eig, QuicklyMendsTheVectorsAndKeepsTheBalancedValues) {
-  if (is_gpu_vendor(GetParam())) GTEST_SKIP() << "the vendor's vectors are not mended";
   const Matrix a{{0, 0, 0, -3e-6}, {1e7, 0, 3e-9, 1e10}, {0, 2e-5, 0, 0}, {-1e6, 0, 0, -1e3}};
   const double root = std::sqrt(250'003.0);
   const Matrix values{{-500 - root}, {root - 500}, {std::sqrt(6e-14)}, {-std::sqrt(6e-14)}};
   const int n = std::min(largest_order(), 6);
   for (const Dtype dtype : all_dtypes) {
-    const Matrix w = solve(both_sides, dtype, {rounded(a, dtype)})[0].outputs[0];
+    const Variant& sides = is_gpu_vendor(GetParam()) ? right_side : both_sides;
+    const Matrix w = solve(sides, dtype, {rounded(a, dtype)})[0].outputs[0];
     EXPECT_LE(spectrum_distance(w, values), accuracy_bound * epsilon(dtype) * 1e3) << name(dtype);
     std::vector<NamedMatrix> cases{{"four by four", rounded(a, dtype)}};
-    expect_solved(both_sides, dtype, cases);
+    expect_solved(sides, dtype, cases);
     cases.clear();
     for (unsigned seed = 0; seed < (emulated() ? 4U : 100U); ++seed) {
       cases.push_back({"seed " + std::to_string(seed), wildly_scaled(n, dtype, seed)});

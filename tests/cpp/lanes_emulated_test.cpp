@@ -11,6 +11,8 @@ namespace {
 constexpr int lanes = 128;
 
 /// How many lanes fail to see what their neighbour wrote.
+Queue on(int device) { return {{Platform::cuda, device}}; }
+
 int stale_reads(int device, bool with_barrier) {
   int stale = 0;
   const auto body = [&] {
@@ -19,7 +21,7 @@ int stale_reads(int device, bool with_barrier) {
     if (with_barrier) sync_block();
     stale += static_cast<int>(slots[thread_index() ^ 1] != 1);
   };
-  launch_grid(body, {1, lanes, lanes * sizeof(int)}, {device});
+  launch_grid(body, {1, lanes, lanes * sizeof(int)}, on(device));
   return stale;
 }
 
@@ -34,7 +36,7 @@ TEST(EmulatedLanes, ShowABarrierThatOneLaneSkips) {
   const auto body = [] {
     if (thread_index() != 5) sync_block();
   };
-  EXPECT_THROW(launch_grid(body, {1, lanes, 0}, {narrow_device}), Error);
+  EXPECT_THROW(launch_grid(body, {1, lanes, 0}, on(narrow_device)), Error);
 }
 
 TEST(EmulatedLanes, ReduceOverGroupsWarpsAndBlocksOfEitherWidth) {
@@ -47,7 +49,7 @@ TEST(EmulatedLanes, ReduceOverGroupsWarpsAndBlocksOfEitherWidth) {
       EXPECT_EQ(GroupTeam(8).exchange(thread_index(), ~thread_index() & 7), thread_index() | 7);
     };
     launch_grid(body, {2, lanes, block_exchange_bytes},
-                {width == 32 ? narrow_device : wide_device});
+                on(width == 32 ? narrow_device : wide_device));
   }
 }
 

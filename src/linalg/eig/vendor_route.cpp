@@ -2,6 +2,8 @@
 
 #include "linalg/blocked/moves.hpp"
 #include "linalg/blocked/screening.hpp"
+#include "linalg/eig/layout.hpp"
+#include "linalg/eig/vendor_job.hpp"
 #include "linalg/vendor/fallback.hpp"
 #include "linalg/vendor/jobs.hpp"
 
@@ -59,6 +61,10 @@ Plan plan_vendor(const Problem& problem, Device device, vendor::Tuning tuning) {
         }
         finish_values(schedule, work.record, vendor::result_in(buffers.outputs[0], work.w),
                       buffers.info);
+        if (!problem.options.vectors) return;
+        RejectLargeResiduals check{{}, work.record};
+        bind(check.request, problem, buffers);
+        schedule.launch(check, problem.dtype, {problem.rows});
       });
 }
 

@@ -201,18 +201,12 @@ SHOAL_DEVICE void SortVectors::run(const Team& team, std::int64_t item, int part
 
 }  // namespace shoal::eigh_svd
 
-namespace shoal {
-
-using eigh_svd::Form;
-
-}  // namespace shoal
-
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SolveLeaves<Form::tridiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SolveLeaves<Form::bidiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::Deflate<Form::tridiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::Deflate<Form::bidiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<Form::tridiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<Form::bidiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<Form::tridiagonal>>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<Form::bidiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SolveLeaves<eigh_svd::Form::tridiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SolveLeaves<eigh_svd::Form::bidiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::Deflate<eigh_svd::Form::tridiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::Deflate<eigh_svd::Form::bidiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<eigh_svd::Form::tridiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<eigh_svd::Form::bidiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<eigh_svd::Form::tridiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<eigh_svd::Form::bidiagonal>>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SortVectors>);

@@ -16,10 +16,19 @@ def orthogonal_columns(rows, lengths):
     return np.eye(rows, len(lengths), dtype="float32") * np.array(lengths, "float32")
 
 
+def least_squares(route, a, b):
+    """The route that serves, and its results. cuSOLVER refuses so many rows, and auto avoids it."""
+    if route.backend == "vendor" and route.device != "cpu" and len(a) >= 9_000_000:
+        with pytest.raises(RuntimeError, match="does not take this problem"):
+            route.call(linalg.lstsq, a, b)
+        route = route._replace(backend="auto")
+    return route, route.call(linalg.lstsq, a, b)
+
+
 @on_every_route
 def test_more_rows_than_one_over_eps(route):
     a = np.ones((9_000_000, 1), "float32")
-    x, rank, _ = route.call(linalg.lstsq, a, 3 * a[:, 0])
+    route, (x, rank, _) = least_squares(route, a, 3 * a[:, 0])
     assert rank == 1
     np.testing.assert_allclose(x, [3], rtol=1e-5)
     inverse = route.call(linalg.pinv, a)[0]
@@ -49,7 +58,7 @@ def test_the_cap_is_the_square_root_of_eps(route, wide):
 def test_rounding_errors_stay_under_the_cap(route, shape):
     """Equal rows are the hard case: their rounding errors add up with one sign."""
     a = np.ones((shape[0], 1), "float32") * np.linspace(0.1, 1, shape[1], dtype="float32")
-    assert route.call(linalg.lstsq, a, a[:, -1])[1] == 1
+    assert least_squares(route, a, a[:, -1])[1][1] == 1
 
 
 @modes("r")
