@@ -161,8 +161,9 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
         substitute<true>(frame, *this, chunk, count);
         if (scales) scale_sides(frame, *this, scaling, chunk, first, count, true);
       });
-  if (scaling.shifts != nullptr && lu.data != nullptr && frame.reports()) {
-    frame.sync_crew();
+  if (!equilibrates || lu.data == nullptr || !frame.reports()) return;
+  frame.sync_crew();  // outside the branch, which the single lanes of a crew take one by one
+  if (scaling.shifts != nullptr) {
     unscale_factors(frame.team(), frame.stored(lu), frame.has_item() ? n : 0,
                     reinterpret_cast<Shifts*>(frame.indices() + n),
                     [&](int k) { return frame.indices()[k]; });
