@@ -1,0 +1,173 @@
+"""Writes the manual's performance tables from benchmarks/results/h200.json.
+
+That file is a report of `shoal bench --full`: docs/maintainers/benchmarks.md has the command.
+In each page, the text between `<!-- generated: NAME -->` and `<!-- end -->` is replaced.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from shoal.cli.bench.report import Record, speed_up
+from shoal.cli.terminal import format_number
+
+ROOT = Path(__file__).parents[1]
+REPORT = ROOT / "benchmarks/results/h200.json"
+PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
+
+Shape = tuple[int, int, int]
+
+# The README has cases that the other tables lack, so that each figure stands once.
+HEADLINES: list[tuple[str, str, Shape]] = [
+    ("eig", "complex128", (262144, 3, 3)),
+    ("eig", "complex128", (4096, 32, 32)),
+    ("eig", "complex128", (16, 512, 512)),
+    ("eigh", "float32", (500, 100, 100)),
+    ("svd", "float32", (300, 900, 100)),
+    ("qr", "float32", (10000, 256, 32)),
+    ("cholesky", "float32", (640, 512, 512)),
+    ("lu", "float32", (4096, 256, 256)),
+    ("lu", "float32", (1, 4096, 4096)),
+]
+OPERATIONS = "eig", "eigh", "svd", "qr", "qrp", "lu", "cholesky", "solve"
+FRAMEWORKS = {"jax": "JAX", "torch": "PyTorch", "cupy": "CuPy"}
+TITLES = {
+    "qrp": "pivoted `qr`",
+    "lu": "`lu_factor`",
+    "tridiagonal": "`tridiagonal_solve`",
+    "spmv": "CSR times a vector",
+    "spmm32": "CSR times 32 columns",
+    "poisson": "Poisson",
+    "powerlaw": "power law",
+}
+_PASSAGE = re.compile(r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end -->)")
+
+
+def _table(labels: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The columns of labels are aligned left, and those of figures right."""
+    header, *body = (f"| {' | '.join(row)} |" for row in ([*labels, *figures], *rows))
+    return "\n".join([header, "|" + "---|" * len(labels) + "--:|" * len(figures), *body])
+
+
+def _title(op: str) -> str:
+    return TITLES.get(op, f"`{op}`")
+
+
+def _matrices(shape: Shape) -> str:
+    return "{:,} of {}x{}".format(*shape)
+
+
+def _fastest(result: Record, libraries: Iterable[str]) -> Record | None:
+    """The best timing of these libraries, among those whose answers were accurate."""
+    timings = [result["timings"][name] for name in libraries if name in result["timings"]]
+    accurate = [timing for timing in timings if timing["status"] == "ok"]
+    return min(accurate, key=lambda timing: timing["median_ms"], default=None)
+
+
+def _time(timing: Record | None) -> str:
+    return format_number(timing["median_ms"]) + r"\*" * timing["scaled"] if timing else ""
+
+
+def time_and_speed_up(result: Record) -> str:
+    """A table's cell for one case. A failure of shoal's is shown, never its time."""
+    ours = result["timings"]["shoal"]
+    if ours["status"] != "ok":
+        return str(ours["status"])
+    time = _time(ours) + "†" * (ours.get("route") == "vendor")
+    rival, ratio = _fastest(result, result["timings"].keys() - {"shoal"}), speed_up(result)
+    if not rival or not ratio:
+        return time
+    scaled = r"\*" * rival["scaled"]
+    return f"{time} ({format_number(ratio)}x{scaled})"
+
+
+def _dense_cases(report: Record) -> dict[tuple[str, str, Shape], Record]:
+    return {(r["op"], r["dtype"], tuple(r["shape"])): r for r in report["results"]}
+
+
+def _headline(report: Record) -> str:
+    cases = _dense_cases(report)
+    contestants = ["shoal"], FRAMEWORKS, ["lapack"]
+    rows = (
+        [
+            _title(op),
+            f"{_matrices(shape)}, {dtype}",
+            *(_time(_fastest(cases[op, dtype, shape], libraries)) for libraries in contestants),
+        ]
+        for op, dtype, shape in HEADLINES
+    )
+    figures = [
+        f"shoal on {report['device']['name']}",
+        "best of JAX, PyTorch, CuPy",
+        f"LAPACK on {report['cpu_threads']} cores",
+    ]
+    return _table(["operation", "matrices"], figures, rows)
+
+
+def _machine(report: Record) -> str:
+    names = {**FRAMEWORKS, "numpy": "NumPy", "scipy": "SciPy"}
+    versions = ", ".join(f"{title} {report['versions'][name]}" for name, title in names.items())
+    return (
+        f"The machine had one {report['device']['name']} and {report['cpu_threads']} CPU cores.\n"
+        f"The libraries were {versions}."
+    )
+
+
+def _dense(report: Record, dtype: str) -> str:
+    """A row for each shape at which eig and eigh were both timed, as nearly all others are."""
+    cases = _dense_cases(report)
+    shapes = [s for op, d, s in cases if (op, d) == ("eig", dtype) and ("eigh", dtype, s) in cases]
+
+    def cell(op: str, shape: Shape) -> str:
+        return time_and_speed_up(cases[op, dtype, shape]) if (op, dtype, shape) in cases else ""
+
+    rows = (
+        [_matrices(shape), *(cell(op, shape) for op in OPERATIONS)]
+        for shape in sorted(shapes, key=lambda shape: shape[1])
+    )
+    return _table(["matrices"], [*map(_title, OPERATIONS)], rows)
+
+
+def _throughput(report: Record) -> str:
+    def row(result: Record) -> list[str]:
+        shape = result["shape"]
+        case = TITLES.get(shape) or " x ".join(f"{int(size):,}" for size in shape.split("x"))
+        share = result["ceiling_ms"] / result["timings"]["shoal"]["median_ms"]
+        operation = f"{_title(result['op'])}, {result['dtype']}"
+        return [operation, case, time_and_speed_up(result), f"{share:.0%}"]
+
+    figures = ["time", "share of the limit"]
+    return _table(["operation", "case"], figures, map(row, report["throughput"]))
+
+
+def _programs(report: Record) -> str:
+    cells: dict[tuple[str, str], dict[str, str]] = {}
+    for result in report["programs"]:
+        by_framework = cells.setdefault((result["program"], result["shape"]), {})
+        by_framework[result["framework"]] = time_and_speed_up(result)
+    rows = ([*case, times["jax"], times["torch"]] for case, times in cells.items())
+    return _table(["program", "matrices"], ["JAX", "PyTorch"], rows)
+
+
+def rewritten(page: str, report: Record) -> str:
+    """The page's text with each of its marked passages written from the report."""
+    passages = {
+        "headline": _headline(report),
+        "machine": _machine(report),
+        "float32": _dense(report, "float32"),
+        "float64": _dense(report, "float64"),
+        "throughput": _throughput(report),
+        "programs": _programs(report),
+    }
+    return _PASSAGE.sub(lambda match: f"{match[1]}\n{passages[match[2]]}\n\n{match[3]}", page)
+
+
+def main() -> None:
+    report = json.loads(REPORT.read_text())
+    for page in PAGES:
+        page.write_text(rewritten(page.read_text("utf-8"), report), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
