@@ -57,7 +57,7 @@ def name_of(dtype: Any) -> str:
 
 
 def is_sparse(function: Function) -> bool:
-    return _planning.describe(function.operation).is_sparse
+    return _planning.spec_of(function.operation).is_sparse
 
 
 def _dtype_of_values(function: Function, given: Sequence[str]) -> str:
@@ -93,7 +93,7 @@ def resolve(
     # Pivots and flags are always int32. Sparse indices, seeds and offsets keep their width.
     indices = [dtype for role, dtype in named if role.dtype == "int32"]
     free = "index_dtype" not in dict(function.options)
-    if indices and free and _planning.describe(function.operation).has_index_dtype:
+    if indices and free and _planning.spec_of(function.operation).has_index_dtype:
         function = function.with_options(
             index_dtype=canonical(_dtype_of_indices(function, indices))
         )

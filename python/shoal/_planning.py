@@ -38,7 +38,7 @@ class Function(NamedTuple):
         return self._replace(options=tuple((dict(self.options) | options).items()))
 
 
-class Description(NamedTuple):
+class Spec(NamedTuple):
     """What the core says of an operation, whatever its options."""
 
     is_sparse: bool
@@ -48,18 +48,18 @@ class Description(NamedTuple):
 
 
 @functools.cache
-def describe(operation: str) -> Description:
-    return Description(**_native.module("cpu").describe(operation))
+def spec_of(operation: str) -> Spec:
+    return Spec(**_native.module("cpu").describe(operation))
 
 
 @functools.cache
 def has_info(operation: str) -> bool:
-    return describe(operation).has_info
+    return spec_of(operation).has_info
 
 
 @functools.cache
 def is_native_only(operation: str) -> bool:
-    return describe(operation).is_native_only
+    return spec_of(operation).is_native_only
 
 
 class Route(NamedTuple):

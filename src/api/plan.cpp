@@ -12,7 +12,10 @@
 namespace shoal {
 namespace {
 
-constexpr const char* remedy = "; use backend auto or native";
+[[noreturn]] void refuse_route(const Problem& problem, const std::string& why,
+                               Status status = Status::unavailable) {
+  fail(problem, status, why + "; use backend auto or native");
+}
 
 bool is_empty(const Problem& problem) {
   return problem.batch == 0 || problem.rows == 0 || problem.cols == 0;
@@ -33,13 +36,13 @@ bool prefers_vendor(const OperationSpec& spec, const Problem& problem, Platform 
 Plan plan_vendor(const OperationSpec& spec, const Problem& problem, Device device) {
   device_properties(device);  // throws if there is no such device
   if (device.platform == Platform::cpu) return spec.lapack.plan(problem);
-  if (spec.vendor.plan == nullptr)
-    fail(problem, Status::unavailable,
-         std::string("the vendor's library has no routine for it") + remedy);
+  if (spec.vendor.plan == nullptr) {
+    refuse_route(problem, "the vendor's library has no routine for it");
+  }
   try {
     return spec.vendor.plan(problem, device);
   } catch (const Error& error) {
-    fail(problem, error.status(), std::string(error.what()) + remedy);
+    refuse_route(problem, error.what(), error.status());
   }
 }
 
@@ -51,12 +54,11 @@ void require_route(const OperationSpec& spec, const Problem& problem, Platform p
     fail(problem, Status::unavailable, "there is only the native route");
   }
   if (by_magma && !holds(spec.magma.serves, problem)) {
-    fail(problem, Status::unavailable,
-         std::string("the MAGMA route has only eig and qr with pivoting") + remedy);
+    refuse_route(problem, "the MAGMA route has only eig and qr with pivoting");
   }
   if (by_vendor && platform == Platform::cpu && spec.routing == Routing::whole &&
       spec.lapack.plan == nullptr) {
-    fail(problem, Status::unavailable, std::string("there is no LAPACK route") + remedy);
+    refuse_route(problem, "there is no LAPACK route");
   }
 }
 
