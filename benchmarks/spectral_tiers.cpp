@@ -65,7 +65,7 @@ std::optional<Plan> plan_named(const std::string& tier, const Problem& problem, 
   }
   const eigh_svd::Tuning tuning =
       tier == "whole" ? eigh_svd::tuning_for(problem, device.platform) : tuning_named(tier);
-  Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning);
+  Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning, {});
   if (tier != "whole" &&
       plan.kernel != eigh_svd::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
     return std::nullopt;

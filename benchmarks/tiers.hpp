@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <random>
@@ -21,8 +22,8 @@ inline std::vector<std::string> split(const std::string& list, char separator = 
   return items;
 }
 
-/// Standard normal entries. A matrix for Cholesky gets a diagonal that makes it definite, and
-/// pivots are zeros.
+/// Standard normal entries. A matrix for Cholesky gets a diagonal that makes it definite, one
+/// for expm has eigenvalues up to about 2, and pivots are zeros.
 template <class R>
 DeviceBuffer make_input(Device device, const Problem& problem, const OperandShape& shape) {
   static std::vector<R> values;
@@ -45,7 +46,12 @@ DeviceBuffer make_input(Device device, const Problem& problem, const OperandShap
   };
   const auto shift = static_cast<R>(4 * (shape.rows + 2));
   reflect_diagonal(shift);
-  buffer.upload(values.data());
+  std::vector<R> given(values.begin(),
+                       values.begin() + static_cast<std::ptrdiff_t>(entries * parts));
+  if (problem.operation == Operation::expm || problem.operation == Operation::expm_frechet) {
+    for (R& value : given) value *= 2 / std::sqrt(static_cast<R>(shape.rows * parts));
+  }
+  buffer.upload(given.data());
   reflect_diagonal(shift);
   return buffer;
 }

@@ -84,20 +84,25 @@ nb::dict describe_operation(std::string_view operation) {
   return facts;
 }
 
-/// Unless the options name the dtype of the values, it is float64.
-Signature signature_under(std::string_view operation, const nb::dict& options) {
-  Problem problem{.operation = operation_named(operation)};
+/// Unless the options name the dtype of the values, it is `dtype`.
+Signature signature_under(std::string_view operation, const nb::dict& options,
+                          Dtype dtype = Dtype::float64) {
+  Problem problem{.operation = operation_named(operation), .dtype = dtype};
   read_parameters(problem, Parameters{options});
   return unsized_signature(problem);
 }
 
-/// (name, rank, dtype, whether it holds right-hand sides) of each input.
+/// (name, rank, dtype, whether it holds right-hand sides, whether it is real in a complex problem)
+/// of each input.
 nb::list describe_inputs(std::string_view operation, const nb::dict& options) {
   nb::list inputs;
-  for (const Signature signature = signature_under(operation, options);
-       const Operand& input : signature.inputs) {
+  const Signature signature = signature_under(operation, options);
+  const Signature complex = signature_under(operation, options, Dtype::complex128);
+  for (std::size_t k = 0; k < signature.inputs.size(); ++k) {
+    const Operand& input = signature.inputs[k];
     inputs.append(nb::make_tuple(input.name, input.rank, name(input.dtype),
-                                 input.role == Role::right_hand_sides));
+                                 input.role == Role::right_hand_sides,
+                                 complex.inputs[k].dtype == Dtype::float64));
   }
   return inputs;
 }

@@ -21,6 +21,9 @@ set(shoal_slow_kernel_sources
   linalg/eig/register_kernels.cpp
   linalg/eigh/divide_kernels.cpp
   linalg/eigh/small_kernels.cpp
+  linalg/functions/exponential/expm_kernels.cpp
+  linalg/functions/exponential/frechet_kernels.cpp
+  linalg/functions/schur/fused_kernels.cpp
   linalg/lu/lu_kernels.cpp
   linalg/qr/qr_kernels.cpp
   linalg/svd/divide_kernels.cpp

@@ -15,6 +15,7 @@ struct DeviceProperties {
   int warp_width = 1;             ///< lanes
   std::size_t on_chip_bytes = 0;  ///< the most shared memory that one block may have
   std::size_t memory_bytes = 0;
+  bool fp64_tensor_cores = false;  ///< whether it has them, and they are as fast as its float32
 };
 
 /// The GPU platform that this library was built for, if any.

@@ -41,6 +41,24 @@ enum class Operation : std::uint8_t {
   eigh_cotangent,         ///< v, w, gw, gv, v^H gv -> v^H ga v: a step of eigh's derivative
   dense_matmul,           ///< a, x -> y = a x, in the dtype's full precision
 
+  expm,                       ///< a -> x, [a's w, v]
+  sqrtm,                      ///< the same
+  logm,                       ///< the same
+  powmh,                      ///< the same, for a Hermitian a
+  from_eigh,                  ///< v, d -> x = v diag(d) v^H
+  polar,                      ///< a -> u, p, [a's thin w, s, vh]: `proper` may negate the last s
+  solve_sylvester,            ///< a, b, q -> x: a x + x b = q
+  solve_continuous_lyapunov,  ///< a, q -> x: a x + x a^H = q
+  solve_discrete_lyapunov,    ///< a, q -> x: a x a^H - x + q = 0
+  sorted_schur,               ///< a -> t, z, count: so many eigenvalues are chosen, and come first
+  expm_frechet,               ///< a, e -> l: the derivative of expm at a, in the direction e
+  expmh_frechet,     ///< v, e, w -> l: that of a Hermitian expm; with `transpose`, its adjoint
+  logmh_frechet,     ///< the same for logm
+  powmh_frechet,     ///< the same for powmh
+  funmh_frechet,     ///< v, e, differences -> l: the same for any function's divided differences
+  polar_frechet,     ///< w, vh, e, s -> l: that of polar's u, which is its own adjoint
+  solve_commutator,  ///< t, c, keep -> x: t x - x t = c below the blocks of a Schur form t
+
   csr_matmul,     ///< data, indices, indptr, x -> y
   coo_matmul,     ///< data, row, col, x -> y
   csr_todense,    ///< data, indices, indptr -> a
@@ -66,7 +84,7 @@ bool has_info(Operation operation);
 /// An option that is not its operation's must keep its default, but for `vectors`.
 struct Options {
   bool vectors = true;         ///< eig: vr; schur: z; hessenberg, qr: q; both eigh: v; svd: u, vh
-  bool left = false;           ///< eig: left eigenvectors
+  bool left = false;           ///< eig: left eigenvectors; polar: a = p u, not u p
   bool packed = false;         ///< hessenberg, qr: the reflectors in the matrix, and their tau
   bool upper = false;          ///< the triangle that is read is the upper, not the lower
   bool full = false;           ///< svd: u and vh are square, not thin; qr: q is
@@ -76,7 +94,8 @@ struct Options {
   bool transpose = false;      ///< solve_triangular, lu_solve, apply_q, matmul: of the matrix
   bool conjugate = false;      ///< the first three; with `transpose`, the adjoint
   bool unit_diagonal = false;  ///< solve_triangular: the diagonal is taken to be ones
-  bool factors = false;        ///< solve, inv, det, slogdet: the lu and pivots that they used
+  bool factors = false;        ///< solve, inv, det, slogdet: the lu and pivots that they used;
+                               ///< matrix functions: the eigh or svd that they used
   bool permutation = false;    ///< lu_factor: the rows of a in the order of those of L U
   bool from_one = false;       ///< wherever LU's pivots are read or written: they count from 1
 
@@ -86,6 +105,12 @@ struct Options {
   bool shifted = false;           ///< random: an input is added to `offset`
 
   bool partial = false;  ///< cholesky: a matrix that fails keeps its finished columns, and no NaN
+
+  bool hermitian = false;  ///< expm, sqrtm, logm: only one triangle is read
+  bool proper = false;     ///< polar: u is the nearest rotation
+  bool unit_circle =
+      false;             ///< sorted_schur: chooses the closed unit disk, not the left half-plane
+  bool outside = false;  ///< sorted_schur: chooses the eigenvalues outside that region
 };
 
 struct Problem {
@@ -113,6 +138,9 @@ struct Problem {
   /// random_uniform: the range, whose upper end is left out.
   double minval = 0;
   double maxval = 1;
+  /// powmh: the exponent, and the value to which smaller eigenvalues are raised first.
+  double power = 1;
+  std::optional<double> floor = std::nullopt;
 };
 
 /// A factorization whose shorter side is longer than this is refused.

@@ -62,6 +62,23 @@ enum shoal_operation {
   SHOAL_RANDOM_NORMAL = 37,
   SHOAL_EIGH_COTANGENT = 38,
   SHOAL_DENSE_MATMUL = 39,
+  SHOAL_EXPM = 40,
+  SHOAL_SQRTM = 41,
+  SHOAL_LOGM = 42,
+  SHOAL_POWMH = 43,
+  SHOAL_FROM_EIGH = 44,
+  SHOAL_POLAR = 45,
+  SHOAL_SOLVE_SYLVESTER = 46,
+  SHOAL_SOLVE_CONTINUOUS_LYAPUNOV = 47,
+  SHOAL_SOLVE_DISCRETE_LYAPUNOV = 48,
+  SHOAL_SORTED_SCHUR = 49,
+  SHOAL_EXPM_FRECHET = 50,
+  SHOAL_EXPMH_FRECHET = 51,
+  SHOAL_LOGMH_FRECHET = 52,
+  SHOAL_POWMH_FRECHET = 53,
+  SHOAL_FUNMH_FRECHET = 54,
+  SHOAL_POLAR_FRECHET = 55,
+  SHOAL_SOLVE_COMMUTATOR = 56,
 };
 
 enum shoal_dtype {
@@ -102,6 +119,10 @@ enum shoal_option {
   SHOAL_SHIFTED = 1 << 16,
   SHOAL_FROM_ONE = 1 << 17,
   SHOAL_PARTIAL = 1 << 18,
+  SHOAL_HERMITIAN = 1 << 19,
+  SHOAL_PROPER = 1 << 20,
+  SHOAL_UNIT_CIRCLE = 1 << 21,
+  SHOAL_OUTSIDE = 1 << 22,
 };
 
 enum shoal_backend { SHOAL_AUTO = 0, SHOAL_NATIVE = 1, SHOAL_VENDOR = 2, SHOAL_MAGMA = 3 };
@@ -109,7 +130,12 @@ enum shoal_backend { SHOAL_AUTO = 0, SHOAL_NATIVE = 1, SHOAL_VENDOR = 2, SHOAL_M
 enum shoal_platform { SHOAL_CPU = 0, SHOAL_CUDA = 1, SHOAL_HIP = 2 };
 
 /* A matrix's info is one of these, or else the pivot that failed, counted from 1. */
-enum shoal_info { SHOAL_INFO_OK = 0, SHOAL_INFO_NOT_FINITE = -1, SHOAL_INFO_NO_CONVERGENCE = -2 };
+enum shoal_info {
+  SHOAL_INFO_OK = 0,
+  SHOAL_INFO_NOT_FINITE = -1,
+  SHOAL_INFO_NO_CONVERGENCE = -2,
+  SHOAL_INFO_OUTSIDE_DOMAIN = -3,
+};
 
 typedef struct shoal_device {
   int32_t platform;
@@ -135,8 +161,8 @@ typedef struct shoal_problem {
   double maxval;
 } shoal_problem;
 
-/* A real parameter by name: "rtol", "minval" or "maxval". Any that a later release adds is passed
- * only in this way, so that shoal_problem stays as it is. */
+/* A real parameter by name: "rtol", "minval", "maxval", "power" or "floor". The last two, and any
+ * that a later release adds, are passed only in this way, so that shoal_problem stays as it is. */
 typedef struct shoal_parameter {
   const char* name;
   double value;

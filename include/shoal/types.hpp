@@ -137,5 +137,7 @@ inline constexpr std::size_t workspace_alignment = 16;
 inline constexpr std::int32_t info_ok = 0;
 inline constexpr std::int32_t info_not_finite = -1;
 inline constexpr std::int32_t info_no_convergence = -2;
+/// The function has no finite value at this matrix in its dtype, or the equation is singular.
+inline constexpr std::int32_t info_outside_domain = -3;
 
 }  // namespace shoal

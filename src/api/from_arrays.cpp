@@ -48,6 +48,7 @@ void read_roles(Problem& problem, const std::vector<Dimensions>& core_dims) {
         problem.cols = dims.back();
         break;
       case Role::right_hand_sides:
+      case Role::second_matrix:
         problem.right_hand_sides = dims.at(problem.options.right ? 0 : 1);
         break;
       case Role::reflector_scalars:

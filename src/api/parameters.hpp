@@ -37,6 +37,10 @@ inline constexpr Flag flags[] = {
     {"legacy", &Options::legacy, SHOAL_LEGACY},
     {"shifted", &Options::shifted, SHOAL_SHIFTED},
     {"partial", &Options::partial, SHOAL_PARTIAL},
+    {"hermitian", &Options::hermitian, SHOAL_HERMITIAN},
+    {"proper", &Options::proper, SHOAL_PROPER},
+    {"unit_circle", &Options::unit_circle, SHOAL_UNIT_CIRCLE},
+    {"outside", &Options::outside, SHOAL_OUTSIDE},
 };
 static_assert(std::size(flags) == sizeof(Options), "each option needs a line above");
 
@@ -54,9 +58,9 @@ constexpr RealParameter real_parameter(std::string_view name) {
 }
 
 inline constexpr RealParameter real_parameters[] = {
-    real_parameter<&Problem::rtol>("rtol"),
-    real_parameter<&Problem::minval>("minval"),
-    real_parameter<&Problem::maxval>("maxval"),
+    real_parameter<&Problem::rtol>("rtol"),     real_parameter<&Problem::minval>("minval"),
+    real_parameter<&Problem::maxval>("maxval"), real_parameter<&Problem::power>("power"),
+    real_parameter<&Problem::floor>("floor"),
 };
 
 /// A size that a front end takes by name, for an operation whose inputs do not tell it.

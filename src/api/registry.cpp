@@ -10,6 +10,7 @@
 #include "linalg/eig/operations.hpp"
 #include "linalg/eigh/operations.hpp"
 #include "linalg/eigh_cotangent/operations.hpp"
+#include "linalg/functions/operations.hpp"
 #include "linalg/generalized/operations.hpp"
 #include "linalg/least_squares/operations.hpp"
 #include "linalg/lu/operations.hpp"
@@ -57,6 +58,23 @@ const OperationSpec* find(Operation operation) {
     case Operation::tridiagonal_solve: return &tridiagonal_solve::tridiagonal_solve_spec;
     case Operation::eigh_cotangent: return &eigh_cotangent::eigh_cotangent_spec;
     case Operation::dense_matmul: return &dense_matmul::dense_matmul_spec;
+    case Operation::expm: return &functions::expm_spec;
+    case Operation::sqrtm: return &functions::sqrtm_spec;
+    case Operation::logm: return &functions::logm_spec;
+    case Operation::powmh: return &functions::powmh_spec;
+    case Operation::from_eigh: return &functions::from_eigh_spec;
+    case Operation::polar: return &functions::polar_spec;
+    case Operation::solve_sylvester: return &functions::solve_sylvester_spec;
+    case Operation::solve_continuous_lyapunov: return &functions::solve_continuous_lyapunov_spec;
+    case Operation::solve_discrete_lyapunov: return &functions::solve_discrete_lyapunov_spec;
+    case Operation::sorted_schur: return &functions::sorted_schur_spec;
+    case Operation::expm_frechet: return &functions::expm_frechet_spec;
+    case Operation::expmh_frechet: return &functions::expmh_frechet_spec;
+    case Operation::logmh_frechet: return &functions::logmh_frechet_spec;
+    case Operation::powmh_frechet: return &functions::powmh_frechet_spec;
+    case Operation::funmh_frechet: return &functions::funmh_frechet_spec;
+    case Operation::polar_frechet: return &functions::polar_frechet_spec;
+    case Operation::solve_commutator: return &functions::solve_commutator_spec;
     case Operation::csr_matmul: return &sparse::csr_matmul_spec;
     case Operation::coo_matmul: return &sparse::coo_matmul_spec;
     case Operation::csr_todense: return &sparse::csr_todense_spec;

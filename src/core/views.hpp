@@ -50,6 +50,8 @@ struct MatrixView {
     return {column(j) + i, (down + across * col_stride) * static_cast<int>(sizeof(T))};
   }
 
+  static SHOAL_INLINE bool by_rows() { return false; }
+
   [[nodiscard]] SHOAL_INLINE MatrixView columns_reversed(int cols) const {
     return {column(cols - 1), -col_stride};
   }

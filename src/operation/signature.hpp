@@ -15,6 +15,7 @@ enum class Role : std::uint8_t {
   dependent,          ///< its sizes follow from the problem's
   matrix,             ///< an input that gives `rows` and `cols`; a vector gives its length to both
   right_hand_sides,   ///< an input whose columns, or rows under `right`, are `right_hand_sides`
+  second_matrix,      ///< a square input whose order is `right_hand_sides`
   reflector_scalars,  ///< an input whose length is `reflectors`
   stored_entries,     ///< an input whose length is `entries`
   intermediate,       ///< one of the last outputs: the work needs it, and the user does not

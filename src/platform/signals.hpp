@@ -40,6 +40,9 @@ SHOAL_DEVICE bool claim(Counter& counter, Counter expected) {
   return atomicCAS(&counter, expected, expected + 1) == expected;
 }
 
+/// An atomic maximum.
+SHOAL_DEVICE void raise_to(Counter& counter, Counter value) { atomicMax(&counter, value); }
+
 SHOAL_DEVICE void fence() { __threadfence(); }
 
 /// The backoff of a spin loop.
@@ -69,6 +72,13 @@ inline Counter increase(Counter& counter, Counter amount) {
 
 inline bool claim(Counter& counter, Counter expected) {
   return std::atomic_ref(counter).compare_exchange_strong(expected, expected + 1);
+}
+
+inline void raise_to(Counter& counter, Counter value) {
+  const std::atomic_ref shared(counter);
+  for (Counter old = shared.load(); old < value;) {
+    if (shared.compare_exchange_weak(old, value)) return;
+  }
 }
 
 /// The calls above order memory by themselves.

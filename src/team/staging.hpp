@@ -127,6 +127,17 @@ SHOAL_DEVICE void store_entries(const Team& team, const StridedView<T>& out, int
                     [&](int i, int j, T value) { out(i, j) = value; });
 }
 
+/// The same for the matrices of a crew: `entry(k, i, j)` is that of its team k.
+template <int Depth, concepts::Team Lanes, class Entry>
+SHOAL_DEVICE void store_entries(const Crew<Lanes>& crew, const Output& output, int rows, int cols,
+                                const Entry& entry) {
+  using T = std::remove_cvref_t<decltype(entry(0, 0, 0))>;
+  const StridedView<T> first = matrix_of<T>(output, crew.first);
+  for_each_entry<Depth>(
+      crew, rows, cols, first.by_rows(), entry,
+      [&](int k, int i, int j, T value) { (&first(i, j))[k * output.batch_stride] = value; });
+}
+
 /// Checks the padded `a` for NaN and infinity and, if it is finite, scales it by 2^-exponent so
 /// that its norms are in range. Every lane gets the result. The caller syncs before; it syncs
 /// after.

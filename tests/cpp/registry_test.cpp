@@ -48,7 +48,9 @@ TEST(Registry, TheRolesOfTheInputsTellEverySize) {
     if (spec.takes("right_hand_sides")) given.right_hand_sides = 3;
     if (spec.takes("reflectors")) given.reflectors = 2;
     const Signature expected = spec.signature(given);
-    EXPECT_EQ(has_role(expected.inputs, Role::right_hand_sides), spec.takes("right_hand_sides"));
+    EXPECT_EQ(has_role(expected.inputs, Role::right_hand_sides) ||
+                  has_role(expected.inputs, Role::second_matrix),
+              spec.takes("right_hand_sides"));
     EXPECT_EQ(has_role(expected.inputs, Role::reflector_scalars), spec.takes("reflectors"));
 
     std::vector<Dimensions> shares(expected.inputs.size());

@@ -20,14 +20,10 @@ bool has_workspace(const Problem& problem, const Tuning& tuning) {
 /// The warp that chases the bulge has a lane for each column, which limits a stretch to its width.
 constexpr int narrowest_warp = 32;
 
-struct Kernel {
-  Job job;
-  TeamShape shape;
-};
+}  // namespace
 
-/// The tuning's tier, or the nearest that the device and the workspace allow, if there is any.
-std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperties& device,
-                                    const Tuning& tuning) {
+std::optional<Tier> choose_tier(const Problem& problem, const DeviceProperties& device,
+                                const Tuning& tuning) {
   const int n = static_cast<int>(problem.rows);
   const int width = device.warp_width;
   Job job;
@@ -38,7 +34,7 @@ std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperti
   if (prefers_registers && n >= min_register_order && n <= max_register_order &&
       !problem.options.left) {
     job.residence = Residence::registers;
-    return Kernel{job, single_lanes(device, size_of(problem.dtype) * n * n)};
+    return Tier{job, single_lanes(device, size_of(problem.dtype) * n * n)};
   }
 
   const auto try_residence = [&](Residence residence, int lanes) {
@@ -62,14 +58,12 @@ std::optional<Kernel> choose_kernel(const Problem& problem, const DeviceProperti
     while (try_residence(residence, lanes)) {
       const TeamShape shape =
           choose_team(device, lanes, job.layout.on_chip_bytes, size_of(problem.dtype));
-      if (shape.lanes == lanes) return Kernel{job, shape};
+      if (shape.lanes == lanes) return Tier{job, shape};
       lanes = shape.lanes;
     }
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::size_t workspace_per_matrix(const Problem& problem) {
   if (!has_workspace(problem, {})) return 0;
@@ -95,20 +89,20 @@ Plan plan_native(const Problem& problem, Device device, const Tuning& tuning) {
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (problem.rows == 0) return plan;
 
-  const std::optional<Kernel> chosen = choose_kernel(problem, properties, tuning);
+  const std::optional<Tier> chosen = choose_tier(problem, properties, tuning);
   if (!chosen) fail_to_fit(problem, properties);
-  const Kernel kernel = *chosen;
+  const Tier tier = *chosen;
   plan.kernel = device.platform == Platform::cpu
                     ? "one thread per matrix"
-                    : describe_tier(kernel.shape.lanes, kernel.job.residence);
-  plan.workspace_bytes = kernel.job.layout.workspace_bytes * problem.batch;
-  plan.enqueue = [kernel, problem, device](const Buffers& buffers, Workspace workspace,
-                                           Stream stream) {
-    Job job = kernel.job;
+                    : describe_tier(tier.shape.lanes, tier.job.residence);
+  plan.workspace_bytes = tier.job.layout.workspace_bytes * problem.batch;
+  plan.enqueue = [tier, problem, device](const Buffers& buffers, Workspace workspace,
+                                         Stream stream) {
+    Job job = tier.job;
     bind(job, problem, buffers);
     job.workspace = static_cast<std::byte*>(workspace.data);
     const auto launch_as = [&]<class Kind>(const Kind& kind) {
-      launch(ForTeams<Kind>{kind, problem.batch, kernel.shape}, problem.dtype, {device, stream});
+      launch(ForTeams<Kind>{kind, problem.batch, tier.shape}, problem.dtype, {device, stream});
     };
     if (job.residence == Residence::registers) {
       launch_as(RegisterJob{job});
@@ -123,7 +117,7 @@ Plan plan(const Problem& problem, Device device) {
   const Tuning tuning = tuning_for(problem);
   if (!has_workspace(problem, tuning)) return plan_native(problem, device, tuning);
   const bool is_blocked = multishift_is_faster(problem, device.platform) ||
-                          !choose_kernel(problem, device_properties(device), tuning);
+                          !choose_tier(problem, device_properties(device), tuning);
   Plan plan = is_blocked
                   ? plan_blocked(problem, device,
                                  multishift_tuning(problem, device_properties(device).processors))

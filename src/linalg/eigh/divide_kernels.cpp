@@ -4,6 +4,7 @@
 #include "linalg/eigh_svd/divide.hpp"
 #include "linalg/eigh_svd/divide_kernel.hpp"
 #include "linalg/eigh_svd/finish.hpp"
+#include "linalg/eigh_svd/recomposition.hpp"
 
 namespace shoal::eigh {
 
@@ -39,15 +40,23 @@ struct DivideSolver {
     eigh_svd::find_order<false>(team, arrays.values(), n, order);
     if (job.vectors) eigh_svd::normalize_columns(team, a, n);
     team.sync();
-    for_lanes(team, 0, n, [&](int k) {
-      matrix_of<Real<T>>(job.values, item)(k, 0) =
-          times_power_of_two(arrays.values()[order[k]], screening.exponent);
-    });
-    if (job.vectors) {
+    const auto value = [&](int k) {
+      return times_power_of_two(arrays.values()[k], screening.exponent);
+    };
+    for_lanes(team, 0, job.values.data != nullptr ? n : 0,
+              [&](int k) { matrix_of<Real<T>>(job.values, item)(k, 0) = value(order[k]); });
+    if (job.left.data != nullptr) {
       store_entries(team, matrix_of<T>(job.left, item), n, n,
                     [&](int i, int j) { return a(i, order[j]); });
     }
-    return info_ok;
+    if (job.result.data == nullptr) return info_ok;
+
+    OneTeam<Team> workers{team, job.tensor_cores};
+    const eigh_svd::ScalarFunction<T> f(job.function, n, value(order[0]), value(order[n - 1]));
+    const bool is_defined = eigh_svd::store_weighted(
+        workers, n, a, [&](int k) { return f(value(k)); }, own.vector(),
+        matrix_of<T>(job.result, item));
+    return is_defined ? info_ok : info_outside_domain;
   }
 };
 

@@ -27,7 +27,8 @@ std::size_t workspace_per_matrix(const Problem& problem) {
   return std::max(bytes, blocked_workspace(problem, eigh_svd::blocked_tuning(problem)));
 }
 
-Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& tuning) {
+Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& tuning,
+                 const eigh_svd::SpectralFunction& function) {
   const DeviceProperties properties = device_properties(device);
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (problem.rows == 0) return plan;
@@ -36,6 +37,7 @@ Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& 
   eigh_svd::Tier tier = eigh_svd::choose_tier(problem, properties, tuning, stride > 0);
   tier.job.transposed = problem.options.upper;
   tier.job.workspace_stride = stride;
+  tier.job.function = function;
   plan.kernel = describe_tier(device, tier, false);
   plan.workspace_bytes = stride * problem.batch;
   plan.enqueue = [tier, problem, device](const Buffers& buffers, Workspace workspace,
@@ -44,6 +46,7 @@ Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& 
     job.a = job.transposed ? transposed(buffers.inputs[0]) : buffers.inputs[0];
     job.values = buffers.outputs[0];
     if (job.vectors) job.left = buffers.outputs[1];
+    if (buffers.outputs.size() > 2) job.result = buffers.outputs[2];
     job.info = buffers.info;
     job.workspace = static_cast<std::byte*>(workspace.data);
     eigh_svd::launch_method<SmallSolver, DivideSolver>({job, problem.batch, tier.shape},

@@ -79,13 +79,16 @@ class DivideStorage {
 template <class T, concepts::Team Team>
 SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t item) {
   using R = Real<T>;
-  for_lanes(team, 0, job.cols,
+  for_lanes(team, 0, job.values.data != nullptr ? job.cols : 0,
             [&](int k) { matrix_of<R>(job.values, item)(k, 0) = not_a_number<R>(); });
-  for_steps(team, 0, 2, [&](int side) {
-    const Output output = side == 0 ? job.left : job.right;
+  const int order = job.function.left ? job.rows : job.cols;
+  for_steps(team, 0, 4, [&](int which) {
+    const Output& output =
+        which < 2 ? (which == 0 ? job.left : job.right) : (which == 2 ? job.result : job.hermitian);
     if (output.data == nullptr) return;
-    store_entries(team, matrix_of<T>(output, item), side == 0 ? job.rows : job.cols, job.cols,
-                  [](int, int) { return not_a_number<T>(); });
+    const int rows = which % 2 == 0 ? job.rows : job.cols;
+    store_entries(team, matrix_of<T>(output, item), which == 3 ? order : rows,
+                  which == 3 ? order : job.cols, [](int, int) { return not_a_number<T>(); });
   });
 }
 
@@ -101,7 +104,7 @@ struct DivideKernel {
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
     const std::int32_t info =
         Solver::solve(team, job, item, DivideStorage<T, Where>(job, item, on_chip));
-    if (info != info_ok) store_failure<T>(team, job, item);
+    if (info != info_ok && info != info_outside_domain) store_failure<T>(team, job, item);
     if (team.rank() == 0 && job.info != nullptr) job.info[item] = info;
   }
 };

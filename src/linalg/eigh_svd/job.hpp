@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/compiler.hpp"
+#include "linalg/eigh_svd/spectral_function.hpp"
 #include "shoal/types.hpp"
 
 namespace shoal {
@@ -66,6 +67,13 @@ struct Job {
 
   std::byte* workspace = nullptr;
   std::int64_t workspace_stride = 0;
+
+  /// What the same launch makes of the factors. Then the outputs above may have no data, except
+  /// that svd's divide and conquer works in them.
+  SpectralFunction function;
+  bool tensor_cores = false;
+  Output result;     ///< the function's value, or polar's unitary factor
+  Output hermitian;  ///< polar's other factor
 };
 
 }  // namespace shoal::eigh_svd

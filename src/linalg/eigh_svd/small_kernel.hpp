@@ -11,6 +11,7 @@
 
 #include "linalg/eigh_svd/bands.hpp"
 #include "linalg/eigh_svd/launch.hpp"
+#include "linalg/eigh_svd/recomposition.hpp"
 #include "platform/kernel.hpp"
 #include "team/staging.hpp"
 
@@ -83,33 +84,97 @@ SHOAL_DEVICE void fill_results_with_nan(const Team& team, const Job& job,
   });
 }
 
+/// Writes `entry(storage, i, j)` to an output for each team of a crew.
+template <class T, int N, concepts::Team Lanes, class Entry>
+SHOAL_DEVICE void store_by_crew(const Crew<Lanes>& crew, const Job& job, const Output& output,
+                                int rows, int cols, const Entry& entry) {
+  store_entries<N == 0 ? 4 : 2>(crew, output, rows, cols, [&](int k, int i, int j) {
+    return entry(SmallStorage<T>(job, crew, k), i, j);
+  });
+}
+
 /// Writes out the results of a crew. Those of a fixed order N, if that is not 0, are sorted
 /// already.
 template <class T, int N, concepts::Team Lanes>
 SHOAL_DEVICE void store_results(const Crew<Lanes>& crew, const Job& job, bool has_right) {
-  const auto store = [&]<class V>(const Output& output, int rows, int cols, const auto& entry) {
-    const StridedView<V> first = matrix_of<V>(output, crew.first);
-    for_each_entry<N == 0 ? 4 : 2>(
-        crew, rows, cols, first.by_rows(),
-        [&](int k, int i, int j) { return entry(SmallStorage<T>(job, crew, k), i, j); },
-        [&](int k, int i, int j, V value) { (&first(i, j))[k * output.batch_stride] = value; });
-  };
   const int n = N > 0 ? N : job.cols;
   const auto sorted = [&](const SmallStorage<T>& own, int j) {
     return N > 0 || j >= n ? j : own.order()[j];
   };
 
-  store.template operator()<Real<T>>(job.values, n, 1, [&](const SmallStorage<T>& own, int i, int) {
+  store_by_crew<T, N>(crew, job, job.values, n, 1, [&](const SmallStorage<T>& own, int i, int) {
     return own.diagonal()[sorted(own, i)];
   });
   if (!job.vectors) return;
-  store.template operator()<T>(
-      job.left, N > 0 ? N : job.rows, N > 0 ? N : job.left_cols,
+  store_by_crew<T, N>(
+      crew, job, job.left, N > 0 ? N : job.rows, N > 0 ? N : job.left_cols,
       [&](const SmallStorage<T>& own, int i, int j) { return own.matrix()(i, sorted(own, j)); });
   if (!has_right) return;
-  store.template operator()<T>(job.right, n, n, [&](const SmallStorage<T>& own, int i, int j) {
+  store_by_crew<T, N>(crew, job, job.right, n, n, [&](const SmallStorage<T>& own, int i, int j) {
     return conj(own.right()(i, sorted(own, j)));
   });
+}
+
+/// One team's `job.function`, from the factors in its storage, into `result` and `hermitian`.
+template <bool IsEigh, int N, concepts::Team Team, class T, class Out>
+SHOAL_DEVICE void recompose(const Team& team, const Job& job, std::int64_t item,
+                            const SmallStorage<T>& own, T* weights, const Out& result,
+                            const Out& hermitian) {
+  OneTeam<Team> workers{team};
+  const int n = N > 0 ? N : job.cols;
+  const auto fixed = [](MatrixView<T, Memory::on_chip> view) {
+    return N > 0 ? decltype(view){view.data, N} : view;
+  };
+  const auto value = [&](int k) { return own.diagonal()[k]; };
+  const int last = N > 0 ? N - 1 : own.order()[n - 1];
+  if constexpr (IsEigh) {
+    const ScalarFunction<T> f(job.function, n, value(N > 0 ? 0 : own.order()[0]), value(last));
+    const bool is_defined = store_weighted(
+        workers, n, fixed(own.matrix()), [&](int k) { return f(value(k)); }, weights, result);
+    if (!is_defined && !std::isnan(value(0)) && team.rank() == 0 && job.info != nullptr)
+      job.info[item] = info_outside_domain;
+  } else {
+    const SingularFactors svd(N > 0 ? N : job.rows, n, last, fixed(own.matrix()), value,
+                              fixed(own.right()));
+    if (store_polar<T>(workers, job.function, svd, result, hermitian) && team.rank() == 0 &&
+        job.values.data != nullptr) {
+      matrix_of<Real<T>>(job.values, item)(n - 1, 0) = -value(last);
+    }
+  }
+}
+
+/// Writes out `job.function` for a crew. It overwrites the factors of a fixed order N.
+template <bool IsEigh, class T, int N, concepts::Team Team, concepts::Team Lanes>
+SHOAL_DEVICE void store_function(const Team& team, const Crew<Lanes>& crew, const Job& job) {
+  const SmallStorage<T> own(job, crew, crew.own);
+  const std::int64_t item = crew.first + crew.own;
+  if constexpr (N == 0) {
+    if (crew.own >= crew.count) return;
+    recompose<IsEigh, N>(team, job, item, own, own.spare(), matrix_of<T>(job.result, item),
+                         matrix_of<T>(IsEigh ? job.result : job.hermitian, item));
+  } else {
+    if (crew.own < crew.count) {
+      using View = MatrixView<T, Memory::on_chip>;
+      T weights[N];
+      T result[N * N];
+      T hermitian[N * N];
+      recompose<IsEigh, N>(RegisterTeam<N>{}, job, item, own, weights, View{result, N},
+                           View{hermitian, N});
+      unrolled<N * N>([&](int k) {
+        own.matrix().data[k] = result[k];
+        if constexpr (!IsEigh) own.right().data[k] = hermitian[k];
+      });
+    }
+    crew.lanes.sync();
+    store_by_crew<T, N>(crew, job, job.result, N, N, [](const SmallStorage<T>& each, int i, int j) {
+      return each.matrix()(i, j);
+    });
+    if constexpr (!IsEigh) {
+      store_by_crew<T, N>(
+          crew, job, job.hermitian, N, N,
+          [](const SmallStorage<T>& each, int i, int j) { return each.right()(i, j); });
+    }
+  }
 }
 
 /// For order N in registers, or for any shape on chip if N is 0.
@@ -153,7 +218,10 @@ struct SmallKernel {
       if (team.rank() == 0 && job.info != nullptr) job.info[crew.first + crew.own] = info;
     }
     crew.lanes.sync();
-    store_results<T, N>(crew, job, !Solver::hermitian);
+    if (job.values.data != nullptr) store_results<T, N>(crew, job, !Solver::hermitian);
+    if (job.function.kind == SpectralFunction::Kind::none) return;
+    crew.lanes.sync();
+    store_function<Solver::hermitian, T, N>(team, crew, job);
   }
 };
 

@@ -121,6 +121,7 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device, const T
   job.left_cols = static_cast<int>(left_cols(problem));
   job.vectors = problem.options.vectors;
   job.step_limit = tuning.step_limit;
+  job.tensor_cores = device.fp64_tensor_cores;
 
   const auto try_crew = [&](Method method, int lanes, const Layout& layout) {
     const auto shape = choose_crew(device, lanes, layout.bytes + layout.scalar_bytes);

@@ -116,6 +116,11 @@ BlockedTuning blocked_tuning(const Problem& problem) {
   return tuning;
 }
 
+bool always_shares_a_warp(const Problem& problem) {
+  return short_side(problem) < min_order_for_few &&
+         problem.rows * problem.cols * size_of(problem.dtype) <= 16 * bytes_per_lane;
+}
+
 bool may_be_blocked(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
 
 bool blocked_is_faster(const Problem& problem, Device device) {

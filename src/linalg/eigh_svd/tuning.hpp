@@ -45,6 +45,9 @@ struct BlockedTuning {
 
 BlockedTuning blocked_tuning(const Problem& problem);
 
+/// Whether `tuning_for` gives a method that `shares_a_warp`, for any batch and platform.
+bool always_shares_a_warp(const Problem& problem);
+
 /// Whether the workspace has room for the blocked route. This does not depend on the batch.
 bool may_be_blocked(const Problem& problem);
 

@@ -3,6 +3,7 @@
 #include "linalg/eigh_svd/divide.hpp"
 #include "linalg/eigh_svd/divide_kernel.hpp"
 #include "linalg/eigh_svd/finish.hpp"
+#include "linalg/eigh_svd/recomposition.hpp"
 #include "linalg/svd/bidiagonal.hpp"
 #include "team/transfer.hpp"
 
@@ -88,6 +89,13 @@ struct DivideSolver {
       matrix_of<Real<T>>(job.values, item)(k, 0) =
           times_power_of_two(own.arrays().values()[own.order()[k]], screening.exponent);
     });
+    if (job.result.data != nullptr) {
+      team.sync();
+      OneTeam<Team> workers{team, job.tensor_cores};
+      eigh_svd::store_polar_of_outputs<T>(
+          workers, job.function, job.rows, job.cols,
+          {job.left, job.values, job.right, job.result, job.hermitian}, item);
+    }
     return info_ok;
   }
 };

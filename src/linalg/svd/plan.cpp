@@ -73,11 +73,16 @@ eigh_svd::Job whole_job(const Stages& stages, const Buffers& buffers, Workspace 
   eigh_svd::Job job = stages.core ? stages.core->job : eigh_svd::Job{};
   job.transposed = stages.transposed;
   job.a = job.transposed ? transposed(buffers.inputs[0]) : buffers.inputs[0];
-  job.values = buffers.outputs[buffers.outputs.size() / 2];
+  job.values = buffers.outputs[buffers.outputs.size() > 1 ? 1 : 0];
   if (buffers.outputs.size() > 1) {
     job.left = buffers.outputs[0];
     job.right = transposed(buffers.outputs[2]);
     if (job.transposed) std::swap(job.left, job.right);
+  }
+  if (buffers.outputs.size() > 3) {
+    job.result = job.transposed ? transposed(buffers.outputs[3]) : buffers.outputs[3];
+    job.hermitian = job.transposed ? transposed(buffers.outputs[4]) : buffers.outputs[4];
+    job.function.left = job.function.left != job.transposed;
   }
   job.info = buffers.info;
   job.workspace = static_cast<std::byte*>(workspace.data);
@@ -120,8 +125,10 @@ std::size_t workspace_per_matrix(const Problem& problem) {
   return std::max(bytes, blocked_workspace(problem, eigh_svd::blocked_tuning(problem)));
 }
 
-Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& tuning) {
-  const Stages stages = choose_stages(problem, device_properties(device), tuning);
+Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& tuning,
+                 const eigh_svd::SpectralFunction& function) {
+  Stages stages = choose_stages(problem, device_properties(device), tuning);
+  if (stages.core) stages.core->job.function = function;
   Plan plan{problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (stages.core) plan.kernel = describe_tier(device, *stages.core, !stages.tall.levels.empty());
   plan.workspace_bytes = stages.workspace_stride * problem.batch;
@@ -130,6 +137,14 @@ Plan plan_native(const Problem& problem, Device device, const eigh_svd::Tuning& 
     launch_stages(stages, whole_job(stages, buffers, workspace), problem, {device, stream});
   };
   return plan;
+}
+
+std::optional<Method> single_launch(const Problem& problem, Device device,
+                                    const eigh_svd::Tuning& tuning) {
+  const Stages stages = choose_stages(problem, device_properties(device), tuning);
+  if (!stages.core || !stages.tall.before.empty() || !stages.tall.after.empty())
+    return std::nullopt;
+  return stages.core->job.method;
 }
 
 Plan plan(const Problem& problem, Device device) {

@@ -1,5 +1,6 @@
 #include "platform/emulated/lanes.hpp"
 
+#include <array>
 #include <bit>
 #include <map>
 #include <random>
@@ -24,6 +25,7 @@ class Block {
     shared_.assign(shared_bytes, std::byte{0xff});  // NaN to whoever reads before writing
     for (int lane = 0; lane < size(); ++lane) {
       lanes_[lane].fiber.start(body);
+      lanes_[lane].products = 0;
       ready_.push_back(lane);
     }
     int finished = 0;
@@ -59,6 +61,22 @@ class Block {
     });
   }
 
+  void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
+    const int lane = current_ % width_;
+    const Lane* const warp = &lanes_[current_ - lane];
+    // Turns alternate, since a lane may offer its next fragments before all have read these.
+    const int turn = lanes_[current_].products++ % 2;
+    lanes_[current_].fragments[turn] = {a0, a1, b};
+    sync_lanes(~LaneMask{0});
+    for (int entry = 0; entry < 4; ++entry) {
+      const int col = 2 * (lane % 4) + entry % 2;
+      for (int k = 0; k < 4; ++k) {
+        c[entry] += warp[lane / 4 * 4 + k].fragments[turn][entry / 2] *
+                    warp[4 * col + k].fragments[turn][2];
+      }
+    }
+  }
+
   [[nodiscard]] int size() const { return static_cast<int>(lanes_.size()); }
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int index() const { return index_; }
@@ -71,6 +89,8 @@ class Block {
     int partner = 0;
     std::uint64_t offered = 0;
     std::uint64_t received = 0;
+    int products = 0;
+    std::array<double, 3> fragments[2] = {};
   };
   using Barrier = std::vector<int>;
 
@@ -126,6 +146,10 @@ LaneMask ballot(bool vote) { return block->ballot(vote); }
 
 std::uint64_t shuffle_bits(LaneMask lanes, std::uint64_t bits, int distance) {
   return block->shuffle(lanes, bits, distance);
+}
+
+void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
+  block->multiply_fragments(a0, a1, b, c);
 }
 
 void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue) {

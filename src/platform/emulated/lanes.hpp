@@ -39,6 +39,9 @@ V shuffle_xor(LaneMask lanes, V value, int distance) {
   return value;
 }
 
+/// The tensor cores' instruction: see platform/tensor_cores.hpp.
+void multiply_fragments(double a0, double a1, double b, double (&c)[4]);
+
 /// Runs the grid before it returns. Throws Error if it is too large or its lanes deadlock.
 void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue);
 

@@ -20,7 +20,8 @@ DeviceProperties properties(int ordinal) {
   return {.name = wide ? "emulated lanes, 64 wide" : "emulated lanes, 32 wide",
           .processors = 1,
           .warp_width = wide ? 64 : 32,
-          .on_chip_bytes = std::size_t{1024} * (wide ? 64 : 227)};
+          .on_chip_bytes = std::size_t{1024} * (wide ? 64 : 227),
+          .fp64_tensor_cores = !wide};
 }
 
 void* allocate(int /*ordinal*/, std::size_t bytes) { return ::operator new(bytes); }

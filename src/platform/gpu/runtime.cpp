@@ -24,12 +24,17 @@ constexpr auto out_of_memory = hipErrorOutOfMemory;
 constexpr int major_version = HIP_VERSION_MAJOR;
 using NativeProperties = hipDeviceProp_t;
 std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlock; }
+bool has_fp64_tensor_cores(const NativeProperties& /*device*/) { return false; }
 #else
 constexpr Platform this_platform = Platform::cuda;
 constexpr auto out_of_memory = cudaErrorMemoryAllocation;
 constexpr int major_version = CUDART_VERSION / 1000;
 using NativeProperties = cudaDeviceProp;
 std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlockOptin; }
+/// The other GPUs that have the instruction run it at a small part of their float32 speed.
+bool has_fp64_tensor_cores(const NativeProperties& device) {
+  return (device.major == 9 || device.major == 10) && device.minor == 0;
+}
 #endif
 
 using NativeEvent = SHOAL_GPU(Event_t);
@@ -163,7 +168,8 @@ DeviceProperties properties(int ordinal) {
                            .processors = device.multiProcessorCount,
                            .warp_width = device.warpSize,
                            .on_chip_bytes = on_chip_limit(device),
-                           .memory_bytes = device.totalGlobalMem};
+                           .memory_bytes = device.totalGlobalMem,
+                           .fp64_tensor_cores = has_fp64_tensor_cores(device)};
 }
 
 void require_kernels(int ordinal) {

@@ -79,7 +79,7 @@ Plan tuned_plan(const Route& route, const Problem& problem) {
   if (!route.spectral_tuning) return plan(problem, route.device);
   const auto plan_native =
       problem.operation == Operation::eigh ? eigh::plan_native : svd::plan_native;
-  return plan_native(problem, route.device, *route.spectral_tuning);
+  return plan_native(problem, route.device, *route.spectral_tuning, {});
 }
 
 }  // namespace

@@ -1,0 +1,5 @@
+// The kernels of expm.
+#include "linalg/functions/exponential/program.hpp"
+#include "linalg/functions/programs/kernel.hpp"
+
+SHOAL_LAUNCH_BY_DTYPE(functions::ProgramJob<functions::Exponential>);

@@ -1,0 +1,144 @@
+// The exponential by scaling and squaring, with the Taylor polynomial of degree 18 in five products
+// (Bader, Blanes and Casas, 2019). On dual numbers it also gives the Frechet derivative.
+//
+// The matrix that is squared is kept as D + E, where the diagonal D has a 1 wherever that makes E
+// smaller. So what a small entry adds to a 1 is not rounded away, and a squaring too many does no
+// harm: diag(-1e20, -1) gives exp(-1).
+#pragma once
+
+#include "team/workers.hpp"
+
+namespace shoal::functions {
+
+/// The polynomial is I + Q + (P + N) N, where N = F G + H. These five are the combinations of A,
+/// A^2, A^3 and A^6 that `combine` makes, and P also has this multiple of I.
+inline constexpr double identity_in_p = -11.148502971774368;
+
+template <class V>
+struct Powers {
+  V first;
+  V second;
+  V third;
+  V sixth;
+};
+
+/// Calls `use(k, entry)` with the entries of F, G, H, P and Q, for k from 0 to 4.
+template <class V, class Use>
+SHOAL_DEVICE void combine(const Powers<V>& a, const Use& use) {
+  using R = Real<ValueOf<V>>;
+  const auto of = [&](double first, double second, double third, double sixth) {
+    V sum = a.third * static_cast<R>(third);
+    if (sixth != 0) sum = sum + a.sixth * static_cast<R>(sixth);
+    sum = sum + a.second * static_cast<R>(second);
+    return first != 0 ? sum + a.first * static_cast<R>(first) : sum;
+  };
+  use(0, of(-0.09214291407138106, -0.007371433125710485, -0.0008190481250789427, 0));
+  use(1, of(0, -0.10057640075683594, -0.0184478759765625, -0x1p-16));
+  use(2,
+      of(-0.06764045190713819, 0.06759613017704597, 0.029555257042931552, -1.391802575160607e-5));
+  use(3, of(1.680158138789062, 0.05717798464788655, -0.0069821012248805206, 3.3497501708607054e-5));
+  use(4, of(0.24591022090110864, 1.3626670832081904, 0.4989210256916943, -0.0006409274300585366));
+}
+
+/// The least s for which 2^-s A needs no squaring, from the `leading_bits` of A^6's largest entry.
+/// The remainder is A^18 times a series whose terms are those of exp(A) over 19! or more, so it is
+/// below their rounding once |A^6|^3 <= 19! eps / 2. In single precision a larger A would cancel.
+template <class R>
+SHOAL_DEVICE int squarings_for(unsigned peak_of_sixth, int n) {
+  constexpr R limit = Limits<R>::single ? 96 : R{2.38};
+  constexpr int positive = 200;
+  const R norm = with_leading_bits<R>(peak_of_sixth) * static_cast<R>(n);
+  return (exponent_of(norm * (1 / limit)) + 6 + 6 * positive) / 6 - positive;
+}
+
+/// The s for which no power up to the sixth of 2^-s A overflows, from its largest entry's bits.
+template <class R>
+SHOAL_DEVICE int squarings_for_range(unsigned peak, int n) {
+  const int size = exponent_of(with_leading_bits<R>(peak)) + highest_bit(n) + 2;
+  return larger(size - Limits<R>::max_exponent / 8, 0);
+}
+
+/// Takes A 2^-`scaled` in slot 0 of five n x n slots, where `scaled` is `squarings_for_range`.
+/// Calls `finish(entry)` with a function of (i, j) that gives exp(A), and that does not read the
+/// last slot.
+template <class V, class Shape, class Workers, class Slot, class Finish>
+SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int scaled,
+                               const Finish& finish) {
+  using T = ValueOf<V>;
+  using R = Real<T>;
+  constexpr bool in_registers = fixed_order<typename Workers::Lanes> > 0;
+  constexpr int depth = sizeof(V) > 8 ? 1 : 2;
+  const ProductSizes sizes{n, n, n};
+
+  const auto next_power = [&](int k) {
+    multiply<V, Shape>(workers, sizes, slot(k), slot(0), into(slot(k + 1)));
+  };
+  if constexpr (in_registers) {
+    unrolled<2>(next_power);
+  } else {
+    for_steps(workers.team, 0, 2, next_power);
+  }
+  const unsigned peak =
+      multiply<V, Shape>(workers, sizes, slot(2), slot(2), [&](int i, int j, V x) {
+        slot(3)(i, j) = x;
+        return leading_bits(value_of(x));
+      });
+
+  // Undoing more of the first scaling could magnify what has underflowed.
+  const int more = larger(squarings_for<R>(peak, n), -smaller(scaled, 8));
+  const R scale = power_of_two<R>(-more);
+  const R cubed = scale * scale * scale;
+  update<depth>(
+      workers, n, n, false,
+      [&](int i, int j) {
+        return Powers<V>{slot(0)(i, j) * scale, slot(1)(i, j) * (scale * scale),
+                         slot(2)(i, j) * cubed, slot(3)(i, j) * (cubed * cubed)};
+      },
+      [&](int i, int j, const Powers<V>& powers) {
+        combine(powers, [&](int k, V entry) { slot(k)(i, j) = entry; });
+      });
+  multiply<V, Shape>(workers, sizes, slot(0), slot(1), into(slot(2)), slot(2));
+  update<2 * depth>(
+      workers, n, n, false, [&](int i, int j) { return slot(3)(i, j) + slot(2)(i, j); },
+      [&](int i, int j, V sum) {
+        slot(3)(i, j) = i == j ? sum + V{T{static_cast<R>(identity_in_p)}} : sum;
+      });
+
+  // E is in an even slot, and D in the first column of the next one.
+  const auto keep = [&](int place, int i, int j, V x, const auto& one_before) {
+    if (i == j) {
+      const R one = one_before();
+      const bool drops = one != 0 && real(value_of(x)) < R{-0.5};
+      if (drops) x = x + V{T{1}};
+      slot(place + 1)(i, 0) = V{T{drops ? 0 : one}};
+    }
+    slot(place)(i, j) = x;
+  };
+  const auto one_at = [&](int place, int i) { return real(value_of(slot(place + 1)(i, 0))); };
+  multiply<V, Shape>(
+      workers, sizes, slot(3), slot(2),
+      [&](int i, int j, V x) { keep(0, i, j, x, [] { return R{1}; }); }, slot(4));
+
+  int place = 0;
+  SHOAL_UNROLL(1)
+  for (int left = scaled + more; left > 0; --left) {
+    const int from = in_registers ? 0 : place;
+    const auto e = slot(from);
+    multiply<V, Shape>(
+        workers, sizes, e, e,
+        [&](int i, int j, V x) { keep(2 - from, i, j, x, [&] { return one_at(from, i); }); },
+        [&](int i, int j) { return e(i, j) * (one_at(from, i) + one_at(from, j)); });
+    if constexpr (in_registers) {
+      update(workers, n, n, false, slot(2), into(slot(0)));
+      update(workers, n, 1, false, slot(3), into(slot(1)));
+    } else {
+      place = 2 - place;
+    }
+  }
+  return finish([&](int i, int j) {
+    const V entry = slot(place)(i, j);
+    return i == j ? entry + V{T{one_at(place, i)}} : entry;
+  });
+}
+
+}  // namespace shoal::functions

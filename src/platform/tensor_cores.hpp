@@ -1,0 +1,42 @@
+// A warp's product in double precision on tensor cores, which is IEEE arithmetic.
+#pragma once
+
+#include "core/compiler.hpp"
+
+#ifdef SHOAL_TARGET_EMULATED
+#include "platform/emulated/lanes.hpp"
+#endif
+
+namespace shoal::gpu {
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+
+/// Whether this compilation has the instruction. Whether it is fast is a property of the device.
+inline constexpr bool has_fragments = true;
+
+/// C += A B for a 16x4 A and a 4x8 B, by all 32 lanes of a warp (PTX's mma.m16n8k4). Lane 4 g + t
+/// gives A(g, t), A(g + 8, t) and B(t, g). It has columns 2 t and 2 t + 1 of C's row g, then of its
+/// row g + 8.
+SHOAL_DEVICE void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
+      "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(a0), "d"(a1), "d"(b));
+}
+
+#elif defined(SHOAL_TARGET_EMULATED)
+
+inline constexpr bool has_fragments = true;
+
+#else
+
+inline constexpr bool has_fragments = false;
+
+/// Never called.
+template <class... Arguments>
+SHOAL_DEVICE void multiply_fragments(const Arguments&... /*arguments*/) {}
+
+#endif
+
+}  // namespace shoal::gpu

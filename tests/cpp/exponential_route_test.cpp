@@ -1,0 +1,103 @@
+// expm and its Frechet derivative, through each tier of a program.
+#include "linalg/functions/programs/plan.hpp"
+#include "support/functions.hpp"
+
+namespace shoal::test {
+namespace {
+
+using functions::Tier;
+using functions::Tuning;
+
+struct Variant {
+  int n;
+  std::optional<Tuning> tuning;
+  std::string kernel;
+};
+
+class Exponential : public Derived {
+ protected:
+  static std::vector<Variant> variants() {
+    const auto tiles = [](int parts, bool tensor_cores) {
+      return Tuning{Tier::in_memory, 64, tensor_cores, 8, 16, parts, 0};
+    };
+    std::vector<Variant> list{{1, {}, ""},
+                              {2, {}, "in registers"},
+                              {3, {}, ""},
+                              {4, {}, ""},
+                              {5, Tuning{Tier::block, 32}, "on chip"},
+                              {18, Tuning{Tier::block, 96}, "on chip"},
+                              {9, Tuning{Tier::block, 64, false}, "on chip"},
+                              {10, tiles(1, false), "by tiles"},
+                              {19, tiles(3, true), "by tiles"}};
+    if (!on_cpu()) {
+      for (const int lanes : {2, 4, 32})
+        list.push_back(
+            {lanes == 32 ? 9 : 5, Tuning{Tier::group, lanes}, std::to_string(lanes) + " lanes"});
+    }
+    if (!slow()) list.insert(list.end(), {{8, {}, ""}, {33, {}, ""}, {130, {}, "by tiles"}});
+    return list;
+  }
+
+  template <class Program>
+  static Plan plan_of(Program program, Operation operation, Dtype dtype, const Variant& variant) {
+    const Problem problem{operation, dtype, 3, variant.n, variant.n};
+    if (!variant.tuning) return plan_for(problem, problem.batch);
+    return functions::ProgramLaunch(program, problem, GetParam().device, variant.tuning)
+        .plan(problem, "", functions::operands_of);
+  }
+};
+
+TEST_P(Exponential, QuickEachMatrixHasItsOwnSquarings) {
+  for (const Dtype dtype : dtypes()) {
+    for (const Variant& variant : variants()) {
+      const Plan plan = plan_of(functions::Exponential{}, Operation::expm, dtype, variant);
+      std::vector<Case> cases{{"", {disk_matrix(variant.n, dtype, 1, 0, 0.1)}},
+                              {"", {disk_matrix(variant.n, dtype, 2, -3, 5)}}};
+      expect_solved(plan, cases, variant.kernel, [&](const auto& in, const auto& out) {
+        expect_near(out[0], exponential(in[0]), dtype, std::max(norm(in[0]), 1.0));
+      });
+      cases.push_back(cases[0]);
+      if (!emulated()) expect_repeatable(plan, cases);
+    }
+  }
+}
+
+TEST_P(Exponential, QuickTheDerivativeIsACornerOfALargerExponential) {
+  for (const Dtype dtype : dtypes()) {
+    for (const Variant& variant : variants()) {
+      const int n = variant.n;
+      const Matrix e = random_matrix(n, dtype, 3);
+      const std::vector<Case> cases{{"", {disk_matrix(n, dtype, 1, 0, 3), e}},
+                                    {"", {disk_matrix(n, dtype, 2, 0, 0.1), scaled(e, -100)}}};
+      expect_solved(
+          plan_of(functions::ExponentialFrechet{}, Operation::expm_frechet, dtype, variant), cases,
+          variant.kernel, [&](const auto& in, const auto& out) {
+            const Matrix both = exponential(tabulate(2 * n, 2 * n, [&](int i, int j) {
+              return i / n == j / n ? in[0](i % n, j % n)
+                                    : (i < j ? in[1](i, j - n) / (1.0 * n) : 0.0);
+            }));
+            expect_near(out[0],
+                        tabulate(n, n, [&](int i, int j) { return both(i, n + j) * (1.0 * n); }),
+                        dtype, 3);
+          });
+    }
+  }
+}
+
+TEST_P(Exponential, AHugeNormEnds) {
+  for (const Dtype dtype : dtypes()) {
+    const Matrix decays = scaled(disk_matrix(5, dtype, 1, -2, 1), exponent_range(dtype) - 2);
+    const std::vector<Result> results = run_on(plan_for({Operation::expm, dtype, 2, 5, 5}, 2),
+                                               {decays, combination(-1, decays, 0, decays)});
+    EXPECT_EQ(results[0].info, 0);
+    EXPECT_EQ(norm(results[0].outputs[0]), 0);
+    EXPECT_EQ(results[1].info, info_outside_domain);
+    EXPECT_TRUE(is_all_nan(results[1].outputs[0]));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Exponential, testing::ValuesIn(table_routes()),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace shoal::test
