@@ -15,6 +15,7 @@ from shoal._planning import Function, Shape
 DTYPES = ("float32", "float64", "complex64", "complex128")
 NARROW_DTYPES = ("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
 
+_REAL = {"complex64": "float32", "complex128": "float64"}
 _MAX_RIGHT_HAND_SIDES = 2**30
 
 
@@ -26,6 +27,8 @@ class Role(NamedTuple):
     dtype: str
     """For indices, flags and keys. Values take theirs from the call."""
     right_hand_sides: bool
+    is_real: bool
+    """Even in a complex problem, as the eigenvalues of a Hermitian matrix are."""
 
     @property
     def indices(self) -> bool:
@@ -62,7 +65,8 @@ def is_sparse(function: Function) -> bool:
 
 def _dtype_of_values(function: Function, given: Sequence[str]) -> str:
     if not is_sparse(function):
-        return np.result_type(*(promote(function.name, dtype) for dtype in given)).name
+        least = "complex64" if function.in_complex else "float32"
+        return np.result_type(least, *(promote(function.name, dtype) for dtype in given)).name
     if given[0] in NARROW_DTYPES and len(set(given)) == 1:
         return given[0]
     widened = ["float32" if dtype in NARROW_DTYPES else dtype for dtype in given]
@@ -99,7 +103,10 @@ def resolve(
         )
     values = [dtype for role, dtype in named if not role.indices]
     common = canonical(_dtype_of_values(function, values)) if values else ""
-    return function, [role.dtype if role.indices else common for role in roles(function)]
+    real = _REAL.get(common, common)
+    return function, [
+        role.dtype if role.indices else real if role.is_real else common for role in roles(function)
+    ]
 
 
 def overflows(given: str, dtype: str) -> bool:

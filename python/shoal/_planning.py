@@ -28,6 +28,8 @@ class Function(NamedTuple):
     """The order of derivative whose kinks give NaN, with all above it. 0 is for none."""
     column_major: tuple[int, ...] = ()
     """The outputs that PyTorch's own function lays out by columns. Not with the option "right"."""
+    in_complex: bool = False
+    """Real operands are converted to complex ones."""
 
     @property
     def intermediates(self) -> int:

@@ -39,7 +39,7 @@ TEST(Plan, NamesTheOperationAndWhatIsWrong) {
   expect_refused({.rows = 2, .cols = 2, .options = {.packed = true}},
                  "eig: the option `packed` is for hessenberg, qr only");
   expect_refused({.operation = Operation::schur, .rows = 2, .cols = 2, .options = {.left = true}},
-                 "schur: the option `left` is for eig only");
+                 "schur: the option `left` is for eig, polar only");
 }
 
 TEST(Plan, ChecksTheOperandsAndOptionsOfSolves) {

@@ -130,6 +130,19 @@ CASES = {
     "det-singular": Case(linalg.det, (SQUARE,), lambda a: (np.triu(a, 1),)),
     "slogdet": Case(linalg.slogdet, (SQUARE,)),
     "tridiagonal_solve": Case(linalg.tridiagonal_solve, ((5,), (2, 5), (5,), (5, 2))),
+    "schur-sorted": Case(partial(linalg.schur, sort="rhp"), ((2, 5, 5),)),
+    "expm": Case(linalg.expm, (SQUARE,)),
+    "sqrtm": Case(linalg.sqrtm, (SQUARE,), _dominant),
+    "logm": Case(linalg.logm, (SQUARE,), _dominant),
+    "expm-hermitian": Case(partial(linalg.expm, hermitian=True, UPLO="U"), (SQUARE,)),
+    "logm-indefinite": Case(partial(linalg.logm, hermitian=True), (SQUARE,)),
+    "powmh": Case(partial(linalg.powmh, p=-0.25, floor=0.5), (SQUARE,)),
+    "funmh": Case(partial(linalg.funmh, f=lambda w: 1 / (w * w + 1)), (SQUARE,)),
+    "polar-tall": Case(linalg.polar, (TALL,)),
+    "polar-wide-left": Case(partial(linalg.polar, side="left"), (WIDE,)),
+    "sylvester": Case(linalg.solve_sylvester, ((2, 3, 3), (5, 5), WIDE)),
+    "continuous_lyapunov": Case(linalg.solve_continuous_lyapunov, (SQUARE, (4, 4))),
+    "discrete_lyapunov": Case(linalg.solve_discrete_lyapunov, ((4, 4), SQUARE)),
     "coo": Case(lambda data, x: _coo(data) @ x, ((2, 7), (3, 2))),
     "csc": Case(lambda data, x: _coo(data).tocsr().T @ x, ((7,), (2, 4, 2))),
     "todense": Case(lambda data: _coo(data).tocsr().todense(), ((2, 7),)),
@@ -137,7 +150,7 @@ CASES = {
 }
 
 # A complex case takes every step of a real one, but for these.
-_REAL_TOO = ("eig", "schur", "eigh", "svd-tall", "qr-raw-wide", "slogdet")
+_REAL_TOO = ("eig", "schur", "eigh", "svd-tall", "qr-raw-wide", "slogdet", "funmh", "polar-tall")
 each_case = pytest.mark.parametrize(
     ("case", "dtype"),
     [pytest.param(case, "complex128", id=name) for name, case in CASES.items()]

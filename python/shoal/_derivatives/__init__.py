@@ -15,6 +15,9 @@ from shoal._derivatives import (
     determinants,
     factors,
     forms,
+    functions,
+    hermitian,
+    polar,
     reflectors,
     singular,
     solves,
@@ -32,6 +35,7 @@ _WITH_KINKS: dict[str, Callable[[Call, bool], Rule]] = {
     "generalized_eigh": spectra.eigh,
     "svd": singular.svd,
     "schur": forms.schur,
+    "sorted_schur": forms.schur,
     "hessenberg": forms.hessenberg,
     "qr": factors.qr,
     "lu_factor": factors.lu_factor,
@@ -52,6 +56,18 @@ _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
     "solve_triangular": solves.solve_triangular,
     "tridiagonal_solve": solves.tridiagonal_solve,
     "dense_matmul": solves.dense_matmul,
+    "expm": functions.expm,
+    "expm_frechet": functions.expm_frechet,
+    "sqrtm": functions.sqrtm,
+    "logm": functions.logm,
+    "solve_sylvester": functions.solve_sylvester,
+    "solve_continuous_lyapunov": functions.solve_continuous_lyapunov,
+    "solve_discrete_lyapunov": functions.solve_discrete_lyapunov,
+    "solve_commutator": forms.solve_commutator,
+    "from_eigh": hermitian.from_eigh,
+    **{f"{name}mh_frechet": hermitian.frechet for name in ("exp", "log", "pow", "fun")},
+    "polar": polar.polar,
+    "polar_frechet": polar.frechet,
     "csr_matmul": sparse.matmul,
     "coo_matmul": sparse.matmul,
     "csr_todense": sparse.todense,
@@ -65,8 +81,21 @@ _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
 _VECTORS = {"eig": (1,), "eigh": (1,), "generalized_eigh": (1,), "svd": (0, 2), "qr": (0,)}
 
 
+def _is_hermitian(function: Function) -> bool:
+    return function.operation == "powmh" or ("hermitian", True) in function.options
+
+
+def _factors(function: Function) -> tuple[int, ...]:
+    """The outputs that the option "factors" adds, if the rule needs them."""
+    if function.operation == "polar":
+        return 2, 3, 4
+    return (1, 2) if _is_hermitian(function) else ()
+
+
 def with_vectors(function: Function) -> tuple[Function, tuple[int, ...]]:
     """The function whose outputs the rule needs, and those of them that `function` lacks."""
+    if _factors(function) and ("factors", True) not in function.options:
+        return function.with_options(factors=True), _factors(function)
     if dict(function.options).get("vectors", True):
         return function, ()
     return function.with_options(vectors=True), _VECTORS[function.operation]
@@ -125,6 +154,8 @@ class Derivative:
         function, self._call = call.function, call
         self._shown = call.outputs[: len(given)]
         self._optional = () if call.option("packed") else _VECTORS.get(function.operation, ())
+        if _factors(function):
+            self._optional = tuple(range(1, len(given)))
         dtype = _operands.name_of(call.inputs[0].dtype)
         arrangement = _operands.arrange(function, dtype, [tuple(a.shape) for a in call.inputs])
         empty = any(0 in a.shape for a in (call.inputs[0], call.outputs[0]))
@@ -136,6 +167,8 @@ class Derivative:
             )
             smooth = _without_kink_checks(call) if call.may_be_differentiated else call
             rule = _WITH_KINKS[function.operation](smooth, vectors or call.may_be_differentiated)
+        elif _is_hermitian(function):
+            rule = Rule(functools.partial(hermitian.function, call))
         elif arrangement.folding and call.may_regroup():
             rule = Rule(functools.partial(_folded, call, arrangement.folding))
         else:
@@ -146,6 +179,9 @@ class Derivative:
 
         # A cotangent is checked while it has the whole batch, unless that would take much room.
         watched = _planning.has_info(function.operation) and function.watches > 0 and not empty
+        # These rules are one kernel, which itself gives zeros for a matrix that the loss ignores.
+        is_one_kernel = function.operation == "expm" or bool(_factors(function))
+        watched &= not (call.fuses and is_one_kernel and not any(given[1:]))
         solves = _operands.roles(function)[-1].right_hand_sides
         self.checked = [
             i

@@ -8,6 +8,8 @@ from typing import Any
 from shoal import _native, _operands
 from shoal._planning import Function
 
+Map = Callable[[Any], Any]
+
 
 def adjoint(a: Any) -> Any:
     return a.mT.conj()
@@ -81,6 +83,21 @@ class Call(abc.ABC):
         """
 
     @abc.abstractmethod
+    def solve(self, apply: Map, b: Any, invert: Map, invert_transpose: Map) -> Any:
+        """`invert(b)`: the x with apply(x) = b, for a linear `apply`.
+
+        `invert` is differentiable, but may scale by the size of b, which JAX could not transpose.
+        """
+
+    @abc.abstractmethod
+    def slope(self, f: Map) -> Map:
+        """The derivative of an elementwise function of real numbers."""
+
+    @abc.abstractmethod
+    def with_rule(self, x: Any, rule: Callable[["Call", Any], Sequence[Any]], *arrays: Any) -> Any:
+        """x, with more derivatives: `rule(call, gx)` has those by the `arrays`, its inputs."""
+
+    @abc.abstractmethod
     def again(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
         """`evaluate` on the call's own route, which gives the call's own vectors."""
 
@@ -94,6 +111,19 @@ class Call(abc.ABC):
     def change_of(self, a: Any) -> Any:
         """Zero, with the derivatives of `a`."""
         return a - self.constant(a)
+
+    def plus_vanishing(self, y: Any, term: Callable[..., Any], g: Any, *arrays: Any) -> Any:
+        """y + term(g, *arrays), for a term of g's shape that is linear in g and, here, zero.
+
+        The term is evaluated only if the result is differentiated.
+        """
+        if not self.may_be_differentiated:
+            return y
+
+        def change(pair: Any, *others: Any) -> Any:
+            return self.xp.stack([self.xp.zeros_like(pair[0]), term(pair[0], *others)])
+
+        return self.fixed_point(self.xp.stack([g, y]), change, *arrays)[1]
 
     def eps(self, a: Any) -> float:
         return float(self.xp.finfo(a.dtype).eps)

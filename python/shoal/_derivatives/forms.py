@@ -5,9 +5,10 @@ constraint that the zeros of t stay zero.
 """
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any
 
-from shoal._derivatives import kinks, spectra
+from shoal._derivatives import clusters, kinks, spectra
 from shoal._derivatives.call import Call, adjoint, is_complex
 from shoal._derivatives.rule import Rule
 from shoal._operands import name_of
@@ -59,45 +60,77 @@ def _keeping_blocks_standard(call: Call, t: Any, z: Any, gt: Any, gz: Any, rotat
     return gt + call.from_diagonal(call.xp.roll(shift, 1, -1) - shift)
 
 
-def _in_a_cluster(call: Call, t: Any, w: Any, clustered: Any) -> Any:
-    """For each diagonal entry of t, whether the nearest eigenvalue in w is in a cluster."""
-    xp, own = call.xp, call.cast(call.diagonal(t), name_of(w.dtype))
-    if not is_complex(t):
-        size = xp.sqrt(abs(call.diagonal(t, -1))) * xp.sqrt(abs(call.diagonal(t.mT, -1)))
-        own = own + 1j * (size + xp.roll(size, 1, -1))  # a conjugate pair is in a cluster together
+def _eigenvalues(call: Call, t: Any, dtype: str) -> Any:
+    """In the order of the diagonal."""
+    xp, own = call.xp, call.cast(call.diagonal(t), dtype)
+    if is_complex(t):
+        return own
+    size = xp.sqrt(abs(call.diagonal(t, -1))) * xp.sqrt(abs(call.diagonal(t.mT, -1)))
+    return own + 1j * (size - xp.roll(size, 1, -1))
+
+
+def _clusters(call: Call, a: Any, t: Any, z: Any) -> tuple[Any, Any, Any]:
+    """Of constants: which pairs of eigenvalues rounding could join, which are equal, and which
+    eigenvalues are defective. Eigenvectors serve only to tell the eigenvalues' conditions."""
+    xp, eps = call.xp, call.eps(t)
+    w, left, right = call.run("eig", t, left=True)
+    left, right = (call.product(call.cast(z, name_of(w.dtype)), x) for x in (left, right))
+    rows = adjoint(left) / (left.conj() * right).sum(-2)[..., None]
+    own = _eigenvalues(call, t, name_of(w.dtype))
     distances = abs(own[..., None] - w[..., None, :])
     nearest = distances == xp.amin(distances, -1)[..., None]
-    return (nearest & clustered.any(-2)[..., None, :]).any(-1)
+    scales = xp.where(nearest, spectra.error_scales(call, a, w, rows, right)[..., None, :], 0)
+    dependent = (nearest & ~(xp.amax(abs(rows), -1) < eps**-0.5)[..., None, :]).any(-1)
+
+    # A defective eigenvalue's condition is infinite, but rounding has moved it only about as far
+    # as it is from its nearest neighbour.
+    gaps = abs(own[..., None] - own[..., None, :])
+    neighbour = xp.amin(xp.where(call.on_diagonal(t), inf, gaps), -1)
+    most = neighbour / (4 * eps) + xp.amax(abs(t), (-2, -1))[..., None] * t.shape[-1]
+    scales = xp.amax(scales, -1)
+    clustered = clusters.between(call, own, xp.where(scales < most, scales, most)).clustered
+    return clustered, gaps <= eps * abs(own)[..., None], dependent & clustered.any(-1)
+
+
+def solve_commutator(call: Call, gx: Any) -> Sequence[Any]:
+    (t, _, keep), transpose = call.inputs, call.option("transpose")
+    gc, gt = call.run("solve_commutator", t, gx, keep, transpose=not transpose), None
+    if call.wanted[0]:
+        x = adjoint(call.outputs[0])
+        gt = call.product(x, gc) - call.product(gc, x)
+        gt = adjoint(gt) if transpose else gt
+    return gt, gc, call.xp.zeros_like(keep)
 
 
 def schur(call: Call, _: bool) -> Rule:
-    """The leading columns of z span invariant subspaces, which follow the eigenvectors."""
-    xp, (t, z) = call.xp, call.outputs
-    w, vectors = call.run("eig", t)
-    basis, fixed = spectra.Basis(call, t, w, vectors), call.constant(t)
+    """The leading columns of z span invariant subspaces, each of which follows a Sylvester
+    equation. One triangular solve has them all. It does not rotate a cluster within itself."""
+    xp, (t, z, *_count) = call.xp, call.outputs
+    fixed = call.constant(t)
+    clustered, equal, defective = _clusters(
+        call, call.constant(call.inputs[0]), fixed, call.constant(z)
+    )
+    by_subspace = call.function.by_subspace or call.function.watches == 0
+    keep = call.cast(~(clustered if by_subspace else equal), name_of(t.dtype))
     # A normal 2x2 block is in standard form however it is rotated.
     below = abs(call.diagonal(fixed, -1))
     normal = (below > 0) & (abs(call.diagonal(fixed + fixed.mT, -1)) <= 32 * call.eps(t) * below)
 
-    def pull_back(gt: Any, gz: Any) -> Sequence[Any]:
+    def pull_back(gt: Any, gz: Any, *_: Any) -> Sequence[Any]:
         if is_complex(t):
             gz = spectra.pull_back_phase(call, z, gz, call.diagonal(_commutator(call, t, gt)).imag)
         else:
-            gt = _keeping_blocks_standard(call, t, z, gt, gz, (below > 0) & ~normal)
-        x, inverse = basis.v, basis.inverse
-        lower = xp.where(t == 0, xp.tril(_rotation_gradient(call, t, z, gt, gz), -1), 0)
-        inner = call.product(adjoint(x), call.cast(lower, name_of(x.dtype)), adjoint(inverse))
-        correction = call.product(adjoint(inverse), basis.gaps.inverse.conj() * inner, adjoint(x))
-        correction = correction if is_complex(t) else correction.real
-        return (call.product(z, gt + correction, adjoint(z)),)
+            rotates = (below > 0) & ~normal & ~(clustered.any(-1) & by_subspace)
+            gt = _keeping_blocks_standard(call, t, z, gt, gz, rotates)
+        turning = _rotation_gradient(call, t, z, gt, gz)
+        multipliers = call.run("solve_commutator", t, turning, keep, transpose=True)
+        return (call.product(z, gt - multipliers, adjoint(z)),)
 
     # The columns from a cluster's first eigenvalue to its last are not unique.
-    marked = _in_a_cluster(call, fixed, call.constant(w), basis.gaps.clustered)
-    marked = marked | normal | xp.roll(normal, 1, -1)
+    marked = clustered.any(-1) | normal | xp.roll(normal, 1, -1)
     free = call.from_first(marked) & xp.flip(call.from_first(xp.flip(marked, (-1,))), (-1,))
     free, anywhere = free[..., None, :], marked.any(-1)[..., None, None]
     if call.function.by_subspace:
-        return Rule(pull_back, [kinks.Kink(anywhere)] * 2, basis.defective)
-    of_t, of_z = (kinks.certain(xp, x) for x in ((free | free.mT) & ~call.on_diagonal(t), free))
-    both = of_t._replace(second=anywhere), of_z._replace(second=anywhere)
-    return Rule(pull_back, both, basis.defective)
+        return Rule(pull_back, [kinks.Kink(anywhere)] * 2)
+    in_t = xp.where(call.on_diagonal(t), defective[..., None, :], free | free.mT)
+    return Rule(pull_back, [kinks.certain(xp, x)._replace(second=anywhere) for x in (in_t, free)])

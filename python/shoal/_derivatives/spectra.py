@@ -92,6 +92,15 @@ def eigh(call: Call, vectors_matter: bool) -> Rule:
     return Rule(pull_back, (clusters.of_values(call, gaps), clusters.of_vectors(gaps)))
 
 
+def error_scales(call: Call, a: Any, w: Any, inverse: Any, v: Any) -> Any:
+    """The sizes that the rounding errors of a general matrix's eigenvalues are proportional to."""
+    xp = call.xp
+    rows, entries, columns = (abs(call.constant(x)) for x in (inverse, a, v))
+    unit = xp.amax(entries, (-2, -1))[..., None] + float(xp.finfo(w.dtype).tiny)
+    weighted = call.product(rows**2, (entries / unit[..., None]) ** 2)
+    return abs(call.constant(w)) + xp.sqrt((weighted * columns.mT**2).sum(-1) * w.shape[-1]) * unit
+
+
 class Basis:
     """The eigenvectors `v` of a general matrix, with their `inverse` and the values' `gaps`."""
 
@@ -105,11 +114,8 @@ class Basis:
             inverse = call.run("inv", v)
         self.a, self.v, self.inverse = call.cast(a, name_of(v.dtype)), v, inverse
 
-        rows, entries, columns = (abs(call.constant(x)) for x in (inverse, a, v))
-        unit = xp.amax(entries, (-2, -1))[..., None] + float(xp.finfo(w.dtype).tiny)
-        weighted = call.product(rows**2, (entries / unit[..., None]) ** 2)
-        spread = xp.sqrt((weighted * columns.mT**2).sum(-1) * w.shape[-1]) * unit
-        self.gaps = clusters.between(call, w, abs(call.constant(w)) + spread)
+        rows = abs(call.constant(inverse))
+        self.gaps = clusters.between(call, w, error_scales(call, a, w, inverse, v))
         self.defective: Any = False
         if self.gaps.clustered is not None:
             dependent = ~(xp.amax(rows, -1) < eps**-0.5)

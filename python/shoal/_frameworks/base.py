@@ -67,6 +67,16 @@ class Framework(abc.ABC):
         The operands are of this framework's kind, but have not been through `accept`.
         """
 
+    def constant(self, a: Any) -> Any:
+        """The same values, with no derivatives."""
+        return a
+
+    def differentiably(
+        self, function: Function, a: Any, x: Any, attach: Callable[[Any], Any]
+    ) -> Any:
+        """`attach(call)`, with a Call whose input is `a`, if `a` may be differentiated. Else x."""
+        return x
+
     def is_capturing(self, device: Device) -> bool:
         """Whether an eager call on this GPU would now be recorded in a graph."""
         return False

@@ -11,7 +11,7 @@ from shoal import _planning
 from shoal._frameworks.base import Description, Framework, require_one_device
 from shoal._native import CPU, Device
 from shoal._planning import Function
-from shoal.jax import _autodiff, _primitive  # noqa: F401 (it gives the primitive its derivatives)
+from shoal.jax import _autodiff, _guard, _primitive
 
 _compiled = jax.jit(_primitive.call, static_argnums=(0, 1, 2), inline=True)
 
@@ -47,6 +47,21 @@ class JaxArrays(Framework):
         if (kind := jax.random.key_impl(keys)) != "threefry2x32":
             raise TypeError(f"{caller}: expected a key of threefry2x32, got one of {kind}")
         return jax.random.key_data(keys), functools.partial(jax.random.wrap_key_data, impl=kind)
+
+    def constant(self, a: Any) -> Any:
+        return jax.lax.stop_gradient(a)
+
+    def differentiably(
+        self, function: Function, a: Any, x: Any, attach: Callable[[Any], Any]
+    ) -> Any:
+        if not isinstance(a, jax.core.Tracer):
+            return x
+        with _guard.numpy_promotion():
+            return attach(
+                _autodiff.JaxCall(
+                    _planning.choose_route(function, None), function, [a], [x], [True]
+                )
+            )
 
     def describe(self, function: Function, operands: Sequence[Any]) -> Description:
         _require_one_device(function, operands)

@@ -1,6 +1,7 @@
 """Both modes of differentiation for shoal's primitive, from the rules of shoal._derivatives."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import jax.numpy as jnp
 
 from shoal import _derivatives, _planning
 from shoal._derivatives import Derivative, kinks
-from shoal._derivatives.call import Call, precision_is_lowered
+from shoal._derivatives.call import Call, Map, precision_is_lowered
 from shoal._planning import Function, Route
 from shoal.jax import _guard, _internals, _primitive
 
@@ -22,7 +23,7 @@ def _in_double(a: Any, b: Any) -> Any:
     return jax.lax.complex(real, _in_double(a.real, b.imag) + _in_double(a.imag, b.real))
 
 
-class _JaxCall(Call):
+class JaxCall(Call):
     xp = jnp
 
     def __init__(self, route: Route, *call: Any) -> None:
@@ -81,6 +82,38 @@ class _JaxCall(Call):
 
         return jax.lax.custom_linear_solve(lambda x: x - change(x, *arrays), b, solve, solve)
 
+    def solve(self, apply: Map, b: Any, invert: Map, invert_transpose: Map) -> Any:
+        return jax.lax.custom_linear_solve(
+            apply, b, lambda _, x: invert(x), lambda _, x: invert_transpose(x)
+        )
+
+    def slope(self, f: Map) -> Map:
+        return lambda x: jax.jvp(f, (x,), (jnp.ones_like(x),))[1]
+
+    def with_rule(self, x: Any, rule: Callable[[Call, Any], Sequence[Any]], *arrays: Any) -> Any:
+        route, function = self._route, self.function
+
+        @jax.custom_jvp  # type: ignore[untyped-decorator]
+        def passed(value: Any, *_: Any) -> Any:
+            return value
+
+        def push_forward(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+            moves, *wanted = (type(t) is not jax.custom_derivatives.SymbolicZero for t in tangents)
+            call = JaxCall(route, function, primals[1:], primals[:1], wanted)
+
+            def pull_back(gx: Any) -> list[Any]:
+                return [jnp.conj(g) for g in itertools.compress(rule(call, jnp.conj(gx)), wanted)]
+
+            pushed = tangents[0] if moves else jnp.zeros_like(primals[0])
+            if any(wanted):
+                with _guard.numpy_promotion():
+                    given = [*itertools.compress(tangents[1:], wanted)]
+                    pushed = pushed + jax.linear_transpose(pull_back, primals[0])(given)[0]
+            return passed(*primals), pushed
+
+        passed.defjvp(push_forward, symbolic_zeros=True)
+        return passed(x, *arrays)
+
     def may_regroup(self) -> bool:
         return all(axis is None for a in self.inputs for axis in jax.typeof(a).sharding.spec)
 
@@ -103,7 +136,7 @@ def _by_linearity(
 
 
 def _by_transposition(
-    call: _JaxCall, tangents: Sequence[Any], hidden: Sequence[int]
+    call: JaxCall, tangents: Sequence[Any], hidden: Sequence[int]
 ) -> dict[int, Any]:
     shown = call.outputs[: len(call.outputs) - call.function.intermediates]
     moving = {
@@ -152,7 +185,7 @@ def _jvp(
         pushed = _by_linearity(primals, tangents, function, route)
     else:
         outputs = results[: len(results) - _planning.has_info(function.operation)]
-        call = _JaxCall(route, whole, primals, outputs, wanted)
+        call = JaxCall(route, whole, primals, outputs, wanted)
         with _guard.numpy_promotion():
             pushed = _by_transposition(call, tangents, hidden)
     kept = [i for i in range(len(results)) if i not in hidden]
@@ -176,7 +209,7 @@ def _transpose(
     outputs = outputs[: len(outputs) - _planning.has_info(function.operation)]
     given = [cotangents[0], *[None] * (len(outputs) - function.intermediates - 1)]
     with _guard.numpy_promotion():
-        call = _JaxCall(route, function._replace(watches=0), inputs, outputs, wanted)
+        call = JaxCall(route, function._replace(watches=0), inputs, outputs, wanted)
         return _pull_back(Derivative(call, [g is not None for g in given]), given)
 
 

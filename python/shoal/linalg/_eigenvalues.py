@@ -6,10 +6,23 @@ from shoal._choices import choice
 from shoal._dispatch import apply
 from shoal._planning import Function
 from shoal._typing import Array, Backend, Like, Off, On
-from shoal.linalg._options import Repeated, VectorOptions, at_repeated_values
-from shoal.linalg._results import EigResult, HessenbergResult, LeftEigResult, SchurResult
+from shoal.linalg._options import (
+    Repeated,
+    Triangle,
+    VectorOptions,
+    at_repeated_values,
+    upper_option,
+)
+from shoal.linalg._results import (
+    EigResult,
+    HessenbergResult,
+    LeftEigResult,
+    SchurResult,
+    SortedSchurResult,
+)
 
-Triangle: TypeAlias = Literal["L", "U", "l", "u"]
+Output: TypeAlias = Literal["real", "complex"]
+Sort: TypeAlias = Literal["lhp", "rhp", "iuc", "ouc"]
 
 _EIG = Function("eig", "eig")
 _LEFT_EIG = Function("eig", "eig", (("left", True),))
@@ -17,7 +30,19 @@ _EIGVALS = Function("eigvals", "eig", (("vectors", False),))
 _SCHUR = Function("schur", "schur")
 _HESSENBERG = Function("hessenberg", "hessenberg")
 
-_UPPER = {"L": False, "U": True}
+_IN_COMPLEX = {"real": False, "complex": True}
+_SORTED = {
+    None: _SCHUR,
+    **{
+        name: Function("schur", "sorted_schur", tuple((option, True) for option in options))
+        for name, options in [
+            ("lhp", []),
+            ("rhp", ["outside"]),
+            ("iuc", ["unit_circle"]),
+            ("ouc", ["unit_circle", "outside"]),
+        ]
+    },
+}
 
 
 @overload
@@ -94,32 +119,76 @@ def eigvals(a: Like[Array], *, backend: Backend = None, return_info: bool = Fals
 
 @overload
 def schur(
-    a: Like[Array], *, repeated: Repeated = ..., backend: Backend = ..., return_info: Off = ...
+    a: Like[Array],
+    *,
+    output: Output = ...,
+    sort: None = ...,
+    repeated: Repeated = ...,
+    backend: Backend = ...,
+    return_info: Off = ...,
 ) -> SchurResult[Array]: ...
 @overload
 def schur(
-    a: Like[Array], *, repeated: Repeated = ..., backend: Backend = ..., return_info: On
+    a: Like[Array],
+    *,
+    output: Output = ...,
+    sort: None = ...,
+    repeated: Repeated = ...,
+    backend: Backend = ...,
+    return_info: On,
 ) -> tuple[SchurResult[Array], Array]: ...
+@overload
 def schur(
-    a: Like[Array], *, repeated: Repeated = None, backend: Backend = None, return_info: bool = False
+    a: Like[Array],
+    *,
+    output: Output = ...,
+    sort: Sort,
+    repeated: Repeated = ...,
+    backend: Backend = ...,
+    return_info: Off = ...,
+) -> SortedSchurResult[Array]: ...
+@overload
+def schur(
+    a: Like[Array],
+    *,
+    output: Output = ...,
+    sort: Sort,
+    repeated: Repeated = ...,
+    backend: Backend = ...,
+    return_info: On,
+) -> tuple[SortedSchurResult[Array], Array]: ...
+def schur(
+    a: Like[Array],
+    *,
+    output: Output = "real",
+    sort: Sort | None = None,
+    repeated: Repeated = None,
+    backend: Backend = None,
+    return_info: bool = False,
 ) -> Any:
     """The Schur decomposition of square matrices: `(t, z)` with a = z @ t @ z^H and `z` unitary.
 
-    For complex input `t` is upper triangular, with the eigenvalues on its diagonal. For real input
-    both results are real, and `t` has a 2 x 2 block on its diagonal for each conjugate pair of
-    eigenvalues. `repeated` changes only derivatives, as in `eig`.
+    For complex input, or with `output="complex"`, `t` is upper triangular, with the eigenvalues on
+    its diagonal. Otherwise both results are real, and `t` has a 2 x 2 block on its diagonal for
+    each conjugate pair of eigenvalues. `repeated` changes only derivatives, as in `eig`.
 
-    Equivalent: `scipy.linalg.schur`, without `sort` or `output`. For the complex form of a real
-    matrix, pass it as a complex one.
+    With `sort` it returns `(t, z, count)`. The first `count` eigenvalues are those in the open left
+    half-plane ("lhp") or in the closed unit disk ("iuc"), or those that are not ("rhp", "ouc").
+
+    Equivalent: `scipy.linalg.schur`. Here `sort` cannot be a function.
 
     >>> a = np.array([[1.0, 2.0], [3.0, 4.0]])
-    >>> t, z = shoal.linalg.schur(a)
-    >>> print(np.sort(t.diagonal()).round(3))
-    [-0.372  5.372]
+    >>> t, z, count = shoal.linalg.schur(a, sort="rhp")
+    >>> print(t.diagonal().round(3), count)
+    [ 5.372 -0.372] 1
     >>> np.allclose(z @ t @ z.T, a)
     True
     """
-    return apply(at_repeated_values(_SCHUR, repeated), SchurResult, (a,), backend, return_info)
+    function = _SCHUR if sort is None else choice("schur", "sort", sort, _SORTED)
+    if choice("schur", "output", output, _IN_COMPLEX):
+        function = function._replace(in_complex=True)
+    result = SchurResult if sort is None else SortedSchurResult
+    return apply(at_repeated_values(function, repeated), result, (a,), backend, return_info)
 
 
 @overload
@@ -148,10 +217,9 @@ def hessenberg(a: Like[Array], *, backend: Backend = None, return_info: bool = F
 
 
 def _hermitian(
-    name: str, a: Any, b: Any, uplo: str, vectors: bool
+    name: str, a: Any, b: Any, uplo: Triangle, vectors: bool
 ) -> tuple[Function, tuple[Any, ...]]:
-    upper = choice(name, "UPLO", uplo.upper() if uplo in ("l", "u") else uplo, _UPPER)
-    options = (("upper", upper), ("vectors", vectors))
+    options = (upper_option(name, uplo), ("vectors", vectors))
     if b is None:
         return Function(name, "eigh", options), (a,)
     return Function(name, "generalized_eigh", options), (a, b)

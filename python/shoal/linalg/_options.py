@@ -10,6 +10,7 @@ from shoal._typing import Backend
 
 Side: TypeAlias = Literal["left", "right"]
 Trans: TypeAlias = Literal["N", "T", "C", 0, 1, 2]
+Triangle: TypeAlias = Literal["L", "U", "l", "u"]
 Repeated: TypeAlias = Literal["subspace"] | None
 
 
@@ -21,6 +22,7 @@ class VectorOptions(TypedDict, total=False):
     backend: Backend
 
 
+_UPPER = {"L": False, "U": True}
 _RIGHT = {"left": False, "right": True}
 _PLAIN, _TRANSPOSE = (), (("transpose", True),)
 ADJOINT = (*_TRANSPOSE, ("conjugate", True))
@@ -29,6 +31,10 @@ _TRANS = {"N": _PLAIN, "T": _TRANSPOSE, "C": ADJOINT, 0: _PLAIN, 1: _TRANSPOSE, 
 
 def side_option(caller: str, side: Side) -> tuple[str, bool]:
     return "right", choice(caller, "side", side, _RIGHT)
+
+
+def upper_option(caller: str, uplo: Triangle) -> tuple[str, bool]:
+    return "upper", choice(caller, "UPLO", uplo.upper() if uplo in ("l", "u") else uplo, _UPPER)
 
 
 def trans_options(caller: str, trans: Trans) -> tuple[tuple[str, bool], ...]:

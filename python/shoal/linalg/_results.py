@@ -56,6 +56,33 @@ class SchurResult(NamedTuple, Generic[Held]):
     z: Held
 
 
+class SortedSchurResult(NamedTuple, Generic[Held]):
+    """What `schur` returns with `sort`: `t`, `z`, and the `count` of eigenvalues that were chosen.
+
+    Equivalent: the tuple of `scipy.linalg.schur` with `sort`.
+
+    >>> print(shoal.linalg.schur([[1.0, 2.0], [3.0, 4.0]], sort="lhp").count)
+    1
+    """
+
+    t: Held
+    z: Held
+    count: Held  # type: ignore[assignment]  # it hides a tuple's method
+
+
+class PolarResult(NamedTuple, Generic[Held]):
+    """What `polar` returns: `u`, whose columns or rows are orthonormal, and the Hermitian `p`.
+
+    Equivalent: the tuple of `scipy.linalg.polar`.
+
+    >>> print(shoal.linalg.polar([[3.0], [4.0]]).p.round(3))
+    [[5.]]
+    """
+
+    u: Held
+    p: Held
+
+
 class HessenbergResult(NamedTuple, Generic[Held]):
     """What `hessenberg` returns: the form `h` and the unitary `q`, with a = q @ h @ q^H.
 

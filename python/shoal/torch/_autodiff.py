@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from shoal._derivatives import Derivative, fitted, kinks
-from shoal._derivatives.call import Call, precision_is_lowered
+from shoal._derivatives.call import Call, Map, is_complex, precision_is_lowered
 from shoal._planning import Function
 from shoal.torch import _internals
 from shoal.torch._eager import PLAIN
@@ -63,6 +63,24 @@ class _FixedPoint(torch.autograd.Function):  # type: ignore[misc]
         return None, gb, *torch.func.vjp(functools.partial(change, x), *arrays)[1](gb)
 
 
+class _WithRule(torch.autograd.Function):  # type: ignore[misc]
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(rule: Any, x: Any, *arrays: Any) -> Any:
+        return x.clone()  # a view could not be changed in place
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        ctx.rule = inputs[0]
+        ctx.save_for_backward(*inputs[2:])
+
+    @staticmethod
+    def backward(ctx: Any, gx: Any) -> tuple[Any, ...]:
+        with torch.autocast(gx.device.type, enabled=False):
+            return None, gx, *ctx.rule(ctx.saved_tensors, ctx.needs_input_grad[2:], gx)
+
+
 class TorchCall(Call):
     xp = torch
 
@@ -115,6 +133,27 @@ class TorchCall(Call):
 
     def fixed_point(self, b: Any, change: Callable[..., Any], *arrays: Any) -> Any:
         return _FixedPoint.apply(change, b, *arrays)
+
+    def solve(self, apply: Map, b: Any, invert: Map, invert_transpose: Map) -> Any:
+        return invert(b)
+
+    def slope(self, f: Map) -> Map:
+        def at(x: Any) -> Any:
+            y, pull_back = torch.func.vjp(f, x)
+            (real,) = pull_back(torch.ones_like(y))
+            return (
+                torch.complex(real, *pull_back(torch.full_like(y, 1j))) if is_complex(y) else real
+            )
+
+        return at
+
+    def with_rule(self, x: Any, rule: Callable[[Call, Any], Sequence[Any]], *arrays: Any) -> Any:
+        run, backend, function = self._run, self._backend, self.function
+
+        def pull_back(inputs: Sequence[Any], wanted: Sequence[bool], gx: Any) -> Sequence[Any]:
+            return rule(TorchCall(run, backend, function, inputs, (), wanted), gx)
+
+        return _WithRule.apply(pull_back, x, *arrays)
 
 
 def _trap(call: Call, derivative: Derivative, cotangents: Sequence[Any]) -> Any:

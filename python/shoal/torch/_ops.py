@@ -75,7 +75,7 @@ def call(
     return [results[i] for i in range(count) if i not in hidden]
 
 
-def _call_in_a_rule(
+def call_in_a_rule(
     function: Function, backend: str | None, operands: Sequence[Any]
 ) -> Sequence[Any]:
     """An eager backward pass is bound by the host, and the dispatcher takes most of a call."""
@@ -155,7 +155,7 @@ def _pull_back(ctx: Any, cotangents: Sequence[Any], wanted: Sequence[bool]) -> l
     if arrangement.vector:
         for arrays, i in (inputs, -1), (outputs, 0), (given, 0):
             arrays[i] = None if arrays[i] is None else arrays[i].unsqueeze(arrangement.side_axis)
-    rule = _autodiff.TorchCall(_call_in_a_rule, ctx.backend, function, inputs, outputs, wanted)
+    rule = _autodiff.TorchCall(call_in_a_rule, ctx.backend, function, inputs, outputs, wanted)
     with torch.autocast(operands[0].device.type, enabled=False):
         found = _autodiff.pull_back(rule, given[: len(outputs)])
     return [

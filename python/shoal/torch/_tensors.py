@@ -1,11 +1,13 @@
 """shoal's functions on tensors: as custom ops where PyTorch has to see the call, or else direct."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import torch
 
 from shoal._frameworks.base import Framework
 from shoal._planning import Function
-from shoal.torch import _internals, _ops
+from shoal.torch import _autodiff, _internals, _ops
 from shoal.torch._eager import PlainTensors
 
 
@@ -18,6 +20,18 @@ class TorchTensors(PlainTensors):
                     "this tensor has a tangent"
                 )
         return operands
+
+    def constant(self, a: Any) -> Any:
+        return a.detach()
+
+    def differentiably(
+        self, function: Function, a: Any, x: Any, attach: Callable[[Any], Any]
+    ) -> Any:
+        if not (
+            torch.is_grad_enabled() and (a.requires_grad or _internals.transforms_are_active())
+        ):
+            return x
+        return attach(_autodiff.TorchCall(_ops.call_in_a_rule, None, function, [a], [x], [True]))
 
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
