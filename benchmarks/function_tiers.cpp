@@ -2,11 +2,12 @@
 // src/linalg/functions/programs/tuning.cpp.
 //
 //   shoal_function_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
-//   shoal_function_tiers expm,expm_frechet float32 8,32 table,g4,b64,m256:128:64
+//   shoal_function_tiers expm,expm_frechet float32 8,32 table,b64,m256:128:64
 //
-// A tier is a letter and a number of lanes: g4 a group, b64 a block on chip, p64 the same without
-// tensor cores, m256 in memory. That goes on with a tile's rows and columns, and may end with the
-// most blocks for a matrix. Each line has the times in ms. tiers.hpp says how a shape is written.
+// A tier is a letter and a number of lanes: b64 a block on chip, p64 the same without tensor cores,
+// m256 in memory, and s256 the same with the blocks spread over the batch. Those two go on with a
+// tile's rows and columns, and may end with the most blocks for a matrix. Each line has the times
+// in ms. tiers.hpp says how a shape is written.
 #include <cstdio>
 #include <optional>
 #include <string>
@@ -24,9 +25,9 @@ using functions::Tier;
 std::optional<functions::Tuning> tuning_of(const std::string& tier) {
   if (tier == "table") return std::nullopt;
   const std::vector<std::string> numbers = bench::split(tier.substr(1), ':');
-  functions::Tuning tuning{tier[0] == 'g' ? Tier::group : Tier::block, std::stoi(numbers.at(0)),
-                           tier[0] != 'p'};
-  if (tier[0] == 'm') {
+  functions::Tuning tuning{Tier::block, std::stoi(numbers.at(0)), tier[0] != 'p'};
+  if (tier[0] == 'm' || tier[0] == 's') {
+    tuning.by_parts = tier[0] == 's';
     tuning.tier = Tier::in_memory;
     tuning.tile_rows = std::stoi(numbers.at(1));
     tuning.tile_cols = std::stoi(numbers.at(2));

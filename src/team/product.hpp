@@ -29,27 +29,72 @@ using UsualLaneTile =
     std::conditional_t<Team::kind == TeamKind::block, LaneTile<2, 4>,
                        LaneTile<(sizeof(V) <= 8 ? 4 : 2), (sizeof(V) <= 4 ? 4 : 2)>>;
 
-/// One lane's share of a product. Its rows are `row_step` apart, so that neighbouring lanes have
-/// neighbouring rows, and its pairs of columns `col_step`: the layout of the tensor cores.
-template <class V, class Shape>
+/// A group that has a matrix of order N, and a lane for each UsualLaneTile of it. Its loops unroll,
+/// and its lanes' entries are neighbours, so that they move as packets.
+template <concepts::Team Group, class V, int N>
+struct FixedGroup : Group {
+  static constexpr int lanes =
+      N * N / (UsualLaneTile<V, Group>::rows * UsualLaneTile<V, Group>::cols);
+  static constexpr int packet = sizeof(V) < 16 ? 16 / sizeof(V) : 1;
+
+  SHOAL_DEVICE FixedGroup() : Group(lanes) {}
+  static SHOAL_DEVICE int size() { return lanes; }
+};
+
+/// N for a FixedGroup, else 0.
+template <class Team>
+inline constexpr int group_order = 0;
+template <class Group, class V, int N>
+inline constexpr int group_order<FixedGroup<Group, V, N>> = N;
+
+/// Where a lane's entries are: the first, the step between rows, that within a pair of columns, and
+/// that between pairs.
+struct LanePlaces {
+  int row;
+  int col;
+  int row_step;
+  int col_step;
+  int pair_step;
+
+  /// The layout of the tensor cores, for a warp whose patch starts at (row, col).
+  static SHOAL_DEVICE LanePlaces in_warp(int lane, int row, int col) {
+    return {row + (lane >> 2), col + 2 * (lane & 3), 8, 1, 8};
+  }
+};
+
+/// One lane's share of a product. Past the region's edge it stores nothing, and if it `Clamps` it
+/// reads the operands' last line again.
+template <class V, class Shape, bool Clamps = true>
 class LaneSums {
+  using R = Real<ValueOf<V>>;
+  static constexpr int rows = Shape::rows;
+  static constexpr int cols = Shape::cols;
+
+  // A number is so many reals. The lowest bit of a part's index says that it is imaginary, and the
+  // highest that it is of the tangent, so the product of parts p and q belongs to part p ^ q.
+  static constexpr int parts = sizeof(V) / sizeof(R);
+  static constexpr int tangent_bit = is_dual_v<V> ? parts / 2 : 0;
+
  public:
-  SHOAL_DEVICE LaneSums(int row, int col, int row_step, int col_step, const Region& tile)
-      : row_(row),
-        col_(col),
-        row_step_(row_step),
-        col_step_(col_step),
-        last_row_(tile.row + tile.rows - 1),
-        last_col_(tile.col + tile.cols - 1) {}
+  /// The sums as the tensor cores hold them.
+  struct Fragments {
+    double at[rows / 2][cols / 2][parts][4];
+  };
 
   template <class Start>
-  SHOAL_DEVICE void begin(const Start& start) {
-    each([&](int u, int v) { sums_[u][v] = start(near_row(u), near_col(col(v))); });
+  SHOAL_DEVICE LaneSums(const LanePlaces& places, const Region& region, const Start& start)
+      : places_(places),
+        last_row_(region.row + region.rows - 1),
+        last_col_(region.col + region.cols - 1) {
+    each([&](int u, int v) {
+      sums_[u][v] = start(smaller(row(u), last_row_), smaller(col(v), last_col_));
+    });
   }
 
-  template <class A, class B>
+  /// Adds a(i, k) b(k, j) for k below `depth`, with `Ahead` steps unrolled.
+  template <int Ahead = 2, class A, class B>
   SHOAL_DEVICE void add_plainly(int depth, const A& a, const B& b) {
-    SHOAL_UNROLL(2)
+    SHOAL_UNROLL(Ahead)
     for (int k = 0; k < depth; ++k) {
       V left[rows];
       V right[cols];
@@ -59,18 +104,27 @@ class LaneSums {
     }
   }
 
-  /// The same by a whole warp, of which this is lane `lane`. Single precision is widened.
-  template <class A, class B>
-  SHOAL_DEVICE void add_on_tensor_cores(int lane, int depth, const A& a, const B& b) {
-    double wide[rows / 2][cols / 2][parts][4];
-    const auto each_part = [&](const auto& body) {
+  /// Calls `body(fragments)`, which may add to them. Single precision is widened meanwhile.
+  template <class Body>
+  SHOAL_DEVICE void as_fragments(const Body& body) {
+    Fragments wide;
+    const auto each_part = [&](const auto& move) {
       each([&](int u, int v) {
-        unrolled<parts>(
-            [&](int p) { body(part(sums_[u][v], p), wide[u / 2][v / 2][p][u % 2 * 2 + v % 2]); });
+        unrolled<parts>([&](int p) {
+          move(part(sums_[u][v], p), wide.at[u / 2][v / 2][p][u % 2 * 2 + v % 2]);
+        });
       });
     };
     each_part([](R sum, double& widened) { widened = sum; });
-    const int first_col = col_ - 2 * (lane & 3) + (lane >> 2);
+    body(wide);
+    each_part([](R& sum, double widened) { sum = static_cast<R>(widened); });
+  }
+
+  /// `add_plainly` by a whole warp whose places are `in_warp`, of which this is lane `lane`.
+  template <class A, class B>
+  SHOAL_DEVICE void add_on_tensor_cores(Fragments& wide, int lane, int depth, const A& a,
+                                        const B& b) const {
+    const int first_col = places_.col - 2 * (lane & 3) + (lane >> 2);
     const auto step = [&](int k, bool counts) {
       V left[rows];
       V right[cols / 2];
@@ -86,7 +140,7 @@ class LaneSums {
           const int v = cell % (cols / 2);
           const double factor = part(right[v], q);
           gpu::multiply_fragments(part(left[2 * u], p), part(left[2 * u + 1], p),
-                                  (p & q) != 0 ? -factor : factor, wide[u][v][p ^ q]);
+                                  (p & q) != 0 ? -factor : factor, wide.at[u][v][p ^ q]);
         });
       });
     };
@@ -94,7 +148,6 @@ class LaneSums {
     SHOAL_UNROLL(2)
     for (; done + 4 <= depth; done += 4) step(done + (lane & 3), true);
     if (const int k = done + (lane & 3); done < depth) step(smaller(k, depth - 1), k < depth);
-    each_part([](R& sum, double widened) { sum = static_cast<R>(widened); });
   }
 
   template <class Store>
@@ -105,15 +158,6 @@ class LaneSums {
   }
 
  private:
-  using R = Real<ValueOf<V>>;
-  static constexpr int rows = Shape::rows;
-  static constexpr int cols = Shape::cols;
-
-  // A number is so many reals. The lowest bit of a part's index says that it is imaginary, and the
-  // highest that it is of the tangent, so the product of parts p and q belongs to part p ^ q.
-  static constexpr int parts = sizeof(V) / sizeof(R);
-  static constexpr int tangent_bit = is_dual_v<V> ? parts / 2 : 0;
-
   template <class Number>
   static SHOAL_DEVICE R& part(Number& x, [[maybe_unused]] int p) {
     if constexpr (is_dual_v<Number>) {
@@ -130,28 +174,29 @@ class LaneSums {
     unrolled<rows * cols>([&](int entry) { body(entry % rows, entry / rows); });
   }
 
-  [[nodiscard]] SHOAL_DEVICE int row(int u) const { return row_ + u * row_step_; }
-  [[nodiscard]] SHOAL_DEVICE int col(int v) const { return col_ + v % 2 + v / 2 * col_step_; }
+  [[nodiscard]] SHOAL_DEVICE int row(int u) const { return places_.row + u * places_.row_step; }
+  [[nodiscard]] SHOAL_DEVICE int col(int v) const {
+    return places_.col + v % 2 * places_.col_step + v / 2 * places_.pair_step;
+  }
+  [[nodiscard]] SHOAL_DEVICE int near_row(int u) const {
+    return Clamps ? smaller(row(u), last_row_) : row(u);
+  }
+  [[nodiscard]] SHOAL_DEVICE int near_col(int j) const {
+    return Clamps ? smaller(j, last_col_) : j;
+  }
 
-  // Past the tile's edge a lane repeats the last line, and stores nothing.
-  [[nodiscard]] SHOAL_DEVICE int near_row(int u) const { return smaller(row(u), last_row_); }
-  [[nodiscard]] SHOAL_DEVICE int near_col(int j) const { return smaller(j, last_col_); }
-
-  int row_;
-  int col_;
-  int row_step_;
-  int col_step_;
+  LanePlaces places_;
   int last_row_;
   int last_col_;
   V sums_[rows][cols];
 };
 
-/// For each entry of a tile that is not empty: `store(i, j, start(i, j) + sum of a(i, k) b(k, j))`,
-/// over k below `depth`. A store may overwrite what `start` gave for its entry, but no operand.
-/// A block uses its `tensor_cores` if it is told that they are fast. Does not sync.
+/// For each entry of a region that is not empty: `store(i, j, start(i, j) + sum of a(i, k) b(k,
+/// j))`, over k below `depth`. A store may overwrite what `start` gave for its entry, but no
+/// operand. A block uses its `tensor_cores` if it is told that they are fast. Does not sync.
 template <class V, class Shape, concepts::Team Team, class A, class B, class Start, class Store>
 SHOAL_DEVICE void multiply_region(const Team& team, [[maybe_unused]] bool tensor_cores,
-                                  const Region& tile, int depth, const A& a, const B& b,
+                                  const Region& region, int depth, const A& a, const B& b,
                                   const Start& start, const Store& store) {
   if constexpr (constexpr int n = fixed_order<Team>; n > 0) {
     unrolled<n * n>([&](int entry) {
@@ -161,33 +206,44 @@ SHOAL_DEVICE void multiply_region(const Team& team, [[maybe_unused]] bool tensor
       unrolled<n>([&](int k) { sum = multiply_add(V{a(i, k)}, V{b(k, j)}, sum); });
       store(i, j, sum);
     });
+  } else if constexpr (constexpr int order = group_order<Team>; order > 0) {
+    constexpr int down = order / Shape::rows;
+    constexpr int across = order / Shape::cols;
+    const int lane = team.rank() & (down * across - 1);
+    LaneSums<V, Shape> sums({lane % down * Shape::rows, lane / down, 1, across, 2 * across}, region,
+                            start);
+    sums.template add_plainly<order>(order, a, b);
+    sums.end(store);
   } else {
-    // A grid of lanes covers a patch of the tile. A block has a grid for every 32 lanes.
+    // A grid of lanes covers a patch of the region. A block has a grid for every 32 lanes.
     constexpr bool is_block = Team::kind == TeamKind::block;
     const int lanes = is_block ? 32 : team.size();
     const int lane = team.rank() & (lanes - 1);
     const int shift =
-        is_block ? 3 : highest_bit(smaller(2 * ((tile.rows - 1) / Shape::rows) + 1, lanes));
+        is_block ? 3 : highest_bit(smaller(2 * ((region.rows - 1) / Shape::rows) + 1, lanes));
     const int down = 1 << shift;
     const int across = lanes >> shift;
     const int height = down * Shape::rows;
-    const int all_rows = (tile.rows + height - 1) & -height;
-    const int own_row = tile.row + (is_block ? lane >> 2 : lane & (down - 1));
-    const int own_col = tile.col + 2 * (is_block ? lane & 3 : lane >> shift);
+    const int all_rows = (region.rows + height - 1) & -height;
     int j = 0;
     SHOAL_UNROLL(1)
     for (int i = is_block ? (team.rank() >> 5) * height : 0;;
          i += (is_block ? team.size() >> 5 : 1) * height) {
       SHOAL_UNROLL(1)
       for (; i >= all_rows; i -= all_rows) j += across * Shape::cols;
-      if (j >= tile.cols) break;
-      LaneSums<V, Shape> sums(own_row + i, own_col + j, down, 2 * across, tile);
-      sums.begin(start);
-      if constexpr (is_block && gpu::has_fragments) {
-        if (tensor_cores) sums.add_on_tensor_cores(lane, depth, a, b);
-        if (!tensor_cores) sums.add_plainly(depth, a, b);
+      if (j >= region.cols) break;
+      const LanePlaces places =
+          is_block ? LanePlaces::in_warp(lane, region.row + i, region.col + j)
+                   : LanePlaces{region.row + i + (lane & (down - 1)),
+                                region.col + j + 2 * (lane >> shift), down, 1, 2 * across};
+      LaneSums<V, Shape> sums(places, region, start);
+      if (is_block && gpu::has_fragments && tensor_cores) {
+        if constexpr (is_block && gpu::has_fragments)
+          sums.as_fragments([&](auto& wide) { sums.add_on_tensor_cores(wide, lane, depth, a, b); });
       } else {
-        sums.add_plainly(depth, a, b);
+        // A small tile has the registers to keep more loads in flight.
+        sums.template add_plainly<(sizeof(V) * (Shape::rows + Shape::cols) <= 32 ? 8 : 2)>(depth, a,
+                                                                                           b);
       }
       sums.end(store);
     }

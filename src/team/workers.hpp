@@ -31,7 +31,7 @@ struct OneTeam {
 struct Progress {
   Counter taken;
   Counter finished;
-  Counter reports[6];  ///< one for each step that has any
+  Counter reports[14];  ///< one for each step that has any
 };
 
 /// Blocks take the tiles of all the steps in order, from one counter, and wait only for tiles that
@@ -44,12 +44,14 @@ class ManyTeams {
 
   Team team;
   bool tensor_cores;
+  std::byte* on_chip;  ///< for team/staged_product.hpp
 
   /// With no `progress`, this team is the only one.
-  SHOAL_DEVICE ManyTeams(const Team& lanes, bool has_tensor_cores, Progress* progress,
-                         int tile_rows, int tile_cols)
+  SHOAL_DEVICE ManyTeams(const Team& lanes, bool has_tensor_cores, std::byte* memory,
+                         Progress* progress, int tile_rows, int tile_cols)
       : team(lanes),
         tensor_cores(has_tensor_cores),
+        on_chip(memory),
         progress_(progress),
         tile_rows_(tile_rows),
         tile_cols_(tile_cols) {
@@ -178,6 +180,16 @@ SHOAL_DEVICE unsigned update(Workers& workers, int rows, int cols, bool by_rows,
             const int i = entry % n;
             const int j = entry / n;
             if (i < rows && j < cols) keep(i, j, load(i, j));
+          });
+        } else if constexpr (constexpr int order = group_order<typename Workers::Lanes>;
+                             order > 0) {
+          constexpr int packet = Workers::Lanes::packet;
+          constexpr int lanes = Workers::Lanes::lanes;
+          unrolled<order * order / lanes>([&](int turn) {
+            const int first =
+                ((workers.team.rank() & (lanes - 1)) + turn / packet * lanes) * packet;
+            const int i = first % order + turn % packet;
+            keep(i, first / order, load(i, first / order));
           });
         } else {
           for_each_entry<Depth>(

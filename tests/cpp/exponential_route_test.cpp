@@ -18,7 +18,7 @@ class Exponential : public Derived {
  protected:
   static std::vector<Variant> variants() {
     const auto tiles = [](int parts, bool tensor_cores) {
-      return Tuning{Tier::in_memory, 64, tensor_cores, 8, 16, parts, 0};
+      return Tuning{Tier::in_memory, 128, tensor_cores, 8, 16, parts, parts > 1, 0};
     };
     std::vector<Variant> list{{1, {}, ""},
                               {2, {}, "in registers"},
@@ -29,12 +29,8 @@ class Exponential : public Derived {
                               {9, Tuning{Tier::block, 64, false}, "on chip"},
                               {10, tiles(1, false), "by tiles"},
                               {19, tiles(3, true), "by tiles"}};
-    if (!on_cpu()) {
-      for (const int lanes : {2, 4, 32})
-        list.push_back(
-            {lanes == 32 ? 9 : 5, Tuning{Tier::group, lanes}, std::to_string(lanes) + " lanes"});
-    }
-    if (!slow()) list.insert(list.end(), {{8, {}, ""}, {33, {}, ""}, {130, {}, "by tiles"}});
+    for (const int n : {6, 8}) list.push_back({n, {}, "on chip"});
+    if (!slow()) list.insert(list.end(), {{33, {}, ""}, {on_cpu() ? 52 : 101, {}, ""}});
     return list;
   }
 

@@ -14,7 +14,7 @@ struct Variant {
   std::string kernel;
 };
 
-constexpr functions::Tuning small_tiles{Tier::in_memory, 64, true, 8, 8, 2, 0};
+constexpr functions::Tuning small_tiles{Tier::in_memory, 128, true, 8, 8, 2, false, 0};
 
 class FromSpectrum : public Derived {
  protected:
@@ -28,8 +28,7 @@ class FromSpectrum : public Derived {
         {9, {eigh_svd::Tuning{Method::divide_on_chip, 64}, {}}, "divide and conquer"},
         {5, {{}, functions::Tuning{Tier::block}}, "products on chip"},
         {10, {{}, small_tiles}, "products by tiles"}};
-    if (!slow())
-      list.insert(list.end(), {{40, {}, ""}, {170, {}, ""}, {300, {}, "products by tiles"}});
+    if (!slow()) list.insert(list.end(), {{40, {}, ""}, {on_cpu() ? 60 : 125, {}, ""}});
     return list;
   }
 
@@ -104,6 +103,29 @@ TEST_P(FromSpectrum, QuickThePolarFactorsMultiplyToTheMatrix) {
                                     options.proper);
                         }
                       });
+      }
+    }
+  }
+}
+
+TEST_P(FromSpectrum, QuickPolarsIterationTakesAnyRank) {
+  for (const Dtype dtype : dtypes()) {
+    for (const bool left : {false, true}) {
+      if (slow() && left != is_complex(dtype)) continue;
+      const int rows = left ? 5 : 10;
+      const int cols = left ? 7 : 9;
+      const Matrix a = scaled(random_matrix(rows, cols, dtype, 1), 100);
+      const Matrix ones = tabulate(rows, cols, [](int, int j) { return j == 0 ? 0 : 1; });
+      const Problem problem = problem_of(Operation::polar, dtype, rows, cols, {.left = left});
+      const Plan plan = functions::plan_polar(problem, GetParam().device, {{}, {}, small_tiles});
+      for (const Matrix& input : {a, ones}) {
+        expect_solved(plan, {{"", {input}}}, "quintic", [&](const auto&, const auto& out) {
+          expect_near(left ? out[1] * out[0] : out[0] * out[1], input, dtype);
+          expect_near(left ? out[0] * adjoint(out[0]) : adjoint(out[0]) * out[0],
+                      identity(out[1].rows), dtype);
+          for (int k = 0; k < out[1].rows; ++k)
+            EXPECT_GE(out[1](k, k).real(), -epsilon(dtype) * norm(input));
+        });
       }
     }
   }

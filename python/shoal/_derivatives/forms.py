@@ -86,8 +86,10 @@ def _clusters(call: Call, a: Any, t: Any, z: Any) -> tuple[Any, Any, Any]:
     # as it is from its nearest neighbour.
     gaps = abs(own[..., None] - own[..., None, :])
     neighbour = xp.amin(xp.where(call.on_diagonal(t), inf, gaps), -1)
-    most = neighbour / (4 * eps) + xp.amax(abs(t), (-2, -1))[..., None] * t.shape[-1]
-    scales = xp.amax(scales, -1)
+    peak = xp.amax(abs(t), (-2, -1))[..., None]
+    most = neighbour / (4 * eps) + peak * t.shape[-1]
+    # Vectors that are all but dependent make the first-order estimate worthless.
+    scales = xp.where(dependent & (neighbour <= eps**0.25 * peak), inf, xp.amax(scales, -1))
     clustered = clusters.between(call, own, xp.where(scales < most, scales, most)).clustered
     return clustered, gaps <= eps * abs(own)[..., None], dependent & clustered.any(-1)
 

@@ -6,14 +6,6 @@
 
 namespace shoal::functions {
 
-/// A block that reads its operands from device memory sums 32 reals in each lane.
-template <class V, class Workers, Memory Where>
-using ExponentialTile =
-    std::conditional_t<Where == Memory::device && Workers::Lanes::kind == TeamKind::block,
-                       LaneTile<(sizeof(V) <= 2 * sizeof(Real<ValueOf<V>>) ? 4 : 2),
-                                (sizeof(V) == sizeof(Real<ValueOf<V>>) ? 8 : 4)>,
-                       void>;
-
 /// Slot 0 has the input, whose largest entry has these `leading_bits`. For dual numbers,
 /// `tangent_peak` is the same of the tangents, and the output is the result's tangent. That is zero
 /// if they are, even for a matrix that fails.
@@ -43,15 +35,14 @@ SHOAL_DEVICE std::int32_t store_exponential(Workers& workers, const Context& con
         }
       });
     }
-    const unsigned result_peak = exponentiate<V, ExponentialTile<V, Workers, Context::memory>>(
-        workers, n, slot, scaled, [&](const auto& entry) {
-          return update<4>(workers, n, n, out.by_rows(), entry, [&](int i, int j, V x) {
-            T value = value_of(x);
-            if constexpr (is_dual_v<V>) value = times_power_of_two(x.tangent, shift - scaled);
-            out(i, j) = value;
-            return leading_bits(value);
-          });
-        });
+    const unsigned result_peak = exponentiate<V>(workers, n, slot, scaled, [&](const auto& entry) {
+      return update<4>(workers, n, n, out.by_rows(), entry, [&](int i, int j, V x) {
+        T value = value_of(x);
+        if constexpr (is_dual_v<V>) value = times_power_of_two(x.tangent, shift - scaled);
+        out(i, j) = value;
+        return leading_bits(value);
+      });
+    });
     info = are_finite_bits<R>(result_peak) ? info_ok : info_outside_domain;
   }
   const bool is_unused = is_dual_v<V> && tangent_peak == 0;

@@ -6,7 +6,7 @@
 // harm: diag(-1e20, -1) gives exp(-1).
 #pragma once
 
-#include "team/workers.hpp"
+#include "team/staged_product.hpp"
 
 namespace shoal::functions {
 
@@ -61,7 +61,7 @@ SHOAL_DEVICE int squarings_for_range(unsigned peak, int n) {
 /// Takes A 2^-`scaled` in slot 0 of five n x n slots, where `scaled` is `squarings_for_range`.
 /// Calls `finish(entry)` with a function of (i, j) that gives exp(A), and that does not read the
 /// last slot.
-template <class V, class Shape, class Workers, class Slot, class Finish>
+template <class V, class Workers, class Slot, class Finish>
 SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int scaled,
                                const Finish& finish) {
   using T = ValueOf<V>;
@@ -71,18 +71,17 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
   const ProductSizes sizes{n, n, n};
 
   const auto next_power = [&](int k) {
-    multiply<V, Shape>(workers, sizes, slot(k), slot(0), into(slot(k + 1)));
+    multiply_views(workers, sizes, slot(k), slot(0), into(slot(k + 1)));
   };
   if constexpr (in_registers) {
     unrolled<2>(next_power);
   } else {
     for_steps(workers.team, 0, 2, next_power);
   }
-  const unsigned peak =
-      multiply<V, Shape>(workers, sizes, slot(2), slot(2), [&](int i, int j, V x) {
-        slot(3)(i, j) = x;
-        return leading_bits(value_of(x));
-      });
+  const unsigned peak = multiply_views(workers, sizes, slot(2), slot(2), [&](int i, int j, V x) {
+    slot(3)(i, j) = x;
+    return leading_bits(value_of(x));
+  });
 
   // Undoing more of the first scaling could magnify what has underflowed.
   const int more = larger(squarings_for<R>(peak, n), -smaller(scaled, 8));
@@ -97,7 +96,7 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
       [&](int i, int j, const Powers<V>& powers) {
         combine(powers, [&](int k, V entry) { slot(k)(i, j) = entry; });
       });
-  multiply<V, Shape>(workers, sizes, slot(0), slot(1), into(slot(2)), slot(2));
+  multiply_views(workers, sizes, slot(0), slot(1), into(slot(2)), slot(2));
   update<2 * depth>(
       workers, n, n, false, [&](int i, int j) { return slot(3)(i, j) + slot(2)(i, j); },
       [&](int i, int j, V sum) {
@@ -115,7 +114,7 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
     slot(place)(i, j) = x;
   };
   const auto one_at = [&](int place, int i) { return real(value_of(slot(place + 1)(i, 0))); };
-  multiply<V, Shape>(
+  multiply_views(
       workers, sizes, slot(3), slot(2),
       [&](int i, int j, V x) { keep(0, i, j, x, [] { return R{1}; }); }, slot(4));
 
@@ -124,7 +123,7 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
   for (int left = scaled + more; left > 0; --left) {
     const int from = in_registers ? 0 : place;
     const auto e = slot(from);
-    multiply<V, Shape>(
+    multiply_views(
         workers, sizes, e, e,
         [&](int i, int j, V x) { keep(2 - from, i, j, x, [&] { return one_at(from, i); }); },
         [&](int i, int j) { return e(i, j) * (one_at(from, i) + one_at(from, j)); });

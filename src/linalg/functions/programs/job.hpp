@@ -13,7 +13,7 @@ namespace shoal::functions {
 /// Where the slots are, and who works on them.
 enum class Tier : std::uint8_t {
   registers,  ///< one lane; square matrices of order 2 to 4
-  group,      ///< a part of a warp, on chip
+  group,      ///< a part of a warp, on chip; up to order 8
   block,      ///< a thread block, on chip
   in_memory,  ///< any number of thread blocks, in the workspace
 };
@@ -26,8 +26,11 @@ struct Needs {
   /// The first so many inputs, and the one output, are of that shape, so that small teams can stage
   /// them on chip. With none there are no small teams.
   int staged;
-  /// Whether it has the tier of groups. Those stage their operands in the last slot.
+  /// Whether it has the tier of groups. Those pad a matrix with zeros, and stage their operands in
+  /// the last slot.
   bool has_groups;
+  bool stages_products = false;  ///< see team/staged_product.hpp
+  bool is_only_large = false;    ///< whether it has no other tier than Tier::in_memory
 };
 
 inline constexpr int min_register_order = 2;
@@ -42,8 +45,14 @@ constexpr bool fits_registers(const Needs& needs, int n, std::size_t scalar_byte
          slot_bytes_in_registers(needs, n, scalar_bytes) <= 720;
 }
 
+/// The order that a group pads a matrix of order n to, or 0 if there is no such group.
+constexpr int group_order_for(const Needs& needs, int n, std::size_t scalar_bytes) {
+  if (!needs.has_groups || n < 2 || n > 8 || fits_registers(needs, n, scalar_bytes)) return 0;
+  return n <= 4 ? 4 : 8;
+}
+
 /// The bytes of a Progress (team/workers.hpp).
-inline constexpr std::size_t progress_bytes = 64;
+inline constexpr std::size_t progress_bytes = 128;
 
 struct Operands {
   Input inputs[4];
@@ -65,7 +74,8 @@ struct Job : Operands {
   std::int64_t batch = 0;
   TeamShape shape;
 
-  int parts = 1;  ///< the thread blocks of a matrix in memory
+  int parts = 1;          ///< the thread blocks of a matrix in memory
+  bool by_parts = false;  ///< whether the grid has a block for each matrix before a second for any
   int tile_rows = 0;
   int tile_cols = 0;
   std::byte* progress = nullptr;  ///< null if there is one part
@@ -79,12 +89,17 @@ struct ProgramJob : Job {};
 
 /// a -> x
 struct Exponential {
-  static constexpr Needs needs{5, 0, 1, 1, true};
+  static constexpr Needs needs{5, 0, 1, 1, true, true};
 };
 
 /// a, e -> the derivative of the exponential
 struct ExponentialFrechet {
-  static constexpr Needs needs{5, 0, 2, 2, true};
+  static constexpr Needs needs{5, 0, 2, 2, true, true};
+};
+
+/// a -> u, p, for a matrix that is not wide.
+struct PolarIteration {
+  static constexpr Needs needs{4, 0, 1, 0, false, true, true};
 };
 
 /// v, w -> V f(w) V^H; with no function, w has the weights themselves.

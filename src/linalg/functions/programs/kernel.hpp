@@ -20,8 +20,6 @@ using SlotEntry = std::conditional_t<Program::needs.width == 2, Dual<T>, T>;
 /// One matrix's slots and operands. If `Staged`, the operands are on chip, one after the other.
 template <class T, class V, Memory Where, bool Staged>
 struct Context {
-  static constexpr Memory memory = Where;
-
   const Job& job;
   std::int64_t item;
   int rows;
@@ -62,51 +60,55 @@ SHOAL_DEVICE void run_and_report(Workers& workers, const AnyContext& context) {
     context.job.info[context.item] = info;
 }
 
-/// For order N in registers, or for a group if N is 0.
-template <class Program, class T, int N>
+/// For order N: in one lane's registers, or on chip by a group.
+template <class Program, class T, int N, bool ByGroup>
 struct CrewKernel {
   using V = SlotEntry<Program, T>;
   static constexpr Needs needs = Program::needs;
   static constexpr int max_registers =
-      N == 0 ? 96 : smaller(56 + slot_bytes_in_registers(needs, N, sizeof(T)) * 3 / 10, 255);
+      ByGroup ? 96 : smaller(56 + slot_bytes_in_registers(needs, N, sizeof(T)) * 3 / 10, 255);
 
   Job job;
 
   template <concepts::Team Team, concepts::Team Lanes>
-  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
+  SHOAL_DEVICE void operator()(const Team& /*team*/, const Crew<Lanes>& crew) const {
     constexpr int staged = needs.staged;
     constexpr int slots = needs.slots;
-    const int n = N > 0 ? N : job.rows;
-    const auto memory_of = [&](int k) { return crew.on_chip + k * job.shape.on_chip_stride; };
-    const auto inputs_of = [&](int k) {
-      return reinterpret_cast<T*>(reinterpret_cast<V*>(memory_of(k)) +
-                                  (N > 0 ? 0 : (slots - 1) * n * job.stride));
+    const auto is_inside = [&](int i, int j) { return !ByGroup || larger(i, j) < job.rows; };
+    const auto memory_of = [&](int k) {
+      std::byte* const memory = crew.on_chip + k * job.shape.on_chip_stride;
+      return static_cast<V*>(ByGroup ? __builtin_assume_aligned(memory, 16) : memory);
     };
-    const auto output_of = [&](int k) { return inputs_of(k) + (N > 0 ? staged * n * n : 0); };
+    const auto inputs_of = [&](int k) {
+      return reinterpret_cast<T*>(memory_of(k) + (ByGroup ? (slots - 1) * N * N : 0));
+    };
+    const auto output_of = [&](int k) { return inputs_of(k) + (ByGroup ? 0 : staged * N * N); };
     for_steps(LaneTeam{}, 0, staged, [&](int which) {
       const InputView<T> first(job.inputs[which], crew.first);
       for_each_entry<N == 3 ? 11 : 8>(
-          crew, n, n, first.by_rows(), [&](int k, int i, int j) { return first.later(k)(i, j); },
-          [&](int k, int i, int j, T value) { inputs_of(k)[(which * n + j) * n + i] = value; });
+          crew, N, N, first.by_rows(),
+          [&](int k, int i, int j) { return is_inside(i, j) ? first.later(k)(i, j) : T{0}; },
+          [&](int k, int i, int j, T value) { inputs_of(k)[(which * N + j) * N + i] = value; });
     });
     crew.lanes.sync();
 
     if (crew.own < crew.count) {
-      const auto run = [&](auto workers, V* own_slots, int stride) {
+      const auto run = [&](auto workers, V* own_slots) {
         run_and_report<Program, T>(workers, Context<T, V, Memory::on_chip, true>{
-                                                job, crew.first + crew.own, n, n, stride, own_slots,
+                                                job, crew.first + crew.own, N, N, N, own_slots,
                                                 inputs_of(crew.own), output_of(crew.own)});
       };
-      if constexpr (N > 0) {
-        V entries[(slots * N + needs.spare_columns) * N];
-        run(OneTeam<RegisterTeam<N>>{}, entries, N);
+      if constexpr (ByGroup) {
+        run(OneTeam<FixedGroup<Team, V, N>>{}, memory_of(crew.own));
       } else {
-        run(OneTeam<Team>{team}, reinterpret_cast<V*>(memory_of(crew.own)), job.stride);
+        V entries[(slots * N + needs.spare_columns) * N];
+        run(OneTeam<RegisterTeam<N>>{}, entries);
       }
     }
     crew.lanes.sync();
+    const int n = ByGroup ? job.rows : N;
     store_entries<4>(crew, job.outputs[0], n, n,
-                     [&](int k, int i, int j) { return output_of(k)[j * n + i]; });
+                     [&](int k, int i, int j) { return output_of(k)[j * N + i]; });
   }
 };
 
@@ -128,10 +130,11 @@ struct BlockKernel {
     if constexpr (Where == Memory::on_chip) {
       run(OneTeam<Team>{team, job.tensor_cores}, index, on_chip);
     } else {
-      const std::int64_t item = index / job.parts;
+      const std::int64_t item = job.by_parts ? index % job.batch : index / job.parts;
       auto* const progress = reinterpret_cast<Progress*>(job.progress);
-      run(ManyTeams<Team>(team, job.tensor_cores, progress != nullptr ? progress + item : nullptr,
-                          job.tile_rows, job.tile_cols),
+      run(ManyTeams<Team>(team, job.tensor_cores, on_chip,
+                          progress != nullptr ? progress + item : nullptr, job.tile_rows,
+                          job.tile_cols),
           item, job.slots + item * job.slots_stride);
     }
   }
@@ -141,10 +144,20 @@ template <Target Where, class Program, class T, int N>
 void start_in_registers(const Job& job, Queue queue) {
   if constexpr (fits_registers(Program::needs, N, sizeof(T))) {
     if (job.rows == N) {
-      for_each_crew<TeamKind::lane>(CrewKernel<Program, T, N>{job}, job.batch, job.shape, queue);
+      for_each_crew<TeamKind::lane>(CrewKernel<Program, T, N, false>{job}, job.batch, job.shape,
+                                    queue);
     } else {
       start_in_registers<Where, Program, T, N + 1>(job, queue);
     }
+  }
+}
+
+template <class Program, class T, int N>
+void start_by_groups(const Job& job, Queue queue) {
+  if constexpr (group_order_for(Program::needs, N, sizeof(T)) == N) {
+    if (group_order_for(Program::needs, job.rows, sizeof(T)) == N)
+      for_each_crew<TeamKind::group>(CrewKernel<Program, T, N, true>{job}, job.batch, job.shape,
+                                     queue);
   }
 }
 
@@ -155,12 +168,15 @@ void start(const ProgramJob<Program>& job, Queue queue) {
       start_in_registers<Where, Program, T, min_register_order>(job, queue);
       break;
     case Tier::group:
-      if constexpr (Where == Target::gpu && Program::needs.has_groups)
-        for_each_crew<TeamKind::group>(CrewKernel<Program, T, 0>{job}, job.batch, job.shape, queue);
+      if constexpr (Where == Target::gpu) {
+        start_by_groups<Program, T, 4>(job, queue);
+        start_by_groups<Program, T, 8>(job, queue);
+      }
       break;
     case Tier::block:
-      for_each_team<TeamKind::block>(BlockKernel<Program, T, Memory::on_chip>{job}, job.batch,
-                                     job.shape, queue);
+      if constexpr (!Program::needs.is_only_large)
+        for_each_team<TeamKind::block>(BlockKernel<Program, T, Memory::on_chip>{job}, job.batch,
+                                       job.shape, queue);
       break;
     case Tier::in_memory:
       for_each_team<TeamKind::block>(BlockKernel<Program, T, Memory::device>{job},

@@ -18,14 +18,17 @@ std::optional<TeamShape> crew_for(const Needs& needs, const Problem& problem,
     const std::size_t operands = (needs.staged + 1) * problem.rows * problem.cols * scalar;
     return choose_crew(device, 1, staggered(operands, 1, scalar));
   }
-  const std::size_t bytes = slot_bytes(needs, problem, Tier::group);
-  return choose_crew(device, tuning.lanes, staggered(bytes, std::max(tuning.lanes, 2), scalar));
+  // As FixedGroup has them. Two groups of 4 lanes read 64 bytes each at a time.
+  const std::size_t order = group_order_for(needs, static_cast<int>(problem.rows), scalar);
+  const std::size_t entry = needs.width * scalar;
+  const auto lanes = static_cast<int>(order * order * std::min<std::size_t>(entry, 16) / 64);
+  return choose_crew(device, lanes, odd_multiple(needs.slots * order * order * entry, 64));
 }
 
 }  // namespace
 
 std::size_t program_workspace(const Needs& needs, const Problem& problem, const Tuning& tuning) {
-  const bool is_small = !needs_many_blocks(problem) &&
+  const bool is_small = !needs.is_only_large && !needs_many_blocks(problem) &&
                         slot_bytes(needs, problem, Tier::block) < tuning.workspace_free_bytes;
   return is_small ? 0 : progress_bytes + slot_bytes(needs, problem, Tier::in_memory);
 }
@@ -55,7 +58,10 @@ ProgramLaunch::ProgramLaunch(const Needs& needs, const Problem& problem, Device 
     job_.shape = choose_team(properties, lanes, bytes, 1);
   } else if (job_.tier == Tier::in_memory) {
     if (program_workspace(needs, problem, tuning) == 0) fail_to_fit(problem, properties);
-    job_.shape = choose_team(properties, lanes, 0, 1);
+    const bool stages = needs.stages_products && properties.warp_width > 1;
+    job_.shape =
+        choose_team(properties, lanes, stages ? staged_shape(needs, dtype_).on_chip_bytes() : 0, 1);
+    job_.by_parts = tuning.by_parts;
     job_.tile_rows = tuning.tile_rows;
     job_.tile_cols = tuning.tile_cols;
     const std::int64_t tiles =

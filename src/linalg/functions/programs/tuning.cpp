@@ -9,15 +9,9 @@ namespace {
 
 // The fastest on an H200: see benchmarks/function_tiers.cpp.
 
-/// The largest order for a group, by the bytes of an entry: 4, 8, 16 and 32.
-constexpr int max_group_order[] = {12, 8, 6, 4};
-constexpr int group_bytes_per_lane = 64;
-
 constexpr std::int64_t max_entries_for_one_block = std::int64_t{100} * 100;
 
-/// A block's lanes in memory, and the reals of a product that each of them sums.
 constexpr int lanes_in_memory = 256;
-constexpr int sums_per_lane = 32;
 
 Tuning in_memory(const Needs& needs, const Problem& problem, const DeviceProperties& device) {
   Tuning tuning{.tier = Tier::in_memory, .lanes = lanes_in_memory};
@@ -25,16 +19,18 @@ Tuning in_memory(const Needs& needs, const Problem& problem, const DevicePropert
     tuning.parts = divide_up(device.processors, std::max<std::int64_t>(problem.batch, 1));
     return tuning;
   }
-  const int reals = needs.width * (is_complex(problem.dtype) ? 2 : 1);
-  tuning.tile_rows = reals == 1 ? 128 : 64;
-  tuning.tile_cols = tuning.lanes * sums_per_lane / reals / tuning.tile_rows;
+  const StagedShape shape = staged_shape(needs, problem.dtype);
+  tuning.tile_rows = shape.rows();
+  tuning.tile_cols = shape.cols();
   const std::int64_t tiles = problem.batch * divide_up(problem.rows, tuning.tile_rows) *
                              divide_up(problem.cols, tuning.tile_cols);
-  if (tiles < device.processors) {
+  if (tiles < 2 * std::int64_t{device.processors}) {
     tuning.lanes /= 2;
     tuning.tile_rows /= 2;
   }
   tuning.parts = device.processors * (max_block_size / tuning.lanes);
+  // A large batch goes a few matrices at a time, which then stay in cache.
+  tuning.by_parts = 4 * problem.batch <= tuning.parts;
   return tuning;
 }
 
@@ -54,22 +50,24 @@ std::size_t slot_bytes(const Needs& needs, const Problem& problem, Tier tier) {
                   workspace_alignment);
 }
 
+StagedShape staged_shape(const Needs& needs, Dtype dtype) {
+  return {needs.width * (is_complex(dtype) ? 2 : 1),
+          needs.width * static_cast<int>(size_of(dtype))};
+}
+
 bool needs_many_blocks(const Problem& problem) {
   return problem.rows * problem.cols > max_entries_for_one_block;
 }
 
 Tuning tuning_for(const Needs& needs, const Problem& problem, const DeviceProperties& device) {
   const auto n = static_cast<int>(problem.rows);
-  const std::size_t entry = needs.width * size_of(problem.dtype);
   if (problem.rows == problem.cols) {
     if (fits_registers(needs, n, size_of(problem.dtype))) return {Tier::registers, 1};
-    if (needs.has_groups && device.warp_width > 1 &&
-        n <= max_group_order[highest_bit(static_cast<int>(entry)) - 2]) {
-      return {Tier::group,
-              lanes_for(divide_up(problem.rows * n * entry, group_bytes_per_lane), 32)};
-    }
+    if (device.warp_width > 1 && group_order_for(needs, n, size_of(problem.dtype)) > 0)
+      return {Tier::group};
   }
-  if (needs_many_blocks(problem) || !fits(device, slot_bytes(needs, problem, Tier::block)))
+  if (needs.is_only_large || needs_many_blocks(problem) ||
+      !fits(device, slot_bytes(needs, problem, Tier::block)))
     return in_memory(needs, problem, device);
   const int patches = divide_up(problem.rows, 16) * divide_up(problem.cols, 16);
   const int rounds = divide_up(patches, max_block_size / 32);

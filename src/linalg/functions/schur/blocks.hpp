@@ -40,18 +40,24 @@ struct Block {
     each([&](int i, int j) { view(rows.at(i), cols.at(j)) = at[i][j]; });
   }
 
-  /// Adds `sign` times the sum of a(rows, k) b(k, cols) over k in [begin, end).
+  /// Adds `sign` times the sum of a(rows, k) b(k, cols) over every `step`-th k in [begin, end).
   template <class A, class B>
   SHOAL_DEVICE void add_products(Real<T> sign, const A& a, const B& b, Span rows, Span cols,
-                                 int begin, int end) {
+                                 int begin, int end, int step = 1) {
     Block sum{};
     SHOAL_UNROLL(4)
-    for (int k = begin; k < end; ++k) {
+    for (int k = begin; k < end; k += step) {
       each([&](int i, int j) {
         sum.at[i][j] = multiply_add(T{a(rows.at(i), k)}, T{b(k, cols.at(j))}, sum.at[i][j]);
       });
     }
     each([&](int i, int j) { at[i][j] = multiply_add(sign, sum.at[i][j], at[i][j]); });
+  }
+
+  /// Gives every lane the sum of the team's blocks.
+  template <concepts::Team Team>
+  SHOAL_DEVICE void add_up(const Team& team) {
+    each([&](int i, int j) { at[i][j] = scalar_sum(team, at[i][j]); });
   }
 
   SHOAL_DEVICE void add_product(const Block& a, const Block& b) {

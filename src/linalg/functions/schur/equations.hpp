@@ -1,5 +1,5 @@
 // Sylvester's and Lyapunov's equations in the Schur bases (Bartels and Stewart, 1972). The blocks
-// of one antidiagonal of the solution do not depend on each other, so each has a lane.
+// of one antidiagonal of the solution do not depend on each other, so they are solved together.
 #pragma once
 
 #include "linalg/functions/schur/blocks.hpp"
@@ -48,18 +48,39 @@ SHOAL_DEVICE void solve_triangular_equation(const Team& team, Equation equation,
     const T entry = b.t(adjoint ? j : k, adjoint ? k : j);
     return adjoint ? conj(entry) : entry;
   };
+  // A thread block has lanes to spare, and they shorten the chains of loads.
+  const auto sharers = [&] {
+    if constexpr (Team::kind == TeamKind::block) {
+      return team.split(4);
+    } else {
+      return LaneTeam{};
+    }
+  }();
   const View below = discrete ? spare : y;
   for_steps(team, 0, a.blocks + b.blocks - 1, [&](int step) {
-    for_lanes(team, larger(step - b.blocks + 1, 0), smaller(step + 1, a.blocks), [&](int up) {
+    const int end = smaller(step + 1, a.blocks);
+    SHOAL_UNROLL(1)
+    for (int first = larger(step - b.blocks + 1, 0); first < end;
+         first += team.size() / sharers.size()) {
+      const int own = first + team.rank() / sharers.size();
+      const int up = smaller(own, end - 1);
       const Span rows = a.span(a.blocks - 1 - up);
       const Span cols = b.span(adjoint ? b.blocks - 1 - (step - up) : step - up);
+      Block<T> beside{};
+      Block<T> c{};
+      if (own < end) {
+        beside.add_products(1, y, right, rows, cols, (adjoint ? cols.last + 1 : 0) + sharers.rank(),
+                            adjoint ? b.n : cols.first, sharers.size());
+        c.add_products(discrete ? 1 : -1, a.t, below, rows, cols, rows.last + 1 + sharers.rank(),
+                       a.n, sharers.size());
+      }
+      beside.add_up(sharers);
+      c.add_up(sharers);
+      if (own >= end || sharers.rank() != 0) continue;
+
       const auto s = Block<T>::on_diagonal(a.t, rows);
       const auto r = Block<T>::on_diagonal(right, cols);
-      Block<T> beside{};
-      beside.add_products(1, y, right, rows, cols, adjoint ? cols.last + 1 : 0,
-                          adjoint ? b.n : cols.first);
-      auto c = Block<T>::of(y, rows, cols);
-      c.add_products(discrete ? 1 : -1, a.t, below, rows, cols, rows.last + 1, a.n);
+      Block<T>::each([&](int i, int j) { c.at[i][j] = c.at[i][j] + y(rows.at(i), cols.at(j)); });
       if (discrete) {
         c.add_product(s, beside);
       } else {
@@ -71,7 +92,7 @@ SHOAL_DEVICE void solve_triangular_equation(const Team& team, Equation equation,
         beside.add_product(x, r);
         beside.store(spare, rows, cols);
       }
-    });
+    }
     team.sync();
   });
 }

@@ -16,6 +16,10 @@ namespace {
 
 using eigh_svd::SpectralFunction;
 
+// Where polar's iteration beats the SVD, on an H200.
+constexpr std::int64_t min_iteration_order = 129;
+constexpr std::int64_t max_iteration_aspect = 4;
+
 Problem eigh_of(const Problem& problem) {
   return stage_of(problem, Operation::eigh, {.upper = problem.options.upper});
 }
@@ -85,6 +89,32 @@ Plan in_one_launch(const Problem& problem, Plan whole, int results, bool works_i
     enqueue({buffers.inputs, outputs, buffers.info}, scratch.rest(), stream);
   };
   return whole;
+}
+
+/// Whether the iteration can serve, as the transpose's right decomposition if need be.
+bool may_iterate(const Problem& problem) {
+  const auto [shorter, longer] = std::minmax(problem.rows, problem.cols);
+  const bool has_short_p = (problem.options.left ? problem.rows : problem.cols) == shorter;
+  return has_short_p && !problem.options.proper && !problem.options.factors &&
+         shorter >= min_iteration_order && longer <= max_iteration_aspect * shorter;
+}
+
+Problem not_wide(Problem problem) {
+  if (problem.rows < problem.cols) std::swap(problem.rows, problem.cols);
+  return problem;
+}
+
+Plan plan_iteration(const Problem& problem, Device device, const std::optional<Tuning>& tuning) {
+  const ProgramLaunch launch(PolarIteration{}, not_wide(problem), device, tuning);
+  return launch.plan(problem, "quintic iteration",
+                     [left = problem.options.left](const Buffers& buffers) {
+                       Operands operands = operands_of(buffers);
+                       if (left) {
+                         operands.inputs[0] = transposed(operands.inputs[0]);
+                         for (Output& output : operands.outputs) output = transposed(output);
+                       }
+                       return operands;
+                     });
 }
 
 /// The Hermitian factor of a matrix with no entries is zero.
@@ -157,12 +187,20 @@ Plan plan_hermitian(const Problem& problem, Device device, const SpectralTuning&
 std::size_t polar_workspace(const Problem& problem) {
   const Problem stage = stage_of(problem, Operation::svd);
   if (eigh_svd::always_shares_a_warp(stage) || problem.rows == 0 || problem.cols == 0) return 0;
-  return factor_bytes(problem, stage) + std::max(native_workspace_per_matrix(stage),
-                                                 program_workspace(PolarFromSvd::needs, problem));
+  const std::size_t by_svd =
+      factor_bytes(problem, stage) +
+      std::max(native_workspace_per_matrix(stage), workspace_of<PolarFromSvd>(problem));
+  return std::max(by_svd,
+                  may_iterate(problem) ? workspace_of<PolarIteration>(not_wide(problem)) : 0);
 }
 
 Plan plan_polar(const Problem& problem, Device device, const SpectralTuning& tuning) {
   const Problem stage = stage_of(problem, Operation::svd);
+  if (tuning.iteration || (may_iterate(problem) && problem.backend != Backend::vendor &&
+                           device_properties(device).fp64_tensor_cores)) {
+    return finished(plan_iteration(problem, device, tuning.iteration), problem,
+                    polar_workspace(problem));
+  }
   Plan whole = plan(stage, device);
   if (problem.rows == 0 || problem.cols == 0) return plan_empty_polar(problem, device);
   const auto tier = tuning.factorization.value_or(eigh_svd::tuning_for(stage, device.platform));

@@ -18,6 +18,7 @@ eigh_svd::SpectralFunction function_of(const Problem& problem);
 struct SpectralTuning {
   std::optional<eigh_svd::Tuning> factorization;
   std::optional<Tuning> last_stage;  ///< if given, the factorization is a stage of its own
+  std::optional<Tuning> iteration = std::nullopt;  ///< if given, polar has no factorization
 };
 
 std::size_t hermitian_workspace(const Problem& problem);
