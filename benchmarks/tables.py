@@ -1,6 +1,6 @@
-"""Writes the manual's performance tables from benchmarks/results/h200.json.
+"""Writes the manual's performance tables from the reports in benchmarks/results.
 
-That file is a report of `shoal bench --full`: docs/maintainers/benchmarks.md has the command.
+They are reports of `shoal bench`: docs/maintainers/benchmarks.md has the commands.
 In each page, the text between `<!-- generated: NAME -->` and `<!-- end -->` is replaced.
 """
 
@@ -14,6 +14,7 @@ from shoal.cli.terminal import format_number
 
 ROOT = Path(__file__).parents[1]
 REPORT = ROOT / "benchmarks/results/h200.json"
+FUNCTIONS_REPORT = ROOT / "benchmarks/results/h200-functions.json"
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 
 Shape = tuple[int, int, int]
@@ -35,6 +36,8 @@ FRAMEWORKS = {"jax": "JAX", "torch": "PyTorch", "cupy": "CuPy"}
 TITLES = {
     "qrp": "pivoted `qr`",
     "lu": "`lu_factor`",
+    "expm_gradient": "`expm` and its gradient",
+    "powmh_gradient": "`powmh` and its gradient",
     "tridiagonal": "`tridiagonal_solve`",
     "spmv": "CSR times a vector",
     "spmm32": "CSR times 32 columns",
@@ -150,8 +153,31 @@ def _programs(report: Record) -> str:
     return _table(["program", "matrices"], ["JAX", "PyTorch"], rows)
 
 
+def functions_table(report: Record) -> str:
+    def row(result: Record) -> list[str]:
+        replay = result["timings"]["shoal"].get("graph")
+        return [
+            _title(result["op"]),
+            f"{_matrices(result['shape'])}, {result['dtype']}",
+            time_and_speed_up(result),
+            time_and_speed_up({"timings": {"shoal": replay}}) if replay else "",
+            *(_time(_fastest(result, libraries)) for libraries in (FRAMEWORKS, ["lapack"])),
+        ]
+
+    figures = [
+        f"shoal on {report['device']['name']}",
+        "in a graph",
+        "best of JAX, PyTorch, CuPy",
+        f"SciPy on {report['cpu_threads']} cores",
+    ]
+    return _table(["operation", "matrices"], figures, map(row, report["results"]))
+
+
 def rewritten(page: str, report: Record) -> str:
-    """The page's text with each of its marked passages written from the report."""
+    """The page's text with each of its marked passages written from the full run's report.
+
+    The passage `functions` has a report of its own.
+    """
     passages = {
         "headline": _headline(report),
         "machine": _machine(report),
@@ -160,6 +186,8 @@ def rewritten(page: str, report: Record) -> str:
         "throughput": _throughput(report),
         "programs": _programs(report),
     }
+    if "<!-- generated: functions -->" in page:
+        passages["functions"] = functions_table(json.loads(FUNCTIONS_REPORT.read_text()))
     return _PASSAGE.sub(lambda match: f"{match[1]}\n{passages[match[2]]}\n\n{match[3]}", page)
 
 

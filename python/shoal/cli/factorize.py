@@ -3,7 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ import numpy as np
 
 from shoal.cli import hermitian, plots, residuals
 from shoal.cli.devices import Array, Device, add_device_options, choose_device, solve, warm_up
-from shoal.cli.figures import Rows
-from shoal.cli.operations import OPERATIONS, Command, Operand, Operation
+from shoal.cli.figures import Rows, span
+from shoal.cli.operations import OPERATIONS, Command, Flag, Operand, Operation
 from shoal.cli.outputs import Writer, check_output, write_outputs
-from shoal.cli.problems import Problems, Reader, Source
+from shoal.cli.problems import Problems, Reader, Source, given_files
 from shoal.cli.terminal import (
     CommandError,
     Progress,
@@ -28,7 +28,7 @@ from shoal.cli.terminal import (
 
 FORMAT_VERSION = 1
 
-_NOT_FINITE = -1
+_NOT_FINITE, _OUTSIDE = -1, -3
 _FAILURES = {
     0: "the result is not finite",
     -1: "NaN or infinity in the input",
@@ -46,18 +46,25 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
             _add_arguments(parser, operation, command)
 
 
+def _parsing(flag: Flag) -> dict[str, Any]:
+    if flag.choices:
+        return {"choices": flag.choices}
+    if flag.value:
+        return {"action": "store_const", "const": flag.value}
+    return {"type": float, "required": flag.required}
+
+
 def _add_arguments(parser: argparse.ArgumentParser, operation: Operation, command: Command) -> None:
     run = partial(_run, operation, command)
-    parser.set_defaults(run=run, b=None, key_b=None, plot=None, values_only=False)
+    parser.set_defaults(run=run, plot=None, values_only=False, hermitian=False, triangle=None)
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help=".mtx, .mtx.gz, .npy or .npz")
     add("--key", help="the array to read, where an .npz file has several")
-    if operation.right_hand_sides:
-        add("b", type=Path, metavar="B", help="a file of right-hand sides: a vector, or columns")
-    if operation.operand is Operand.HERMITIAN:
-        add("b", type=Path, metavar="B", nargs="?", help="a positive definite B, for A v = w B v")
-    if operation.right_hand_sides or operation.operand is Operand.HERMITIAN:
-        add("--key-b", metavar="KEY", help="the same for B, which may be the same file")
+    for file in command.files:
+        name, count = file.name.upper(), "?" if file.optional else None
+        add(file.name, type=Path, metavar=name, nargs=count, help=file.help)
+        text = f"the same for {name}, which may be the same file"
+        add(f"--key-{file.name}", metavar="KEY", help=text)
     add("-o", "--output", type=Path, metavar="NPZ", help="save the results")
     if command.figures and command.figures.plot:
         add("--plot", type=Path, metavar="IMAGE", help="draw the spectrum (.png, .pdf or .svg)")
@@ -65,11 +72,8 @@ def _add_arguments(parser: argparse.ArgumentParser, operation: Operation, comman
     if command.values_only:
         exclusive.add_argument("--values-only", action="store_true", help="compute no vectors")
     for flag in command.flags:
-        kind: Any = (
-            {"action": "store_const", "const": flag.value} if flag.value else {"type": float}
-        )
-        exclusive.add_argument(f"--{flag.name}", help=flag.help, **kind)
-    if operation.operand.is_hermitian:
+        exclusive.add_argument(f"--{flag.name}", help=flag.help, **_parsing(flag))
+    if operation.operand.is_hermitian or any(flag.name == "hermitian" for flag in command.flags):
         text = "read this triangle alone (default: both, which must agree)"
         add("--triangle", choices=hermitian.TRIANGLES, help=text)
     add("--precision", choices=("single", "double"), help="(default: the file's)")
@@ -91,7 +95,11 @@ class _Results:
 
 
 def _run(operation: Operation, command: Command, arguments: argparse.Namespace) -> None:
-    files = [path for path in (arguments.file, arguments.b) if path]
+    if arguments.hermitian:
+        operation = replace(operation, operand=Operand.HERMITIAN)
+    if arguments.triangle and not operation.operand.is_hermitian:
+        raise CommandError("--triangle goes with --hermitian")
+    files = [file.path for file in given_files(command, arguments)]
     if arguments.output:
         check_output(arguments.output, (".npz",), *files)
     if arguments.plot:
@@ -104,7 +112,8 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
     device = choose_device(arguments.device)
 
     with Progress() as progress:
-        problems = progress.run("reading", Reader(arguments, operation, options, device).read)
+        reader = Reader(arguments, operation, command, options, device)
+        problems = progress.run("reading", reader.read)
     results = _factorize(operation, command, problems, device, options)
     summary = _summary(operation, problems, device, results)
 
@@ -118,6 +127,8 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
             title = f"{figures.title} of {arguments.file.name}"
             writers[arguments.plot] = lambda path: plot(path, values, title)
     summary += _solution(results) if operation.right_hand_sides else []
+    if "count" in results.outputs and results.good.any():
+        summary.append(("sorted first", span(results.outputs["count"][results.good])))
     if failed := np.count_nonzero(~results.good):
         summary.append(("failed", f"{failed:,} of {len(results.good):,}"))
     failure = _describe_failures(command, results, problems.batch_shape)
@@ -155,6 +166,8 @@ def _factorize(
         results.outputs[name] = np.empty((count, *output.shape[1:]), output.dtype)
     # A user's rtol drops more than rounding would, so the equations no longer hold.
     is_checked = operation.unit and not options.get("rtol")
+    errors = operation.errors_with(options)
+    inputs = {source.name: x for source, x in zip(problems.sources, stacks, strict=True)}
 
     def compute(part: slice) -> None:
         operands = [x[part] for x in stacks]
@@ -173,10 +186,10 @@ def _factorize(
 
     def check(part: slice) -> None:
         good = results.good[part]
-        everything = {**dict(zip("ab", stacks, strict=False)), **results.outputs}
+        everything = {**inputs, **results.outputs}
         arrays = {name: x[part] if good.all() else x[part][good] for name, x in everything.items()}
         with np.errstate(all="ignore"):
-            for name, error in operation.errors(*arrays.values()).items() if is_checked else ():
+            for name, error in errors(*arrays.values()).items() if is_checked else ():
                 results.worst[name] = float(error.max(initial=results.worst.get(name, 0.0)))
             if command.figures:
                 results.values.append(command.figures.values(arrays))
@@ -203,8 +216,9 @@ def _describe_source(source: Source, dtype: np.dtype) -> str:
 
 def _summary(operation: Operation, problems: Problems, device: Device, results: _Results) -> Rows:
     sources = [_describe_source(source, problems.stacks[0].dtype) for source in problems.sources]
+    labels = ["input", *(source.name.upper() for source in problems.sources[1:])]
     rows = [
-        *zip(("input", "B"), sources, strict=False),
+        *zip(labels, sources, strict=True),
         ("device", str(device)),
         ("route", results.route),
         ("time", format_seconds(results.seconds)),
@@ -212,7 +226,7 @@ def _summary(operation: Operation, problems: Problems, device: Device, results: 
     for name, worst in results.worst.items():
         verdict = "under" if worst < residuals.ERROR_LIMIT else "warning: over"
         bound = f"{verdict} the usual bound of {residuals.ERROR_LIMIT:g}"
-        unit = operation.unit if name == "residual" else "n eps"
+        unit = "n eps" if name == "orthogonality" else operation.unit
         rows.append((f"worst {name}", f"{format_number(worst)} {unit} ({bound})"))
     return rows
 
@@ -228,11 +242,11 @@ def _solution(results: _Results) -> Rows:
 
 def _describe_failures(command: Command, results: _Results, batch_shape: tuple[int, ...]) -> str:
     failed, kinds = ~results.good, np.minimum(results.info, 1 if command.breakdown else 0)
-    parts = []
+    causes, parts = {**_FAILURES, _OUTSIDE: command.outside}, []
     for kind in np.unique(kinds[failed]):
         found = failed & (kinds == kind)
         pivots = " or ".join(map(str, np.unique(results.info[found][:_LISTED])))
-        cause = _FAILURES.get(kind) or str(command.breakdown).format(pivots)
+        cause = causes.get(kind) or str(command.breakdown).format(pivots)
         if not batch_shape:
             return cause
         indices = np.argwhere(found.reshape(batch_shape))

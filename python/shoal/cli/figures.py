@@ -30,7 +30,7 @@ class Figures:
     title: str = ""
 
 
-def _span(counts: Array) -> str:
+def span(counts: Array) -> str:
     least, most = counts.min(), counts.max()
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
@@ -70,7 +70,7 @@ def _real_figures(w: Array, a: Array) -> Rows:
         "zero to rounding": abs(relative) <= level,
         "positive": relative > level,
     }
-    counts = (f"{_span(found.sum(axis=-1))} {name}" for name, found in signs.items())
+    counts = (f"{span(found.sum(axis=-1))} {name}" for name, found in signs.items())
     return [
         ("smallest eigenvalue", format_value(w.min())),
         ("largest eigenvalue", format_value(w.max())),
@@ -90,7 +90,7 @@ def _singular_figures(s: Array, a: Array) -> Rows:
 
 def _rank(values: Array, a: Array, what: str) -> tuple[str, str]:
     level = _zero_level(a)
-    rank = _span((_relative(values) > level).sum(axis=-1))
+    rank = span((_relative(values) > level).sum(axis=-1))
     return "rank", f"{rank} of {values.shape[-1]:,} ({what} over {level:.2g} of the largest)"
 
 
@@ -137,7 +137,7 @@ def _fit(named: Named) -> Array:
 def _fit_figures(fits: Array, a: Array) -> Rows:
     ranks, misfits = fits.T
     return [
-        ("rank", f"{_span(ranks.astype(int))} of {min(a.shape[-2:]):,}"),
+        ("rank", f"{span(ranks.astype(int))} of {min(a.shape[-2:]):,}"),
         ("largest |b - A x|", format_value(misfits.max().astype(a.real.dtype))),
     ]
 

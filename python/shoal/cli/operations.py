@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import shoal
-from shoal.cli import figures, peers, residuals
+from shoal.cli import figures, function_errors, peers, residuals
 from shoal.cli.figures import Figures
 from shoal.cli.peers import Peer
 
@@ -35,12 +35,23 @@ class Operand(Enum):
 
 @dataclass(frozen=True)
 class Flag:
-    """Sets an option of the function: to `value`, or to the number that follows the flag."""
+    """Sets an option of the function: to `value`, or to the word or number that follows it."""
 
     name: str
     option: str
     help: str
     value: bool | str | None = True
+    choices: tuple[str, ...] = ()
+    required: bool = False
+
+
+@dataclass(frozen=True)
+class File:
+    """An operand after the first. `--key-NAME` chooses its array."""
+
+    name: str
+    help: str
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,9 @@ class Command:
     values_only: str | None = None  # the operation that `--values-only` runs instead
     breakdown: str | None = None  # what an info above 0 means, where that is a failure
     name: str | None = None  # where it is not the operation's
+    files: tuple[File, ...] = ()
+    outside: str = "the matrix is outside the function's domain"  # what an info of -3 means
+    general: str | None = None  # the command for a matrix that should be Hermitian and is not
 
 
 @dataclass(frozen=True)
@@ -65,18 +79,31 @@ class Operation:
     right_hand_sides: bool = False  # whether they follow the matrices
     options: Mapping[str, Any] = field(default_factory=dict)  # unless a flag says otherwise
     unit: str | None = "n eps |A|"  # of the residual. None if the check costs as much as the call
+    checked_options: tuple[str, ...] = ()  # those that `errors` takes too
+    gradient: bool = False  # whether a cotangent follows the operand, and its gradient the output
 
     @property
     def function(self) -> Callable[..., Any]:
         function: Callable[..., Any] = getattr(shoal.linalg, self.calls or self.name)
         return function
 
+    def errors_with(self, options: Mapping[str, Any]) -> Callable[..., residuals.Errors]:
+        return partial(self.errors, **{k: options[k] for k in self.checked_options if k in options})
+
 
 _INDEFINITE = "not positive definite (leading minor of order {})"
 _RTOL = Flag("rtol", "rtol", "drop singular values up to this times the largest", None)
 _OF_A_SOLVE = "n eps |A| |x|"
+_OF_A_FUNCTION = "n eps cond |X|"
+_METRIC = File("b", "a positive definite B, for A v = w B v", optional=True)
+_SIDES = File("b", "a file of right-hand sides: a vector, or columns")
+_Q = File("q", "a file of the matrices Q")
+_HERMITIAN = Flag("hermitian", "hermitian", "the matrices are symmetric or Hermitian")
+_IF_NEGATIVE = "real with a negative eigenvalue (save such a one as complex)"
+_SINGULAR_EQUATION = "the equation is singular ({}), or its solution overflows"
+_TIMED_POWER = -0.25
 
-_TABLE = (
+_FACTORIZATIONS = (
     Operation(
         "eig",
         residuals.eig_errors,
@@ -99,7 +126,21 @@ _TABLE = (
         "schur",
         residuals.schur_errors,
         peers.as_in_scipy("schur"),
-        Command("Schur forms of the matrices in a file", figures.SCHUR),
+        Command(
+            "Schur forms of the matrices in a file",
+            figures.SCHUR,
+            flags=(
+                Flag("complex", "output", "make t triangular for a real matrix too", "complex"),
+                Flag(
+                    "sort",
+                    "sort",
+                    "put first the eigenvalues in the left or right half-plane, "
+                    "or inside or outside the unit circle",
+                    choices=("lhp", "rhp", "iuc", "ouc"),
+                ),
+            ),
+        ),
+        checked_options=("sort",),
     ),
     Operation(
         "hessenberg",
@@ -116,6 +157,8 @@ _TABLE = (
             figures.REAL,
             values_only="eigvalsh",
             breakdown=f"B is {_INDEFINITE}",
+            files=(_METRIC,),
+            general="eig",
         ),
         operand=Operand.HERMITIAN,
     ),
@@ -127,6 +170,8 @@ _TABLE = (
             "eigenvalues of the symmetric or Hermitian matrices in a file",
             figures.REAL,
             breakdown=f"B is {_INDEFINITE}",
+            files=(_METRIC,),
+            general="eig",
         ),
         only_output="w",
         operand=Operand.HERMITIAN,
@@ -191,6 +236,7 @@ _TABLE = (
         Command(
             "lower Cholesky factors of the positive definite matrices in a file",
             breakdown=f"the matrix is {_INDEFINITE}",
+            general="lu",
         ),
         only_output="l",
         operand=Operand.POSITIVE_DEFINITE,
@@ -203,6 +249,7 @@ _TABLE = (
             "solutions of A x = b, from a file of each",
             figures.CONDITION,
             breakdown="the matrix is singular (pivot {} is zero; shoal lstsq takes such a one)",
+            files=(_SIDES,),
         ),
         only_output="x",
         operand=Operand.INVERTIBLE,
@@ -251,7 +298,12 @@ _TABLE = (
         "lstsq",
         residuals.lstsq_errors,
         peers.LSTSQ,
-        Command("least-squares solutions of A x = b, from a file of each", figures.FIT, (_RTOL,)),
+        Command(
+            "least-squares solutions of A x = b, from a file of each",
+            figures.FIT,
+            (_RTOL,),
+            files=(_SIDES,),
+        ),
         operand=Operand.RECTANGULAR,
         right_hand_sides=True,
         unit="n eps |A| (|A| |x| + |b|)",
@@ -266,4 +318,136 @@ _TABLE = (
         unit=_OF_A_SOLVE,
     ),
 )
-OPERATIONS = {operation.name: operation for operation in _TABLE}
+_FUNCTIONS = (
+    Operation(
+        "expm",
+        function_errors.expm_errors,
+        peers.EXPM,
+        Command(
+            "exponentials of the matrices in a file",
+            flags=(_HERMITIAN,),
+            outside="the exponential overflows",
+            general="expm without --hermitian",
+        ),
+        only_output="x",
+        unit=_OF_A_FUNCTION,
+    ),
+    Operation(
+        "expm_gradient",
+        function_errors.expm_gradient_errors,
+        peers.EXPM,
+        calls="expm",
+        gradient=True,
+    ),
+    Operation(
+        "sqrtm",
+        function_errors.sqrtm_errors,
+        peers.SQRTM,
+        Command(
+            "principal square roots of the matrices in a file",
+            flags=(_HERMITIAN,),
+            outside=f"the matrix is {_IF_NEGATIVE}, or is singular and has no root",
+            general="sqrtm without --hermitian",
+        ),
+        only_output="x",
+        unit="n eps |X|^2",
+    ),
+    Operation(
+        "logm",
+        function_errors.logm_errors,
+        peers.only_in_scipy("logm"),
+        Command(
+            "principal logarithms of the matrices in a file",
+            flags=(_HERMITIAN,),
+            outside=f"the matrix is singular, or {_IF_NEGATIVE}, or its logarithm overflows",
+            general="logm without --hermitian",
+        ),
+        only_output="x",
+        unit="n eps cond |A|",
+    ),
+    Operation(
+        "powmh",
+        function_errors.powmh_errors,
+        peers.power_by_eigh(_TIMED_POWER),
+        Command(
+            "a power of the symmetric or Hermitian matrices in a file",
+            flags=(
+                Flag("power", "p", "a real number, like -0.25", None, required=True),
+                Flag("floor", "floor", "raise smaller eigenvalues to this first", None),
+            ),
+            outside="the power overflows, or does not exist for an eigenvalue that is zero or "
+            "negative (--floor raises those)",
+        ),
+        only_output="x",
+        operand=Operand.HERMITIAN,
+        options={"p": _TIMED_POWER},
+        unit=_OF_A_FUNCTION,
+        checked_options=("p", "floor"),
+    ),
+    Operation(
+        "powmh_gradient",
+        function_errors.powmh_gradient_errors,
+        peers.power_by_eigh(_TIMED_POWER),
+        calls="powmh",
+        operand=Operand.HERMITIAN,
+        options={"p": _TIMED_POWER},
+        checked_options=("p",),
+        gradient=True,
+    ),
+    Operation(
+        "polar",
+        function_errors.polar_errors,
+        peers.POLAR,
+        Command(
+            "polar decompositions of the matrices in a file",
+            flags=(
+                Flag(
+                    "side", "side", "A = P U or A = U P (default: right)", choices=("left", "right")
+                ),
+                Flag("proper", "proper", "make u a rotation, for real square matrices"),
+            ),
+            outside="the factor p overflows",
+        ),
+        operand=Operand.RECTANGULAR,
+        options={"side": "right"},
+        checked_options=("side", "proper"),
+    ),
+    Operation(
+        "solve_sylvester",
+        function_errors.sylvester_errors,
+        peers.only_in_scipy("solve_sylvester"),
+        Command(
+            "solutions of A X + X B = Q, from a file of each",
+            files=(File("b", "a file of the square matrices B"), _Q),
+            outside=_SINGULAR_EQUATION.format("an eigenvalue of A is minus one of B"),
+        ),
+        only_output="x",
+        unit="n eps (|A| + |B|) |X|",
+    ),
+    Operation(
+        "solve_continuous_lyapunov",
+        function_errors.continuous_lyapunov_errors,
+        peers.only_in_scipy("solve_continuous_lyapunov"),
+        Command(
+            "solutions of A X + X A^H = Q, from a file of each",
+            files=(_Q,),
+            outside=_SINGULAR_EQUATION.format("an eigenvalue of A is minus one of A^H"),
+        ),
+        only_output="x",
+        unit="n eps 2 |A| |X|",
+    ),
+    Operation(
+        "solve_discrete_lyapunov",
+        function_errors.discrete_lyapunov_errors,
+        peers.only_in_scipy("solve_discrete_lyapunov"),
+        Command(
+            "solutions of A X A^H - X + Q = 0, from a file of each",
+            files=(_Q,),
+            outside=_SINGULAR_EQUATION.format("an eigenvalue of A times one of A^H is 1"),
+        ),
+        only_output="x",
+        unit="n eps (|A|^2 + 1) |X|",
+    ),
+)
+OPERATIONS = {operation.name: operation for operation in (*_FACTORIZATIONS, *_FUNCTIONS)}
+FUNCTIONS = tuple(operation.name for operation in _FUNCTIONS)

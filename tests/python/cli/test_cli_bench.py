@@ -36,12 +36,13 @@ def timings(who):
 
 
 def test_every_operation_type_and_kind_of_input(cli):
+    ops = [name for name, operation in OPERATIONS.items() if not operation.gradient]
     outcome = cli(
         "bench --device cpu --backend native --peers none --shapes 4x9x9 --budget 1e-9",
-        *("--ops", *OPERATIONS, "--dtypes", *cases.DTYPES, "--inputs", *matrices.INPUTS),
+        *("--ops", *ops, "--dtypes", *cases.DTYPES, "--inputs", *matrices.INPUTS),
     )
     assert outcome.status == 0, outcome
-    assert len(timings("shoal")) == len(OPERATIONS) * len(cases.DTYPES) * len(matrices.INPUTS)
+    assert len(timings("shoal")) == len(ops) * len(cases.DTYPES) * len(matrices.INPUTS)
     for timing in timings("shoal"):
         assert (timing["status"], timing["route"], timing["scaled"]) == ("ok", "native", False)
         assert 0 < timing["min_ms"] <= timing["median_ms"] <= timing["max_ms"]
@@ -370,6 +371,7 @@ def test_bad_sizes_for_a_sweep(cli, capsys, sizes):
     [
         ("--shapes 4x3x2 --ops eig eigh", "not square"),
         ("--shapes 2000000000x1 --ops svd", "the limit is 1,073,741,824"),
+        ("--ops functions --device cpu", "a gradient needs --arrays torch"),
         ("--batch 4", "goes with --sweep"),
         ("--sweep 4 --batch 0", "a positive count"),
         ("--graph --device cpu", "--graph needs a GPU"),

@@ -7,7 +7,7 @@ import scipy.linalg
 from shoal.cli.bench.cases import Shape
 from shoal.cli.bench.matrices import generate
 from shoal.cli.devices import as_tuple
-from shoal.cli.operations import OPERATIONS, Operand
+from shoal.cli.operations import FUNCTIONS, OPERATIONS, Operand
 
 REFERENCES = {
     "eig": lambda a: scipy.linalg.eig(a, left=True),
@@ -22,8 +22,9 @@ REFERENCES = {
 
 
 def worst(name, a, *outputs):
+    errors = OPERATIONS[name].errors_with(OPERATIONS[name].options)
     with np.errstate(all="ignore"):
-        return np.max(list(OPERATIONS[name].errors(a[None], *(x[None] for x in outputs)).values()))
+        return np.max(list(errors(a[None], *(x[None] for x in outputs)).values()))
 
 
 def matrix(dtype, name="eig"):
@@ -99,7 +100,8 @@ def direct_problem(name, dtype, scale=1.0):
     """The operands, and then LAPACK's outputs for them."""
     operation = OPERATIONS[name]
     shape = Shape(1, 7, 7 if operation.operand.is_square else 5)
-    batch = generate("normal", operation.operand, dtype, shape, 2 * operation.right_hand_sides)
+    sides, function = 2 * operation.right_hand_sides, name if name in FUNCTIONS else None
+    batch = generate("normal", operation.operand, dtype, shape, sides, function)
     operands = [stack[0] * scale for stack in batch.whole()]
     return operands, [np.array(x) for x in as_tuple(operation.peers["lapack"].call(*operands))]
 
@@ -107,11 +109,14 @@ def direct_problem(name, dtype, scale=1.0):
 @pytest.mark.filterwarnings(
     "ignore::RuntimeWarning"
 )  # from the sums of squares that SciPy's lstsq adds
-@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - REFERENCES.keys()))
+@pytest.mark.parametrize(
+    "name", [k for k, op in OPERATIONS.items() if k not in REFERENCES and not op.gradient]
+)
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_factors_and_solutions_pass_unless_an_entry_is_wrong(name, dtype):
     far = 2.0 ** (np.finfo(dtype).maxexp - 20)
-    for scale in (1.0,) if name in ("det", "cho_solve") else (1.0, far, 1 / far):
+    # SciPy's matrix functions are themselves wrong at such scales.
+    for scale in (1.0,) if name in ("det", "cho_solve", *FUNCTIONS) else (1.0, far, 1 / far):
         operands, outputs = direct_problem(name, dtype, scale)
         assert worst(name, *operands, *outputs) < 30
         for output in outputs:
@@ -121,6 +126,20 @@ def test_factors_and_solutions_pass_unless_an_entry_is_wrong(name, dtype):
                 output.flat[-1] = wrong
                 assert not worst(name, *operands, *outputs) < 30
             output.flat[-1] = right
+
+
+@pytest.mark.parametrize("name", ["expm", "powmh"])
+def test_a_gradient_passes_only_if_it_gives_the_change_along_a_direction(name):
+    (a,), (x,) = direct_problem(name, "complex128")
+    function, cotangent = OPERATIONS[name].peers["lapack"].call, matrix("complex128", "eigh")
+    # At the adjoint, the change along the cotangent is the gradient.
+    ahead, behind = (function(a.conj().T + step * cotangent) for step in (1e-7, -1e-7))
+    a, cotangent, x, gradient = (
+        y.astype("complex64") for y in (a, cotangent, x, (ahead - behind) / 2e-7)
+    )
+    assert worst(f"{name}_gradient", a, cotangent, x, gradient) < 30
+    for wrong in (gradient.conj(), 1.01 * gradient):
+        assert worst(f"{name}_gradient", a, cotangent, x, wrong) > 30
 
 
 def test_columns_out_of_greedy_order_are_caught():

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shoal.cli.devices import Device
-from shoal.cli.operations import OPERATIONS, Operand
+from shoal.cli.operations import FUNCTIONS, OPERATIONS, Operand
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 
@@ -59,6 +59,39 @@ _APPLICATIONS = [
     )
     for op in ops
 ]
+
+# The functions and equations have these cases in place of the default shapes: (dtype, batch, n).
+_BY_SCHUR_FORM = ("float64", 65536, 4), ("float64", 4096, 32), ("float64", 256, 128)
+_FUNCTION_CASES = {
+    **dict.fromkeys(FUNCTIONS, _BY_SCHUR_FORM),
+    "expm": (
+        ("float32", 262144, 3),
+        ("complex128", 65536, 4),
+        ("float32", 65536, 8),
+        ("complex64", 16384, 16),
+        ("float64", 4096, 32),
+        ("complex128", 4096, 32),
+        ("float32", 1024, 64),
+        ("complex128", 1024, 64),
+        ("float64", 256, 128),
+        ("complex128", 16, 512),
+    ),
+    "expm_gradient": (
+        ("float32", 262144, 3),
+        ("complex64", 16384, 16),
+        ("float64", 4096, 32),
+        ("complex128", 4096, 32),
+        ("float64", 256, 128),
+    ),
+    "powmh": (
+        ("float32", 262144, 3),
+        ("float32", 16384, 16),
+        ("float64", 4096, 32),
+        ("float32", 1024, 64),
+    ),
+    "powmh_gradient": (("float32", 262144, 3), ("float32", 16384, 16), ("float32", 1024, 64)),
+    "polar": (("float32", 262144, 3), ("float32", 16384, 16), ("float32", 16, 768)),
+}
 
 FULL_OPS = ("eig", "eigh", "svd", "qr", "qrp", "lu", "cholesky", "solve")
 _LARGE_SHAPES = Shape(64, 256, 256), Shape(16, 512, 512), Shape(1, 1024, 1024)
@@ -115,6 +148,15 @@ def sweep_shapes(orders: Sequence[range], batches: Sequence[int], device: Device
     return given or [_filling(n, device, entries) for n in descending]
 
 
+def _function_cases(op: str, dtypes: Sequence[str] | None, device: Device) -> list[Case]:
+    cases = (
+        Case(op, dtype, _share(Shape(batch, n, n), device))
+        for usual, batch, n in _FUNCTION_CASES[op]
+        for dtype in dtypes or [usual]
+    )
+    return list(dict.fromkeys(cases))
+
+
 def choose_cases(
     ops: Sequence[str],
     dtypes: Sequence[str] | None,
@@ -123,9 +165,10 @@ def choose_cases(
     rhs: Sequence[int | str] = (1,),
 ) -> list[Case]:
     """Cases with the same input are adjacent. A shape goes to the operations that take it."""
-    cases = []
+    functions = [op for op in ops if op in FUNCTIONS and not shapes]
+    cases = [case for op in functions for case in _function_cases(op, dtypes, device)]
     for operand in Operand:
-        chosen = [op for op in ops if OPERATIONS[op].operand is operand]
+        chosen = [op for op in ops if OPERATIONS[op].operand is operand and op not in functions]
         usual = ("float32", "float64", *["complex128"] * (operand is Operand.SQUARE))
         cases += [
             Case(op, dtype, shape, count)

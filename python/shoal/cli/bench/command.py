@@ -30,7 +30,7 @@ from shoal.cli.bench.report import (
 from shoal.cli.bench.throughput import Throughput
 from shoal.cli.bench.timing import FEWEST_RUNS, MOST_RUNS, Stopwatch
 from shoal.cli.devices import Device, add_device_options, choose_device
-from shoal.cli.operations import OPERATIONS
+from shoal.cli.operations import FUNCTIONS, OPERATIONS
 from shoal.cli.outputs import Writer, check_output, write_outputs
 from shoal.cli.residuals import ERROR_LIMIT
 from shoal.cli.terminal import CommandError, show, tell
@@ -54,7 +54,7 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
             flag, nargs="+", choices=choices, default=default, metavar="NAME", help=text
         )
 
-    add_list("--ops", [*OPERATIONS, *workloads.OPS], None, " ".join(_DEFAULT_OPS))
+    add_list("--ops", [*OPERATIONS, "functions", *workloads.OPS], None, " ".join(_DEFAULT_OPS))
     add_list("--programs", [*programs.NAMES], [], "none")
     add_list("--dtypes", [*cases.DTYPES], None, "float32 float64, and for eig complex128")
     add_list("--inputs", [*matrices.INPUTS], ["normal"], "normal")
@@ -181,6 +181,8 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
     for case in selected:
         batch, rows, columns = case.shape
         entries = batch * (rows * columns + max(rows, columns) * case.right_hand_sides)
+        if case.op in FUNCTIONS:  # up to three operands, or a polar factor of the longer side
+            entries = 3 * batch * max(rows, columns) * columns
         inputs.check_memory(6 * 16 * entries, inputs.host_memory(), "this machine")
     return selected
 
@@ -192,6 +194,8 @@ def _run(arguments: argparse.Namespace) -> None:
                 raise CommandError(f"--full chooses the cases, so it does not go with --{flag}")
         arguments.ops, arguments.programs = [*cases.FULL_OPS, *workloads.OPS], [*programs.NAMES]
     arguments.ops = arguments.ops or ([] if arguments.programs else _DEFAULT_OPS)
+    groups = (FUNCTIONS if name == "functions" else [name] for name in arguments.ops)
+    arguments.ops = [op for group in groups for op in group]
     if arguments.budget is None:
         arguments.budget = _BUDGET_IN_A_SWEEP if arguments.sweep else _BUDGET
     for flag in ("budget", "within"):
@@ -254,6 +258,8 @@ def _benchmark(
     arrays = arguments.arrays or clock
     if not frameworks.has(arrays):
         raise CommandError(f"--arrays {arrays}: {frameworks.absent[arrays]}")
+    if arrays not in ("torch", "jax") and any(OPERATIONS[case.op].gradient for case in selected):
+        raise CommandError("a gradient needs --arrays torch or --arrays jax")
     if arguments.graph and not (device.is_gpu and arrays in _WITH_EVENTS):
         raise CommandError("--graph needs a GPU, and the arrays of PyTorch or CuPy")
     # Handing a GPU's batches to LAPACK's processes would take most of a sweep's time.

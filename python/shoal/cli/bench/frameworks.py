@@ -65,6 +65,10 @@ class Framework:
         """As `bind`, for arguments that are on the device."""
         return partial(function, *arguments)
 
+    def with_gradient(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """What takes `a` and a cotangent to `function(a)` and its gradient, as PyTorch has it."""
+        raise NotImplementedError("it has no derivatives")
+
     @property
     def has_arithmetic(self) -> bool:
         return type(self) is not Framework or not self.device.is_gpu
@@ -105,6 +109,17 @@ def _repeater(size: int) -> Callable[..., Any]:
     return lambda *stacks: [stack[arange(size) % len(stack)] for stack in stacks]
 
 
+@cache
+def _with_gradient_in_jax(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Cached, since a program that was compiled ahead is found by its function."""
+
+    def both(a: Any, cotangent: Any) -> tuple[Any, Any]:
+        x, pull_back = importlib.import_module("jax").vjp(function, a)
+        return x, pull_back(cotangent.conj())[0].conj()
+
+    return both
+
+
 class Jax(Framework):
     """Compiling takes far longer than running, so it is done ahead, on every core."""
 
@@ -122,6 +137,9 @@ class Jax(Framework):
 
     def _to_host(self, output: Any) -> Array:
         return np.asarray(output)
+
+    def with_gradient(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return _with_gradient_in_jax(function)
 
     def _compile(self, function: Callable[..., Any], types: Sequence[Any]) -> Any:
         place = self._jax.sharding.SingleDeviceSharding(self._target)
@@ -239,6 +257,14 @@ class Torch(_WithEvents):
 
     def _to_host(self, output: Any) -> Array:
         return np.asarray(output.numpy(force=True))
+
+    def with_gradient(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def both(a: Any, cotangent: Any) -> tuple[Any, Any]:
+            a = a.detach().requires_grad_()  # a new leaf, which belongs to a capture's stream
+            x = function(a)
+            return x.detach(), *self._library.autograd.grad(x, a, cotangent)
+
+        return both
 
     def _record(self, call: Call) -> tuple[Call, Any]:
         graph = self._library.cuda.CUDAGraph()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from shoal.cli.residuals import adjoint
 
 # Of the matrices that differ. More would take longer to make than to time.
 _MOST_ENTRIES, _FEW_ENTRIES = 2**22, 2**18
+# From this order on, fewer than one G in 10^9 has an eigenvalue to the left of -1.9.
+_NO_STRAY_EIGENVALUES = 32
 
 
 @dataclass(frozen=True)
@@ -113,19 +116,64 @@ def _as_operand(a: Array, operand: Operand, random: np.random.Generator) -> Arra
     return np.asarray(np.linalg.cholesky(a) if operand is Operand.TRIANGULAR else a)
 
 
+def _shifted(g: Array, shift: float | Array) -> Array:
+    return np.asarray(g + shift * np.eye(g.shape[-1]))
+
+
+def _in_the_right_half_plane(g: Array) -> Array:
+    """G + 2 I, or more for the few whose eigenvalues would have real parts under 0.1."""
+    if g.shape[-1] >= _NO_STRAY_EIGENVALUES:
+        return _shifted(g, 2)
+    leftmost = np.linalg.eigvals(g).real.min(axis=-1)
+    return _shifted(g, np.maximum(2, 0.1 - leftmost)[:, None, None])
+
+
+def _gram(g: Array) -> Array:
+    a = g @ adjoint(g)
+    return _shifted((a + adjoint(a)) / 2, 0.1)
+
+
+# A function's operands. Each call of `g` gives new matrices of the chosen kind, divided by sqrt(n),
+# and each call of `normal` new standard normal ones.
+_Draw = Callable[[], Array]
+_OF_FUNCTIONS: dict[str, Callable[[_Draw, _Draw], list[Array]]] = {
+    "expm": lambda g, _: [2 * g()],
+    "expm_gradient": lambda g, normal: [2 * g(), normal()],
+    "sqrtm": lambda g, _: [_in_the_right_half_plane(g())],
+    "logm": lambda g, _: [_in_the_right_half_plane(g())],
+    "powmh": lambda g, _: [_gram(g())],
+    "powmh_gradient": lambda g, normal: [_gram(g()), normal()],
+    "polar": lambda g, _: [g()],
+    "solve_sylvester": lambda g, normal: [_shifted(g(), 2), _shifted(g(), 2), normal()],
+    "solve_continuous_lyapunov": lambda g, normal: [_shifted(g(), -2), normal()],
+    "solve_discrete_lyapunov": lambda g, normal: [g() / 2, normal()],
+}
+
+
 def generate(
-    kind: str, operand: Operand, dtype: str, shape: Shape, sides: int = 0, *, few: bool = False
+    kind: str,
+    operand: Operand,
+    dtype: str,
+    shape: Shape,
+    sides: int = 0,
+    function: str | None = None,
+    *,
+    few: bool = False,
 ) -> Batch:
-    """The same matrices in every run, with `sides` right-hand sides for each if that is not 0."""
+    """The same matrices in every run, with `sides` right-hand sides for each if that is not 0.
+
+    For a `function` or an equation, they are the operands of that operation.
+    """
     batch, rows, columns = shape
     entries = _FEW_ENTRIES if few else _MOST_ENTRIES
     count = min(batch, max(entries // (rows * max(columns, sides)), 1))
     random = np.random.default_rng(shape)
-    g = _normal(random, dtype, count, rows, columns)
-    if operand is Operand.RECTANGULAR and kind in _BY_SPECTRUM:
-        a = _with_singular_values_of(kind, g)
+    normal = partial(_normal, random, dtype, count, rows, columns)
+    by_values = operand is Operand.RECTANGULAR and kind in _BY_SPECTRUM
+    of_kind = partial(_with_singular_values_of, kind) if by_values else INPUTS[kind]
+    if function:
+        stacks = _OF_FUNCTIONS[function](lambda: of_kind(normal()) / np.sqrt(columns), normal)
     else:
-        a = INPUTS[kind](g)
-    stacks = [_as_operand(a, operand, random)]
+        stacks = [_as_operand(of_kind(normal()), operand, random)]
     stacks += [_normal(random, dtype, count, rows, sides)] if sides else []
     return Batch(tuple(np.ascontiguousarray(stack, dtype) for stack in stacks), batch)

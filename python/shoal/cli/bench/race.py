@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
@@ -15,11 +15,11 @@ from shoal.cli.bench.frameworks import Framework
 from shoal.cli.bench.matrices import Batch
 from shoal.cli.bench.report import Record
 from shoal.cli.bench.timing import Contestant, Pace, Stopwatch, first_part
-from shoal.cli.operations import OPERATIONS, Operation
+from shoal.cli.operations import FUNCTIONS, OPERATIONS, Operation
 from shoal.cli.terminal import describe
 
 _LONGEST_DETAIL = 300
-_CASES_PREPARED_TOGETHER = 32  # in a sweep
+_CASES_PREPARED_TOGETHER = 32
 
 
 def detail(error: Exception) -> str:
@@ -38,6 +38,16 @@ def _series(peer: str, kind: str, case: Case) -> tuple[object, ...]:
     return peer, kind, case.op, case.dtype, case.rhs
 
 
+def _enter(framework: Framework, function: Callable[..., Any], operation: Operation) -> Contestant:
+    timed = framework.with_gradient(function) if operation.gradient else function
+    return Contestant(framework, timed, operation.errors_with(operation.options))
+
+
+def _inputs(generate: Callable[..., Batch], case: Case) -> Batch:
+    operand, function = OPERATIONS[case.op].operand, case.op if case.op in FUNCTIONS else None
+    return generate(operand, case.dtype, case.shape, case.right_hand_sides, function)
+
+
 @dataclass
 class Race:
     stopwatch: Stopwatch
@@ -54,22 +64,20 @@ class Race:
         agenda, most = Agenda(cases, seconds), max(case.shape.batch for case in cases)
         generate = cache(partial(matrices.generate, kind, few=True))
         for case in agenda:
-            operand, shape = OPERATIONS[case.op].operand, case.shape._replace(batch=most)
-            a = generate(operand, case.dtype, shape, case.right_hand_sides)
+            a = _inputs(generate, case._replace(shape=case.shape._replace(batch=most)))
             result = self._run_case(kind, case, a.first(case.shape.batch))
             agenda.learn(case, result)
             yield result
 
     def run(self, kind: str, cases: Sequence[Case]) -> Iterator[Record]:
-        step = _CASES_PREPARED_TOGETHER if self.sweep else 1
+        # These runs would spend most of their time in JAX's compiler, one case after another.
+        ahead = self.sweep or all(case.op in FUNCTIONS for case in cases)
+        step = _CASES_PREPARED_TOGETHER if ahead else 1
         for start in range(0, len(cases), step):
             group = cases[start : start + step]
             generate = cache(partial(matrices.generate, kind, few=self.sweep))
-            inputs = [
-                generate(OPERATIONS[c.op].operand, c.dtype, c.shape, c.right_hand_sides)
-                for c in group
-            ]
-            for name in self.peers if self.sweep else ():
+            inputs = [_inputs(generate, case) for case in group]
+            for name in self.peers if ahead else ():
                 self._prepare(name, kind, group, inputs)
             for case, a in zip(group, inputs, strict=True):
                 yield self._run_case(kind, case, a)
@@ -99,8 +107,9 @@ class Race:
     ) -> Record:
         self.arrays.trim()
         options = {**operation.options, "backend": backend}
-        plan = shoal.explain(operation.function, *self.arrays.put_batch(a), **options)
-        ours = Contestant(self.arrays, partial(operation.function, **options), operation.errors)
+        operands = slice(1 if operation.gradient else None)
+        plan = shoal.explain(operation.function, *self.arrays.put_batch(a)[operands], **options)
+        ours = _enter(self.arrays, partial(operation.function, **options), operation)
 
         def time_replay() -> Record:
             # Under "auto" a capture takes the native route.
@@ -115,7 +124,8 @@ class Race:
     def _contestant(self, name: str, operation: Operation) -> Contestant:
         try:
             peer = operation.peers[name]
-            return Contestant(self.peers[name], peer.call, peer.errors or operation.errors)
+            who = _enter(self.peers[name], peer.call, operation)
+            return replace(who, errors=peer.errors or who.errors, batched=peer.batched)
         except (AttributeError, KeyError) as error:
             raise NotImplementedError(f"{name} has no {operation.name}") from error
 

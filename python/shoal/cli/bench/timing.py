@@ -59,6 +59,7 @@ class Contestant:
     framework: Framework
     function: Callable[..., Any]
     errors: Callable[..., Errors]
+    batched: bool = False  # known to be, so that it starts on the whole batch
 
 
 @dataclass
@@ -86,6 +87,8 @@ class _Runs:
 
 def first_part(who: Contestant, size: int, larger: Pace | None) -> int:
     """Starting from an earlier part saves the search, each step of which may be a compilation."""
+    if who.batched:
+        return size
     if larger is None or larger.cost * larger.part > 10 * _QUICK:
         return min(who.framework.smallest_part, size)
     return size if larger.cost * size < 2 * _QUICK else min(larger.part, size)
