@@ -1,22 +1,29 @@
-"""One step of the Shampoo optimizer in PyTorch, before and after `shoal.torch.install()`.
+"""One step of the Shampoo optimizer in PyTorch, before and after taking its roots with `powmh`.
 
 Its cost is the inverse fourth roots of two statistics for each block of a weight matrix.
 """
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-import shoal.torch
+import shoal
+
+FLOOR = 1e-3  # for the eigenvalues, since the statistics start out singular
 
 
-def inverse_fourth_root(statistics: Any) -> Any:
+def by_eigh(statistics: Any) -> Any:
     w, v = torch.linalg.eigh(statistics)
-    return v * (w + 1e-3 * w[..., -1:])[..., None, :] ** -0.25 @ v.mT
+    return v * w.clamp(min=FLOOR)[..., None, :] ** -0.25 @ v.mT
 
 
-def step(gradient: Any, left: Any, right: Any) -> Any:
+def by_powmh(statistics: Any) -> Any:
+    return shoal.linalg.powmh(statistics, -0.25, floor=FLOOR)
+
+
+def step(inverse_fourth_root: Callable[[Any], Any], gradient: Any, left: Any, right: Any) -> Any:
     left, right = left + gradient @ gradient.mT, right + gradient.mT @ gradient
     return inverse_fourth_root(left) @ gradient @ inverse_fourth_root(right)
 
@@ -36,9 +43,8 @@ def main() -> None:
     earlier, gradient = torch.randn(2, blocks, 64, 64, device=device)
     operands = gradient, earlier @ earlier.mT, earlier.mT @ earlier
     print(f"{blocks} blocks of 64x64 on {device}")
-    before = timed("before", *operands)
-    shoal.torch.install(device)
-    after = timed("after", *operands)
+    before = timed("before", by_eigh, *operands)
+    after = timed("after", by_powmh, *operands)
     print(f"relative difference: {(after - before).norm() / before.norm():.1e}")
 
 

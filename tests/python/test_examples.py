@@ -117,6 +117,15 @@ def test_a_before_and_after(name, framework, tolerance):
     )
 
 
+def test_the_pulses_that_are_found_make_a_cnot():
+    pytest.importorskip("jax")
+    out = run_alone(EXAMPLES / "quantum_gate.py")
+    guess, found, distance = map(float, re.findall(r"(?m): (\S+)$", out))
+    assert guess > 0.5
+    assert abs(found) < 1e-9
+    assert distance < 1e-4
+
+
 def test_a_batch_stays_sharded_across_two_processes():
     pytest.importorskip("jax")
     out = run_alone(EXAMPLES / "sharded_batch.py")
