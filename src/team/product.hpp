@@ -30,12 +30,11 @@ using UsualLaneTile =
                        LaneTile<(sizeof(V) <= 8 ? 4 : 2), (sizeof(V) <= 4 ? 4 : 2)>>;
 
 /// A group that has a matrix of order N, and a lane for each UsualLaneTile of it. Its loops unroll,
-/// and its lanes' entries are neighbours, so that they move as packets.
+/// and in a product a lane has neighbouring rows, which move as packets.
 template <concepts::Team Group, class V, int N>
 struct FixedGroup : Group {
   static constexpr int lanes =
       N * N / (UsualLaneTile<V, Group>::rows * UsualLaneTile<V, Group>::cols);
-  static constexpr int packet = sizeof(V) < 16 ? 16 / sizeof(V) : 1;
 
   SHOAL_DEVICE FixedGroup() : Group(lanes) {}
   static SHOAL_DEVICE int size() { return lanes; }
@@ -46,6 +45,12 @@ template <class Team>
 inline constexpr int group_order = 0;
 template <class Group, class V, int N>
 inline constexpr int group_order<FixedGroup<Group, V, N>> = N;
+
+/// The lanes of a FixedGroup, or of a RegisterTeam.
+template <class Team>
+inline constexpr int fixed_lanes = 1;
+template <class Group, class V, int N>
+inline constexpr int fixed_lanes<FixedGroup<Group, V, N>> = FixedGroup<Group, V, N>::lanes;
 
 /// Where a lane's entries are: the first, the step between rows, that within a pair of columns, and
 /// that between pairs.
@@ -62,23 +67,35 @@ struct LanePlaces {
   }
 };
 
-/// One lane's share of a product. Past the region's edge it stores nothing, and if it `Clamps` it
-/// reads the operands' last line again.
-template <class V, class Shape, bool Clamps = true>
+/// What lies past a region's edge, where a lane stores nothing.
+enum class Edges : std::uint8_t {
+  hard,    ///< nothing that may be read, so a lane reads the operands' last line again
+  padded,  ///< operands of any value
+  none,    ///< no lane gets there
+};
+
+/// One lane's share of a product.
+template <class V, class Shape, Edges Past = Edges::hard>
 class LaneSums {
   using R = Real<ValueOf<V>>;
   static constexpr int rows = Shape::rows;
   static constexpr int cols = Shape::cols;
 
   // A number is so many reals. The lowest bit of a part's index says that it is imaginary, and the
-  // highest that it is of the tangent, so the product of parts p and q belongs to part p ^ q.
+  // highest that it is of the tangent.
+  static constexpr bool is_complex = is_complex_v<ValueOf<V>>;
   static constexpr int parts = sizeof(V) / sizeof(R);
   static constexpr int tangent_bit = is_dual_v<V> ? parts / 2 : 0;
 
  public:
-  /// The sums as the tensor cores hold them.
+  /// The sums as the tensor cores hold them. An instruction's 16 rows are two of a real lane's
+  /// rows, or the real and the imaginary parts of one: either way they are neighbours in registers.
   struct Fragments {
-    double at[rows / 2][cols / 2][parts][4];
+    double at[rows * parts / 2][cols / 2][4];
+
+    SHOAL_DEVICE double (&of(int u, int v, int p))[4] {
+      return at[is_complex ? u * parts / 2 + p / 2 : u / 2 * parts + p][v / 2];
+    }
   };
 
   template <class Start>
@@ -87,7 +104,9 @@ class LaneSums {
         last_row_(region.row + region.rows - 1),
         last_col_(region.col + region.cols - 1) {
     each([&](int u, int v) {
-      sums_[u][v] = start(smaller(row(u), last_row_), smaller(col(v), last_col_));
+      sums_[u][v] = Past == Edges::none
+                        ? start(row(u), col(v))
+                        : start(smaller(row(u), last_row_), smaller(col(v), last_col_));
     });
   }
 
@@ -111,7 +130,7 @@ class LaneSums {
     const auto each_part = [&](const auto& move) {
       each([&](int u, int v) {
         unrolled<parts>([&](int p) {
-          move(part(sums_[u][v], p), wide.at[u / 2][v / 2][p][u % 2 * 2 + v % 2]);
+          move(part(sums_[u][v], p), wide.of(u, v, p)[(is_complex ? p : u) % 2 * 2 + v % 2]);
         });
       });
     };
@@ -120,8 +139,9 @@ class LaneSums {
     each_part([](R& sum, double widened) { sum = static_cast<R>(widened); });
   }
 
-  /// `add_plainly` by a whole warp whose places are `in_warp`, of which this is lane `lane`.
-  template <class A, class B>
+  /// `add_plainly` by a whole warp whose places are `in_warp`, of which this is lane `lane`. With
+  /// no steps `Ahead`, the code is short and slow.
+  template <int Ahead = 2, class A, class B>
   SHOAL_DEVICE void add_on_tensor_cores(Fragments& wide, int lane, int depth, const A& a,
                                         const B& b) const {
     const int first_col = places_.col - 2 * (lane & 3) + (lane >> 2);
@@ -134,26 +154,34 @@ class LaneSums {
       unrolled<parts * parts>([&](int both) {
         const int p = both / parts;
         const int q = both % parts;
-        if ((p & q & tangent_bit) != 0) return;
-        unrolled<rows * cols / 4>([&](int cell) {
+        if ((p & q & tangent_bit) != 0 || (is_complex && p % 2 != 0)) return;
+        unrolled<rows * cols / 2>([&](int cell) {
           const int u = cell / (cols / 2);
           const int v = cell % (cols / 2);
-          const double factor = part(right[v], q);
-          gpu::multiply_fragments(part(left[2 * u], p), part(left[2 * u + 1], p),
-                                  (p & q) != 0 ? -factor : factor, wide.at[u][v][p ^ q]);
+          if (!is_complex && u % 2 != 0) return;
+          const double top = part(left[u], p);
+          const double bottom = is_complex ? part(left[u], p + 1) : part(left[u + 1], p);
+          const bool turns = is_complex && q % 2 != 0;
+          gpu::multiply_fragments(turns ? -bottom : top, turns ? top : bottom, part(right[v], q),
+                                  wide.of(u, 2 * v, p + q));
         });
       });
     };
     int done = 0;
-    SHOAL_UNROLL(2)
-    for (; done + 4 <= depth; done += 4) step(done + (lane & 3), true);
-    if (const int k = done + (lane & 3); done < depth) step(smaller(k, depth - 1), k < depth);
+    if constexpr (Ahead > 0) {
+      SHOAL_UNROLL(Ahead)
+      for (; done + 4 <= depth; done += 4) step(done + (lane & 3), true);
+    }
+    SHOAL_UNROLL(1)
+    for (; done < depth; done += 4)
+      step(smaller(done + (lane & 3), depth - 1), done + (lane & 3) < depth);
   }
 
   template <class Store>
   SHOAL_DEVICE void end(const Store& store) const {
     each([&](int u, int v) {
-      if (row(u) <= last_row_ && col(v) <= last_col_) store(row(u), col(v), sums_[u][v]);
+      if (Past == Edges::none || (row(u) <= last_row_ && col(v) <= last_col_))
+        store(row(u), col(v), sums_[u][v]);
     });
   }
 
@@ -179,10 +207,10 @@ class LaneSums {
     return places_.col + v % 2 * places_.col_step + v / 2 * places_.pair_step;
   }
   [[nodiscard]] SHOAL_DEVICE int near_row(int u) const {
-    return Clamps ? smaller(row(u), last_row_) : row(u);
+    return Past == Edges::hard ? smaller(row(u), last_row_) : row(u);
   }
   [[nodiscard]] SHOAL_DEVICE int near_col(int j) const {
-    return Clamps ? smaller(j, last_col_) : j;
+    return Past == Edges::hard ? smaller(j, last_col_) : j;
   }
 
   LanePlaces places_;
@@ -210,8 +238,8 @@ SHOAL_DEVICE void multiply_region(const Team& team, [[maybe_unused]] bool tensor
     constexpr int down = order / Shape::rows;
     constexpr int across = order / Shape::cols;
     const int lane = team.rank() & (down * across - 1);
-    LaneSums<V, Shape> sums({lane % down * Shape::rows, lane / down, 1, across, 2 * across}, region,
-                            start);
+    LaneSums<V, Shape, Edges::none> sums(
+        {lane % down * Shape::rows, lane / down, 1, across, 2 * across}, region, start);
     sums.template add_plainly<order>(order, a, b);
     sums.end(store);
   } else {

@@ -18,10 +18,14 @@ SHOAL_DEVICE void start_chunk(const Team& team, V* to, const MatrixView<V, Memor
   const unsigned at = team.rank() % length;
   if (at * sizeof(Bytes) >= region.rows * sizeof(V)) return;
   const auto step = static_cast<int>(team.size() / length);
+  const auto first = static_cast<int>(team.rank() / length);
+  auto* target = reinterpret_cast<Bytes*>(to + first * Stride) + at;
+  const V* source = &from(region.row, region.col + first);
   SHOAL_UNROLL(1)
-  for (auto j = static_cast<int>(team.rank() / length); j < region.cols; j += step) {
-    start_copy(reinterpret_cast<Bytes*>(to + j * Stride) + at,
-               reinterpret_cast<const Bytes*>(&from(region.row, region.col + j)) + at, true);
+  for (int j = first; j < region.cols; j += step) {
+    start_copy(target, reinterpret_cast<const Bytes*>(source) + at, true);
+    target += step * static_cast<int>(Stride * sizeof(V) / sizeof(Bytes));
+    source += step * from.col_stride;
   }
 }
 
@@ -64,7 +68,7 @@ SHOAL_DEVICE void multiply_staged(const Team& team, bool tensor_cores, std::byte
   const int down = (region.rows - 1) / (8 * Shape::rows) + 1;
   const int row = (team.rank() >> 5) % down * 8 * Shape::rows;
   const int col = (team.rank() >> 5) / down * 4 * Shape::cols;
-  LaneSums<V, Shape, false> sums(
+  LaneSums<V, Shape, Edges::padded> sums(
       LanePlaces::in_warp(lane, row, col), {0, 0, region.rows, region.cols},
       [&](int i, int j) { return start(region.row + i, region.col + j); });
   const auto for_chunks = [&](const auto& add) {
@@ -86,7 +90,11 @@ SHOAL_DEVICE void multiply_staged(const Team& team, bool tensor_cores, std::byte
   if (gpu::has_fragments && tensor_cores) {
     sums.as_fragments([&](auto& wide) {
       for_chunks([&](int count, const auto& left, const auto& right) {
-        sums.add_on_tensor_cores(wide, lane, count, left, right);
+        if (count == deep) {
+          sums.template add_on_tensor_cores<deep / 4>(wide, lane, deep, left, right);
+        } else {
+          sums.template add_on_tensor_cores<0>(wide, lane, count, left, right);
+        }
       });
     });
   } else {

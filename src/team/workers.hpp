@@ -173,31 +173,24 @@ template <int Depth = 2, class Workers, class Load, class Store>
 SHOAL_DEVICE unsigned update(Workers& workers, int rows, int cols, bool by_rows, const Load& load,
                              const Store& store) {
   using Value = std::remove_cvref_t<decltype(load(0, 0))>;
-  return reporting_step<Value>(
-      workers, rows, cols, store, [&](const Region& tile, const auto& keep) {
-        if constexpr (constexpr int n = fixed_order<typename Workers::Lanes>; n > 0) {
-          unrolled<n * n>([&](int entry) {
-            const int i = entry % n;
-            const int j = entry / n;
-            if (i < rows && j < cols) keep(i, j, load(i, j));
-          });
-        } else if constexpr (constexpr int order = group_order<typename Workers::Lanes>;
-                             order > 0) {
-          constexpr int packet = Workers::Lanes::packet;
-          constexpr int lanes = Workers::Lanes::lanes;
-          unrolled<order * order / lanes>([&](int turn) {
-            const int first =
-                ((workers.team.rank() & (lanes - 1)) + turn / packet * lanes) * packet;
-            const int i = first % order + turn % packet;
-            keep(i, first / order, load(i, first / order));
-          });
-        } else {
-          for_each_entry<Depth>(
-              workers.team, tile.rows, tile.cols, by_rows,
-              [&](int i, int j) { return load(tile.row + i, tile.col + j); },
-              [&](int i, int j, const Value& value) { keep(tile.row + i, tile.col + j, value); });
-        }
+  using Team = typename Workers::Lanes;
+  const auto work = [&](const Region& region, const auto& keep) {
+    if constexpr (constexpr int n = fixed_order<Team> + group_order<Team>; n > 0) {
+      constexpr int lanes = fixed_lanes<Team>;
+      const unsigned lane = workers.team.rank() & (lanes - 1);
+      unrolled<n * n / lanes>([&](int turn) {
+        const auto i = static_cast<int>(turn * lanes % n + lane % n);
+        const auto j = static_cast<int>(turn * lanes / n + lane / n);
+        if (i < rows && j < cols) keep(i, j, load(i, j));
       });
+    } else {
+      for_each_entry<Depth>(
+          workers.team, region.rows, region.cols, by_rows,
+          [&](int i, int j) { return load(region.row + i, region.col + j); },
+          [&](int i, int j, const Value& value) { keep(region.row + i, region.col + j, value); });
+    }
+  };
+  return reporting_step<Value>(workers, rows, cols, store, work);
 }
 
 /// A step that hands each entry of `source` to `store`. Gives every lane the largest

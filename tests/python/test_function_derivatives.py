@@ -81,6 +81,33 @@ def test_mixed_modes(autodiff, name):
     check(autodiff, *CASES[name], 2)
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_the_forward_mode_of_pytorch(name):
+    torch = pytest.importorskip("torch")
+    function, a = CASES[name]
+    loss, direction = loss_of(function), matrices(a.shape, a.dtype, 5)
+    x, e, forward = torch.tensor(a), torch.tensor(direction), torch.autograd.forward_ad
+    first, second = (by_differences(loss, a, direction, order, 4e-3) for order in (1, 2))
+
+    def pushed(f):
+        return lambda x: torch.func.jvp(f, (x,), (e,))[1]
+
+    def pulled(f):
+        return lambda x: (torch.func.grad(f)(x).conj() * e).real.sum()
+
+    with forward.dual_level():
+        dual = loss(forward.make_dual(x.clone().requires_grad_(), e))
+        assert forward.unpack_dual(dual).tangent.item() == pytest.approx(first, rel=1e-7)
+        watched = x.clone().requires_grad_()
+        (gradient,) = torch.autograd.grad(loss(forward.make_dual(watched, e)), watched)
+        found = (forward.unpack_dual(gradient).tangent.conj() * e).real.sum()
+        assert found.item() == pytest.approx(second, rel=1e-7)
+    for derivative in pushed(pulled(loss)), pulled(pushed(loss)):
+        assert derivative(x).item() == pytest.approx(second, rel=1e-7)
+    with pytest.raises(NotImplementedError, match="make one of the two a reverse one"):
+        pushed(pushed(loss))(x)
+
+
 @modes("frf")
 @pytest.mark.parametrize("name", ["expm-zero", "polar-rotation", "powmh", "funmh"])
 def test_the_third_order_is_right_or_nan(autodiff, name):

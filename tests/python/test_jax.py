@@ -241,13 +241,15 @@ def test_registrations():
     operations = """
         eig schur hessenberg eigh svd qr householder_product apply_q cholesky cho_solve lu_factor
         lu_solve solve_triangular solve inv det slogdet lstsq pinv generalized_eigh tridiagonal
-        cholesky_update pivots_to_permutation
+        cholesky_update pivots_to_permutation expm sqrtm logm powmh polar solve_sylvester
+        solve_continuous_lyapunov solve_discrete_lyapunov sorted_schur
     """.split()  # noqa: SIM905
     names = {f"shoal_{op}{kind}" for op in operations for kind in ("", "_scratch")}
     native_only = """
         tridiagonal_solve csr_matmul coo_matmul csr_todense coo_todense csr_fromdense coo_fromdense
         csr_tocoo coo_tocsr threefry2x32 threefry2x32_legacy random_key random_split random_bits
-        random_uniform random_normal eigh_cotangent dense_matmul
+        random_uniform random_normal eigh_cotangent dense_matmul from_eigh expm_frechet
+        expmh_frechet logmh_frechet powmh_frechet funmh_frechet polar_frechet solve_commutator
     """.split()  # noqa: SIM905
     names |= {f"shoal_{op}" for op in native_only}
     registrations = shoal_jax.registrations()

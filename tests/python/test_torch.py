@@ -84,6 +84,17 @@ def test_the_private_queries_see_what_watches_a_call():
         assert seen[3:] == [[False, False, True]]
 
 
+def test_the_private_query_counts_forward_derivatives():
+    seen, x = [], torch.ones(2)
+
+    def look(x):
+        seen.append(internals.forward_levels())
+        return x.sum()
+
+    look(x), torch.func.hessian(look)(x), torch.func.jacfwd(torch.func.jacfwd(look))(x)
+    assert seen == [0, 1, 2]
+
+
 def test_the_private_query_sees_a_tensor_that_outlives_its_transformation():
     kept = []
     torch.func.grad(lambda x: kept.append(x) or x.sum())(torch.ones(2))

@@ -42,6 +42,20 @@ _WITH_KINKS: dict[str, Callable[[Call, bool], Rule]] = {
     "slogdet": determinants.slogdet,
 }
 
+_FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
+    "expm": functions.expm,
+    "expm_frechet": functions.expm_frechet,
+    "sqrtm": functions.sqrtm,
+    "logm": functions.logm,
+    "solve_sylvester": functions.solve_sylvester,
+    "solve_continuous_lyapunov": functions.solve_continuous_lyapunov,
+    "solve_discrete_lyapunov": functions.solve_discrete_lyapunov,
+    "from_eigh": hermitian.from_eigh,
+    **{f"{name}mh_frechet": hermitian.frechet for name in ("exp", "log", "pow", "fun")},
+    "polar": polar.polar,
+    "polar_frechet": polar.frechet,
+}
+
 _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
     "pinv": singular.pinv,
     "lstsq": singular.lstsq,
@@ -56,18 +70,8 @@ _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
     "solve_triangular": solves.solve_triangular,
     "tridiagonal_solve": solves.tridiagonal_solve,
     "dense_matmul": solves.dense_matmul,
-    "expm": functions.expm,
-    "expm_frechet": functions.expm_frechet,
-    "sqrtm": functions.sqrtm,
-    "logm": functions.logm,
-    "solve_sylvester": functions.solve_sylvester,
-    "solve_continuous_lyapunov": functions.solve_continuous_lyapunov,
-    "solve_discrete_lyapunov": functions.solve_discrete_lyapunov,
     "solve_commutator": forms.solve_commutator,
-    "from_eigh": hermitian.from_eigh,
-    **{f"{name}mh_frechet": hermitian.frechet for name in ("exp", "log", "pow", "fun")},
-    "polar": polar.polar,
-    "polar_frechet": polar.frechet,
+    **_FUNCTIONS,
     "csr_matmul": sparse.matmul,
     "coo_matmul": sparse.matmul,
     "csr_todense": sparse.todense,
@@ -99,6 +103,11 @@ def with_vectors(function: Function) -> tuple[Function, tuple[int, ...]]:
     if dict(function.options).get("vectors", True):
         return function, ()
     return function.with_options(vectors=True), _VECTORS[function.operation]
+
+
+def is_matrix_function(function: Function) -> bool:
+    """Or an equation, or an operation that their rules call."""
+    return function.operation in (*_FUNCTIONS, "powmh", "dense_matmul")
 
 
 def has_kinks(function: Function) -> bool:

@@ -47,18 +47,22 @@ def _extent(call: Call, w: Any) -> Any:
 def tabulate(call: Call, f: Callable[[Any], Any], w: Any) -> Tables:
     """`w` is constant. The arrays that f is given end in its shape, so that f may broadcast."""
     xp, slope = call.xp, call.slope(f)
-    gaps = xp.moveaxis(w, -1, 0)[..., None] - w
+    gaps = w[None].swapaxes(0, -1) - w
     points = xp.stack([w + gaps * (0.5 + side * _REACH) for side in (-1, 0, 1)])
-    slopes, curvatures = (xp.moveaxis(g(points), 1, -2) for g in (slope, call.slope(slope)))
-    integral = slopes[1] + (slopes[0] - 2 * slopes[1] + slopes[2]) * (5 / 18)
+    slopes, curvatures = (
+        g(points)[..., None, None, :].swapaxes(0, -3).swapaxes(1, -2)[0, 0]
+        for g in (slope, call.slope(slope))
+    )
+    before, centre, after = (slopes[..., q, :, :] for q in range(3))
+    integral = centre + (before - 2 * centre + after) * (5 / 18)
 
     values, at_ends = f(w), call.constant(slope(w))
     fixed = call.constant(integral)
-    simpson = (at_ends[..., None] + at_ends[..., None, :] + 4 * call.constant(slopes[1])) / 6
+    simpson = (at_ends[..., None] + at_ends[..., None, :] + 4 * call.constant(centre)) / 6
     is_smooth = abs(simpson - fixed) <= 64 * call.eps(w) * abs(fixed)
     ends, gap = (values[..., None], values[..., None, :]), w[..., None] - w[..., None, :]
     first = _blend(call, ends, gap, integral, is_smooth, _extent(call, w))
-    return Tables(first, xp.moveaxis(curvatures, 0, -3))
+    return Tables(first, curvatures)
 
 
 def second(call: Call, w: Any, tables: Tables) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from itertools import compress
 from math import nan
 from typing import Any
 
@@ -14,6 +15,30 @@ from shoal.torch import _internals
 from shoal.torch._eager import PLAIN
 
 _DOUBLE = {torch.float32: torch.float64, torch.complex64: torch.complex128}
+
+
+def primals(ctx: Any) -> list[Any]:
+    """What was saved for the forward mode, without the tangents that are being pushed."""
+    return [torch.autograd.forward_ad.unpack_dual(a).primal for a in ctx.saved_tensors]
+
+
+def push_forward(
+    pull_back: Callable[..., Sequence[Any]], outputs: Sequence[Any], tangents: Sequence[Any]
+) -> Sequence[Any]:
+    """The outputs' tangents, by transposing a linear `pull_back`. A tangent of None is zero."""
+    if _internals.forward_levels() > 1:
+        raise NotImplementedError(
+            "PyTorch cannot take a forward derivative of shoal's forward derivative; "
+            "make one of the two a reverse one, as torch.func.hessian does"
+        )
+    moves = [tangent is not None for tangent in tangents]
+
+    def pulled(*cotangents: Any) -> list[Any]:
+        return [*compress(pull_back(*cotangents), moves)]
+
+    transposed = torch.func.vjp(pulled, *map(torch.zeros_like, outputs))[1]
+    pushed: Sequence[Any] = transposed([*compress(tangents, moves)])
+    return pushed
 
 
 class _DifferentiatedAs(torch.autograd.Function):  # type: ignore[misc]
@@ -45,12 +70,21 @@ class _FixedPoint(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(change: Any, b: Any, *arrays: Any) -> Any:
-        return b.view_as(b)
+        return b.clone()
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         ctx.change = inputs[0]
         ctx.save_for_backward(output, *inputs[2:])
+        ctx.save_for_forward(output, *inputs[2:])
+
+    @staticmethod
+    def jvp(ctx: Any, _: Any, db: Any, *tangents: Any) -> Any:
+        x, *arrays = primals(ctx)
+        if any(tangent is not None for tangent in tangents):
+            pull_back = torch.func.vjp(functools.partial(ctx.change, x), *arrays)[1]
+            db = (0 if db is None else db) + push_forward(pull_back, [x], tangents)[0]
+        return _FixedPoint.apply(ctx.change, db, *arrays)
 
     @staticmethod
     def backward(ctx: Any, gx: Any) -> tuple[Any, ...]:
@@ -60,6 +94,8 @@ class _FixedPoint(torch.autograd.Function):  # type: ignore[misc]
             return torch.func.vjp(lambda z: change(z, *others), torch.zeros_like(y))[1](y)[0]
 
         gb = _FixedPoint.apply(adjoint, gx, *arrays)
+        if not any(ctx.needs_input_grad[2:]):
+            return None, gb, *[None] * len(arrays)
         return None, gb, *torch.func.vjp(functools.partial(change, x), *arrays)[1](gb)
 
 
@@ -74,9 +110,20 @@ class _WithRule(torch.autograd.Function):  # type: ignore[misc]
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         ctx.rule = inputs[0]
         ctx.save_for_backward(*inputs[2:])
+        ctx.save_for_forward(*inputs[1:])
+        ctx.set_materialize_grads(False)
+
+    @staticmethod
+    def jvp(ctx: Any, _: Any, dx: Any, *tangents: Any) -> Any:
+        (x, *arrays), wanted = primals(ctx), [tangent is not None for tangent in tangents]
+        pull_back = functools.partial(ctx.rule, arrays, wanted)
+        pushed = push_forward(pull_back, [x], tangents)[0] if any(wanted) else 0
+        return pushed + (0 if dx is None else dx)
 
     @staticmethod
     def backward(ctx: Any, gx: Any) -> tuple[Any, ...]:
+        if gx is None:
+            return (None,) * len(ctx.needs_input_grad)
         with torch.autocast(gx.device.type, enabled=False):
             return None, gx, *ctx.rule(ctx.saved_tensors, ctx.needs_input_grad[2:], gx)
 
@@ -88,7 +135,7 @@ class TorchCall(Call):
         """`run(function, backend, operands)` is differentiable."""
         super().__init__(*call)
         self._run, self._backend, self._device = run, backend, self.inputs[0].device
-        self.may_be_differentiated = torch.is_grad_enabled()
+        self.may_be_differentiated = torch.is_grad_enabled() or _internals.may_have_tangents()
         on_gpu = self._device.type == "cuda"
         setting = (torch.backends.cuda if on_gpu else torch.backends.mkldnn).matmul.fp32_precision
         self._rounds = setting in ("tf32", "bf16") or (on_gpu and precision_is_lowered("float32"))

@@ -42,6 +42,12 @@ def has_tangent(a: Any) -> bool:
     return may_have_tangents() and forward_ad.unpack_dual(a).tangent is not None
 
 
+def forward_levels() -> int:
+    """How many calls of torch.func.jvp are under way."""
+    levels = torch._C._functorch.get_interpreter_stack() or ()
+    return sum(level.key() == torch._C._functorch.TransformType.Jvp for level in levels)
+
+
 def mark_as_constant(function: Any) -> None:
     """As torch.compiler.assume_constant_result, which takes seconds to import the compiler."""
     function._dynamo_marked_constant = True

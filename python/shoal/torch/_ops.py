@@ -67,7 +67,9 @@ def call(
     hidden: Sequence[int] = ()
     if torch.is_grad_enabled() and any(a.requires_grad for a in operands):
         function, hidden = _derivatives.with_vectors(function)
-    if not is_compiling() and _internals.transforms_are_active():
+    if not is_compiling() and (
+        _internals.transforms_are_active() or any(map(_internals.has_tangent, operands))
+    ):
         results = _Transformable.apply(encode(function), backend, *operands)
     else:
         results = _op(function)(list(operands), encode(function), backend)
@@ -141,8 +143,9 @@ def _save_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> Non
     ctx.save_for_backward(*operands, *output)
 
 
-def _pull_back(ctx: Any, cotangents: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
-    saved = ctx.saved_tensors
+def _pull_back(
+    ctx: Any, saved: Sequence[Any], cotangents: Sequence[Any], wanted: Sequence[bool]
+) -> list[Any]:
     operands, outputs, given = saved[: len(wanted)], [*saved[len(wanted) :]], [*cotangents]
     function, dtypes, arrangement = _arrange(_decode(ctx.text), operands)
     outputs = outputs[: len(outputs) - _HAS_INFO[function.operation]]
@@ -165,7 +168,7 @@ def _pull_back(ctx: Any, cotangents: Sequence[Any], wanted: Sequence[bool]) -> l
 
 
 def _backward(ctx: Any, cotangents: Sequence[Any]) -> tuple[list[Any], None, None]:
-    return _pull_back(ctx, cotangents, ctx.needs_input_grad[0]), None, None
+    return _pull_back(ctx, ctx.saved_tensors, cotangents, ctx.needs_input_grad[0]), None, None
 
 
 class _Transformable(torch.autograd.Function):  # type: ignore[misc]
@@ -180,10 +183,26 @@ class _Transformable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
         _save_context(ctx, (inputs[2:], *inputs[:2]), output)
+        ctx.save_for_forward(*inputs[2:], *output)
+
+    @staticmethod
+    def jvp(ctx: Any, _text: Any, _backend: Any, *tangents: Any) -> tuple[Any, ...]:
+        function, saved = _decode(ctx.text), _autodiff.primals(ctx)
+        if not _derivatives.is_matrix_function(function):
+            raise NotImplementedError(
+                f"{function.name}: in PyTorch this has derivatives in reverse mode only, and this "
+                "tensor has a tangent"
+            )
+        wanted, infos = [t is not None for t in tangents], _HAS_INFO[function.operation]
+        moving = saved[len(tangents) : len(saved) - infos]
+        pushed = _autodiff.push_forward(
+            lambda *g: _pull_back(ctx, saved, g, wanted), moving, tangents
+        )
+        return *pushed, *[None] * infos
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
-        return None, None, *_pull_back(ctx, cotangents, ctx.needs_input_grad[2:])
+        return None, None, *_pull_back(ctx, ctx.saved_tensors, cotangents, ctx.needs_input_grad[2:])
 
 
 _library = torch.library.Library("shoal", "DEF")

@@ -12,34 +12,22 @@ from shoal.torch._eager import PlainTensors
 
 
 class TorchTensors(PlainTensors):
-    def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
-        for a in PlainTensors.accept(self, function, operands):
-            if _internals.has_tangent(a):
-                raise NotImplementedError(
-                    f"{function.name}: in PyTorch shoal has derivatives in reverse mode only, and "
-                    "this tensor has a tangent"
-                )
-        return operands
-
     def constant(self, a: Any) -> Any:
         return a.detach()
 
     def differentiably(
         self, function: Function, a: Any, x: Any, attach: Callable[[Any], Any]
     ) -> Any:
-        if not (
-            torch.is_grad_enabled() and (a.requires_grad or _internals.transforms_are_active())
-        ):
+        is_watched = a.requires_grad or _internals.transforms_are_active()
+        if not ((is_watched and torch.is_grad_enabled()) or _internals.may_have_tangents()):
             return x
         return attach(_autodiff.TorchCall(_ops.call_in_a_rule, None, function, [a], [x], [True]))
 
     def call(
         self, function: Function, backend: str | None, operands: Sequence[Any], with_info: bool
     ) -> Sequence[Any]:
-        if _ops.needs_dispatcher(operands):
+        if _ops.needs_dispatcher(operands) or _internals.may_have_tangents():  # no guard sees those
             return _ops.call(function, backend, self.accept(function, operands), with_info)
-        if _internals.may_have_tangents():  # no guard sees those
-            self.accept(function, operands)
         if _internals.function_modes_are_active():
             # Such as set_default_device's, which would run Python at each look at a tensor.
             with _internals.without_function_modes():

@@ -8,7 +8,7 @@ from shoal import linalg
 
 from . import criteria
 from .function_values import hard_matrices, norm, normal
-from .routes import DTYPES, on_default_routes
+from .routes import DTYPES, check_each, on_default_routes
 
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 pytestmark = on_default_routes
@@ -87,6 +87,12 @@ def test_exact_eigenvalues_may_differ_by_any_factor(route):
     np.testing.assert_allclose(x, 1 / (rates + rates[:, None]), rtol=1e-6)
 
 
+def test_a_discrete_equation_whose_square_overflows(route):
+    a = np.float32(1e30) * (np.eye(4, dtype="f") + np.eye(4, k=1, dtype="f"))
+    (x,) = solved(route, linalg.solve_discrete_lyapunov, a, a)
+    assert_small(a @ x @ a.T - x + a, norm(a) ** 2 * norm(x), "float32")
+
+
 CHOSEN = {
     "lhp": lambda w: w.real < 0,
     "rhp": lambda w: w.real >= 0,
@@ -109,6 +115,16 @@ def test_a_sorted_schur_form(route, dtype, sort, n):
         assert count == n or count == 0 or t[count, count - 1] == 0
         assert CHOSEN[sort](np.linalg.eigvals(t[:count, :count])).all()
         assert not CHOSEN[sort](np.linalg.eigvals(t[count:, count:])).any()
+
+
+@each_dtype
+@pytest.mark.parametrize("n", [20, 140])
+def test_sorting_at_the_ends_of_the_range(route, dtype, n):
+    g, limits = normal(np.random.default_rng(n), (n, n), dtype), np.finfo(dtype)
+    stack = np.array([g * float(limits.tiny), g * (float(limits.max) / n)], dtype)
+    t, z, _, info = route.call(linalg.schur, stack, sort="lhp")
+    np.testing.assert_array_equal(info, 0)
+    check_each(criteria.check_schur, stack, t, z)
 
 
 def test_the_complex_form_of_a_real_matrix(route):

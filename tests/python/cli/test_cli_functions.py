@@ -137,7 +137,7 @@ def test_a_sorted_schur_form(cli, sort, output):
         ("polar", np.ones((3, 5)) * 1e-30),
         ("polar --proper", [[-2.0]]),
         ("solve_sylvester a.npy a.npy", 1e30 * JORDAN),
-        ("solve_discrete_lyapunov a.npy", 1e15 * JORDAN),
+        ("solve_discrete_lyapunov a.npy", 1e30 * JORDAN),
         ("solve_discrete_lyapunov a.npy", 1e-30 * JORDAN),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

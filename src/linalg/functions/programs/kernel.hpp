@@ -7,6 +7,7 @@
 #pragma once
 
 #include "linalg/functions/programs/job.hpp"
+#include "platform/alignment.hpp"
 #include "platform/kernel.hpp"
 #include "team/workers.hpp"
 
@@ -77,7 +78,7 @@ struct CrewKernel {
     const auto is_inside = [&](int i, int j) { return !ByGroup || larger(i, j) < job.rows; };
     const auto memory_of = [&](int k) {
       std::byte* const memory = crew.on_chip + k * job.shape.on_chip_stride;
-      return static_cast<V*>(ByGroup ? __builtin_assume_aligned(memory, 16) : memory);
+      return reinterpret_cast<V*>(ByGroup ? known_aligned(memory) : memory);
     };
     const auto inputs_of = [&](int k) {
       return reinterpret_cast<T*>(memory_of(k) + (ByGroup ? (slots - 1) * N * N : 0));

@@ -18,11 +18,11 @@ std::optional<TeamShape> crew_for(const Needs& needs, const Problem& problem,
     const std::size_t operands = (needs.staged + 1) * problem.rows * problem.cols * scalar;
     return choose_crew(device, 1, staggered(operands, 1, scalar));
   }
-  // As FixedGroup has them. Two groups of 4 lanes read 64 bytes each at a time.
+  // The lanes are those of a FixedGroup. The gap puts neighbouring groups in different banks.
   const std::size_t order = group_order_for(needs, static_cast<int>(problem.rows), scalar);
   const std::size_t entry = needs.width * scalar;
   const auto lanes = static_cast<int>(order * order * std::min<std::size_t>(entry, 16) / 64);
-  return choose_crew(device, lanes, odd_multiple(needs.slots * order * order * entry, 64));
+  return choose_crew(device, lanes, needs.slots * order * order * entry + (entry == 4 ? 80 : 64));
 }
 
 }  // namespace

@@ -67,11 +67,12 @@ struct Block {
   }
 };
 
-/// Solves a x + x b = c, or if `discrete` x - a x b = c, by elimination with partial pivoting on
-/// the Kronecker form. A pivot that would underflow is raised, so a zero c always gives a zero x.
+/// Solves a x + x b = c, or if `discrete` unit x - a x b = c, by elimination with partial pivoting
+/// on the Kronecker form. A pivot that would underflow is raised, so a zero c always gives a zero
+/// x.
 template <class T>
 SHOAL_DEVICE Block<T> solve_block(const Block<T>& a, const Block<T>& b, const Block<T>& c,
-                                  bool discrete) {
+                                  bool discrete = false, Real<T> unit = 1) {
   using R = Real<T>;
   constexpr int order = Block<T>::order;
   constexpr int size = order * order;
@@ -79,7 +80,7 @@ SHOAL_DEVICE Block<T> solve_block(const Block<T>& a, const Block<T>& b, const Bl
   Block<T>::each([&](int i, int j) {
     Block<T>::each([&](int k, int l) {
       const T sum = (l == j ? a.at[i][k] : T{0}) + (k == i ? b.at[l][j] : T{0});
-      const T identity{static_cast<R>(k == i && l == j)};
+      const T identity{k == i && l == j ? unit : 0};
       system[i + order * j][k + order * l] = discrete ? identity - a.at[i][k] * b.at[l][j] : sum;
     });
     system[i + order * j][size] = c.at[i][j];

@@ -39,7 +39,7 @@ struct Kernel {
         c.add_products(-1, t, x, rows, cols, adjoint ? cols.last + 1 : i + 1,
                        adjoint ? rows.first : n);
         c.add_products(1, x, t, rows, cols, adjoint ? cols.last + 1 : 0, adjoint ? rows.first : j);
-        solve_block(Block<T>::on_diagonal(t, rows), Block<T>::on_diagonal(minus_t, cols), c, false)
+        solve_block(Block<T>::on_diagonal(t, rows), Block<T>::on_diagonal(minus_t, cols), c)
             .store(x, rows, cols);
       });
       team.sync();

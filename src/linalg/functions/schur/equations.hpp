@@ -10,8 +10,13 @@ namespace shoal::functions {
 enum class Equation : std::uint8_t {
   sylvester,   ///< S Y + Y R = C
   continuous,  ///< S Y + Y R^H = C
-  discrete,    ///< Y - S Y R^H = C
+  discrete,    ///< unit Y - S Y R^H = C, where `unit` undoes the forms' scaling
 };
+
+template <class Form>
+SHOAL_DEVICE auto unit_of(const Form& a) {
+  return power_of_two<typename Form::R>(-2 * a.exponent);
+}
 
 /// Gives every lane whether the equation is singular, to within its eigenvalues' rounding.
 template <concepts::Team Team, class Form>
@@ -29,7 +34,7 @@ SHOAL_DEVICE bool is_singular(const Team& team, Equation equation, const Form& a
       if (equation != Equation::sylvester || !is_complex_v<T>) y = conj(y);
       const R y_error = 4 * b.rounding(cols) + Limits<R>::epsilon * abs_max(y);
       found |= equation == Equation::discrete
-                   ? abs_max(x * y - R{1}) <= x_error * abs_max(y) + y_error * abs_max(x)
+                   ? abs_max(x * y - unit_of(a)) <= x_error * abs_max(y) + y_error * abs_max(x)
                    : abs_max(x + y) <= x_error + y_error;
     });
     return found;
@@ -86,7 +91,7 @@ SHOAL_DEVICE void solve_triangular_equation(const Team& team, Equation equation,
       } else {
         Block<T>::each([&](int i, int j) { c.at[i][j] = c.at[i][j] - beside.at[i][j]; });
       }
-      const Block<T> x = solve_block(s, r, c, discrete);
+      const Block<T> x = solve_block(s, r, c, discrete, discrete ? unit_of(a) : 1);
       x.store(y, rows, cols);
       if (discrete) {
         beside.add_product(x, r);

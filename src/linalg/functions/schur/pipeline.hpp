@@ -59,7 +59,9 @@ class SchurPipeline {
       if (info != info_ok) return;
       Form form = storage_.form(side, exponent);
       survey(team(), form);
-      last = {exponent, form.blocks, form.peak};
+      // An earlier launch leaves T at the scale of A.
+      set_exponent(team(), form, exponent + excess_exponent(form.peak, summable_exponent<R>));
+      last = {form.exponent, form.blocks, form.peak};
       if (side == 0) first = last;
     });
     if (info != info_ok) return info;
@@ -153,7 +155,10 @@ class SchurPipeline {
       return std::abs(size) > Limits<R>::max_exponent / 8 ? size : 0;
     };
     const int size = larger(a.exponent + exponent_of(a.peak), b.exponent + exponent_of(b.peak));
-    const int common = equation == Equation::discrete ? 0 : excess(size);
+    // The discrete equation has no free scale, so it is scaled only until its products are finite.
+    const bool is_discrete = equation == Equation::discrete;
+    const int common =
+        is_discrete ? larger(size - (Limits<R>::max_exponent / 2 - 8), 0) : excess(size);
     set_exponent(team(), a, common);
     if (equation == Equation::sylvester) {
       set_exponent(team(), b, common);
@@ -162,7 +167,7 @@ class SchurPipeline {
     }
     if (is_singular(team(), equation, a, b)) return info_outside_domain;
     const int side_exponent = excess(exponent_of(with_leading_bits<R>(peak)));
-    exponent_ = side_exponent - common;
+    exponent_ = side_exponent - (is_discrete ? 2 : 1) * common;
 
     const R scale = power_of_two<R>(-side_exponent);
     multiply<T, Shape>(

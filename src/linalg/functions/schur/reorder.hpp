@@ -90,7 +90,7 @@ class Window {
     const Span bottom{upper_, size_ - 1};
     T basis[most][most] = {};
     solve_block(Block<T>::on_diagonal(plus, top), Block<T>::on_diagonal(minus, bottom),
-                Block<T>::of(minus, top, bottom), false)
+                Block<T>::of(minus, top, bottom))
         .store([&](int i, int j) -> T& { return basis[i][j - upper_]; }, top, bottom);
     for_steps(LaneTeam{}, 0, lower, [&](int j) { basis[upper_ + j][j] = T{1}; });
     for_steps(LaneTeam{}, 0, lower, [&](int j) {

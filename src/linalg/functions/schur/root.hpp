@@ -42,7 +42,7 @@ SHOAL_DEVICE void take_root(const Team& team, const Form& form) {
       const Span cols = form.span(block);
       auto c = Block<T>::of(t, rows, cols);
       c.add_products(-1, t, t, rows, cols, rows.last + 1, cols.first);
-      solve_block(Block<T>::on_diagonal(t, rows), Block<T>::on_diagonal(t, cols), c, false)
+      solve_block(Block<T>::on_diagonal(t, rows), Block<T>::on_diagonal(t, cols), c)
           .store(t, rows, cols);
     });
     team.sync();

@@ -99,6 +99,15 @@ bool may_iterate(const Problem& problem) {
          shorter >= min_iteration_order && longer <= max_iteration_aspect * shorter;
 }
 
+/// It loses to an SVD on chip, once the batch gives each multiprocessor a matrix.
+bool iteration_is_faster(const Problem& problem, Device device) {
+  if (!may_iterate(problem) || problem.backend == Backend::vendor) return false;
+  const DeviceProperties properties = device_properties(device);
+  return properties.fp64_tensor_cores &&
+         (2 * problem.batch <= properties.processors ||
+          eigh_svd::blocked_is_faster(stage_of(problem, Operation::svd), device));
+}
+
 Problem not_wide(Problem problem) {
   if (problem.rows < problem.cols) std::swap(problem.rows, problem.cols);
   return problem;
@@ -196,8 +205,7 @@ std::size_t polar_workspace(const Problem& problem) {
 
 Plan plan_polar(const Problem& problem, Device device, const SpectralTuning& tuning) {
   const Problem stage = stage_of(problem, Operation::svd);
-  if (tuning.iteration || (may_iterate(problem) && problem.backend != Backend::vendor &&
-                           device_properties(device).fp64_tensor_cores)) {
+  if (tuning.iteration || iteration_is_faster(problem, device)) {
     return finished(plan_iteration(problem, device, tuning.iteration), problem,
                     polar_workspace(problem));
   }
