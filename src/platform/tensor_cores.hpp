@@ -39,4 +39,15 @@ SHOAL_DEVICE void multiply_fragments(const Arguments&... /*arguments*/) {}
 
 #endif
 
+/// -x, for a fragment. A subtraction would queue behind the tensor cores, which share its pipeline.
+SHOAL_DEVICE double negated(double x) {
+#ifdef __CUDA_ARCH__
+  int high = __double2hiint(x);
+  asm("xor.b32 %0, %0, 0x80000000;" : "+r"(high));
+  return __hiloint2double(high, __double2loint(x));
+#else
+  return -x;
+#endif
+}
+
 }  // namespace shoal::gpu

@@ -29,12 +29,12 @@ using UsualLaneTile =
     std::conditional_t<Team::kind == TeamKind::block, LaneTile<2, 4>,
                        LaneTile<(sizeof(V) <= 8 ? 4 : 2), (sizeof(V) <= 4 ? 4 : 2)>>;
 
-/// A group that has a matrix of order N, and a lane for each UsualLaneTile of it. Its loops unroll,
-/// and in a product a lane has neighbouring rows, which move as packets.
+/// A group that has a matrix of order N, and whose loops unroll. In a product a lane has one packet
+/// of each of four columns, and its neighbours have the next packets.
 template <concepts::Team Group, class V, int N>
 struct FixedGroup : Group {
-  static constexpr int lanes =
-      N * N / (UsualLaneTile<V, Group>::rows * UsualLaneTile<V, Group>::cols);
+  using Tile = LaneTile<(sizeof(V) < 16 ? 16 / sizeof(V) : 1), 4>;
+  static constexpr int lanes = N * N / (Tile::rows * Tile::cols);
 
   SHOAL_DEVICE FixedGroup() : Group(lanes) {}
   static SHOAL_DEVICE int size() { return lanes; }
@@ -162,8 +162,8 @@ class LaneSums {
           const double top = part(left[u], p);
           const double bottom = is_complex ? part(left[u], p + 1) : part(left[u + 1], p);
           const bool turns = is_complex && q % 2 != 0;
-          gpu::multiply_fragments(turns ? -bottom : top, turns ? top : bottom, part(right[v], q),
-                                  wide.of(u, 2 * v, p + q));
+          gpu::multiply_fragments(turns ? gpu::negated(bottom) : top, turns ? top : bottom,
+                                  part(right[v], q), wide.of(u, 2 * v, p + q));
         });
       });
     };
@@ -235,11 +235,12 @@ SHOAL_DEVICE void multiply_region(const Team& team, [[maybe_unused]] bool tensor
       store(i, j, sum);
     });
   } else if constexpr (constexpr int order = group_order<Team>; order > 0) {
-    constexpr int down = order / Shape::rows;
-    constexpr int across = order / Shape::cols;
-    const int lane = team.rank() & (down * across - 1);
-    LaneSums<V, Shape, Edges::none> sums(
-        {lane % down * Shape::rows, lane / down, 1, across, 2 * across}, region, start);
+    using Tile = typename Team::Tile;
+    constexpr int down = order / Tile::rows;
+    constexpr int across = order / Tile::cols;
+    const int lane = team.rank() & (Team::lanes - 1);
+    LaneSums<V, Tile, Edges::none> sums(
+        {lane % down * Tile::rows, lane / down, 1, across, 2 * across}, region, start);
     sums.template add_plainly<order>(order, a, b);
     sums.end(store);
   } else {

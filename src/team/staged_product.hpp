@@ -16,9 +16,9 @@ SHOAL_DEVICE void start_chunk(const Team& team, V* to, const MatrixView<V, Memor
   using Bytes = Packet<float>;
   constexpr unsigned length = Rows * sizeof(V) / sizeof(Bytes);
   const unsigned at = team.rank() % length;
-  if (at * sizeof(Bytes) >= region.rows * sizeof(V)) return;
   const auto step = static_cast<int>(team.size() / length);
   const auto first = static_cast<int>(team.rank() / length);
+  if (at * sizeof(Bytes) >= region.rows * sizeof(V) || first == step) return;
   auto* target = reinterpret_cast<Bytes*>(to + first * Stride) + at;
   const V* source = &from(region.row, region.col + first);
   SHOAL_UNROLL(1)

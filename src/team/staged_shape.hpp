@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "core/compiler.hpp"
+
 namespace shoal {
 
 /// A lane sums 32 reals, so the largest tile takes 256 lanes.
@@ -16,16 +18,22 @@ struct StagedShape {
   [[nodiscard]] constexpr int cols() const { return reals < 4 ? 64 : 32; }
 
   /// How much of the inner dimension is on chip at a time.
-  [[nodiscard]] constexpr int depth() const { return entry_bytes < 16 ? 128 / entry_bytes : 8; }
+  [[nodiscard]] constexpr int depth() const {
+    return entry_bytes < 16 ? 128 / entry_bytes : (entry_bytes == 16 ? 12 : 8);
+  }
 
   // With these strides a warp's fragments are in different banks.
   [[nodiscard]] constexpr int rows_stride() const {
     return rows() + (entry_bytes < 16 ? 32 / entry_bytes : 2);
   }
-  [[nodiscard]] constexpr int depth_stride() const { return depth() + (entry_bytes < 32 ? 4 : 1); }
+  [[nodiscard]] constexpr int depth_stride() const {
+    return entry_bytes < 32 ? depth() | 4 : depth() + 1;
+  }
 
   /// The entries of the left operand's chunk, in either layout, and then of both chunks.
-  [[nodiscard]] constexpr int left_entries() const { return rows() * depth_stride(); }
+  [[nodiscard]] constexpr int left_entries() const {
+    return larger(rows() * depth_stride(), depth() * rows_stride());
+  }
   [[nodiscard]] constexpr int entries() const { return left_entries() + cols() * depth_stride(); }
 
   [[nodiscard]] constexpr std::size_t on_chip_bytes() const {

@@ -103,40 +103,33 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
         slot(3)(i, j) = i == j ? sum + V{T{static_cast<R>(identity_in_p)}} : sum;
       });
 
-  // E is in an even slot, and D in the first column of the next one.
-  const auto keep = [&](int place, int i, int j, V x, const auto& one_before) {
-    if (i == j) {
-      const R one = one_before();
-      const bool drops = one != 0 && real(value_of(x)) < R{-0.5};
-      if (drops) x = x + V{T{1}};
-      slot(place + 1)(i, 0) = V{T{drops ? 0 : one}};
-    }
-    slot(place)(i, j) = x;
-  };
-  const auto one_at = [&](int place, int i) { return real(value_of(slot(place + 1)(i, 0))); };
-  multiply_views(
-      workers, sizes, slot(3), slot(2),
-      [&](int i, int j, V x) { keep(0, i, j, x, [] { return R{1}; }); }, slot(4));
+  multiply_views(workers, sizes, slot(3), slot(2), into(slot(0)), slot(4));
 
+  // E is in slot 0 or 2, and D in the first column of slot 1.
+  const auto one_at = [&](int i) { return real(value_of(slot(1)(i, 0))); };
   int place = 0;
   SHOAL_UNROLL(1)
-  for (int left = scaled + more; left > 0; --left) {
-    const int from = in_registers ? 0 : place;
-    const auto e = slot(from);
-    multiply_views(
-        workers, sizes, e, e,
-        [&](int i, int j, V x) { keep(2 - from, i, j, x, [&] { return one_at(from, i); }); },
-        [&](int i, int j) { return e(i, j) * (one_at(from, i) + one_at(from, j)); });
+  for (int done = 0; done < scaled + more; ++done) {
+    const auto e = slot(in_registers ? 0 : place);
+    update<1>(
+        workers, n, 1, false, [&](int i, int) { return e(i, i); },
+        [&](int i, int, V x) {
+          const bool has_one = done == 0 || one_at(i) != 0;
+          const bool drops = has_one && real(value_of(x)) < R{-0.5};
+          if (drops) e(i, i) = x + V{T{1}};
+          slot(1)(i, 0) = V{T{static_cast<R>(has_one && !drops)}};
+        });
+    multiply_views(workers, sizes, e, e, into(slot(in_registers ? 2 : 2 - place)),
+                   [&](int i, int j) { return e(i, j) * (one_at(i) + one_at(j)); });
     if constexpr (in_registers) {
       update(workers, n, n, false, slot(2), into(slot(0)));
-      update(workers, n, 1, false, slot(3), into(slot(1)));
     } else {
       place = 2 - place;
     }
   }
   return finish([&](int i, int j) {
     const V entry = slot(place)(i, j);
-    return i == j ? entry + V{T{one_at(place, i)}} : entry;
+    return i == j ? entry + V{T{scaled + more > 0 ? one_at(i) : 1}} : entry;
   });
 }
 

@@ -77,7 +77,9 @@ struct CrewKernel {
     constexpr int slots = needs.slots;
     const auto is_inside = [&](int i, int j) { return !ByGroup || larger(i, j) < job.rows; };
     const auto memory_of = [&](int k) {
-      std::byte* const memory = crew.on_chip + k * job.shape.on_chip_stride;
+      // With this shift, eight groups that read single floats are in different banks too.
+      const int shift = ByGroup && sizeof(V) == 4 ? (k & 6) * 8 : 0;
+      std::byte* const memory = crew.on_chip + (k * job.shape.on_chip_stride + shift);
       return reinterpret_cast<V*>(ByGroup ? known_aligned(memory) : memory);
     };
     const auto inputs_of = [&](int k) {

@@ -22,7 +22,7 @@ std::optional<TeamShape> crew_for(const Needs& needs, const Problem& problem,
   const std::size_t order = group_order_for(needs, static_cast<int>(problem.rows), scalar);
   const std::size_t entry = needs.width * scalar;
   const auto lanes = static_cast<int>(order * order * std::min<std::size_t>(entry, 16) / 64);
-  return choose_crew(device, lanes, needs.slots * order * order * entry + (entry == 4 ? 80 : 64));
+  return choose_crew(device, lanes, needs.slots * order * order * entry + 64);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ Tuning in_memory(const Needs& needs, const Problem& problem, const DevicePropert
   tuning.tile_cols = shape.cols();
   const std::int64_t tiles = problem.batch * divide_up(problem.rows, tuning.tile_rows) *
                              divide_up(problem.cols, tuning.tile_cols);
-  if (tiles < 2 * std::int64_t{device.processors}) {
+  const bool pads_less = divide_up(problem.rows, tuning.tile_rows / 2) % 2 != 0;
+  if (pads_less || tiles < 2 * std::int64_t{device.processors}) {
     tuning.lanes /= 2;
     tuning.tile_rows /= 2;
   }
