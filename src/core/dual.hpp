@@ -38,6 +38,24 @@ SHOAL_INLINE auto value_of(T x) {
 template <class T>
 using ValueOf = decltype(value_of(T{}));
 
+/// A real, complex or dual number is so many reals, its *parts*. If it is complex, the odd ones are
+/// imaginary. If it is dual, those from `tangent_part` on are of the tangent.
+template <class V>
+inline constexpr int parts_in = sizeof(V) / sizeof(Real<ValueOf<V>>);
+template <class V>
+inline constexpr int tangent_part = is_dual_v<V> ? parts_in<V> / 2 : 0;
+
+template <class V>
+SHOAL_INLINE Real<ValueOf<V>>& part(V& x, [[maybe_unused]] int p) {
+  if constexpr (is_dual_v<V>) {
+    return part((p & tangent_part<V>) != 0 ? x.tangent : x.value, p);
+  } else if constexpr (is_complex_v<V>) {
+    return (p & 1) != 0 ? x.im : x.re;
+  } else {
+    return x;
+  }
+}
+
 template <class T>
 SHOAL_INLINE Dual<T> multiply_add(Dual<T> a, Dual<T> b, Dual<T> sum) {
   return Dual<T>{multiply_add(a.value, b.value, sum.value),

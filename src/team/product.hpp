@@ -33,6 +33,7 @@ using UsualLaneTile =
 /// of each of four columns, and its neighbours have the next packets.
 template <concepts::Team Group, class V, int N>
 struct FixedGroup : Group {
+  using Loose = Group;
   using Tile = LaneTile<(sizeof(V) < 16 ? 16 / sizeof(V) : 1), 4>;
   static constexpr int lanes = N * N / (Tile::rows * Tile::cols);
 
@@ -81,11 +82,8 @@ class LaneSums {
   static constexpr int rows = Shape::rows;
   static constexpr int cols = Shape::cols;
 
-  // A number is so many reals. The lowest bit of a part's index says that it is imaginary, and the
-  // highest that it is of the tangent.
   static constexpr bool is_complex = is_complex_v<ValueOf<V>>;
-  static constexpr int parts = sizeof(V) / sizeof(R);
-  static constexpr int tangent_bit = is_dual_v<V> ? parts / 2 : 0;
+  static constexpr int parts = parts_in<V>;
 
  public:
   /// The sums as the tensor cores hold them. An instruction's 16 rows are two of a real lane's
@@ -154,7 +152,7 @@ class LaneSums {
       unrolled<parts * parts>([&](int both) {
         const int p = both / parts;
         const int q = both % parts;
-        if ((p & q & tangent_bit) != 0 || (is_complex && p % 2 != 0)) return;
+        if ((p & q & tangent_part<V>) != 0 || (is_complex && p % 2 != 0)) return;
         unrolled<rows * cols / 2>([&](int cell) {
           const int u = cell / (cols / 2);
           const int v = cell % (cols / 2);
@@ -186,17 +184,6 @@ class LaneSums {
   }
 
  private:
-  template <class Number>
-  static SHOAL_DEVICE R& part(Number& x, [[maybe_unused]] int p) {
-    if constexpr (is_dual_v<Number>) {
-      return part((p & tangent_bit) != 0 ? x.tangent : x.value, p);
-    } else if constexpr (is_complex_v<Number>) {
-      return (p & 1) != 0 ? x.im : x.re;
-    } else {
-      return x;
-    }
-  }
-
   template <class Body>
   static SHOAL_DEVICE void each(const Body& body) {
     unrolled<rows * cols>([&](int entry) { body(entry % rows, entry / rows); });

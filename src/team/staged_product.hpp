@@ -39,7 +39,7 @@ SHOAL_DEVICE void multiply_staged(const Team& team, bool tensor_cores, std::byte
                                   const MatrixView<V, Memory::device>& b, const Start& start,
                                   const Store& store) {
   using Chunk = MatrixView<V, Memory::on_chip>;
-  constexpr StagedShape shape{sizeof(V) / sizeof(Real<ValueOf<V>>), sizeof(V)};
+  constexpr StagedShape shape{parts_in<V>, sizeof(V)};
   constexpr int deep = shape.depth();
   constexpr int left_stride = Adjoint ? shape.depth_stride() : shape.rows_stride();
   constexpr int right_stride = shape.depth_stride();

@@ -80,6 +80,36 @@ TEST_P(Exponential, QuickTheDerivativeIsACornerOfALargerExponential) {
   }
 }
 
+// Only the second try, in twice the precision, is this accurate.
+TEST_P(Exponential, QuickSquaringsThatCancelAreMadeAgain) {
+  for (const Dtype dtype : dtypes()) {
+    for (const Variant& variant : variants()) {
+      const int n = variant.n;
+      const bool is_single = is_single_precision(dtype);
+      const int order = std::min(n, is_single ? 3 : 4);
+      const Number size{is_single ? 131.0 : 701.0, is_complex(dtype) ? 33.0 : 0.0};
+      const auto corner = [&](const auto& entry) {
+        return tabulate(
+            n, n, [&](int i, int j) { return std::max(i, j) < order ? Number(entry(i - j)) : 0; });
+      };
+      const Matrix a = corner([](int below) { return below == 0 || below == 1 ? 1 : 0; }) *
+                       corner([&](int below) { return below == -1 ? size : 0; }) *
+                       corner([](int below) { return below < 0 ? 0 : 1 - below % 2 * 2; });
+      const Matrix series = combination(1, combination(1, identity(n), 1, a), 0.5,
+                                        a * combination(1, a, 1.0 / 3, a * a));
+      expect_solved(plan_of(functions::Exponential{}, Operation::expm, dtype, variant),
+                    {{"", {a}}, {"", {a}}}, variant.kernel,
+                    [&](const auto&, const auto& out) { expect_near(out[0], series, dtype); });
+      if (emulated() && n > 8) continue;
+      const Case along_identity{"", {a, identity(n)}};
+      expect_solved(
+          plan_of(functions::ExponentialFrechet{}, Operation::expm_frechet, dtype, variant),
+          {along_identity, along_identity}, variant.kernel,
+          [&](const auto&, const auto& out) { expect_near(out[0], series, dtype); });
+    }
+  }
+}
+
 TEST_P(Exponential, AHugeNormEnds) {
   for (const Dtype dtype : dtypes()) {
     const Matrix decays = scaled(disk_matrix(5, dtype, 1, -2, 1), exponent_range(dtype) - 2);

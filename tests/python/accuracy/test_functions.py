@@ -45,6 +45,22 @@ def test_hard_families(route, name, dtype, n):
         assert error_ratio(name, a, x) < 30, family
 
 
+@on_native_routes
+@each_dtype
+@pytest.mark.parametrize("n", [2, 3, 4, 5])
+def test_the_exponential_of_a_dense_matrix_far_from_normal(route, dtype, n):
+    """Its squarings cancel. The limit is what a change of the input by one rounding does."""
+    rng, eps = np.random.default_rng(n), float(np.finfo(dtype).eps)
+    q = np.linalg.qr(normal(rng, (n, n), dtype)).Q
+    for size in (30, 100) if eps > 1e-10 else (100, 1000):
+        a = (q @ (np.diag(rng.uniform(-1, 1, n)) + size * np.eye(n, k=1)) @ adjoint(q)).astype(
+            dtype
+        )
+        x, worst = exact("expm", a), np.outer(q[:, -1], q[:, 0].conj())
+        moved = exact("expm", a + 8 * eps * norm(a) * worst)
+        assert norm(values(route, linalg.expm, a) - x) <= 30 * n * norm(moved - x) / 8
+
+
 # The cases of Ward (1977), Moler and Van Loan (1978), Kenney and Laub (1989), Al-Mohy and Higham
 # (2009, 2012), Dieci and Papini (2000) and Cardoso and Silva Leite (2001).
 PUBLISHED = {

@@ -1,9 +1,5 @@
-// The exponential by scaling and squaring, with the Taylor polynomial of degree 18 in five products
-// (Bader, Blanes and Casas, 2019). On dual numbers it also gives the Frechet derivative.
-//
-// The matrix that is squared is kept as D + E, where the diagonal D has a 1 wherever that makes E
-// smaller. So what a small entry adds to a 1 is not rounded away, and a squaring too many does no
-// harm: diag(-1e20, -1) gives exp(-1).
+// The Taylor polynomial of the exponential, of degree 18 in five products (Bader, Blanes and Casas,
+// 2019), and the scaling that it needs. On dual numbers it also gives the Frechet derivative.
 #pragma once
 
 #include "team/staged_product.hpp"
@@ -51,19 +47,23 @@ SHOAL_DEVICE int squarings_for(unsigned peak_of_sixth, int n) {
   return (exponent_of(norm * (1 / limit)) + 6 + 6 * positive) / 6 - positive;
 }
 
-/// The s for which no power up to the sixth of 2^-s A overflows, from its largest entry's bits.
+/// An exponent e with |A| < 2^e, from the `leading_bits` of A's largest entry.
 template <class R>
-SHOAL_DEVICE int squarings_for_range(unsigned peak, int n) {
-  const int size = exponent_of(with_leading_bits<R>(peak)) + highest_bit(n) + 2;
+SHOAL_DEVICE int size_of_norm(unsigned peak, int n) {
+  const R entry = with_leading_bits<R>(peak);
+  return exponent_of(entry) + 1 + exponent_of(entry * unit_scale(entry) * static_cast<R>(n));
+}
+
+/// The s for which no power up to the sixth of 2^-s A overflows.
+template <class R>
+SHOAL_DEVICE int squarings_for_range(int size) {
   return larger(size - Limits<R>::max_exponent / 8, 0);
 }
 
-/// Takes A 2^-`scaled` in slot 0 of five n x n slots, where `scaled` is `squarings_for_range`.
-/// Calls `finish(entry)` with a function of (i, j) that gives exp(A), and that does not read the
-/// last slot.
-template <class V, class Workers, class Slot, class Finish>
-SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int scaled,
-                               const Finish& finish) {
+/// Takes 2^-scaled A in slot 0 of five n x n slots, where `size` is A's `size_of_norm`, and
+/// `scaled` its `squarings_for_range`. Leaves exp(2^-s A) - I there, and gives every lane s.
+template <class V, class Workers, class Slot>
+SHOAL_DEVICE int approximate_exponential(Workers& workers, int n, const Slot& slot, int size) {
   using T = ValueOf<V>;
   using R = Real<T>;
   constexpr bool in_registers = fixed_order<typename Workers::Lanes> > 0;
@@ -83,8 +83,10 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
     return leading_bits(value_of(x));
   });
 
-  // Undoing more of the first scaling could magnify what has underflowed.
-  const int more = larger(squarings_for<R>(peak, n), -smaller(scaled, 8));
+  // Even where A^6 is small, a norm far above 1 would magnify the powers' rounding errors.
+  constexpr int most_size = 6;
+  const int scaled = squarings_for_range<R>(size);
+  const int more = larger(larger(squarings_for<R>(peak, n), size - scaled - most_size), 0);
   const R scale = power_of_two<R>(-more);
   const R cubed = scale * scale * scale;
   update<depth>(
@@ -104,33 +106,7 @@ SHOAL_DEVICE auto exponentiate(Workers& workers, int n, const Slot& slot, int sc
       });
 
   multiply_views(workers, sizes, slot(3), slot(2), into(slot(0)), slot(4));
-
-  // E is in slot 0 or 2, and D in the first column of slot 1.
-  const auto one_at = [&](int i) { return real(value_of(slot(1)(i, 0))); };
-  int place = 0;
-  SHOAL_UNROLL(1)
-  for (int done = 0; done < scaled + more; ++done) {
-    const auto e = slot(in_registers ? 0 : place);
-    update<1>(
-        workers, n, 1, false, [&](int i, int) { return e(i, i); },
-        [&](int i, int, V x) {
-          const bool has_one = done == 0 || one_at(i) != 0;
-          const bool drops = has_one && real(value_of(x)) < R{-0.5};
-          if (drops) e(i, i) = x + V{T{1}};
-          slot(1)(i, 0) = V{T{static_cast<R>(has_one && !drops)}};
-        });
-    multiply_views(workers, sizes, e, e, into(slot(in_registers ? 2 : 2 - place)),
-                   [&](int i, int j) { return e(i, j) * (one_at(i) + one_at(j)); });
-    if constexpr (in_registers) {
-      update(workers, n, n, false, slot(2), into(slot(0)));
-    } else {
-      place = 2 - place;
-    }
-  }
-  return finish([&](int i, int j) {
-    const V entry = slot(place)(i, j);
-    return i == j ? entry + V{T{scaled + more > 0 ? one_at(i) : 1}} : entry;
-  });
+  return scaled + more;
 }
 
 }  // namespace shoal::functions
