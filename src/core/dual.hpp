@@ -41,7 +41,7 @@ using ValueOf = decltype(value_of(T{}));
 /// A real, complex or dual number is so many reals, its *parts*. If it is complex, the odd ones are
 /// imaginary. If it is dual, those from `tangent_part` on are of the tangent.
 template <class V>
-inline constexpr int parts_in = sizeof(V) / sizeof(Real<ValueOf<V>>);
+inline constexpr int parts_in = (is_dual_v<V> ? 2 : 1) * (is_complex_v<ValueOf<V>> ? 2 : 1);
 template <class V>
 inline constexpr int tangent_part = is_dual_v<V> ? parts_in<V> / 2 : 0;
 

@@ -24,7 +24,7 @@ SHOAL_DEVICE void start_chunk(const Team& team, V* to, const MatrixView<V, Memor
   SHOAL_UNROLL(1)
   for (int j = first; j < region.cols; j += step) {
     start_copy(target, reinterpret_cast<const Bytes*>(source) + at, true);
-    target += step * static_cast<int>(Stride * sizeof(V) / sizeof(Bytes));
+    target += step * (Stride * sizeof(V) / sizeof(Bytes));
     source += step * from.col_stride;
   }
 }

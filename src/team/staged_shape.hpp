@@ -19,7 +19,8 @@ struct StagedShape {
 
   /// How much of the inner dimension is on chip at a time.
   [[nodiscard]] constexpr int depth() const {
-    return entry_bytes < 16 ? 128 / entry_bytes : (entry_bytes == 16 ? 12 : 8);
+    if (entry_bytes < 16) return 128 / entry_bytes;
+    return entry_bytes == 16 ? 12 : 8;
   }
 
   // With these strides a warp's fragments are in different banks.

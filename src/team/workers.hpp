@@ -94,12 +94,13 @@ class ManyTeams {
       ++ahead_;
       return;
     }
-    Counter ticket = team.rank() == 0 ? increase(progress_->taken, 1) : 0;
+    const Counter ticket = team.rank() == 0 ? increase(progress_->taken, 1) : 0;
     if constexpr (Team::kind == TeamKind::block) {
-      ticket = team.broadcast(ticket);
+      ahead_ = static_cast<std::int64_t>(team.broadcast(ticket) - before_);
       team.sync();
+    } else {
+      ahead_ = static_cast<std::int64_t>(ticket - before_);
     }
-    ahead_ = static_cast<std::int64_t>(ticket - before_);
   }
 
   Progress* progress_;
@@ -116,7 +117,7 @@ SHOAL_DEVICE unsigned reporting_step(Workers& workers, int rows, int cols, const
                                      const Work& work) {
   constexpr bool reports = !std::is_void_v<decltype(store(0, 0, Value{}))>;
   return workers.template step<reports>(rows, cols, [&](const Region& tile) {
-    unsigned largest = 0;
+    unsigned largest = 0;  // NOLINT(misc-const-correctness): it changes if the store reports
     work(tile, [&](int i, int j, const Value& value) {
       if constexpr (reports) {
         largest = larger(largest, store(i, j, value));
@@ -174,7 +175,7 @@ SHOAL_DEVICE unsigned update(Workers& workers, int rows, int cols, bool by_rows,
                              const Store& store) {
   using Value = std::remove_cvref_t<decltype(load(0, 0))>;
   using Team = typename Workers::Lanes;
-  const auto work = [&](const Region& region, const auto& keep) {
+  const auto work = [&]([[maybe_unused]] const Region& region, const auto& keep) {
     if constexpr (constexpr int n = fixed_order<Team> + group_order<Team>; n > 0) {
       constexpr int lanes = fixed_lanes<Team>;
       const unsigned lane = workers.team.rank() & (lanes - 1);

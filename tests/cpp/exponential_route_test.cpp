@@ -69,8 +69,8 @@ TEST_P(Exponential, QuickTheDerivativeIsACornerOfALargerExponential) {
           plan_of(functions::ExponentialFrechet{}, Operation::expm_frechet, dtype, variant), cases,
           variant.kernel, [&](const auto& in, const auto& out) {
             const Matrix both = exponential(tabulate(2 * n, 2 * n, [&](int i, int j) {
-              return i / n == j / n ? in[0](i % n, j % n)
-                                    : (i < j ? in[1](i, j - n) / (1.0 * n) : 0.0);
+              if (i / n == j / n) return in[0](i % n, j % n);
+              return i < j ? in[1](i, j - n) / (1.0 * n) : 0.0;
             }));
             expect_near(out[0],
                         tabulate(n, n, [&](int i, int j) { return both(i, n + j) * (1.0 * n); }),

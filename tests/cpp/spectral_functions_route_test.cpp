@@ -72,8 +72,9 @@ TEST_P(FromSpectrum, QuickAHermitianRootIsUndone) {
       }
       const Problem singular =
           problem_of(Operation::logm, dtype, variant.n, variant.n, {.hermitian = true});
-      const auto results = run_on(
-          functions::plan_hermitian(singular, GetParam().device, variant.tuning), {a - a, a});
+      const auto results =
+          run_on(functions::plan_hermitian(singular, GetParam().device, variant.tuning),
+                 {Matrix(a.rows, a.cols), a});
       EXPECT_EQ(results[0].info, info_outside_domain);
       EXPECT_TRUE(is_all_nan(results[0].outputs[0]));
       expect_near(exponential(results[1].outputs[0]), a, dtype);

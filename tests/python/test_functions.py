@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from answers import as_list, matrices
+from lowering import COLLECTIVES, cpu_mesh
 from spaces import only
 
 import shoal
@@ -56,6 +57,30 @@ def test_empty_stacks(call, shape):
 @each_call
 def test_under_jit_and_vmap(jax, space, call):
     assert_like_numpy(space, call, jax.jit(jax.vmap(call))(space.put(A)))
+
+
+@pytest.mark.parametrize("axis_type", ["Auto", "Explicit"])
+def test_a_sharded_batch_stays_sharded_in_the_gradient(jax, axis_type):
+    def loss(a):
+        return sum(abs(as_list(call(a))[0]).sum() for call in CALLS.values())
+
+    with jax.set_mesh(cpu_mesh(jax, axis_type)):
+        a = jax.device_put(np.tile(A[0, 0], (8, 1, 1)), jax.P(("x", "y")))
+        text = jax.jit(jax.grad(loss)).lower(a).compile().as_text()
+    assert not any(name in text for name in COLLECTIVES.split("|"))
+
+
+def test_a_gradient_is_exported_for_any_batch_without_a_gpu(jax):
+    def loss(a):
+        return sum(abs(as_list(call(a))[0]).sum() for call in CALLS.values())
+
+    shoal_jax = pytest.importorskip("shoal.jax")
+    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 6, 6"), "float64")
+    checks = [*map(jax.export.DisabledSafetyCheck.custom_call, shoal_jax.registrations()["cpu"])]
+    export = partial(jax.export.export, jax.jit(jax.grad(loss)), disabled_checks=checks)
+    assert "shoal_expm_frechet" in export(platforms=["cuda"])(shape).mlir_module()
+    exported = export(platforms=["cpu"])(shape)
+    np.testing.assert_allclose(exported.call(A[0]), jax.jit(jax.grad(loss))(A[0]), atol=1e-9)
 
 
 @only("torch-cpu", "torch-gpu")

@@ -31,17 +31,13 @@ _SCHUR = Function("schur", "schur")
 _HESSENBERG = Function("hessenberg", "hessenberg")
 
 _IN_COMPLEX = {"real": False, "complex": True}
-_SORTED = {
+_SORTED = Function("schur", "sorted_schur")
+_BY_SORT = {
     None: _SCHUR,
-    **{
-        name: Function("schur", "sorted_schur", tuple((option, True) for option in options))
-        for name, options in [
-            ("lhp", []),
-            ("rhp", ["outside"]),
-            ("iuc", ["unit_circle"]),
-            ("ouc", ["unit_circle", "outside"]),
-        ]
-    },
+    "lhp": _SORTED,
+    "rhp": _SORTED.with_options(outside=True),
+    "iuc": _SORTED.with_options(unit_circle=True),
+    "ouc": _SORTED.with_options(unit_circle=True, outside=True),
 }
 
 
@@ -184,7 +180,7 @@ def schur(
     >>> np.allclose(z @ t @ z.T, a)
     True
     """
-    function = _SCHUR if sort is None else choice("schur", "sort", sort, _SORTED)
+    function = choice("schur", "sort", sort, _BY_SORT)
     if choice("schur", "output", output, _IN_COMPLEX):
         function = function._replace(in_complex=True)
     result = SchurResult if sort is None else SortedSchurResult

@@ -81,14 +81,16 @@ SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t i
   using R = Real<T>;
   for_lanes(team, 0, job.values.data != nullptr ? job.cols : 0,
             [&](int k) { matrix_of<R>(job.values, item)(k, 0) = not_a_number<R>(); });
-  const int order = job.function.left ? job.rows : job.cols;
-  for_steps(team, 0, 4, [&](int which) {
-    const Output& output =
-        which < 2 ? (which == 0 ? job.left : job.right) : (which == 2 ? job.result : job.hermitian);
+  const auto fill = [&](const Output& output, int rows, int cols) {
     if (output.data == nullptr) return;
-    const int rows = which % 2 == 0 ? job.rows : job.cols;
-    store_entries(team, matrix_of<T>(output, item), which == 3 ? order : rows,
-                  which == 3 ? order : job.cols, [](int, int) { return not_a_number<T>(); });
+    store_entries(team, matrix_of<T>(output, item), rows, cols,
+                  [](int, int) { return not_a_number<T>(); });
+  };
+  const int order = job.function.left ? job.rows : job.cols;
+  for_steps(team, 0, 2, [&](int side) {
+    fill(side == 0 ? job.left : job.right, side == 0 ? job.rows : job.cols, job.cols);
+    fill(side == 0 ? job.result : job.hermitian, side == 0 ? job.rows : order,
+         side == 0 ? job.cols : order);
   });
 }
 

@@ -26,7 +26,7 @@ SHOAL_DEVICE void store_congruence(Workers& workers, int n, int k, const Basis& 
 template <class T, class Workers, class Basis, class Weight, class Out>
 SHOAL_DEVICE bool store_weighted(Workers& workers, int n, const Basis& v, const Weight& weight,
                                  T* weights, const Out& out) {
-  enum : unsigned { all_real, some_complex, not_finite };
+  enum : std::uint8_t { all_real, some_complex, not_finite };
   const unsigned found = update<1>(
       workers, n, 1, false, [&](int k, int) -> T { return weight(k); },
       [&](int k, int, T value) -> unsigned {

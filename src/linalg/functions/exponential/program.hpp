@@ -46,18 +46,16 @@ SHOAL_DEVICE V input_entry(const Job& job, std::int64_t item, int i, int j) {
 /// `leading_bits`.
 template <class T, class V, class Workers, class Context>
 SHOAL_DEVICE unsigned store_finite(Workers& workers, const Context& context, unsigned peak,
-                                   [[maybe_unused]] unsigned tangent_peak) {
+                                   unsigned tangent_peak) {
   using R = Real<T>;
   const int n = context.rows;
   const auto slot = [&](int k) { return context.slot(k); };
   const int size = size_of_norm<R>(peak, n);
   const int scaled = squarings_for_range<R>(size);
   // The tangents start and end equally far from 1.
-  int shift = 0;
-  if constexpr (is_dual_v<V>) {
-    const int of_tangents = tangent_peak == 0 ? 0 : exponent_of(with_leading_bits<R>(tangent_peak));
-    shift = (std::abs(of_tangents) > 16 ? of_tangents : 0) + scaled / 2;
-  }
+  const int of_tangents = tangent_peak == 0 ? 0 : exponent_of(with_leading_bits<R>(tangent_peak));
+  const int excess = std::abs(of_tangents) > 16 ? of_tangents : 0;
+  const int shift = is_dual_v<V> ? excess + scaled / 2 : 0;
   const auto in_range = [&](V x) {
     if constexpr (is_dual_v<V>) {
       return V{times_power_of_two(x.value, -scaled), times_power_of_two(x.tangent, -shift)};

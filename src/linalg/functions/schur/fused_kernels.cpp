@@ -108,8 +108,9 @@ struct Storage : ArrayStorage<T, Memory::on_chip> {
 
 template <class T, bool InRegisters>
 struct Kernel {
-  static constexpr int max_registers = InRegisters && sizeof(T) > 8 ? 168
-                                                                    : (sizeof(T) > 4 ? 128 : 96);
+  static constexpr int max_registers = InRegisters && sizeof(T) > 8
+                                           ? 168
+                                           : smaller<int>(64 + 8 * sizeof(T), 128);
 
   FusedSchurJob job;
 

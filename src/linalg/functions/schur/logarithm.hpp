@@ -22,7 +22,8 @@ struct Quadrature {
   SHOAL_DEVICE explicit Quadrature(int point) {
     const int pair = point / 2;
     const auto one_of = [&](double a, double b, double c, double d) {
-      return static_cast<R>(pair < 2 ? (pair == 0 ? a : b) : (pair == 2 ? c : d));
+      if (pair < 2) return static_cast<R>(pair == 0 ? a : b);
+      return static_cast<R>(pair == 2 ? c : d);
     };
     if constexpr (Limits<R>::single) {
       node = one_of(0.06943184420297371, 0.33000947820757187, 0, 0);

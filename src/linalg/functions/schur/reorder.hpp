@@ -168,7 +168,7 @@ SHOAL_DEVICE int reorder(const Team& team, const Form& form, const View& spare,
     const int upper = swaps[row] / 4;
     if (upper != 0) body(row - upper, upper + swaps[row] % 4);
   };
-  enum : int { done, swapping, unstable };
+  enum : std::uint8_t { done, swapping, unstable };
   int state = swapping;
   SHOAL_UNROLL(1)
   while (state == swapping) {
