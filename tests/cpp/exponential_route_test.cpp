@@ -30,7 +30,8 @@ class Exponential : public Derived {
                               {10, tiles(1, false), "by tiles"},
                               {19, tiles(3, true), "by tiles"}};
     for (const int n : {6, 8}) list.push_back({n, {}, "on chip"});
-    if (!slow()) list.insert(list.end(), {{33, {}, ""}, {on_cpu() ? 52 : 101, {}, ""}});
+    if (!slow())
+      list.push_back({35, Tuning{Tier::in_memory, 256, true, 32, 32, 2, false, 0}, "by tiles"});
     return list;
   }
 

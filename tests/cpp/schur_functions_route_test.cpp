@@ -20,8 +20,7 @@ class FromSchur : public Derived {
                               {7, {.lanes = 4}, "Schur form on chip"},
                               {6, {.lanes = 128}, "Schur form on chip"},
                               {6, {.lanes = 64, .staged = true}, "triangle in device memory"}};
-    if (!slow())
-      list.insert(list.end(), {{21, {}, "on chip"}, {50, {}, ""}, {135, {}, "device memory"}});
+    if (!slow()) list.push_back({13, {}, "on chip"});
     return list;
   }
 

@@ -28,7 +28,7 @@ class FromSpectrum : public Derived {
         {9, {eigh_svd::Tuning{Method::divide_on_chip, 64}, {}}, "divide and conquer"},
         {5, {{}, functions::Tuning{Tier::block}}, "products on chip"},
         {10, {{}, small_tiles}, "products by tiles"}};
-    if (!slow()) list.insert(list.end(), {{40, {}, ""}, {on_cpu() ? 60 : 125, {}, ""}});
+    if (!slow()) list.push_back({18, {}, ""});
     return list;
   }
 

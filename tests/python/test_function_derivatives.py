@@ -75,6 +75,18 @@ def test_first_and_second_order(autodiff, name):
         check(autodiff, *CASES[name], order)
 
 
+@modes("r")
+@pytest.mark.parametrize(
+    "name", ["expm-Jordan", "logm-Jordan", "powmh", "polar-complex", "discrete"]
+)
+@pytest.mark.parametrize("n", [40, 131])
+def test_larger_matrices(autodiff, name, n):
+    a = matrices((n, n), "complex128") / (4 * np.sqrt(n)) + 2 * np.eye(n)
+    loss, direction = loss_of(CASES[name][0]), matrices((n, n), "complex128", 5) / n
+    expected = (loss(a + 1e-4 * direction) - loss(a - 1e-4 * direction)) / 2e-4
+    assert autodiff.derivative(loss, a, direction) == pytest.approx(expected, rel=1e-6)
+
+
 @modes("fr", "rf")
 @pytest.mark.parametrize("name", ["expm-Jordan", "logm-Jordan", "funmh", "polar-complex"])
 def test_mixed_modes(autodiff, name):
