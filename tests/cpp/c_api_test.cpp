@@ -116,6 +116,20 @@ TEST(CApi, EachBitIsTheOptionOfItsName) {
   EXPECT_EQ(seen, std::size(flags));
 }
 
+TEST(CApi, TakesAPowerAndAFloor) {
+  const shoal_problem problem = shoal_problem_of(SHOAL_POWMH, SHOAL_FLOAT64, 1, 2, 2);
+  const shoal_parameter parameters[] = {{"power", -0.5}, {"floor", 0.25}};
+  shoal_plan* made = nullptr;
+  ASSERT_EQ(shoal_plan_create_with(&problem, parameters, 2, cpu, &made), SHOAL_OK);
+  const OwnedPlan plan(made, shoal_plan_destroy);
+  const std::array a{16.0, 0.0, 0.0, -1.0};
+  std::array<double, 4> x{};
+  const shoal_input input{a.data(), 0, 2, 1};
+  const shoal_output output{x.data(), 0, 2, 1};
+  ASSERT_EQ(shoal_run(made, &input, 1, &output, 1, nullptr, nullptr, 0, nullptr), SHOAL_OK);
+  EXPECT_EQ(x, (std::array{0.25, 0.0, 0.0, 2.0}));
+}
+
 TEST(CApi, TakesRealParametersByName) {
   const auto create = [](std::int32_t operation, shoal_parameter parameter, shoal_plan** plan) {
     const shoal_problem problem = shoal_problem_of(operation, SHOAL_FLOAT64, 1, 2, 2);
