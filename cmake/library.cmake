@@ -24,11 +24,16 @@ set(shoal_slow_kernel_sources
   linalg/functions/exponential/expm_kernels.cpp
   linalg/functions/exponential/frechet_kernels.cpp
   linalg/functions/schur/fused_kernels.cpp
+  linalg/functions/spectral/frechet_kernels.cpp
   linalg/lu/lu_kernels.cpp
   linalg/qr/qr_kernels.cpp
   linalg/svd/divide_kernels.cpp
   linalg/svd/small_kernels.cpp
   linalg/svd/tall_kernels.cpp)
+# With few jobs, that would only parse their headers again.
+if("$ENV{CMAKE_BUILD_PARALLEL_LEVEL}" MATCHES "^[1-4]$")
+  set(shoal_slow_kernel_sources)
+endif()
 
 # Writes the translation units of a target's kernels, and lists them in `result`.
 #

@@ -101,11 +101,7 @@ class LaneSums {
       : places_(places),
         last_row_(region.row + region.rows - 1),
         last_col_(region.col + region.cols - 1) {
-    each([&](int u, int v) {
-      sums_[u][v] = Past == Edges::none
-                        ? start(row(u), col(v))
-                        : start(smaller(row(u), last_row_), smaller(col(v), last_col_));
-    });
+    each([&](int u, int v) { sums_[u][v] = is_inside(u, v) ? start(row(u), col(v)) : V{0}; });
   }
 
   /// Adds a(i, k) b(k, j) for k below `depth`, with `Ahead` steps unrolled.
@@ -178,8 +174,7 @@ class LaneSums {
   template <class Store>
   SHOAL_DEVICE void end(const Store& store) const {
     each([&](int u, int v) {
-      if (Past == Edges::none || (row(u) <= last_row_ && col(v) <= last_col_))
-        store(row(u), col(v), sums_[u][v]);
+      if (is_inside(u, v)) store(row(u), col(v), sums_[u][v]);
     });
   }
 
@@ -192,6 +187,9 @@ class LaneSums {
   [[nodiscard]] SHOAL_DEVICE int row(int u) const { return places_.row + u * places_.row_step; }
   [[nodiscard]] SHOAL_DEVICE int col(int v) const {
     return places_.col + v % 2 * places_.col_step + v / 2 * places_.pair_step;
+  }
+  [[nodiscard]] SHOAL_DEVICE bool is_inside(int u, int v) const {
+    return Past == Edges::none || (row(u) <= last_row_ && col(v) <= last_col_);
   }
   [[nodiscard]] SHOAL_DEVICE int near_row(int u) const {
     return Past == Edges::hard ? smaller(row(u), last_row_) : row(u);
@@ -206,9 +204,10 @@ class LaneSums {
   V sums_[rows][cols];
 };
 
-/// For each entry of a region that is not empty: `store(i, j, start(i, j) + sum of a(i, k) b(k,
-/// j))`, over k below `depth`. A store may overwrite what `start` gave for its entry, but no
-/// operand. A block uses its `tensor_cores` if it is told that they are fast. Does not sync.
+/// Calls `store(i, j, sum)` for each entry of a region that is not empty. The sum is `start(i, j)`
+/// and a(i, k) b(k, j) for each k below `depth`. A store may overwrite what `start` gave for its
+/// entry, but no operand. A block uses its `tensor_cores` if it is told that they are fast. Does
+/// not sync.
 template <class V, class Shape, concepts::Team Team, class A, class B, class Start, class Store>
 SHOAL_DEVICE void multiply_region(const Team& team, [[maybe_unused]] bool tensor_cores,
                                   const Region& region, int depth, const A& a, const B& b,
@@ -258,8 +257,8 @@ SHOAL_DEVICE void multiply_region(const Team& team, [[maybe_unused]] bool tensor
           sums.as_fragments([&](auto& wide) { sums.add_on_tensor_cores(wide, lane, depth, a, b); });
       } else {
         // A small tile has the registers to keep more loads in flight.
-        sums.template add_plainly<(sizeof(V) * (Shape::rows + Shape::cols) <= 32 ? 8 : 2)>(depth, a,
-                                                                                           b);
+        constexpr int ahead = sizeof(V) * (Shape::rows + Shape::cols) <= 32 ? 8 : 2;
+        sums.template add_plainly<ahead>(depth, a, b);
       }
       sums.end(store);
     }
