@@ -45,6 +45,11 @@ def _definite(a):
     return a @ adjoint(a) + np.eye(a.shape[-1])
 
 
+def _definite_if_real(a):
+    """A real matrix with a negative eigenvalue has no real logarithm."""
+    return (a if np.iscomplexobj(a) else _definite(a),)
+
+
 def _dominant(a, *others):
     return a + 4 * np.eye(a.shape[-1]), *others
 
@@ -135,7 +140,7 @@ CASES = {
     "sqrtm": Case(linalg.sqrtm, (SQUARE,), _dominant),
     "logm": Case(linalg.logm, (SQUARE,), _dominant),
     "expm-hermitian": Case(partial(linalg.expm, hermitian=True, UPLO="U"), (SQUARE,)),
-    "logm-indefinite": Case(partial(linalg.logm, hermitian=True), (SQUARE,)),
+    "logm-indefinite": Case(partial(linalg.logm, hermitian=True), (SQUARE,), _definite_if_real),
     "powmh": Case(partial(linalg.powmh, p=-0.25, floor=0.5), (SQUARE,)),
     "funmh": Case(partial(linalg.funmh, f=lambda w: 1 / (w * w + 1)), (SQUARE,)),
     "polar-tall": Case(linalg.polar, (TALL,)),

@@ -80,7 +80,8 @@ def test_a_gradient_is_exported_for_any_batch_without_a_gpu(jax):
     export = partial(jax.export.export, jax.jit(jax.grad(loss)), disabled_checks=checks)
     assert "shoal_expm_frechet" in export(platforms=["cuda"])(shape).mlir_module()
     exported = export(platforms=["cpu"])(shape)
-    np.testing.assert_allclose(exported.call(A[0]), jax.jit(jax.grad(loss))(A[0]), atol=1e-9)
+    a = jax.device_put(A[0], jax.devices("cpu")[0])
+    np.testing.assert_allclose(exported.call(a), jax.jit(jax.grad(loss))(a), atol=1e-9)
 
 
 @only("torch-cpu", "torch-gpu")

@@ -53,7 +53,8 @@ def test_operands_of_mixed_dtypes_get_gradients_of_their_own(space):
     torch.testing.assert_close(ours, theirs)
 
 
-@pytest.mark.parametrize("name", CASES)
+# funmh calls its caller's function between two operations, so it is no operator of its own.
+@pytest.mark.parametrize("name", [name for name in CASES if name != "funmh"])
 def test_opcheck(space, name, monkeypatch):
     calls, call = [], ops.call
     monkeypatch.setattr(ops, "call", lambda *given: calls.append(given) or call(*given))
