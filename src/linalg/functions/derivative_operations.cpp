@@ -92,6 +92,24 @@ Plan plan_polar_frechet(const Problem& problem, Device device) {
   return ProgramLaunch(PolarFrechet{}, problem, device).plan(problem, "products", operands_of);
 }
 
+constexpr OperationSpec hermitian_derivative(std::string_view name, std::int32_t c_number) {
+  return {
+      .name = name,
+      .c_number = c_number,
+      .domain = Domain::dense,
+      .has_info = false,
+      .options = {"transpose", "upper"},
+      .check = expect_square,
+      .signature = hermitian_operands,
+      .workspace = workspace_of<HermitianFrechet>,
+      .routing = Routing::native_only,
+      .native = plan_hermitian_frechet,
+      .lapack = {},
+      .vendor = {},
+      .magma = {},
+  };
+}
+
 }  // namespace
 
 constexpr OperationSpec expm_frechet_spec{
@@ -110,37 +128,10 @@ constexpr OperationSpec expm_frechet_spec{
     .magma = {},
 };
 
-constexpr OperationSpec expmh_frechet_spec{
-    .name = "expmh_frechet",
-    .c_number = SHOAL_EXPMH_FRECHET,
-    .domain = Domain::dense,
-    .has_info = false,
-    .options = {"transpose", "upper"},
-    .check = expect_square,
-    .signature = hermitian_operands,
-    .workspace = workspace_of<HermitianFrechet>,
-    .routing = Routing::native_only,
-    .native = plan_hermitian_frechet,
-    .lapack = {},
-    .vendor = {},
-    .magma = {},
-};
-
-constexpr OperationSpec logmh_frechet_spec{
-    .name = "logmh_frechet",
-    .c_number = SHOAL_LOGMH_FRECHET,
-    .domain = Domain::dense,
-    .has_info = false,
-    .options = {"transpose", "upper"},
-    .check = expect_square,
-    .signature = hermitian_operands,
-    .workspace = workspace_of<HermitianFrechet>,
-    .routing = Routing::native_only,
-    .native = plan_hermitian_frechet,
-    .lapack = {},
-    .vendor = {},
-    .magma = {},
-};
+constexpr OperationSpec expmh_frechet_spec =
+    hermitian_derivative("expmh_frechet", SHOAL_EXPMH_FRECHET);
+constexpr OperationSpec logmh_frechet_spec =
+    hermitian_derivative("logmh_frechet", SHOAL_LOGMH_FRECHET);
 
 constexpr OperationSpec powmh_frechet_spec{
     .name = "powmh_frechet",
@@ -158,21 +149,8 @@ constexpr OperationSpec powmh_frechet_spec{
     .magma = {},
 };
 
-constexpr OperationSpec funmh_frechet_spec{
-    .name = "funmh_frechet",
-    .c_number = SHOAL_FUNMH_FRECHET,
-    .domain = Domain::dense,
-    .has_info = false,
-    .options = {"transpose", "upper"},
-    .check = expect_square,
-    .signature = hermitian_operands,
-    .workspace = workspace_of<HermitianFrechet>,
-    .routing = Routing::native_only,
-    .native = plan_hermitian_frechet,
-    .lapack = {},
-    .vendor = {},
-    .magma = {},
-};
+constexpr OperationSpec funmh_frechet_spec =
+    hermitian_derivative("funmh_frechet", SHOAL_FUNMH_FRECHET);
 
 constexpr OperationSpec polar_frechet_spec{
     .name = "polar_frechet",

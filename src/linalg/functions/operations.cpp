@@ -117,6 +117,42 @@ Plan plan_from_eigh(const Problem& problem, Device device) {
   return ProgramLaunch(Recomposition{}, problem, device).plan(problem, "product", operands_of);
 }
 
+constexpr OperationSpec principal_function(std::string_view name, std::int32_t c_number) {
+  return {
+      .name = name,
+      .c_number = c_number,
+      .domain = Domain::dense,
+      .has_info = true,
+      .options = {"hermitian", "upper", "factors"},
+      .check = check_function,
+      .signature = function_operands,
+      .workspace = function_workspace,
+      .routing = Routing::by_stages,
+      .native = plan_function,
+      .lapack = {.is_faster = lapack_is_faster},
+      .vendor = {.is_faster = vendor_is_faster},
+      .magma = {},
+  };
+}
+
+constexpr OperationSpec lyapunov_equation(std::string_view name, std::int32_t c_number) {
+  return {
+      .name = name,
+      .c_number = c_number,
+      .domain = Domain::dense,
+      .has_info = true,
+      .options = {},
+      .check = expect_square,
+      .signature = lyapunov_operands,
+      .workspace = function_workspace,
+      .routing = Routing::by_stages,
+      .native = plan_function,
+      .lapack = {.is_faster = lapack_is_faster},
+      .vendor = {},
+      .magma = {},
+  };
+}
+
 }  // namespace
 
 void check_power(const Problem& problem) {
@@ -127,53 +163,9 @@ void check_power(const Problem& problem) {
     reject(problem, "a finite floor", std::to_string(*problem.floor));
 }
 
-constexpr OperationSpec expm_spec{
-    .name = "expm",
-    .c_number = SHOAL_EXPM,
-    .domain = Domain::dense,
-    .has_info = true,
-    .options = {"hermitian", "upper", "factors"},
-    .check = check_function,
-    .signature = function_operands,
-    .workspace = function_workspace,
-    .routing = Routing::by_stages,
-    .native = plan_function,
-    .lapack = {.is_faster = lapack_is_faster},
-    .vendor = {.is_faster = vendor_is_faster},
-    .magma = {},
-};
-
-constexpr OperationSpec sqrtm_spec{
-    .name = "sqrtm",
-    .c_number = SHOAL_SQRTM,
-    .domain = Domain::dense,
-    .has_info = true,
-    .options = {"hermitian", "upper", "factors"},
-    .check = check_function,
-    .signature = function_operands,
-    .workspace = function_workspace,
-    .routing = Routing::by_stages,
-    .native = plan_function,
-    .lapack = {.is_faster = lapack_is_faster},
-    .vendor = {.is_faster = vendor_is_faster},
-    .magma = {},
-};
-
-constexpr OperationSpec logm_spec{
-    .name = "logm",
-    .c_number = SHOAL_LOGM,
-    .domain = Domain::dense,
-    .has_info = true,
-    .options = {"hermitian", "upper", "factors"},
-    .check = check_function,
-    .signature = function_operands,
-    .workspace = function_workspace,
-    .routing = Routing::by_stages,
-    .native = plan_function,
-    .lapack = {.is_faster = lapack_is_faster},
-    .vendor = {.is_faster = vendor_is_faster},
-    .magma = {},
-};
+constexpr OperationSpec expm_spec = principal_function("expm", SHOAL_EXPM);
+constexpr OperationSpec sqrtm_spec = principal_function("sqrtm", SHOAL_SQRTM);
+constexpr OperationSpec logm_spec = principal_function("logm", SHOAL_LOGM);
 
 constexpr OperationSpec powmh_spec{
     .name = "powmh",
@@ -239,37 +231,10 @@ constexpr OperationSpec solve_sylvester_spec{
     .magma = {},
 };
 
-constexpr OperationSpec solve_continuous_lyapunov_spec{
-    .name = "solve_continuous_lyapunov",
-    .c_number = SHOAL_SOLVE_CONTINUOUS_LYAPUNOV,
-    .domain = Domain::dense,
-    .has_info = true,
-    .options = {},
-    .check = expect_square,
-    .signature = lyapunov_operands,
-    .workspace = function_workspace,
-    .routing = Routing::by_stages,
-    .native = plan_function,
-    .lapack = {.is_faster = lapack_is_faster},
-    .vendor = {},
-    .magma = {},
-};
-
-constexpr OperationSpec solve_discrete_lyapunov_spec{
-    .name = "solve_discrete_lyapunov",
-    .c_number = SHOAL_SOLVE_DISCRETE_LYAPUNOV,
-    .domain = Domain::dense,
-    .has_info = true,
-    .options = {},
-    .check = expect_square,
-    .signature = lyapunov_operands,
-    .workspace = function_workspace,
-    .routing = Routing::by_stages,
-    .native = plan_function,
-    .lapack = {.is_faster = lapack_is_faster},
-    .vendor = {},
-    .magma = {},
-};
+constexpr OperationSpec solve_continuous_lyapunov_spec =
+    lyapunov_equation("solve_continuous_lyapunov", SHOAL_SOLVE_CONTINUOUS_LYAPUNOV);
+constexpr OperationSpec solve_discrete_lyapunov_spec =
+    lyapunov_equation("solve_discrete_lyapunov", SHOAL_SOLVE_DISCRETE_LYAPUNOV);
 
 constexpr OperationSpec sorted_schur_spec{
     .name = "sorted_schur",
