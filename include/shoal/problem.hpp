@@ -40,6 +40,9 @@ enum class Operation : std::uint8_t {
   tridiagonal_solve,      ///< dl, d, du, b -> x
   eigh_cotangent,         ///< v, w, gw, gv, v^H gv -> v^H ga v: a step of eigh's derivative
   dense_matmul,           ///< a, x -> y = a x, in the dtype's full precision
+  qr_lstsq,               ///< a, b -> x, rank: as lstsq, but by QR unless the rank is in doubt
+  ldl_factor,             ///< a -> ld, pivots: Bunch and Kaufman's, whose pivots count from 1
+  ldl_solve,              ///< ld, pivots, b -> x
 
   expm,                       ///< a -> x, [a's w, v]
   sqrtm,                      ///< the same
@@ -106,11 +109,10 @@ struct Options {
 
   bool partial = false;  ///< cholesky: a matrix that fails keeps its finished columns, and no NaN
 
-  bool hermitian = false;  ///< expm, sqrtm, logm: only one triangle is read
-  bool proper = false;     ///< polar: u is the nearest rotation
-  bool unit_circle =
-      false;             ///< sorted_schur: chooses the closed unit disk, not the left half-plane
-  bool outside = false;  ///< sorted_schur: chooses the eigenvalues outside that region
+  bool hermitian = false;    ///< expm, sqrtm, logm: only one triangle is read; ldl: L D L^H
+  bool proper = false;       ///< polar: u is the nearest rotation
+  bool unit_circle = false;  ///< sorted_schur: the closed unit disk, not the left half-plane
+  bool outside = false;      ///< sorted_schur: chooses the eigenvalues outside that region
 };
 
 struct Problem {

@@ -79,6 +79,9 @@ enum shoal_operation {
   SHOAL_FUNMH_FRECHET = 54,
   SHOAL_POLAR_FRECHET = 55,
   SHOAL_SOLVE_COMMUTATOR = 56,
+  SHOAL_QR_LSTSQ = 57,
+  SHOAL_LDL_FACTOR = 58,
+  SHOAL_LDL_SOLVE = 59,
 };
 
 enum shoal_dtype {

@@ -32,6 +32,7 @@ namespace {
 const OperationSpec* find(Operation operation) {
   // clang-format off
   switch (operation) {
+    case Operation::qr_lstsq: break;
     case Operation::eig: return &eig::eig_spec;
     case Operation::schur: return &eig::schur_spec;
     case Operation::hessenberg: return &eig::hessenberg_spec;
@@ -75,6 +76,8 @@ const OperationSpec* find(Operation operation) {
     case Operation::funmh_frechet: return &functions::funmh_frechet_spec;
     case Operation::polar_frechet: return &functions::polar_frechet_spec;
     case Operation::solve_commutator: return &functions::solve_commutator_spec;
+    case Operation::ldl_factor:
+    case Operation::ldl_solve: break;
     case Operation::csr_matmul: return &sparse::csr_matmul_spec;
     case Operation::coo_matmul: return &sparse::coo_matmul_spec;
     case Operation::csr_todense: return &sparse::csr_todense_spec;
