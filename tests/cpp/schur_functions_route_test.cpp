@@ -112,6 +112,18 @@ TEST_P(FromSchur, QuickChosenEigenvaluesComeFirst) {
   });
 }
 
+TEST_P(FromSchur, QuickASortedFormThatOverflowsIsAFailure) {
+  for_variants([](Dtype dtype, const Variant& variant) {
+    if (variant.n == 1) return;
+    const Matrix ones = tabulate(variant.n, variant.n, [](int, int) { return 1.5; });
+    const auto results = run_on(plan_of(Operation::sorted_schur, dtype, variant),
+                                {ones, scaled(ones, exponent_range(dtype) + 1), ones});
+    EXPECT_EQ(results[1].info, info_outside_domain) << variant.kernel;
+    EXPECT_TRUE(is_all_nan(results[1].outputs[0]));
+    EXPECT_EQ(results[2].info, 0);
+  });
+}
+
 TEST_P(FromSchur, QuickTheCommutatorIsSolvedBelowTheBlocks) {
   for (const Dtype dtype : dtypes()) {
     for (const int n : {6, 35}) {

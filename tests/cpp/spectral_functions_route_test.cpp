@@ -132,6 +132,33 @@ TEST_P(FromSpectrum, QuickPolarsIterationTakesAnyRank) {
   }
 }
 
+TEST_P(FromSpectrum, QuickPolarOverflowsOnlyIfItsHermitianFactorDoes) {
+  for (const Dtype dtype : dtypes()) {
+    const int top = exponent_range(dtype) + 1;
+    std::vector<Variant> list = variants();
+    list.push_back({9, {{}, {}, small_tiles}, "quintic"});
+    for (const Variant& variant : list) {
+      const int n = variant.n;
+      if (n == 1) continue;
+      // The largest singular value of each overflows.
+      const Matrix a = tabulate(n, n, [](int i, int j) { return i == j ? 1.75 : 1.25; });
+      const Matrix line = tabulate(n, n, [](int i, int j) { return i * j == 0 ? 1.75 : 0; });
+      for (const bool left : {false, true}) {
+        const Problem problem = problem_of(Operation::polar, dtype, n, n, {.left = left});
+        const Plan plan = functions::plan_polar(problem, GetParam().device, variant.tuning);
+        SCOPED_TRACE(describe(problem) + " by " + plan.kernel);
+        EXPECT_NE(plan.kernel.find(variant.kernel), std::string::npos);
+        const auto results = run_on(plan, {scaled(a, top), scaled(line, top)});
+        EXPECT_EQ(results[0].info, 0);
+        expect_near(results[0].outputs[0], identity(n), dtype, 2 * n);
+        expect_near(scaled(results[0].outputs[1], -top), a, dtype);
+        EXPECT_EQ(results[1].info, info_outside_domain);
+        EXPECT_TRUE(is_all_nan(results[1].outputs[0]) && is_all_nan(results[1].outputs[1]));
+      }
+    }
+  }
+}
+
 TEST_P(FromSpectrum, QuickTheDerivativeOfASquareIsAProduct) {
   for (const Dtype dtype : dtypes()) {
     for (const int n : {1, 2, 3, 4, 10, 17}) {

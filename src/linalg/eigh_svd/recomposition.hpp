@@ -63,27 +63,61 @@ SHOAL_DEVICE bool reverses_orientation(Workers& workers, int n, const View& q) {
   return update<1>(workers, 1, 1, false, parity, [](int, int, unsigned odd) { return odd; }) != 0;
 }
 
-/// The thin SVD of a rows x cols matrix, as functions. `last` is the place of the smallest value.
-template <class Left, class Values, class Right>
+/// The thin SVD of the rows x cols matrix `a`, as functions. `first` and `last` are the places of
+/// the largest value and the smallest.
+template <class T, class Left, class Values, class Right>
 struct SingularFactors {
+  InputView<T> a;
   int rows;
   int cols;
+  int first;
   int last;
   Left u;
   Values s;
   Right v;
 
   // To older hipcc, a deduction guide is for the host only.
-  SHOAL_DEVICE SingularFactors(int rows, int cols, int last, Left u, Values s, Right v)
-      : rows(rows), cols(cols), last(last), u(u), s(s), v(v) {}
+  SHOAL_DEVICE SingularFactors(InputView<T> a, int rows, int cols, int first, int last, Left u,
+                               Values s, Right v)
+      : a(a), rows(rows), cols(cols), first(first), last(last), u(u), s(s), v(v) {}
 };
 
-/// Writes the factors of the polar decomposition. Returns whether it negated the smallest singular
-/// value, to make `unitary` a rotation (Kabsch, 1976).
+/// Writes the Hermitian factor as U^H A, or on the `left` as A U^H, which may be finite where a
+/// singular value is not. Returns whether it is.
 template <class T, class Workers, class Factors, class Out>
-SHOAL_DEVICE bool store_polar(Workers& workers, const SpectralFunction& function,
-                              const Factors& svd, const Out& unitary, const Out& hermitian) {
+SHOAL_DEVICE bool store_huge_hermitian(Workers& workers, bool left, const Factors& svd,
+                                       const Out& unitary, const Out& hermitian) {
+  using R = Real<T>;
+  constexpr int headroom = 20;
+  const int order = left ? svd.rows : svd.cols;
+  const auto entry = [&](int i, int j) {
+    T sum{0};
+    for_steps(workers.team, 0, i < j ? 0 : svd.rows + svd.cols - order, [&](int l) {
+      const T small = svd.a(left ? i : l, left ? l : j) * power_of_two<R>(-headroom);
+      sum = sum + small * conj(left ? unitary(j, l) : unitary(l, i));
+    });
+    return sum * power_of_two<R>(headroom);
+  };
+  return are_finite_bits<R>(
+      update<1>(workers, order, order, false, entry, [&](int i, int j, T value) {
+        if (i >= j) hermitian(i, j) = i == j ? T{real(value)} : value;
+        if (i > j) hermitian(j, i) = conj(value);
+        return leading_bits(value);
+      }));
+}
+
+struct PolarOutcome {
+  bool negates = false;  ///< the smallest singular value, to make a rotation (Kabsch, 1976)
+  bool overflows = false;
+};
+
+/// Writes the factors of the polar decomposition, or NaN if the Hermitian one overflows.
+template <class T, class Workers, class Factors, class Out>
+SHOAL_DEVICE PolarOutcome store_polar(Workers& workers, const SpectralFunction& function,
+                                      const Factors& svd, const Out& unitary,
+                                      const Out& hermitian) {
   const int k = smaller(svd.rows, svd.cols);
+  const int order = function.left ? svd.rows : svd.cols;
   multiply<T>(workers, {svd.rows, svd.cols, k}, svd.u, adjoint_of(svd.v), into(unitary));
   bool negates = false;
   if constexpr (!is_complex_v<T>) {
@@ -98,11 +132,17 @@ SHOAL_DEVICE bool store_polar(Workers& workers, const SpectralFunction& function
           into(unitary));
     }
   }
+  if (std::fabs(svd.s(svd.first)) > Limits<Real<T>>::largest / 2) [[unlikely]] {
+    if (store_huge_hermitian<T>(workers, function.left, svd, unitary, hermitian)) return {negates};
+    fill(workers, svd.rows, svd.cols, unitary, not_a_number<T>());
+    fill(workers, order, order, hermitian, not_a_number<T>());
+    return {negates, true};
+  }
   store_congruence<T>(
-      workers, function.left ? svd.rows : svd.cols, k,
+      workers, order, k,
       [&](int i, int l) -> T { return function.left ? svd.u(i, l) : svd.v(i, l); },
       [&](int l) { return negates && l == svd.last ? -svd.s(l) : svd.s(l); }, true, hermitian);
-  return negates;
+  return {negates};
 }
 
 struct PolarOutputs {
@@ -113,22 +153,26 @@ struct PolarOutputs {
   Output hermitian;
 };
 
-/// The same from the sorted factors in device memory. A value that is negated stays so there.
+/// The same from the sorted factors of `a` in device memory. Returns the info. A value that is
+/// negated stays so there.
 template <class T, class Workers>
-SHOAL_DEVICE void store_polar_of_outputs(Workers& workers, const SpectralFunction& function,
-                                         int rows, int cols, const PolarOutputs& at,
-                                         std::int64_t item) {
+SHOAL_DEVICE std::int32_t store_polar_of_outputs(Workers& workers, const SpectralFunction& function,
+                                                 const Input& a, int rows, int cols,
+                                                 const PolarOutputs& at, std::int64_t item) {
   const int last = smaller(rows, cols) - 1;
   const auto values = matrix_of<Real<T>>(at.values, item);
   const SingularFactors svd(
-      rows, cols, last, matrix_of<T>(at.left, item), [values](int k) { return values(k, 0); },
+      InputView<T>(a, item), rows, cols, 0, last, matrix_of<T>(at.left, item),
+      [values](int k) { return values(k, 0); },
       [v = matrix_of<T>(at.right, item)](int i, int k) { return conj(v(i, k)); });
-  if (store_polar<T>(workers, function, svd, matrix_of<T>(at.unitary, item),
-                     matrix_of<T>(at.hermitian, item))) {
+  const PolarOutcome outcome = store_polar<T>(
+      workers, function, svd, matrix_of<T>(at.unitary, item), matrix_of<T>(at.hermitian, item));
+  if (outcome.negates) {
     update<1>(
         workers, 1, 1, false, [&](int, int) { return -values(last, 0); },
         [&](int, int, Real<T> value) { values(last, 0) = value; });
   }
+  return outcome.overflows ? info_outside_domain : info_ok;
 }
 
 }  // namespace shoal::eigh_svd

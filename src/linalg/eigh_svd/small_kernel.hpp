@@ -126,21 +126,23 @@ SHOAL_DEVICE void recompose(const Team& team, const Job& job, std::int64_t item,
     return N > 0 ? decltype(view){view.data, N} : view;
   };
   const auto value = [&](int k) { return own.diagonal()[k]; };
+  const int first = N > 0 ? 0 : own.order()[0];
   const int last = N > 0 ? N - 1 : own.order()[n - 1];
+  bool is_outside = false;
   if constexpr (IsEigh) {
-    const ScalarFunction<T> f(job.function, n, value(N > 0 ? 0 : own.order()[0]), value(last));
+    const ScalarFunction<T> f(job.function, n, value(first), value(last));
     const bool is_defined = store_weighted(
         workers, n, fixed(own.matrix()), [&](int k) { return f(value(k)); }, weights, result);
-    if (!is_defined && !std::isnan(value(0)) && team.rank() == 0 && job.info != nullptr)
-      job.info[item] = info_outside_domain;
+    is_outside = !is_defined && !std::isnan(value(0));
   } else {
-    const SingularFactors svd(N > 0 ? N : job.rows, n, last, fixed(own.matrix()), value,
-                              fixed(own.right()));
-    if (store_polar<T>(workers, job.function, svd, result, hermitian) && team.rank() == 0 &&
-        job.values.data != nullptr) {
+    const SingularFactors svd(InputView<T>(job.a, item), N > 0 ? N : job.rows, n, first, last,
+                              fixed(own.matrix()), value, fixed(own.right()));
+    const PolarOutcome outcome = store_polar<T>(workers, job.function, svd, result, hermitian);
+    if (outcome.negates && team.rank() == 0 && job.values.data != nullptr)
       matrix_of<Real<T>>(job.values, item)(n - 1, 0) = -value(last);
-    }
+    is_outside = outcome.overflows;
   }
+  if (is_outside && team.rank() == 0 && job.info != nullptr) job.info[item] = info_outside_domain;
 }
 
 /// Writes out `job.function` for a crew. It overwrites the factors of a fixed order N.

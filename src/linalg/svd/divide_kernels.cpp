@@ -89,14 +89,12 @@ struct DivideSolver {
       matrix_of<Real<T>>(job.values, item)(k, 0) =
           times_power_of_two(own.arrays().values()[own.order()[k]], screening.exponent);
     });
-    if (job.result.data != nullptr) {
-      team.sync();
-      OneTeam<Team> workers{team, job.tensor_cores};
-      eigh_svd::store_polar_of_outputs<T>(
-          workers, job.function, job.rows, job.cols,
-          {job.left, job.values, job.right, job.result, job.hermitian}, item);
-    }
-    return info_ok;
+    if (job.result.data == nullptr) return info_ok;
+    team.sync();
+    OneTeam<Team> workers{team, job.tensor_cores};
+    return eigh_svd::store_polar_of_outputs<T>(
+        workers, job.function, job.a, job.rows, job.cols,
+        {job.left, job.values, job.right, job.result, job.hermitian}, item);
   }
 };
 

@@ -107,7 +107,7 @@ struct Recomposition {
   static constexpr Needs needs{0, 1, 1, 1, false};
 };
 
-/// The outputs are svd's and then polar's, as in PolarOutputs.
+/// a -> u, p. The outputs are svd's and then polar's, as in PolarOutputs.
 struct PolarFromSvd {
   static constexpr Needs needs{0, 0, 1, 0, false};
 };

@@ -1,8 +1,8 @@
 // One matrix from its Schur forms to the outputs. A Storage has
 //
-//   find(team, side, exponent)   makes that side's T and Z, sets their exponent, and returns the
-//   info form(side, exponent)         their SchurForm solution(), spare()          two views: see
-//   SchurArrays
+//   find(team, side, exponent)   makes that side's T and Z, sets their exponent, and gives the info
+//   form(side, exponent)         their SchurForm
+//   solution(), spare()          two views: see SchurArrays
 #pragma once
 
 #include "linalg/eig/eigenvectors.hpp"
@@ -132,9 +132,15 @@ class SchurPipeline {
 
   SHOAL_DEVICE std::int32_t store_form(const Form& a) {
     eig::fix_schur_phases(team(), a.t, a.z, a.n, storage_.spare().data);
-    store_entries(team(), output(0), a.n, a.n, [&](int i, int j) {
-      return i <= j + 1 ? times_power_of_two(a.t(i, j), a.exponent) : T{0};
-    });
+    const auto t = output(0);
+    const unsigned peak = update<1>(
+        workers_, a.n, a.n, t.by_rows(),
+        [&](int i, int j) { return i <= j + 1 ? times_power_of_two(a.t(i, j), a.exponent) : T{0}; },
+        [&](int i, int j, T entry) {
+          t(i, j) = entry;
+          return leading_bits(entry);
+        });
+    if (!are_finite_bits<R>(peak)) return info_outside_domain;
     store_entries(team(), output(1), a.n, a.n, a.z);
     return info_ok;
   }

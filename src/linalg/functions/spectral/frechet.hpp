@@ -107,7 +107,7 @@ SHOAL_DEVICE std::int32_t run_program(PolarFrechet /*program*/, Workers& workers
 
   const auto over = [](T x, R y) {
     const R inverse = 1 / y;
-    return is_finite(inverse) ? x * inverse : not_a_number<T>();
+    return is_finite(inverse) && is_finite(y) ? x * inverse : not_a_number<T>();
   };
   for_pairs(workers, n, [&](int i, int j) {
     const T below = k(i, j);

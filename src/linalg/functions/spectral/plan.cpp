@@ -224,6 +224,7 @@ Plan plan_polar(const Problem& problem, Device device, const SpectralTuning& tun
         problem, whole, ProgramLaunch(PolarFromSvd{}, problem, device, tuning.last_stage),
         [](const Buffers& buffers, const std::vector<Output>& factors) {
           Operands operands;
+          operands.inputs[0] = buffers.inputs[0];
           std::ranges::copy(std::array{factors[0], factors[1], transposed(factors[2]),
                                        buffers.outputs[0], buffers.outputs[1]},
                             operands.outputs);

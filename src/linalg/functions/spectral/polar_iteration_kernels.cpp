@@ -135,17 +135,23 @@ SHOAL_DEVICE std::int32_t run_program(PolarIteration /*program*/, Workers& worke
     load(0);
     place = orthonormalize<T>(workers, context);
   }
-  if (place < 0) {
-    fill(workers, m, n, u, not_a_number<T>());
-    fill(workers, n, n, p, not_a_number<T>());
-    return are_finite_bits<R>(peak) ? info_no_convergence : info_not_finite;
+  std::int32_t info = are_finite_bits<R>(peak) ? info_no_convergence : info_not_finite;
+  if (place >= 0) {
+    update<8>(workers, m, n, u.by_rows(), context.slot(place), into(u));
+    load(1 - place);
+    const unsigned largest = multiply_views<Wanted::gram>(
+        workers, {n, n, m}, context.slot(place), context.slot(1 - place),
+        [&, scale = power_of_two<R>(size)](int i, int j, T entry) {
+          if (i < j) return 0U;
+          set_mirrored(p, i, j, entry * scale, false);
+          return leading_bits(entry * scale);
+        });
+    if (are_finite_bits<R>(largest)) return info_ok;
+    info = info_outside_domain;
   }
-  update<8>(workers, m, n, u.by_rows(), context.slot(place), into(u));
-  load(1 - place);
-  multiply_views<Wanted::gram>(
-      workers, {n, n, m}, context.slot(place), context.slot(1 - place),
-      mirrored_into(p, [&](T entry) { return entry * power_of_two<R>(size); }));
-  return info_ok;
+  fill(workers, m, n, u, not_a_number<T>());
+  fill(workers, n, n, p, not_a_number<T>());
+  return info;
 }
 
 }  // namespace shoal::functions

@@ -28,9 +28,9 @@ template <class T, class Workers, class Context>
 SHOAL_DEVICE std::int32_t run_program(PolarFromSvd /*program*/, Workers& workers,
                                       const Context& context) {
   const auto& at = context.job.outputs;
-  eigh_svd::store_polar_of_outputs<T>(workers, context.job.function, context.rows, context.cols,
-                                      {at[0], at[1], at[2], at[3], at[4]}, context.item);
-  return info_ok;
+  return eigh_svd::store_polar_of_outputs<T>(workers, context.job.function, context.job.inputs[0],
+                                             context.rows, context.cols,
+                                             {at[0], at[1], at[2], at[3], at[4]}, context.item);
 }
 
 }  // namespace shoal::functions
