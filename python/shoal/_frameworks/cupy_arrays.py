@@ -8,7 +8,7 @@ from typing import Any
 import cupy
 
 from shoal._frameworks.base import Framework
-from shoal._frameworks.eager import Copy, EagerFramework, Layout
+from shoal._frameworks.eager import Allocation, Copy, EagerFramework, Layout
 from shoal._native import Device
 from shoal._planning import Function, Shape
 
@@ -32,6 +32,21 @@ class CupyArrays(EagerFramework):
             return cupy.ndarray(shape, dtype)
         with cupy.cuda.Device(place):
             return cupy.ndarray(shape, dtype)
+
+    def allocator(self, arrays: Sequence[Allocation], place: Any) -> Callable[[], list[Any]]:
+        if not any(array.column_major for array in arrays):
+            return super().allocator(arrays, place)
+        stored = [
+            array._replace(shape=(*array.shape[:-2], *array.shape[:-3:-1]))
+            if array.column_major
+            else array
+            for array in arrays
+        ]
+        allocate = super().allocator(stored, place)
+        return lambda: [
+            a.swapaxes(-1, -2) if array.column_major else a
+            for a, array in zip(allocate(), arrays, strict=True)
+        ]
 
     address = operator.attrgetter("data.ptr")
 
