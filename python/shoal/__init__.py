@@ -1,8 +1,8 @@
 """Batched linear algebra, sparse products and random numbers on GPUs and CPUs.
 
 `shoal.linalg`, `shoal.sparse` and `shoal.random` take the arrays of NumPy, JAX, PyTorch, CuPy and
-Paddle. `shoal.jax.install()` and `shoal.torch.install()` put the same kernels under those two
-frameworks' own functions.
+Paddle. `shoal.jax.install()`, `shoal.torch.install()` and `shoal.cupy.install()` put the same
+kernels under those frameworks' own functions. In a notebook, `%load_ext shoal` does all three.
 
 The examples in the docstrings assume `import numpy as np` and `import shoal`.
 """
@@ -10,6 +10,9 @@ The examples in the docstrings assume `import numpy as np` and `import shoal`.
 from shoal import linalg, random, sparse
 from shoal._device_array import DeviceArray, synchronize, to_device
 from shoal._dispatch import explain
+from shoal._notebook import load_ipython_extension as load_ipython_extension
+from shoal._notebook import unload_ipython_extension as unload_ipython_extension
+from shoal._report import report
 from shoal._system import get_num_threads, set_num_threads, system
 
 __version__ = "0.1.0"
@@ -20,6 +23,7 @@ __all__ = [
     "get_num_threads",
     "linalg",
     "random",
+    "report",
     "set_num_threads",
     "sparse",
     "synchronize",

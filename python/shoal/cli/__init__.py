@@ -5,6 +5,7 @@ import signal
 from collections.abc import Sequence
 
 import shoal
+from shoal.cli import bench, demo, factorize, info, run
 from shoal.cli.terminal import CommandError, describe, tell
 
 __all__ = ["main"]
@@ -12,9 +13,6 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    # `run --report` imports this package as Python exits, when some of these could no longer load.
-    from shoal.cli import bench, demo, factorize, info, run
-
     parser = argparse.ArgumentParser(
         prog="shoal", description="Batched matrix factorizations on GPUs and CPUs."
     )

@@ -1,23 +1,25 @@
 """`shoal run`: a Python program, with shoal installed in each framework that it imports.
 
 A new interpreter takes this one's place and runs the program just as `python` would, with nothing
-imported yet. It finds the hook in the folder `startup`.
+imported yet. It and its children find the hook in the folder `startup`.
 """
 
 import argparse
 import os
+import re
+import shlex
+import shutil
 import sys
-from collections import Counter
+import sysconfig
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from pathlib import Path
 
-from shoal import _ledger
-from shoal.cli.terminal import CommandError, show, table, tell
+from shoal import _job
+from shoal.cli.terminal import CommandError
 
 
 def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
-    text = "run a Python program with shoal's kernels under JAX and PyTorch"
+    text = "run a Python program and its children with shoal's kernels under JAX, PyTorch and CuPy"
     parser = add_parser("run", help=text, description=text)
     parser.set_defaults(run=_run)
     add = parser.add_argument
@@ -25,23 +27,6 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add("--cpu", action="store_true", help="take the calls on the CPU too")
     add("-m", dest="module", action="store_true", help="PROGRAM is a module, not a file")
     add("command", nargs=argparse.PARSER, metavar="PROGRAM", help="the program and its arguments")
-
-
-def report(entries: Counter[_ledger.Entry], *, cpu: bool) -> None:
-    for taken, title, last in (True, "Taken by shoal", "route"), (False, "Left", "because"):
-        rows = [
-            [e.framework, e.operation, e.dtype, " ".join(map(str, e.shapes)), e.how, f"{count:,}"]
-            for e, count in entries.most_common()
-            if e.taken == taken
-        ]
-        if rows:
-            headers = ["framework", "operation", "dtype", "shapes", last, "times"]
-            with redirect_stdout(sys.stderr):
-                show("", title, table(headers, rows, numbers_from=5))
-    if any(entry.framework == "jax" for entry in entries):
-        tell("a call in JAX is counted when it is compiled, not each time that it runs")
-    if not entries:
-        tell(f"no call came to shoal{'' if cpu else '; those on a CPU do only with --cpu'}")
 
 
 def _interpreter_options() -> list[str]:
@@ -52,14 +37,36 @@ def _interpreter_options() -> list[str]:
     return [option for option in options if option not in ("-", "-E", "-I", "-S")]
 
 
+def _hint(interpreter: str, words: list[str], flags: list[str]) -> str:
+    """The command that was meant by `shoal run python ...`."""
+    if words and words[0].startswith("-") and words[0] != "-m":
+        return f"give Python's options first, as in `{interpreter} -u -m shoal run PROGRAM`"
+    return f"try `{shlex.join(['shoal', 'run', *flags, *(words or ['PROGRAM'])])}`"
+
+
+def _find(program: str, words: list[str], flags: list[str]) -> str:
+    """A file, a folder, or a command that is written in Python, such as torchrun."""
+    path = Path(program)
+    if re.fullmatch(r"python[\d.]*t?", path.name) and not (path / "__main__.py").exists():
+        hint = _hint(program, words, flags)
+        raise CommandError(f"`shoal run` takes the place of {path.name}: {hint}")
+    if path.exists():
+        return program
+    if command := shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(
+        program
+    ):
+        with open(command, "rb") as file:
+            # Where the interpreter's path is long, an installer starts it from sh.
+            if re.match(rb"#!(.*|/bin/sh\n'''exec' .*)python", file.read(1024)):
+                return command
+        raise CommandError(f"cannot run {program}: it is not a Python program")
+    raise CommandError(f"cannot run {program}: there is no such file")
+
+
 def _run(arguments: argparse.Namespace) -> None:
-    command = arguments.command[arguments.command[0] == "--" :]
-    if not (arguments.module or Path(command[0]).exists()):
-        raise CommandError(f"cannot run {command[0]}: there is no such file")
-    paths = [str(Path(__file__).with_name("startup")), *filter(None, [os.getenv("PYTHONPATH")])]
-    variables = {
-        "PYTHONPATH": os.pathsep.join(paths),
-        "_SHOAL_RUN": "cpu " * arguments.cpu + "report" * arguments.report,
-    }
-    line = [sys.executable, *_interpreter_options(), "-m" if arguments.module else "--", *command]
+    program, *words = arguments.command[arguments.command[0] == "--" :]
+    flags = [f"--{flag}" for flag in ("report", "cpu") if getattr(arguments, flag)]
+    start = ["-m", program] if arguments.module else ["--", _find(program, words, flags)]
+    variables = _job.new_environment(cpu=arguments.cpu, report=arguments.report)
+    line = [sys.executable, *_interpreter_options(), *start, *words]
     os.execve(sys.executable, line, os.environ | variables)

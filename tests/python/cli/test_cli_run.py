@@ -2,9 +2,12 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
+
+NO_FRAMEWORK = "shoal: took no call: the program imported none of JAX, PyTorch and CuPy\n"
 
 JAX = """
 import os
@@ -36,7 +39,10 @@ def test_a_pytorch_module(cli_process):
     done = cli_process("run --cpu --report -m program")
     assert (done.status, done.out) == (0, "4.0\n" * 3)
     assert re.search(r"torch +det +float32 +\(2, 2\) +native +3", done.err)
-    assert "only with --cpu" in cli_process("run --report program.py").err
+    assert "took no call" not in done.err
+    left = cli_process("run --report program.py").err
+    assert re.search(r"torch +det +float32 +\(2, 2\) +not installed on the CPU +3", left)
+    assert re.search("shoal: took no call: det stayed with torch .* only with --cpu\n$", left)
 
 
 def test_the_program_has_its_arguments_folder_and_status(cli_process):
@@ -48,7 +54,7 @@ def test_the_program_has_its_arguments_folder_and_status(cli_process):
         "sys.exit(helper.STATUS)"
     )
     done = cli_process("run app/main.py --report -m x -- y")
-    assert done == (3, "__main__ app/main.py --report -m x -- y set()\n", "")
+    assert done == (3, "__main__ app/main.py --report -m x -- y set()\n", NO_FRAMEWORK)
 
 
 def test_the_programs_exception_has_its_own_traceback(cli_process):
@@ -63,12 +69,12 @@ def test_a_program_sets_its_own_variables_before_anything_is_loaded(cli_process,
     monkeypatch.delenv("SHOAL_NUM_THREADS", raising=False)
     Path("program.py").write_text(
         "import os, sys\n"
-        "print('numpy' in sys.modules, '_SHOAL_RUN' in os.environ, os.environ['PYTHONPATH'])\n"
+        "print('numpy' in sys.modules, any('startup' in path for path in sys.path))\n"
         "os.environ['OMP_NUM_THREADS'] = '1'\n"
         "import shoal\n"
         "print(shoal.get_num_threads(), len(os.listdir('/proc/self/task')))"
     )
-    assert cli_process("run program.py").out == f"False False {os.environ['PYTHONPATH']}\n1 1\n"
+    assert cli_process("run program.py").out == "False False\n1 1\n"
 
 
 @pytest.mark.parametrize("program", ["program.py", "-m program"])
@@ -78,15 +84,32 @@ def test_a_program_is_still_the_main_module_at_its_exit(cli_process, program):
         "class State: pass\n"
         "atexit.register(lambda: print(type(pickle.loads(pickle.dumps(State()))).__name__))"
     )
-    assert cli_process(f"run {program}") == (0, "State\n", "")
+    assert cli_process(f"run {program}") == (0, "State\n", NO_FRAMEWORK)
 
 
 def test_a_sitecustomize_of_the_users_own_still_runs(cli_process, monkeypatch):
     Path("site").mkdir()
     Path("site/sitecustomize.py").write_text("MINE = True")
     monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()), prepend=os.pathsep)
-    Path("program.py").write_text("import sitecustomize; print(sitecustomize.MINE)")
-    assert cli_process("run program.py") == (0, "True\n", "")
+    Path("program.py").write_text(
+        "import os, sitecustomize, sys\n"
+        "print(sitecustomize.MINE, flush=True)\n"
+        "sys.argv[1:] or os.system(f'{sys.executable} program.py child')"
+    )
+    assert cli_process("run program.py") == (0, "True\nTrue\n", NO_FRAMEWORK)
+
+
+def test_a_signal_ends_the_program_and_leaves_no_file(cli_process, monkeypatch):
+    Path("scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("scratch").resolve()))
+    Path("program.py").write_text("import signal; signal.raise_signal(signal.SIGTERM)")
+    assert cli_process("run --report program.py") == (-signal.SIGTERM, "", "")
+    assert not list(Path("scratch").iterdir())
+
+
+def test_an_error_stream_that_nobody_reads_keeps_the_status(cli_process):
+    Path("program.py").write_text("import os; r, w = os.pipe(); os.close(r); os.dup2(w, 2)")
+    assert cli_process("run program.py") == (0, "", "")
 
 
 def test_a_framework_that_cannot_be_patched_still_imports(cli_process):
@@ -94,14 +117,24 @@ def test_a_framework_that_cannot_be_patched_still_imports(cli_process):
     Path("program.py").write_text("import torch; print(torch.VERSION)")
     done = cli_process("run program.py")
     assert (done.status, done.out) == (0, "unknown\n")
-    assert done.err.count("torch keeps its own kernels") == 1
+    assert re.fullmatch("shoal: torch keeps its own kernels.*\n", done.err)
 
 
-def test_a_program_that_is_not_there(cli):
-    assert cli("run absent.py").refused("cannot run absent.py")
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("absent.py", "cannot run absent.py: there is no such file"),
+        ("true", "cannot run true: it is not a Python program"),
+        ("python x.py -n 1", "try `shoal run x.py -n 1`"),
+        ("--report /usr/bin/python3.12 -m x", "try `shoal run --report -m x`"),
+        ("python3 -u x.py", "as in `python3 -u -m shoal run PROGRAM`"),
+    ],
+)
+def test_what_is_not_a_program(cli, line, cause):
+    assert cli(f"run {line}").refused(cause)
 
 
 def test_a_report_on_a_program_that_imports_nothing(cli_process):
     Path("program.py").write_text("print(1)")
     done = cli_process("run --report --cpu program.py")
-    assert done == (0, "1\n", "shoal: no call came to shoal\n")
+    assert done == (0, "1\n", NO_FRAMEWORK)

@@ -1,0 +1,124 @@
+"""A program and all its children under `shoal run` or `%load_ext shoal`.
+
+Each new interpreter of a job loads this package by its path, before the program starts. So it
+imports neither shoal nor NumPy, whose libraries read their variables once, until the program
+imports a framework. That interpreter may not even have them.
+"""
+
+import os
+import sys
+from collections import Counter
+from importlib import import_module
+from typing import Any
+
+from .importing import ImportHook
+from .journal import Journal
+
+VARIABLE = "_SHOAL_RUN"
+
+_STARTUP = os.path.join(os.path.dirname(os.path.dirname(__file__)), "cli", "startup")
+# The devices that `install` is given. CuPy's takes none.
+_GPUS = {"jax": ("cuda", "rocm"), "torch": ("cuda",), "cupy": ()}
+
+
+def new_environment(*, cpu: bool, report: bool) -> dict[str, str]:
+    """The variables of a new job whose first process is this one. It may be inside another."""
+    paths = os.getenv("PYTHONPATH", "").split(os.pathsep) if os.getenv("PYTHONPATH") else []
+    settings = f"{cpu:d} {report:d} {Journal.create().address} {os.getenv(VARIABLE, '')}"
+    return {
+        "PYTHONPATH": os.pathsep.join([_STARTUP, *(path for path in paths if path != _STARTUP)]),
+        VARIABLE: settings.strip(),
+    }
+
+
+class Job:
+    """This process's part in one.
+
+    The journal's items are ("call", *entry), ("installed",) and ("failed", message).
+    """
+
+    def __init__(self, settings: str) -> None:
+        cpu, report, address, *outer = settings.split(" ", 3)
+        self._cpu, self._report = cpu == "1", report == "1"
+        self._journal, self._outer = Journal(address), Job(outer[0]) if outer else None
+        self._hook = ImportHook(self._arrived)
+        self._adapters: list[Any] = []
+        self._told: set[str] = set()
+        self._ledger: Any = None
+
+    @property
+    def began_here(self) -> bool:
+        return self._journal.is_mine
+
+    def start(self) -> None:
+        self._hook.start()
+
+    def stop(self) -> None:
+        self._hook.stop()
+        if self._ledger:
+            self._ledger.stop_listening(self._heard)
+        while self._adapters:
+            self._adapters.pop().uninstall()
+
+    def _arrived(self, library: str) -> None:
+        try:
+            if library in _GPUS:
+                self._listen()
+                self._install(library)
+            if self._report:
+                self._listen()
+                import_module("shoal._watching").start(library)
+        except Exception as error:  # the program's own import must not fail for our sake
+            if library in _GPUS:
+                self._failed(f"{library} keeps its own kernels in {sys.executable}: {error}")
+
+    def _listen(self) -> None:
+        if not self._ledger:
+            ledger = import_module("shoal._ledger")
+            ledger.listen(self._heard)
+            self._ledger = ledger
+
+    def _install(self, framework: str) -> None:
+        adapter, gpus = import_module(f"shoal.{framework}"), _GPUS[framework]
+        adapter.install(*[(*gpus, *["cpu"] * self._cpu)] if gpus else [])
+        self._adapters.append(adapter)
+        self._journal.add(("installed",))
+
+    def _failed(self, message: str) -> None:
+        """A child's output may be its parent's input, so the first process speaks for it."""
+        self._journal.add(("failed", message))
+        if self.began_here:
+            self._told.add(message)
+            print(f"shoal: {message}", file=sys.stderr)
+
+    def _heard(self, entry: Any) -> None:
+        if not self._report:  # it is enough to know that a call was taken, or else the reasons
+            entry = entry._replace(dtype="", shapes=())
+            if entry.taken:
+                self._ledger.stop_listening(self._heard)
+        self._journal.add(("call", *entry))
+
+    def finish(self, *, crashed: bool = False) -> str:
+        """What the first process has to tell at its end. A traceback is best left as the last."""
+        counts = self._journal.close()
+        for item, times in counts.items() if self._outer else ():
+            self._outer._journal.add(item, times)  # type: ignore[union-attr]
+        failures = [item[1] for item in counts if item[0] == "failed"]
+        lines = [f"shoal: {message}" for message in failures if message not in self._told]
+        calls = Counter({item[1:]: times for item, times in counts.items() if item[0] == "call"})
+        if self._report and calls:
+            lines += ["", str(import_module("shoal._report").Report(calls))]
+        installed = ("installed",) in counts
+        explained = (failures and not installed) or (crashed and not self._report)
+        if not explained and not any(taken for *_, taken, _ in calls):
+            lines.append(f"shoal: took no call: {self._why(calls, installed=installed)}")
+        return "".join(f"{line}\n" for line in lines)
+
+    def _why(self, left: Counter[Any], *, installed: bool) -> str:
+        if not installed:
+            return "the program imported none of JAX, PyTorch and CuPy"
+        hint = "" if self._cpu else "; those on a CPU are taken only with --cpu"
+        for (framework, operation, *_, why), _ in left.most_common():
+            if framework in _GPUS:
+                return f"{operation} stayed with {framework} ({why}){hint * ('CPU' in why)}"
+        return f"the program made none that shoal can take{'' if self._cpu else ' on a GPU'}{hint}"

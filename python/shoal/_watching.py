@@ -1,0 +1,129 @@
+"""Sees the linear algebra calls that never come to shoal, without changing what they run.
+
+Products and norms are left out: shoal has none, and they would hide the rest.
+"""
+
+import functools
+import inspect
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from shoal import _ledger
+
+Stop = Callable[[], None]
+
+IGNORED = frozenset(
+    {"cross", "khatri_rao", "kron", "matmul", "matmul_toeplitz", "matrix_power", "multi_dot"}
+    | {"outer", "tensordot", "vecdot", "norm", "matrix_norm", "vector_norm", "trace"}
+    | {"bandwidth", "diagonal", "diagsvd", "ishermitian", "issymmetric", "matrix_transpose"}
+    | {"vander", "find_best_blas_type", "get_blas_funcs", "get_lapack_funcs"}
+)
+_TITLES = {"numpy": "NumPy", "scipy": "SciPy"}
+
+
+def _arrays(arguments: Iterable[Any]) -> list[Any]:
+    """SciPy passes factors as a tuple, and takes a matrix as a list."""
+    found = []
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            found += _arrays(argument)
+        elif isinstance(argument, list):
+            found.append(np.asarray(argument))
+        elif getattr(argument, "ndim", 0) and hasattr(argument, "dtype"):
+            found.append(argument)
+    return found
+
+
+def _watched(framework: str, operation: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    how = f"not installed for {_TITLES.get(framework, 'this operation')}"
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        def record() -> None:
+            try:
+                operands = _arrays([*arguments, *options.values()])
+            except Exception:  # then the function has raised an error of its own
+                return
+            if operands:
+                _ledger.record(framework, operation, operands, taken=False, how=how)
+
+        with _ledger.accounting(record):
+            return function(*arguments, **options)
+
+    return call
+
+
+def _watch_functions(framework: str, name: str) -> Stop:
+    """The module hands out wrappers and keeps its functions, so `install` may come and go."""
+    module = import_module(name)
+    operations = {
+        operation
+        for operation, function in vars(module).items()
+        if inspect.isfunction(function) and operation[0] != "_" and operation not in IGNORED
+        if not function.__module__.endswith("_special_matrices")
+    }
+    wrappers: dict[tuple[str, Any], Any] = {}
+
+    class Watched(ModuleType):
+        def __getattribute__(self, operation: str) -> Any:
+            function = super().__getattribute__(operation)
+            if operation not in operations or not inspect.isfunction(function):
+                return function
+            if (operation, function) not in wrappers:
+                wrapper = functools.wraps(function)(_watched(framework, operation, function))
+                wrapper.__module__, wrapper.__qualname__ = name, operation  # as pickle finds it
+                wrappers[operation, function] = wrappers[operation, wrapper] = wrapper
+            return wrappers[operation, function]
+
+    before, module.__class__ = module.__class__, Watched
+    return lambda: setattr(module, "__class__", before)
+
+
+def _watch_numpy() -> Stop:
+    """By its private ufuncs, since other libraries know the public functions by their identity."""
+    caller: Any = import_module("numpy.linalg._linalg")
+    ufuncs = caller._umath_linalg
+    watched = {
+        name: _watched("numpy", name.partition("_")[0].removesuffix("1"), ufunc)
+        for name, ufunc in vars(ufuncs).items()
+        if isinstance(ufunc, np.ufunc) and name not in ("qr_reduced", "qr_complete")  # 2nd halves
+    }
+    caller._umath_linalg = SimpleNamespace(**vars(ufuncs) | watched)
+    return lambda: setattr(caller, "_umath_linalg", ufuncs)
+
+
+_WATCHERS: dict[str, Callable[[], Stop]] = {
+    "jax": lambda: import_module("shoal.jax._watch").watch(),
+    "torch": lambda: import_module("shoal.torch._watch").watch(),
+    "cupy": lambda: _watch_functions("cupy", "cupy.linalg"),
+    "cupyx.scipy.linalg": lambda: _watch_functions("cupy", "cupyx.scipy.linalg"),
+    "numpy": _watch_numpy,
+    "scipy.linalg": lambda: _watch_functions("scipy", "scipy.linalg"),
+}
+_users: Counter[str] = Counter()
+_stops: dict[str, Stop] = {}
+_lock = threading.RLock()
+
+
+def start(library: str) -> None:
+    """Reports may overlap, so each `start` has its own `stop`."""
+    with _lock:
+        _users[library] += 1  # first, since a watcher's imports may lead here again
+        try:
+            if _users[library] == 1:
+                _stops[library] = _WATCHERS[library]()
+        except BaseException:
+            _users[library] -= 1
+            raise
+
+
+def stop(library: str) -> None:
+    with _lock:
+        _users[library] -= 1
+        if not _users[library]:
+            _stops.pop(library)()

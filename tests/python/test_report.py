@@ -1,0 +1,215 @@
+"""shoal.report() lists what was taken and what was left, and changes nothing else."""
+
+import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.linalg
+from processes import run_python
+
+import shoal
+from shoal import _job, _ledger
+
+ON_THE_CPU = "not installed on the CPU"
+UNHOOKED = "not installed for this operation"
+
+
+def outcomes(calls):
+    return {each.operation: each.how for each in calls}
+
+
+@pytest.fixture
+def torch():
+    adapter = pytest.importorskip("shoal.torch", exc_type=ImportError)
+    yield sys.modules["torch"]
+    adapter.uninstall()
+
+
+def test_numpy_and_scipy():
+    a, inv, solve = np.eye(3, dtype="float32") + 1, np.linalg.inv, scipy.linalg.solve
+    with shoal.report() as calls:
+        assert np.linalg.inv is inv  # __array_function__ goes by that
+        assert pickle.loads(pickle.dumps(scipy.linalg.solve)) is scipy.linalg.solve
+        for _ in range(2):
+            inv(a)
+        scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), b=[1, 2, 3])
+        scipy.linalg.pinvh(a)  # which calls others
+        np.linalg.qr(a), np.linalg.solve(a, a[0]), scipy.linalg.norm(a), scipy.linalg.toeplitz(a)
+        with pytest.raises(np.linalg.LinAlgError):
+            np.linalg.cholesky(-a)
+    inv(a)
+    assert calls.left[0][:4] + calls.left[0][-1:] == ("numpy", "inv", "float32", ((3, 3),), 2)
+    assert calls.left[2][:4] == ("scipy", "cho_solve", "float32", ((3, 3), (3,)))
+    names = ["inv", "cho_factor", "cho_solve", "pinvh", "qr", "solve", "cholesky"]
+    assert ([each.operation for each in calls], calls.taken) == (names, [])
+    assert (scipy.linalg.solve, _ledger.entries) == (solve, None)
+
+
+def test_reports_overlap_and_see_other_threads():
+    with shoal.report() as outer:
+        with shoal.report() as inner:
+            np.linalg.det(np.eye(2))
+        with ThreadPoolExecutor() as pool:
+            pool.submit(np.linalg.inv, np.eye(2))
+    assert ([*outcomes(outer)], [*outcomes(inner)]) == (["det", "inv"], ["det"])
+
+
+@pytest.mark.filterwarnings("ignore:.*is deprecated")
+def test_every_solver_of_pytorch_is_seen_and_gives_the_same_bits(torch):
+    la, a = torch.linalg, torch.eye(3) + 1
+    lu, ldl, qr = la.lu_factor(a), la.ldl_factor(a), torch.geqrf(a)
+    of_one = "cholesky det eig eigh eigvals inv ldl_factor lu lu_factor matrix_exp pinv qr svd"
+    cases = {name: (getattr(la, name), a) for name in [*of_one.split(), "slogdet"]} | {
+        "cholesky_inverse": (torch.cholesky_inverse, a),
+        "cholesky_solve": (torch.cholesky_solve, a, a),
+        "geqrf": (torch.geqrf, a),
+        "householder_product": (la.householder_product, *qr),
+        "ldl_solve": (la.ldl_solve, *ldl, a),
+        "lstsq": (lambda: la.lstsq(a, a, driver="gels"),),
+        "lu_solve": (la.lu_solve, *lu, a),
+        "ormqr": (torch.ormqr, *qr, a),
+        "solve": (la.solve, a, a),
+        "solve_triangular": (lambda: la.solve_triangular(a, a, upper=True),),
+        "triangular_solve": (torch.triangular_solve, a, a),
+    }
+    expected = [function(*operands) for function, *operands in cases.values()]
+    with shoal.report() as calls:
+        found = [function(*operands) for function, *operands in cases.values()]
+        la.inv(a.to("meta"))
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
+    assert [(c.operation, c.how, c.times) for c in calls] == [(n, ON_THE_CPU, 1) for n in cases]
+
+
+@pytest.mark.parametrize("installed_first", [True, False])
+def test_pytorch_with_install_on_either_side(torch, installed_first):
+    a = (torch.eye(3) + 1).requires_grad_()
+    if installed_first:
+        shoal.torch.install("cpu", ["inv", "lu_factor"])
+    with shoal.report() as calls:
+        shoal.torch.install("cpu", ["inv", "lu_factor"])
+        torch.linalg.inv(a)
+        torch.linalg.cholesky(a).sum().backward()
+        torch.linalg.lu_factor(a.detach()[:0])
+        with pytest.raises(torch.linalg.LinAlgError, match="not positive-definite"):
+            torch.linalg.cholesky(-a)
+    assert outcomes(calls.taken) == {"inv": "native"}
+    left = {"cholesky": UNHOOKED, "solve_triangular": UNHOOKED, "lu_factor": "nothing to compute"}
+    assert outcomes(calls.left) == left
+    assert sum(each.times for each in calls if each.operation == "lu_factor") == 1
+    with shoal.report() as calls:
+        torch.linalg.inv(a)
+        shoal.torch.uninstall()
+        torch.linalg.inv(a)
+    assert [each.how for each in calls] == ["native", ON_THE_CPU]
+
+
+def test_jax_with_install_on_either_side(jax):
+    adapter, linalg = pytest.importorskip("shoal.jax"), jax.lax.linalg
+
+    def lowered(function):
+        traced = jax.jit(function).trace(np.eye(3, dtype="float32"))
+        return traced.lower(lowering_platforms=("cpu",)).as_text()
+
+    stock = lowered(linalg.cholesky)
+    try:
+        with shoal.report() as first:
+            assert lowered(linalg.cholesky) == stock
+            adapter.install("cpu", "cholesky")
+            ours = lowered(linalg.cholesky)
+            lowered(linalg.svd)
+        assert lowered(linalg.cholesky) == ours != stock
+        with shoal.report() as second:
+            adapter.uninstall()
+            lowered(linalg.cholesky)
+    finally:
+        adapter.uninstall()
+    assert [each.operation for each in first.taken] == ["cholesky"]
+    assert outcomes(first.left) == {"cholesky": ON_THE_CPU, "svd": UNHOOKED}
+    assert outcomes(second) == {"cholesky": ON_THE_CPU}
+    assert "counted when it is compiled" in str(first)
+
+
+def test_cupy_with_install_on_either_side():
+    cupy = pytest.importorskip("cupy")
+    adapter, a = pytest.importorskip("shoal.cupy"), cupy.eye(3)
+    try:
+        with shoal.report() as calls:
+            cupy.linalg.inv(a)
+            adapter.install(ops="inv")
+            cupy.linalg.inv(a), cupy.linalg.qr(a)
+    finally:
+        adapter.uninstall()
+    found = [(each.operation, each.taken, each.times) for each in calls]
+    assert found == [("inv", False, 1), ("inv", True, 1), ("qr", False, 1)]
+
+
+def test_a_library_that_is_imported_in_the_block():
+    source = """
+import shoal
+with shoal.report() as calls:
+    from scipy.linalg import det
+    det([[1.0]])
+det([[1.0]])
+print([(each.framework, each.operation, each.times) for each in calls])
+"""
+    assert run_python(source) == "[('scipy', 'det', 1)]"
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "line"),
+    [
+        ([], "the program made none that shoal can take on a GPU; those on a CPU are taken only"),
+        (["rare", "common", "common"], "svd stayed with cupy (common)\n"),
+        (["rare", None, "rare"], None),
+    ],
+)
+def test_a_job_says_why_it_took_nothing(monkeypatch, outcomes, line):
+    monkeypatch.delenv(_job.VARIABLE, raising=False)
+    for name in "jax", "torch":
+        monkeypatch.setitem(sys.modules, name, None)
+    steps = []
+    adapter = SimpleNamespace(install=lambda: steps.append("in"), uninstall=lambda: steps.pop())
+    monkeypatch.setitem(sys.modules, "cupy", ModuleType("cupy"))
+    monkeypatch.setitem(sys.modules, "shoal.cupy", adapter)
+    job = _job.Job(_job.new_environment(cpu=False, report=False)[_job.VARIABLE])
+    job.start()
+    for why in outcomes:
+        _ledger.record("cupy", "svd", [np.eye(2)], taken=not why, how=why or "native")
+    # After the first call that is taken, the others pay nothing.
+    assert (steps, _ledger.entries is None) == (["in"], line is None)
+    job.stop()
+    text = job.finish()
+    assert text.startswith(f"shoal: took no call: {line}") if line else not text
+    assert (steps, _ledger.entries) == ([], None)
+
+
+def test_the_extension_of_a_notebook(tmp_path):
+    pytest.importorskip("jax")
+    pytest.importorskip("IPython")
+    source = """
+import contextlib, os, subprocess, sys
+from IPython.core.interactiveshell import InteractiveShell
+cell, before = InteractiveShell.instance().run_cell, dict(os.environ)
+def show():
+    import jax, numpy
+    traced = jax.jit(jax.lax.linalg.cholesky).trace(numpy.eye(2, dtype="float32"))
+    child = [sys.executable, "-c", "import sys; print('_shoal_job' in sys.modules, end='')"]
+    text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    print("shoal_cholesky" in text, subprocess.check_output(child, text=True))
+with contextlib.redirect_stderr(sys.stdout):
+    cell("%load_ext shoal\\n%unload_ext shoal")
+    print(os.environ == before)
+    cell("%load_ext shoal")
+    show()
+    cell("%unload_ext shoal")
+    show()
+"""
+    assert run_python(source, IPYTHONDIR=str(tmp_path), JAX_PLATFORMS="cpu").splitlines() == [
+        "shoal: took no call: the program imported none of JAX, PyTorch and CuPy",
+        "True",
+        "True True",
+        "False False",
+    ]
