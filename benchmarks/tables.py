@@ -144,12 +144,21 @@ def _throughput(report: Record) -> str:
     return _table(["operation", "case"], figures, map(row, report["throughput"]))
 
 
+def newest_programs(folder: Path) -> Record:
+    """The latest report that has programs, so that they can be timed again without the rest."""
+    reports = (json.loads(path.read_text()) for path in folder.glob("*.json"))
+    return max((r for r in reports if r["programs"]), key=lambda r: r["date"])
+
+
 def _programs(report: Record) -> str:
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for result in report["programs"]:
         by_framework = cells.setdefault((result["program"], result["shape"]), {})
         by_framework[result["framework"]] = time_and_speed_up(result)
-    rows = ([*case, times["jax"], times["torch"]] for case, times in cells.items())
+    rows = (
+        [*case, *(times.get(name, "") for name in ("jax", "torch"))]
+        for case, times in cells.items()
+    )
     return _table(["program", "matrices"], ["JAX", "PyTorch"], rows)
 
 
@@ -176,7 +185,7 @@ def functions_table(report: Record) -> str:
 def rewritten(page: str, report: Record) -> str:
     """The page's text with each of its marked passages written from the full run's report.
 
-    The passage `functions` has a report of its own.
+    The passage `functions` has a report of its own, and `programs` may have one.
     """
     passages = {
         "headline": _headline(report),
@@ -184,7 +193,7 @@ def rewritten(page: str, report: Record) -> str:
         "float32": _dense(report, "float32"),
         "float64": _dense(report, "float64"),
         "throughput": _throughput(report),
-        "programs": _programs(report),
+        "programs": _programs(newest_programs(REPORT.parent)),
     }
     if "<!-- generated: functions -->" in page:
         passages["functions"] = functions_table(json.loads(FUNCTIONS_REPORT.read_text()))

@@ -1,13 +1,15 @@
 """shoal bench on the operations that throughput bounds, and on whole programs."""
 
 import json
+import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import shoal
-from shoal.cli.bench import cases, drop_in, programs, workloads
+from shoal.cli.bench import applications, cases, drop_in, programs, workloads
 
 
 @pytest.fixture
@@ -86,6 +88,39 @@ def test_programs_with_and_without_shoal(cli_process, framework):
     assert {timing["status"] for r in results for timing in r["timings"].values()} == {"ok"}
 
 
+@pytest.mark.parametrize("name", applications.APPLICATIONS)
+def test_an_application_agrees_with_itself(cli, name):
+    pytest.importorskip(name if name in applications.LIBRARIES else "torch")
+    with shoal.report() as calls:
+        done = cli(f"bench --device cpu --budget 0.0001 --peers torch --programs {name}")
+    assert done.status == 0, done.err
+    (result,) = report()["programs"]
+    assert [timing["status"] for timing in result["timings"].values()] == ["ok", "ok"]
+    assert any(each.framework == "torch" for each in calls)
+
+
+def test_an_application_with_a_wrong_answer_fails_the_run(cli, monkeypatch):
+    torch, adapter = pytest.importorskip("torch"), pytest.importorskip("shoal.torch")
+    right = torch.linalg.solve_triangular
+
+    def wrong(*operands, **options):
+        return 1.01 * right(*operands, **options)
+
+    spoil = partial(monkeypatch.setattr, torch.linalg, "solve_triangular", wrong)
+    monkeypatch.setattr(adapter, "install", lambda *_: spoil())
+    done = cli("bench --device cpu --budget 0.0001 --peers torch --programs ormqr")
+    assert (done.status, "was inaccurate" in done.err) == (1, True)
+
+
+def test_all_programs_but_those_that_cannot_run(cli, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(programs, "NAMES", ("kabsch", "gpytorch"))
+    monkeypatch.setitem(sys.modules, "gpytorch", None)
+    done = cli("bench --device cpu --budget 0.0001 --peers torch --programs")
+    assert (done.status, "the program gpytorch is left out" in done.err) == (0, True)
+    assert [result["program"] for result in report()["programs"]] == ["Kabsch alignment"]
+
+
 @pytest.mark.parametrize(
     ("times", "counted"),
     [
@@ -112,6 +147,7 @@ def test_only_a_close_race_is_run_in_rounds(times, counted):
         ("--matrices a.mtx", "--matrices goes with"),
         ("--ops spmv --matrices a.mtx --peers none", "a.mtx: No such file"),
         ("--programs eigh --peers none", "needs JAX or PyTorch"),
+        ("--programs botorch --peers none", "needs PyTorch among the peers, and botorch installed"),
     ],
 )
 def test_options_that_do_not_go_together(cli, options, cause):

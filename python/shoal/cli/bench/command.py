@@ -4,7 +4,7 @@ import argparse
 import json
 import math
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
@@ -55,7 +55,13 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
         )
 
     add_list("--ops", [*OPERATIONS, "functions", *workloads.OPS], None, " ".join(_DEFAULT_OPS))
-    add_list("--programs", [*programs.NAMES], [], "none")
+    parser.add_argument(
+        "--programs",
+        nargs="*",
+        choices=programs.NAMES,
+        metavar="NAME",
+        help=f"whole programs: any of {', '.join(programs.NAMES)}, or with no name all of them",
+    )
     add_list("--dtypes", [*cases.DTYPES], None, "float32 float64, and for eig complex128")
     add_list("--inputs", [*matrices.INPUTS], ["normal"], "normal")
     add_list(
@@ -188,6 +194,7 @@ def _select(arguments: argparse.Namespace, device: Device) -> list[cases.Case]:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    arguments.programs = [] if arguments.programs is None else arguments.programs or programs.NAMES
     if arguments.full:
         for flag in ("ops", "programs", "dtypes", "shapes", "sweep", "matrices"):
             if getattr(arguments, flag):
@@ -248,6 +255,17 @@ def _told(what: str, result: Record) -> Record:
     return result
 
 
+def _hosts(chosen: Sequence[str], peers: Collection[str]) -> dict[str, list[str]]:
+    """The frameworks for each of these programs that can run."""
+    hosts = {name: found for name in chosen if (found := programs.frameworks(name, peers))}
+    for name in chosen:
+        if not hosts:
+            raise CommandError(f"the program {name} needs {programs.needs(name)}")
+        if name not in hosts:
+            tell(f"the program {name} is left out: it needs {programs.needs(name)}")
+    return hosts
+
+
 def _benchmark(
     arguments: argparse.Namespace,
     device: Device,
@@ -271,9 +289,7 @@ def _benchmark(
         frameworks.opened[clock], arguments.budget, fewest_runs, checks=not arguments.unchecked
     )
     files = {path.name: workloads.read_sparse(path) for path in arguments.matrices}
-    hosts = {name: peer for name, peer in peers.items() if name in programs.DIALECTS}
-    if arguments.programs and not hosts:
-        raise CommandError("--programs needs JAX or PyTorch among the peers")
+    hosts = _hosts(arguments.programs, peers)
     race = Race(
         stopwatch,
         frameworks.opened[arrays],
@@ -299,10 +315,10 @@ def _benchmark(
         for workload in workloads.workloads(op, device, files)
     ]
     whole = [
-        _told(f"{program.name} in {name}", drop_in.compare(program, name, host, stopwatch))
-        for chosen in arguments.programs
+        _told(f"{program.name} in {name}", drop_in.compare(program, name, peers[name], stopwatch))
+        for chosen, names in hosts.items()
         for program in programs.programs(chosen, device)
-        for name, host in hosts.items()
+        for name in names
     ]
 
     results: list[Record] = []

@@ -16,8 +16,8 @@ from shoal.cli.bench.report import Record, speed_up
 from shoal.cli.bench.timing import Stopwatch
 from shoal.cli.devices import Array
 
-# The programs are in double precision, and magnify rounding by their condition.
-_AGREEMENT = 1e-6
+# By the answer's precision in bits. A program magnifies rounding by its condition.
+_AGREEMENT = {32: 1e-3, 64: 1e-6}
 # A host's speed drifts by nearly this factor, so a closer race is run in rounds.
 _CLOSE = 3
 _MOST_ROUNDS = 15
@@ -69,6 +69,7 @@ def _round(
         adapter.uninstall()
     if len(answers) == 2:
         difference = np.linalg.norm(answers[1] - answers[0])
-        if not difference <= _AGREEMENT * np.linalg.norm(answers[0]):
+        agreement = _AGREEMENT[np.finfo(answers[0].dtype).bits]
+        if not difference <= agreement * np.linalg.norm(answers[0]):
             ours["status"] = "inaccurate"
     return {"shoal": ours, "stock": stock}

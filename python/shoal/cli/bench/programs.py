@@ -1,16 +1,18 @@
-"""Whole programs that know nothing of shoal, each written once for JAX and PyTorch."""
+"""Whole programs that know nothing of shoal. Those here are written once for JAX and PyTorch."""
 
 import importlib
+import importlib.util
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from shoal.cli.bench.applications import APPLICATIONS, LIBRARIES
 from shoal.cli.devices import Array, Device
 
-NAMES = ("eigh", "svd", "solve", "layers", "kalman", "dispatch")
+NAMES = ("eigh", "svd", "solve", "layers", "kalman", "dispatch", *APPLICATIONS)
 
 _CPU_SHARE = 32
 _FILTER_STEPS = 100
@@ -114,10 +116,26 @@ def _kalman(d: Dialect, motion: Any, sensor: Any, noise: Any, x: Any, p: Any, re
     return d.scan(step, (x, p), readings)[0]
 
 
+def frameworks(name: str, among: Collection[str]) -> list[str]:
+    """Those that can run the program on this machine."""
+    if name in LIBRARIES and not importlib.util.find_spec(name):
+        return []
+    return [each for each in (["torch"] if name in APPLICATIONS else DIALECTS) if each in among]
+
+
+def needs(name: str) -> str:
+    if name not in APPLICATIONS:
+        return "JAX or PyTorch among the peers"
+    return "PyTorch among the peers" + f", and {name} installed" * (name in LIBRARIES)
+
+
 def programs(name: str, device: Device) -> Iterator[Program]:
-    normal = np.random.default_rng(0).standard_normal
-    share = 1 if device.is_gpu else _CPU_SHARE
-    if name in _THROUGH:
+    random = np.random.default_rng(0)
+    normal, share = random.standard_normal, 1 if device.is_gpu else _CPU_SHARE
+    if name in APPLICATIONS:
+        title, shape, step, tensors = APPLICATIONS[name](random, share)
+        yield Program(title, shape, lambda d, *tensors: step(d.xp, *tensors), tensors)
+    elif name in _THROUGH:
         for count, n in (4096 // share, 8), (256 // share, 64):
             operands = [normal((count, n, n)) / math.sqrt(n)]
             if name == "solve":
