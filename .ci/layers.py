@@ -25,6 +25,7 @@ LAYERS = [
     ["linalg/svd"],
     ["linalg/*", "sparse", "random"],
     ["api"],
+    ["group"],
 ]
 HEIGHTS = {folder: height for height, folders in enumerate(LAYERS) for folder in folders}
 

@@ -21,6 +21,7 @@
 #include "api/from_arrays.hpp"
 #include "external/gpu_environment.hpp"
 #include "gil.hpp"
+#include "group/group.hpp"
 #include "own_platform.hpp"
 #include "scipy_lapack.hpp"
 #include "shoal/libraries.hpp"
@@ -39,6 +40,12 @@ using Address = std::uintptr_t;
 using WithoutGil = nb::call_guard<GilReleased>;
 
 void* pointer(Address address) { return std::bit_cast<void*>(address); }
+
+std::vector<void*> pointers(const std::vector<Address>& addresses) {
+  std::vector<void*> found(addresses.size());
+  std::ranges::transform(addresses, found.begin(), pointer);
+  return found;
+}
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -209,6 +216,37 @@ void bind_planning(nb::module_& module) {
       .def("launch", &Launcher::launch, WithoutGil());
 }
 
+void bind_groups(nb::module_& module) {
+  using group::Group;
+  using group::Member;
+  nb::class_<Member>(module, "Member")
+      .def(nb::new_([](const Problem& problem, const std::vector<Strides>& inputs, bool with_info) {
+        std::vector<Input> strides;
+        strides.reserve(inputs.size());
+        for (const auto& [batch, row, col] : inputs) strides.push_back({nullptr, batch, row, col});
+        return Member(problem, std::move(strides), with_info);
+      }));
+  nb::class_<Group>(module, "Group")
+      .def(
+          "__init__",
+          [](Group* made, const std::vector<const Member*>& members, int ordinal) {
+            new (made) Group(members, own_device(ordinal));
+          },
+          nb::keep_alive<1, 2>(), WithoutGil())
+      .def_prop_ro("workspace_bytes", &Group::workspace_bytes)
+      .def("__len__", [](const Group& group) { return group.batches().size(); })
+      .def(
+          "launch",
+          [](const Group& group, const std::vector<Address>& inputs,
+             const std::vector<Address>& outputs, Address workspace, Address stream, int threads) {
+            const ThreadLimit limit(threads);
+            group.run({pointers(inputs), pointers(outputs)},
+                      {.data = pointer(workspace), .bytes = group.workspace_bytes()},
+                      pointer(stream));
+          },
+          WithoutGil());
+}
+
 void bind_memory(nb::module_& module) {
   module.def("host_address", &host_address);
   nb::class_<DeviceBuffer>(module, "DeviceBuffer")
@@ -279,6 +317,7 @@ SHOAL_DEFINE_MODULE(SHOAL_MODULE, module) {
   nanobind::register_exception_translator(translate_error);
   shoal::provide_lapack("scipy.linalg.cython_lapack", scipy_routine);
   bind_planning(module);
+  bind_groups(module);
   bind_memory(module);
   bind_system(module);
   bind_xla(module);

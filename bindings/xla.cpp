@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "api/from_arrays.hpp"
+#include "group/group.hpp"
 #include "own_platform.hpp"
 #include "shoal/memory.hpp"
 #include "shoal/shoal.hpp"
@@ -33,6 +34,9 @@ struct Call {
   ffi::Dictionary attributes;
   Device device = {};
   Stream stream = nullptr;
+  /// In a group: the operands of the members before this one, and of all the others.
+  std::size_t operands_before = 0;
+  std::size_t other_operands = 0;
 };
 
 template <class T>
@@ -56,7 +60,7 @@ struct Parameters {
 };
 
 ffi::AnyBuffer operand_at(const Call& call, std::size_t index) {
-  auto operand = call.operands.get<ffi::AnyBuffer>(index);
+  auto operand = call.operands.get<ffi::AnyBuffer>(call.operands_before + index);
   if (!operand.has_value()) refuse(call.operation, operand.error().message());
   return *operand;
 }
@@ -85,7 +89,7 @@ Dtype dtype_of(const Call& call, const ffi::AnyBuffer& operand) {
 /// The batch is read from the operands, never from an attribute: sharding shrinks it.
 void read_operands(const Call& call, Problem& problem) {
   const std::vector<Operand> kinds = unsized_signature(problem).inputs;
-  if (call.operands.size() != kinds.size()) {
+  if (call.operands.size() != call.other_operands + kinds.size()) {
     refuse(call.operation, "expected " + std::to_string(kinds.size()) + " operands, got " +
                                std::to_string(call.operands.size()));
   }
@@ -214,6 +218,51 @@ ffi::Error solve_in_scratch(const Call& call, Allocate allocate) {
   return reporting_errors([&] { solve(call, plan_named_route(call), allocate); });
 }
 
+/// The operands and results are those of each member in turn. `allocate` gives the workspace.
+template <class Allocate>
+ffi::Error solve_group(Call call, Allocate allocate) {
+  return reporting_errors([&] {
+    const auto operation = call.attributes.get<std::string_view>("operation");
+    call.operation = operation_named(operation.has_value() ? *operation : "");
+    Problem options{.operation = call.operation};
+    read_parameters(options, Parameters{call});
+    const std::size_t each = unsized_signature(options).inputs.size();
+    const std::size_t count = call.operands.size() / each;
+    const Backend backend = named(backends, attribute<std::string_view>(call, "backend"));
+
+    std::vector<group::Member> members;
+    std::vector<void*> inputs;
+    std::vector<void*> outputs;
+    for (std::size_t k = 0; k < count; ++k) {
+      call.operands_before = k * each;
+      call.other_operands = (count - 1) * each;
+      Problem problem = read_problem(call);
+      problem.backend = backend;
+      const group::Member& member =
+          members.emplace_back(problem, locate_inputs(call, problem), has_info(call.operation));
+      for (std::size_t i = 0; i < each; ++i) inputs.push_back(operand_at(call, i).untyped_data());
+      for (const OperandShape& shape : member.outputs) {
+        const std::size_t entries = problem.batch * shape.rows * shape.cols;
+        outputs.push_back(result_data(call, outputs.size(), entries * size_of(shape.dtype)));
+      }
+    }
+    std::vector<const group::Member*> listed(count);
+    std::iota(listed.begin(), listed.end(), members.data());
+    const group::Group all(listed, call.device);
+    const std::size_t bytes = all.workspace_bytes();
+    all.run({inputs, outputs}, {.data = bytes > 0 ? allocate(bytes) : nullptr, .bytes = bytes},
+            call.stream);
+  });
+}
+
+enum class Kind : std::uint8_t { native, scratch, group };
+
+template <Kind Which, class Allocate>
+ffi::Error solve_as(const Call& call, Allocate allocate) {
+  if (Which == Kind::group) return solve_group(call, allocate);
+  return Which == Kind::native ? solve_native(call, allocate) : solve_in_scratch(call, allocate);
+}
+
 auto cpu_signature() { return ffi::Ffi::Bind().RemainingArgs().RemainingRets().Attrs(); }
 
 auto gpu_signature() {
@@ -226,7 +275,7 @@ auto gpu_signature() {
 using Handler = std::unique_ptr<ffi::Ffi>;
 
 /// XLA has no scratch allocator on the CPU, where the heap serves.
-template <bool Native>
+template <Kind Which>
 Handler on_cpu(Operation op) {
   return cpu_signature().To([op](auto... parts) {
     std::optional<DeviceBuffer> scratch;
@@ -234,11 +283,11 @@ Handler on_cpu(Operation op) {
       return scratch.emplace(Device{}, bytes).data();
     };
     const Call call{op, parts...};
-    return Native ? solve_native(call, allocate) : solve_in_scratch(call, allocate);
+    return solve_as<Which>(call, allocate);
   });
 }
 
-template <bool Native>
+template <Kind Which>
 Handler on_gpu(Operation op) {
   const auto handle = [op](ffi::RemainingArgs operands, ffi::RemainingRets results,
                            ffi::Dictionary attributes, std::int32_t ordinal, Stream stream,
@@ -248,34 +297,35 @@ Handler on_gpu(Operation op) {
       // XLA takes its scratch memory back when this call ends, long before a graph is replayed.
       if (is_capturing(call.device, stream)) return allocate_for_graph(call.device, bytes, stream);
       if (const auto data = scratch.Allocate(bytes, workspace_alignment)) return *data;
-      throw Error(Status::device_failure, std::string(name(op)) + ": XLA has no room for " +
-                                              std::to_string(bytes) + " bytes of workspace");
+      throw Error(Status::device_failure, std::string(Which == Kind::group ? "grouped" : name(op)) +
+                                              ": XLA has no room for " + std::to_string(bytes) +
+                                              " bytes of workspace");
     };
-    return Native ? solve_native(call, allocate) : solve_in_scratch(call, allocate);
+    return solve_as<Which>(call, allocate);
   };
-  if (!Native) return gpu_signature().To(handle);
+  if (Which != Kind::native) return gpu_signature().To(handle);
   return gpu_signature().To(handle, {ffi::Traits::kCmdBufferCompatible});
 }
 
-template <bool Native>
+template <Kind Which>
 [[gnu::noinline]] const ffi::Ffi* make_handler(std::size_t place) {
   const Operation operation = all_operations()[place];
-  return (gpu_platform() ? on_gpu<Native>(operation) : on_cpu<Native>(operation)).release();
+  return (gpu_platform() ? on_gpu<Which>(operation) : on_cpu<Which>(operation)).release();
 }
 
 /// XLA takes a bare function for each target, so there is one for each place in `all_operations`.
-template <bool Native, std::size_t Place>
+template <Kind Which, std::size_t Place>
 XLA_FFI_Error* entry_point(XLA_FFI_CallFrame* frame) {
   // Never freed: XLA's threads may outlive static destructors.
-  static const ffi::Ffi* const handler = make_handler<Native>(Place);
+  static const ffi::Ffi* const handler = make_handler<Which>(Place);
   return handler->Call(frame);
 }
 
-template <bool Native>
+template <Kind Which>
 void* entry_point_at(std::size_t place) {
   constexpr std::size_t most_operations = 128;
   constexpr auto all = []<std::size_t... Place>(std::index_sequence<Place...>) {
-    return std::array{&entry_point<Native, Place>...};
+    return std::array{&entry_point<Which, Place>...};
   }(std::make_index_sequence<most_operations>());
   return reinterpret_cast<void*>(all.at(place));
 }
@@ -287,10 +337,12 @@ std::vector<XlaTarget> xla_targets() {
   for (std::size_t place = 0; place < all_operations().size(); ++place) {
     const OperationSpec& spec = spec_of(all_operations()[place]);
     const std::string stem = "shoal_" + std::string(spec.name);
-    targets.push_back({.name = stem, .handler = entry_point_at<true>(place)});
+    targets.push_back({.name = stem, .handler = entry_point_at<Kind::native>(place)});
     if (spec.routing == Routing::native_only) continue;
-    targets.push_back({.name = stem + "_scratch", .handler = entry_point_at<false>(place)});
+    targets.push_back({.name = stem + "_scratch", .handler = entry_point_at<Kind::scratch>(place)});
   }
+  targets.push_back(
+      {.name = "shoal_grouped", .handler = reinterpret_cast<void*>(&entry_point<Kind::group, 0>)});
   return targets;
 }
 

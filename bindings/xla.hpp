@@ -24,6 +24,9 @@ struct XlaTarget {
 ///  - shoal_OP_scratch runs the route that its `backend` attribute names, in scratch memory.
 ///    With `fallback`, an unavailable route falls back to "auto". An operation that has only the
 ///    native route has no such target.
+///  - shoal_grouped runs many calls of the operation that its `operation` attribute names, in
+///  scratch
+///    memory. It takes the inputs of each in turn, and gives its results but the intermediate ones.
 std::vector<XlaTarget> xla_targets();
 
 /// threefry2x32 as an untyped custom call, the API before the FFI, on the same platform.

@@ -1,6 +1,7 @@
-"""One step of the Shampoo optimizer in PyTorch, before and after taking its roots with `powmh`.
+"""One step of the Shampoo optimizer in PyTorch, before and after grouping its roots.
 
-Its cost is the inverse fourth roots of two statistics for each block of a weight matrix.
+Its cost is the inverse fourth roots of two statistics for each weight matrix. The weights here have
+the shapes of a vision transformer's (Dosovitskiy and others, 2021), with patches of 16x16 pixels.
 """
 
 import time
@@ -11,21 +12,30 @@ import torch
 
 import shoal
 
-FLOOR = 1e-3  # for the eigenvalues, since the statistics start out singular
+FLOOR = 1e-3  # for the eigenvalues, since a statistic can be singular
 
 
-def by_eigh(statistics: Any) -> Any:
-    w, v = torch.linalg.eigh(statistics)
-    return v * w.clamp(min=FLOOR)[..., None, :] ** -0.25 @ v.mT
+def layer_shapes(width: int, depth: int) -> list[tuple[int, int]]:
+    block = [(3 * width, width), (width, width), (4 * width, width), (width, 4 * width)]
+    return [(width, 3 * 16 * 16), *block * depth, (10, width)]
 
 
-def by_powmh(statistics: Any) -> Any:
-    return shoal.linalg.powmh(statistics, -0.25, floor=FLOOR)
+def in_a_loop(statistics: list[Any]) -> list[Any]:
+    return [v * w.clamp(min=FLOOR) ** -0.25 @ v.mT for w, v in map(torch.linalg.eigh, statistics)]
 
 
-def step(inverse_fourth_root: Callable[[Any], Any], gradient: Any, left: Any, right: Any) -> Any:
-    left, right = left + gradient @ gradient.mT, right + gradient.mT @ gradient
-    return inverse_fourth_root(left) @ gradient @ inverse_fourth_root(right)
+def as_a_group(statistics: list[Any]) -> list[Any]:
+    return shoal.grouped(shoal.linalg.powmh, statistics, p=-0.25, floor=FLOOR)
+
+
+def step(
+    roots_of: Callable[[list[Any]], list[Any]], gradients: list[Any], earlier: list[Any]
+) -> Any:
+    """All the layers' updates, in one vector."""
+    latest = [product for g in gradients for product in (g @ g.mT, g.mT @ g)]
+    roots = roots_of([old + new for old, new in zip(earlier, latest, strict=True)])
+    layers = zip(roots[::2], gradients, roots[1::2], strict=True)
+    return torch.cat([(left @ g @ right).flatten() for left, g, right in layers])
 
 
 def timed(label: str, *operands: Any) -> Any:
@@ -38,13 +48,16 @@ def timed(label: str, *operands: Any) -> Any:
 
 
 def main() -> None:
-    device, blocks = ("cuda", 1024) if torch.cuda.is_available() else ("cpu", 64)
+    device, width, depth = ("cuda", 384, 12) if torch.cuda.is_available() else ("cpu", 32, 2)
     torch.manual_seed(0)
-    earlier, gradient = torch.randn(2, blocks, 64, 64, device=device)
-    operands = gradient, earlier @ earlier.mT, earlier.mT @ earlier
-    print(f"{blocks} blocks of 64x64 on {device}")
-    before = timed("before", by_eigh, *operands)
-    after = timed("after", by_powmh, *operands)
+    shapes = layer_shapes(width, depth)
+    gradients = [torch.randn(shape, device=device) / max(shape) ** 0.5 for shape in shapes]
+    earlier = [0.1 * torch.eye(n, device=device) for shape in shapes for n in shape]
+    print(
+        f"{len(earlier)} roots of {min(map(len, earlier))} to {max(map(len, earlier))} on {device}"
+    )
+    before = timed("before", in_a_loop, gradients, earlier)
+    after = timed("after", as_a_group, gradients, earlier)
     print(f"relative difference: {(after - before).norm() / before.norm():.1e}")
 
 

@@ -10,6 +10,7 @@ The examples in the docstrings assume `import numpy as np` and `import shoal`.
 from shoal import linalg, random, sparse
 from shoal._device_array import DeviceArray, synchronize, to_device
 from shoal._dispatch import explain
+from shoal._grouped import grouped
 from shoal._notebook import load_ipython_extension as load_ipython_extension
 from shoal._notebook import unload_ipython_extension as unload_ipython_extension
 from shoal._report import report
@@ -21,6 +22,7 @@ __all__ = [
     "DeviceArray",
     "explain",
     "get_num_threads",
+    "grouped",
     "linalg",
     "random",
     "report",

@@ -17,12 +17,22 @@ class Explanation(NamedTuple):
 
 
 class Question(NamedTuple):
-    """Stands in for the first operand, so that `explain` reads options just as the call does."""
+    """Stands in for the first operand, so that a function reads its options and gives a Request."""
 
     array: Any
 
 
-def _require_one_framework(function: Function, operands: Sequence[Any]) -> None:
+class Request(NamedTuple):
+    """The arguments of `apply`."""
+
+    function: Function
+    result_type: type[tuple[Any, ...]] | None
+    operands: Sequence[Any]
+    backend: str | None
+    return_info: bool
+
+
+def require_one_framework(function: Function, operands: Sequence[Any]) -> None:
     framework = framework_of(operands[0])
     for other in operands[1:]:
         if framework_of(other) is not framework:
@@ -32,7 +42,7 @@ def _require_one_framework(function: Function, operands: Sequence[Any]) -> None:
 
 
 def _answer(function: Function, backend: str | None, operands: Sequence[Any]) -> Explanation:
-    _require_one_framework(function, operands)
+    require_one_framework(function, operands)
     framework = framework_of(operands[0])
     operands = framework.accept(function, operands)
     route = _planning.choose_route(function, backend)
@@ -53,11 +63,17 @@ def apply(
     """Calls `function`. Several outputs come back as a `result_type`, and one as it is."""
     kind = type(operands[0])
     if kind is Question:
-        return _answer(function, backend, (operands[0].array, *operands[1:]))
+        asked = operands[0].array, *operands[1:]
+        return Request(function, result_type, asked, backend, bool(return_info))
     for a in operands:
         if type(a) is not kind:
-            _require_one_framework(function, operands)
+            require_one_framework(function, operands)
     results = framework_of(operands[0]).call(function, backend, operands, bool(return_info))
+    return as_result(results, result_type, return_info)
+
+
+def as_result(results: Sequence[Any], result_type: Any, return_info: bool) -> Any:
+    """What the user gets for what `Framework.call` gave."""
     if return_info:
         return results[0] if result_type is None else result_type(*results[:-1]), results[-1]
     return results[0] if result_type is None else result_type(*results)
@@ -81,5 +97,5 @@ def explain(fn: Callable[..., Any], a: Any, /, *others: Any, **options: Any) -> 
         raise TypeError(
             f"explain: expected a function of shoal.linalg or shoal.sparse.matmul, got {fn!r}"
         )
-    explanation: Explanation = fn(Question(a), *others, **options)
-    return explanation
+    request: Request = fn(Question(a), *others, **options)
+    return _answer(request.function, request.backend, request.operands)

@@ -91,7 +91,7 @@ def choose_route(function: Function, backend: str | None) -> Route:
 
 
 @contextlib.contextmanager
-def _errors_named_for(function: Function) -> Iterator[None]:
+def errors_named_for(function: Function) -> Iterator[None]:
     """The core knows only the operation: it would call eigvals "eig"."""
     try:
         yield
@@ -113,14 +113,28 @@ def _problem(
     )
 
 
+def member(
+    function: Function,
+    backend: str,
+    dtype: str,
+    count: int,
+    shares: Sequence[Shape],
+    platform: str,
+    *layout: Any,
+) -> Any:
+    """The core's Member of a group. The `layout` is its inputs' strides, and if it has `info`."""
+    problem = _problem(function, dtype, shares, count, backend, platform)
+    return _native.module(platform).Member(problem, *layout)
+
+
 def outputs(function: Function, dtype: str, shares: Sequence[Shape]) -> list[tuple[Shape, str]]:
     """One matrix's share of each output, and its dtype, given its share of each input."""
-    with _errors_named_for(function):
+    with errors_named_for(function):
         return [(tuple(share), kind) for share, kind in _problem(function, dtype, shares).outputs()]
 
 
 def native_workspace_per_matrix(function: Function, dtype: str, shares: Sequence[Shape]) -> int:
-    with _errors_named_for(function):
+    with errors_named_for(function):
         return int(_problem(function, dtype, shares).native_workspace_per_matrix())
 
 
@@ -132,7 +146,7 @@ def may_wait(
         return False
     if route.backend != "auto":
         return route.backend != "native"
-    with _errors_named_for(function):
+    with errors_named_for(function):
         return bool(_problem(function, dtype, shares, count).preferred_route(platform) != "native")
 
 
@@ -164,7 +178,7 @@ def plan(
         problem = _problem(function, dtype, shares, count, backend, device.platform)
         return problem.plan(device.ordinal), backend
 
-    with _errors_named_for(function):
+    with errors_named_for(function):
         if not route.required and route.backend != "auto":
             with contextlib.suppress(RuntimeError):
                 return attempt(route.backend)

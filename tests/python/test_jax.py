@@ -250,6 +250,7 @@ def test_registrations():
         csr_tocoo coo_tocsr threefry2x32 threefry2x32_legacy random_key random_split random_bits
         random_uniform random_normal eigh_cotangent dense_matmul from_eigh expm_frechet
         expmh_frechet logmh_frechet powmh_frechet funmh_frechet polar_frechet solve_commutator
+        grouped
     """.split()  # noqa: SIM905
     names |= {f"shoal_{op}" for op in native_only}
     registrations = shoal_jax.registrations()

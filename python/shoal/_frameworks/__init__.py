@@ -7,21 +7,21 @@ from shoal._frameworks.base import Framework
 _BY_TYPE: dict[type, Framework] = {}
 
 
-def _is_a(a: object, module: str, array_type: str) -> bool:
+def is_a(a: object, module: str, array_type: str) -> bool:
     return module in sys.modules and isinstance(a, getattr(sys.modules[module], array_type, ()))
 
 
 def _adapter(a: object) -> Framework:
     # Statements, since torch.compile can follow those and not importlib.
-    if _is_a(a, "torch", "Tensor"):
+    if is_a(a, "torch", "Tensor"):
         from shoal.torch._tensors import FRAMEWORK
-    elif _is_a(a, "jax", "Array"):
+    elif is_a(a, "jax", "Array"):
         from shoal.jax._arrays import FRAMEWORK
-    elif _is_a(a, "cupy", "ndarray"):
+    elif is_a(a, "cupy", "ndarray"):
         from shoal._frameworks.cupy_arrays import FRAMEWORK
-    elif _is_a(a, "paddle", "Tensor"):
+    elif is_a(a, "paddle", "Tensor"):
         from shoal._frameworks.paddle_tensors import FRAMEWORK
-    elif _is_a(a, "shoal", "DeviceArray"):
+    elif is_a(a, "shoal", "DeviceArray"):
         from shoal._frameworks.device_arrays import FRAMEWORK
     else:
         from shoal._frameworks.numpy_arrays import FRAMEWORK

@@ -190,6 +190,23 @@ def _record(
     _ledger.record("jax", function.name, operands, taken=True, how=how)
 
 
+def _attributes(function: Function) -> dict[str, Any]:
+    options = {
+        name: (np.uint64 if name == "offset" else _ATTRIBUTE_TYPES[type(value)])(value)
+        for name, value in function.options
+    }
+    return options | {"version": np.int32(_native.module("cpu").xla_target_version)}
+
+
+def group_call(
+    ctx: Any, operands: Sequence[Any], function: Function, route: Route, platform: str
+) -> Any:
+    """Many calls of one function: the operands and results are those of each in turn."""
+    _require_kernels(platform)
+    named = {"operation": function.operation, "backend": route.backend}
+    return jax.ffi.ffi_lowering("shoal_grouped")(ctx, *operands, **named, **_attributes(function))
+
+
 def custom_call(
     ctx: Any,
     operands: Sequence[Any],
@@ -202,11 +219,7 @@ def custom_call(
     dtype, shares, batch = ctx.avals_in[0].dtype.name, arrangement.shares, arrangement.batch
     results = list(ctx.avals_out)
     target = f"shoal_{function.operation}"
-    attributes: dict[str, Any] = {
-        name: (np.uint64 if name == "offset" else _ATTRIBUTE_TYPES[type(value)])(value)
-        for name, value in function.options
-    }
-    attributes["version"] = np.int32(_native.module("cpu").xla_target_version)
+    attributes = _attributes(function)
 
     if routing := _routing(ctx, arrangement, function, route, platform):
         target += "_scratch"
