@@ -52,10 +52,23 @@ def _forwarding_code(function: Any, target: Callable[..., Any]) -> types.CodeTyp
     return new.replace(co_consts=constants, co_name=old.co_name, co_qualname=old.co_qualname)
 
 
-def _record_as_left(framework: str, operation: str, arguments: Any, why: str) -> None:
-    flat = (a for each in arguments for a in (each if isinstance(each, tuple) else (each,)))
-    if arrays := [a for a in flat if getattr(a, "ndim", 0) and hasattr(a, "dtype")]:
-        _ledger.record(framework, operation, arrays, taken=False, how=why)
+def call(
+    framework: str,
+    operation: str,
+    stand_in: StandIn,
+    original: Any,
+    /,
+    *arguments: Any,
+    **options: Any,
+) -> Any:
+    """Calls the stand-in, or else records its reason and calls the original."""
+    try:
+        return stand_in(original, *arguments, **options)
+    except Left as reason:
+        flat = (a for each in arguments for a in (each if isinstance(each, tuple) else (each,)))
+        if arrays := [a for a in flat if getattr(a, "ndim", 0) and hasattr(a, "dtype")]:
+            _ledger.record(framework, operation, arrays, taken=False, how=str(reason))
+    return original(*arguments, **options)
 
 
 class Patches:
@@ -82,7 +95,7 @@ class Patches:
                 f"shoal leaves {operation} to {self._framework}, whose version it does not know"
             )
             return
-        forward = functools.partial(self._call, operation, stand_in, _copy(function))
+        forward = functools.partial(call, self._framework, operation, stand_in, _copy(function))
         self._codes[function] = function.__code__
         function.__code__ = _forwarding_code(function, forward)
 
@@ -90,12 +103,3 @@ class Patches:
         while self._codes:
             function, code = self._codes.popitem()
             function.__code__ = code
-
-    def _call(
-        self, operation: str, stand_in: StandIn, original: Any, /, *arguments: Any, **options: Any
-    ) -> Any:
-        try:
-            return stand_in(original, *arguments, **options)
-        except Left as reason:
-            _record_as_left(self._framework, operation, arguments, str(reason))
-        return original(*arguments, **options)

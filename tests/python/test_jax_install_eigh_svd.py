@@ -123,11 +123,11 @@ def test_an_algorithm_that_the_user_chose_is_left_to_jax(jax):
 
 
 @pytest.mark.parametrize(("op", "params"), [("eigh", {}), ("svd", {"full_matrices": False})])
-def test_part_of_the_spectrum_is_still_an_error(jax, op, params):
+def test_a_part_beyond_the_spectrum_is_still_an_error(jax, op, params):
     function = functools.partial(getattr(jax.lax.linalg, op), **params)
     assert targets(jax, functools.partial(function, subset_by_index=(0, 4))) == {f"shoal_{op}"}
     with pytest.raises(NotImplementedError, match="subset_by_index"):
-        targets(jax, functools.partial(function, subset_by_index=(0, 2)))
+        targets(jax, functools.partial(function, subset_by_index=(2, 5)))
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,19 @@ def _unless_chosen(parameter: str, chosen: bool) -> None:
         raise Left(f"{parameter}= is given")
 
 
-def _require_whole_spectrum(a: Any, subset_by_index: tuple[int, int] | None) -> None:
+def is_whole_spectrum(a: Any, subset_by_index: tuple[int, int] | None) -> bool:
+    return subset_by_index is None or subset_by_index == (0, min(a.shape[-2:]))
+
+
+def _part(a: Any, subset_by_index: tuple[int, int] | None) -> slice:
+    """The whole spectrum is computed, and this part of it is kept."""
     if any(map(jax.export.is_symbolic_dim, a.shape[-2:])):
         raise Left("a symbolic size")
-    _unless_chosen("subset_by_index", subset_by_index not in (None, (0, min(a.shape[-2:]))))
+    if subset_by_index is None or is_whole_spectrum(a, subset_by_index):
+        return slice(None)
+    if not 0 <= subset_by_index[0] < subset_by_index[1] <= min(a.shape[-2:]):
+        raise Left("subset_by_index= is out of range")
+    return slice(*subset_by_index)
 
 
 def _eig(
@@ -54,17 +63,21 @@ def _eigh(
 ) -> Sequence[Any]:
     # sort_eigenvalues=False only frees the order, so ascending serves it too.
     _unless_chosen("algorithm", algorithm is not None)
-    _require_whole_spectrum(a, subset_by_index)
-    return _run("eigh", a, upper=not lower)[::-1]
+    part = _part(a, subset_by_index)
+    w, v = _run("eigh", a, upper=not lower)
+    return v[..., part], w[..., part]
 
 
 def _svd(
     a: Any, *, full_matrices: bool, compute_uv: bool, subset_by_index: Any, algorithm: Any
 ) -> Sequence[Any]:
     _unless_chosen("algorithm", algorithm not in (None, jax.lax.linalg.SvdAlgorithm.DEFAULT))
-    _require_whole_spectrum(a, subset_by_index)
+    part = _part(a, subset_by_index)
     outputs = _run("svd", a, vectors=compute_uv, full=full_matrices)
-    return (*reversed(outputs[:2]), *outputs[2:])  # JAX has s before u
+    if not compute_uv:
+        return [outputs[0][..., part]]
+    u, s, vh = outputs
+    return s[..., part], u[..., part], vh[..., part, :]
 
 
 def _geqp3(a: Any, pinned: Any, *, use_magma: bool | None) -> Sequence[Any]:

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from shoal import _planning
 from shoal._ledger import Left
 from shoal._planning import Function, Route
-from shoal.jax import _internals, _primitive, _targets
+from shoal.jax import _either, _internals, _primitive, _targets
 
 # XLA lets calls on one matrix share its LU, and for a larger one that is worth more than fusing.
 _LARGEST_FUSED = 64
@@ -24,7 +24,11 @@ _LARGEST_FUSED = 64
 _OWNERS = {"solve": "lu", "slogdet": "lu", "eigh": "eigh"}
 
 _originals: dict[str, Callable[..., Any]] = {}
-_installed: set[tuple[str, str]] = set()
+
+
+def is_small(order: Any) -> bool:
+    """Whether a solve with such a matrix is best done by one kernel."""
+    return isinstance(order, int) and 0 < order <= _LARGEST_FUSED
 
 
 def _by_jax(function: Function, *operands: Any) -> Sequence[Any]:
@@ -50,12 +54,7 @@ def _abstract_eval(*operands: Any, function: Function, route: Route) -> list[Any
 def _jvp(
     primals: Sequence[Any], tangents: Sequence[Any], *, function: Function, route: Route
 ) -> Any:
-    moving = {i: tangent for i, tangent in enumerate(tangents) if not _internals.is_zero(tangent)}
-
-    def of_moving(changed: dict[int, Any]) -> list[Any]:
-        return list(_by_jax(function, *(changed.get(i, a) for i, a in enumerate(primals))))
-
-    return jax.jvp(of_moving, ({i: primals[i] for i in moving},), (moving,))
+    return _either.push_forward(functools.partial(_by_jax, function), primals, tangents)
 
 
 def _transpose(
@@ -71,7 +70,7 @@ def _lower(platform: str | None, ctx: Any, *operands: Any, function: Function, r
         return _primitive.bind(function, route, arrays)[:-1]
 
     body: Callable[..., Any] = functools.partial(_by_jax, function)
-    if platform is not None and (_OWNERS[function.operation], platform) in _installed:
+    if platform and (_OWNERS[function.operation], platform) in _either.installed:
         with contextlib.suppress(Left):
             _targets.require_devices(platform)
             body = on_shoal
@@ -101,7 +100,7 @@ def _fusing(operation: str, *operands: Any) -> Any:
     function, (a, *_) = Function(operation, operation), operands
     vector = operands[-1].ndim < a.ndim
     given = [x[..., None] if x.ndim < a.ndim else x for x in operands]
-    fits = _serves(function, [*map(jax.typeof, given)]) and 0 < a.shape[-1] <= _LARGEST_FUSED
+    fits = _serves(function, [*map(jax.typeof, given)]) and is_small(a.shape[-1])
     fits = fits and not jax.typeof(a).weak_type  # which JAX's own solve passes on to its result
     if not fits or any(x.shape[:-1] != a.shape[:-1] for x in given) or a.shape[-1] != a.shape[-2]:
         return _originals[operation](*operands)
@@ -121,13 +120,10 @@ def _values_only(a: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]] |
     return _fused_p, {"function": function, "route": _planning.choose_route(function, None)}
 
 
-def patch(installed: Collection[tuple[str, str]]) -> None:
-    """Patches JAX, or restores it, to go with these pairs of a primitive and a platform."""
+def patch(ops: Collection[str]) -> None:
+    """Patches JAX, or restores it, to go with the primitives that are installed."""
     for operation in ("solve", "slogdet"):
         _originals.setdefault(operation, _internals.get_composite(operation))
-    _installed.clear()
-    _installed.update(installed)
-    ops = {op for op, _ in installed}
     for operation, original in _originals.items():
         fusing = functools.partial(_fusing, operation)
         _internals.set_composite(operation, fusing if "lu" in ops else original)

@@ -1,4 +1,4 @@
-"""Puts shoal's kernels under JAX's own primitives, which keep their derivatives and vmap rules."""
+"""Puts shoal's kernels under JAX's own primitives, and inside the functions made of them."""
 
 import functools
 import inspect
@@ -10,12 +10,13 @@ import jax
 from shoal import _declining, _ledger
 from shoal._choices import some_of
 from shoal._ledger import Left
-from shoal.jax import _dense, _fused, _internals, _sparse, _targets
+from shoal.jax import _dense, _either, _functions, _fused, _internals, _rules, _sparse, _targets
 
 _STAND_INS = _dense.STAND_INS | _sparse.STAND_INS
+_OPS = [*_STAND_INS | _functions.STAND_INS]
 
 # shoal's kernels are untimed on AMD, so there they replace only what has no device path.
-_DEFAULT_ON_ROCM = ("eig", "schur", "hessenberg", "geqp3")
+_DEFAULT_ON_ROCM = ("eig", "schur", "hessenberg", "geqp3", "sqrtm", "solve_sylvester")
 
 # JAX's rule for that platform alone, if any, for each (operation, platform) that shoal has taken.
 _replaced: dict[tuple[str, str], _internals.Rule | None] = {}
@@ -51,18 +52,30 @@ def _lower(op: str, platform: str, ctx: Any, *operands: Any, **params: Any) -> A
     return original(ctx, *operands, **params)
 
 
+def _patch(pairs: set[tuple[str, str]]) -> None:
+    """All but the lowerings. If JAX lacks a name, this raises before it changes anything."""
+    ops = {op for op, _ in pairs}
+    functions = _functions.find(ops)
+    _fused.patch(ops)
+    _functions.patch(functions)
+    _rules.patch(ops)
+    _either.installed = pairs
+
+
 def install(
     platforms: str | Iterable[str] = ("cuda", "rocm"), ops: str | Iterable[str] | None = None
 ) -> None:
     """Makes JAX's own linear algebra and sparse products run shoal's kernels.
 
     A program that calls `jax.numpy.linalg`, `jax.scipy.linalg` or `jax.experimental.sparse` needs
-    no other change, and keeps JAX's derivatives. A call that shoal cannot do stays with JAX.
+    no other change, even where it has already imported their functions by name. A call that shoal
+    cannot do stays with JAX. Where JAX has no implementation or no derivative, as for `eigh(a, b)`
+    or the gradient of `sqrtm`, shoal's serves.
 
-    `platforms` are among "cuda", "rocm" and "cpu". `ops` are names of JAX's primitives, such as
-    "eig", "lu" or "csr_matvec". The default is all that shoal has, but on "rocm" only "eig",
-    "schur", "hessenberg" and "geqp3", which JAX cannot run on the device. A second call adds to the
-    first. JAX's caches are cleared, so functions that were already compiled are compiled again.
+    `platforms` are among "cuda", "rocm" and "cpu". `ops` are names of JAX's primitives and
+    functions, such as "eig", "lu", "expm" or "csr_matvec". The default is all that shoal has, but
+    on "rocm" only what JAX cannot run on the device. A second call adds to the first. JAX's caches
+    are cleared, so functions that were already compiled are compiled again.
     If this version of JAX cannot be patched, nothing is changed and RuntimeError is raised.
 
     Equivalent: none in NumPy or SciPy. The command `shoal run` does this for an unedited program.
@@ -78,20 +91,19 @@ def install(
     >>> shoal.jax.uninstall()
     """
     chosen_platforms = some_of("platforms", platforms, _targets.PLATFORMS)
-    chosen = {
-        op: _primitive_of(op)
-        for op in some_of("ops", _STAND_INS if ops is None else ops, _STAND_INS)
-    }
+    chosen = some_of("ops", _OPS if ops is None else ops, _OPS)
+    primitives = {op: _primitive_of(op) for op in chosen if op in _STAND_INS}
     pairs = [
         (op, platform)
         for op in chosen
         for platform in chosen_platforms
         if ops is not None or platform != "rocm" or op in _DEFAULT_ON_ROCM
     ]
-    _fused.patch([*_replaced, *pairs])
+    _patch({*_either.installed, *pairs})
     for op, platform in pairs:
-        _replaced.setdefault((op, platform), _internals.get_lowering(chosen[op], platform))
-        _internals.set_lowering(chosen[op], platform, functools.partial(_lower, op, platform))
+        if primitive := primitives.get(op):
+            _replaced.setdefault((op, platform), _internals.get_lowering(primitive, platform))
+            _internals.set_lowering(primitive, platform, functools.partial(_lower, op, platform))
     jax.clear_caches()
 
 
@@ -110,5 +122,5 @@ def uninstall() -> None:
     while _replaced:
         (op, platform), original = _replaced.popitem()
         _internals.set_lowering(_primitive_of(op), platform, original)
-    _fused.patch(())
+    _patch(set())
     jax.clear_caches()

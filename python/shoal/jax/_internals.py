@@ -18,6 +18,18 @@ _COMPOSITES = {
     "slogdet": ("jax._src.numpy.linalg", "_slogdet_lu"),
 }
 
+# The functions whose code shoal replaces. A call of the public one comes to these.
+_FUNCTIONS = {
+    "expm": ("jax.scipy.linalg", "expm"),
+    "sqrtm": ("jax._src.scipy.linalg", "_sqrtm"),
+    "polar": ("jax._src.scipy.linalg", "_polar_2d"),
+    "solve_sylvester": ("jax._src.scipy.linalg", "_solve_sylvester_2d"),
+    "eigh": ("jax._src.scipy.linalg", "_eigh"),
+    "solve": ("jax._src.scipy.linalg", "_solve"),
+    "pinv": ("jax._src.numpy.linalg", "_pinv"),
+    "lstsq": ("jax.numpy.linalg", "lstsq"),
+}
+
 
 def _unsupported(why: object) -> str:
     return (
@@ -34,7 +46,8 @@ try:
     from jax._src.core import auto_insert_reshard
     from jax._src.interpreters.mlir import _lowerings, _platform_specific_lowerings
     from jax._src.interpreters.partial_eval import dce_rules
-    from jax.extend.core import Primitive
+    from jax._src.numpy.util import promote_dtypes_inexact
+    from jax.extend.core import Primitive, jaxpr_as_fun
     from jax.extend.mlir import ir
     from jax.interpreters import ad, batching, mlir, xla
 except ImportError as error:
@@ -63,6 +76,18 @@ def set_derivatives(primitive: Any, jvp: Rule, transpose: Rule) -> None:
     ad.primitive_transposes[primitive] = transpose
 
 
+def get_jvp(primitive: Any) -> Rule | None:
+    rule: Rule | None = ad.primitive_jvps.get(primitive)
+    return rule
+
+
+def set_jvp(primitive: Any, rule: Rule | None) -> None:
+    if rule is None:
+        ad.primitive_jvps.pop(primitive, None)
+    else:
+        ad.primitive_jvps[primitive] = rule
+
+
 def check_for_nans(primitive: Any) -> None:
     """Has checkify look at the results, as it does at those of JAX's own solves."""
     error_checks[primitive] = functools.partial(nan_error_check, primitive)
@@ -81,14 +106,34 @@ def is_linear(operand: Any) -> bool:
     return bool(ad.is_undefined_primal(operand))
 
 
+def zeros_of_type(kind: Any) -> Any:
+    return ad_util.zeros_like_aval(kind)
+
+
 def instantiate(a: Any) -> Any:
     """An array as it is, or zeros in place of a symbolic zero or an undefined primal."""
-    return ad_util.zeros_like_aval(a.aval) if is_zero(a) or is_linear(a) else a
+    return zeros_of_type(a.aval) if is_zero(a) or is_linear(a) else a
 
 
 def find_primitive(name: str, *, sparse: bool = False) -> Any:
     """jax.lax.linalg exports all the dense ones that shoal takes but geqrf and geqp3."""
     return _find("jax.experimental.sparse" if sparse else "jax._src.lax.linalg", f"{name}_p")
+
+
+def find_function(name: str) -> Any:
+    return _find(*_FUNCTIONS[name])
+
+
+def promote(*arrays: Any) -> list[Any]:
+    """To the one floating dtype in which JAX's linear algebra would compute."""
+    return list(promote_dtypes_inexact(*arrays))
+
+
+def traced(function: Rule, operands: Sequence[Any]) -> tuple[Rule, list[Any]]:
+    """`function`, fixed with the settings that hold now, and its results' types."""
+    program = jax.make_jaxpr(function)(*operands)
+    run = jaxpr_as_fun(program)
+    return lambda *arrays: run(*arrays), list(program.out_avals)
 
 
 def get_composite(name: str) -> Any:
