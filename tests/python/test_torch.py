@@ -21,13 +21,6 @@ sizes = pytest.mark.parametrize("n", [8, 130])
 each_factorization = pytest.mark.parametrize("name", FACTORIZATIONS)
 
 
-def test_a_tangent_is_never_dropped_in_silence():
-    x = torch.from_numpy(matrices((3, 3)))
-    forward = torch.autograd.forward_ad
-    with forward.dual_level(), pytest.raises(NotImplementedError, match="tangent"):
-        linalg.eig(forward.make_dual(x.detach(), torch.ones_like(x)))
-
-
 def test_tensors_that_shoal_cannot_read():
     with pytest.raises(TypeError, match=r"^eig: expected a dense tensor, got torch\.sparse_coo"):
         linalg.eig(torch.eye(2).to_sparse())
@@ -84,15 +77,51 @@ def test_the_private_queries_see_what_watches_a_call():
         assert seen[3:] == [[False, False, True]]
 
 
-def test_the_private_query_counts_forward_derivatives():
-    seen, x = [], torch.ones(2)
+def test_the_private_queries_see_what_differentiates_a_call():
+    seen, x, func = [], torch.ones(2), torch.func
 
     def look(x):
-        seen.append(internals.forward_levels())
+        seen.append((internals.differentiating_levels(), internals.is_recorded(x)))
         return x.sum()
 
-    look(x), torch.func.hessian(look)(x), torch.func.jacfwd(torch.func.jacfwd(look))(x)
-    assert seen == [0, 1, 2]
+    look(x), func.hessian(look)(x), func.jacfwd(func.jacfwd(look))(x)
+    torch.vmap(look)(x.requires_grad_())
+    assert seen == [(0, False), (2, True), (2, False), (0, True)]
+
+
+def test_the_private_names_strip_a_tangent_and_restore_the_forward_mode():
+    x, forward = torch.ones(2, 3), torch.autograd.forward_ad
+    with forward.dual_level():
+        dual = forward.make_dual(x, x)
+        primal, tangent = forward.unpack_dual(torch.vmap(internals.primal, 1, 1)(dual))
+        assert primal.equal(x)
+        assert tangent is None
+        for enabled in False, True:
+            with internals.forward_mode(enabled):
+                doubled = 2 * dual
+            assert (forward.unpack_dual(doubled).tangent is not None) == enabled
+
+
+def test_the_private_names_open_and_close_a_batch_of_cotangents():
+    def hook(g):
+        assert internals.is_batch_of_cotangents(g)
+        level, (opened, plain, absent), axes = internals.open_batches([g, x, None])
+        assert (opened.shape, plain is x, absent, axes) == ((3, 2), True, None, [0, None, None])
+        return internals.close_batch(5 * opened, level)
+
+    x, batch = torch.ones(2, requires_grad=True), torch.arange(6.0).view(3, 2)
+    (y := x.clone()).register_hook(hook)
+    assert torch.autograd.grad(y, x, batch, is_grads_batched=True)[0].equal(5 * batch)
+
+
+def test_the_private_names_see_and_suspend_autocast():
+    x = torch.eye(2)
+    assert not internals.autocast_is_active()
+    with torch.autocast("cpu"):
+        assert internals.autocast_is_active()
+        with internals.without_autocast():
+            assert (x @ x).dtype == torch.float32
+        assert (x @ x).dtype == torch.bfloat16
 
 
 def test_the_private_query_sees_a_tensor_that_outlives_its_transformation():
@@ -239,13 +268,12 @@ def test_each_layout_is_planned_once(space, plan):
     assert plan.call_count == len(pairs)
 
 
-def test_a_repeated_call_still_refuses_a_tangent():
+def test_a_repeated_call_still_sees_a_tangent():
     x, forward = torch.eye(3), torch.autograd.forward_ad
     linalg.inv(x)
     with forward.dual_level():
         assert linalg.inv(x).equal(x)
-        with pytest.raises(NotImplementedError, match="tangent"):
-            linalg.inv(forward.make_dual(x.clone(), x))
+        assert forward.unpack_dual(linalg.inv(forward.make_dual(x.clone(), x))).tangent.equal(-x)
 
 
 def test_the_cache_is_bounded(plan, monkeypatch):

@@ -81,7 +81,7 @@ def test_vmap_of_each_operand(space, name):
         torch.testing.assert_close([x[1] for x in mapped], of_one(2 * a))
 
 
-@pytest.mark.parametrize("name", ["eig", "eigh", "svd", "inv", "det"])
+@pytest.mark.parametrize("name", ["eig", "eigh", "svd", "inv", "det", "expm", "polar"])
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_a_vectorized_jacobian(space, name, dtype):
     def function(a):
@@ -89,6 +89,23 @@ def test_a_vectorized_jacobian(space, name, dtype):
 
     jacobian, a = torch.autograd.functional.jacobian, space.put(matrices((3, 3), dtype))
     torch.testing.assert_close(jacobian(function, a, vectorize=True), jacobian(function, a))
+
+
+def test_autocast_widens_halves_and_rounds_nothing(space):
+    def outcome(a):
+        a = a.detach().requires_grad_()
+        found = linalg.solve(a, a.mT) + linalg.funmh(a, torch.tanh) + linalg.inv(a.detach())
+        pushed = torch.func.jvp(linalg.inv, (a,), (a.mT,))[1]
+        return found, pushed, torch.autograd.grad(found.sum(), a)[0].bfloat16()
+
+    half = space.put(matrices((2, 4, 4), "float32")).bfloat16()
+    expected = outcome(half.float())
+    with torch.autocast(half.device.type, torch.bfloat16):
+        torch.testing.assert_close(outcome(half.float()), expected)
+        torch.testing.assert_close(outcome(half)[:2], expected[:2])
+        assert linalg.inv(half.double()).dtype == torch.float64
+    with pytest.raises(TypeError, match="got bfloat16"):
+        linalg.inv(half)
 
 
 def test_the_transformations_of_torch_func(space):

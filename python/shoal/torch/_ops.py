@@ -5,7 +5,7 @@
 
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -16,10 +16,12 @@ from shoal import _derivatives, _native, _operands, _planning
 from shoal._frameworks.base import require_one_device
 from shoal._operands import Arrangement
 from shoal._planning import Function
-from shoal.torch import _autodiff, _internals
+from shoal.torch import _autodiff, _internals, _modes
 from shoal.torch._eager import PLAIN
+from shoal.torch._transforms import backward_rule, forward_rule, primals
 
 _HAS_INFO = {op: _planning.has_info(op) for op in _native.module("cpu").operations()}
+IS_SPARSE = {op: _planning.spec_of(op).is_sparse for op in _HAS_INFO}
 
 
 def _constant_text(*fields: Any) -> str:
@@ -35,7 +37,7 @@ def encode(function: Function) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _decode(text: str) -> Function:
+def decode(text: str) -> Function:
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 
@@ -61,16 +63,25 @@ def needs_dispatcher(operands: Sequence[Any]) -> bool:
     return False
 
 
+def _is_recorded(operands: Sequence[Any]) -> bool:
+    return bool(torch.is_grad_enabled() and any(a.requires_grad for a in operands))
+
+
 def call(
     function: Function, backend: str | None, operands: Sequence[Any], with_info: bool = False
 ) -> Sequence[Any]:
+    if any(hasattr(a, "device_mesh") for a in operands):
+        from shoal.torch import _sharded  # DTensor takes a second to import
+
+        return _sharded.call(
+            function, operands, lambda own: call(function, backend, own, with_info)
+        )
     hidden: Sequence[int] = ()
-    if torch.is_grad_enabled() and any(a.requires_grad for a in operands):
+    moves = _internals.may_have_tangents()
+    if moves or _is_recorded(operands):
         function, hidden = _derivatives.with_vectors(function)
-    if not is_compiling() and (
-        _internals.transforms_are_active() or any(map(_internals.has_tangent, operands))
-    ):
-        results = _Transformable.apply(encode(function), backend, *operands)
+    if moves or (not is_compiling() and _internals.transforms_are_active()):
+        results = _transformable(function, backend, tuple(hidden), *operands)
     else:
         results = _op(function)(list(operands), encode(function), backend)
     count = len(results) - (_HAS_INFO[function.operation] and not with_info)
@@ -89,13 +100,11 @@ def call_in_a_rule(
 
 
 def _compute(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
-    function = _decode(text)
+    function = decode(text)
     return list(PLAIN.call(function, backend, operands, _HAS_INFO[function.operation]))
 
 
-def _arrange(
-    function: Function, operands: Sequence[Any]
-) -> tuple[Function, list[str], Arrangement]:
+def arrange(function: Function, operands: Sequence[Any]) -> tuple[Function, list[str], Arrangement]:
     """A batch may stay symbolic. A compiled program is made for one size of matrix."""
     function, dtypes = _operands.resolve(function, [_operands.name_of(a.dtype) for a in operands])
     shapes = [
@@ -106,7 +115,7 @@ def _arrange(
 
 
 def _fake(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
-    function, dtypes, arrangement = _arrange(_decode(text), operands)
+    function, dtypes, arrangement = arrange(decode(text), operands)
     require_one_device(function, [a.device for a in operands])
     outputs = _planning.outputs(function, dtypes[0], arrangement.shares)
     outputs[0] = _operands.shown_share(function, arrangement, outputs[0][0]), outputs[0][1]
@@ -118,23 +127,31 @@ def _fake(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
     ]
 
 
-def _vectorized(
-    _: Any, axes: Sequence[Any], operands: Sequence[Any], text: str, backend: str | None
-) -> tuple[list[Any], list[int]]:
-    function, mapped = _decode(text), [axis is not None for axis in axes[0]]
-    moved = [a if i is None else a.movedim(i, 0) for a, i in zip(operands, axes[0], strict=True)]
+def _mapped(
+    function: Function, axes: Sequence[Any], operands: Sequence[Any], run: Callable[..., Any]
+) -> list[Any]:
+    """`run` of the operands with the axis of torch.vmap in front of their batch."""
+    mapped = [axis is not None for axis in axes]
+    moved = [a if i is None else a.movedim(i, 0) for a, i in zip(operands, axes, strict=True)]
     samples = [a.new_empty(a.shape[m:], device="meta") for a, m in zip(moved, mapped, strict=True)]
-    arrangement = _arrange(function, samples)[2]
+    arrangement = arrange(function, samples)[2]
     lined_up = []
     for a, is_mapped, own, share in zip(
         moved, mapped, arrangement.batches, arrangement.shares, strict=True
     ):
         missing = [1] * (len(arrangement.batch) - len(own))
         lined_up.append(a.reshape(len(a) if is_mapped else 1, *missing, *own, *share))
-    results = list(_op(function)(lined_up, text, backend))
+    results = list(run(*lined_up))
     if arrangement.vector:
         results[0] = results[0].squeeze(arrangement.side_axis)
-    return results, [0] * len(results)
+    return results
+
+
+def _vectorized(
+    _: Any, axes: Sequence[Any], operands: Sequence[Any], text: str, backend: str | None
+) -> tuple[list[Any], int]:
+    function = decode(text)
+    return _mapped(function, axes[0], operands, lambda *a: _op(function)([*a], text, backend)), 0
 
 
 def _save_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
@@ -143,66 +160,103 @@ def _save_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> Non
     ctx.save_for_backward(*operands, *output)
 
 
-def _pull_back(
-    ctx: Any, saved: Sequence[Any], cotangents: Sequence[Any], wanted: Sequence[bool]
-) -> list[Any]:
-    operands, outputs, given = saved[: len(wanted)], [*saved[len(wanted) :]], [*cotangents]
-    function, dtypes, arrangement = _arrange(_decode(ctx.text), operands)
-    outputs = outputs[: len(outputs) - _HAS_INFO[function.operation]]
-    function, hidden = _derivatives.with_vectors(function)
-    if hidden:  # the op was called by hand, or under a transformation that hides requires_grad
-        outputs = [*call(function, ctx.backend, operands, False)]
-        for i in hidden:
-            given.insert(i, None)
-    inputs = [*map(PLAIN.converted, operands, dtypes)]
-    if arrangement.vector:
-        for arrays, i in (inputs, -1), (outputs, 0), (given, 0):
-            arrays[i] = None if arrays[i] is None else arrays[i].unsqueeze(arrangement.side_axis)
-    rule = _autodiff.TorchCall(call_in_a_rule, ctx.backend, function, inputs, outputs, wanted)
-    with torch.autocast(operands[0].device.type, enabled=False):
-        found = _autodiff.pull_back(rule, given[: len(outputs)])
+class _Saved:
+    """A call as the rules want it: in one dtype, with every factor, and with no bare vector."""
+
+    def __init__(self, ctx: Any, saved: Sequence[Any], wanted: Sequence[bool]) -> None:
+        self.operands, outputs = saved[: len(wanted)], [*saved[len(wanted) :]]
+        function, self._dtypes, self._arrangement = arrange(decode(ctx.text), self.operands)
+        self.infos = _HAS_INFO[function.operation]
+        outputs = outputs[: len(outputs) - self.infos]
+        function, self.hidden = _derivatives.with_vectors(function)
+        if self.hidden:  # the op was called by hand, or a transformation has hidden requires_grad
+            outputs = [*call(function, ctx.backend, self.operands, False)]
+        inputs, outputs = self.like_inputs(self.operands), self.as_matrices(outputs, 0)
+        self.call = _autodiff.TorchCall(
+            call_in_a_rule, ctx.backend, function, inputs, outputs, wanted
+        )
+
+    def as_matrices(self, arrays: list[Any], i: int) -> list[Any]:
+        """The i-th is the right-hand side or its solution."""
+        if self._arrangement.vector and arrays[i] is not None:
+            arrays[i] = arrays[i].unsqueeze(self._arrangement.side_axis)
+        return arrays
+
+    def like_inputs(self, arrays: Sequence[Any]) -> list[Any]:
+        named = zip(arrays, self._dtypes, strict=True)
+        return self.as_matrices([a if a is None else PLAIN.converted(a, t) for a, t in named], -1)
+
+
+def _pull_back(ctx: Any, cotangents: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    saved, given = _Saved(ctx, ctx.saved_tensors, wanted), [*cotangents]
+    for i in saved.hidden:
+        given.insert(i, None)
+    found = _modes.pull_back(saved.call, saved.as_matrices(given, 0)[: len(saved.call.outputs)])
     return [
         g if g is None else (g if a.is_complex() else g.real).reshape(a.shape).to(a.dtype)
-        for g, a in zip(found, operands, strict=True)
+        for g, a in zip(found, saved.operands, strict=True)
     ]
 
 
+@backward_rule
+def _pull_back_to_list(ctx: Any, *cotangents: Any) -> list[Any]:
+    return _pull_back(ctx, cotangents, ctx.needs_input_grad[0])
+
+
 def _backward(ctx: Any, cotangents: Sequence[Any]) -> tuple[list[Any], None, None]:
-    return _pull_back(ctx, ctx.saved_tensors, cotangents, ctx.needs_input_grad[0]), None, None
+    return [*_pull_back_to_list(ctx, *cotangents)], None, None
+
+
+def _transformable(
+    function: Function, backend: str | None, hidden: tuple[int, ...], *operands: Any
+) -> Sequence[Any]:
+    """The user never sees the outputs that are `hidden`, so they need no tangents."""
+    watches = _derivatives.has_kinks(function) and function.watches == 1
+    if watches and _internals.may_have_tangents() and _is_recorded(operands):
+        function = function._replace(watches=2)  # its tangents may go on through a backward pass
+    results: Sequence[Any] = _Transformable.apply(encode(function), backend, hidden, *operands)
+    return results
 
 
 class _Transformable(torch.autograd.Function):  # type: ignore[misc]
-    """The same derivative, in the only form that torch.func.grad takes."""
-
-    generate_vmap_rule = True
+    """The op in the only form that torch.func.grad and the forward mode take."""
 
     @staticmethod
-    def forward(text: str, backend: str | None, *operands: Any) -> tuple[Any, ...]:
-        return tuple(_op(_decode(text))(list(operands), text, backend))
+    def forward(text: str, backend: str | None, _: Any, *operands: Any) -> tuple[Any, ...]:
+        return tuple(_op(decode(text))(list(operands), text, backend))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
-        _save_context(ctx, (inputs[2:], *inputs[:2]), output)
-        ctx.save_for_forward(*inputs[2:], *output)
+        text, backend, ctx.hidden, *operands = inputs
+        _save_context(ctx, (operands, text, backend), output)
+        ctx.save_for_forward(*operands, *output)
+        ctx.mark_non_differentiable(*(output[i] for i in ctx.hidden))
 
     @staticmethod
-    def jvp(ctx: Any, _text: Any, _backend: Any, *tangents: Any) -> tuple[Any, ...]:
-        function, saved = _decode(ctx.text), _autodiff.primals(ctx)
-        if not _derivatives.is_matrix_function(function):
-            raise NotImplementedError(
-                f"{function.name}: in PyTorch this has derivatives in reverse mode only, and this "
-                "tensor has a tangent"
-            )
-        wanted, infos = [t is not None for t in tangents], _HAS_INFO[function.operation]
-        moving = saved[len(tangents) : len(saved) - infos]
-        pushed = _autodiff.push_forward(
-            lambda *g: _pull_back(ctx, saved, g, wanted), moving, tangents
+    def vmap(
+        _: Any, axes: Sequence[Any], text: str, backend: str | None, hidden: Any, *operands: Any
+    ) -> tuple[tuple[Any, ...], int]:
+        run = functools.partial(_transformable, decode(text), backend, hidden)
+        return tuple(_mapped(decode(text), axes[3:], operands, run)), 0
+
+    @staticmethod
+    @forward_rule
+    def jvp(ctx: Any, *given: Any) -> Sequence[Any]:
+        tensors, tangents = primals(ctx), given[3:]
+        saved = _Saved(ctx, tensors, [tangent is not None for tangent in tangents])
+        saved.call.may_be_differentiated = (
+            saved.call.function.watches > 1
+            or _internals.differentiating_levels() > 1
+            or any(_internals.is_recorded(a) for a in (*tensors, *tangents) if a is not None)
         )
-        return *pushed, *[None] * infos
+        pushed = _modes.push_forward(saved.call, saved.like_inputs(tangents), ctx.hidden)
+        named = zip(pushed, tensors[len(tangents) :], strict=False)
+        return *(t if t is None else t.reshape(x.shape) for t, x in named), *[None] * saved.infos
 
     @staticmethod
-    def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
-        return None, None, *_pull_back(ctx, ctx.saved_tensors, cotangents, ctx.needs_input_grad[2:])
+    @backward_rule
+    def backward(ctx: Any, *cotangents: Any) -> Sequence[Any]:
+        return None, None, None, *_pull_back(ctx, cotangents, ctx.needs_input_grad[3:])
 
 
 _library = torch.library.Library("shoal", "DEF")

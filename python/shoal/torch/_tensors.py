@@ -10,8 +10,20 @@ from shoal._planning import Function
 from shoal.torch import _autodiff, _internals, _ops
 from shoal.torch._eager import PlainTensors
 
+_HALVES = (torch.float16, torch.bfloat16)
+
+
+def _widened(a: Any) -> Any:
+    return a.float() if a.dtype in _HALVES and torch.is_autocast_enabled(a.device.type) else a
+
 
 class TorchTensors(PlainTensors):
+    def accept(self, function: Function, operands: Sequence[Any]) -> Sequence[Any]:
+        """Under autocast, dense linear algebra is in single precision at the least."""
+        if _internals.autocast_is_active() and not _ops.IS_SPARSE[function.operation]:
+            operands = [*map(_widened, operands)]
+        return super().accept(function, operands)
+
     def constant(self, a: Any) -> Any:
         return a.detach()
 
@@ -28,6 +40,8 @@ class TorchTensors(PlainTensors):
     ) -> Sequence[Any]:
         if _ops.needs_dispatcher(operands) or _internals.may_have_tangents():  # no guard sees those
             return _ops.call(function, backend, self.accept(function, operands), with_info)
+        if _internals.autocast_is_active():
+            operands = self.accept(function, operands)
         if _internals.function_modes_are_active():
             # Such as set_default_device's, which would run Python at each look at a tensor.
             with _internals.without_function_modes():
