@@ -24,9 +24,9 @@ pytestmark = only("torch-cpu", "torch-gpu")
 
 
 @contextlib.contextmanager
-def installed(*, counting=True, **options):
+def installed(*, counting=True, devices=("cpu", "cuda"), **options):
     """Gives the calls that are made meanwhile, if it is `counting` them as --report does."""
-    shoal_torch.install(("cpu", "cuda"), **options)
+    shoal_torch.install(devices, **options)
     _ledger.entries = Counter() if counting else None
     try:
         yield _ledger.entries
@@ -52,6 +52,14 @@ CALLS = {
     "qr-r": (partial(L.qr, mode="r"), TALL),
     "geqrf": (torch.geqrf, TALL),
     "householder_product": (L.householder_product, TALL, (2, 2)),
+    "ormqr": (partial(torch.ormqr, transpose=True), TALL, (2, 3), (2, 5, 2)),
+    "ormqr-right": (partial(torch.ormqr, left=False), TALL, (2, 3), (2, 4, 5)),
+    "lstsq": (L.lstsq, TALL, (2, 5, 2)),
+    "lstsq-vectors": (partial(L.lstsq, driver="gels"), TALL, (2, 5)),
+    "lstsq-wide": (partial(L.lstsq, driver="gels"), (2, 3, 5), (1, 3, 2)),
+    "matrix_exp": (L.matrix_exp, SQUARE),
+    "triangular_solve": (partial(torch.triangular_solve, transpose=True), (3, 1, 4, 2), SQUARE),
+    "cholesky-older": (partial(torch.cholesky, upper=True), SQUARE),
     "cholesky": (partial(L.cholesky, upper=True), SQUARE),
     "cholesky_ex": (L.cholesky_ex, SQUARE),
     "cholesky_solve": (torch.cholesky_solve, (3, 1, 4, 2), SQUARE),
@@ -75,6 +83,7 @@ CALLS = {
     "slogdet": (L.slogdet, SQUARE),
 }
 DIFFERENTIABLE = [name for name in CALLS if name not in ("geqrf", "qr-r")]
+REVERSE_ONLY = "ormqr", "ormqr-right", "cholesky-older", "triangular_solve"
 each_call = pytest.mark.parametrize("name", CALLS)
 
 
@@ -113,7 +122,7 @@ def test_values_strides_and_gradients_are_pytorchs(space, name, dtype):
     torch.testing.assert_close(our_values, values, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", DIFFERENTIABLE)
+@pytest.mark.parametrize("name", [name for name in DIFFERENTIABLE if name not in REVERSE_ONLY])
 def test_tangents_are_pytorchs(space, name):
     forward = torch.autograd.forward_ad
 
@@ -130,7 +139,7 @@ def test_tangents_are_pytorchs(space, name):
     assert {call.taken for call in calls} == {True}
 
 
-@each_call
+@pytest.mark.parametrize("name", [name for name in CALLS if name != "matrix_exp"])
 def test_out(space, name):
     function, tensors = CALLS[name][0], operands(space, name, "float32")
     with installed() as calls:
@@ -164,6 +173,14 @@ def test_out(space, name):
         lambda a: L.householder_product(a[None], a[0]),
         lambda a: L.lu_solve(a, a[0].long(), a),
         lambda a: L.inv(a, out=a.int()),
+        lambda a: torch.cholesky(-a),
+        lambda a: L.svd(a, driver="gesdd"),
+        lambda a: L.svd(a.cpu(), driver="gesvd"),
+        lambda a: L.lstsq(a, a, driver="qr"),
+        lambda a: L.lstsq(a[None], a[0]),
+        lambda a: L.lstsq(a.expand(8, 3, 3) * a[0], a.expand(8, 3, 3), driver="gels"),
+        lambda a: torch.ormqr(a, a[0, :2], a),
+        lambda a: L.matrix_exp(a[:2]),
     ],
 )
 def test_exceptions_are_pytorchs(space, call):
@@ -181,6 +198,115 @@ def test_the_ex_forms_report_without_raising(space):
         results = L.cholesky_ex(a), L.inv_ex(a), L.lu_factor_ex(a), L.solve_ex(a, a)
     assert [result.info.tolist() for result in results] == [[0, 2]] * 4
     assert [call.taken for call in calls] == [space.device != "cpu", True, True, True]
+
+
+@pytest.mark.parametrize("driver", ["gelsy", "gelsd", "gelss"])
+def test_lstsq_has_the_outputs_of_each_driver(space, driver):
+    if space.device != "cpu":
+        pytest.skip("a GPU has only gels")
+    a, b = (space.put(matrices(shape, "complex128")) for shape in (TALL, (2, 5, 2)))
+    graded = a * torch.tensor([1, 1e-4, 0])
+    cases = [(a, b, None), (a[:1], b, None), (a.mT, b[:, :3], None), (graded, b[..., 0], None)]
+    cases += [(a[0] * torch.tensor([1, 1, 1e-14]), b[0], 1e-10)]
+    for case in cases:
+        # PyTorch overwrites a matrix that is broadcast, and its gelsy may read stale pivots.
+        expected = L.lstsq(
+            case[0].expand(*case[1].shape[: case[0].ndim - 2], -1, -1), *case[1:], driver="gelss"
+        )
+        layouts = [(x.shape, x.stride(), x.dtype) for x in L.lstsq(*case, driver=driver)]
+        with installed() as calls:
+            found = L.lstsq(*case, driver=driver)
+        assert [(call.operation, call.taken) for call in calls] == [("lstsq", True)]
+        assert [(x.shape, x.stride(), x.dtype) for x in found] == layouts
+        for x, y in zip(found, expected, strict=True):
+            if x.numel():
+                torch.testing.assert_close(x.expand_as(y), y)
+
+
+def test_gels_keeps_a_column_however_small(space):
+    scales = space.put(np.float32([1e-12, 1, 1e12]))
+    a = space.put(matrices(TALL, "float32"))
+    with installed() as calls:
+        x = L.lstsq(a * scales, a.sum(-1), driver="gels").solution
+    assert [(call.operation, call.taken) for call in calls] == [("lstsq", True)]
+    torch.testing.assert_close(x * scales, torch.ones_like(x))
+
+
+@pytest.mark.parametrize("driver", ["gesvd", "gesvdj", "gesvda"])
+def test_svd_with_a_driver(space, driver):
+    if space.device == "cpu":
+        pytest.skip("a CPU has no drivers")
+    a = space.put(matrices(TALL))
+    strides = [x.stride() for x in L.svd(a, full_matrices=False, driver=driver)]
+    with installed() as calls:
+        u, s, vh = L.svd(a, full_matrices=False, driver=driver)
+    assert [call.taken for call in calls] == [True]
+    assert [x.stride() for x in (u, s, vh)] == strides
+    torch.testing.assert_close(u * s[:, None] @ vh, a)
+
+
+def test_the_backward_pass_of_matrix_exp_is_fused_unless_it_is_watched(space):
+    a = space.put(matrices((2, 2), "complex128")).requires_grad_()
+    with installed() as calls:
+        L.matrix_exp(a).real.sum().backward()
+        assert [call.operation for call in calls] == ["matrix_exp", "expm_frechet"]
+        batched = {"check_batched_grad": True, "fast_mode": True}
+        assert torch.autograd.gradcheck(L.matrix_exp, a, check_forward_ad=True, **batched)
+        assert torch.autograd.gradgradcheck(L.matrix_exp, a, check_fwd_over_rev=True, **batched)
+        gradient = torch.func.grad(lambda a: L.matrix_exp(a).real.sum())(a)
+    torch.testing.assert_close(gradient, a.grad)
+
+
+def test_an_exponential_that_overflows_is_pytorchs(space):
+    def outcome():
+        a = space.put(np.float32([[[200, 0], [0, 1]], [[0, 1], [0, 0]]])).requires_grad_()
+        return (x := L.matrix_exp(a)), torch.autograd.grad(x.sum(), a)
+
+    expected = outcome()
+    with installed():
+        torch.testing.assert_close(outcome(), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "operations"),
+    [
+        (torch.svd, "svd"),
+        (torch.pinverse, "svd"),
+        (L.cond, "svd"),
+        (L.matrix_rank, "svd"),
+        (partial(L.matrix_norm, ord="nuc"), "svd"),
+        (partial(L.pinv, hermitian=True), "eigh"),
+        (partial(torch.svd_lowrank, q=2), "qr svd"),
+        (torch.qr, "qr"),
+        (lambda a: torch.orgqr(a, a[0]), "householder_product"),
+        (torch.lu, "lu_factor"),
+        (lambda a: a.lu_solve(*a.lu()), "lu_factor lu_solve"),
+        (torch.inverse, "inv"),
+        (partial(L.cond, p=1), "inv"),
+        (partial(L.matrix_power, n=-2), "inv"),
+        (partial(L.tensorinv, ind=1), "inv"),
+        (lambda a: L.tensorsolve(a.mT, a[0]), "solve"),
+        (torch.det, "det"),
+        (torch.logdet, "slogdet"),
+        (torch.matrix_exp, "matrix_exp"),
+    ],
+)
+def test_other_spellings_reach_the_same_kernels(space, call, operations):
+    with installed() as calls:
+        call(space.put(matrices((4, 4))))
+    assert {(each.operation, each.taken) for each in calls} == {
+        (x, True) for x in operations.split()
+    }
+
+
+def test_a_device_may_be_a_torch_device_or_have_an_index(space):
+    a = space.put(matrices((3, 3)))
+    for device, taken in (a.device, True), (f"{a.device.type}:0", True), (["cuda:7"], False):
+        with installed(devices=device) as calls:
+            L.inv(a)
+        assert any(call.taken for call in calls) == taken
+    with pytest.raises(ValueError, match="expected devices among 'cuda', 'cpu', got 'meta'"):
+        shoal_torch.install(torch.device("meta"))
 
 
 def test_only_the_named_ops_and_only_until_uninstall(space):

@@ -12,131 +12,82 @@ from typing import Any, NamedTuple
 
 import torch
 
-from shoal import _declining, _ledger
 from shoal._frameworks.cache import Run
-from shoal._frameworks.eager import Prepared, prepare
-from shoal._ledger import Left
-from shoal._planning import Function, choose_route
-from shoal.torch._eager import PLAIN
-from shoal.torch._internals import current_gpu
+from shoal.torch._launching import DTYPES, by_columns, function_of, launcher, require
+from shoal.torch._least_squares import lstsq
 
-_DTYPES = {torch.float32, torch.float64, torch.complex64, torch.complex128}
-
-
-def _function(operation: str, column_major: tuple[int, ...] = (0,), **options: bool) -> Function:
-    return Function(operation, operation, tuple(options.items()), column_major=column_major)
-
-
-def _require(holds: bool, otherwise: str = "PyTorch checks these operands") -> None:
-    if not holds:
-        raise Left(otherwise)
-
-
-def _prepare(function: Function, operands: Sequence[Any], with_info: bool) -> Prepared:
-    a, b = operands[0], operands[-1]
-    _require(a.dtype in _DTYPES and b.dtype == a.dtype, "another dtype")
-    _require(a.numel() and b.numel(), "nothing to compute")
-    _declining.require_device("PyTorch", PLAIN.device(function, a.device))
-    return prepare(PLAIN, function, choose_route(function, None), with_info, operands)
-
-
-def _is_capturing(device: Any) -> bool:
-    """By PyTorch's own means, since shoal may be unable to drive the device."""
-    if device.index == current_gpu():
-        return bool(torch.cuda.is_current_stream_capturing())
-    with torch.cuda.device(device):
-        return bool(torch.cuda.is_current_stream_capturing())
-
-
-def _launcher(function: Function, *, info: bool = False, check: bool = False) -> Run:
-    """Runs `function`, on operands whose layouts must stay those of the first call.
-
-    With `info` the results end with it. With `check` a matrix that fails leaves the call to
-    PyTorch. That waits for the device, as PyTorch does, so it is skipped in a graph's capture.
-    """
-    prepared = None
-
-    def launch(*operands: Any) -> Sequence[Any]:
-        nonlocal prepared
-        try:
-            prepared = prepared or _prepare(function, operands, info or check)
-            results = prepared.run(operands)
-        except ValueError as error:
-            raise Left(str(error)) from None
-        except torch.OutOfMemoryError:
-            raise Left("no memory for shoal's workspace") from None
-        except RuntimeError as error:
-            _declining.warn_once(f"shoal leaves a call to PyTorch: {error}")
-            raise Left(str(error)) from None
-        if check:
-            a = operands[0]
-            if not (a.is_cuda and _is_capturing(a.device)) and results[-1].any():
-                raise Left("a matrix failed")
-            results = results if info else results[:-1]
-        if _ledger.entries is not None:
-            _ledger.record("torch", function.name, operands, taken=True, how=prepared.route())
-        return results
-
-    return launch
+_SVD_DRIVERS = ("gesvd", "gesvdj", "gesvda")
 
 
 def _eig(a: Any) -> Run:
-    return _launcher(_function("eig", () if a.is_cuda else (1,)), check=True)
+    return launcher(function_of("eig", () if a.is_cuda else (1,)), check=True)
 
 
 def _eigvals(a: Any) -> Run:
-    return _launcher(_function("eig", (), vectors=False), check=True)
+    return launcher(function_of("eig", (), vectors=False), check=True)
 
 
 def _eigh(a: Any, uplo: str = "L", compute_v: bool = True) -> Run:
-    _require(uplo in ("L", "l", "U", "u"))
-    function = _function("eigh", (1,) * compute_v, upper=uplo in "Uu", vectors=compute_v)
-    eigh = _launcher(function, check=True)
+    require(uplo in ("L", "l", "U", "u"))
+    function = function_of("eigh", (1,) * compute_v, upper=uplo in "Uu", vectors=compute_v)
+    eigh = launcher(function, check=True)
     return eigh if compute_v else lambda a: (*eigh(a), a.new_empty(0))
 
 
 def _svd(
     a: Any, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None
 ) -> Run:
-    _require(driver is None, "driver= is given")
+    # A driver is named for its accuracy or its speed, and shoal's kernel has both.
+    require(driver is None or (a.is_cuda and driver in _SVD_DRIVERS))
     if not compute_uv:
-        svdvals = _launcher(_function("svd", (), vectors=False), check=True)
+        svdvals = launcher(function_of("svd", (), vectors=False), check=True)
         return lambda a: (a.new_empty(0), *svdvals(a), a.new_empty(0))
     column_major = (0,) if a.is_cuda and not torch.version.hip else (0, 2)
-    return _launcher(_function("svd", column_major, full=full_matrices), check=True)
+    return launcher(function_of("svd", column_major, full=full_matrices), check=True)
 
 
 def _qr(a: Any, mode: str = "reduced") -> Run:
-    _require(mode in ("reduced", "complete", "r"))
+    require(mode in ("reduced", "complete", "r"))
     if mode == "r":
-        triangle = _launcher(_function("qr", vectors=False))
+        triangle = launcher(function_of("qr", vectors=False))
         return lambda a: (a.new_empty(0), *triangle(a))
-    return _launcher(_function("qr", (0, 1), full=mode == "complete"))
+    return launcher(function_of("qr", (0, 1), full=mode == "complete"))
 
 
 def _geqrf(a: Any) -> Run:
-    return _launcher(_function("qr", packed=True))
+    return launcher(function_of("qr", packed=True))
 
 
 def _householder_product(packed: Any, tau: Any) -> Run:
-    _require(packed.shape[:-2] == tau.shape[:-1])
-    return _launcher(_function("householder_product"))
+    require(packed.shape[:-2] == tau.shape[:-1])
+    return launcher(function_of("householder_product"))
+
+
+def _ormqr(packed: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False) -> Run:
+    require(packed.ndim >= 2 and c.ndim == packed.ndim and c.shape[:-2] == packed.shape[:-2])
+    require(tau.shape == (*packed.shape[:-2], min(packed.shape[-2:])) and tau.dtype == c.dtype)
+    options = {"right": not left, "transpose": transpose, "conjugate": transpose}
+    return launcher(function_of("apply_q", name="ormqr", **options))
 
 
 def _cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> Run:
     # On a CPU it costs no wait to leave a failure, and so its very entries, to PyTorch.
-    function = _function("cholesky", upper=upper, partial=a.is_cuda)
-    return _launcher(function, info=True, check=check_errors or not a.is_cuda)
+    function = function_of("cholesky", upper=upper, partial=a.is_cuda)
+    return launcher(function, info=True, check=check_errors or not a.is_cuda)
+
+
+def _older_cholesky(a: Any, upper: bool = False) -> Run:
+    return launcher(function_of("cholesky", upper=upper), check=True)
 
 
 def _cholesky_solve(b: Any, factor: Any, upper: bool) -> Run:
-    solve = _launcher(_function("cho_solve", upper=upper))
+    solve = launcher(function_of("cho_solve", upper=upper))
     return lambda b, factor: solve(factor, b)
 
 
 def _cholesky_inverse(factor: Any, upper: bool = False) -> Run:
-    _require(factor.ndim >= 2 and factor.dtype in _DTYPES)
-    solve = _launcher(_function("cho_solve", upper=upper), check=True)
+    require(factor.ndim >= 2 and factor.dtype in DTYPES)
+    solve = launcher(function_of("cho_solve", upper=upper), check=True)
 
     def invert(factor: Any) -> Sequence[Any]:
         half = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device).mul_(0.5)
@@ -147,8 +98,8 @@ def _cholesky_inverse(factor: Any, upper: bool = False) -> Run:
 
 
 def _lu_factor(a: Any, *, pivot: bool = True, check_errors: bool = False) -> Run:
-    _require(pivot, "pivot=False")
-    return _launcher(_function("lu_factor", from_one=True), info=True, check=check_errors)
+    require(pivot, "pivot=False")
+    return launcher(function_of("lu_factor", from_one=True), info=True, check=check_errors)
 
 
 def _lu(a: Any, *, pivot: bool = True) -> Run:
@@ -157,32 +108,51 @@ def _lu(a: Any, *, pivot: bool = True) -> Run:
 
 
 def _lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool = False) -> Run:
-    _require(b.ndim >= 2 and pivots.shape == lu.shape[:-1] and pivots.dtype == torch.int32)
+    require(b.ndim >= 2 and pivots.shape == lu.shape[:-1] and pivots.dtype == torch.int32)
     substitute = _substitution(left=left, adjoint=adjoint)
     if lu.is_cuda:
         return substitute
 
     def checked(lu: Any, pivots: Any, b: Any) -> Sequence[Any]:
         # On a CPU, PyTorch refuses a pivot that is out of range.
-        _require(bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
+        require(bool(((pivots > 0) & (pivots <= lu.shape[-1])).all()))
         return substitute(lu, pivots, b)
 
     return checked
 
 
 def _substitution(*, left: bool, adjoint: bool) -> Run:
-    function = _function("lu_solve", transpose=adjoint == left, conjugate=adjoint, from_one=True)
-    solve = _launcher(function)
+    function = function_of("lu_solve", transpose=adjoint == left, conjugate=adjoint, from_one=True)
+    solve = launcher(function)
     return solve if left else lambda lu, pivots, b: [solve(lu, pivots, b.mT)[0].mT]
 
 
 def _solve_triangular(
     a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> Run:
-    _require(b.ndim >= 2)
+    require(b.ndim >= 2)
     options = {"upper": upper, "transpose": not left, "unit_diagonal": unitriangular}
-    solve = _launcher(_function("solve_triangular", (0,) * left, **options))
+    solve = launcher(function_of("solve_triangular", (0,) * left, **options))
     return solve if left else lambda a, b: [solve(a, b.mT)[0].mT]
+
+
+def _triangular_solve(
+    b: Any, a: Any, upper: bool = True, transpose: bool = False, unitriangular: bool = False
+) -> Run:
+    require(b.ndim >= 2)
+    options = {"upper": upper, "transpose": transpose, "unit_diagonal": unitriangular}
+    solve = launcher(function_of("solve_triangular", **options))
+
+    def solve_and_copy(b: Any, a: Any) -> Sequence[Any]:
+        (x,) = solve(a, b)
+        return x, by_columns(a, (*x.shape[:-1], a.shape[-1])).copy_(a)
+
+    return solve_and_copy
+
+
+def _matrix_exp(a: Any) -> Run:
+    require(a.shape[-1:] != (1,), "PyTorch has an elementwise kernel for this")
+    return launcher(function_of("expm", (), name="matrix_exp"), check=True)
 
 
 _FACTORS_THE_TRANSPOSE: dict[str, bool] = {}
@@ -206,11 +176,11 @@ def _factors_transpose(operation: str, a: Any) -> bool:
 
 def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> Run:
     vector = b.ndim == 1 or b.shape == a.shape[:-1]
-    _require(a.ndim >= 2 and b.ndim >= 1 and (left or not vector))
+    require(a.ndim >= 2 and b.ndim >= 1 and (left or not vector))
     transposed = _factors_transpose("solve", a)
     if left and not transposed and (vector or b.ndim == 2 or b.shape[:-2] == a.shape[:-2]):
-        fused = _function("solve", (0, 1), factors=True, from_one=True)
-        solve = _launcher(fused, info=True, check=check_errors)
+        fused = function_of("solve", (0, 1), factors=True, from_one=True)
+        solve = launcher(fused, info=True, check=check_errors)
     else:
         factor = _lu_factor(a, check_errors=check_errors)
         substitute = _substitution(left=left, adjoint=transposed)
@@ -228,13 +198,15 @@ def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> 
 
 
 def _inv(a: Any, *, check_errors: bool = False) -> Run:
-    return _launcher(_function("inv"), info=True, check=check_errors)
+    return launcher(function_of("inv"), info=True, check=check_errors)
 
 
 def _determinant(operation: str, a: Any) -> Run:
-    _require(a.ndim >= 2)
-    function = _function(operation, (1 if operation == "det" else 2,), factors=True, from_one=True)
-    determinant = _launcher(function)
+    require(a.ndim >= 2)
+    function = function_of(
+        operation, (1 if operation == "det" else 2,), factors=True, from_one=True
+    )
+    determinant = launcher(function)
     return (lambda a: determinant(a.mT)) if _factors_transpose(operation, a) else determinant
 
 
@@ -258,7 +230,10 @@ OVERRIDES = {
     "householder_product": Override(
         "linalg_householder_product", "linalg_householder_product.out", 2, _householder_product
     ),
+    "ormqr": Override("ormqr", "ormqr.out", 3, _ormqr),
+    "lstsq": Override("linalg_lstsq", "linalg_lstsq.out", 2, lstsq),
     "cholesky": Override("linalg_cholesky_ex", "linalg_cholesky_ex.L", 1, _cholesky),
+    "torch.cholesky": Override("cholesky", None, 1, _older_cholesky),
     "cholesky_solve": Override("_cholesky_solve_helper", None, 2, _cholesky_solve),
     "cholesky_inverse": Override("cholesky_inverse", "cholesky_inverse.out", 1, _cholesky_inverse),
     "lu": Override("linalg_lu", "linalg_lu.out", 1, _lu),
@@ -267,10 +242,12 @@ OVERRIDES = {
     "solve_triangular": Override(
         "linalg_solve_triangular", "linalg_solve_triangular.out", 2, _solve_triangular
     ),
+    "triangular_solve": Override("triangular_solve", "triangular_solve.X", 2, _triangular_solve),
     "solve": Override("_linalg_solve_ex", "_linalg_solve_ex.result", 2, _solve),
     "inv": Override("linalg_inv_ex", "linalg_inv_ex.inverse", 1, _inv),
     "det": Override("_linalg_det", "_linalg_det.result", 1, functools.partial(_determinant, "det")),
     "slogdet": Override(
         "_linalg_slogdet", "_linalg_slogdet.sign", 1, functools.partial(_determinant, "slogdet")
     ),
+    "matrix_exp": Override("linalg_matrix_exp", None, 1, _matrix_exp),
 }

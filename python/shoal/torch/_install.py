@@ -1,5 +1,7 @@
 """Puts shoal's kernels under ATen's ops, below autograd, so that PyTorch's derivatives stay."""
 
+import functools
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -8,9 +10,9 @@ import torch
 
 from shoal import _ledger
 from shoal._choices import some_of
-from shoal._frameworks.cache import CACHE
+from shoal._frameworks.cache import CACHE, Run
 from shoal._ledger import Left
-from shoal.torch import _aten, _internals
+from shoal.torch import _aten, _exponential, _internals
 from shoal.torch._eager import default_backend
 
 _DEVICES = ("cuda", "cpu")
@@ -21,85 +23,103 @@ _DEFAULT_ON_ROCM = ("eig", "eigvals")
 # An override lasts as long as its library.
 _libraries: dict[tuple[str, str], Any] = {}
 
-
-def _call(
-    override: _aten.Override, arguments: Sequence[Any], options: dict[str, Any]
-) -> Sequence[Any]:
-    """As `PlainTensors.call`, but with the op's own arguments for a key.
-
-    So a hit skips their translation too. That counts most in a backward pass, whose thread runs
-    Python with cold caches.
-    """
-    tensors, others = arguments[: override.tensors], arguments[override.tensors :]
-    sizes = tensors[0].numel(), tensors[-1].numel()
-    key = override.translate, default_backend(), sizes, others, *options.items()
-    run = CACHE.find(key, tensors) or CACHE.add(
-        key, override.translate(*arguments, **options), _internals.guard_for(tensors)
-    )
-    return run(*tensors)
+# Each op with each device that it is installed on. A device without an index is all of its type.
+_chosen: set[tuple[str, Any]] = set()
 
 
-def _call_with_out(
-    override: _aten.Override, arguments: Sequence[Any], options: dict[str, Any], names: list[str]
-) -> Sequence[Any]:
-    """`names` are those of the options that are tensors for the results."""
-    others = dict(options)
-    targets = [others.pop(name) for name in names]
-    pairs = list(zip(targets, _call(override, arguments, others), strict=True))
+def _is_chosen(op: str, a: Any) -> bool:
+    return (op, a.device) in _chosen or (op, torch.device(a.device.type)) in _chosen
+
+
+def _fill(targets: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+    """Copies results to the tensors of `out=`. An empty one takes its result's strides."""
+    pairs = list(zip(targets, results, strict=True))
     for out, result in pairs:
         fits = out.shape == result.shape or not out.numel()
         if not fits or (out.dtype, out.device) != (result.dtype, result.device):
             raise Left("out= has another shape, dtype or device")
     for out, result in pairs:
         if out.shape != result.shape:
-            out.resize_(result.shape).as_strided_(result.shape, result.stride())
+            out.resize_(result.untyped_storage().nbytes() // result.itemsize)
+            out.as_strided_(result.shape, result.stride())
         out.copy_(result)
     return targets
 
 
 def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
-    override, original = _aten.OVERRIDES[op], torch.library.get_kernel(f"aten::{overload}", key)
+    """As `PlainTensors.call`, but the cache's key is the op's own arguments.
+
+    So a hit skips their translation too. That counts most in a backward pass, whose thread runs
+    Python with cold caches.
+    """
+    original = torch.library.get_kernel(f"aten::{overload}", key)
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
+    *_, count, translate = _aten.OVERRIDES[op]
     outs = _internals.out_arguments(overload)
 
-    def kernel(*arguments: Any, **options: Any) -> Any:
+    def translated(arguments: Sequence[Any], options: dict[str, Any]) -> Run:
+        if not _is_chosen(op, arguments[0]):
+            raise Left(f"shoal is not installed on {arguments[0].device}")
+        return translate(*arguments, **options)
+
+    def kernel(*arguments: Any, **given: Any) -> Any:
+        tensors = arguments[:count]
+        options = {name: given[name] for name in given if name not in outs} if outs else given
+        sizes = tensors[0].numel(), tensors[-1].numel()
+        entry = op, default_backend(), sizes, arguments[count:], *options.items()
         try:
+            run = CACHE.find(entry, tensors) or CACHE.add(
+                entry, translated(arguments, options), _internals.guard_for(tensors)
+            )
+            results = run(*tensors)
             if outs:
-                results = _call_with_out(override, arguments, options, outs)
-            else:
-                results = _call(override, arguments, options)
+                results = _fill([given[name] for name in outs], results)
             return results[0] if len(results) == 1 else tuple(results)
         except Left as reason:
-            _ledger.record("torch", op, arguments[: override.tensors], taken=False, how=str(reason))
-        return original.call_boxed(keys, *arguments, **options)
+            _ledger.record("torch", op, tensors, taken=False, how=str(reason))
+        return original.call_boxed(keys, *arguments, **given)
 
     # torch.compile would otherwise trace a kernel that is called from code that it has skipped.
     _internals.hide_from_compiler(kernel)
     return kernel
 
 
-def _kernels(op: str, key: str) -> dict[str, Callable[..., Any]]:
+def _kernels(op: str, key: str) -> dict[tuple[str, str], Callable[..., Any]]:
+    """By the overload that each is for, and its dispatch key."""
+    names = [name for name in _aten.OVERRIDES[op][:2] if name]
     try:
-        return {name: _kernel(op, name, key) for name in _aten.OVERRIDES[op][:2] if name}
+        kernels = {(name, key): _kernel(op, name, key) for name in names}
+        if op == "matrix_exp":
+            above, is_taken = f"Autograd{key}", functools.partial(_is_chosen, op)
+            kernels[names[0], above] = _exponential.autograd_kernel(above, is_taken)
     except (AttributeError, RuntimeError) as error:
         raise RuntimeError(
             f"shoal cannot replace {op} in torch {torch.__version__}: {error}. "
             "It needs 2.11 or later"
         ) from error
+    return kernels
+
+
+def _devices(devices: str | torch.device | Iterable[str | torch.device]) -> list[Any]:
+    names = [*map(str, [devices] if isinstance(devices, str | torch.device) else devices)]
+    some_of("devices", [re.sub(r":\d+$", "", name) for name in names], _DEVICES)
+    return [torch.device("cpu" if name.startswith("cpu") else name) for name in names]
 
 
 def install(
-    devices: str | Iterable[str] = ("cuda",), ops: str | Iterable[str] | None = None
+    devices: str | torch.device | Iterable[str | torch.device] = ("cuda",),
+    ops: str | Iterable[str] | None = None,
 ) -> None:
     """Makes `torch.linalg` run shoal's kernels.
 
     A program needs no other change, and keeps PyTorch's derivatives and exceptions. A call that
     shoal cannot do stays with PyTorch.
 
-    `devices` are among "cuda" and "cpu". `ops` are names of PyTorch's functions, such as "eigh" or
-    "cholesky_solve". The default is all that shoal has, but on ROCm only "eig" and "eigvals". A
-    second call adds to the first. If this version of PyTorch cannot be patched, nothing is changed
-    and RuntimeError is raised.
+    `devices` are among "cpu", "cuda" for every GPU and "cuda:0" for one, by name or as a
+    `torch.device`. `ops` are names of PyTorch's functions, such as "eigh" or "cholesky_solve". The
+    default is all that shoal has, but on ROCm only "eig" and "eigvals". A second call adds to the
+    first. If this version of PyTorch cannot be patched, nothing is changed and RuntimeError is
+    raised.
 
     Equivalent: none in NumPy or SciPy. The command `shoal run` does this for an unedited program.
 
@@ -110,21 +130,24 @@ def install(
     [1. 6.]
     >>> shoal.torch.uninstall()
     """
-    chosen_devices = some_of("devices", devices, _DEVICES)
-    pending = {}
+    places, chosen, pending = _devices(devices), [], {}
     for op in some_of("ops", _aten.OVERRIDES if ops is None else ops, _aten.OVERRIDES):
         untimed = ops is None and torch.version.hip and op not in _DEFAULT_ON_ROCM
-        for device in chosen_devices:
-            skipped = device == "cuda" and (untimed or not torch.backends.cuda.is_built())
-            if not skipped and (op, device) not in _libraries:
-                pending[op, device] = _kernels(op, device.upper())
+        for device in places:
+            if device.type == "cpu" or (torch.backends.cuda.is_built() and not untimed):
+                chosen.append((op, device))
+                if (op, device.type) not in _libraries:
+                    pending[op, device.type] = _kernels(op, device.type.upper())
     _aten.learn_conventions()
+    _chosen.update(chosen)
+    if any(device.index is not None for device in places):
+        CACHE.clear()  # it may hold calls on other GPUs, from before an `uninstall`
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for (op, device), kernels in pending.items():
-            library = _libraries[op, device] = torch.library.Library("aten", "IMPL")
-            for overload, kernel in kernels.items():
-                library.impl(overload, kernel, device.upper())
+        for place, kernels in pending.items():
+            library = _libraries[place] = torch.library.Library("aten", "IMPL")
+            for (overload, key), kernel in kernels.items():
+                library.impl(overload, kernel, key, with_keyset=key.startswith("Autograd"))
 
 
 def uninstall() -> None:
@@ -141,3 +164,4 @@ def uninstall() -> None:
     """
     while _libraries:
         _internals.remove_kernels(_libraries.popitem()[1])
+    _chosen.clear()
