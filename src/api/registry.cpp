@@ -12,6 +12,7 @@
 #include "linalg/eigh_cotangent/operations.hpp"
 #include "linalg/functions/operations.hpp"
 #include "linalg/generalized/operations.hpp"
+#include "linalg/ldl/operations.hpp"
 #include "linalg/least_squares/operations.hpp"
 #include "linalg/lu/operations.hpp"
 #include "linalg/permutation/operations.hpp"
@@ -59,6 +60,8 @@ const OperationSpec* find(Operation operation) {
     case Operation::tridiagonal_solve: return &tridiagonal_solve::tridiagonal_solve_spec;
     case Operation::eigh_cotangent: return &eigh_cotangent::eigh_cotangent_spec;
     case Operation::dense_matmul: return &dense_matmul::dense_matmul_spec;
+    case Operation::ldl_factor: return &ldl::ldl_factor_spec;
+    case Operation::ldl_solve: return &ldl::ldl_solve_spec;
     case Operation::expm: return &functions::expm_spec;
     case Operation::sqrtm: return &functions::sqrtm_spec;
     case Operation::logm: return &functions::logm_spec;
@@ -76,8 +79,6 @@ const OperationSpec* find(Operation operation) {
     case Operation::funmh_frechet: return &functions::funmh_frechet_spec;
     case Operation::polar_frechet: return &functions::polar_frechet_spec;
     case Operation::solve_commutator: return &functions::solve_commutator_spec;
-    case Operation::ldl_factor:
-    case Operation::ldl_solve: break;
     case Operation::csr_matmul: return &sparse::csr_matmul_spec;
     case Operation::coo_matmul: return &sparse::coo_matmul_spec;
     case Operation::csr_todense: return &sparse::csr_todense_spec;

@@ -17,6 +17,7 @@ from shoal._derivatives import (
     forms,
     functions,
     hermitian,
+    indefinite,
     polar,
     reflectors,
     singular,
@@ -39,6 +40,7 @@ _WITH_KINKS: dict[str, Callable[[Call, bool], Rule]] = {
     "hessenberg": forms.hessenberg,
     "qr": factors.qr,
     "lu_factor": factors.lu_factor,
+    "ldl_factor": indefinite.ldl_factor,
     "slogdet": determinants.slogdet,
 }
 
@@ -67,6 +69,7 @@ _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
     "det": determinants.det,
     "cho_solve": solves.cho_solve,
     "lu_solve": solves.lu_solve,
+    "ldl_solve": indefinite.ldl_solve,
     "solve_triangular": solves.solve_triangular,
     "tridiagonal_solve": solves.tridiagonal_solve,
     "dense_matmul": solves.dense_matmul,
@@ -86,7 +89,9 @@ _VECTORS = {"eig": (1,), "eigh": (1,), "generalized_eigh": (1,), "svd": (0, 2), 
 
 
 def _is_hermitian(function: Function) -> bool:
-    return function.operation == "powmh" or ("hermitian", True) in function.options
+    """Whether it is a function of a Hermitian matrix, through its eigenvalues."""
+    is_declared = function.operation in _FUNCTIONS and ("hermitian", True) in function.options
+    return is_declared or function.operation == "powmh"
 
 
 def _factors(function: Function) -> tuple[int, ...]:

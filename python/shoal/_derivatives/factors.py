@@ -44,7 +44,7 @@ def _unpivoted_lu(call: Call, lu: Any, glu: Any) -> Any:
     return xp.concatenate([ga, *rest], -2 if m > n else -1)
 
 
-def _steps_done(call: Call, fails: Any) -> Any:
+def steps_done(call: Call, fails: Any) -> Any:
     """How many steps come before the first that fails: more than any index, if none does."""
     failed = call.from_first(fails)
     return call.xp.where(failed[..., -1], (~failed).sum(-1), 2**31 - 1)[..., None, None]
@@ -58,7 +58,7 @@ def lu_factor(call: Call, _: bool) -> Rule:
         permutation = call.run("pivots_to_permutation", pivots, size=m)
         return (call.take(_unpivoted_lu(call, lu, glu), call.xp.argsort(permutation), -2),)
 
-    done = _steps_done(call, call.diagonal(lu)[..., : min(m, n)] == 0)
+    done = steps_done(call, call.diagonal(lu)[..., : min(m, n)] == 0)
     free = (call.arange(m)[:, None] > done) & (call.arange(n) >= done)
     return Rule(pull_back, (kinks.certain(call.xp, free),))
 
@@ -122,11 +122,11 @@ def qr(call: Call, _: bool) -> Rule:
     # A real column with one row left needs no reflector, so a zero there does no harm.
     reflects = (call.arange(k) < m - 1) | is_complex(r)
     zero = (call.diagonal(r)[..., :k] == 0) & reflects
-    done = _steps_done(call, zero)
+    done = steps_done(call, zero)
     rows, cols = call.arange((first if packed else second).shape[-2])[:, None], call.arange(n)
     of_r = (rows >= done) & (cols >= rows)
     if packed:
-        reflected = _steps_done(call, zero | ((second == 0) & reflects))
+        reflected = steps_done(call, zero | ((second == 0) & reflects))
         free = of_r | ((cols >= reflected) & (cols < rows)), call.arange(k) >= reflected[..., 0]
     else:
         columns = call.arange(first.shape[-1])

@@ -9,6 +9,7 @@ from shoal._planning import Function
 from shoal._typing import Array, Backend, Like, Off, On
 from shoal.linalg._options import ADJOINT, Side, side_option
 from shoal.linalg._results import (
+    LDLResult,
     LUResult,
     PivotedQRResult,
     PivotedRawQRResult,
@@ -280,6 +281,38 @@ def lu_factor(a: Like[Array], *, backend: Backend = None, return_info: bool = Fa
     [1 1]
     """
     return apply(_LU_FACTOR, LUResult, (a,), backend, return_info)
+
+
+@overload
+def ldl_factor(
+    a: Like[Array], *, hermitian: bool = ..., backend: Backend = ..., return_info: Off = ...
+) -> LDLResult[Array]: ...
+@overload
+def ldl_factor(
+    a: Like[Array], *, hermitian: bool = ..., backend: Backend = ..., return_info: On
+) -> tuple[LDLResult[Array], Array]: ...
+def ldl_factor(
+    a: Like[Array], *, hermitian: bool = False, backend: Backend = None, return_info: bool = False
+) -> Any:
+    """The factorization L D L^T of symmetric matrices that need not be definite: `(ld, pivots)`.
+
+    With `hermitian=True`, a complex matrix is Hermitian and has the factors L D L^H. Only the lower
+    triangle is read. D has blocks of order 1 and 2, by Bunch and Kaufman's pivoting. `ld` holds
+    them and L in its lower triangle, as LAPACK's sytrf packs them. `pivots` is int32, counts from
+    1, and is negative in both rows of a block of order 2. Pass both to `ldl_solve`.
+
+    Equivalent: `torch.linalg.ldl_factor`. Here a singular matrix raises nothing. It keeps its
+    factors, and its `info` is the position, from 1, of the first block of D that is zero.
+
+    >>> ld, pivots = shoal.linalg.ldl_factor([[1.0, 2.0], [2.0, -4.0]])
+    >>> print(ld.round(3))
+    [[-4.   0. ]
+     [-0.5  2. ]]
+    >>> print(pivots)
+    [2 2]
+    """
+    function = Function("ldl_factor", "ldl_factor", (("hermitian", bool(hermitian)),))
+    return apply(function, LDLResult, (a,), backend, return_info)
 
 
 @overload

@@ -219,6 +219,19 @@ class LUResult(NamedTuple, Generic[Held]):
     pivots: Held
 
 
+class LDLResult(NamedTuple, Generic[Held]):
+    """What `ldl_factor` returns: L and D in the lower triangle of `ld`, and the `pivots`.
+
+    Equivalent: the result of `torch.linalg.ldl_factor`.
+
+    >>> print(shoal.linalg.ldl_factor([[0.0, 1.0], [1.0, 0.0]]).pivots)
+    [-2 -2]
+    """
+
+    ld: Held
+    pivots: Held
+
+
 class SlogdetResult(NamedTuple, Generic[Held]):
     """What `slogdet` returns: det(a) = sign * exp(logabsdet).
 

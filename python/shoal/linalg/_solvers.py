@@ -131,6 +131,50 @@ def lu_solve(
 
 
 @overload
+def ldl_solve(
+    ld: Like[Array],
+    pivots: Like[Array],
+    b: Like[Array],
+    *,
+    hermitian: bool = ...,
+    backend: Backend = ...,
+    return_info: Off = ...,
+) -> Array: ...
+@overload
+def ldl_solve(
+    ld: Like[Array],
+    pivots: Like[Array],
+    b: Like[Array],
+    *,
+    hermitian: bool = ...,
+    backend: Backend = ...,
+    return_info: On,
+) -> tuple[Array, Array]: ...
+def ldl_solve(
+    ld: Like[Array],
+    pivots: Like[Array],
+    b: Like[Array],
+    *,
+    hermitian: bool = False,
+    backend: Backend = None,
+    return_info: bool = False,
+) -> Any:
+    """Solves a @ x = b, given `ld, pivots = ldl_factor(a, hermitian=hermitian)`.
+
+    `b` is a vector (n,) or has shape (..., n, k). Only the lower triangle of `ld` is read.
+
+    Equivalent: `torch.linalg.ldl_solve`. Here `b` may be a vector. Pivots that no factorization
+    gives raise nothing: x is NaN, and `info` is -3.
+
+    >>> ld, pivots = shoal.linalg.ldl_factor([[0.0, 2.0], [2.0, 1.0]])
+    >>> print(shoal.linalg.ldl_solve(ld, pivots, [4.0, 4.0]).round(3))
+    [1. 2.]
+    """
+    function = Function("ldl_solve", "ldl_solve", (("hermitian", bool(hermitian)),))
+    return apply(function, None, (ld, pivots, b), backend, return_info)
+
+
+@overload
 def solve_triangular(
     a: Like[Array],
     b: Like[Array],

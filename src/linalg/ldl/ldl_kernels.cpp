@@ -1,0 +1,113 @@
+// One launch factors a matrix, and another solves with the factors.
+#include "linalg/direct/kernel.hpp"
+#include "linalg/ldl/factor.hpp"
+#include "linalg/ldl/substitution.hpp"
+#include "linalg/ldl/tasks.hpp"
+
+namespace shoal::ldl {
+namespace {
+
+/// Gives every lane the largest part of an entry that the matrix stands for, to its `leading_bits`.
+/// It clears the rest of the diagonal's tiles.
+template <concepts::Team Team, class View>
+SHOAL_DEVICE auto peak_of_triangle(const Team& team, const View& a, int n, Symmetry symmetry) {
+  using T = typename View::Scalar;
+  using Tile = typename View::Tile;
+  unsigned peak = 0;
+  for_lanes(team, 0, n, [&](int i) {
+    const int last = View::tile_of(i);
+    const Tile edge = a[i][last];
+    a[i][last] = Tile::of([&](int u) {
+      const int j = last * View::width + u;
+      if (j == i) return symmetry.on_diagonal(edge[u]);
+      return j < i ? edge[u] : T{0};
+    });
+    for_steps(LaneTeam{}, 0, last + 1, [&](int t) {
+      const Tile tile = a[i][t];
+      unrolled<View::width>([&](int u) { peak = larger(peak, leading_bits(tile[u])); });
+    });
+  });
+  return with_leading_bits<Real<T>>(team_max(team, peak));
+}
+
+/// On one lane: multiplies D by `factor`.
+template <class View, class R>
+SHOAL_DEVICE void scale_blocks(const View& a, int n, const int* pivots, R factor) {
+  bool is_second = false;
+  for_steps(LaneTeam{}, 0, n, [&](int k) {
+    a(k, k) = a(k, k) * factor;
+    if (is_second) a(k, k - 1) = a(k, k - 1) * factor;
+    is_second = pivots[k] < 0 && !is_second;
+  });
+}
+
+}  // namespace
+
+template <class Frame>
+SHOAL_DEVICE void FactorTask::run(const Frame& frame) const {
+  using T = typename Frame::T;
+  using R = Real<T>;
+  const auto& team = frame.team();
+  const auto matrix = frame.matrix();
+  const int n = frame.lines();
+  const Symmetry symmetry{hermitian};
+  int* const swaps = frame.indices();
+  frame.load(a, n, direct::Part::to_diagonal);
+  frame.finish_loading();
+
+  const R peak = peak_of_triangle(team, matrix, n, symmetry);
+  const bool finite = is_finite(peak);
+  const bool is_huge = frame.has_item() && !(peak <= power_of_two<R>(summable_exponent<R>));
+  const T factor = finite ? T{power_of_two<R>(-headroom_exponent)} : not_a_number<T>();
+  for_lanes(team, 0, is_huge ? n : 0, [&](int i) {
+    for_steps(LaneTeam{}, 0, i + 1, [&](int j) { matrix(i, j) = matrix(i, j) * factor; });
+    swaps[i] = i + 1;
+  });
+  team.sync();
+
+  const int info = Elimination(matrix, n, symmetry, swaps, frame.template scalars<T>())
+                       .run(team, frame.has_item() && finite, frame.job().warp_panel);
+  if (is_huge && team.rank() == 0)
+    scale_blocks(matrix, n, swaps, power_of_two<R>(headroom_exponent));
+  frame.report(finite ? info : info_not_finite);
+  frame.sync_crew();
+  frame.store(ld, n, n, true);
+  frame.store_vector(swaps, pivots, n);
+}
+
+template <class Frame>
+SHOAL_DEVICE void SolveTask::run(const Frame& frame) const {
+  const int n = frame.lines();
+  frame.load(ld, n, direct::Part::from_diagonal);
+  frame.load_vector(frame.indices(), pivots, n);
+  const Substitution factors(frame.matrix(), n, {hermitian}, frame.indices(),
+                             frame.template scalars<typename Frame::T>());
+  frame.for_each_chunk(
+      b, 0, x, [&] { frame.report(factors.unpack(frame.team())); },
+      [&](const auto& chunk, int /*first*/, int count) {
+        frame.team().sync();
+        direct::for_lines(frame.team(), 0, count, chunk.tiles_in(n),
+                          [&](const auto& group) { factors.solve(group, chunk[group.line]); });
+      });
+}
+
+/// As `direct::start`, but with no unrolled kernels: a step's width depends on the data.
+template <Target Where, class T, class Task>
+void start(const Job<Task>& work, Queue queue) {
+  const auto launch_kernel = [&]<int Width, Memory Place>() {
+    using Kernel = direct::Kernel<Task, direct::Lines<T, Width, Place>>;
+    for_each_in_lockstep(Kernel{work.job, work.task}, work.items, work.shape, queue);
+  };
+  if (work.job.storage == Storage::entries) {
+    launch_kernel.template operator()<1, Memory::on_chip>();
+  } else if (work.job.storage == Storage::spilled || Where == Target::cpu) {
+    launch_kernel.template operator()<tile_width, Memory::device>();
+  } else if constexpr (Where == Target::gpu) {
+    launch_kernel.template operator()<tile_width, Memory::on_chip>();
+  }
+}
+
+}  // namespace shoal::ldl
+
+SHOAL_LAUNCH_BY_DTYPE(ldl::Job<ldl::FactorTask>);
+SHOAL_LAUNCH_BY_DTYPE(ldl::Job<ldl::SolveTask>);
