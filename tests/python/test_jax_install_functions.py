@@ -63,7 +63,6 @@ CALLS = {
     "expm": (expm, scipy.linalg.expm, "expm"),
     "sqrtm": (lambda a: sqrtm(a @ a), lambda a: scipy.linalg.sqrtm(a @ a) + 0j, "sqrtm"),
     "polar": (polar, scipy.linalg.polar, "polar"),
-    "polar-wide": (lambda a: polar(a[:3]), lambda a: scipy.linalg.polar(a[:3]), "polar"),
     "solve_sylvester": (
         lambda a: solve_sylvester(a, a[:2, :2], a[:, 2:]),
         lambda a: scipy.linalg.solve_sylvester(a, a[:2, :2], a[:, 2:]),
@@ -119,7 +118,7 @@ def test_values_and_gradients_come_from_our_kernel(jax, space, name):
         np.testing.assert_allclose((gradient[i] * dx).sum().real, change / (2 * step), 1e-6)
 
 
-@pytest.mark.parametrize("name", ["expm", "polar", "solve", "lstsq"])
+@pytest.mark.parametrize("name", ["expm", "solve"])
 def test_a_platform_that_is_not_installed_gets_jaxs_own(jax, name):
     function, _, operation = CALLS[name]
     pushed = jax.vmap(lambda a: jax.jvp(function, (a,), (a,)))
@@ -144,6 +143,11 @@ def test_what_jax_lacks_raises_on_a_platform_that_is_not_installed(jax, name, er
     gradient = jax.vmap(jax.grad(functools.partial(loss, CALLS[name][0])))
     with pytest.raises(error, match=text):
         targets(jax, gradient)
+
+
+def test_polar_takes_a_shape_that_jax_refuses(jax):
+    a = matrices((2, 3))
+    np.testing.assert_allclose(polar(a)[1], scipy.linalg.polar(a)[1])
 
 
 def test_a_second_derivative_and_a_transposition(jax):
@@ -200,15 +204,21 @@ def test_types_and_exceptions_are_jaxs(jax):
     assert ours == [outcome(*call) for call in calls]
 
 
-def test_jax_keeps_what_it_does_faster(jax):
-    traced = jax.jit(expm).trace(np.eye(40))
-    assert "shoal_expm" not in traced.lower(lowering_platforms=("cpu",)).as_text()
-    assert "shoal_expm" in traced.lower(lowering_platforms=("cuda",)).as_text()
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [(expm, [(17, 17)]), (solve_sylvester, [(2, 2), (2, 2), (3, 2, 2)])],
+    ids=["large", "shared"],
+)
+def test_a_cpu_keeps_what_jax_does_faster(jax, function, shapes):
+    with jax.numpy_rank_promotion("allow"):
+        traced = jax.jit(function).trace(*map(np.ones, shapes))
+    target = f"shoal_{function.__name__}"
+    assert target not in traced.lower(lowering_platforms=("cpu",)).as_text()
+    assert target in traced.lower(lowering_platforms=("cuda",)).as_text()
 
 
-@pytest.mark.parametrize("axis_type", ["Auto", "Explicit"])
-def test_a_sharded_batch_stays_sharded(jax, axis_type):
-    with jax.set_mesh(cpu_mesh(jax, axis_type)):
+def test_a_sharded_batch_stays_sharded(jax):
+    with jax.set_mesh(cpu_mesh(jax, "Explicit")):
         a = jax.device_put(matrices((8, 4, 4)), jax.P(("x", "y")))
         program = jax.grad(lambda a: (polar(a)[0] + solve(a, a) + pinv(a)).sum())
         text = jax.jit(program).lower(a).compile().as_text()

@@ -8,9 +8,9 @@ What JAX cannot do would raise while that is traced, whatever the platform. So s
 """
 
 import functools
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jax
 
@@ -20,6 +20,18 @@ from shoal.jax import _guard, _internals, _targets
 
 Way = Callable[..., Sequence[Any]]
 """From arrays to arrays. It closes over none."""
+
+
+class Limits(NamedTuple):
+    """Where each of the two ways falls short."""
+
+    lacking: Collection[int] = ()
+    """The operands by which JAX has no derivative, in one mode or both."""
+    slower: Mapping[str, str] = {}
+    """The platforms on which shoal serves only for those derivatives, each with the reason."""
+    slower_if_shared: Mapping[int, Mapping[str, str]] = {}
+    """More of them, for each operand that a batch may share."""
+
 
 installed: set[tuple[str, str]] = set()
 """Pairs of a name in `install`'s `ops` and a platform."""
@@ -33,34 +45,21 @@ class _Ways:
     """None if the other is deferred."""
     types: Sequence[Any] = field(repr=False)
     """Of the results."""
-    lacking: Collection[int] = field(default=(), repr=False)
-    slower: dict[str, str] = field(default_factory=dict, repr=False)
+    limits: Limits = field(repr=False)
 
     def require(self, platform: str, *, speed: bool) -> None:
         """Raises Left unless shoal is to serve this platform, on which it is installed."""
         _targets.require_devices(platform)
-        if speed and platform in self.slower:
-            raise Left(self.slower[platform])
+        if speed and platform in self.limits.slower:
+            raise Left(self.limits.slower[platform])
 
 
 def _defer(op: str, way: Way, types: Sequence[Any], *operands: Any) -> list[Any]:
-    return list(_either_p.bind(*operands, ways=_Ways(op, way, None, types)))
+    return list(_either_p.bind(*operands, ways=_Ways(op, way, None, types, Limits())))
 
 
-def bind(
-    op: str,
-    by_jax: Way,
-    by_shoal: Way,
-    operands: Sequence[Any],
-    *,
-    lacking: Collection[int] = (),
-    slower: dict[str, str] | None = None,
-) -> list[Any]:
-    """Raises what JAX's way raises, unless that is NotImplementedError, or else Left.
-
-    JAX is `lacking` a derivative, in one mode or both, by the operands at these positions. shoal's
-    way is `slower` on some platforms, each with a reason to report: there it serves only for those.
-    """
+def bind(op: str, by_jax: Way, by_shoal: Way, operands: Sequence[Any], limits: Limits) -> list[Any]:
+    """Raises as JAX's way does, but for NotImplementedError. Raises Left if shoal's will not do."""
 
     def ours(*arrays: Any) -> list[Any]:
         with _guard.numpy_promotion():
@@ -71,7 +70,7 @@ def bind(
     try:
         own, types = _internals.traced(by_jax, operands)
     except NotImplementedError:
-        own, types, lacking, slower = by_jax, None, range(len(operands)), None
+        own, types, limits = by_jax, None, Limits(lacking=range(len(operands)))
     try:
         traced, our_types = _internals.traced(ours, operands)
     except ValueError as error:
@@ -80,7 +79,7 @@ def bind(
         raise Left(str(error)) from None
     if types not in (None, our_types):
         raise Left("JAX's results have other types")
-    ways = _Ways(op, own, traced, our_types, lacking, slower or {})
+    ways = _Ways(op, own, traced, our_types, limits)
     return list(_either_p.bind(*operands, ways=ways))
 
 
@@ -103,7 +102,11 @@ def _vectorized(operands: Sequence[Any], axes: Sequence[int | None], *, ways: _W
     zeros = mapped(lambda *_: [*map(_internals.zeros_of_type, ways.types)])
     _, types = _internals.traced(zeros, operands)
     by_shoal = ways.by_shoal and mapped(ways.by_shoal)
-    ways = replace(ways, by_jax=mapped(ways.by_jax), by_shoal=by_shoal, types=types)
+    shared = (more for i, more in ways.limits.slower_if_shared.items() if axes[i] is None)
+    slower = {
+        platform: why for each in (*shared, ways.limits.slower) for platform, why in each.items()
+    }
+    ways = _Ways(ways.op, mapped(ways.by_jax), by_shoal, types, ways.limits._replace(slower=slower))
     return _either_p.bind(*operands, ways=ways), [0] * len(types)
 
 
@@ -141,7 +144,7 @@ def _serves(ways: _Ways, platform: str, *, speed: bool) -> bool:
 def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, ways: _Ways) -> Any:
     if ways.by_shoal is None:
         return _deferred_jvp(ways, primals, tangents)
-    lacks = not all(_internals.is_zero(tangents[i]) for i in ways.lacking)
+    lacks = not all(_internals.is_zero(tangents[i]) for i in ways.limits.lacking)
     served = {
         platform: ways.by_shoal
         for platform in _targets.PLATFORMS

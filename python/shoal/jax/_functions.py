@@ -17,6 +17,7 @@ from shoal._ledger import Left
 from shoal._patching import Patches, StandIn
 from shoal._planning import Function
 from shoal.jax import _either, _fused, _internals, _primitive, _targets
+from shoal.jax._either import Limits
 
 # On a CPU these kernels make their products without vector instructions, and XLA's soon win.
 _LARGEST_ON_CPU = {"sqrtm": 64} | dict.fromkeys(("expm", "polar", "solve", "pinv", "lstsq"), 16)
@@ -45,7 +46,7 @@ def _bind(
 ) -> list[Any]:
     is_large = max(operands[0].shape[-2:]) > _LARGEST_ON_CPU[op]
     slower = {"cpu": "JAX's separate steps are faster at this size"} if is_large else {}
-    return _either.bind(op, by_jax, by_shoal, operands, lacking=lacking, slower=slower)
+    return _either.bind(op, by_jax, by_shoal, operands, Limits(lacking, slower))
 
 
 def _as_way(function: Callable[..., Any], *arguments: Any, **options: Any) -> _either.Way:
@@ -98,11 +99,11 @@ def _solve_sylvester(original: Any, A: Any, B: Any, C: Any, *, method: str, tol:
         return [jnp.where((abs(of_a[:, None] + of_b) < tol).any(), jnp.nan, x)]
 
     _require_entries(C)
-    # That method decomposes a matrix just once if a batch shares it.
-    slower = dict.fromkeys(_targets.PLATFORMS if method == "eigen" else (), 'method="eigen"')
-    operands = A, B, C, jnp.asarray(tol)
-    op = "solve_sylvester"
-    return _either.bind(op, by_jax, by_shoal, operands, lacking=[0, 1], slower=slower)[0]
+    by_eig = method == "eigen"  # which is the only one that JAX itself has on a GPU
+    slower = {"cpu": 'method="eigen"'} if by_eig else {}
+    shared = dict.fromkeys(_targets.PLATFORMS if by_eig else ["cpu"], "the batch shares a matrix")
+    limits = Limits([0, 1], slower, {0: shared, 1: shared})
+    return _either.bind("solve_sylvester", by_jax, by_shoal, [A, B, C, jnp.asarray(tol)], limits)[0]
 
 
 def _eigh(
@@ -117,7 +118,7 @@ def _eigh(
         return _run("eigh", "generalized_eigh", *symmetrized, vectors=not eigvals_only)
 
     by_jax = _as_way(original, lower, eigvals_only, None, 1)
-    w, *v = _either.bind("eigh", by_jax, by_shoal, [jnp.asarray(a), jnp.asarray(b)])
+    w, *v = _either.bind("eigh", by_jax, by_shoal, [jnp.asarray(a), jnp.asarray(b)], Limits())
     return (w, *v) if v else w
 
 

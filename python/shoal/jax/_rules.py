@@ -40,7 +40,7 @@ def _differentiable(op: str, **params: Any) -> Callable[[Any], Any]:
     own = jax.custom_jvp(by_jax)
     own.defjvp(push_forward)
     compiled: Callable[[Any], Any] = jax.jit(
-        lambda a: _either.bind(op, own, by_shoal, [a], lacking=[0])
+        lambda a: _either.bind(op, own, by_shoal, [a], _either.Limits(lacking=[0]))
     )
     return compiled
 
