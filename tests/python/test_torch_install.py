@@ -39,6 +39,10 @@ def lu_solve(a, b, **options):
     return L.lu_solve(*L.lu_factor(a), b, **options)
 
 
+def ldl_solve(a, b, **options):
+    return L.ldl_solve(*L.ldl_factor(a), b, **options)
+
+
 SQUARE, TALL = (2, 4, 4), (2, 5, 3)
 CALLS = {
     "eig": (L.eig, SQUARE),
@@ -68,6 +72,8 @@ CALLS = {
     "lu_factor_ex": (L.lu_factor_ex, TALL),
     "lu_solve": (partial(lu_solve, adjoint=True), (4, 4), (2, 4, 3)),
     "lu_solve-right": (partial(lu_solve, left=False, adjoint=True), SQUARE, (3, 4)),
+    "ldl_factor_ex": (L.ldl_factor_ex, SQUARE),
+    "ldl_solve": (ldl_solve, SQUARE, (4, 3)),
     "solve": (L.solve, SQUARE, (2, 4, 3)),
     "solve-vectors": (L.solve, SQUARE, (2, 4)),
     "solve-shared": (L.solve_ex, (4, 4), (3, 4, 1)),
@@ -82,7 +88,7 @@ CALLS = {
     "det": (L.det, SQUARE),
     "slogdet": (L.slogdet, SQUARE),
 }
-DIFFERENTIABLE = [name for name in CALLS if name not in ("geqrf", "qr-r")]
+DIFFERENTIABLE = [name for name in CALLS if not name.startswith(("geqrf", "qr-r", "ldl"))]
 REVERSE_ONLY = "ormqr", "ormqr-right", "cholesky-older", "triangular_solve"
 each_call = pytest.mark.parametrize("name", CALLS)
 
@@ -181,6 +187,8 @@ def test_out(space, name):
         lambda a: L.lstsq(a.expand(8, 3, 3) * a[0], a.expand(8, 3, 3), driver="gels"),
         lambda a: torch.ormqr(a, a[0, :2], a),
         lambda a: L.matrix_exp(a[:2]),
+        lambda a: L.ldl_factor(0 * a),
+        lambda a: L.ldl_solve(a, a[0], a),
     ],
 )
 def test_exceptions_are_pytorchs(space, call):
@@ -243,6 +251,25 @@ def test_svd_with_a_driver(space, driver):
     assert [call.taken for call in calls] == [True]
     assert [x.stride() for x in (u, s, vh)] == strides
     torch.testing.assert_close(u * s[:, None] @ vh, a)
+
+
+def test_a_hermitian_ldl_with_long_pivots(space):
+    a = space.put(matrices(SQUARE, "complex128"))
+    a = a + a.mH
+    with installed() as calls:
+        ld, pivots = L.ldl_factor(a, hermitian=True)
+        if space.device == "cpu":  # PyTorch refuses this on a GPU
+            x = L.ldl_solve(ld, pivots.long(), a @ a, hermitian=True)
+            torch.testing.assert_close(x, a)
+    assert {call.taken for call in calls} == {True}
+    torch.testing.assert_close((ld.cpu(), pivots.cpu()), L.ldl_factor(a.cpu(), hermitian=True))
+
+
+def test_a_call_that_is_left_is_tried_once(space):
+    a = space.put(np.zeros((8, 3, 2)))
+    with installed() as calls, contextlib.suppress(L.LinAlgError):
+        L.lstsq(a, a, driver="gels")
+    assert [(call.taken, count) for call, count in calls.items()] == [(False, 1)]
 
 
 def test_the_backward_pass_of_matrix_exp_is_fused_unless_it_is_watched(space):

@@ -18,6 +18,9 @@ from shoal.torch._least_squares import lstsq
 
 _SVD_DRIVERS = ("gesvd", "gesvdj", "gesvda")
 
+# shoal's LDL is not blocked.
+_LARGEST_LDL = 128
+
 
 def _eig(a: Any) -> Run:
     return launcher(function_of("eig", () if a.is_cuda else (1,)), check=True)
@@ -125,6 +128,21 @@ def _substitution(*, left: bool, adjoint: bool) -> Run:
     function = function_of("lu_solve", transpose=adjoint == left, conjugate=adjoint, from_one=True)
     solve = launcher(function)
     return solve if left else lambda lu, pivots, b: [solve(lu, pivots, b.mT)[0].mT]
+
+
+def _ldl_factor(a: Any, *, hermitian: bool = False, check_errors: bool = False) -> Run:
+    require(a.ndim >= 2)
+    require(a.shape[-1] <= _LARGEST_LDL, "PyTorch's is faster at this size")
+    return launcher(function_of("ldl_factor", hermitian=hermitian), info=True, check=True)
+
+
+def _ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False) -> Run:
+    require(b.ndim >= 2 and pivots.shape == ld.shape[:-1] and pivots.dtype != torch.bool)
+    require(not (pivots.is_floating_point() or pivots.is_complex()))
+    require(not (hermitian and ld.is_cuda and ld.is_complex()))
+    require(b.shape[-2] <= _LARGEST_LDL, "PyTorch's is faster at this size")
+    solve = launcher(function_of("ldl_solve", hermitian=hermitian))
+    return solve if pivots.dtype == torch.int32 else lambda ld, p, b: solve(ld, p.int(), b)
 
 
 def _solve_triangular(
@@ -239,6 +257,8 @@ OVERRIDES = {
     "lu": Override("linalg_lu", "linalg_lu.out", 1, _lu),
     "lu_factor": Override("linalg_lu_factor_ex", "linalg_lu_factor_ex.out", 1, _lu_factor),
     "lu_solve": Override("linalg_lu_solve", "linalg_lu_solve.out", 3, _lu_solve),
+    "ldl_factor": Override("linalg_ldl_factor_ex", "linalg_ldl_factor_ex.out", 1, _ldl_factor),
+    "ldl_solve": Override("linalg_ldl_solve", "linalg_ldl_solve.out", 3, _ldl_solve),
     "solve_triangular": Override(
         "linalg_solve_triangular", "linalg_solve_triangular.out", 2, _solve_triangular
     ),

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -25,6 +26,14 @@ _libraries: dict[tuple[str, str], Any] = {}
 
 # Each op with each device that it is installed on. A device without an index is all of its type.
 _chosen: set[tuple[str, Any]] = set()
+
+
+class _Thread(threading.local):
+    leaving: str | None = None
+    """The op that has gone back to PyTorch's kernel, which may call the form with `out=`."""
+
+
+_thread = _Thread()
 
 
 def _is_chosen(op: str, a: Any) -> bool:
@@ -63,6 +72,8 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
         return translate(*arguments, **options)
 
     def kernel(*arguments: Any, **given: Any) -> Any:
+        if outs and _thread.leaving == op:
+            return original.call_boxed(keys, *arguments, **given)
         tensors = arguments[:count]
         options = {name: given[name] for name in given if name not in outs} if outs else given
         sizes = tensors[0].numel(), tensors[-1].numel()
@@ -77,7 +88,11 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
             return results[0] if len(results) == 1 else tuple(results)
         except Left as reason:
             _ledger.record("torch", op, tensors, taken=False, how=str(reason))
-        return original.call_boxed(keys, *arguments, **given)
+        outer, _thread.leaving = _thread.leaving, op
+        try:
+            return original.call_boxed(keys, *arguments, **given)
+        finally:
+            _thread.leaving = outer
 
     # torch.compile would otherwise trace a kernel that is called from code that it has skipped.
     _internals.hide_from_compiler(kernel)

@@ -214,7 +214,9 @@ def _transformable(
     watches = _derivatives.has_kinks(function) and function.watches == 1
     if watches and _internals.may_have_tangents() and _is_recorded(operands):
         function = function._replace(watches=2)  # its tangents may go on through a backward pass
-    results: Sequence[Any] = _Transformable.apply(encode(function), backend, hidden, *operands)
+    # The compiler would trace only the forward, and so drop the tangents.
+    apply = torch.compiler.disable(_Transformable.apply) if is_compiling() else _Transformable.apply
+    results: Sequence[Any] = apply(encode(function), backend, hidden, *operands)
     return results
 
 
