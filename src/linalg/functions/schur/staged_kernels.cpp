@@ -11,8 +11,16 @@ struct Storage : ArrayStorage<T, Memory::device> {
   std::int64_t item;
 
   template <concepts::Team Team>
-  SHOAL_DEVICE std::int32_t find(const Team& /*team*/, int side, int& /*exponent*/) const {
-    return staged.form_info[side][item];
+  SHOAL_DEVICE std::int32_t find(const Team& team, int side, int& /*exponent*/) const {
+    const std::int32_t info = staged.form_info[side][item];
+    if (info != info_ok) return info;
+    // The earlier launch has scaled T back, which may have overflowed.
+    const auto t = form(side, 0).t;
+    bool overflows = false;
+    for_lanes(team, 0, staged.order(side), [&](int j) {
+      for_steps(team, 0, j + 1, [&](int i) { overflows = overflows || !is_finite(t(i, j)); });
+    });
+    return team_any(team, overflows) ? info_outside_domain : info_ok;
   }
 
   [[nodiscard]] SHOAL_DEVICE auto form(int side, int exponent) const {
