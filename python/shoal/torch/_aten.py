@@ -70,7 +70,7 @@ def _ormqr(packed: Any, tau: Any, c: Any, left: bool = True, transpose: bool = F
     require(packed.ndim >= 2 and c.ndim == packed.ndim and c.shape[:-2] == packed.shape[:-2])
     require(tau.shape == (*packed.shape[:-2], min(packed.shape[-2:])) and tau.dtype == c.dtype)
     options = {"right": not left, "transpose": transpose, "conjugate": transpose}
-    return launcher(function_of("apply_q", name="ormqr", **options))
+    return launcher(function_of("apply_q", **options), name="ormqr")
 
 
 def _cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> Run:
@@ -170,7 +170,7 @@ def _triangular_solve(
 
 def _matrix_exp(a: Any) -> Run:
     require(a.shape[-1:] != (1,), "PyTorch has an elementwise kernel for this")
-    return launcher(function_of("expm", (), name="matrix_exp"), check=True)
+    return launcher(function_of("expm", ()), check=True, name="matrix_exp")
 
 
 _FACTORS_THE_TRANSPOSE: dict[str, bool] = {}
@@ -198,7 +198,7 @@ def _solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> 
     transposed = _factors_transpose("solve", a)
     if left and not transposed and (vector or b.ndim == 2 or b.shape[:-2] == a.shape[:-2]):
         fused = function_of("solve", (0, 1), factors=True, from_one=True)
-        solve = launcher(fused, info=True, check=check_errors)
+        solve: Run = launcher(fused, info=True, check=check_errors)
     else:
         factor = _lu_factor(a, check_errors=check_errors)
         substitute = _substitution(left=left, adjoint=transposed)

@@ -24,10 +24,9 @@ class Launch(Protocol):
 
 
 def function_of(
-    operation: str, column_major: tuple[int, ...] = (0,), *, name: str = "", **options: bool | float
+    operation: str, column_major: tuple[int, ...] = (0,), /, **options: bool | float
 ) -> Function:
-    """A report calls it `name`, if not by its operation."""
-    return Function(name or operation, operation, tuple(options.items()), column_major=column_major)
+    return Function(operation, operation, tuple(options.items()), column_major=column_major)
 
 
 def require(holds: bool, otherwise: str = "PyTorch checks these operands") -> None:
@@ -61,11 +60,13 @@ def _has_failed(info: Any) -> bool:
     return bool(info.numpy(force=True).any() if count <= _FEW_STATUSES else info.any())
 
 
-def launcher(function: Function, *, info: bool = False, check: bool = False) -> Launch:
+def launcher(
+    function: Function, *, info: bool = False, check: bool = False, name: str = ""
+) -> Launch:
     """Runs `function`, on operands whose layouts must stay those of the first call.
 
     With `info` the results end with it. With `check` a matrix that fails leaves the call to
-    PyTorch.
+    PyTorch. A report has it under `name`, or else under its operation's.
     """
     prepared = None
 
@@ -87,7 +88,7 @@ def launcher(function: Function, *, info: bool = False, check: bool = False) -> 
             results = results if info else results[:-1]
         if _ledger.entries is not None and shown != ():
             how = prepared.route()
-            _ledger.record("torch", function.name, shown or operands, taken=True, how=how)
+            _ledger.record("torch", name or function.name, shown or operands, taken=True, how=how)
         return results
 
     return launch

@@ -45,7 +45,7 @@ def _overdetermined(m: int, n: int) -> Run:
     """gels for m >= n. It drops no column, however small, and Q^H b ends with the residual."""
     factor = launcher(function_of("qr", packed=True))
     rotate = launcher(function_of("apply_q", transpose=True, conjugate=True))
-    solve = launcher(function_of("solve_triangular", name="lstsq", upper=True), check=True)
+    solve = launcher(function_of("solve_triangular", upper=True), check=True, name="lstsq")
 
     def run(a: Any, b: Any) -> Sequence[Any]:
         packed, tau = factor(a, shown=())
@@ -63,7 +63,7 @@ def _underdetermined(m: int, n: int) -> Run:
     """gels for m < n: the shortest solution, from the QR factorization of a^T."""
     factor = launcher(function_of("qr", packed=True))
     lower = function_of("solve_triangular", upper=True, transpose=True)
-    solve, rotate = launcher(lower, check=True), launcher(function_of("apply_q", name="lstsq"))
+    solve, rotate = launcher(lower, check=True), launcher(function_of("apply_q"), name="lstsq")
 
     def run(a: Any, b: Any) -> Sequence[Any]:
         packed, tau = factor(a.mT, shown=())
