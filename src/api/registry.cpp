@@ -33,7 +33,6 @@ namespace {
 const OperationSpec* find(Operation operation) {
   // clang-format off
   switch (operation) {
-    case Operation::qr_lstsq: break;
     case Operation::eig: return &eig::eig_spec;
     case Operation::schur: return &eig::schur_spec;
     case Operation::hessenberg: return &eig::hessenberg_spec;
@@ -52,6 +51,7 @@ const OperationSpec* find(Operation operation) {
     case Operation::det: return &lu::det_spec;
     case Operation::slogdet: return &lu::slogdet_spec;
     case Operation::lstsq: return &least_squares::lstsq_spec;
+    case Operation::qr_lstsq: return &least_squares::qr_lstsq_spec;
     case Operation::pinv: return &least_squares::pinv_spec;
     case Operation::generalized_eigh: return &generalized::generalized_eigh_spec;
     case Operation::tridiagonal: return &tridiagonal_form::tridiagonal_spec;

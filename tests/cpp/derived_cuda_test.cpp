@@ -32,6 +32,7 @@ TEST_P(DerivedCuda, ReplaysACapturedCallToTheSameBits) {
   };
   const Problem problems[] = {{lstsq, dtype, 1, 20, 4, {}, Backend::native, 2},
                               {lstsq, dtype, 1, 900, 9, {}, Backend::native, 2},
+                              {qr_lstsq, dtype, 1, 9, 4000, {}, Backend::native, 2},
                               {pinv, dtype, 1, 6, 40},
                               {generalized_eigh, dtype, 1, 5, 5},
                               {generalized_eigh, dtype, 1, 130, 130},

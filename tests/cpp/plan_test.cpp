@@ -63,7 +63,8 @@ TEST(Plan, ChecksTheOperandsAndOptionsOfSolves) {
                  "cho_solve: the option `transpose` is for apply_q, lu_solve, solve_triangular, "
                  "csr_matmul, coo_matmul, expm_frechet, expmh_frechet, logmh_frechet, "
                  "powmh_frechet, funmh_frechet, solve_commutator only");
-  expect_refused({.operation = qr, .rtol = 0.5}, "qr: the option `rtol` is for lstsq, pinv only");
+  expect_refused({.operation = qr, .rtol = 0.5},
+                 "qr: the option `rtol` is for lstsq, pinv, qr_lstsq only");
   expect_refused({.operation = pinv, .rtol = -1},
                  "pinv: expected an rtol that is not negative, got -1.000000");
   expect_refused({.operation = det, .dtype = Dtype::int32},

@@ -61,6 +61,7 @@ _FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
 _SMOOTH: dict[str, Callable[..., Sequence[Any]]] = {
     "pinv": singular.pinv,
     "lstsq": singular.lstsq,
+    "qr_lstsq": singular.lstsq,
     "cholesky": factors.cholesky,
     "householder_product": reflectors.householder_product,
     "apply_q": reflectors.apply_q,

@@ -75,10 +75,10 @@ def svdvals(a: Like[Array], *, backend: Backend = None, return_info: bool = Fals
     return apply(_SVDVALS, None, (a,), backend, return_info)
 
 
-def _through_svd(name: str, rtol: float | None) -> Function:
+def _with_rtol(name: str, operation: str, rtol: float | None) -> Function:
     if rtol is not None and not isinstance(rtol, numbers.Real):
         raise TypeError(f"{name}: expected rtol to be a number, got {type(rtol).__name__}")
-    return Function(name, name, () if rtol is None else (("rtol", float(rtol)),))
+    return Function(name, operation, () if rtol is None else (("rtol", float(rtol)),))
 
 
 @overload
@@ -106,7 +106,7 @@ def pinv(
     [[0.04 0.08]
      [0.08 0.16]]
     """
-    return apply(_through_svd("pinv", rtol), None, (a,), backend, return_info)
+    return apply(_with_rtol("pinv", "pinv", rtol), None, (a,), backend, return_info)
 
 
 @overload
@@ -139,7 +139,8 @@ def lstsq(
 
     `a` has shape (..., m, n), and `b` is a vector (m,) or has shape (..., m, k). Returns
     `(x, rank)`. `rank` is int32 and counts the singular values of `a` above `rtol` times the
-    largest. The default `rtol` is min(max(m, n) * eps, sqrt(eps)), as in `pinv`.
+    largest. The default `rtol` is min(max(m, n) * eps, sqrt(eps)), as in `pinv`. A QR factorization
+    serves wherever it proves that the rank is full, and the SVD for any other matrix.
 
     Equivalent: `numpy.linalg.lstsq`, where `rtol` is called `rcond`. Here `a` may be a stack,
     float32 is computed in float32, and no residuals or singular values are returned. A failure
@@ -150,4 +151,4 @@ def lstsq(
     >>> print(x.round(3), rank)
     [0.833 1.5  ] 2
     """
-    return apply(_through_svd("lstsq", rtol), LstsqResult, (a, b), backend, return_info)
+    return apply(_with_rtol("lstsq", "qr_lstsq", rtol), LstsqResult, (a, b), backend, return_info)

@@ -5,6 +5,9 @@
 
 #include "core/failure.hpp"
 #include "linalg/eigh_svd/tuning.hpp"
+#include "linalg/least_squares/by_qr/lapack_route.hpp"
+#include "linalg/least_squares/by_qr/plan.hpp"
+#include "linalg/least_squares/by_qr/svd_route.hpp"
 #include "linalg/least_squares/plan.hpp"
 
 namespace shoal::least_squares {
@@ -36,6 +39,16 @@ Signature lstsq_operands(const Problem& problem) {
           {make.matrix("x", make.n, make.sides), make.scalar("rank").of(Dtype::int32), u, s, vh}};
 }
 
+Signature qr_lstsq_operands(const Problem& problem) {
+  const OperandMaker make(problem);
+  return {{make.a(), make.b()},
+          {make.matrix("x", make.n, make.sides), make.scalar("rank").of(Dtype::int32)}};
+}
+
+Plan plan_vendor(const Problem& problem, Device device) {
+  return plan_svd_route(problem, device, problem.backend);
+}
+
 Signature pinv_operands(const Problem& problem) {
   const OperandMaker make(problem);
   const auto [u, s, vh] = ThinSvd(make);
@@ -57,6 +70,22 @@ constexpr OperationSpec lstsq_spec{
     .native = plan,
     .lapack = {.is_faster = eigh_svd::lapack_is_faster},
     .vendor = {.is_faster = eigh_svd::vendor_svd_is_faster},
+    .magma = {},
+};
+
+constexpr OperationSpec qr_lstsq_spec{
+    .name = "qr_lstsq",
+    .c_number = SHOAL_QR_LSTSQ,
+    .domain = Domain::dense,
+    .has_info = true,
+    .options = {"rtol", "right_hand_sides"},
+    .check = check,
+    .signature = qr_lstsq_operands,
+    .workspace = qr_workspace_per_matrix,
+    .routing = Routing::whole,
+    .native = plan_qr_lstsq,
+    .lapack = {plan_lapack, lapack_is_faster},
+    .vendor = {plan_vendor, vendor_is_faster},
     .magma = {},
 };
 

@@ -1,4 +1,4 @@
-// The OperationSpecs of lstsq and pinv.
+// The OperationSpecs of lstsq, qr_lstsq and pinv.
 #pragma once
 
 #include "operation/spec.hpp"
@@ -6,6 +6,7 @@
 namespace shoal::least_squares {
 
 extern const OperationSpec lstsq_spec;
+extern const OperationSpec qr_lstsq_spec;
 extern const OperationSpec pinv_spec;
 
 }  // namespace shoal::least_squares

@@ -15,16 +15,12 @@ namespace {
 
 /// The job without what depends on the device.
 Job job_of(const Problem& problem) {
-  const double epsilon =
-      is_single_precision(problem.dtype) ? Limits<float>::epsilon : Limits<double>::epsilon;
   Job job;
   job.dtype = problem.dtype;
   job.batch = problem.batch;
   job.rows = static_cast<int>(problem.rows);
   job.cols = static_cast<int>(problem.cols);
-  // Without the cap, a very tall matrix in single precision would lose every value.
-  job.rtol =
-      problem.rtol.value_or(std::min(std::max(job.rows, job.cols) * epsilon, std::sqrt(epsilon)));
+  job.rtol = rtol_of(problem);
   const bool empty = problem.rows == 0 || problem.cols == 0;
   if (problem.operation == Operation::pinv) {
     job.sides = job.rows;
@@ -97,6 +93,14 @@ Plan plan_solution(const Problem& problem, Device device) {
 }
 
 }  // namespace
+
+double rtol_of(const Problem& problem) {
+  const double epsilon =
+      is_single_precision(problem.dtype) ? Limits<float>::epsilon : Limits<double>::epsilon;
+  // Without the cap, a very tall matrix in single precision would lose every value.
+  return problem.rtol.value_or(
+      std::min(static_cast<double>(long_side(problem)) * epsilon, std::sqrt(epsilon)));
+}
 
 std::size_t workspace_per_matrix(const Problem& problem) {
   return std::max(native_workspace_per_matrix(stage_of(problem, Operation::svd)),

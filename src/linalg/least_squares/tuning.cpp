@@ -1,0 +1,51 @@
+#include "linalg/least_squares/tuning.hpp"
+
+#include "linalg/blocked/tuning.hpp"
+#include "linalg/eigh_svd/tuning.hpp"
+#include "linalg/least_squares/by_qr/job.hpp"
+#include "linalg/least_squares/by_qr/layout.hpp"
+#include "operation/stages.hpp"
+
+namespace shoal::least_squares {
+namespace {
+
+constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 40000, 115000};
+/// No device has room on chip for a larger triangle.
+constexpr std::int64_t max_qr_order = 240;
+
+}  // namespace
+
+direct::Tuning team_for(const Problem& problem, Platform platform, int rows, int segments) {
+  Problem all_segments = problem;
+  all_segments.batch *= segments;
+  const direct::Needs needs{.lines = short_side(problem),
+                            .length = rows,
+                            .sides = problem.right_hand_sides,
+                            .tile_width = tile_width(is_complex(problem.dtype))};
+  return direct::tuning_for(all_segments, needs, platform, team_limits);
+}
+
+bool may_be_by_qr(const Problem& problem) {
+  const std::int64_t order = short_side(problem);
+  const std::int64_t most = problem.rows < problem.cols ? max_jacobi_order : max_qr_order;
+  return order > 0 && (order <= most || is_small(problem));
+}
+
+bool qr_is_faster(const Problem& problem, Device device) {
+  // A blocked svd takes as long for the matrices that it could skip.
+  Problem triangle = stage_of(problem, Operation::svd);
+  triangle.rows = triangle.cols = short_side(problem);
+  return may_be_by_qr(problem) && !eigh_svd::blocked_is_faster(triangle, device);
+}
+
+bool lapack_is_faster(const Problem& problem) {
+  // The native route gives the segments of a very long matrix to several threads.
+  if (long_side(problem) > blocked::longest_column && short_side(problem) <= 32) return false;
+  return eigh_svd::lapack_is_faster(problem);
+}
+
+bool vendor_is_faster(const Problem& problem) {
+  return short_side(problem) > max_jacobi_order && eigh_svd::vendor_svd_is_faster(problem);
+}
+
+}  // namespace shoal::least_squares
