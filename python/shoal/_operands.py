@@ -117,7 +117,7 @@ def overflows(given: str, dtype: str) -> bool:
 def converted(a: Any, dtype: str, cast: Callable[[Any, str], Any]) -> Any:
     """`cast(a, dtype)`, but saturating: a pivot out of range stays so, and a flag stays set."""
     if overflows(name_of(a.dtype), dtype):
-        a = cast(a, "float64").clip(-1, 2**31 - 1)
+        a = cast(a, "float64").clip(-(2**31), 2**31 - 1)
     return cast(a, dtype)
 
 

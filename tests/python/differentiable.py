@@ -63,6 +63,16 @@ def _lu_solve(lu, b):
     return linalg.lu_solve(lu, _constant([2, 3, 2, 3], lu), b, trans="C")
 
 
+def _through_ldl(a, b, hermitian=False):
+    ld, pivots = linalg.ldl_factor(a, hermitian=hermitian)
+    return ld, linalg.ldl_solve(ld, pivots, b, hermitian=hermitian)
+
+
+def _hollow(a, b):
+    """With a small diagonal, LDL swaps rows and takes pairs of them."""
+    return a * (1 - 0.9 * np.eye(a.shape[-1])), b
+
+
 def _full_svd(a):
     """The columns beyond the first k have a derivative only as a span."""
     u, s, vh = linalg.svd(a, repeated="subspace")
@@ -120,6 +130,8 @@ CASES = {
     "lu-tall": Case(linalg.lu_factor, (TALL,)),
     "lu-wide": Case(linalg.lu_factor, (WIDE,)),
     "lu_solve": Case(_lu_solve, (SQUARE, (2, 4, 2)), _dominant),
+    "ldl": Case(_through_ldl, ((2, 5, 5), (5,)), _hollow),
+    "ldl-hermitian": Case(partial(_through_ldl, hermitian=True), ((5, 5), (2, 5, 1)), _hollow),
     "solve": Case(linalg.solve, ((2, 1, 4, 4), (3, 4, 2))),
     "solve-folded": Case(linalg.solve, ((4, 4), (3, 4, 1))),
     "solve-partly-folded": Case(linalg.solve, ((2, 1, 4, 4), (2, 3, 4, 1))),

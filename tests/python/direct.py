@@ -77,6 +77,21 @@ def lu_factor(a):
     return lu, pivots.astype(np.int32)
 
 
+def indefinite(dtype, seed):
+    """Symmetric, and with a diagonal so small that some pivots are pairs."""
+    a = matrices((N, N), dtype, seed) + 12 * np.eye(N, dtype=dtype)[::-1]
+    return a + a.T
+
+
+def ldl_factor(a):
+    ld, pivots, _ = scipy.linalg.get_lapack_funcs("sytrf", [a])(a, lower=True)
+    return np.tril(ld), pivots
+
+
+def ldl_solve(ld, pivots, b):
+    return scipy.linalg.get_lapack_funcs("sytrs", [ld])(ld, pivots, b, lower=True)[0]
+
+
 def lstsq(a, b, rtol=None):
     x, _, rank, _ = np.linalg.lstsq(a, b, rtol)
     return x, np.int32(rank)
@@ -128,6 +143,7 @@ def case(name, reference, *makers, **options):
 TALL, WIDE, COLUMN, COLUMNS = general(20, N), general(3, N), general(N, 1), general(N, 2)
 PACKED, TAU = (factor(raw_qr, general(N, 3), index) for index in (0, 1))
 LU, PIVOTS = (factor(lu_factor, conditioned, index) for index in (0, 1))
+LDL = [factor(ldl_factor, indefinite, index) for index in (0, 1)]
 solve = np.linalg.solve
 
 CASES = {
@@ -165,6 +181,8 @@ CASES = {
     "lu_solve adjoint": case(
         "lu_solve", lambda *x: scipy.linalg.lu_solve(x[:2], x[2], 2), LU, PIVOTS, COLUMNS, trans="C"
     ),
+    "ldl_factor": case("ldl_factor", ldl_factor, indefinite),
+    "ldl_solve": case("ldl_solve", ldl_solve, *LDL, COLUMNS),
     "pivots_to_permutation": case("pivots_to_permutation", lambda p: permutation(p, N), PIVOTS),
     "pivots_to_permutation size": case(
         "pivots_to_permutation", lambda p: permutation(p, 11), PIVOTS, size=11

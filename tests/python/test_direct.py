@@ -38,6 +38,7 @@ def test_results_have_named_fields():
     assert linalg.qr(a, mode="raw")._fields == ("packed", "tau")
     assert linalg.qr(a, mode="raw", pivoting=True)._fields == ("packed", "tau", "p")
     assert linalg.lu_factor(a)._fields == ("lu", "pivots")
+    assert linalg.ldl_factor(a)._fields == ("ld", "pivots")
     assert linalg.slogdet(a)._fields == ("sign", "logabsdet")
     assert linalg.lstsq(a, a)._fields == ("x", "rank")
     assert linalg.eigh(a, a)._fields == ("w", "v")
@@ -121,7 +122,9 @@ def test_dtypes_promote(space, first, second, common):
     assert_same_bits(space, linalg.solve(space.put(a), space.put(b)), expected)
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("qr pinned", "bool"), ("lu_solve", "int64")])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("qr pinned", "bool"), ("lu_solve", "int64"), ("ldl_solve", "int64")]
+)
 def test_indices_of_another_dtype_do_not_promote_the_matrix(space, name, dtype):
     operands = CASES[name].operands((2,), "float32")
     operands[1] = operands[1].astype(dtype)

@@ -242,7 +242,7 @@ def test_registrations():
         eig schur hessenberg eigh svd qr householder_product apply_q cholesky cho_solve lu_factor
         lu_solve solve_triangular solve inv det slogdet lstsq pinv generalized_eigh tridiagonal
         cholesky_update pivots_to_permutation expm sqrtm logm powmh polar solve_sylvester
-        solve_continuous_lyapunov solve_discrete_lyapunov sorted_schur
+        solve_continuous_lyapunov solve_discrete_lyapunov sorted_schur qr_lstsq ldl_factor ldl_solve
     """.split()  # noqa: SIM905
     names = {f"shoal_{op}{kind}" for op in operations for kind in ("", "_scratch")}
     native_only = """

@@ -337,10 +337,11 @@ BEFORE_AND_AFTER_A_ZERO = pytest.mark.parametrize(
             lambda packed, tau: packed[:, 0] + tau[0],
             lambda packed, tau: tau[2:],
         ),
+        (linalg.ldl_factor, np.diag([2.0, 0, 1]), lambda ld, _: ld[:, 0], lambda ld, _: ld[2]),
         (linalg.lu_factor, _deficient((4, 3)), lambda lu, _: lu[0], lambda lu, _: lu[2:, 1]),
         (linalg.hessenberg, _reduced(), lambda h, q: q[:2, 1] + h[:2, 1], lambda h, q: q[:, 3]),
     ],
-    ids=["qr-tall", "qr-wide", "qr-raw", "lu", "hessenberg"],
+    ids=["qr-tall", "qr-wide", "qr-raw", "ldl", "lu", "hessenberg"],
 )
 
 

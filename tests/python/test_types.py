@@ -31,6 +31,7 @@ def on_a_framework(a: Tensor) -> None:
     assert_type(linalg.qr(a), linalg.QRResult[Tensor])
     assert_type(linalg.qr(a, mode="r"), Tensor)
     assert_type(linalg.qr(a, mode="raw", pivoting=True), linalg.PivotedRawQRResult[Tensor])
+    assert_type(linalg.ldl_solve(*linalg.ldl_factor(a, hermitian=True), a), Tensor)
     x, rank = linalg.lstsq(a, a)
     assert_type(x, Tensor)
 
