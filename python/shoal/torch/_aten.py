@@ -141,8 +141,7 @@ def _ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False) -> Run:
     require(not (pivots.is_floating_point() or pivots.is_complex()))
     require(not (hermitian and ld.is_cuda and ld.is_complex()))
     require(b.shape[-2] <= _LARGEST_LDL, "PyTorch's is faster at this size")
-    solve = launcher(function_of("ldl_solve", hermitian=hermitian))
-    return solve if pivots.dtype == torch.int32 else lambda ld, p, b: solve(ld, p.int(), b)
+    return launcher(function_of("ldl_solve", hermitian=hermitian))
 
 
 def _solve_triangular(

@@ -77,8 +77,9 @@ def _underdetermined(m: int, n: int) -> Run:
 
 def _by_rank(m: int, n: int, rtol: float, with_values: bool) -> Run:
     """gelsy, or `with_values` gelsd and gelss, which have residuals only at full rank."""
-    function = function_of("lstsq", rtol=rtol)
-    solve = launcher(_WithItsSvd(*function) if with_values else function, check=True)
+    by_svd = _WithItsSvd(*function_of("lstsq", rtol=rtol))
+    function = by_svd if with_values else function_of("qr_lstsq", rtol=rtol)
+    solve = launcher(function, check=True, name="lstsq")
     multiply = launcher(function_of("dense_matmul", ()))
 
     def run(a: Any, b: Any) -> Sequence[Any]:
