@@ -13,13 +13,11 @@ from typing import Any, NamedTuple
 import torch
 
 from shoal._frameworks.cache import Run
+from shoal.torch import _tuning
 from shoal.torch._launching import DTYPES, by_columns, function_of, launcher, require
 from shoal.torch._least_squares import lstsq
 
 _SVD_DRIVERS = ("gesvd", "gesvdj", "gesvda")
-
-# shoal's LDL is not blocked.
-_LARGEST_LDL = 128
 
 
 def _eig(a: Any) -> Run:
@@ -131,8 +129,7 @@ def _substitution(*, left: bool, adjoint: bool) -> Run:
 
 
 def _ldl_factor(a: Any, *, hermitian: bool = False, check_errors: bool = False) -> Run:
-    require(a.ndim >= 2)
-    require(a.shape[-1] <= _LARGEST_LDL, "PyTorch's is faster at this size")
+    _tuning.require_ldl_factor(a)
     return launcher(function_of("ldl_factor", hermitian=hermitian), info=True, check=True)
 
 
@@ -140,7 +137,7 @@ def _ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False) -> Run:
     require(b.ndim >= 2 and pivots.shape == ld.shape[:-1] and pivots.dtype != torch.bool)
     require(not (pivots.is_floating_point() or pivots.is_complex()))
     require(not (hermitian and ld.is_cuda and ld.is_complex()))
-    require(b.shape[-2] <= _LARGEST_LDL, "PyTorch's is faster at this size")
+    _tuning.require_ldl_solve(b)
     return launcher(function_of("ldl_solve", hermitian=hermitian))
 
 
