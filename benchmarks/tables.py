@@ -7,6 +7,7 @@ In each page, the text between `<!-- generated: NAME -->` and `<!-- end -->` is 
 import json
 import re
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from shoal.cli.bench.report import Record, speed_up
@@ -144,15 +145,16 @@ def _throughput(report: Record) -> str:
     return _table(["operation", "case"], figures, map(row, report["throughput"]))
 
 
-def newest_programs(folder: Path) -> Record:
-    """The latest report that has programs, so that they can be timed again without the rest."""
+def latest_programs(folder: Path) -> list[Record]:
+    """Each from the latest report that has it, so that some can be timed again without the rest."""
     reports = (json.loads(path.read_text()) for path in folder.glob("*.json"))
-    return max((r for r in reports if r["programs"]), key=lambda r: r["date"])
+    results = (r for report in sorted(reports, key=itemgetter("date")) for r in report["programs"])
+    return list({(r["program"], r["shape"], r["framework"]): r for r in results}.values())
 
 
-def _programs(report: Record) -> str:
+def _programs(results: Iterable[Record]) -> str:
     cells: dict[tuple[str, str], dict[str, str]] = {}
-    for result in report["programs"]:
+    for result in results:
         by_framework = cells.setdefault((result["program"], result["shape"]), {})
         by_framework[result["framework"]] = time_and_speed_up(result)
     rows = (
@@ -193,7 +195,7 @@ def rewritten(page: str, report: Record) -> str:
         "float32": _dense(report, "float32"),
         "float64": _dense(report, "float64"),
         "throughput": _throughput(report),
-        "programs": _programs(newest_programs(REPORT.parent)),
+        "programs": _programs(latest_programs(REPORT.parent)),
     }
     if "<!-- generated: functions -->" in page:
         passages["functions"] = functions_table(json.loads(FUNCTIONS_REPORT.read_text()))

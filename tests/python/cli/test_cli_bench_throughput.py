@@ -1,6 +1,7 @@
 """shoal bench on the operations that throughput bounds, and on whole programs."""
 
 import json
+import runpy
 import sys
 from functools import partial
 from pathlib import Path
@@ -89,14 +90,14 @@ def test_programs_with_and_without_shoal(cli_process, framework):
 
 
 @pytest.mark.parametrize("name", applications.APPLICATIONS)
-def test_an_application_agrees_with_itself(cli, name):
+def test_an_application_runs_on_shoal_and_agrees(cli, name):
     pytest.importorskip(name if name in applications.LIBRARIES else "torch")
     with shoal.report() as calls:
         done = cli(f"bench --device cpu --budget 0.0001 --peers torch --programs {name}")
     assert done.status == 0, done.err
     (result,) = report()["programs"]
     assert [timing["status"] for timing in result["timings"].values()] == ["ok", "ok"]
-    assert any(each.framework == "torch" for each in calls)
+    assert calls.taken
 
 
 def test_an_application_with_a_wrong_answer_fails_the_run(cli, monkeypatch):
@@ -119,6 +120,15 @@ def test_all_programs_but_those_that_cannot_run(cli, monkeypatch):
     done = cli("bench --device cpu --budget 0.0001 --peers torch --programs")
     assert (done.status, "the program gpytorch is left out" in done.err) == (0, True)
     assert [result["program"] for result in report()["programs"]] == ["Kabsch alignment"]
+
+
+def test_the_manual_takes_each_program_from_the_latest_report_that_has_it():
+    tables = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/tables.py"))
+    for file, year, names in ("a", 2002, "yz"), ("b", 2001, "xy"), ("c", 2003, ""):
+        found = [{"program": n, "shape": "", "framework": "", "timings": year} for n in names]
+        Path(f"{file}.json").write_text(json.dumps({"date": f"{year}-01-01", "programs": found}))
+    latest = [(r["program"], r["timings"]) for r in tables["latest_programs"](Path())]
+    assert latest == [("x", 2001), ("y", 2002), ("z", 2002)]
 
 
 @pytest.mark.parametrize(
