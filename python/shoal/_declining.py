@@ -6,6 +6,9 @@ import warnings
 from shoal import _native
 from shoal._ledger import Left
 
+LARGEST_LSTSQ_BY_QR = 100
+"""Beyond this shorter side it takes an SVD, whose values a framework's own steps then share."""
+
 
 @functools.cache
 def warn_once(text: str) -> None:

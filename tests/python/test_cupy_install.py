@@ -108,13 +108,14 @@ def test_functions_of_any_matrix(shape, dtype):
 @pytest.mark.parametrize("shape", [*SQUARE, (2, 260, 260)], ids=str)
 def test_solves(shape, dtype):
     a, b = regular(shape, dtype), matrices((*shape[:-1], 3), dtype, 1)
-    for sides in (b, b.mT.copy().mT, b.flat[: shape[-1]]):
+    for sides in (b, b.mT.copy().mT):
         compare("solve", a, sides)
+    compare("solve", a[..., :5, :5].copy(), b.flat[:5])
     for trans, lower in [(0, True), ("T", False), (2, True)]:
         for sides in (b, b[..., 0]):
             compare("solve_triangular", a, sides, trans=trans, lower=lower)
     compare("solve_triangular", a, b, unit_diagonal=True, check_finite=True)
-    compare("solve_triangular", a, b[..., 0], overwrite_b=True)
+    compare("solve_triangular", a, b[..., 0], overwrite_b=True, taken=a.ndim > 2)
 
 
 @each_dtype
@@ -127,7 +128,10 @@ def test_lu_and_what_it_may_overwrite(order, overwrite, dtype):
     for trans in range(3):
         compare("lu_solve", *factors, b, trans=trans, overwrite_b=overwrite)
     compare("lu_solve", *factors, b[:, 0], overwrite_b=overwrite)
-    compare("solve_triangular", regular((6, 6), dtype), b, overwrite_b=overwrite)
+    in_place = overwrite and order == "F"
+    compare(
+        "solve_triangular", regular((6, 6), dtype), b, overwrite_b=overwrite, taken=not in_place
+    )
     compare("lu", a[2:], overwrite_a=overwrite)
     compare("lu", a[:, :4], permute_l=True)
 
@@ -169,6 +173,16 @@ def test_a_failure_raises_only_under_errstate(shape):
     with cupyx.errstate(linalg="raise"):
         assert not compare("det", a)[0].any()
         compare("slogdet", a)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("n", [3, 200])
+def test_a_failed_cholesky_keeps_its_finished_columns(n, dtype):
+    a = np.stack([hermitian(regular((n, n), dtype))] * 4)
+    a[1, n // 2, n // 2], a[2, 1, 1] = -1, np.nan
+    a[3, -1] = 0  # the last pivot is zero, which still gives a factor
+    assert np.isfinite(compare("cholesky", a)[0]).all((1, 2)).tolist() == [True, False, False, True]
+    compare("cholesky", a[1])
 
 
 def test_cupy_raises_and_warns_in_its_own_words():

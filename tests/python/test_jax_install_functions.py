@@ -83,7 +83,7 @@ CALLS = {
     "lstsq": (
         lambda a: lstsq(a[:, :2], a[:, 2:])[:2],
         lambda a: np.linalg.lstsq(a[:, :2], a[:, 2:])[:2],
-        "lstsq",
+        "qr_lstsq",
     ),
     "schur": (through_schur, lambda a: a @ a, "schur"),
     "eigh-part": (part_of_eigh, whole_eigh, "eigh"),

@@ -10,6 +10,7 @@ import cupy
 import cupy.cublas
 import numpy as np
 
+from shoal._declining import LARGEST_LSTSQ_BY_QR
 from shoal._patching import StandIn
 from shoal._planning import Function
 from shoal.cupy._running import failures_raise, require, require_arrays, run, solve_for
@@ -17,7 +18,7 @@ from shoal.cupy._running import failures_raise, require, require_arrays, run, so
 # Up to this size CuPy decomposes a stack by Jacobi's method, whose factors it lays out otherwise.
 _LARGEST_JACOBI_SVD = 32
 
-_CHOLESKY = Function("cholesky", "cholesky")
+_CHOLESKY = Function("cholesky", "cholesky", (("partial", True),))
 _EIG = Function("eig", "eig")
 _EIGVALS = Function("eigvals", "eig", (("vectors", False),))
 _SVDVALS = Function("svd", "svd", (("vectors", False),))
@@ -30,6 +31,20 @@ _QR_MODES = {
     "raw": Function("qr", "qr", (("packed", True),), column_major=(0,)),
 }
 
+# For row i of a stack. cuSOLVER takes the root of a pivot that is not positive, and goes on.
+_spread_failures = cupy.ElementwiseKernel(
+    "raw int32 info, int64 order",
+    "raw T l",
+    """
+    const long long row = i % order, failed = info[i / order] - 1;
+    for (long long j = failed; failed >= 0 && j <= row; ++j) {
+      T& entry = l[i * order + j];
+      if (row != failed || entry != T(0)) entry = T(nanf(""));
+    }
+    """,
+    "shoal_spread_failures",
+)
+
 
 def _factorize(function: Function, a: Any) -> Sequence[Any]:
     require_arrays(a)
@@ -37,7 +52,11 @@ def _factorize(function: Function, a: Any) -> Sequence[Any]:
 
 
 def _cholesky(_: Any, a: Any) -> Any:
-    return _factorize(_CHOLESKY, a)[0]
+    require_arrays(a)
+    factor, info = run(_CHOLESKY, a, info=True, check=failures_raise())
+    n = a.shape[-1]
+    _spread_failures(info.reshape(-1), n, factor.reshape(-1), size=info.size * n)
+    return factor
 
 
 def _qr(_: Any, a: Any, mode: Any) -> Any:
@@ -120,12 +139,14 @@ def _pinv(_: Any, a: Any, rcond: Any) -> Any:
     return _factorize(_with_rtol("pinv", "pinv", rcond), a)[0]
 
 
-def _lstsq(_: Any, a: Any, b: Any, rcond: Any) -> Any:
+def _lstsq(original: Any, a: Any, b: Any, rcond: Any) -> Any:
     require_arrays(a, b)
     require(a.ndim == 2 and b.ndim in (1, 2))
+    if min(a.shape) > LARGEST_LSTSQ_BY_QR:
+        return original(a, b, rcond)
     require(a.dtype == b.dtype and a.dtype.char in "fdFD", "another dtype")
     (m, n), eps = a.shape, float(np.finfo(a.dtype).eps)
-    function = _with_rtol("lstsq", "lstsq", eps * max(m, n) if rcond is None else rcond)
+    function = _with_rtol("lstsq", "qr_lstsq", eps * max(m, n) if rcond is None else rcond)
     if rcond is not None and not 0 < rcond < 1:
         function = function.with_options(rtol=eps)
     (s,) = run(_SVDVALS, a)

@@ -37,19 +37,21 @@ def failures_raise() -> bool:
     return bool(_error_state()["linalg"] == "raise")
 
 
-def _prepare(function: Function, route: Route, check: bool, operands: Sequence[Any]) -> Run:
+def _prepare(
+    function: Function, route: Route, info: bool, check: bool, operands: Sequence[Any]
+) -> Run:
     require(all(a.size for a in operands), "nothing to compute")
     require(all(a.dtype.char in "fdFD" or a.dtype.kind in "biu" for a in operands), "another dtype")
     device = cupy.cuda.runtime.getDevice()
     require(all(a.device.id == device for a in operands), "an array on another device")
     _declining.require_device("CuPy", _CUPY.device(function, device))
-    prepared = prepare(_CUPY, function, route, check, operands)
+    prepared = prepare(_CUPY, function, route, info or check, operands)
 
     def launch(operands: Sequence[Any]) -> Sequence[Any]:
         results = prepared.run(operands)
         if check:
-            *results, info = results
-            require(not info.get().any(), "a matrix failed")
+            require(not results[-1].get().any(), "a matrix failed")
+            results = results if info else results[:-1]
         if _ledger.entries is not None:
             _ledger.record("cupy", function.name, operands, taken=True, how=prepared.route())
         return results
@@ -57,13 +59,23 @@ def _prepare(function: Function, route: Route, check: bool, operands: Sequence[A
     return launch
 
 
-def run(function: Function, *operands: Any, check: bool = False) -> Sequence[Any]:
-    """With `check` it waits for the device, and leaves the call if a matrix has failed."""
+def run(
+    function: Function, *operands: Any, info: bool = False, check: bool = False
+) -> Sequence[Any]:
+    """With `info` the results end with it. With `check` it waits, and leaves a call that fails."""
     route = choose_route(function, None)
-    key = run, function, route, check, cupy.cuda.runtime.getDevice(), *map(_CUPY.layout, operands)
+    key = (
+        run,
+        function,
+        route,
+        info,
+        check,
+        cupy.cuda.runtime.getDevice(),
+        *map(_CUPY.layout, operands),
+    )
     try:
         launch = CACHE.find(key, operands) or CACHE.add(
-            key, _prepare(function, route, check, operands)
+            key, _prepare(function, route, info, check, operands)
         )
         return launch(operands)
     except ValueError as error:

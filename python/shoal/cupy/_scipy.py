@@ -72,6 +72,8 @@ def solve_triangular(
     require((b.shape if vectors else b.shape[:-1]) == a.shape[:-1])
     require(trans in (0, 1, 2, "N", "T", "C"))
     _require_one_dtype(a, b)
+    in_place = overwrite_b and a.ndim == 2 and b.flags.f_contiguous
+    require(not in_place, "CuPy is as fast where it solves in place")
     if check_finite:
         _require_finite(a, b)
     name = "solve_triangular"

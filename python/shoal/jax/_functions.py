@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from shoal import _patching
+from shoal._declining import LARGEST_LSTSQ_BY_QR
 from shoal._derivatives.call import adjoint
 from shoal._ledger import Left
 from shoal._patching import Patches, StandIn
@@ -168,7 +169,8 @@ def _least_squares(rcond: float | None, a: Any, b: Any) -> list[Any]:
     a, b = _internals.promote(a, b)
     eps = float(jnp.finfo(a.dtype).eps)
     rtol = eps * max(a.shape) if rcond is None else eps if rcond < 0 else rcond
-    x, rank = _run("lstsq", "lstsq", a, b, rtol=rtol * (1 - eps))  # JAX keeps a value at the cutoff
+    rtol *= 1 - eps  # JAX keeps a value that is just at the cutoff
+    x, rank = _run("lstsq", "qr_lstsq", a, b, rtol=rtol)
     misfit = (b - jnp.matmul(a, x, precision="highest")).reshape(len(b), -1)
     (s,) = _run("svdvals", "svd", a, vectors=False)
     return [x, (misfit * misfit.conj()).real.sum(0), rank.astype(int), s]
@@ -176,6 +178,8 @@ def _least_squares(rcond: float | None, a: Any, b: Any) -> list[Any]:
 
 def _fixed_lstsq(original: Any, a: Any, b: Any, rcond: float | None) -> tuple[Any, ...]:
     _require_entries(a)
+    if min(a.shape) > LARGEST_LSTSQ_BY_QR:
+        return tuple(original(a, b, rcond))
     by_shoal = functools.partial(_least_squares, rcond)
     return tuple(_bind("lstsq", _as_way(original, rcond), by_shoal, a, b))
 
