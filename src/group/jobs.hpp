@@ -17,6 +17,7 @@ enum class Fill : std::uint8_t {
   lower_peak,  ///< that of one triangle, of whose diagonal only the real parts count
   upper_peak,
   pivots,  ///< for a vector of LU's: one that is out of range stays so, and the new ones are too
+  ldl_pivots,  ///< for LDL's: one that is out of range stays so, and the new ones swap nothing
 };
 
 /// Which entries of a slot are a matrix's results.

@@ -32,6 +32,7 @@ std::optional<Padding> of_a_square(const Problem& problem) {
     case cholesky:
     case cho_solve:
     case solve_triangular:
+    case ldl_factor:
     case powmh:
       return Padding{{triangle}};
     case sqrtm:
@@ -41,6 +42,8 @@ std::optional<Padding> of_a_square(const Problem& problem) {
       return Padding{{Fill::peak}, {Take::corner, Take::pivots}};
     case lu_solve:
       return Padding{{Fill::peak, Fill::pivots}};
+    case ldl_solve:
+      return Padding{{Fill::lower_peak, Fill::ldl_pivots}};
     case solve:
     case inv:
       return Padding{{Fill::peak}};

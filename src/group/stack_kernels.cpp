@@ -70,8 +70,10 @@ struct GatherKernel {
     if constexpr (is_index<T>) {
       const auto given = matrix_of<const T>(share.array<const void>(), matrix);
       for_lanes(team, share.top, share.top + rows, [&](int i) {
-        const T index = i < m ? given(i, 0) : -1;
-        out(i, 0) = job.fill == Fill::pivots && index >= m ? -1 : index;
+        T index = i < m ? given(i, 0) : i + 1;
+        if (job.fill == Fill::pivots && index >= m) index = -1;
+        if (job.fill == Fill::ldl_pivots && i < m && (index > m || index < -m)) index = 0;
+        out(i, 0) = index;
       });
     } else {
       const InputView<T> a(share.array<const void>(), matrix);

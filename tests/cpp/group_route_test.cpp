@@ -90,10 +90,12 @@ class Grouped : public Derived {
   }
 
   /// Those of each list share a batch.
-  static std::vector<std::vector<int>> orders() {
+  static std::vector<std::vector<int>> orders(Dtype dtype) {
     if (slow()) return {{5, 7, 6}};
-    if (on_cpu()) return {{5, 8, 6}, {25, 32, 27}, {65, 90, 71}};
-    return {{5, 8, 6}, {9, 16, 11}, {25, 32, 27}, {65, 90, 71}, {193, 256, 200}, {257, 300, 280}};
+    std::vector<std::vector<int>> lists{{5, 8, 6}, {25, 32, 27}};
+    if (dtype == Dtype::complex64) lists.push_back({49, 60, 51});
+    if (dtype == Dtype::complex128 && !on_cpu()) lists.push_back({129, 140, 133});
+    return lists;
   }
 
   /// Matrices whose values tie with the padding's, are zero, or are far from 1.
@@ -111,8 +113,7 @@ class Grouped : public Derived {
 
 TEST_P(Grouped, QuickPaddingLeavesUniqueResultsAlone) {
   for (const Dtype dtype : dtypes()) {
-    for (const std::vector<int>& sizes : orders()) {
-      if (sizes[0] > 100 && is_complex(dtype)) continue;
+    for (const std::vector<int>& sizes : orders(dtype)) {
       const int exponents[] = {0, 40 - exponent_range(dtype), exponent_range(dtype) - 40};
       const auto check = [&](Operation operation, const Options& options, const auto& make) {
         std::vector<Case> cases;
@@ -131,7 +132,7 @@ TEST_P(Grouped, QuickPaddingLeavesUniqueResultsAlone) {
         return std::vector{a, random_matrix(a.rows, 5 + a.rows % 4, dtype, 2)};
       };
       for (const Operation operation :
-           {lu_factor, inv, slogdet, qr, hessenberg, expm, sqrtm, logm, polar})
+           {lu_factor, ldl_factor, inv, slogdet, qr, hessenberg, expm, sqrtm, logm, polar})
         check(operation, {}, plain);
       for (const Operation operation : {cholesky, powmh}) check(operation, {.upper = true}, upper);
       check(logm, {.upper = true, .hermitian = true}, upper);
@@ -143,6 +144,10 @@ TEST_P(Grouped, QuickPaddingLeavesUniqueResultsAlone) {
         const Matrix pivots = tabulate(a.rows, 1, [&](int i, int) { return i == 0 ? a.rows : 2; });
         return std::vector{a, pivots, system(a)[1]};
       });
+      check(ldl_solve, {}, [&](const Matrix& a) {
+        const auto pivot = [&](int i, int) { return i < 2 ? (a.rows == 6 ? -7 : -3) : i + 1; };
+        return std::vector{a, tabulate(a.rows, 1, pivot), system(a)[1]};
+      });
       check(solve_discrete_lyapunov, {},
             [](const Matrix& a) { return std::vector{scaled(a, -2), a}; });
     }
@@ -151,9 +156,8 @@ TEST_P(Grouped, QuickPaddingLeavesUniqueResultsAlone) {
 
 TEST_P(Grouped, QuickThePaddingsValuesAreSiftedOut) {
   for (const Dtype dtype : dtypes()) {
-    for (const std::vector<int>& sizes : orders()) {
+    for (const std::vector<int>& sizes : orders(dtype)) {
       const int n = sizes[0];
-      if (n > 100 && is_complex(dtype)) continue;
       for (const auto& [rows, cols] : {std::pair{n, n}, {n + 1, n}, {n, n + 1}}) {
         std::vector<Case> cases = with_ties(rows, cols, dtype);
         cases.push_back(

@@ -6,6 +6,7 @@ import spaces
 
 import shoal
 from shoal import _native, linalg
+from shoal._frameworks.cache import CACHE
 
 SIZES = [5, 7, 0, 3, 7, 12, 1]
 
@@ -37,6 +38,7 @@ def assert_like(found, expected, get=np.asarray):
 def groups(monkeypatch):
     """The numbers of members and of batches, for each group that the core has planned eagerly."""
     planned = []
+    CACHE.clear()
 
     def spy(module):
         make = module.Group
@@ -191,6 +193,12 @@ def test_pytorch_compiles_one_op_and_has_derivatives(space, groups):
     compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
     torch.testing.assert_close(compiled(shoal.grouped, a, b), loss(loop, a, b))
     assert [members for members, _ in groups] == [3, 3]
+    # A second call has the same layouts, and a third has others.
+    for own in a, [x + 1 for x in a], [x.triu().mT for x in a]:
+        assert_like(
+            shoal.grouped(linalg.inv, own), [np.linalg.inv(space.get(x)) for x in own], space.get
+        )
+    assert len(groups) == 4
     given = [x.requires_grad_() for x in a + b]
     expected = torch.autograd.grad(loss(loop, a, b), given)
     for run in loss, compiled:

@@ -35,6 +35,11 @@ class Cache:
         self._entries[key] = (guard, run), *self._entries.get(key, ())
         return run
 
+    def replace(self, key: Hashable, run: Run, guard: Guard) -> Run:
+        """`add`, for entries so large that a key has only one."""
+        self._entries.pop(key, None)
+        return self.add(key, run, guard)
+
     def clear(self) -> None:
         self._entries, self._added = {}, 0
 

@@ -1,7 +1,6 @@
 """`grouped`: one function of shoal.linalg on lists of arrays of any sizes."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -29,7 +28,11 @@ def _run(request: Request, members: Sequence[Member]) -> list[Any]:
     function, result_type, operands, backend, return_info = request
     _dispatch.require_one_framework(function, operands)
     found = _runner_for(operands[0]).call(function, backend, members, return_info)
-    return [_dispatch.as_result(results, result_type, return_info) for results in found]
+    if return_info:
+        return [_dispatch.as_result(results, result_type, return_info) for results in found]
+    if result_type is None:
+        return [results[0] for results in found]
+    return [tuple.__new__(result_type, results) for results in found]
 
 
 def _funmh_by_stacks(fn: Any, options: dict[str, Any], calls: Sequence[Any]) -> list[Any]:
@@ -81,8 +84,7 @@ def grouped(fn: Callable[..., Result], /, *lists: Iterable[Any], **options: Any)
     if first.function.name == "funmh":
         keys = [(type(a), *f) for a, *f in calls]
         return in_parts(keys, calls, functools.partial(_funmh_by_stacks, fn, options))
-    kind = type(calls[0][0])
-    is_uniform = all(type(a) is kind for a in itertools.chain(*columns))
+    is_uniform = len({type(a) for column in columns for a in column}) == 1
     if is_uniform and len(first.operands) == len(columns):
         return _run(first, calls)
 

@@ -1,9 +1,9 @@
 """A group of calls on arrays that have an address.
 
-Lists change from call to call, so the cache keeps only what each member's layouts settle, and the
-core plans the group anew.
+Lists may change from call to call, so the cache keeps only what each member's layouts settle.
 """
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -18,14 +18,28 @@ from shoal._grouped.runner import Member, Runner, in_parts
 from shoal._native import Device
 from shoal._planning import Function, Route
 
+Run = Callable[[Sequence[Member]], Sequence[Sequence[Any]]]
+"""From members to what `Framework.call` gives for each."""
 
-class _Prepared(NamedTuple):
-    """One member, for each of the backends that a group may have."""
+
+class Prepared(NamedTuple):
+    """One member."""
 
     core: dict[str, Any]
+    """For each backend that a group may have."""
+    outputs: tuple[Allocation, ...]
     allocate: Callable[[], list[Any]]
-    where: tuple[Device, Any, int]
-    """Its device, the framework's name for that, and the alignment that its inputs need."""
+    kind: tuple[Device, str]
+    """Its device and dtype."""
+    place: Any
+
+
+Allocator = Callable[[Sequence[Prepared]], Callable[[], list[Any]]]
+"""Gives a function that allocates the outputs of all these members, one after another."""
+
+
+def _separately(prepared: Sequence[Prepared]) -> Callable[[], list[Any]]:
+    return lambda: [x for each in prepared for x in each.allocate()]
 
 
 def _input_strides(
@@ -40,7 +54,7 @@ def _input_strides(
 
 def _prepare(
     framework: EagerFramework, function: Function, with_info: bool, operands: Member
-) -> _Prepared | None:
+) -> Prepared | None:
     """None for a member that has to be converted, copied or folded, which its own call does."""
     layouts = [*map(framework.layout, operands)]
     function, dtypes, device = framework.describe(function, operands)
@@ -58,55 +72,59 @@ def _prepare(
     outputs = outputs[: len(outputs) - function.intermediates] + [((), "int32")] * with_info
     arrays = [Allocation((*batch, *share), framework.dtype(name), False) for share, name in outputs]
     problem = dtypes[0], *arrangement.problem, device.platform, inputs, with_info
-    alignment = _native.module("cpu").input_alignment(dtypes[0])
-    return _Prepared(
+    return Prepared(
         {backend: _planning.member(function, backend, *problem) for backend in ("auto", "native")},
+        tuple(arrays),
         framework.allocator(arrays, layouts[0][3]),
-        (device, layouts[0][3], alignment),
+        (device, dtypes[0]),
+        layouts[0][3],
     )
 
 
-def _launch(
+def _as_one_group(
     framework: EagerFramework,
     function: Function,
     route: Route,
-    members: Sequence[Member],
-    prepared: Sequence[_Prepared],
-) -> list[Sequence[Any]] | None:
-    """For members on one device. None if one is misaligned."""
-    device, place, _ = prepared[0].where
-    inputs = [*map(framework.address, chain.from_iterable(members))]
-    count = len(members[0])
-    if math.gcd(*inputs) % 8 and any(
-        address % prepared[i // count].where[2] for i, address in enumerate(inputs)
-    ):
-        return None
-    backend = framework.route_now(function, route, device).backend
-    with _planning.errors_named_for(function):
-        group = _native.module(device.platform).Group(
-            [each.core[backend] for each in prepared], device.ordinal
+    prepared: Sequence[Prepared],
+    allocate: Callable[[], list[Any]],
+    one_by_one: Run,
+) -> Run:
+    """For members of one kind."""
+    _, shown, _, (device, dtype), place = prepared[0]
+    module, on_cpu = _native.module(device.platform), device.platform == "cpu"
+    alignment = module.input_alignment(dtype)
+
+    @functools.cache
+    def planned(backend: str) -> tuple[Any, Callable[[], list[Any]]]:
+        with _planning.errors_named_for(function):
+            group = module.Group([each.core[backend] for each in prepared], device.ordinal)
+        scratch = Allocation((max(group.workspace_bytes, 1),), framework.dtype("uint8"), False)
+        return group, framework.allocator([scratch], place)
+
+    def run(members: Sequence[Member]) -> Sequence[Sequence[Any]]:
+        inputs = [*map(framework.address, chain.from_iterable(members))]
+        if math.gcd(*inputs) % alignment:
+            return one_by_one(members)
+        group, allocate_workspace = planned(framework.route_now(function, route, device).backend)
+        outputs, workspace = allocate(), allocate_workspace()
+        group.launch(
+            inputs,
+            [*map(framework.address, outputs)],
+            framework.address(*workspace),
+            0 if on_cpu else framework.stream(device),
+            framework.threads() if on_cpu else 0,
         )
-    results: list[Sequence[Any]] = [each.allocate() for each in prepared]
-    outputs = [*chain.from_iterable(results)]
-    scratch = Allocation((max(group.workspace_bytes, 1),), framework.dtype("uint8"), False)
-    (workspace,) = framework.allocator([scratch], place)()
-    on_cpu = device.platform == "cpu"
-    group.launch(
-        inputs,
-        [*map(framework.address, outputs)],
-        framework.address(workspace),
-        0 if on_cpu else framework.stream(device),
-        framework.threads() if on_cpu else 0,
-    )
-    framework.release([workspace], outputs, device)
-    return results
+        framework.release(workspace, outputs, device)
+        return [*zip(*[iter(outputs)] * len(shown), strict=True)]
+
+    return run
 
 
 def _preparer(framework: EagerFramework, function: Function, with_info: bool) -> Any:
     """A function from members to what is prepared for each."""
-    known: dict[Hashable, _Prepared | None] = {}
+    known: dict[Hashable, Prepared | None] = {}
 
-    def prepare_all(members: Sequence[Member]) -> list[_Prepared | None]:
+    def prepare_all(members: Sequence[Member]) -> list[Prepared | None]:
         nonlocal known
         own = known = known if len(known) < 4 * CAPACITY else {}
         found = []
@@ -123,28 +141,36 @@ def _preparer(framework: EagerFramework, function: Function, with_info: bool) ->
     return CACHE.find(key, ()) or CACHE.add(key, prepare_all)
 
 
-def call_eagerly(
+def prepare_group(
     framework: EagerFramework,
     function: Function,
     backend: str | None,
     members: Sequence[Member],
     with_info: bool,
-) -> Sequence[Sequence[Any]]:
+    allocator: Allocator = _separately,
+) -> Run:
+    """For any members with the layouts of these, which the framework has accepted."""
     route = _planning.choose_route(function, backend)
-    members = [framework.accept(function, member) for member in members]
     prepared = _preparer(framework, function, with_info)(members)
 
-    def run(own: Sequence[Member], ready: Sequence[Any]) -> Sequence[Sequence[Any]]:
-        # Another library's routines gain nothing by a group.
-        together = ready[0] is not None and route.backend in ("auto", "native")
-        found = _launch(framework, function, route, own, ready) if together else None
-        return found or [framework.call(function, backend, member, with_info) for member in own]
+    def one_by_one(own: Sequence[Member]) -> list[Sequence[Any]]:
+        return [framework.call(function, backend, member, with_info) for member in own]
 
-    devices = [each and each.where[0] for each in prepared]
-    if len({*devices}) == 1:
-        return run(members, prepared)
-    pairs = [*zip(members, prepared, strict=True)]
-    return in_parts(devices, pairs, lambda part: run(*zip(*part, strict=True)))
+    def run_for(own: Sequence[Any]) -> Run:
+        # Another library's routines gain nothing by a group.
+        if own[0] is None or route.backend not in ("auto", "native"):
+            return one_by_one
+        return _as_one_group(framework, function, route, own, allocator(own), one_by_one)
+
+    kinds = [each and each.kind for each in prepared]
+    if kinds.count(kinds[0]) == len(kinds):
+        return run_for(prepared)
+
+    def run_part(part: Sequence[Any]) -> Sequence[Sequence[Any]]:
+        own, operands = zip(*part, strict=True)
+        return run_for(own)(operands)
+
+    return lambda given: in_parts(kinds, [*zip(prepared, given, strict=True)], run_part)
 
 
 class EagerRunner(Runner):
@@ -153,7 +179,8 @@ class EagerRunner(Runner):
     ) -> Sequence[Sequence[Any]]:
         framework = framework_of(members[0][0])
         assert isinstance(framework, EagerFramework)
-        return call_eagerly(framework, function, backend, members, with_info)
+        members = [framework.accept(function, member) for member in members]
+        return prepare_group(framework, function, backend, members, with_info)(members)
 
     def kind_of(self, a: Any) -> Hashable:
         return a.dtype, tuple(a.shape), str(framework_of(a).place(a))

@@ -1,17 +1,22 @@
 """`grouped` on tensors: direct, as the custom op `torch.ops.shoal.grouped`, or by stacks."""
 
+import functools
+import math
 from collections.abc import Callable, Hashable, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from shoal import _operands
-from shoal._grouped.eager import call_eagerly
+from shoal._frameworks.cache import CACHE
+from shoal._frameworks.strides import row_major
+from shoal._grouped.eager import Allocator, Prepared, prepare_group
 from shoal._grouped.runner import Member, Runner
-from shoal._planning import Function
+from shoal._planning import Function, Shape
 from shoal.torch import _internals, _ops
-from shoal.torch._eager import PLAIN
+from shoal.torch._eager import PLAIN, default_backend
 from shoal.torch._tensors import FRAMEWORK
 
 
@@ -23,10 +28,58 @@ def _members_of(operands: Sequence[Any], function: Function) -> list[Sequence[An
     return _cut(operands, len(_operands.roles(function)))
 
 
+def _carved(prepared: Sequence[Prepared]) -> Callable[[], list[Any]]:
+    """Cuts the members' first outputs from one tensor, their second from another, and so on.
+
+    To allocate and free each by itself would take longer than all the rest of the call.
+    """
+    sizes, pieces = [0] * len(prepared[0].outputs), []
+    for each in prepared:
+        for k, (shape, _, _) in enumerate(each.outputs):
+            strides, room = _packed(shape)
+            pieces.append((k, shape, strides, sizes[k]))
+            sizes[k] += room
+    dtypes, place = [output.dtype for output in prepared[0].outputs], prepared[0].place
+
+    def allocate() -> list[Any]:
+        wholes = [torch.empty(n, dtype=t, device=place) for n, t in zip(sizes, dtypes, strict=True)]
+        cut = _internals.part_of
+        return [cut(wholes[k], shape, strides, start) for k, shape, strides, start in pieces]
+
+    return allocate
+
+
+@functools.lru_cache(maxsize=4096)
+def _packed(shape: Shape) -> tuple[Shape, int]:
+    """Its strides, and its entries up to a multiple of 16, which keeps the next one aligned."""
+    return row_major(tuple(max(size, 1) for size in shape)), -(-math.prod(shape) // 16) * 16
+
+
+def _directly(
+    function: Function,
+    backend: str | None,
+    members: Sequence[Member],
+    with_info: bool,
+    *allocator: Allocator,
+) -> Sequence[Sequence[Any]]:
+    """An optimizer's lists are alike at every step, so the last of each length is kept."""
+    operands = [*chain.from_iterable(members)]
+    key = function, backend or default_backend(), with_info, *allocator, len(operands), "grouped"
+    if (run := CACHE.find(key, operands)) is None:
+        members = [PLAIN.accept(function, member) for member in members]
+        prepared = prepare_group(PLAIN, function, backend, members, with_info, *allocator)
+        run = CACHE.replace(key, prepared, _internals.guard_for(operands))
+    return run(members)
+
+
 def _compute(operands: Sequence[Any], text: str, backend: str | None, with_info: bool) -> list[Any]:
+    """A custom op's results may not share memory."""
     function = _ops.decode(text)
-    found = call_eagerly(PLAIN, function, backend, _members_of(operands, function), with_info)
-    return [result for results in found for result in results]
+    return [
+        *chain.from_iterable(
+            _directly(function, backend, _members_of(operands, function), with_info)
+        )
+    ]
 
 
 def _fake(operands: Sequence[Any], text: str, backend: str | None, with_info: bool) -> list[Any]:
@@ -57,14 +110,13 @@ class TorchRunner(Runner):
     def call(
         self, function: Function, backend: str | None, members: Sequence[Member], with_info: bool
     ) -> Sequence[Sequence[Any]]:
+        if _internals.autocast_is_active():
+            members = [FRAMEWORK.accept(function, member) for member in members]
         operands = [a for member in members for a in member]
-        is_watched = _ops.needs_dispatcher(operands) or _internals.may_have_tangents()
-        if not is_watched:
+        if not _ops.needs_dispatcher(operands) and not _internals.may_have_tangents():
             with _internals.without_function_modes():
-                framework = FRAMEWORK if _internals.autocast_is_active() else PLAIN
-                return call_eagerly(framework, function, backend, members, with_info)
-        members = [FRAMEWORK.accept(function, member) for member in members]
-        operands = [a for member in members for a in member]
+                return _directly(function, backend, members, with_info, _carved)
+        PLAIN.accept(function, operands)
         if _needs_rules(operands):
             return self.by_stacks(
                 lambda *member: tuple(FRAMEWORK.call(function, backend, member, with_info)), members

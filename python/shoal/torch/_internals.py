@@ -12,6 +12,7 @@ from torch.autograd import forward_ad
 _functorch = torch._C._functorch
 
 empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
+part_of = torch._C._dynamo.guards._reinterpret_tensor
 transforms_are_active = torch._C._are_functorch_transforms_active
 dispatch_modes = torch._C._len_torch_dispatch_stack
 has_storage = torch._C._has_storage
