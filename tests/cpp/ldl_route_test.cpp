@@ -103,8 +103,11 @@ class Ldl : public Derived {
   static Planner forced(const direct::Tuning& tuning) {
     return [=](const Problem& problem) {
       const Plan chosen = ldl::plan_native(problem, GetParam().device, tuning);
+      const bool needs_tiles =
+          problem.operation == Operation::ldl_solve && tuning.storage == Storage::entries;
       EXPECT_EQ(chosen.kernel,
-                direct::describe_tier(tuning.lanes, tuning.storage, GetParam().device.platform));
+                direct::describe_tier(tuning.lanes, needs_tiles ? Storage::tiles : tuning.storage,
+                                      GetParam().device.platform));
       return chosen;
     };
   }

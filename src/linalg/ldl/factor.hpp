@@ -8,7 +8,6 @@
 #include "linalg/direct/candidate.hpp"
 #include "linalg/direct/products.hpp"
 #include "linalg/ldl/pivot_block.hpp"
-#include "team/staging.hpp"
 
 namespace shoal::ldl {
 
@@ -51,29 +50,35 @@ class Elimination {
   }
 
  private:
-  static constexpr int depth = 2;
-
   /// The pivot's last row, which is k or k + 1, is to be swapped with `row`.
   struct Choice {
     int last;
     int row;
   };
 
-  [[nodiscard]] SHOAL_DEVICE T diagonal(int i) const { return symmetry_.on_diagonal(a_(i, i)); }
-
-  /// Where entry (i, j) or its mirror image is stored.
-  [[nodiscard]] SHOAL_DEVICE T& stored(int i, int j) const {
-    return a_(larger(i, j), smaller(i, j));
+  template <concepts::Team Team>
+  static SHOAL_DEVICE bool shares_a_warp([[maybe_unused]] const Team& team) {
+    if constexpr (Team::kind == TeamKind::lane) {
+      return false;
+    } else {
+      return !team.has_whole_warps();
+    }
   }
 
-  /// The largest entry of column j in the rows from `begin` to `end`, but for the diagonal.
+  [[nodiscard]] SHOAL_DEVICE T diagonal(int i) const { return symmetry_.on_diagonal(a_(i, i)); }
+
+  /// The largest magnitude in row and column `row` of the matrix from k to `end`, but for the
+  /// diagonal's.
   template <concepts::Team Team>
-  [[nodiscard]] SHOAL_DEVICE auto search(const Team& team, int j, int begin, int end) const {
-    direct::Candidate<R> best{0, j};
-    in_flight<depth>(
-        begin + team.rank(), end, team.size(), [&](int i) { return stored(i, j); },
-        [&](int i, T entry) { best.offer(i == j ? 0 : abs1(entry), i); });
-    return best.best_of(team);
+  [[nodiscard]] SHOAL_DEVICE R peak_of_row(const Team& team, int row, int k, int end) const {
+    const T* const before = &a_(row, 0);
+    R peak = 0;
+    for_lanes(team, k, end - 1,
+              [&](int i) { peak = larger(abs1(*(i < row ? before + i : &a_(i + 1, row))), peak); });
+    if (shares_a_warp(team)) return team_max(within_warp(team), peak);
+    direct::Candidate<R> best{0, 0};
+    best.offer(peak, 0);
+    return best.best_of(team).size();
   }
 
   template <concepts::Team Team>
@@ -81,14 +86,16 @@ class Elimination {
     constexpr auto alpha = static_cast<R>(0.6403882032022076);  // (1 + sqrt(17)) / 8
     const int j = smaller(k, n_ - 1);
     const R corner = abs1(diagonal(j));
-    const auto in_column = search(team, j, k + 1, n_);
+    direct::Candidate<R> in_column{0, j};
+    for_lanes(team, k + 1, n_, [&](int i) { in_column.offer(abs1(a_(i, k)), i); });
+    in_column = in_column.best_of(team);
     const R threshold = alpha * in_column.size();
     const bool is_small = corner < threshold;
     if (!any_team(team, is_small)) return {j, j};
 
     const int row = in_column.index;
     const R rival = abs1(diagonal(row));
-    const R in_row = search(team, row, k, is_small ? n_ : 0).size();
+    const R in_row = peak_of_row(team, row, k, is_small ? n_ : 0);
     // The bound may underflow to zero.
     if (!is_small || (corner > 0 && corner >= threshold * (in_column.size() / in_row)))
       return {j, j};
@@ -105,19 +112,18 @@ class Elimination {
     const T corner = diagonal(row);
     const T below = a_(row, smaller(k, last));
     team.sync();
-    struct Entries {
-      T chosen;
-      T displaced;
-      T leading;
-    };
-    const auto load = [&](int i) {
-      const int from = i == row ? last : i;
-      return Entries{stored(from, row), a_(from, last), a_(from, k)};
-    };
-    in_flight<depth>(last + 1 + team.rank(), n_, team.size(), load, [&](int i, const Entries& x) {
-      stored(i, row) = i < row ? symmetry_.mirrored(x.displaced) : x.displaced;
-      const T chosen = i > row ? symmetry_.mirrored(x.chosen) : x.chosen;
-      first_row_[i] = is_pair ? symmetry_.mirrored(x.leading) : chosen;
+    T* const before = &a_(row, 0);
+    for_lanes(team, last + 1, n_, [&](int i) {
+      // Entry (i, row) or its mirror image trades places with entry (i, last).
+      T* const own = &a_(i, 0);
+      T* const crossing = i < row ? before + i : own + row;
+      const T* const source = i == row ? &a_(last, 0) : own;
+      const T entry = *(i == row ? own + last : crossing);
+      const T displaced = source[last];
+      const T leading = source[k];
+      *crossing = i < row ? symmetry_.mirrored(displaced) : displaced;
+      const T chosen = i > row ? symmetry_.mirrored(entry) : entry;
+      first_row_[i] = is_pair ? symmetry_.mirrored(leading) : chosen;
       second_row_[i] = is_pair ? chosen : T{0};
     });
     team.sync();
@@ -140,31 +146,39 @@ class Elimination {
     const bool is_zero = !is_pair && corner == T{0};
     const PivotBlock<T> block(is_pair, is_zero ? T{1} : corner, symmetry_.mirrored(below), below,
                               a_(last, last));
-    bool has_two_terms = is_pair;
-    if constexpr (Team::kind != TeamKind::lane) has_two_terms |= !team.has_whole_warps();
     const int begin = View::tile_of(last + 1);
     const auto* const first = reinterpret_cast<const Tile*>(first_row_);
     const auto* const second = reinterpret_cast<const Tile*>(second_row_);
-    direct::for_lines(team, last + 1, n_, View::tiles_in(n_) - begin, [&](const auto& group) {
-      T x = symmetry_.mirrored(first_row_[group.line]);
-      T y = symmetry_.mirrored(second_row_[group.line]);
-      block.divide(x, y);
-      Tile* const own = a_[group.line];
-      if (group.leads()) {  // the lane that has the first tile, too
-        reinterpret_cast<T*>(own)[last] = y;
+    const auto update_rows = [&]<int Terms, int Depth>() {
+      SHOAL_UNROLL(1)
+      for (int i = n_ - 1 - team.rank(); i > last; i -= team.size()) {
+        T x = symmetry_.mirrored(first_row_[i]);
+        T y = Terms == 2 ? symmetry_.mirrored(second_row_[i]) : T{0};
+        block.divide(x, y);
+        Tile* const own = a_[i];
+        if (Terms == 2) reinterpret_cast<T*>(own)[last] = y;
         reinterpret_cast<T*>(own)[k] = x;
+        const auto updated = [&](int t) {
+          // Copies, so that each is one load.
+          const Tile old = own[t];
+          const Tile of_first = first[t];
+          const Tile of_second = second[t];
+          const Tile sum = old.plus(-x, of_first);
+          return Terms == 2 ? sum.plus(-y, of_second) : sum;
+        };
+        pipelined<Team, Depth>(begin, View::tile_of(i) + 1, 1, updated,
+                               [&](int t, const Tile& sum) { own[t] = sum; });
       }
-      const int end = View::tile_of(group.line) + 1;
-      if (has_two_terms) {
-        group.template steps<Tile>(
-            begin, end, [&](int t) { return own[t].plus(-x, first[t]).plus(-y, second[t]); },
-            [&](int t, const Tile& sum) { own[t] = sum; });
-      } else {
-        group.template steps<Tile>(
-            begin, end, [&](int t) { return own[t].plus(-x, first[t]); },
-            [&](int t, const Tile& sum) { own[t] = sum; });
-      }
-    });
+    };
+    constexpr int depth = Team::kind == TeamKind::lane || sizeof(T) > 8 ? 1 : 2;
+    // A team that shares its warp never skips the second term, so that the warp does not diverge.
+    if (shares_a_warp(team)) {
+      update_rows.template operator()<2, 1>();
+    } else if (is_pair) {
+      update_rows.template operator()<2, depth>();
+    } else {
+      update_rows.template operator()<1, depth>();
+    }
     return is_zero;
   }
 

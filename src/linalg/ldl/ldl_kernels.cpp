@@ -86,12 +86,12 @@ SHOAL_DEVICE void SolveTask::run(const Frame& frame) const {
       b, 0, x, [&] { frame.report(factors.unpack(frame.team())); },
       [&](const auto& chunk, int /*first*/, int count) {
         frame.team().sync();
-        direct::for_lines(frame.team(), 0, count, chunk.tiles_in(n),
-                          [&](const auto& group) { factors.solve(group, chunk[group.line]); });
+        factors.solve(frame.team(), chunk, count);
       });
 }
 
-/// As `direct::start`, but with no unrolled kernels: a step's width depends on the data.
+/// As `direct::start`, but with no unrolled kernels: a step's width depends on the data. A solve
+/// always has tiles.
 template <Target Where, class T, class Task>
 void start(const Job<Task>& work, Queue queue) {
   const auto launch_kernel = [&]<int Width, Memory Place>() {
@@ -99,7 +99,8 @@ void start(const Job<Task>& work, Queue queue) {
     for_each_in_lockstep(Kernel{work.job, work.task}, work.items, work.shape, queue);
   };
   if (work.job.storage == Storage::entries) {
-    launch_kernel.template operator()<1, Memory::on_chip>();
+    if constexpr (std::is_same_v<Task, FactorTask>)
+      launch_kernel.template operator()<1, Memory::on_chip>();
   } else if (work.job.storage == Storage::spilled || Where == Target::cpu) {
     launch_kernel.template operator()<tile_width, Memory::device>();
   } else if constexpr (Where == Target::gpu) {

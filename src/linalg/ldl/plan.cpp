@@ -5,6 +5,7 @@
 #include "linalg/direct/plan.hpp"
 #include "linalg/ldl/tasks.hpp"
 #include "linalg/ldl/tuning.hpp"
+#include "operation/tier_text.hpp"
 
 namespace shoal::ldl {
 namespace {
@@ -33,7 +34,7 @@ direct::Needs needs_of(const Problem& problem) {
           .length = problem.rows,
           .sides = problem.right_hand_sides,
           .scalar_bytes = 2 * round_up(problem.rows, tile_width) * size_of(problem.dtype),
-          .indices = problem.rows,
+          .indices = problem.rows * (problem.operation == Operation::ldl_solve ? 2 : 1),
           .tile_width = tile_width};
 }
 
@@ -43,7 +44,15 @@ std::size_t workspace_per_matrix(const Problem& problem) {
 }
 
 Plan plan_native(const Problem& problem, Device device, direct::Tuning tuning) {
-  if (tuning.storage == Storage::fixed) tuning.storage = Storage::entries;
+  const bool solves = problem.operation == Operation::ldl_solve;
+  if (tuning.storage == Storage::fixed || tuning.storage == Storage::entries)
+    tuning.storage = solves ? Storage::tiles : Storage::entries;
+  const DeviceProperties properties = device_properties(device);
+  if (solves && problem.rows > 0 && problem.right_hand_sides > 0 &&
+      choose_launch(problem, needs_of(problem), properties, tuning).job.storage ==
+          Storage::entries) {
+    fail_to_fit(problem, properties);
+  }
   return direct::plan({needs_of, tuning_for, launch_task}, problem, device, tuning);
 }
 

@@ -9,9 +9,14 @@
 namespace shoal::least_squares {
 namespace {
 
-constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 40000, 115000};
+constexpr direct::TeamLimits team_limits{400, 900, 1900, 4600, 7500, 18000, 30000, 115000};
 /// No device has room on chip for a larger triangle.
 constexpr std::int64_t max_qr_order = 240;
+
+/// From this order, many random matrices of a batch are in doubt, and the slowest of them counts.
+bool is_often_in_doubt(const Problem& problem) {
+  return problem.dtype == Dtype::float32 && problem.rows == problem.cols && problem.rows >= 32;
+}
 
 }  // namespace
 
@@ -22,13 +27,16 @@ direct::Tuning team_for(const Problem& problem, Platform platform, int rows, int
                             .length = rows,
                             .sides = problem.right_hand_sides,
                             .tile_width = tile_width(is_complex(problem.dtype))};
-  return direct::tuning_for(all_segments, needs, platform, team_limits);
+  direct::Tuning team = direct::tuning_for(all_segments, needs, platform, team_limits);
+  if (is_often_in_doubt(problem)) team.lanes *= 2;
+  team.lanes = std::min(team.lanes, 256);
+  return team;
 }
 
 bool may_be_by_qr(const Problem& problem) {
   const std::int64_t order = short_side(problem);
-  const std::int64_t most = problem.rows < problem.cols ? max_jacobi_order : max_qr_order;
-  return order > 0 && (order <= most || is_small(problem));
+  const bool may_defer = problem.rows >= problem.cols && !is_often_in_doubt(problem);
+  return order > 0 && (order <= (may_defer ? max_qr_order : max_jacobi_order) || is_small(problem));
 }
 
 bool qr_is_faster(const Problem& problem, Device device) {
@@ -41,7 +49,9 @@ bool qr_is_faster(const Problem& problem, Device device) {
 bool lapack_is_faster(const Problem& problem) {
   // The native route gives the segments of a very long matrix to several threads.
   if (long_side(problem) > blocked::longest_column && short_side(problem) <= 32) return false;
-  return eigh_svd::lapack_is_faster(problem);
+  // Jacobi's method is slow on a CPU, and so is the refinement that long sums need.
+  return short_side(problem) >= 16 || long_side(problem) > longest_plain_sum ||
+         eigh_svd::lapack_is_faster(problem);
 }
 
 bool vendor_is_faster(const Problem& problem) {

@@ -27,7 +27,8 @@ class Certificate {
       inverse_ += abs_squared(entry * tolerance_);
     });
     square_ += square;
-    inflation_ = larger(square * inverse_square, inflation_);
+    longest_column_ = larger(square, longest_column_);
+    longest_row_ = larger(inverse_square, longest_row_);
   }
 
   /// Gives every lane what all have taken.
@@ -35,14 +36,17 @@ class Certificate {
   SHOAL_DEVICE void join(const Team& team) {
     square_ = team_sum(team, square_);
     inverse_ = team_sum(team, inverse_);
-    inflation_ = team_max(team, inflation_);
+    longest_column_ = team_max(team, longest_column_);
+    longest_row_ = team_max(team, longest_row_);
   }
 
   [[nodiscard]] SHOAL_DEVICE bool has_full_rank() const { return square_ * inverse_ < 1; }
   [[nodiscard]] SHOAL_DEVICE bool is_invertible() const { return is_finite(inverse_); }
 
-  /// Whether some column is so near the span of the others that refinement may gain a digit.
-  [[nodiscard]] SHOAL_DEVICE bool is_ill_conditioned() const { return inflation_ > 16 * 16; }
+  /// Whether a lower bound on the condition number shows that refinement may gain a digit.
+  [[nodiscard]] SHOAL_DEVICE bool is_ill_conditioned() const {
+    return longest_column_ * longest_row_ > 16 * 16;
+  }
 
  private:
   /// For the rounding errors of R and of its inverse.
@@ -50,8 +54,9 @@ class Certificate {
 
   R tolerance_;
   R square_ = 0;
-  R inverse_ = 0;    ///< the inverse's squared norm, times the squared tolerance
-  R inflation_ = 0;  ///< the largest variance inflation factor
+  R inverse_ = 0;         ///< the inverse's squared norm, times the squared tolerance
+  R longest_column_ = 0;  ///< of R, squared
+  R longest_row_ = 0;     ///< of the inverse, squared
 };
 
 /// Certifies the n x n triangle whose columns are the lines of `r`, and whose diagonal has these

@@ -5,7 +5,7 @@
 // neither U nor V needs room of its own.
 #pragma once
 
-#include "linalg/least_squares/by_qr/groups.hpp"
+#include "linalg/direct/line_groups.hpp"
 #include "team/norms.hpp"
 
 namespace shoal::least_squares {
@@ -47,7 +47,8 @@ class Jacobi {
           const int j = group.line == 0 ? rounds : behind + (behind < 0 ? rounds : 0);
           rotated |= rotate(only_if(active, group), i, j, floor);
         };
-        direct::for_lines(team, rows_ % 2, (rows_ + 1) / 2, View::tiles_in(cols_), visit);
+        direct::for_lines(team, rows_ % 2, (rows_ + 1) / 2, View::tiles_in(cols_) + sides_ / 2,
+                          visit);
         team.sync();
       });
       active = team_any(team, rotated);
@@ -79,7 +80,7 @@ class Jacobi {
 
   /// Overwrites the group's right-hand side with its solution. `spare` has room for two columns.
   template <concepts::Team Team>
-  SHOAL_DEVICE void solve(const LineGroup<Team>& group, T* spare) const {
+  SHOAL_DEVICE void solve(const direct::LineGroup<Team>& group, T* spare) const {
     T* const x = &a_(group.line, 0);
     T* const projected = spare;
     T* const coefficients = spare + rows_;
@@ -108,7 +109,7 @@ class Jacobi {
  private:
   /// Makes rows i and j orthogonal. Returns whether they were not.
   template <concepts::Team Team>
-  [[nodiscard]] SHOAL_DEVICE bool rotate(const LineGroup<Team>& group, int i, int j,
+  [[nodiscard]] SHOAL_DEVICE bool rotate(const direct::LineGroup<Team>& group, int i, int j,
                                          R floor) const {
     Tile* const first = a_[i];
     Tile* const second = a_[j];

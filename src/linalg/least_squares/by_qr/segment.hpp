@@ -2,8 +2,8 @@
 // part of the right-hand sides. Loads are collective: every lane of the crew calls them.
 #pragma once
 
+#include "linalg/direct/line_groups.hpp"
 #include "linalg/direct/transfer.hpp"
-#include "linalg/least_squares/by_qr/groups.hpp"
 #include "linalg/least_squares/by_qr/job.hpp"
 #include "team/safe_scaling.hpp"
 
@@ -66,11 +66,14 @@ class Segment {
       for_shares(group, loaded_length(group.line), tiles * View::width,
                  [&](int i) { a(group.line, i) = T{0}; });
       const int exponent = job_.given_exponents.data == nullptr ? 0 : align_stack(group);
-      Peak<T> peak;
+      unsigned peak = 1;  // which covers a double that has only trailing bits
       group.template steps<typename View::Tile>(
           0, tiles, [&](int t) { return a[group.line][t]; },
-          [&](int, const auto& tile) { unrolled<View::width>([&](int u) { peak.add(tile[u]); }); });
-      const R size = group_max(group, peak.size());
+          [&](int, const auto& tile) {
+            unrolled<View::width>([&](int u) { peak = larger(leading_bits(tile[u]), peak); });
+          });
+      const R size =
+          with_leading_bits<R>(smaller(group_max(group, peak), leading_bits(R{INFINITY})));
       if (!group.leads()) return;
       peaks[group.line] = size;
       array<int>(job_.layout.exponents)[group.line] = exponent;
@@ -102,7 +105,7 @@ class Segment {
   }
 
   /// Stores the group's line as a solution, or NaN if that has `failed` or its data are not finite.
-  SHOAL_DEVICE void store_solution(const LineGroup<Team>& group, bool failed) const {
+  SHOAL_DEVICE void store_solution(const direct::LineGroup<Team>& group, bool failed) const {
     failed |= !is_finite() || !shoal::is_finite(array<R>(job_.layout.peaks)[group.line]);
     const int shift = exponent(group.line) - (job_.stage == Stage::solve ? exponent(0) : 0);
     const int count = job_.wide ? length_ : job_.lines;
@@ -181,7 +184,7 @@ class Segment {
   }
 
   /// Brings the stacked pieces of a line to the highest of their exponents, and returns that.
-  [[nodiscard]] SHOAL_DEVICE int align_stack(const LineGroup<Team>& group) const {
+  [[nodiscard]] SHOAL_DEVICE int align_stack(const direct::LineGroup<Team>& group) const {
     const int n = job_.lines;
     const bool is_stacked = has_item() && (group.line < n || !job_.wide);
     const int end = is_stacked ? (top_ + length_ - 1) / n + 1 : 0;

@@ -1,7 +1,7 @@
 // One right-hand side of a problem whose matrix has been factored by QR.
 #pragma once
 
-#include "linalg/least_squares/by_qr/groups.hpp"
+#include "linalg/direct/line_groups.hpp"
 #include "linalg/qr/column.hpp"
 
 namespace shoal::least_squares {
@@ -25,7 +25,7 @@ class Side {
   using Tile = typename View::Tile;
 
   /// The right-hand side is the group's line of the factors' matrix.
-  SHOAL_DEVICE Side(const LineGroup<Team>& group, const Factors<View>& factors)
+  SHOAL_DEVICE Side(const direct::LineGroup<Team>& group, const Factors<View>& factors)
       : group_(group), qr_(factors), own_(&factors.packed(group.line, 0)) {}
 
   /// Overwrites the first entries of `v` with their solution by R, or by its adjoint (trsv).
@@ -55,11 +55,14 @@ class Side {
       T dot{0};
       for_shares(group_, View::tile_of(j), tiles, [&](int t) {
         const Tile v = reflector(t);
-        unrolled<View::width>([&](int u) { dot = multiply_add(conj(v[u]), own[t][u], dot); });
+        const Tile entries = own[t];
+        unrolled<View::width>([&](int u) { dot = multiply_add(conj(v[u]), entries[u], dot); });
       });
       const T weight = -((adjoint ? conj(qr_.tau[j]) : qr_.tau[j]) * group_sum(group_, dot));
-      for_shares(group_, View::tile_of(j), tiles,
-                 [&](int t) { own[t] = own[t].plus(weight, reflector(t)); });
+      for_shares(group_, View::tile_of(j), tiles, [&](int t) {
+        const Tile entries = own[t];
+        own[t] = entries.plus(weight, reflector(t));
+      });
     });
   }
 
@@ -136,7 +139,7 @@ class Side {
     group_.sync();
   }
 
-  LineGroup<Team> group_;
+  direct::LineGroup<Team> group_;
   Factors<View> qr_;
   T* own_;
 };

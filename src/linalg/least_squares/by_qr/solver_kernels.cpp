@@ -107,7 +107,7 @@ class Solver {
     const bool refines = pass == Pass::refined || job_.refines_always;
     const int work = job_.wide || refines ? own_.length() : n;
     direct::for_lines(team_, n, own_.all_lines(), work, [&](const auto& lanes) {
-      const LineGroup<Team> group = only_if(active, lanes);
+      const direct::LineGroup<Team> group = only_if(active, lanes);
       const Side side(group, factors);
       if (pass == Pass::by_svd) {
         jacobi.solve(group, spare(group.line));

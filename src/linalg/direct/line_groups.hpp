@@ -3,9 +3,7 @@
 
 #include "linalg/direct/products.hpp"
 
-namespace shoal::least_squares {
-
-using direct::LineGroup;
+namespace shoal::direct {
 
 /// Calls `body(i)` for this lane's part of [begin, end), and syncs the group.
 template <concepts::Team Team, class Body>
@@ -26,7 +24,7 @@ SHOAL_DEVICE V group_max(const LineGroup<Team>& group, V value) {
 
 template <concepts::Team Team, class T>
 SHOAL_DEVICE T group_sum(const LineGroup<Team>& group, T value) {
-  return group.sum(direct::Tile<T, 1>{{value}})[0];
+  return group.sum(Tile<T, 1>{{value}})[0];
 }
 
 /// The same lanes, which do nothing unless `condition` holds.
@@ -36,4 +34,4 @@ SHOAL_DEVICE LineGroup<Team> only_if(bool condition, LineGroup<Team> group) {
   return group;
 }
 
-}  // namespace shoal::least_squares
+}  // namespace shoal::direct
