@@ -265,6 +265,13 @@ def test_a_hermitian_ldl_with_long_pivots(space):
     torch.testing.assert_close((ld.cpu(), pivots.cpu()), L.ldl_factor(a.cpu(), hermitian=True))
 
 
+def test_what_pytorch_does_faster_is_left(space):
+    a = space.put(np.eye(400, dtype="float32"))
+    with installed() as calls:
+        L.ldl_solve(*L.ldl_factor(a), a)
+    assert [call.how for call in calls] == ["PyTorch's kernel is faster at this size"] * 2
+
+
 def test_a_call_that_is_left_is_tried_once(space):
     a = space.put(np.zeros((8, 3, 2)))
     with installed() as calls, contextlib.suppress(L.LinAlgError):

@@ -38,8 +38,10 @@ def _eigh(a: Any, uplo: str = "L", compute_v: bool = True) -> Run:
 def _svd(
     a: Any, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None
 ) -> Run:
-    # A driver is named for its accuracy or its speed, and shoal's kernel has both.
+    # shoal's kernel is as accurate as any driver.
     require(driver is None or (a.is_cuda and driver in _SVD_DRIVERS))
+    if driver == "gesvda":
+        _tuning.require_gesvda(a)
     if not compute_uv:
         svdvals = launcher(function_of("svd", (), vectors=False), check=True)
         return lambda a: (a.new_empty(0), *svdvals(a), a.new_empty(0))
@@ -67,6 +69,7 @@ def _householder_product(packed: Any, tau: Any) -> Run:
 def _ormqr(packed: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False) -> Run:
     require(packed.ndim >= 2 and c.ndim == packed.ndim and c.shape[:-2] == packed.shape[:-2])
     require(tau.shape == (*packed.shape[:-2], min(packed.shape[-2:])) and tau.dtype == c.dtype)
+    _tuning.require_ormqr(tau, c.shape[-1 if left else -2])
     options = {"right": not left, "transpose": transpose, "conjugate": transpose}
     return launcher(function_of("apply_q", **options), name="ormqr")
 
@@ -137,7 +140,7 @@ def _ldl_solve(ld: Any, pivots: Any, b: Any, *, hermitian: bool = False) -> Run:
     require(b.ndim >= 2 and pivots.shape == ld.shape[:-1] and pivots.dtype != torch.bool)
     require(not (pivots.is_floating_point() or pivots.is_complex()))
     require(not (hermitian and ld.is_cuda and ld.is_complex()))
-    _tuning.require_ldl_solve(b)
+    _tuning.require_ldl_solve(ld, b)
     return launcher(function_of("ldl_solve", hermitian=hermitian))
 
 

@@ -11,15 +11,34 @@ from shoal.torch._launching import require
 _REASON = "PyTorch's kernel is faster at this size"
 
 _LARGEST_LDL_ON_A_CPU = 128
+_LARGEST_LDL_ON_CHIP = 96
+
+
+def _side_by_side(a: Any) -> int:
+    """How many matrices are sure to cost shoal no more than one. PyTorch takes them in turn."""
+    return min(math.prod(a.shape[:-2]), 16)
 
 
 def require_ldl_factor(a: Any) -> None:
-    """PyTorch's time on a GPU grows as n times the batch, and that of shoal's one block as n^3."""
+    """On a GPU, PyTorch's time for a matrix grows as n, and that of shoal's one block as n^3."""
     require(a.ndim >= 2)
-    side_by_side = min(math.prod(a.shape[:-2]), 16)
-    largest = 384 * math.sqrt(side_by_side) if a.is_cuda else _LARGEST_LDL_ON_A_CPU
-    require(a.shape[-1] <= max(largest, _LARGEST_LDL_ON_A_CPU), _REASON)
+    largest = 384 * math.sqrt(_side_by_side(a)) if a.is_cuda else _LARGEST_LDL_ON_A_CPU
+    require(not a.numel() or a.shape[-1] <= largest, _REASON)
 
 
-def require_ldl_solve(b: Any) -> None:
-    require(b.shape[-2] <= (2048 if b.is_cuda else _LARGEST_LDL_ON_A_CPU), _REASON)
+def require_ldl_solve(ld: Any, b: Any) -> None:
+    """If the factors are not on chip, one block has all their right-hand sides."""
+    n, sides = b.shape[-2:]
+    is_quick = n <= _LARGEST_LDL_ON_CHIP or (n <= 2048 and n * sides <= 16384 * _side_by_side(ld))
+    require(is_quick if b.is_cuda else n <= _LARGEST_LDL_ON_A_CPU, _REASON)
+
+
+def require_ormqr(tau: Any, sides: int) -> None:
+    require(not tau.is_cuda or tau.shape[-1] < 768 or sides < 256, _REASON)
+
+
+def require_gesvda(a: Any) -> None:
+    """That driver approximates, through the eigenvalues of a^H a, which is small for a long a."""
+    require(a.ndim >= 2)
+    short, long = sorted(a.shape[-2:])
+    require(long <= 256 or long < 2 * short, _REASON)
