@@ -126,6 +126,7 @@ class Ldl : public Derived {
     const bool hermitian = problem.options.hermitian;
     std::vector<Case> cases;
     std::vector<Case> systems;
+    cases.reserve(all.size());
     for (const auto& [name, a] : all) cases.push_back({name, {lower_only(a, hermitian)}});
     const auto factors = run(problem, cases, planner);
     for (std::size_t k = 0; k < all.size(); ++k) {

@@ -122,7 +122,10 @@ struct Stages {
   }
 
   void solve(QrJob job, Scratch scratch, Queue queue) const {
-    if (!svd) return launch(job, problem.dtype, queue);
+    if (!svd) {
+      launch(job, problem.dtype, queue);
+      return;
+    }
     const Deferred deferred(scratch, problem);
     job.stack = deferred.level.stack;
     launch(job, problem.dtype, queue);
