@@ -7,7 +7,7 @@
 // A tier is a method and a number of lanes: j1 Jacobi, i8 QR iteration, c64 divide and conquer on
 // chip, d256 the same in device memory. With q128 appended, 128 lanes reduce by QR first, and with
 // k32 after that in chunks of 32 KB. b64 is the blocked route with leaves of 64, b64q the same
-// after QR, and b64m8 without panels up to 8 MB. `whole` is the table's without blocks, and `table`
+// after QR, and b64m0 with no columns resident. `whole` is the table's without blocks, and `table`
 // the one in use. Each line has the shorter of two times of each, in ms. tiers.hpp says how a shape
 // is written.
 #include <algorithm>
@@ -59,7 +59,7 @@ std::optional<Plan> plan_named(const std::string& tier, const Problem& problem, 
     tuning.leaf = std::stoi(tier.substr(1));
     tuning.qr_first = tier.ends_with('q');
     if (const std::size_t m = tier.find('m'); m != std::string::npos) {
-      tuning.blocks.cache_bytes = std::stoul(tier.substr(m + 1)) << 20U;
+      tuning.blocks.resident_order = std::stoi(tier.substr(m + 1));
     }
     return (is_svd ? svd::plan_blocked : eigh::plan_blocked)(problem, device, tuning);
   }

@@ -4,6 +4,7 @@
 #include "linalg/qr/blocked_pivoted.hpp"
 #include "linalg/reduction/panel.hpp"
 #include "linalg/reduction/reduction.hpp"
+#include "linalg/reduction/residence.hpp"
 #include "support/direct.hpp"
 
 namespace shoal::test {
@@ -119,8 +120,6 @@ class Reduction : public Derived {
         bench.scratch(householder::reflectors_scratch(tuning, dtype, n, m, n));
     householder::Reflectors right = reduction::lower_reflectors(a, tau);
     if (form == Form::tridiagonal) {
-      // Panels for the first third of the columns, and then single steps.
-      bench.schedule.tuning.cache_bytes = inputs.size() * size_of(dtype) * n * n * 4 / 9;
       reduction::tridiagonalize(schedule, a, d, e, tau,
                                 bench.scratch(reduction::tridiagonalize_scratch(tuning, dtype, n)));
     } else if (form == Form::hessenberg) {
@@ -157,20 +156,48 @@ class Reduction : public Derived {
     if (form == Form::bidiagonal) gauge.expect_orthonormal(found[4], "P");
   }
 
+  static void check(Form form, Dtype dtype, const Size& size, int resident_order) {
+    const std::vector<Matrix> inputs = inputs_of(form, dtype, size);
+    Bench bench(GetParam().device, inputs.size(),
+                size.processors * static_cast<int>(inputs.size()));
+    blocked::Schedule& schedule = bench.schedule;
+    schedule.tuning.resident_order = resident_order;
+    if (resident_order > 0) {
+      // So few that a batch takes several turns.
+      schedule.properties.processors = size.processors;
+      const auto a = blocked::matrices_of(Output{}, dtype, resident_order, resident_order);
+      ASSERT_TRUE(reduction::plan_resident(schedule, a, {}, {}));
+    }
+    reduce(bench, form, dtype, inputs);
+    const std::vector<Result> results = bench.read();
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      SCOPED_TRACE(testing::Message()
+                   << name(dtype) << " " << size.rows << "x" << size.cols << ", input " << k);
+      expect_form(form, dtype, inputs[k], results[k].outputs);
+    }
+  }
+
   static void check(Form form) {
     for (const Dtype dtype : types()) {
-      for (const Size& size : sizes(dtype, form == Form::bidiagonal ? 9 : 0)) {
-        const std::vector<Matrix> inputs = inputs_of(form, dtype, size);
-        Bench bench(GetParam().device, inputs.size(),
-                    size.processors * static_cast<int>(inputs.size()));
-        reduce(bench, form, dtype, inputs);
-        const std::vector<Result> results = bench.read();
-        for (std::size_t k = 0; k < inputs.size(); ++k) {
-          SCOPED_TRACE(testing::Message()
-                       << name(dtype) << " " << size.rows << "x" << size.cols << ", input " << k);
-          expect_form(form, dtype, inputs[k], results[k].outputs);
-        }
+      for (const Size& size : sizes(dtype, form == Form::bidiagonal ? 9 : 0))
+        check(form, dtype, size, 0);
+    }
+  }
+
+  /// The mailbox's ring turns round from 33 exchanges on.
+  static void check_resident(Form form) {
+    if (on_cpu()) GTEST_SKIP() << "a CPU has only the panels";
+    const int extra = form == Form::bidiagonal ? 5 : 0;
+    const int n = form == Form::bidiagonal ? 19 : 35;
+    for (const Dtype dtype : types()) {
+      check(form, dtype, {n + extra, n, 3}, n);
+      check(form, dtype, {7, 7, 1}, 4);
+      if (emulated()) continue;
+      for (const Size size : {Size{2, 2, 2}, {30, 30, 7}, {150, 150, 18}, {290, 290, 40}}) {
+        check(form, dtype, {size.rows + extra * (size.rows / 30), size.cols, size.processors},
+              size.cols);
       }
+      check(form, dtype, {140, 140, 12}, 100);
     }
   }
 
@@ -225,6 +252,8 @@ class Reduction : public Derived {
 TEST_P(Reduction, GivesTheTridiagonalForm) { check(Form::tridiagonal); }
 TEST_P(Reduction, GivesTheHessenbergForm) { check(Form::hessenberg); }
 TEST_P(Reduction, GivesTheBidiagonalForm) { check(Form::bidiagonal); }
+TEST_P(Reduction, QuickGivesTheTridiagonalFormOnChip) { check_resident(Form::tridiagonal); }
+TEST_P(Reduction, QuickGivesTheBidiagonalFormOnChip) { check_resident(Form::bidiagonal); }
 
 TEST_P(Reduction, PivotsOnTheLongestColumn) { check_pivoted(false); }
 TEST_P(Reduction, PivotsOnOneBlock) { check_pivoted(true); }

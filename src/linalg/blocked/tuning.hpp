@@ -24,8 +24,9 @@ struct Tuning {
   int relays = 6;
   std::size_t tall_bytes = 14000;  ///< QR cuts longer columns into segments
   int segment = 256;  ///< the fewest rows of such a segment, and terms of a slice of a long sum
-  /// The tridiagonal reduction is unblocked once the batch's trailing matrices fit in these bytes.
-  std::size_t cache_bytes = 24 << 20;
+  /// A reduction goes on by panels while more columns than these are left, even if they fit on
+  /// chip.
+  int resident_order = 1 << 16;
   /// Up to this many rows in a batch, a GPU factors each Cholesky panel in one launch.
   int fused_rows = 8192;
   int fused_levels = 3;  ///< the updates between such panels are recursive, to this depth

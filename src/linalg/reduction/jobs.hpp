@@ -97,29 +97,6 @@ struct Completion {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// One step of the unblocked tridiagonal reduction (hetd2). It fuses the last reflector's rank-2
-/// update of both triangles with the product by the next. Each thread block takes some columns, and
-/// computes the next reflector redundantly.
-struct Step {
-  static constexpr int max_registers = 80;
-  static constexpr int lanes = 256;
-  static constexpr int min_sharers = 8;
-  static constexpr int max_sharers = 32;
-  static constexpr int vectors_on_chip = 3;
-
-  Matrices a;
-  Matrices tau;
-  /// Two columns each, which the steps write in turn: a packed column, and a times its reflector.
-  Matrices lines;
-  Matrices products;
-  int column = 0;
-  bool is_first = false;
-  int sharers = 0;  ///< the lanes for each column
-
-  template <class T, concepts::Team Team>
-  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
-};
-
 /// Copies out the diagonal, which it also makes real in `a`, and the subdiagonal.
 struct CopyDiagonals {
   static constexpr int max_registers = 32;

@@ -4,7 +4,7 @@
 
 #include "linalg/blocked/moves.hpp"
 #include "linalg/reduction/panel.hpp"
-#include "linalg/reduction/tuning.hpp"
+#include "linalg/reduction/residence.hpp"
 
 namespace shoal::reduction {
 namespace {
@@ -30,38 +30,17 @@ void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrice
                      a.row_range(0, first + 1).from(0, first + 1).transpose(), scratch);
 }
 
-Step take_step(Scratch& scratch, const Matrices& a, const Matrices& tau) {
-  return {a, tau, scratch.take(a.dtype, a.rows, 2), scratch.take(a.dtype, a.rows, 2)};
-}
-
-std::size_t on_chip_for_step(Dtype dtype, std::size_t order) {
-  return Step::vectors_on_chip * (round_up(order * size_of(dtype), 16) + 16);
-}
-
-/// An unblocked step takes one launch where a panel's takes two, but moves four times the bytes.
-bool steps_are_faster(const Schedule& schedule, Dtype dtype, std::size_t order) {
-  return schedule.batch * order * order * size_of(dtype) <= schedule.tuning.cache_bytes &&
-         on_chip_for_step(dtype, order) <= schedule.on_chip_bytes();
-}
-
-/// Reduces the columns from `first` on, unblocked.
-void reduce_by_steps(const Schedule& schedule, const Matrices& a, const Matrices& tau, int first,
-                     Scratch scratch) {
-  const int n = a.cols;
-  Step step = take_step(scratch, a, tau);
-  const auto blocks = [&] { return divide_up(n - 1 - step.column, Step::lanes / step.sharers); };
-  for (step.column = first; step.column < n; ++step.column) {
-    step.is_first = step.column == first;
-    step.sharers = Step::max_sharers;
-    while (step.sharers > Step::min_sharers &&
-           blocks() * schedule.batch > std::int64_t{step_blocks} * schedule.properties.processors) {
-      step.sharers /= 2;
-    }
-    schedule.launch(
-        step, a.dtype,
-        {std::max(blocks(), 1), Step::lanes, on_chip_for_step(a.dtype, n - step.column)});
-  }
-  copy(schedule, step.lines.block(n - 1, (n - 1) % 2, 1, 1), a.from(n - 1, n - 1));
+/// Reduces what the panels have left of `a`, from column `done` on, in one launch. Returns whether
+/// it could. After a panel, the `panel` has that column.
+bool finish_on_chip(const Schedule& schedule, const Matrices& a, const Matrices& tau_left,
+                    const Matrices& tau, const Panel& panel, int done, const Scratch& scratch) {
+  const auto job =
+      plan_resident(schedule, a.from(done, done),
+                    tau_left.empty() ? tau_left : tau_left.from(done, 0), tau.from(done, 0));
+  if (!job) return false;
+  const int head = tau_left.empty() ? done + 1 : done;
+  if (done > 0) copy(schedule, panel.x().from(head, 0), a.col_range(done, 1).from(head, 0));
+  return run_resident(schedule, *job, scratch);
 }
 
 }  // namespace
@@ -70,30 +49,18 @@ void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices&
                     const Matrices& e, const Matrices& tau, Scratch scratch) {
   if (a.empty()) return;
   const int n = a.cols;
-  int done = 0;
-  const auto needs_panel = [&] {
-    return done < n - 1 && !steps_are_faster(schedule, a.dtype, n - done);
-  };
-  if (needs_panel()) {
-    Scratch own = scratch;
-    Panel panel(own, schedule.tuning, Form::tridiagonal, a);
-    complete(schedule, panel.start(schedule, 0, 1, 1));
-    while (needs_panel()) {
-      for (const int end = std::min(done + panel.width(), n - 1); done < end; ++done) {
-        complete(schedule, panel.reflect_both(schedule, done, done + 1, tau));
-      }
-      panel.update(schedule, done + 1, done + 1);
-    }
-    copy(schedule, panel.x().from(done + 1, 0), a.col_range(done, 1).from(done + 1, 0));
+  Panel panel(scratch, schedule.tuning, Form::tridiagonal, a);
+  for (int done = 0; done < n - 1 && !finish_on_chip(schedule, a, {}, tau, panel, done, scratch);) {
+    if (done == 0) complete(schedule, panel.start(schedule, 0, 1, 1));
+    for (const int end = std::min(done + panel.width(), n - 1); done < end; ++done)
+      complete(schedule, panel.reflect_both(schedule, done, done + 1, tau));
+    panel.update(schedule, done + 1, done + 1);
   }
-  reduce_by_steps(schedule, a, tau, done, scratch);
   copy_diagonals(schedule, {a, d, e});
 }
 
 std::size_t tridiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t n) {
-  Scratch scratch;
-  take_step(scratch, blocked::matrices_of(Output{}, dtype, n, n), {});
-  return std::max(scratch.bytes(), panel_scratch(tuning, Form::tridiagonal, dtype, n, n));
+  return panel_scratch(tuning, Form::tridiagonal, dtype, n, n) + resident_scratch(dtype, n, n);
 }
 
 void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& tau,
@@ -120,8 +87,11 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
                    Scratch scratch) {
   if (a.empty()) return;
   Panel panel(scratch, schedule.tuning, Form::bidiagonal, a);
-  complete(schedule, panel.start(schedule, 0, 0, 0));
   for (int j = 0; j < a.cols; ++j) {
+    if (j % panel.width() == 0 &&
+        finish_on_chip(schedule, a, tau_left, tau_right, panel, j, scratch))
+      break;
+    if (j == 0) complete(schedule, panel.start(schedule, 0, 0, 0));
     complete(schedule, panel.reflect(schedule, Side::left, j, tau_left));
     if (j + 1 == a.cols) break;
     complete(schedule, panel.reflect(schedule, Side::right, j, tau_right));
@@ -132,7 +102,8 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
 
 std::size_t bidiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                                   std::int64_t cols) {
-  return panel_scratch(tuning, Form::bidiagonal, dtype, rows, cols);
+  return panel_scratch(tuning, Form::bidiagonal, dtype, rows, cols) +
+         resident_scratch(dtype, rows, cols);
 }
 
 }  // namespace shoal::reduction

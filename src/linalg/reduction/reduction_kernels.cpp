@@ -1,7 +1,6 @@
 #include "linalg/blocked/kernel.hpp"
 #include "linalg/reduction/completion.hpp"
 #include "linalg/reduction/pass.hpp"
-#include "linalg/reduction/step.hpp"
 
 namespace shoal::reduction {
 namespace {
@@ -58,19 +57,6 @@ SHOAL_DEVICE void Completion::run(const Team& team, std::int64_t item, int part,
 }
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Step::run(const Team& team, std::int64_t item, int part,
-                            std::byte* on_chip) const {
-  const StepVectors<T, Team> vectors(team, *this, item, on_chip);
-  vectors.reflect(vectors.update_column(part == 0), part == 0);
-  const auto group = group_of(team, sharers);
-  const int columns = lanes / sharers;
-  SHOAL_UNROLL(1)
-  for (int k = team.rank() / group.size(); k < columns; k += team.size() / group.size()) {
-    vectors.update_and_multiply(group, column + 1 + part * columns + k);
-  }
-}
-
-template <class T, concepts::Team Team>
 SHOAL_DEVICE void CopyDiagonals::run(const Team& team, std::int64_t item, int part,
                                      std::byte* /*on_chip*/) const {
   const StridedView<T> matrix = a.view<T>(item);
@@ -86,5 +72,4 @@ SHOAL_DEVICE void CopyDiagonals::run(const Team& team, std::int64_t item, int pa
 
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Pass>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Completion>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Step>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::CopyDiagonals>);

@@ -12,7 +12,11 @@ inline constexpr int min_panels = 8;
 /// The thread blocks that a launch aims at for each multiprocessor: about as many as run at once.
 inline constexpr int pass_blocks = 3;
 inline constexpr int triangle_blocks = 5;  ///< a Hermitian pass: nearly half its tiles are empty
-inline constexpr int step_blocks = 3;
 inline constexpr int completion_blocks = 3;
+
+/// A resident matrix is spread until each block has so many columns.
+inline constexpr int resident_columns = 8;
+inline constexpr int resident_lanes = 256;
+inline constexpr int max_resident_aspect = 2;
 
 }  // namespace shoal::reduction

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <list>
 #include <map>
 #include <random>
 #include <utility>
@@ -14,31 +15,43 @@
 namespace shoal::gpu {
 namespace {
 
+constexpr int max_blocks_together = 8;
+
 /// One block in flight.
 class Block {
  public:
   Block(const Grid& grid, int width) : width_(width), lanes_(grid.threads) {}
 
-  void run(const std::function<void()>& body, int index, std::size_t shared_bytes,
-           std::mt19937& order) {
+  void start(const std::function<void()>& body, int index, std::size_t shared_bytes) {
     index_ = index;
+    finished_ = 0;
     shared_.assign(shared_bytes, std::byte{0xff});  // NaN to whoever reads before writing
     for (int lane = 0; lane < size(); ++lane) {
       lanes_[lane].fiber.start(body);
       lanes_[lane].products = 0;
-      ready_.push_back(lane);
+      yielded_.push_back(lane);
     }
-    int finished = 0;
+  }
+
+  /// Runs until each lane has finished or waits. Returns whether they have all finished.
+  bool run(std::mt19937& order) {
+    ready_.swap(yielded_);
     while (!ready_.empty()) {
       std::swap(ready_[order() % ready_.size()], ready_.back());
       current_ = ready_.back();
       ready_.pop_back();
       lanes_[current_].fiber.resume();
-      finished += static_cast<int>(lanes_[current_].fiber.finished());
+      finished_ += static_cast<int>(lanes_[current_].fiber.finished());
     }
-    if (finished != size()) {
+    if (finished_ != size() && yielded_.empty()) {
       throw Error(Status::device_failure, "emulated lanes wait at a barrier that others skipped");
     }
+    return finished_ == size();
+  }
+
+  void give_way() {
+    yielded_.push_back(current_);
+    lanes_[current_].fiber.yield();
   }
 
   void sync_block() { wait(block_barrier_, size()); }
@@ -121,8 +134,10 @@ class Block {
   int width_;
   int index_ = 0;
   int current_ = 0;
+  int finished_ = 0;
   std::vector<Lane> lanes_;
   std::vector<int> ready_;
+  std::vector<int> yielded_;
   std::vector<std::byte> shared_;
   Barrier block_barrier_;
   std::map<std::pair<int, LaneMask>, Barrier> lane_barriers_;
@@ -131,6 +146,15 @@ class Block {
 thread_local Block* block = nullptr;
 /// The seed of the lanes' order: another for each launch, the same in each run of a program.
 thread_local std::uint32_t launches = 0;
+
+/// Returns the width of a warp.
+int check_grid(const Grid& grid, Queue queue) {
+  const DeviceProperties device = properties(queue.device.ordinal);
+  if (grid.shared_bytes > device.on_chip_bytes || grid.threads > max_block_size) {
+    throw Error(Status::device_failure, "the block is too large for the emulated device");
+  }
+  return device.warp_width;
+}
 
 }  // namespace
 
@@ -152,16 +176,32 @@ void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
   block->multiply_fragments(a0, a1, b, c);
 }
 
+void give_way() { block->give_way(); }
+
 void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue) {
-  const DeviceProperties device = properties(queue.device.ordinal);
-  if (grid.shared_bytes > device.on_chip_bytes || grid.threads > max_block_size) {
-    throw Error(Status::device_failure, "the block is too large for the emulated device");
-  }
   std::mt19937 order(++launches);
-  Block state(grid, device.warp_width);
+  Block state(grid, check_grid(grid, queue));
   block = &state;
   for (int index = 0; index < grid.blocks; ++index) {
-    state.run(body, index, grid.shared_bytes, order);
+    state.start(body, index, grid.shared_bytes);
+    state.run(order);
+  }
+  block = nullptr;
+}
+
+void launch_grid_together(const std::function<void()>& body, const Grid& grid, Queue queue) {
+  if (grid.blocks > max_blocks_together) {
+    throw Error(Status::unavailable, "the emulated device cannot hold so many blocks at once");
+  }
+  std::mt19937 order(++launches);
+  std::list<Block> running;
+  for (int index = 0; index < grid.blocks; ++index)
+    running.emplace_back(grid, check_grid(grid, queue)).start(body, index, grid.shared_bytes);
+  // Turns are drawn at random, so that blocks run ahead of others wherever they can.
+  while (!running.empty()) {
+    const auto chosen = std::next(running.begin(), static_cast<int>(order() % running.size()));
+    block = &*chosen;
+    if (chosen->run(order)) running.erase(chosen);
   }
   block = nullptr;
 }

@@ -119,11 +119,17 @@ DeviceScope::~DeviceScope() {
     static_cast<void>(SHOAL_GPU(SetDevice)(previous_));
 }
 
-void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue) {
+namespace {
+
+/// `enqueue` is the runtime's function for one kind of launch.
+template <class Enqueue>
+SHOAL_GPU(Error_t)
+launch_by(const Enqueue& enqueue, const void* kernel, void* argument, const Grid& grid,
+          Queue queue) {
   const DeviceScope scope(queue.device.ordinal);
   const auto launch = [&] {
-    return SHOAL_GPU(LaunchKernel)(kernel, dim3(grid.blocks), dim3(grid.threads), &argument,
-                                   grid.shared_bytes, static_cast<NativeStream>(queue.stream));
+    return enqueue(kernel, dim3(grid.blocks), dim3(grid.threads), &argument, grid.shared_bytes,
+                   static_cast<NativeStream>(queue.stream));
   };
 #ifndef SHOAL_TARGET_HIP
   constexpr std::size_t shared_without_asking = std::size_t{48} * 1024;
@@ -132,7 +138,7 @@ void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue q
     // again if a launch fails, as it does after a reset of the device.
     thread_local std::set<std::pair<const void*, int>> asked;
     if (!asked.emplace(kernel, queue.device.ordinal).second) {
-      if (launch() == cudaSuccess) return;
+      if (launch() == cudaSuccess) return cudaSuccess;
       static_cast<void>(cudaGetLastError());
     }
     // Always the device's limit: a smaller one could undercut another thread's launch.
@@ -141,7 +147,22 @@ void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue q
           "raising the limit on shared memory");
   }
 #endif
-  check(launch(), "launching a kernel");
+  return launch();
+}
+
+}  // namespace
+
+void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue queue) {
+  const auto enqueue = [](auto... all) { return SHOAL_GPU(LaunchKernel)(all...); };
+  check(launch_by(enqueue, kernel, argument, grid, queue), "launching a kernel");
+}
+
+void launch_kernel_together(const void* kernel, void* argument, const Grid& grid, Queue queue) {
+  const auto enqueue = [](auto... all) { return SHOAL_GPU(LaunchCooperativeKernel)(all...); };
+  const auto answer = launch_by(enqueue, kernel, argument, grid, queue);
+  if (answer == SHOAL_GPU(ErrorCooperativeLaunchTooLarge) || answer == SHOAL_GPU(ErrorNotSupported))
+    throw Error(Status::unavailable, describe(answer, "launching a kernel"));
+  check(answer, "launching a kernel");
 }
 
 std::optional<Platform> platform() { return this_platform; }
