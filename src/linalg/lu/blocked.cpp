@@ -11,6 +11,7 @@
 #include "linalg/lu/task.hpp"
 #include "linalg/lu/triangular/solve.hpp"
 #include "linalg/permutation/plan.hpp"
+#include "linalg/pipeline/pipeline.hpp"
 
 namespace shoal::lu {
 namespace {
@@ -68,22 +69,37 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
                     const Scratch& scratch) {
   const Matrices rest = work.lu.from(begin, 0);
   const int width = end - begin;
-  if (const int widest = panel_width(schedule, rest.dtype, rest.rows); width > widest) {
+  const int pipelined =
+      pipeline::panel_width(schedule, pipeline::Method::lu, rest.dtype, rest.rows);
+  if (const int widest = pipelined > 0 ? pipelined : panel_width(schedule, rest.dtype, rest.rows);
+      width > widest) {
     const int cut = begin + blocked::cut_of(width, widest);
     factor_columns(schedule, work, begin, cut, scratch);
     eliminate(schedule, work.lu, begin, cut, end);
     factor_columns(schedule, work, cut, end, scratch);
     return;
   }
-  const Matrices pivots = work.panel_pivots.row_range(0, width);
+  const bool is_whole = width == work.lu.cols;
+  const Matrices pivots = (is_whole ? work.pivots : work.panel_pivots).row_range(0, width);
   const Matrices panel = rest.col_range(begin, width);
-  factor_panel(on_chip, schedule, leaf_problem(schedule, lu_factor, panel), panel, pivots, scratch);
-  swap_rows(schedule, {rest, pivots, false, begin, width, work.pivots.row_range(begin, width)});
+  if (pipelined > 0) {
+    pipeline::factor(schedule, pipeline::Method::lu, panel, pivots, scratch);
+  } else {
+    factor_panel(on_chip, schedule, leaf_problem(schedule, lu_factor, panel), panel, pivots,
+                 scratch);
+  }
+  if (!is_whole)
+    swap_rows(schedule, {rest, pivots, false, begin, width, work.pivots.row_range(begin, width)});
+}
+
+Matrices take_panel_pivots(Scratch& scratch, const blocked::Tuning& tuning, std::int64_t steps) {
+  return scratch.take(
+      Dtype::int32, std::min<std::int64_t>(steps, std::max(tuning.panel, tuning.pipelined_panel)));
 }
 
 void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, const Matrices& pivots,
             Scratch scratch) {
-  const Work work{lu, pivots, scratch.take(Dtype::int32, schedule.tuning.panel)};
+  const Work work{lu, pivots, take_panel_pivots(scratch, schedule.tuning, pivots.rows)};
   if (a.at.data != lu.at.data) copy(schedule, a, lu);
   factor_columns(schedule, work, 0, pivots.rows, scratch);
   eliminate(schedule, lu, 0, pivots.rows, a.cols);
@@ -183,9 +199,12 @@ std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tun
   const std::size_t solving =
       triangular::solve_scratch(tuning, problem.dtype, problem.rows, Task::needs(problem).sides);
   if (!factors(problem)) return kept_scratch(problem) + solving;
-  return kept_scratch(problem) + solving +
-         round_up(tuning.panel * sizeof(std::int32_t), workspace_alignment) +
-         panel_scratch(on_chip, lu_factor, tuning, problem.dtype, problem.rows, problem.cols);
+  Scratch pivots;
+  take_panel_pivots(pivots, tuning, std::min(problem.rows, problem.cols));
+  return kept_scratch(problem) + solving + pivots.bytes() +
+         std::max(
+             panel_scratch(on_chip, lu_factor, tuning, problem.dtype, problem.rows, problem.cols),
+             pipeline::scratch_for(tuning, problem.dtype, problem.rows, problem.cols));
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {

@@ -4,6 +4,7 @@
 
 #include "linalg/blocked/leaves.hpp"
 #include "linalg/blocked/moves.hpp"
+#include "linalg/pipeline/pipeline.hpp"
 #include "linalg/qr/blocked_pivoted.hpp"
 #include "linalg/qr/headroom.hpp"
 #include "linalg/qr/on_chip.hpp"
@@ -98,13 +99,25 @@ void enqueue(const Problem& problem, const Routines& routines, const Schedule& s
 std::size_t factor_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                            std::int64_t cols) {
   const std::int64_t steps = std::min(rows, cols);
-  return std::max(panel_scratch(on_chip, Operation::qr, tuning, dtype, rows, steps),
-                  householder::reflectors_scratch(tuning, dtype, steps, rows, cols));
+  return std::max({panel_scratch(on_chip, Operation::qr, tuning, dtype, rows, steps),
+                   pipeline::scratch_for(tuning, dtype, rows, cols),
+                   householder::reflectors_scratch(tuning, dtype, steps, rows, cols)});
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
 void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch& scratch) {
   const int steps = a.tau.rows;
+  if (const int widest =
+          pipeline::panel_width(schedule, pipeline::Method::qr, a.packed.dtype, a.packed.rows)) {
+    if (steps == 0) return;
+    const Reflectors part = a.range(0, std::min(widest, steps));
+    const int done = part.tau.rows;
+    pipeline::factor(schedule, pipeline::Method::qr, part.packed, part.tau, scratch);
+    apply(schedule, part, true, a.packed.from(0, done), scratch);
+    if (done < steps)
+      factor_blocked(schedule, {a.packed.from(done, done), a.tau.from(done, 0)}, scratch);
+    return;
+  }
   const bool tall =
       a.packed.rows >= a.packed.cols && is_tall(schedule, a.packed.dtype, a.packed.rows);
   const int panel = tall ? std::min(schedule.tuning.panel, +ColumnStep::max_width)

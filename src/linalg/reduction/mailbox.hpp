@@ -1,11 +1,10 @@
-// An all-gather between blocks through the L2 cache, with no flag or fence on the way: a word that
-// is not zero has arrived. The exchanges take turns in a ring, of which each half is cleared while
-// the other is in use. No reader may be more than three exchanges behind a writer.
+// An all-gather between the blocks of a matrix. The exchanges take turns in a ring, of which each
+// half is cleared while the other is in use. No reader may be more than three exchanges behind a
+// writer.
 #pragma once
 
 #include "linalg/reduction/resident_job.hpp"
-#include "platform/gpu/together.hpp"
-#include "platform/signals.hpp"
+#include "platform/gpu/letters.hpp"
 #include "team/loops.hpp"
 
 namespace shoal::reduction {
@@ -17,36 +16,31 @@ class Mailbox {
       : words_(reinterpret_cast<Counter*>(memory.view<T>(item).data)), length_(length) {}
 
   SHOAL_DEVICE void post(int exchange, int i, const Pair<T>& letter) const {
-    Counter bits[width];
-    __builtin_memcpy(bits, &letter, sizeof(letter));
-    // Only a NaN has all its bits set, and it stays one.
-    unrolled<width>([&](int w) { publish(word(exchange, w, i), larger(~bits[w], Counter{1})); });
+    Letter::post(place_of(exchange, i), stride(), letter);
   }
 
   /// Waits for the letters from `begin` to `end`, and calls `use(i, letter)` as `for_lanes` would.
   template <concepts::Team Team, class Use>
   SHOAL_DEVICE void collect(const Team& team, int exchange, int begin, int end,
                             const Use& use) const {
-    constexpr int depth = width > 2 ? 2 : 4;
+    constexpr int depth = Letter::words > 2 ? 2 : 4;
     SHOAL_UNROLL(1)
     for (int i = begin + team.rank(); i < end; i += depth * team.size()) {
-      Counter bits[depth][width];
-      for (bool waits = true; waits;) {
-        unrolled<depth * width>([&](int k) {
-          const int own = i + k / width * team.size();
-          bits[k / width][k % width] = own < end ? current(word(exchange, k % width, own)) : 1;
+      const auto each = [&](const auto& visit) {
+        unrolled<depth>([&](int u) {
+          if (i + u * team.size() < end) visit(u, i + u * team.size());
         });
+      };
+      Letter letters[depth];
+      for (bool waits = true; waits;) {
+        each([&](int u, int own) { letters[u].fetch(place_of(exchange, own), stride()); });
         waits = false;
-        unrolled<depth * width>([&](int k) { waits = waits || bits[k / width][k % width] == 0; });
+        each([&](int u, int) { waits = waits || !letters[u].has_arrived(); });
         if (waits) gpu::give_way();
       }
-      unrolled<depth>([&](int u) {
-        unrolled<width>([&](int w) { bits[u][w] = ~bits[u][w]; });
-        Pair<T> letter;
-        __builtin_memcpy(&letter, bits[u], sizeof(letter));
-        if (i + u * team.size() < end) use(i + u * team.size(), letter);
-      });
+      each([&](int u, int own) { use(own, letters[u].value()); });
     }
+    team.warp().sync();
   }
 
   /// For a block that has posted in this exchange, and whose letters are `first`, `first + step`...
@@ -57,7 +51,8 @@ class Mailbox {
     if (exchange % half == 3 && exchange > half) {
       const int other = exchange - 3 + half + team.rank() % half;
       for (int i = first + team.rank() / half * step; i < length_; i += team.size() / half * step) {
-        unrolled<width>([&](int w) { publish(word(other, w, i), Counter{0}); });
+        unrolled<Letter::words>(
+            [&](int w) { publish(place_of(other, i)[w / 2 * stride() + w % 2], Counter{0}); });
         fence();
       }
     }
@@ -66,10 +61,13 @@ class Mailbox {
   }
 
  private:
-  static constexpr int width = sizeof(Pair<T>) / sizeof(Counter);
+  using Letter = gpu::Letter<Pair<T>>;
 
-  [[nodiscard]] SHOAL_DEVICE Counter& word(int exchange, int w, int i) const {
-    return words_[((exchange & (ResidentJob::ring - 1)) * width + w) * length_ + i];
+  [[nodiscard]] SHOAL_DEVICE int stride() const { return Letter::cell_words * length_; }
+
+  [[nodiscard]] SHOAL_DEVICE Counter* place_of(int exchange, int i) const {
+    return words_ + ((exchange & (ResidentJob::ring - 1)) * Letter::words * length_ +
+                     i * Letter::cell_words);
   }
 
   Counter* words_;

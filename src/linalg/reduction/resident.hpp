@@ -11,6 +11,7 @@
 #include "linalg/reduction/mailbox.hpp"
 #include "team/reflector.hpp"
 #include "team/staging.hpp"
+#include "team/totals.hpp"
 
 namespace shoal::reduction {
 
@@ -115,32 +116,6 @@ class ResidentReduction {
     value = sums.at[0];
     unrolled<packet_size<V> - 1>([&](int u) { value = value + sums.at[u + 1]; });
     return value;
-  }
-
-  /// Gives lane k of a warp, for k below `chunk`, the warp's total of `sums[k]`.
-  template <int Width = chunk, class Warp>
-  static SHOAL_DEVICE T totals(const Warp& warp, T (&sums)[chunk]) {
-    const auto from = [&](T value, int distance) -> T {
-      if constexpr (is_complex_v<T>) {
-        return {warp.exchange(value.re, distance), warp.exchange(value.im, distance)};
-      } else {
-        return warp.exchange(value, distance);
-      }
-    };
-    if constexpr (Width > 1) {
-      const bool upper = (warp.rank() & Width / 2) != 0;
-      unrolled<Width / 2>([&](int u) {
-        const T low = sums[u];
-        const T high = sums[u + Width / 2];
-        sums[u] = (upper ? high : low) + from(upper ? low : high, Width / 2);
-      });
-      return totals<Width / 2>(warp, sums);
-    } else {
-      T total = sums[0];
-      for (int distance = chunk; distance < warp.size(); distance *= 2)
-        total = total + from(total, distance);
-      return total;
-    }
   }
 
   /// The pass. For each column from `first_slot` on, it posts the product with x and entry `head`.

@@ -184,7 +184,9 @@ void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queu
   block = &state;
   for (int index = 0; index < grid.blocks; ++index) {
     state.start(body, index, grid.shared_bytes);
-    state.run(order);
+    if (!state.run(order)) {
+      throw Error(Status::device_failure, "an emulated block waits for one that has not started");
+    }
   }
   block = nullptr;
 }
