@@ -81,23 +81,28 @@ struct ChunkKernel<ReflectJob, T, Rows> {
     }
 
     const int count = job.from_identity ? smaller(job.tau.rows, left + width) : job.tau.rows;
-    const InputView<T> packed(as_input(job.packed.at), item);
-    const InputView<T> taus(as_input(job.tau.at), item);
     const auto place = [&](int done) { return job.adjoint ? done : count - 1 - done; };
+    const int step = job.adjoint ? 1 : -1;
+    auto taus = InputView<T>(as_input(job.tau.at), item).down(place(0), 0, step);
+    const InputView<T> across(transposed(as_input(job.packed.at)), item);
+    decltype(taus) entries[Rows];
+    unrolled<Rows>([&](int r) { entries[r] = across.down(place(0), top + r, step); });
     T next_tau{0};
     Line<T, Rows> next = {};
-    const auto fetch = [&](int k) {
-      next_tau = taus(k, 0);
+    const auto fetch = [&] {
+      next_tau = taus.value();
+      taus.advance();
       unrolled<Rows>([&](int r) {
-        next.at[r] = top + r > k && top + r < job.a.rows ? packed(top + r, k) : T{0};
+        if (top + r < job.a.rows) next.at[r] = entries[r].value();
+        entries[r].advance();
       });
     };
-    fetch(place(0));
+    fetch();
     for_steps(team, 0, count, [&](int done) {
       const T tau = job.adjoint != job.tau.conjugated ? next_tau : conj(next_tau);
       Line<T, Rows> column = next;
       for (T& entry : column.at) entry = job.packed.conjugated ? conj(entry) : entry;
-      if (done + 1 < count) fetch(place(done + 1));
+      if (done + 1 < count) fetch();
       steps.apply(place(done), tau, column);
     });
     steps.chunk.store(job.a, item, left, [&](int r) { return top + r; });

@@ -9,38 +9,33 @@
 
 namespace shoal::reduction {
 
-template <class T>
+/// It has a letter for each row, and a reader wants `Rows` neighbouring ones.
+template <class T, int Rows>
 class Mailbox {
  public:
-  SHOAL_DEVICE Mailbox(const blocked::Matrices& memory, std::int64_t item, int length)
-      : words_(reinterpret_cast<Counter*>(memory.view<T>(item).data)), length_(length) {}
+  SHOAL_DEVICE Mailbox(const blocked::Matrices& memory, std::int64_t item, int readers)
+      : words_(reinterpret_cast<Counter*>(memory.view<T>(item).data)), readers_(readers) {}
 
-  SHOAL_DEVICE void post(int exchange, int i, const Pair<T>& letter) const {
-    Letter::post(place_of(exchange, i), stride(), letter);
+  SHOAL_DEVICE void post(int exchange, unsigned i, const Pair<T>& letter) const {
+    Letter::post(place_of(exchange, i / Rows, i % Rows), stride(), letter);
   }
 
-  /// Waits for the letters from `begin` to `end`, and calls `use(i, letter)` as `for_lanes` would.
-  template <concepts::Team Team, class Use>
-  SHOAL_DEVICE void collect(const Team& team, int exchange, int begin, int end,
-                            const Use& use) const {
-    constexpr int depth = Letter::words > 2 ? 2 : 4;
-    SHOAL_UNROLL(1)
-    for (int i = begin + team.rank(); i < end; i += depth * team.size()) {
-      const auto each = [&](const auto& visit) {
-        unrolled<depth>([&](int u) {
-          if (i + u * team.size() < end) visit(u, i + u * team.size());
-        });
-      };
-      Letter letters[depth];
-      for (bool waits = true; waits;) {
-        each([&](int u, int own) { letters[u].fetch(place_of(exchange, own), stride()); });
-        waits = false;
-        each([&](int u, int) { waits = waits || !letters[u].has_arrived(); });
-        if (waits) gpu::give_way();
-      }
-      each([&](int u, int own) { use(own, letters[u].value()); });
+  /// Waits for those of a reader's letters that are `wanted(r)`. The others are zero. Syncs the
+  /// warp.
+  template <class Wanted>
+  SHOAL_DEVICE void collect(int exchange, int reader, const Wanted& wanted,
+                            Pair<T> (&found)[Rows]) const {
+    Letter letters[Rows];
+    for (bool waits = true; waits;) {
+      unrolled<Rows>([&](int r) {
+        if (wanted(r)) letters[r].fetch(place_of(exchange, reader, r), stride());
+      });
+      waits = false;
+      unrolled<Rows>([&](int r) { waits |= !letters[r].has_arrived(); });
+      if (waits) gpu::give_way();
     }
-    team.warp().sync();
+    gpu::WarpTeam().sync();
+    unrolled<Rows>([&](int r) { found[r] = letters[r].value(); });
   }
 
   /// For a block that has posted in this exchange, and whose letters are `first`, `first + step`...
@@ -48,13 +43,16 @@ class Mailbox {
   template <concepts::Team Team>
   SHOAL_DEVICE void tidy(const Team& team, int exchange, int first, int step) const {
     constexpr int half = ResidentJob::ring / 2;
+    if ((exchange & 3) != 3) return;
     if (exchange % half == 3 && exchange > half) {
       const int other = exchange - 3 + half + team.rank() % half;
-      for (int i = first + team.rank() / half * step; i < length_; i += team.size() / half * step) {
-        unrolled<Letter::words>(
-            [&](int w) { publish(place_of(other, i)[w / 2 * stride() + w % 2], Counter{0}); });
-        fence();
+      const int begin = first + team.rank() / half * step;
+      for (int i = begin; i < readers_ * Rows; i += team.size() / half * step) {
+        unrolled<Letter::words>([&](int w) {
+          publish(place_of(other, i / Rows, i % Rows)[w / 2 * stride() + w % 2], Counter{0});
+        });
       }
+      if (begin < readers_ * Rows) fence();
     }
     // By now it has read letters that the others posted after they had cleared that half.
     if (exchange % half == half - 1 && team.rank() == 0) fence();
@@ -63,15 +61,15 @@ class Mailbox {
  private:
   using Letter = gpu::Letter<Pair<T>>;
 
-  [[nodiscard]] SHOAL_DEVICE int stride() const { return Letter::cell_words * length_; }
+  [[nodiscard]] SHOAL_DEVICE int stride() const { return Letter::cell_words * readers_; }
 
-  [[nodiscard]] SHOAL_DEVICE Counter* place_of(int exchange, int i) const {
-    return words_ + ((exchange & (ResidentJob::ring - 1)) * Letter::words * length_ +
-                     i * Letter::cell_words);
+  [[nodiscard]] SHOAL_DEVICE Counter* place_of(int exchange, unsigned reader, unsigned r) const {
+    const unsigned line = (exchange & (ResidentJob::ring - 1)) * Rows + r;
+    return words_ + (line * Letter::words * readers_ + reader * Letter::cell_words);
   }
 
   Counter* words_;
-  int length_;
+  int readers_;
 };
 
 }  // namespace shoal::reduction

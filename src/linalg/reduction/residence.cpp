@@ -12,28 +12,37 @@ namespace {
 
 using blocked::Matrices;
 
+int knob(const char* name, int usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atoi(text) : usual;
+}
+
 /// Sets the job's offsets in shared memory for its number of parts, and returns the bytes.
 std::size_t lay_out(ResidentJob& job) {
   const std::size_t entry = size_of(job.sides[0].a.dtype);
   const auto sides = std::span(job.sides).first(job.hermitian ? 1 : 2);
-  const auto slots = [&](const ResidentSide& side) { return divide_up(side.a.cols, job.parts); };
   Arena arena;
   const auto take = [&](std::size_t entries) {
     return static_cast<int>(arena.take(entries * entry, 16) / entry);
   };
   take(ResidentJob::scalars);
-  job.partial_sums =
-      take(round_up(std::max(slots(sides[0]), ResidentJob::max_warps * resident_chunk(entry)), 8));
+  // The last chunk may reach past the last column.
+  const std::size_t lines = divide_up(job.sides[0].a.cols, job.parts) + resident_chunk(entry);
   for (ResidentSide& side : sides) {
-    side.stride = static_cast<int>(round_up(side.a.rows * entry, 16) / entry);
-    side.vectors = take(std::size_t{ResidentJob::vectors} * side.stride);
+    take(1);
+    side.sums = take((1 + lines) * job.sum_stride);
+    side.weights = take(2 * lines);
   }
-  for (ResidentSide& side : sides) side.columns = take(std::size_t{1} * slots(side) * side.stride);
+  for (ResidentSide& side : sides) {
+    side.lanes = divide_up(side.a.rows, resident_rows(entry));
+    const std::size_t slots = divide_up(side.a.cols, job.parts);
+    side.columns = take(slots * side.lanes * resident_rows(entry));
+  }
   return arena.size();
 }
 
 Matrices take_mailbox(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows) {
-  return scratch.take(dtype, rows * 2 * ResidentJob::ring);
+  return scratch.take(dtype, (rows + 3) * 2 * ResidentJob::ring);
 }
 
 }  // namespace
@@ -41,31 +50,33 @@ Matrices take_mailbox(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows)
 std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, const Matrices& a,
                                          const Matrices& tau_left, const Matrices& tau) {
   const int processors = schedule.properties.processors;
-  if (schedule.properties.warp_width == 1 || a.cols < 2 || a.rows > max_resident_aspect * a.cols)
+  const int warp = schedule.properties.warp_width;
+  const std::size_t entry = size_of(a.dtype);
+  const auto band = static_cast<int>(round_up(divide_up(a.rows, resident_rows(entry)), warp));
+  if (warp == 1 || band > max_block_size || a.rows > max_resident_aspect * a.cols ||
+      a.cols > schedule.tuning.resident_order || a.cols < 2)
     return std::nullopt;
-  ResidentJob job{.sides = {{a, tau, 1}}, .hermitian = tau_left.empty(), .batch = schedule.batch};
+  ResidentJob job{.sides = {{a, tau, 1}},
+                  .hermitian = tau_left.empty(),
+                  .parts = std::min(processors, a.cols),
+                  .batch = schedule.batch,
+                  .band = band,
+                  .sum_stride = static_cast<int>(round_up(band / warp * entry, 16) / entry)};
   if (!job.hermitian) {
     job.sides[0].a = a.adjoint();
     job.sides[1] = {a, tau_left, 0};
   }
-  job.parts = std::min(processors, a.cols);
-  if (a.cols > schedule.tuning.resident_order || job.parts == 0 ||
-      lay_out(job) > schedule.on_chip_bytes())
-    return std::nullopt;
+  if (job.parts == 0 || lay_out(job) > schedule.on_chip_bytes()) return std::nullopt;
   for (job.parts = 1; lay_out(job) > schedule.on_chip_bytes();) ++job.parts;
 
-  const int waves = divide_up(schedule.batch, processors / job.parts);
-  job.at_once = divide_up(schedule.batch, waves);
-  job.parts = std::max(job.parts, std::min(processors / job.at_once, a.cols / resident_columns));
-  int lanes = resident_lanes;
-  if (const char* text = std::getenv("X_WAVES"); text && waves > std::atoi(text))
-    return std::nullopt;
-  if (const char* text = std::getenv("X_LANES")) lanes = std::atoi(text);
-  if (const char* text = std::getenv("X_COLS")) {
-    job.parts = std::max(1, std::min(processors / job.at_once, a.cols / std::atoi(text)));
-    while (lay_out(job) > schedule.on_chip_bytes()) ++job.parts;
-  }
-  job.shape = {TeamKind::block, lanes, 1, static_cast<int>(lay_out(job))};
+  const int turns = divide_up(schedule.batch, processors / job.parts);
+  if (turns > knob("X_WAVES", 1000)) return std::nullopt;
+  job.at_once = divide_up(schedule.batch, turns);
+  const int chunks = divide_up(a.cols, knob("X_COLS", resident_chunk(entry)));
+  job.parts = std::max(job.parts, std::min(processors / job.at_once, chunks));
+  const int bands = std::clamp(divide_up(a.cols, std::int64_t{job.parts} * resident_chunk(entry)),
+                               1, std::max(knob("X_LANES", max_block_size) / band, 1));
+  job.shape = {TeamKind::block, bands * band, 1, static_cast<int>(lay_out(job))};
   return job;
 }
 

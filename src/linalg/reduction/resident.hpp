@@ -5,9 +5,11 @@
 // from. The pass applies the last two rank-1 updates to the block's columns and multiplies them by
 // x. The blocks then exchange those products and one row, from which each works out the next x.
 // The bidiagonal form keeps the adjoint too, so that no product is a sum over blocks.
+//
+// The updates that wait are v z'^H and z v'^H, where v is a side's last reflector, z is the matrix
+// times the other side's, and ' marks the other side. A lane keeps its rows of v, z and x.
 #pragma once
 
-#include "linalg/reduction/access.hpp"
 #include "linalg/reduction/mailbox.hpp"
 #include "team/reflector.hpp"
 #include "team/staging.hpp"
@@ -15,7 +17,7 @@
 
 namespace shoal::reduction {
 
-template <class T, concepts::Team Team>
+template <class T, bool Hermitian, concepts::Team Team>
 class ResidentReduction {
  public:
   SHOAL_DEVICE ResidentReduction(const Team& team, const ResidentJob& job, std::int64_t item,
@@ -25,222 +27,246 @@ class ResidentReduction {
         item_(item),
         part_(part),
         memory_(reinterpret_cast<T*>(on_chip)),
-        rows_(job.sides[0].a.cols),
-        mailbox_(job.mailbox, item, rows_) {}
+        mailbox_(job.mailbox, item, job.sides[last_side].lanes),
+        band_(team.rank() / job.band),
+        lane_(team.rank() % job.band),
+        bands_(team.size() / job.band) {
+    const int length = job.sides[0].a.cols;
+    unrolled<rows>([&](int r) {
+      const bool is_own = band_ == 0 && row(r) < length && row(r) % job.parts == part;
+      slots_[r] = is_own ? row(r) / job.parts : -1;
+    });
+    last_own_ = part + (length - 1 - part) / job.parts * job.parts;
+    leads_ = last_own_ == length - 1;
+  }
 
   /// Leaves the reflectors and the bands in the job's matrix. Syncs before it loads that.
   SHOAL_DEVICE void run() {
     load();
-    const bool hermitian = job_.hermitian;
-    const int last_own = part_ + (rows_ - 1 - part_) / job_.parts * job_.parts;
-    const int steps = hermitian ? rows_ : 2 * job_.sides[0].a.rows;
-    int first_slot = 0;
     // The first step has no reflector, and only hands round the first column.
     SHOAL_UNROLL(1)
-    for (int step = 0; step < steps; ++step) {
-      const ResidentSide& side = job_.sides[hermitian ? 0 : step & 1];
-      const ResidentSide& other = job_.sides[hermitian ? 0 : ~step & 1];
-      const int head = hermitian ? step : step / 2;
-      const int first = hermitian ? step : (step + 1) / 2;
-      if (part_ + first_slot * job_.parts < first) ++first_slot;
-      multiply_and_post(side, other, step, head, first_slot);
-
-      const FoundReflector<T> found = find_reflector(
-          alpha_, [&](R scale) { return tail_ * scale * scale; }, [&] { return peak_; });
-      if (step > 0) store_reflector(side, found, head, last_own == rows_ - 1);
-      // A block that posts no more would fall behind the others, so it must not read on.
-      if (first == side.a.cols || (last_own <= head && last_own < rows_ - 1)) return;
-      mailbox_.tidy(team_, step, part_ + first_slot * job_.parts, job_.parts);
-      find_next_line(other, found, step, first, last_own == rows_ - 1);
+    for (int k = 0;; ++k) {
+      if constexpr (Hermitian) {
+        if (!step<0>(k, k, k) || k + 1 == job_.sides[0].a.cols) return;
+      } else if (!step<0>(2 * k, k, k) || !step<1>(2 * k + 1, k, k + 1)) {
+        return;
+      }
     }
   }
 
  private:
   using R = Real<T>;
+  static constexpr int rows = resident_rows(sizeof(T));
   static constexpr int chunk = resident_chunk(sizeof(T));
+  static constexpr int size = packet_size<T>;
+  static constexpr int last_side = Hermitian ? 0 : 1;
 
-  // A side's vectors. The updates that wait are v z'^H and z v'^H, where ' is the other side's.
-  [[nodiscard]] SHOAL_DEVICE T* v_of(const ResidentSide& side) const {
-    return memory_ + side.vectors;
-  }
-  [[nodiscard]] SHOAL_DEVICE T* z_of(const ResidentSide& side) const {
-    return v_of(side) + side.stride;
-  }
-  /// Zero up to its head, which is in `alpha_`.
-  [[nodiscard]] SHOAL_DEVICE T* x_of(const ResidentSide& side) const {
-    return z_of(side) + side.stride;
+  [[nodiscard]] SHOAL_DEVICE int row(int r) const { return lane_ * rows + r; }
+
+  /// Where row i is in a column. The lanes' first packets come first, to avoid bank conflicts.
+  static SHOAL_DEVICE int offset_of(const ResidentSide& side, unsigned i) {
+    return static_cast<int>((i % rows / size * side.lanes + i / rows) * size + i % size);
   }
   [[nodiscard]] SHOAL_DEVICE T* column(const ResidentSide& side, int slot) const {
-    return memory_ + (side.columns + slot * side.stride);
+    return memory_ + (side.columns + slot * side.lanes * rows);
   }
-  [[nodiscard]] SHOAL_DEVICE T& scalar(int which) const {
-    return memory_[2 * ResidentJob::max_warps + which];
+  [[nodiscard]] SHOAL_DEVICE Pair<T>* weights_of(const ResidentSide& side) const {
+    return reinterpret_cast<Pair<T>*>(memory_ + side.weights);
+  }
+  /// Line 0 is for x's squares, and the next are for the live columns. Its head is just before.
+  [[nodiscard]] SHOAL_DEVICE T* sums_of(const ResidentSide& side, int line) const {
+    return memory_ + (side.sums + line * job_.sum_stride);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE T sum_over_warps(const T* parts) const {
+    Packet<T> sums = packets(parts)[0];
+    SHOAL_UNROLL(1)
+    for (int p = 1; p < packet_of<T>(job_.sum_stride); ++p)
+      sums = add_multiple(R{1}, packets(parts)[p], sums);
+    unrolled<size - 1>([&](int u) { sums.at[0] = sums.at[0] + sums.at[u + 1]; });
+    return sums.at[0];
   }
 
   SHOAL_DEVICE void load() {
     team_.sync();
     for_lanes(team_, 0, job_.sides[0].columns, [&](int i) { memory_[i] = T{0}; });
-    for_steps(team_, 0, job_.hermitian ? 1 : 2, [&](int which) {
+    unrolled<last_side + 1>([&](int which) {
       const ResidentSide& side = job_.sides[which];
-      const int slots = (side.a.cols - part_ + job_.parts - 1) / job_.parts;
-      (which == 0 ? slots_[0] : slots_[1]) = slots;
+      counts_[which] = (side.a.cols - part_ + job_.parts - 1) / job_.parts;
       const auto a = side.a.template reader<T>(item_);
-      for_each_entry<8>(
-          team_, side.stride, slots, false,
+      for_each_entry<4>(
+          team_, side.lanes * rows, counts_[which], false,
           [&](int i, int slot) {
             const int j = part_ + slot * job_.parts;
             if (i >= side.a.rows) return T{0};
             // A panel leaves the first row behind.
-            const bool mirrors = job_.hermitian && i == 0;
+            const bool mirrors = Hermitian && i == 0;
             const T entry = a(mirrors ? j : i, mirrors ? 0 : j);
             return mirrors ? conj(entry) : entry;
           },
-          [&](int i, int slot, T entry) { column(side, slot)[i] = entry; });
+          [&](int i, int slot, T entry) { column(side, slot)[offset_of(side, i)] = entry; });
     });
     team_.sync();
   }
 
-  /// Gives every lane the sum, and syncs. The two sums have buffers of their own.
-  template <class V>
-  [[nodiscard]] SHOAL_DEVICE V sum_over_block(V value, int which) const {
-    const auto warp = team_.warp();
-    V* const parts = reinterpret_cast<V*>(memory_ + which * ResidentJob::max_warps);
-    value = scalar_sum(warp, value);
-    if (warp.rank() == 0) parts[team_.rank() / warp.size()] = value;
-    team_.sync();
-    Packet<V> sums = packets(parts)[0];
-    unrolled<ResidentJob::max_warps / packet_size<V> - 1>([&](int p) {
-      const Packet<V> next = packets(parts)[p + 1];
-      unrolled<packet_size<V>>([&](int u) { sums.at[u] = sums.at[u] + next.at[u]; });
-    });
-    value = sums.at[0];
-    unrolled<packet_size<V> - 1>([&](int u) { value = value + sums.at[u + 1]; });
-    return value;
-  }
-
-  /// The pass. For each column from `first_slot` on, it posts the product with x and entry `head`.
-  SHOAL_DEVICE void multiply_and_post(const ResidentSide& side, const ResidentSide& other, int step,
-                                      int head, int first_slot) const {
-    const auto warp = team_.warp();
-    const int live = (job_.hermitian || step % 2 == 0 ? slots_[0] : slots_[1]) - first_slot;
-    const int chunks = (live + chunk - 1) / chunk;
-    const int warps = team_.size() / warp.size();
-    // With few columns, several warps share each chunk by rows.
-    const int shift = larger(highest_bit(warps) - highest_bit(2 * larger(chunks, 1) - 1), 0);
-    const int ways = 1 << shift;
-    T* const partial = memory_ + job_.partial_sums;
+  /// One reflector with this `head`, for the columns from `first` on. Returns whether the block has
+  /// more to do.
+  template <int Side>
+  SHOAL_DEVICE bool step(int exchange, int head, int first) {
+    const ResidentSide& side = job_.sides[Side];
+    if (part_ + first_slot_ * job_.parts < first) ++first_slot_;
+    const int live = counts_[Side] - first_slot_;
+    T alpha{0};
+    R tail = 0;
+    R peak = 1;
+    R unscale = 1;
     SHOAL_UNROLL(1)
-    for (int task = team_.rank() / warp.size(); task < chunks * ways; task += warps) {
-      const int begin = (task >> shift) * chunk;
-      const int way = task & (ways - 1);
-      const int count = live - begin;
-      Pair<T> weights[chunk];
+    for (bool is_again = false;; is_again = true) {
+      multiply<Side>(head, live);
+      alpha = sums_of(side, 0)[-1];
+      tail = real(sum_over_warps(sums_of(side, 0)));
+      if (is_again || (is_safe_square(tail) && is_safe_square(tail + abs_squared(alpha)))) break;
+      if (!scale_up<Side>(head, alpha, peak, unscale)) break;
+    }
+    for_lanes(team_, 0, live, [&](int k) {
+      const T entry = column(side, first_slot_ + k)[offset_of(side, head)];
+      mailbox_.post(exchange, part_ + (first_slot_ + k) * job_.parts,
+                    {sum_over_warps(sums_of(side, 1 + k)), conj(entry)});
+    });
+
+    found_ =
+        find_reflector(alpha, [&](R scale) { return tail * scale * scale; }, [&] { return peak; });
+    store_reflector<Side>(head, exchange > 0, unscale);
+    // A block that posts no more would fall behind the others, so it must not read on.
+    if (first == side.a.cols || (last_own_ <= head && !leads_)) return false;
+    mailbox_.tidy(team_, exchange, part_ + first_slot_ * job_.parts, job_.parts);
+    find_next_line<last_side - Side>(exchange, first);
+    return true;
+  }
+
+  /// The pass. It leaves the side's sums, and syncs.
+  template <int Side>
+  SHOAL_DEVICE void multiply(int head, int live) {
+    const ResidentSide& side = job_.sides[Side];
+    const auto warp = team_.warp();
+    const int own_warp = lane_ / warp.size();
+    const bool has_rows = lane_ < side.lanes && row(rows) > head;
+    T x[rows];
+    R squares = 0;
+    unrolled<rows>([&](int r) {
+      if (row(r) == head && band_ == 0) sums_of(side, 0)[-1] = x_[r];
+      x[r] = row(r) > head ? x_[r] : T{0};
+      squares += abs_squared(x[r]);
+    });
+    squares = team_sum(warp, squares);
+    if (warp.rank() == 0 && band_ == 0) sums_of(side, 0)[own_warp] = T{squares};
+
+    SHOAL_UNROLL(1)
+    for (int begin = band_ * chunk; begin < live; begin += bands_ * chunk) {
+      const int count = has_rows ? live - begin : 0;
+      const Pair<T>* const weights = weights_of(side) + (first_slot_ + begin);
+      Packet<T>* const own = packets(column(side, first_slot_ + begin)) + lane_;
+      const auto at = [&](int k) { return own + k * side.lanes; };
+      constexpr int each = rows / size;
       T sums[chunk] = {};
-      unrolled<chunk>([&](int u) {
-        const int j = part_ + (first_slot + begin + (u < count ? u : 0)) * job_.parts;
-        weights[u] = {-conj(z_of(other)[j]), -conj(v_of(other)[j])};
-      });
-      SHOAL_UNROLL(1)
-      for (int p = packet_of<T>(head) + way * warp.size() + warp.rank();
-           p < packet_of<T>(side.stride); p += ways * warp.size()) {
-        const Packet<T> v = packets(v_of(side))[p];
-        const Packet<T> z = packets(z_of(side))[p];
-        const Packet<T> x = packets(x_of(side))[p];
-        const auto at = [&](int u) { return packets(column(side, first_slot + begin + u)) + p; };
-        Packet<T> entries[chunk] = {};
+      if (count > 0) {
+        Packet<T> entries[chunk * each];
+        unrolled<chunk * each>([&](int k) { entries[k] = *at(k / each < count ? k : k % each); });
         unrolled<chunk>([&](int u) {
-          if (u < count) entries[u] = *at(u);
+          const T facing_v = found_.entry(weights[u].second);
+          const T facing_z =
+              Hermitian ? multiply_add(shift_, facing_v, weights[u].first) : weights[u].first;
+          unrolled<rows>([&](int r) {
+            T& entry = entries[u * each + r / size].at[r % size];
+            entry = multiply_add(-conj(facing_v), z_[r],
+                                 multiply_add(-conj(facing_z), v_[Side][r], entry));
+            sums[u] = multiply_add(conj(entry), x[r], sums[u]);
+          });
         });
-        unrolled<chunk>([&](int u) {
-          entries[u] =
-              add_multiple(weights[u].second, z, add_multiple(weights[u].first, v, entries[u]));
-          sums[u] = add_dot(entries[u], x, sums[u]);
-          if (u < count) *at(u) = entries[u];
+        unrolled<chunk * each>([&](int k) {
+          if (k / each < count) *at(k) = entries[k];
         });
       }
       const T total = totals(warp, sums);
-      if (warp.rank() < chunk) partial[((begin + warp.rank()) << shift) + way] = total;
+      if (warp.rank() < chunk) sums_of(side, 1 + begin + warp.rank())[own_warp] = total;
     }
     team_.sync();
-    for_lanes(team_, 0, live, [&](int k) {
-      T sum{0};
-      unrolled<ResidentJob::max_warps>([&](int way) {
-        if (way < ways) sum = sum + partial[(k << shift) + way];
-      });
-      mailbox_.post(step, part_ + (first_slot + k) * job_.parts,
-                    {sum, conj(column(side, first_slot + k)[head])});
-    });
   }
 
-  /// Makes v of x. Each block stores its own rows of that, and one `leads` with beta and tau.
-  SHOAL_DEVICE void store_reflector(const ResidentSide& side, const FoundReflector<T>& found,
-                                    int head, bool leads) const {
+  /// The pass multiplies by x before it is normalized, so it must be made again if x is tiny. This
+  /// scales x for that, and sets its `peak` after the head. Returns false if that is zero.
+  template <int Side>
+  SHOAL_DEVICE bool scale_up(int head, T alpha, R& peak, R& unscale) {
+    peak = 0;
+    unrolled<rows>([&](int r) { peak = larger(peak, row(r) > head ? abs_max(x_[r]) : 0); });
+    peak = team_max(team_, peak);
+    if (peak == 0) return false;
+    const int exponent = exponent_of(larger(peak, abs_max(alpha)));
+    unscale = power_of_two<R>(exponent);
+    peak *= power_of_two<R>(-exponent);
+    unrolled<rows>([&](int r) {
+      x_[r] = x_[r] * power_of_two<R>(-exponent);
+      v_[Side][r] = z_[r] = T{0};  // their updates have been made
+      if (!Hermitian && slots_[r] >= 0)
+        weights_of(job_.sides[last_side - Side])[slots_[r]].second = x_[r];
+    });
+    team_.sync();
+    return true;
+  }
+
+  /// Makes v of x. If it `stores`, each block takes its own rows, and one beta and tau.
+  template <int Side>
+  SHOAL_DEVICE void store_reflector(int head, bool stores, R unscale) {
+    const ResidentSide& side = job_.sides[Side];
     const int index = head - side.shift;
     const StridedView<T> a = side.a.template view<T>(item_);
-    for_lanes(team_, head, side.a.rows, [&](int i) {
-      const T entry = i == head ? T{1} : found.entry(x_of(side)[i]);
-      v_of(side)[i] = entry;
-      if (i > head && static_cast<unsigned>(i) % job_.parts == static_cast<unsigned>(part_))
-        a(i, index) = side.a.conjugated ? conj(entry) : entry;
+    unrolled<rows>([&](int r) {
+      const T entry = row(r) > head ? found_.entry(x_[r]) : T{static_cast<R>(row(r) == head)};
+      v_[Side][r] = entry;
+      if (stores && slots_[r] >= 0 && row(r) > head && row(r) < side.a.rows)
+        a(row(r), index) = side.a.conjugated ? conj(entry) : entry;
     });
-    if (leads && team_.rank() == 0) {
-      a(head, index) = T{found.beta * unscale_};
-      side.tau.template view<T>(item_)(index, 0) = found.tau;
+    if (stores && leads_ && team_.rank() == team_.size() - 1) {
+      a(head, index) = T{found_.beta * unscale};
+      side.tau.template view<T>(item_)(index, 0) = found_.tau;
     }
   }
 
-  /// Collects the exchange, from entry `first` on, into the side's z and x. Syncs.
-  SHOAL_DEVICE void find_next_line(const ResidentSide& side, const FoundReflector<T>& found,
-                                   int step, int first, bool leads) {
-    const int end = side.a.rows;
-    const int head = job_.hermitian ? first + 1 : first;
-    const T* const v = v_of(side);
-    T* const z = z_of(side);
-    T* const x = x_of(side);
-    R squares = 0;
-    const auto keep = [&](int i, T entry) {
-      if (i == head) scalar(0) = entry;
-      if (i < head && leads) side.a.template view<T>(item_)(i, i) = entry;
-      x[i] = i > head ? entry : T{0};
-      squares += i > head ? abs_squared(entry) : 0;
-    };
+  /// Collects the exchange, from entry `first` on, into the side's z and x.
+  template <int Side>
+  SHOAL_DEVICE void find_next_line(int exchange, int first) {
+    const ResidentSide& side = job_.sides[Side];
+    Pair<T> letters[rows];
+    mailbox_.collect(
+        exchange, lane_, [&](int r) { return row(r) >= first && row(r) < side.a.rows; }, letters);
     T overlap{0};
-    mailbox_.collect(team_, step, first, end, [&](int i, const Pair<T>& letter) {
-      const T product = found.tau * (letter.second + found.entry(letter.first));
-      z[i] = product;
-      if (job_.hermitian) {
-        overlap = multiply_add(conj(product), v[i], overlap);
-        x[i] = letter.second;
-        if (i == first) scalar(1) = product;
-      } else {
-        keep(i, letter.second - product);
-      }
+    unrolled<rows>([&](int r) {
+      z_[r] = found_.tau * (letters[r].second + found_.entry(letters[r].first));
+      if (!Hermitian) x_[r] = letters[r].second - z_[r];
+      if (slots_[r] >= 0) weights_of(job_.sides[last_side - Side])[slots_[r]] = {z_[r], x_[r]};
+      overlap = multiply_add(conj(z_[r]), v_[Side][r], overlap);
     });
-    if (job_.hermitian) {
-      const T weight = found.tau * sum_over_block(overlap, 0) * R{-0.5};
-      const T facing = -conj(scalar(1) + weight);
-      for_lanes(team_, first, end, [&](int i) {
-        const T w = z[i] = multiply_add(weight, v[i], z[i]);
-        keep(i, multiply_add(facing, v[i], x[i]) - w);
+    if constexpr (Hermitian) {
+      // z moves along v, which makes the two updates those of both sides.
+      const auto warp = team_.warp();
+      overlap = scalar_sum(warp, overlap);
+      T& top = memory_[ResidentJob::max_warps];
+      if (warp.rank() == 0 && band_ == 0) memory_[lane_ / warp.size()] = overlap;
+      unrolled<rows>([&](int r) {
+        if (row(r) == first && band_ == 0) top = z_[r];
       });
+      team_.sync();
+      shift_ = found_.tau * sum_over_warps(memory_) * R{-0.5};
+      const T facing = -conj(top + shift_);
+      T diagonal{0};
+      unrolled<rows>([&](int r) {
+        z_[r] = multiply_add(shift_, v_[0][r], z_[r]);
+        x_[r] = multiply_add(facing, v_[0][r], letters[r].second) - z_[r];
+        if (row(r) == first) diagonal = x_[r];
+      });
+      if (leads_ && team_.rank() == first / rows)
+        side.a.template view<T>(item_)(first, first) = diagonal;
     }
-    tail_ = sum_over_block(squares, 1);
-    alpha_ = scalar(0);
-    unscale_ = peak_ = 1;
-    if (is_safe_square(tail_) && is_safe_square(tail_ + abs_squared(alpha_))) return;
-
-    // The pass multiplies by x before it is normalized, so a tiny x is scaled up first.
-    const auto entry = [&](int i) { return x[i]; };
-    peak_ = peak_of(team_, head + 1, end, entry);
-    if (peak_ == 0) return;
-    const int exponent = exponent_of(larger(peak_, abs_max(alpha_)));
-    const R scale = power_of_two<R>(-exponent);
-    for_lanes(team_, head + 1, end, [&](int i) { x[i] = x[i] * scale; });
-    tail_ = sum_of_squares(team_, head + 1, end, entry, R{1});
-    team_.sync();
-    alpha_ = alpha_ * scale;
-    peak_ *= scale;
-    unscale_ = power_of_two<R>(exponent);
   }
 
   const Team& team_;
@@ -248,15 +274,21 @@ class ResidentReduction {
   std::int64_t item_;
   int part_;
   T* memory_;
-  int rows_;  // of the matrix itself
-  Mailbox<T> mailbox_;
-  int slots_[2] = {};  // the block's columns, on each side
+  Mailbox<T, rows> mailbox_;
+  int band_;
+  int lane_;  // in its band
+  int bands_;
+  int slots_[rows] = {};  // where the block has the columns with the numbers of these rows, or -1
+  int counts_[last_side + 1] = {};
+  int first_slot_ = 0;
+  int last_own_ = 0;
+  bool leads_ = false;
 
-  // Of x: its head, the sum of the other entries' squares, their peak, and what undoes its scaling.
-  T alpha_{0};
-  R tail_ = 0;
-  R peak_ = 0;
-  R unscale_ = 1;
+  T v_[last_side + 1][rows] = {};
+  T z_[rows] = {};
+  T x_[rows] = {};
+  FoundReflector<T> found_ = {};
+  T shift_{0};
 };
 
 }  // namespace shoal::reduction

@@ -11,20 +11,20 @@ struct ResidentSide {
   blocked::Matrices a;
   blocked::Matrices tau;
   int shift = 0;  ///< from a reflector's column to the row of its leading 1
+  int lanes = 0;  ///< that have any of its rows
 
   // Offsets in shared memory, in entries.
-  int stride = 0;
   int columns = 0;
-  int vectors = 0;
+  int sums = 0;  ///< after x's head, each warp's sum of x's squares and of each column's products
+  int weights = 0;  ///< for each column, its entries of the other side's z and x
 };
 
 struct ResidentJob {
   static constexpr int max_warps = 16;
-  static constexpr int vectors = 3;
   /// The exchanges that the mailbox holds at a time.
   static constexpr int ring = 32;
-  /// The entries that start shared memory: two sums over the warps, and two single ones.
-  static constexpr int scalars = 2 * max_warps + 4;
+  /// The entries that start shared memory: z^H v for each warp, and the first entry of z.
+  static constexpr int scalars = max_warps + 1;
 
   /// The tridiagonal form has one. The bidiagonal has the adjoint first, and then the matrix.
   ResidentSide sides[2];
@@ -33,11 +33,14 @@ struct ResidentJob {
   int parts = 1;                   ///< blocks for a matrix
   int at_once = 1;                 ///< matrices
   std::int64_t batch = 0;
-  int partial_sums = 0;  ///< their offset in shared memory
+  /// A block's columns are dealt to *bands* of so many lanes, each of which has all the rows.
+  int band = 0;
+  int sum_stride = 0;  ///< a band's warps, up to a whole packet
   TeamShape shape = {};
 };
 
-/// The columns that a warp takes at a time.
-constexpr int resident_chunk(std::size_t entry_bytes) { return entry_bytes < 16 ? 8 : 4; }
+/// A lane's rows, and the columns that it takes at a time.
+constexpr int resident_rows(std::size_t entry_bytes) { return entry_bytes < 16 ? 4 : 2; }
+constexpr int resident_chunk(std::size_t entry_bytes) { return entry_bytes < 8 ? 8 : 4; }
 
 }  // namespace shoal::reduction

@@ -6,7 +6,7 @@
 
 namespace shoal::reduction {
 
-template <class T>
+template <class T, bool Hermitian>
 struct ResidentKernel {
   static constexpr int max_registers = 128;
 
@@ -18,7 +18,7 @@ struct ResidentKernel {
     SHOAL_UNROLL(1)
     for (std::int64_t item = static_cast<int>(block) / job.parts; item < job.batch;
          item += job.at_once) {
-      ResidentReduction<T, Team>(team, job, item, part, on_chip).run();
+      ResidentReduction<T, Hermitian, Team>(team, job, item, part, on_chip).run();
     }
   }
 };
@@ -32,7 +32,12 @@ namespace shoal::reduction {
 template <Target Where, class T>
 void start([[maybe_unused]] const ResidentJob& job, [[maybe_unused]] Queue queue) {
 #ifndef SHOAL_TARGET_CPU
-  gpu::for_blocks_together(ResidentKernel<T>{job}, job.at_once * job.parts, job.shape, queue);
+  const int blocks = job.at_once * job.parts;
+  if (job.hermitian) {
+    gpu::for_blocks_together(ResidentKernel<T, true>{job}, blocks, job.shape, queue);
+  } else {
+    gpu::for_blocks_together(ResidentKernel<T, false>{job}, blocks, job.shape, queue);
+  }
 #endif
 }
 

@@ -14,9 +14,7 @@ inline constexpr int pass_blocks = 3;
 inline constexpr int triangle_blocks = 5;  ///< a Hermitian pass: nearly half its tiles are empty
 inline constexpr int completion_blocks = 3;
 
-/// A resident matrix is spread until each block has so many columns.
-inline constexpr int resident_columns = 8;
-inline constexpr int resident_lanes = 256;
+/// The most rows for each column of a matrix that is reduced on chip.
 inline constexpr int max_resident_aspect = 2;
 
 }  // namespace shoal::reduction

@@ -36,6 +36,11 @@ class Letter {
   static constexpr int words = sizeof(V) / sizeof(Counter);
   static constexpr int cell_words = smaller(words, 2);
 
+  /// Until it is fetched, a letter has arrived and is zero.
+  SHOAL_DEVICE Letter() {
+    for (Counter& word : bits_) word = ~Counter{0};
+  }
+
   static SHOAL_DEVICE void post(Counter* at, int stride, const V& value) {
     Counter bits[words];
     __builtin_memcpy(bits, &value, sizeof(V));
@@ -80,7 +85,7 @@ class Letter {
   }
 
  private:
-  Counter bits_[words] = {};
+  Counter bits_[words];
 };
 
 }  // namespace shoal::gpu
