@@ -1,6 +1,7 @@
-// The blocked kernels for triangles and Cholesky, at the sizes that reach all their stages.
+// The blocked kernels for triangles and panels, at the sizes that reach all their stages.
 #include "api/tuned_plans.hpp"
 #include "linalg/cholesky/blocked.hpp"
+#include "linalg/pipeline/pipeline.hpp"
 #include "support/direct_fixture.hpp"
 
 namespace shoal::test {
@@ -73,6 +74,34 @@ TEST_P(DirectBlocked, QuicklyFactorsCholeskyByPanels) {
       SCOPED_TRACE(describe(problem) + "; " + cases[k].name);
       expect_direct_result(problem, cases[k], results[k]);
     }
+  }
+}
+
+// Several warps, both heights of a lane, several panels, and a last chunk that is not whole.
+TEST_P(DirectBlocked, QuicklyPipelinesThePanelsOfLuAndQr) {
+  const Device device = GetParam().device;
+  if (device.platform == Platform::cpu) GTEST_SKIP() << "a CPU has only the narrow panels";
+  int turn = warp_width(GetParam()) / 64;
+  for (const Operation operation : {lu_factor, qr}) {
+    for (const Dtype dtype : all_dtypes) {
+      const bool is_tall = turn++ % 2 == 0;
+      const blocked::Tuning tuning{.pipelined_panel = 18,
+                                   .short_chunk_rows = turn % 4 < 2 ? 0 : 2048};
+      const int rows = is_tall ? 9 * warp_width(GetParam()) : 21;
+      Problem problem = direct_problem(operation, dtype, rows, is_tall ? 11 : 23, {}, 0);
+      Cases cases = some_of(emulated() ? 1 : 100, hard_cases(problem));
+      if (!emulated() || !is_tall) cases.push_back(random_case(problem, turn));
+      problem.batch = std::ssize(cases);
+      const blocked::Schedule schedule{device, device_properties(device), problem.batch, tuning};
+      ASSERT_GT(pipeline::panel_width(schedule, dtype, rows), 0);
+      const Plan plan = factorization_of(problem).plan_blocked(problem, device, tuning);
+      const auto results = run_cases(plan, cases, any_placement());
+      for (std::size_t k = 0; k < cases.size(); ++k) {
+        SCOPED_TRACE(describe(problem) + "; " + cases[k].name);
+        expect_direct_result(problem, cases[k], results[k]);
+      }
+    }
+    ++turn;
   }
 }
 

@@ -21,10 +21,7 @@ constexpr int max_rows = 8 * max_block_size;
 constexpr int widest_warp = 64;
 
 Chunks chunks_of(const Schedule& schedule, const Matrices& a) {
-  const int lane_rows =
-      a.rows <= knob("X_SHORT", 4 * max_block_size) && a.rows <= schedule.tuning.short_chunk_rows
-          ? 4
-          : 8;
+  const int lane_rows = a.rows <= schedule.tuning.short_chunk_rows ? 4 : 8;
   const auto lanes = round_up(divide_up(a.rows, lane_rows), schedule.properties.warp_width);
   return {a, schedule.batch, lane_rows, divide_up(a.cols, chunk_width(lane_rows, size_of(a.dtype))),
           TeamShape{TeamKind::block, static_cast<int>(lanes), 1, on_chip_bytes}};
@@ -46,12 +43,15 @@ Matrices take_mail(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows, st
 
 }  // namespace
 
-int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) {
-  const double turns = knob(method == Method::lu ? "X_LU" : "X_QR", 200) / 100.0;
-  const double columns = turns * columns_at_once(schedule, dtype, rows);
-  if (columns < knob("X_LEAST", 32)) return 0;
-  return std::min<int>({static_cast<int>(std::bit_floor(static_cast<unsigned>(columns))),
-                        schedule.tuning.pipelined_panel, knob("X_WIDEST", 1024)});
+int panel_width(const Schedule& schedule, Dtype dtype, int rows) {
+  // Chunks that wait for a place on the GPU catch up less quickly in double precision.
+  const bool is_single = is_single_precision(dtype);
+  const double columns =
+      knob("X_TURNS", is_single ? 200 : 100) / 100.0 * columns_at_once(schedule, dtype, rows);
+  const int widest = schedule.tuning.pipelined_panel / (is_single ? 1 : 2);
+  if (columns < std::min(widest, knob("X_LEAST", 64))) return 0;
+  return columns >= widest ? widest
+                           : static_cast<int>(std::bit_floor(static_cast<unsigned>(columns)));
 }
 
 void factor(const Schedule& schedule, Method method, const Matrices& a, const Matrices& steps,

@@ -11,7 +11,7 @@ enum class Method : std::uint8_t { lu, qr };
 
 /// The most columns that one launch should factor, with so many rows. 0 if it cannot, or if narrow
 /// panels with a block each are faster.
-int panel_width(const blocked::Schedule& schedule, Method method, Dtype dtype, int rows);
+int panel_width(const blocked::Schedule& schedule, Dtype dtype, int rows);
 
 /// Factors `a` in place, as getrf or geqrf does. `steps` gets the 0-based pivots, or tau.
 void factor(const blocked::Schedule& schedule, Method method, const Matrices& a,

@@ -72,7 +72,8 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .streamed_order = 9,
                          .tall_bytes = 96,
                          .segment = 8,
-                         .fused_levels = 1});
+                         .fused_levels = 1,
+                         .pipelined_panel = 0});
   if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12, .fused_rows = 0});
 }
 
