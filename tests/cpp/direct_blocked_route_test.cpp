@@ -93,7 +93,8 @@ TEST_P(DirectBlocked, QuicklyPipelinesThePanelsOfLuAndQr) {
       if (!emulated() || !is_tall) cases.push_back(random_case(problem, turn));
       problem.batch = std::ssize(cases);
       const blocked::Schedule schedule{device, device_properties(device), problem.batch, tuning};
-      ASSERT_GT(pipeline::panel_width(schedule, dtype, rows), 0);
+      const auto method = operation == qr ? pipeline::Method::qr : pipeline::Method::lu;
+      ASSERT_GT(pipeline::panel_width(schedule, method, dtype, rows), 0);
       const Plan plan = factorization_of(problem).plan_blocked(problem, device, tuning);
       const auto results = run_cases(plan, cases, any_placement());
       for (std::size_t k = 0; k < cases.size(); ++k) {

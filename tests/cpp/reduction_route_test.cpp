@@ -165,8 +165,8 @@ class Reduction : public Derived {
     if (resident_order > 0) {
       // So few that a batch takes several turns.
       schedule.properties.processors = size.processors;
-      const auto a = blocked::matrices_of(Output{}, dtype, resident_order, resident_order);
-      ASSERT_TRUE(reduction::plan_resident(schedule, a, {}, {}));
+      const auto a = blocked::matrices_of(Output{}, dtype, size.rows, size.cols);
+      ASSERT_GT(reduction::resident_order(schedule, a, form == Form::tridiagonal), 0);
     }
     reduce(bench, form, dtype, inputs);
     const std::vector<Result> results = bench.read();

@@ -33,7 +33,8 @@ struct Tuning {
   /// Below these bytes, pivoted QR gives a matrix one thread block even if the rest of the GPU
   /// idles.
   double one_block_bytes = 3.5e6;
-  /// The most columns of LU or QR that the blocks of one launch share: see linalg/pipeline.
+  /// The most columns of LU or QR that the blocks of one launch share, and half as many in double
+  /// precision: see linalg/pipeline.
   int pipelined_panel = 1024;
   int short_chunk_rows = 2048;  ///< up to these, a lane there has 4 rows and not 8
 };

@@ -46,8 +46,8 @@ constexpr std::int64_t max_unblocked_order = 128;
 // A thread block for each matrix is faster until the matrix takes this percentage of a block's
 // on-chip memory: for a batch under a quarter of the multiprocessors, under three quarters, and any
 // larger one. See benchmarks/spectral_tiers.cpp.
-constexpr int eigh_percent[2][3] = {{125, 175, 230}, {80, 125, 155}};  // without vectors, and with
-constexpr int svd_percent[2][3] = {{230, 240, 255}, {115, 140, 155}};
+constexpr int eigh_percent[2][3] = {{0, 70, 150}, {0, 45, 110}};  // without vectors, and with
+constexpr int svd_percent[2][3] = {{45, 120, 200}, {0, 0, 125}};
 
 std::int64_t short_side(const Problem& problem) { return std::min(problem.rows, problem.cols); }
 

@@ -5,7 +5,6 @@
 #include "linalg/blocked/moves.hpp"
 #include "linalg/blocked/product.hpp"
 #include "linalg/lu/triangular/solve.hpp"
-#include "linalg/pipeline/pipeline.hpp"
 
 namespace shoal::householder {
 namespace {
@@ -60,8 +59,6 @@ std::size_t reflectors_scratch(const Tuning& tuning, Dtype dtype, std::int64_t c
 
 void apply(const Schedule& schedule, const Reflectors& reflectors, bool adjoint, const Matrices& c,
            const Scratch& scratch) {
-  const auto product = adjoint ? pipeline::Product::q_adjoint_c : pipeline::Product::q_c;
-  if (pipeline::reflect(schedule, reflectors.packed, reflectors.tau, product, c)) return;
   for_each_block(schedule, reflectors, adjoint, [&](int first, const Reflectors& block) {
     apply_block(schedule, block, adjoint, c.from(first, 0), scratch);
   });
@@ -69,8 +66,6 @@ void apply(const Schedule& schedule, const Reflectors& reflectors, bool adjoint,
 
 void form_product(const Schedule& schedule, const Reflectors& reflectors, const Matrices& q,
                   const Scratch& scratch) {
-  if (pipeline::reflect(schedule, reflectors.packed, reflectors.tau, pipeline::Product::q, q))
-    return;
   set_identity(schedule, q);
   for_each_block(schedule, reflectors, false, [&](int first, const Reflectors& block) {
     apply_block(schedule, block, false, q.from(first, first), scratch);

@@ -69,7 +69,8 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
                     const Scratch& scratch) {
   const Matrices rest = work.lu.from(begin, 0);
   const int width = end - begin;
-  const int pipelined = pipeline::panel_width(schedule, rest.dtype, rest.rows);
+  const int pipelined =
+      pipeline::panel_width(schedule, pipeline::Method::lu, rest.dtype, rest.rows);
   if (const int widest = pipelined > 0 ? pipelined : panel_width(schedule, rest.dtype, rest.rows);
       width > widest) {
     const int cut = begin + blocked::cut_of(width, widest);

@@ -17,31 +17,19 @@ constexpr int chunk_width(int lane_rows, std::size_t entry_bytes) {
 inline constexpr int max_warps = max_block_size / 32;
 inline constexpr int on_chip_bytes = 8192;
 
-struct Chunks {
-  blocked::Matrices a;
-  std::int64_t batch = 0;
-  int lane_rows = 0;
-  int chunks = 0;
-  TeamShape shape = {};
-};
-
-/// `a` has no more columns than rows.
-struct Panel : Chunks {
+struct Panel {
+  blocked::Matrices a;      ///< it has no more columns than rows
   blocked::Matrices steps;  ///< gets the 0-based pivots, or tau
   /// Zero at first. In cells of 16 bytes: one for the tickets, one for each column's step, and then
   /// the finished columns and one more.
   blocked::Matrices mail;
+  std::int64_t batch;
+  int lane_rows;
+  int chunks;
+  TeamShape shape;
 };
 
 struct LuJob : Panel {};
 struct QrJob : Panel {};
-
-/// Multiplies `a` by the reflectors' product, or by its adjoint. No block waits for another.
-struct ReflectJob : Chunks {
-  blocked::Matrices packed;
-  blocked::Matrices tau;
-  bool adjoint = false;
-  bool from_identity = false;  ///< `a` is not read
-};
 
 }  // namespace shoal::pipeline

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "linalg/pipeline/jobs.hpp"
 #include "platform/memory.hpp"
@@ -12,54 +11,56 @@ namespace {
 
 using blocked::Schedule;
 
-int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : usual;
-}
-
 constexpr int max_rows = 8 * max_block_size;
 constexpr int widest_warp = 64;
 
-Chunks chunks_of(const Schedule& schedule, const Matrices& a) {
-  const int lane_rows = a.rows <= schedule.tuning.short_chunk_rows ? 4 : 8;
-  const auto lanes = round_up(divide_up(a.rows, lane_rows), schedule.properties.warp_width);
-  return {a, schedule.batch, lane_rows, divide_up(a.cols, chunk_width(lane_rows, size_of(a.dtype))),
-          TeamShape{TeamKind::block, static_cast<int>(lanes), 1, on_chip_bytes}};
+// Where a block for each matrix's narrow panel is faster, on an H200.
+constexpr int min_width = 64;
+constexpr int max_lu_batch = 96;
+
+int lane_rows_for(const blocked::Tuning& tuning, std::int64_t rows) {
+  return rows <= tuning.short_chunk_rows ? 4 : 8;
 }
 
-/// The columns of each matrix whose chunks the GPU holds at once.
-double columns_at_once(const Schedule& schedule, Dtype dtype, int rows) {
-  if (schedule.properties.warp_width == 1 || rows > max_rows) return 0;
-  const Chunks chunks = chunks_of(schedule, {{}, dtype, rows, 1});
-  const int blocks = schedule.properties.processors * (max_block_size / chunks.shape.lanes);
-  return 1.0 * blocks * chunk_width(chunks.lane_rows, size_of(dtype)) /
-         static_cast<double>(schedule.batch);
+int lanes_of(std::int64_t rows, int lane_rows, int warp_width) {
+  return static_cast<int>(round_up(divide_up(rows, lane_rows), warp_width));
 }
 
 Matrices take_mail(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows, std::int64_t cols) {
-  const std::int64_t cells = divide_up(rows * static_cast<std::int64_t>(size_of(dtype)), 16);
+  const std::int64_t cells = rows * static_cast<std::int64_t>(size_of(dtype)) / 16;
   return scratch.take(Dtype::complex128, 1 + cols + (cols + 1) * cells);
 }
 
 }  // namespace
 
-int panel_width(const Schedule& schedule, Dtype dtype, int rows) {
-  // Chunks that wait for a place on the GPU catch up less quickly in double precision.
-  const bool is_single = is_single_precision(dtype);
-  const double columns =
-      knob("X_TURNS", is_single ? 200 : 100) / 100.0 * columns_at_once(schedule, dtype, rows);
-  const int widest = schedule.tuning.pipelined_panel / (is_single ? 1 : 2);
-  if (columns < std::min(widest, knob("X_LEAST", 64))) return 0;
-  return columns >= widest ? widest
-                           : static_cast<int>(std::bit_floor(static_cast<unsigned>(columns)));
+int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) {
+  const DeviceProperties& device = schedule.properties;
+  if (device.warp_width == 1 || rows == 0 || rows > max_rows ||
+      (method == Method::lu && schedule.batch > max_lu_batch))
+    return 0;
+  const int lane_rows = lane_rows_for(schedule.tuning, rows);
+  const int blocks =
+      device.processors * (max_block_size / lanes_of(rows, lane_rows, device.warp_width));
+  // In single precision a chunk catches up so quickly that half of them may wait for a place.
+  const int turns = is_single_precision(dtype) ? 2 : 1;
+  const auto columns =
+      static_cast<int>(turns * blocks * chunk_width(lane_rows, size_of(dtype)) / schedule.batch);
+  const int widest = schedule.tuning.pipelined_panel * turns / 2;
+  if (columns >= widest) return widest;
+  return columns < min_width ? 0 : static_cast<int>(std::bit_floor(static_cast<unsigned>(columns)));
 }
 
 void factor(const Schedule& schedule, Method method, const Matrices& a, const Matrices& steps,
             blocked::Scratch scratch) {
-  const Chunks chunks = chunks_of(schedule, a);
-  const Panel job{
-      chunks, steps,
-      take_mail(scratch, a.dtype, std::int64_t{chunks.shape.lanes} * chunks.lane_rows, a.cols)};
+  const int lane_rows = lane_rows_for(schedule.tuning, a.rows);
+  const int lanes = lanes_of(a.rows, lane_rows, schedule.properties.warp_width);
+  const Panel job{.a = a,
+                  .steps = steps,
+                  .mail = take_mail(scratch, a.dtype, std::int64_t{lanes} * lane_rows, a.cols),
+                  .batch = schedule.batch,
+                  .lane_rows = lane_rows,
+                  .chunks = divide_up(a.cols, chunk_width(lane_rows, size_of(a.dtype))),
+                  .shape = {TeamKind::block, lanes, 1, on_chip_bytes}};
   clear(schedule.device, job.mail.at.data, schedule.batch * job.mail.at.batch_stride * 16,
         schedule.stream);
   const Queue queue{schedule.device, schedule.stream};
@@ -73,23 +74,11 @@ void factor(const Schedule& schedule, Method method, const Matrices& a, const Ma
 std::size_t scratch_for(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                         std::int64_t cols) {
   const std::int64_t height = std::min<std::int64_t>(rows, max_rows);
-  const int lane_rows = height <= tuning.short_chunk_rows ? 4 : 8;
+  const int lane_rows = lane_rows_for(tuning, height);
   blocked::Scratch scratch;
-  take_mail(scratch, dtype,
-            static_cast<std::int64_t>(round_up(height, std::size_t{widest_warp} * lane_rows)),
+  take_mail(scratch, dtype, std::int64_t{lanes_of(height, lane_rows, widest_warp)} * lane_rows,
             std::min<std::int64_t>({rows, cols, tuning.pipelined_panel}));
   return scratch.bytes();
-}
-
-bool reflect(const Schedule& schedule, const Matrices& packed, const Matrices& tau, Product product,
-             const Matrices& c) {
-  if (c.empty() || tau.empty() || schedule.tuning.pipelined_panel == 0 ||
-      c.cols > knob("X_REFLECT", 200) / 100.0 * columns_at_once(schedule, c.dtype, c.rows))
-    return false;
-  launch(ReflectJob{chunks_of(schedule, c), packed, tau, product == Product::q_adjoint_c,
-                    product == Product::q},
-         c.dtype, {schedule.device, schedule.stream});
-  return true;
 }
 
 }  // namespace shoal::pipeline

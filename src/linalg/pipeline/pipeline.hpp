@@ -11,23 +11,12 @@ enum class Method : std::uint8_t { lu, qr };
 
 /// The most columns that one launch should factor, with so many rows. 0 if it cannot, or if narrow
 /// panels with a block each are faster.
-int panel_width(const blocked::Schedule& schedule, Dtype dtype, int rows);
+int panel_width(const blocked::Schedule& schedule, Method method, Dtype dtype, int rows);
 
 /// Factors `a` in place, as getrf or geqrf does. `steps` gets the 0-based pivots, or tau.
 void factor(const blocked::Schedule& schedule, Method method, const Matrices& a,
             const Matrices& steps, blocked::Scratch scratch);
 std::size_t scratch_for(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                         std::int64_t cols);
-
-enum class Product : std::uint8_t {
-  q_c,          ///< c becomes Q c
-  q_adjoint_c,  ///< Q^H c
-  q,            ///< the leading columns of Q
-};
-
-/// Applies the reflectors one by one in a single launch, if that beats block reflectors. Returns
-/// whether it did.
-bool reflect(const blocked::Schedule& schedule, const Matrices& packed, const Matrices& tau,
-             Product product, const Matrices& c);
 
 }  // namespace shoal::pipeline

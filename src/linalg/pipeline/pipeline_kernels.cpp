@@ -60,55 +60,6 @@ struct ChunkKernel {
   }
 };
 
-template <class T, int Rows>
-struct ChunkKernel<ReflectJob, T, Rows> {
-  static constexpr int max_registers = 128;
-  static constexpr int width = Chunk<T, Rows>::width;
-
-  ReflectJob job;
-
-  template <concepts::Team Team>
-  SHOAL_DEVICE void operator()(const Team& team, std::int64_t block, std::byte* on_chip) const {
-    const std::int64_t item = block % job.batch;
-    // Of the identity, the last columns meet the most reflectors, so they start first.
-    const int left = (job.chunks - 1 - static_cast<int>(block / job.batch)) * width;
-    const int top = team.rank() * Rows;
-    Reflection<T, Rows, Team> steps(team, job.a.rows, on_chip);
-    if (job.from_identity) {
-      steps.chunk.fill([&](int r, int v) { return T{static_cast<Real<T>>(top + r == left + v)}; });
-    } else {
-      steps.chunk.load(job.a, item, top, left);
-    }
-
-    const int count = job.from_identity ? smaller(job.tau.rows, left + width) : job.tau.rows;
-    const auto place = [&](int done) { return job.adjoint ? done : count - 1 - done; };
-    const int step = job.adjoint ? 1 : -1;
-    auto taus = InputView<T>(as_input(job.tau.at), item).down(place(0), 0, step);
-    const InputView<T> across(transposed(as_input(job.packed.at)), item);
-    decltype(taus) entries[Rows];
-    unrolled<Rows>([&](int r) { entries[r] = across.down(place(0), top + r, step); });
-    T next_tau{0};
-    Line<T, Rows> next = {};
-    const auto fetch = [&] {
-      next_tau = taus.value();
-      taus.advance();
-      unrolled<Rows>([&](int r) {
-        if (top + r < job.a.rows) next.at[r] = entries[r].value();
-        entries[r].advance();
-      });
-    };
-    fetch();
-    for_steps(team, 0, count, [&](int done) {
-      const T tau = job.adjoint != job.tau.conjugated ? next_tau : conj(next_tau);
-      Line<T, Rows> column = next;
-      for (T& entry : column.at) entry = job.packed.conjugated ? conj(entry) : entry;
-      if (done + 1 < count) fetch();
-      steps.apply(place(done), tau, column);
-    });
-    steps.chunk.store(job.a, item, left, [&](int r) { return top + r; });
-  }
-};
-
 }  // namespace shoal::pipeline
 #endif
 
@@ -118,7 +69,7 @@ namespace shoal::pipeline {
 template <Target Where, class T, class Job>
 void start([[maybe_unused]] const Job& job, [[maybe_unused]] Queue queue) {
 #ifndef SHOAL_TARGET_CPU
-  const std::int64_t blocks = job.batch * job.chunks * (std::is_same_v<Job, ReflectJob> ? 1 : 2);
+  const std::int64_t blocks = 2 * job.batch * job.chunks;
   if (job.lane_rows == 4) {
     for_each_team<TeamKind::block>(ChunkKernel<Job, T, 4>{job}, blocks, job.shape, queue);
   } else {
@@ -131,4 +82,3 @@ void start([[maybe_unused]] const Job& job, [[maybe_unused]] Queue queue) {
 
 SHOAL_LAUNCH_BY_DTYPE(pipeline::LuJob);
 SHOAL_LAUNCH_BY_DTYPE(pipeline::QrJob);
-SHOAL_LAUNCH_BY_DTYPE(pipeline::ReflectJob);

@@ -1,4 +1,4 @@
-// The steps of Householder QR (geqr2, orm2r) on a chunk, with one barrier each.
+// The steps of Householder QR (geqr2) on a chunk, with one barrier each.
 #pragma once
 
 #include "linalg/pipeline/chunk.hpp"
@@ -74,6 +74,12 @@ class Reflection {
       column.at[r] = top_ + r == k ? T{found.beta} : unless_head;
     });
     post(found.tau, column);
+    if (exponent == exponent_for(0)) [[unlikely]] {
+      // No one factor brings a subnormal column near 1, so its products are made again with v.
+      chunk.template add_product<true>(x, row, [](int) { return false; });
+      apply(k, found.tau, column);
+      return;
+    }
     const T weight = conj(found.over_pivot) * (found.scale * unscale);
     unrolled<width>([&](int v) {
       row.at[v] = -(conj(found.tau) * multiply_add(weight, row.at[v], head.at[v]));

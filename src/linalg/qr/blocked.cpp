@@ -107,7 +107,8 @@ std::size_t factor_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int6
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
 void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch& scratch) {
   const int steps = a.tau.rows;
-  if (const int widest = pipeline::panel_width(schedule, a.packed.dtype, a.packed.rows)) {
+  if (const int widest =
+          pipeline::panel_width(schedule, pipeline::Method::qr, a.packed.dtype, a.packed.rows)) {
     if (steps == 0) return;
     const Reflectors part = a.range(0, std::min(widest, steps));
     const int done = part.tau.rows;

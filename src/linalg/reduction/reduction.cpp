@@ -50,7 +50,9 @@ void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices&
   if (a.empty()) return;
   const int n = a.cols;
   Panel panel(scratch, schedule.tuning, Form::tridiagonal, a);
-  for (int done = 0; done < n - 1 && !finish_on_chip(schedule, a, {}, tau, panel, done, scratch);) {
+  const int on_chip = resident_order(schedule, a, true);
+  for (int done = 0; done < n - 1;) {
+    if (n - done <= on_chip && finish_on_chip(schedule, a, {}, tau, panel, done, scratch)) break;
     if (done == 0) complete(schedule, panel.start(schedule, 0, 1, 1));
     for (const int end = std::min(done + panel.width(), n - 1); done < end; ++done)
       complete(schedule, panel.reflect_both(schedule, done, done + 1, tau));
@@ -87,8 +89,9 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
                    Scratch scratch) {
   if (a.empty()) return;
   Panel panel(scratch, schedule.tuning, Form::bidiagonal, a);
+  const int on_chip = resident_order(schedule, a, false);
   for (int j = 0; j < a.cols; ++j) {
-    if (j % panel.width() == 0 &&
+    if (j % panel.width() == 0 && a.cols - j <= on_chip &&
         finish_on_chip(schedule, a, tau_left, tau_right, panel, j, scratch))
       break;
     if (j == 0) complete(schedule, panel.start(schedule, 0, 0, 0));

@@ -1,8 +1,9 @@
 #include "linalg/reduction/residence.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <limits>
 
+#include "linalg/reduction/panel.hpp"
 #include "linalg/reduction/tuning.hpp"
 #include "platform/memory.hpp"
 #include "shoal/error.hpp"
@@ -11,11 +12,6 @@ namespace shoal::reduction {
 namespace {
 
 using blocked::Matrices;
-
-int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : usual;
-}
 
 /// Sets the job's offsets in shared memory for its number of parts, and returns the bytes.
 std::size_t lay_out(ResidentJob& job) {
@@ -67,17 +63,40 @@ std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, cons
     job.sides[1] = {a, tau_left, 0};
   }
   if (job.parts == 0 || lay_out(job) > schedule.on_chip_bytes()) return std::nullopt;
-  for (job.parts = 1; lay_out(job) > schedule.on_chip_bytes();) ++job.parts;
+  const std::size_t bytes = (job.hermitian ? 1 : 2) * entry * a.rows * a.cols;
+  job.parts = static_cast<int>(1 + bytes / schedule.on_chip_bytes());
+  while (lay_out(job) > schedule.on_chip_bytes()) ++job.parts;
 
   const int turns = divide_up(schedule.batch, processors / job.parts);
-  if (turns > knob("X_WAVES", 1000)) return std::nullopt;
   job.at_once = divide_up(schedule.batch, turns);
-  const int chunks = divide_up(a.cols, knob("X_COLS", resident_chunk(entry)));
-  job.parts = std::max(job.parts, std::min(processors / job.at_once, chunks));
-  const int bands = std::clamp(divide_up(a.cols, std::int64_t{job.parts} * resident_chunk(entry)),
-                               1, std::max(knob("X_LANES", max_block_size) / band, 1));
+  job.parts = std::max(
+      job.parts, std::min(processors / job.at_once, divide_up(a.cols, resident_chunk(entry))));
+  const int bands = std::clamp(a.cols / (job.parts * band_columns), 1, max_block_size / band);
   job.shape = {TeamKind::block, bands * band, 1, static_cast<int>(lay_out(job))};
   return job;
+}
+
+int resident_order(const blocked::Schedule& schedule, const Matrices& a, bool hermitian) {
+  int best = 0;
+  double least = std::numeric_limits<double>::infinity();
+  double by_panels = 0;
+  const int width = panel_width(schedule.tuning, a.cols);
+  for (int done = 0; done < a.cols; done += width) {
+    const Matrices rest = a.from(done, done);
+    const auto bytes =
+        static_cast<double>(schedule.batch * size_of(a.dtype)) * rest.rows * rest.cols;
+    if (const auto job = plan_resident(schedule, rest, hermitian ? Matrices{} : rest, {})) {
+      const int turns = divide_up(job->batch, job->at_once);
+      const double full = job->shape.on_chip_stride / static_cast<double>(schedule.on_chip_bytes());
+      const double time =
+          by_panels + turns * rest.cols * resident_column_time(hermitian, rest.rows, full);
+      if (time < least) best = rest.cols;
+      least = std::min(least, time);
+      if (turns == 1) break;
+    }
+    by_panels += width * panel_column_time(hermitian, rest.rows, bytes);
+  }
+  return best;
 }
 
 bool run_resident(const blocked::Schedule& schedule, ResidentJob job, blocked::Scratch scratch) {

@@ -17,4 +17,18 @@ inline constexpr int completion_blocks = 3;
 /// The most rows for each column of a matrix that is reduced on chip.
 inline constexpr int max_resident_aspect = 2;
 
+/// The fewest columns that are worth a further band of a resident block's lanes.
+inline constexpr int band_columns = 16;
+
+// Microseconds for a column on an H200. On chip it is the mean over the whole reduction, for blocks
+// whose memory is so `full` at first. By panels it is at the batch's present `bytes`.
+
+constexpr double resident_column_time(bool hermitian, int rows, double full) {
+  return hermitian ? 1.2 + 2 * full + rows / 2000.0 : 1.8 + 2.5 * full + rows / 1250.0;
+}
+
+constexpr double panel_column_time(bool hermitian, int rows, double bytes) {
+  return hermitian ? 6 + bytes / 6e6 * (1 + 400.0 / rows) : 12 + bytes / 1.8e6;
+}
+
 }  // namespace shoal::reduction
