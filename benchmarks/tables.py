@@ -16,6 +16,8 @@ from shoal.cli.terminal import format_number
 ROOT = Path(__file__).parents[1]
 REPORT = ROOT / "benchmarks/results/h200.json"
 FUNCTIONS_REPORT = ROOT / "benchmarks/results/h200-functions.json"
+LARGE_REPORT = ROOT / "benchmarks/results/h200-large.json"
+LISTS_REPORT = ROOT / "benchmarks/results/h200-lists.json"
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 
 Shape = tuple[int, int, int]
@@ -184,10 +186,24 @@ def functions_table(report: Record) -> str:
     return _table(["operation", "matrices"], figures, map(row, report["results"]))
 
 
+def _lists(report: Record) -> str:
+    columns = {
+        "torch_loop": "a loop in PyTorch",
+        "shoal_loop": "a loop in shoal",
+        "grouped": "`grouped`",
+        "graph": "in a graph",
+    }
+    rows = (
+        [result["list"], _title(result["op"]), *(format_number(result[key]) for key in columns)]
+        for result in report["results"]
+    )
+    return _table(["orders of the matrices", "operation"], [*columns.values()], rows)
+
+
 def rewritten(page: str, report: Record) -> str:
     """The page's text with each of its marked passages written from the full run's report.
 
-    The passage `functions` has a report of its own, and `programs` may have one.
+    The passages `functions` and `lists` have reports of their own, and `programs` may have one.
     """
     passages = {
         "headline": _headline(report),
@@ -199,6 +215,8 @@ def rewritten(page: str, report: Record) -> str:
     }
     if "<!-- generated: functions -->" in page:
         passages["functions"] = functions_table(json.loads(FUNCTIONS_REPORT.read_text()))
+    if "<!-- generated: lists -->" in page:
+        passages["lists"] = _lists(json.loads(LISTS_REPORT.read_text()))
     return _PASSAGE.sub(lambda match: f"{match[1]}\n{passages[match[2]]}\n\n{match[3]}", page)
 
 

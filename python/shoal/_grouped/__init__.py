@@ -56,7 +56,7 @@ def grouped(fn: Callable[..., Result], /, *lists: Iterable[Any], **options: Any)
     The arrays may have any sizes and dtypes. On a GPU the small ones share a few launches, and the
     large ones run side by side.
 
-    Equivalent: that loop, in NumPy or SciPy.
+    Equivalent: none in NumPy or SciPy, where you would write that loop.
 
     >>> blocks = [np.array([[4.0]]), np.array([[2.0, 1.0], [1.0, 2.0]])]
     >>> [w.round(3).tolist() for w in shoal.grouped(shoal.linalg.eigvalsh, blocks)]
