@@ -150,6 +150,7 @@ def _throughput(report: Record) -> str:
 def latest_programs(folder: Path) -> list[Record]:
     """Each from the latest report that has it, so that some can be timed again without the rest."""
     reports = (json.loads(path.read_text()) for path in folder.glob("*.json"))
+    reports = (report for report in reports if "programs" in report)
     results = (r for report in sorted(reports, key=itemgetter("date")) for r in report["programs"])
     return list({(r["program"], r["shape"], r["framework"]): r for r in results}.values())
 

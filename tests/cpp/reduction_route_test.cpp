@@ -181,6 +181,11 @@ class Reduction : public Derived {
     for (const Dtype dtype : types()) {
       for (const Size& size : sizes(dtype, form == Form::bidiagonal ? 9 : 0))
         check(form, dtype, size, 0);
+      if (on_cpu() || emulated() || form == Form::hessenberg) continue;
+      const int extra = form == Form::bidiagonal ? 5 : 0;
+      for (const Size size : {Size{2, 2, 2}, {30 + extra, 30, 7}, {150 + 5 * extra, 150, 18}})
+        check(form, dtype, size, size.cols);
+      check(form, dtype, {140, 140, 12}, 100);
     }
   }
 
@@ -192,12 +197,7 @@ class Reduction : public Derived {
     for (const Dtype dtype : types()) {
       check(form, dtype, {n + extra, n, 3}, n);
       check(form, dtype, {7, 7, 1}, 4);
-      if (emulated()) continue;
-      for (const Size size : {Size{2, 2, 2}, {30, 30, 7}, {150, 150, 18}, {290, 290, 40}}) {
-        check(form, dtype, {size.rows + extra * (size.rows / 30), size.cols, size.processors},
-              size.cols);
-      }
-      check(form, dtype, {140, 140, 12}, 100);
+      if (dtype == Dtype::complex128 && !emulated()) check(form, dtype, {67, 67, 9}, 67);
     }
   }
 

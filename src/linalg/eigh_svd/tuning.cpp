@@ -42,12 +42,18 @@ constexpr std::int64_t max_cpu_iteration_order = 48;
 constexpr std::int64_t lapack_entries = 784;
 
 constexpr std::int64_t max_unblocked_order = 128;
+/// For a nearly square matrix that has a workspace anyway.
+constexpr std::int64_t max_unblocked_square = 64;
 
-// A thread block for each matrix is faster until the matrix takes this percentage of a block's
-// on-chip memory: for a batch under a quarter of the multiprocessors, under three quarters, and any
-// larger one. See benchmarks/spectral_tiers.cpp.
-constexpr int eigh_percent[2][3] = {{0, 70, 150}, {0, 45, 110}};  // without vectors, and with
-constexpr int svd_percent[2][3] = {{45, 120, 200}, {0, 0, 125}};
+/// A thread block for each matrix is faster until the matrix takes a percentage of a block's
+/// on-chip memory. That grows with the batch, up to a matrix for each multiprocessor. See
+/// benchmarks/spectral_tiers.cpp.
+struct Percentages {
+  int alone;
+  int crowded;
+};
+constexpr Percentages eigh_percent[2] = {{28, 150}, {0, 110}};  // without vectors, and with
+constexpr Percentages svd_percent[2] = {{30, 205}, {0, 125}};
 
 std::int64_t short_side(const Problem& problem) { return std::min(problem.rows, problem.cols); }
 
@@ -121,7 +127,12 @@ bool always_shares_a_warp(const Problem& problem) {
          problem.rows * problem.cols * size_of(problem.dtype) <= 16 * bytes_per_lane;
 }
 
-bool may_be_blocked(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
+bool may_be_blocked(const Problem& problem) {
+  const std::int64_t n = short_side(problem);
+  return n > max_unblocked_order ||
+         (n > max_unblocked_square && 2 * std::max(problem.rows, problem.cols) < 3 * n &&
+          n * n * size_of(problem.dtype) > Tuning{}.workspace_free_bytes);
+}
 
 bool blocked_is_faster(const Problem& problem, Device device) {
   if (!may_be_blocked(problem)) return false;
@@ -130,10 +141,10 @@ bool blocked_is_faster(const Problem& problem, Device device) {
   if (device.platform == Platform::cpu) return n > 256;
   const DeviceProperties properties = device_properties(device);
   const auto& percent = problem.operation == Operation::svd ? svd_percent : eigh_percent;
-  const std::int64_t quarters = 4 * problem.batch / properties.processors;
-  const int crowding = static_cast<int>(quarters >= 1) + static_cast<int>(quarters >= 3);
+  const auto [alone, crowded] = percent[problem.options.vectors ? 1 : 0];
+  const std::int64_t busy = std::min<std::int64_t>(problem.batch, properties.processors);
   return 100 * bytes >
-         percent[problem.options.vectors ? 1 : 0][crowding] * properties.on_chip_bytes;
+         (alone + (crowded - alone) * busy / properties.processors) * properties.on_chip_bytes;
 }
 
 bool lapack_is_faster(const Problem& problem) {
