@@ -69,7 +69,7 @@ def _householder_product(packed: Any, tau: Any) -> Run:
 def _ormqr(packed: Any, tau: Any, c: Any, left: bool = True, transpose: bool = False) -> Run:
     require(packed.ndim >= 2 and c.ndim == packed.ndim and c.shape[:-2] == packed.shape[:-2])
     require(tau.shape == (*packed.shape[:-2], min(packed.shape[-2:])) and tau.dtype == c.dtype)
-    _tuning.require_ormqr(tau, c.shape[-1 if left else -2])
+    _tuning.require_ormqr(c)
     options = {"right": not left, "transpose": transpose, "conjugate": transpose}
     return launcher(function_of("apply_q", **options), name="ormqr")
 

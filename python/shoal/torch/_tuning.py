@@ -33,12 +33,12 @@ def require_ldl_solve(ld: Any, b: Any) -> None:
     require(is_quick if b.is_cuda else n <= _LARGEST_LDL_ON_A_CPU, _REASON)
 
 
-def require_ormqr(tau: Any, sides: int) -> None:
-    require(not tau.is_cuda or tau.shape[-1] < 768 or sides < 256, _REASON)
+def require_ormqr(c: Any) -> None:
+    require(not c.is_cuda or c.shape[-2] * c.shape[-1] < 10**6, _REASON)
 
 
 def require_gesvda(a: Any) -> None:
     """That driver approximates, through the eigenvalues of a^H a, which is small for a long a."""
     require(a.ndim >= 2)
     short, long = sorted(a.shape[-2:])
-    require(long <= 256 or long < 2 * short, _REASON)
+    require(long < 256 or long < 2 * short, _REASON)
