@@ -76,7 +76,7 @@ def open_autodiff(request):
 
 
 def modes(*jax_modes):
-    """Parametrizes the fixture `autodiff`. PyTorch has the reverse mode only."""
+    """Parametrizes the fixture `autodiff`. PyTorch's forward mode has tests of its own."""
     names = [*(f"jax-cpu-{each}" for each in jax_modes), "torch-cpu-r"]
     return pytest.mark.parametrize(
         "autodiff", [*names, f"jax-gpu-{jax_modes[-1]}", "torch-gpu-r"], indirect=True

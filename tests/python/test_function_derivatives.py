@@ -114,10 +114,8 @@ def test_the_forward_mode_of_pytorch(name):
         (gradient,) = torch.autograd.grad(loss(forward.make_dual(watched, e)), watched)
         found = (forward.unpack_dual(gradient).tangent.conj() * e).real.sum()
         assert found.item() == pytest.approx(second, rel=1e-7)
-    for derivative in pushed(pulled(loss)), pulled(pushed(loss)):
+    for derivative in pushed(pulled(loss)), pulled(pushed(loss)), pushed(pushed(loss)):
         assert derivative(x).item() == pytest.approx(second, rel=1e-7)
-    with pytest.raises(NotImplementedError, match="make one of the two a reverse one"):
-        pushed(pushed(loss))(x)
 
 
 @modes("frf")

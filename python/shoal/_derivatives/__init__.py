@@ -111,11 +111,6 @@ def with_vectors(function: Function) -> tuple[Function, tuple[int, ...]]:
     return function.with_options(vectors=True), _VECTORS[function.operation]
 
 
-def is_matrix_function(function: Function) -> bool:
-    """Or an equation, or an operation that their rules call."""
-    return function.operation in (*_FUNCTIONS, "powmh", "dense_matmul")
-
-
 def has_kinks(function: Function) -> bool:
     return function.operation in _WITH_KINKS
 
