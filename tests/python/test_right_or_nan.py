@@ -235,6 +235,8 @@ def test_a_symmetric_function_of_repeated_values(autodiff, values):
     for spectrum in ([1, 1, 1, 1], [0, 0, 2, 2]):
         for rotated in (False, True):
             a = low_rank(spectrum, (4, 4), "float64", rotated)
+            # Rounding may make a double zero a Jordan block of the Schur form, as in LAPACK.
+            a += np.eye(4) * (rotated and values is linalg.eigvals)
             check(autodiff, lambda a: (values(a) ** 4).real.sum(), a)
 
 
