@@ -5,15 +5,23 @@
 namespace shoal::ldl {
 namespace {
 
-constexpr direct::TeamLimits team_limits{300, 900, 1500, 3000, 6000, 12000, 30000, 100000};
+/// For entries of 4, 8 and 16 bytes.
+constexpr direct::TeamLimits factor_limits[] = {
+    {300, 500, 1200, 2900, 6000, 20000, 25000, 100000},
+    {200, 850, 2200, 5500, 6500, 22000, 25000, 250000},
+    {300, 800, 2400, 5000, 10000, 40000, 45000, 250000}};
+constexpr direct::TeamLimits solve_limits{300, 900, 1500, 3000, 6000, 12000, 30000, 100000};
 
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
-  direct::Tuning tuning = direct::tuning_for(problem, needs_of(problem), platform, team_limits);
+  const direct::Needs needs = needs_of(problem);
+  if (problem.operation == Operation::ldl_solve)
+    return direct::tuning_for(problem, needs, platform, solve_limits);
+  direct::Tuning tuning =
+      direct::tuning_for(problem, needs, platform, factor_limits[size_of(problem.dtype) / 8]);
   // Tiles would reach far past the diagonal of so short a row.
-  if (problem.operation == Operation::ldl_factor && problem.rows <= 8)
-    tuning.storage = Storage::entries;
+  if (problem.rows <= 2 * needs.tile_width) tuning.storage = Storage::entries;
   return tuning;
 }
 
