@@ -213,8 +213,8 @@ TEST_P(Grouped, QuickAFailureStaysWithItsMember) {
     expect_as_alone(operation, dtype, {}, cases);
   for (const Operation operation : {eigh, svd})
     expect_as_alone(operation, dtype, {}, {cases[0], cases[2]});
-  for (const Number pivot : together(lu_factor, dtype, {}, cases)[0].outputs[1].entries)
-    EXPECT_LT(pivot.real(), spoiled.rows);
+  const Matrix pivots = together(lu_factor, dtype, {}, cases)[0].outputs[1];
+  for (const Number pivot : pivots.entries) EXPECT_LT(pivot.real(), spoiled.rows);
 }
 
 TEST_P(Grouped, QuickManyMembersShareAFewBatches) {

@@ -79,7 +79,8 @@ class Mail {
   SHOAL_DEVICE Mail(const Team& team, const Panel& job, std::int64_t item)
       : steps_(reinterpret_cast<Counter*>(job.mail.view<Complex<double>>(item).data + 1)),
         columns_(steps_ + 2 * (job.a.cols + team.rank())),
-        stride_(2 * team.size()) {}
+        stride_(2 * ((job.a.rows + Rows - 1) / Rows)),
+        has_rows_(team.rank() * Rows < job.a.rows) {}
 
   SHOAL_DEVICE void post_step(int k, Step step) const {
     Line<Step, 16 / sizeof(Step)> padded = {{step}};
@@ -88,10 +89,10 @@ class Mail {
 
   template <class V>
   SHOAL_DEVICE void post(int k, const Line<V, Rows>& column) const {
-    gpu::Letter<Line<V, Rows>>::post(place_of(k), stride_, column);
+    if (has_rows_) gpu::Letter<Line<V, Rows>>::post(place_of(k), stride_, column);
   }
 
-  /// Waits for the lane's part of column k.
+  /// Waits for the part of column k of a lane that has any rows.
   template <class V>
   [[nodiscard]] SHOAL_DEVICE Line<V, Rows> await(int k) const {
     gpu::Letter<Line<V, Rows>> letter;
@@ -111,7 +112,7 @@ class Mail {
     const auto fetch = [&](int first) {
       unrolled<Group>([&](int u) {
         next[u].step.fetch(steps_ + 2 * (first + u), 0);
-        next[u].column.fetch(place_of(first + u), stride_);
+        if (has_rows_) next[u].column.fetch(place_of(first + u), stride_);
       });
     };
     const auto have_arrived = [&] {
@@ -149,6 +150,7 @@ class Mail {
   Counter* steps_;
   Counter* columns_;
   int stride_;
+  bool has_rows_;
 };
 
 }  // namespace shoal::pipeline

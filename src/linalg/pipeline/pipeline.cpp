@@ -12,7 +12,6 @@ namespace {
 using blocked::Schedule;
 
 constexpr int max_rows = 8 * max_block_size;
-constexpr int widest_warp = 64;
 
 // Where a block for each matrix's narrow panel is faster, on an H200.
 constexpr int min_width = 64;
@@ -27,7 +26,7 @@ int lanes_of(std::int64_t rows, int lane_rows, int warp_width) {
 }
 
 Matrices take_mail(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows, std::int64_t cols) {
-  const std::int64_t cells = rows * static_cast<std::int64_t>(size_of(dtype)) / 16;
+  const auto cells = static_cast<std::int64_t>(round_up(rows, 8) * size_of(dtype) / 16);
   return scratch.take(Dtype::complex128, 1 + cols + (cols + 1) * cells);
 }
 
@@ -56,7 +55,7 @@ void factor(const Schedule& schedule, Method method, const Matrices& a, const Ma
   const int lanes = lanes_of(a.rows, lane_rows, schedule.properties.warp_width);
   const Panel job{.a = a,
                   .steps = steps,
-                  .mail = take_mail(scratch, a.dtype, std::int64_t{lanes} * lane_rows, a.cols),
+                  .mail = take_mail(scratch, a.dtype, a.rows, a.cols),
                   .batch = schedule.batch,
                   .lane_rows = lane_rows,
                   .chunks = divide_up(a.cols, chunk_width(lane_rows, size_of(a.dtype))),
@@ -73,10 +72,8 @@ void factor(const Schedule& schedule, Method method, const Matrices& a, const Ma
 
 std::size_t scratch_for(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                         std::int64_t cols) {
-  const std::int64_t height = std::min<std::int64_t>(rows, max_rows);
-  const int lane_rows = lane_rows_for(tuning, height);
   blocked::Scratch scratch;
-  take_mail(scratch, dtype, std::int64_t{lanes_of(height, lane_rows, widest_warp)} * lane_rows,
+  take_mail(scratch, dtype, std::min<std::int64_t>(rows, max_rows),
             std::min<std::int64_t>({rows, cols, tuning.pipelined_panel}));
   return scratch.bytes();
 }

@@ -32,6 +32,7 @@ struct ChunkKernel {
     Steps steps(team, job.a.rows, on_chip);
 
     if (turn >= job.chunks) {
+      if (top >= job.a.rows) return;
       Line<std::int32_t, Rows> places;
       unrolled<Rows>([&](int r) { places.at[r] = top + r; });
       if constexpr (pivots) places = mail.template await<std::int32_t>(job.a.cols);
