@@ -153,6 +153,14 @@ def test_the_exponential(dtype):
     compare("expm", matrices((6, 6), dtype))
 
 
+def test_cupy_keeps_what_it_does_as_fast():
+    a = np.asfortranarray(regular((520, 520), "float32"))
+    pivots = np.arange(520, dtype="int32")
+    for b, few in [(a[:, :8], True), (a[:, :9], False)]:
+        compare("solve_triangular", a, b, taken=not few)
+        compare("lu_solve", a, pivots, b, taken=few)
+
+
 def test_dtypes_are_promoted_as_in_cupy():
     a = np.array([[4, 1], [1, 3]], "int32")
     for name in ("cholesky", "inv", "det", "eigvalsh", "pinv", "expm"):

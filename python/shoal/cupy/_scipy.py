@@ -8,6 +8,12 @@ from shoal._planning import Function
 from shoal.cupy._running import require, require_arrays, run, solve_for
 from shoal.linalg._options import trans_options
 
+# CuPy's solves with one matrix are a single call of the vendor's. On an H200 that is as fast as
+# shoal's for few right-hand sides above the first order, and in single precision for many above
+# the second.
+_LARGEST_TRIANGLE, _LARGEST_SINGLE_LU, _FEW_SIDES = 256, 512, 8
+_AS_FAST = "CuPy is as fast here"
+
 _LU_FACTOR = Function("lu_factor", "lu_factor", column_major=(0,))
 _EXPM = Function("expm", "expm")
 
@@ -50,6 +56,8 @@ def lu_solve(
     require(lu.ndim == 2 and pivots.ndim == 1 and b.ndim in (1, 2) and trans in (0, 1, 2))
     require(pivots.dtype.char == "i", "another dtype")
     _require_one_dtype(lu, b)
+    if lu.dtype.char in "fF" and len(lu) > _LARGEST_SINGLE_LU:
+        require(b.size <= _FEW_SIDES * len(lu), _AS_FAST)
     if check_finite:
         _require_finite(lu, b)
     function = Function("lu_solve", "lu_solve", trans_options("lu_solve", trans), column_major=(0,))
@@ -72,8 +80,10 @@ def solve_triangular(
     require((b.shape if vectors else b.shape[:-1]) == a.shape[:-1])
     require(trans in (0, 1, 2, "N", "T", "C"))
     _require_one_dtype(a, b)
-    in_place = overwrite_b and a.ndim == 2 and b.flags.f_contiguous
-    require(not in_place, "CuPy is as fast where it solves in place")
+    if a.ndim == 2:  # then CuPy copies nothing that lies by columns, if it may overwrite b
+        require(not (overwrite_b and b.flags.f_contiguous), _AS_FAST)
+        if len(a) > _LARGEST_TRIANGLE and a.flags.f_contiguous:
+            require(b.size > _FEW_SIDES * len(a), _AS_FAST)
     if check_finite:
         _require_finite(a, b)
     name = "solve_triangular"
