@@ -170,7 +170,7 @@ class Elimination {
                                [&](int t, const Tile& sum) { own[t] = sum; });
       }
     };
-    constexpr int depth = Team::kind == TeamKind::lane ? 1 : 2;
+    constexpr int depth = Team::kind == TeamKind::lane || sizeof(T) > 8 ? 1 : 2;
     // A team that shares its warp never skips the second term, so that the warp does not diverge.
     if (shares_a_warp(team)) {
       update_rows.template operator()<2, 1>();

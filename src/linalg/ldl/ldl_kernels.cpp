@@ -102,9 +102,9 @@ void start(const Job<Task>& work, Queue queue) {
     if constexpr (std::is_same_v<Task, FactorTask>)
       launch_kernel.template operator()<1, Memory::on_chip>();
   } else if (work.job.storage == Storage::spilled || Where == Target::cpu) {
-    launch_kernel.template operator()<Task::tile_width(sizeof(T)), Memory::device>();
+    launch_kernel.template operator()<tile_width, Memory::device>();
   } else if constexpr (Where == Target::gpu) {
-    launch_kernel.template operator()<Task::tile_width(sizeof(T)), Memory::on_chip>();
+    launch_kernel.template operator()<tile_width, Memory::on_chip>();
   }
 }
 

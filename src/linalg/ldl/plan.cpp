@@ -30,15 +30,12 @@ void launch_task(const Problem& problem, const direct::Launch& chosen, const Buf
 }  // namespace
 
 direct::Needs needs_of(const Problem& problem) {
-  const bool solves = problem.operation == Operation::ldl_solve;
-  const std::size_t entry = size_of(problem.dtype);
-  const int width = solves ? SolveTask::tile_width(entry) : FactorTask::tile_width(entry);
   return {.lines = problem.rows,
           .length = problem.rows,
           .sides = problem.right_hand_sides,
-          .scalar_bytes = 2 * round_up(problem.rows, width) * entry,
-          .indices = problem.rows * (solves ? 2 : 1),
-          .tile_width = width};
+          .scalar_bytes = 2 * round_up(problem.rows, tile_width) * size_of(problem.dtype),
+          .indices = problem.rows * (problem.operation == Operation::ldl_solve ? 2 : 1),
+          .tile_width = tile_width};
 }
 
 std::size_t workspace_per_matrix(const Problem& problem) {

@@ -6,14 +6,13 @@
 
 namespace shoal::ldl {
 
+inline constexpr int tile_width = 4;
+
 struct FactorTask {
   Input a;
   Output ld;
   Output pivots;
   bool hermitian = false;
-
-  /// An update takes whole tiles, so wider ones would reach further past the diagonal.
-  static constexpr int tile_width(std::size_t entry_bytes) { return entry_bytes > 4 ? 2 : 4; }
 
   template <class Frame>
   SHOAL_DEVICE void run(const Frame& frame) const;
@@ -26,8 +25,6 @@ struct SolveTask {
   Input b;
   Output x;
   bool hermitian = false;
-
-  static constexpr int tile_width(std::size_t /*entry_bytes*/) { return 4; }
 
   template <class Frame>
   SHOAL_DEVICE void run(const Frame& frame) const;
