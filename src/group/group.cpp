@@ -78,7 +78,7 @@ Group::Group(std::span<const Member* const> members, Device device, std::optiona
     own.bytes += member->bytes;
   }
   for (auto& [key, own] : open) batches_.emplace_back(std::move(own.entries), device);
-  std::ranges::stable_sort(batches_, std::greater{}, cost_of);
+  std::ranges::sort(batches_, std::greater{}, cost_of);
   deal_out_batches();
 }
 

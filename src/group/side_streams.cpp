@@ -60,9 +60,9 @@ void on_side_streams(Device device, Stream stream, std::size_t count,
     auto lease = streams_beside(device.ordinal, stream);
     const auto streams = std::span<const Stream>(lease->all).first(count);
     gpu::record(lease->event, stream);
-    for (const Stream side : streams.subspan(1)) gpu::await(side, lease->event);
+    for (Stream side : streams.subspan(1)) gpu::await(side, lease->event);
     const auto join = [&] {
-      for (const Stream side : streams.subspan(1)) {
+      for (Stream side : streams.subspan(1)) {
         gpu::record(lease->event, side);
         gpu::await(stream, lease->event);
       }

@@ -21,7 +21,9 @@ struct Share {
         top(static_cast<int>(item % bands) * job.band) {
     int low = 0;
     for (int step = 64; step > 0; step /= 2) {
-      if (low + step < job.count && job.pieces[low + step].first <= slot) low += step;
+      if (low + step < smaller(job.count, +Transfer::max_pieces) &&
+          job.pieces[low + step].first <= slot)
+        low += step;
     }
     piece = job.pieces[low];
   }

@@ -85,9 +85,9 @@ TEST_P(DirectBlocked, QuicklyPipelinesThePanelsOfLuAndQr) {
   for (const Operation operation : {lu_factor, qr}) {
     for (const Dtype dtype : all_dtypes) {
       const bool is_tall = turn++ % 2 == 0;
-      const blocked::Tuning tuning{.pipelined_panel = 18,
+      const blocked::Tuning tuning{.pipelined_panel = is_single_precision(dtype) ? 18 : 12,
                                    .short_chunk_rows = turn % 4 < 2 ? 0 : 2048};
-      const int rows = is_tall ? 9 * warp_width(GetParam()) : 21;
+      const int rows = is_tall ? 8 * warp_width(GetParam()) + 3 : 21;
       Problem problem = direct_problem(operation, dtype, rows, is_tall ? 11 : 23, {}, 0);
       Cases cases = some_of(emulated() ? 1 : 100, hard_cases(problem));
       if (!emulated() || !is_tall) cases.push_back(random_case(problem, turn));

@@ -81,7 +81,7 @@ class Grouped : public Derived {
       for (std::size_t i = 0; i < results[k].outputs.size(); ++i) {
         const Matrix& found = results[k].outputs[i];
         if (std::isfinite(norm(alone.outputs[i]))) {
-          expect_near(found, alone.outputs[i], dtype, problem.rows);
+          expect_near(found, alone.outputs[i], dtype, static_cast<double>(problem.rows));
         } else {
           EXPECT_FALSE(std::isfinite(norm(found)));
         }
@@ -145,11 +145,13 @@ TEST_P(Grouped, QuickPaddingLeavesUniqueResultsAlone) {
         return std::vector{a, pivots, system(a)[1]};
       });
       check(ldl_solve, {}, [&](const Matrix& a) {
-        const auto pivot = [&](int i, int) { return i < 2 ? (a.rows == 6 ? -7 : -3) : i + 1; };
+        const int partner = a.rows == 6 ? 7 : 3;
+        const auto pivot = [&](int i, int) { return i < 2 ? -partner : i + 1; };
         return std::vector{a, tabulate(a.rows, 1, pivot), system(a)[1]};
       });
-      check(solve_discrete_lyapunov, {},
-            [](const Matrix& a) { return std::vector{scaled(a, -2), a}; });
+      check(solve_discrete_lyapunov, {}, [](const Matrix& a) {
+        return std::vector{scaled(a, -2), a};
+      });
     }
   }
 }
@@ -219,8 +221,9 @@ TEST_P(Grouped, QuickAFailureStaysWithItsMember) {
 
 TEST_P(Grouped, QuickManyMembersShareAFewBatches) {
   const Dtype dtype = Dtype::complex64;
-  std::vector<Case> cases;
-  for (int k = 0; k < 130; ++k) cases.push_back({"", {random_matrix(2, dtype, k)}});
+  std::vector<Case> cases(130);
+  unsigned seed = 0;
+  for (Case& each : cases) each.inputs = {random_matrix(2, dtype, ++seed)};
   for (const auto& [m, n] : {std::pair{0, 3}, {6, 3}, {8, 3}, {3, 5}, {3, 7}, {9, 9}})
     cases.push_back({"", {random_matrix(m, n, dtype, 1)}});
   expect_as_alone(qr, dtype, {}, cases, 5);

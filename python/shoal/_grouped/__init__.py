@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from shoal import _dispatch
 from shoal._dispatch import Question, Request
@@ -41,7 +41,7 @@ def _funmh_by_stacks(fn: Any, options: dict[str, Any], calls: Sequence[Any]) -> 
 
     def call(a: Any) -> Sequence[Any]:
         found = fn(a, *f, **options)
-        return found if with_info else (found,)  # type: ignore[no-any-return]
+        return found if with_info else (found,)
 
     function = fn(Question(first), *f, **options).function
     members = [framework_of(first).accept(function, each[:1]) for each in calls]
@@ -77,12 +77,11 @@ def grouped(fn: Callable[..., Result], /, *lists: Iterable[Any], **options: Any)
         return []
 
     def request_for(arguments: Sequence[Any]) -> Request:
-        request: Request = fn(Question(arguments[0]), *arguments[1:], **options)
-        return request
+        return cast(Request, fn(Question(arguments[0]), *arguments[1:], **options))
 
     first = request_for(calls[0])
     if first.function.name == "funmh":
-        keys = [(type(a), *f) for a, *f in calls]
+        keys: list[Any] = [(type(a), *f) for a, *f in calls]
         return in_parts(keys, calls, functools.partial(_funmh_by_stacks, fn, options))
     is_uniform = len({type(a) for column in columns for a in column}) == 1
     if is_uniform and len(first.operands) == len(columns):

@@ -78,7 +78,7 @@ def _call_all(
     def run(part: Sequence[Any]) -> list[Sequence[Any]]:
         if (resolved := part[0][1]) is None:
             return [_primitive.call(function, route, with_info, *member) for member, *_ in part]
-        operands = []
+        operands: list[Any] = []
         for (*first, last), _, arrangement in part:
             last = last.reshape(arrangement.shares[-1]) if arrangement.vector else last
             operands += _internals.vary_alike([*first, last])

@@ -78,13 +78,12 @@ class Mail {
   template <concepts::Team Team>
   SHOAL_DEVICE Mail(const Team& team, const Panel& job, std::int64_t item)
       : steps_(reinterpret_cast<Counter*>(job.mail.view<Complex<double>>(item).data + 1)),
-        columns_(steps_ + 2 * (job.a.cols + team.rank())),
+        columns_(step_of(job.a.cols + team.rank())),
         stride_(2 * ((job.a.rows + Rows - 1) / Rows)),
         has_rows_(team.rank() * Rows < job.a.rows) {}
 
   SHOAL_DEVICE void post_step(int k, Step step) const {
-    Line<Step, 16 / sizeof(Step)> padded = {{step}};
-    gpu::Letter<decltype(padded)>::post(steps_ + 2 * k, 0, padded);
+    gpu::Letter<Line<Step, 16 / sizeof(Step)>>::post(step_of(k), 0, {{step}});
   }
 
   template <class V>
@@ -111,7 +110,7 @@ class Mail {
     Posting next[Group];
     const auto fetch = [&](int first) {
       unrolled<Group>([&](int u) {
-        next[u].step.fetch(steps_ + 2 * (first + u), 0);
+        next[u].step.fetch(step_of(first + u), 0);
         if (has_rows_) next[u].column.fetch(place_of(first + u), stride_);
       });
     };
@@ -143,8 +142,11 @@ class Mail {
   }
 
  private:
+  [[nodiscard]] SHOAL_DEVICE Counter* step_of(int k) const { return steps_ + std::int64_t{2} * k; }
+
   [[nodiscard]] SHOAL_DEVICE Counter* place_of(int k) const {
-    return columns_ + k * static_cast<int>(sizeof(Column) / 16) * stride_;
+    const int offset = k * static_cast<int>(sizeof(Column) / 16) * stride_;
+    return columns_ + offset;
   }
 
   Counter* steps_;

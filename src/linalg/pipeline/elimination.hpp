@@ -32,7 +32,7 @@ class Elimination {
 
   /// Applies step k, which an earlier chunk has made.
   SHOAL_DEVICE void apply(int k, int pivot, Column column) {
-    Row& top = offers_[k % 2 * max_warps].row;
+    Row& top = offers_for(k)->row;
     share_row(pivot, top);
     swap_places(k, pivot);
     team_.sync();
@@ -53,7 +53,7 @@ class Elimination {
       if (own.index >= k && wins) best = own;
     });
     best = best.template best_of_warp<gpu::LockstepTeam>();
-    Offer* const offers = offers_ + k % 2 * max_warps;
+    Offer* const offers = offers_for(k);
     Offer& mine = offers[team_.rank() / warp.size()];
     share_row(best.index, mine.row);
     if (warp.rank() == 0) mine.best = best;
@@ -89,6 +89,10 @@ class Elimination {
     Best best;
   };
   static_assert(2 * sizeof(Offer) * max_warps <= on_chip_bytes);
+
+  [[nodiscard]] SHOAL_DEVICE Offer* offers_for(int k) const {
+    return offers_ + (k % 2 == 0 ? 0 : max_warps);
+  }
 
   SHOAL_DEVICE void share_row(int place, Row& to) const {
     unrolled<Rows>([&](int r) {

@@ -42,8 +42,8 @@ int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) 
       device.processors * (max_block_size / lanes_of(rows, lane_rows, device.warp_width));
   // In single precision a chunk catches up so quickly that half of them may wait for a place.
   const int turns = is_single_precision(dtype) ? 2 : 1;
-  const auto columns =
-      static_cast<int>(turns * blocks * chunk_width(lane_rows, size_of(dtype)) / schedule.batch);
+  const int places = turns * blocks * chunk_width(lane_rows, size_of(dtype));
+  const auto columns = static_cast<int>(places / schedule.batch);
   const int widest = schedule.tuning.pipelined_panel * turns / 2;
   if (columns >= widest) return widest;
   return columns < min_width ? 0 : static_cast<int>(std::bit_floor(static_cast<unsigned>(columns)));

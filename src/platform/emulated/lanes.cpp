@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "platform/cooperative.hpp"
 #include "platform/emulated/fiber.hpp"
 #include "platform/gpu.hpp"
 #include "shoal/error.hpp"
@@ -176,7 +177,7 @@ void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
   block->multiply_fragments(a0, a1, b, c);
 }
 
-void give_way() { block->give_way(); }
+void yield_fiber() { block->give_way(); }
 
 void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue) {
   std::mt19937 order(++launches);
@@ -191,7 +192,7 @@ void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queu
   block = nullptr;
 }
 
-void launch_grid_together(const std::function<void()>& body, const Grid& grid, Queue queue) {
+void launch_fibers_together(const std::function<void()>& body, const Grid& grid, Queue queue) {
   if (grid.blocks > max_blocks_together) {
     throw Error(Status::unavailable, "the emulated device cannot hold so many blocks at once");
   }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "platform/cooperative.hpp"
 #include "platform/gpu.hpp"
 #include "platform/gpu/vendor.hpp"
 #include "platform/streams.hpp"
