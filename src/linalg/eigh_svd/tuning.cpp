@@ -42,8 +42,6 @@ constexpr std::int64_t max_cpu_iteration_order = 48;
 constexpr std::int64_t lapack_entries = 784;
 
 constexpr std::int64_t max_unblocked_order = 128;
-/// For a nearly square matrix that has a workspace anyway.
-constexpr std::int64_t max_unblocked_square = 64;
 
 /// A thread block for each matrix is faster until the matrix takes a percentage of a block's
 /// on-chip memory. That grows with the batch, up to a matrix for each multiprocessor. See
@@ -127,12 +125,7 @@ bool always_shares_a_warp(const Problem& problem) {
          problem.rows * problem.cols * size_of(problem.dtype) <= 16 * bytes_per_lane;
 }
 
-bool may_be_blocked(const Problem& problem) {
-  const std::int64_t n = short_side(problem);
-  return n > max_unblocked_order ||
-         (n > max_unblocked_square && 2 * std::max(problem.rows, problem.cols) < 3 * n &&
-          n * n * size_of(problem.dtype) > Tuning{}.workspace_free_bytes);
-}
+bool may_be_blocked(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
 
 bool blocked_is_faster(const Problem& problem, Device device) {
   if (!may_be_blocked(problem)) return false;

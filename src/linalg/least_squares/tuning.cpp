@@ -40,10 +40,8 @@ bool may_be_by_qr(const Problem& problem) {
 }
 
 bool qr_is_faster(const Problem& problem, Device device) {
-  // A blocked svd takes as long for the matrices that it could skip. For a few matrices it is the
-  // faster svd, but QR alone is faster still.
+  // A blocked svd takes as long for the matrices that it could skip.
   Problem triangle = stage_of(problem, Operation::svd);
-  triangle.batch = device_properties(device).processors;
   triangle.rows = triangle.cols = short_side(problem);
   return may_be_by_qr(problem) && !eigh_svd::blocked_is_faster(triangle, device);
 }
