@@ -23,6 +23,9 @@ from shoal.jax._either import Limits
 # On a CPU these kernels make their products without vector instructions, and XLA's soon win.
 _LARGEST_ON_CPU = {"sqrtm": 64} | dict.fromkeys(("expm", "polar", "solve", "pinv", "lstsq"), 16)
 
+# Above this, a general solve's derivative gains more by reusing the LU than by one kernel.
+_LARGEST_REFACTORED = 32
+
 # JAX's expm halves a matrix until its norm is under twice this, by the bits of its precision.
 _PADE_NORMS = {32: 3.925724783138660, 64: 5.371920351148152}
 
@@ -147,6 +150,8 @@ def _solve(original: Any, a: Any, b: Any, assume_a: str, lower: bool) -> Any:
     a, b, positive = jnp.asarray(a), jnp.asarray(b), assume_a == "pos"
     if a.ndim < 2 or 0 in b.shape or not _fused.is_small(a.shape[-1]):
         return original(a, b, assume_a, lower)  # whose steps are shoal's
+    if not positive and a.shape[-1] > _LARGEST_REFACTORED:
+        return original(a, b, assume_a, lower)
     vectors = b.ndim == (a.ndim - 1 if positive else 1)
     by_shoal = functools.partial(_linear_solve, vectors=vectors, positive=positive, lower=lower)
     return _bind("solve", _as_way(original, assume_a, lower), by_shoal, a, b)[0]
