@@ -10,6 +10,8 @@ CLANG_TIDY ?= clang-tidy-22
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# Lets ccache keep what is compiled with a precompiled header.
+export CCACHE_SLOPPINESS := pch_defines,time_macros
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export SHOAL_TEST_DATA ?= $(abspath ../shared/data)
 
@@ -64,7 +66,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(CONFIGURE_SANITIZED) -B build/lint -DSHOAL_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
-		-DSHOAL_BENCHMARKS=ON
+		-DSHOAL_BENCHMARKS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	$(BIN)/python .ci/tidy.py --clang-tidy $(CLANG_TIDY) --jobs $(JOBS) build/lint
 
 format: .venv/has-lint

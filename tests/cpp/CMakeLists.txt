@@ -22,6 +22,9 @@ list(FILTER cpu_tests EXCLUDE REGEX "_(route|cuda|emulated)_test\\.cpp$")
 
 add_library(shoal_route_tests OBJECT ${support} ${route_tests})
 target_link_libraries(shoal_route_tests PUBLIC shoal_test_settings)
+# To parse these takes nearly half of a test's time to compile.
+target_precompile_headers(shoal_route_tests PRIVATE
+  <gtest/gtest.h> <algorithm> <complex> <functional> <optional> <random> <span>)
 
 add_library(shoal_mock_magma MODULE mocks/magma.cpp)
 target_compile_features(shoal_mock_magma PRIVATE cxx_std_20)
