@@ -16,6 +16,7 @@ from shoal._grouped.eager import Allocator, Prepared, prepare_group
 from shoal._grouped.runner import Member, Runner
 from shoal._planning import Function, Shape
 from shoal.torch import _internals, _ops
+from shoal.torch._arguments import decode, encode
 from shoal.torch._eager import PLAIN, default_backend
 from shoal.torch._tensors import FRAMEWORK
 
@@ -74,7 +75,7 @@ def _directly(
 
 def _compute(operands: Sequence[Any], text: str, backend: str | None, with_info: bool) -> list[Any]:
     """A custom op's results may not share memory."""
-    function = _ops.decode(text)
+    function = decode(text)
     return [
         *chain.from_iterable(
             _directly(function, backend, _members_of(operands, function), with_info)
@@ -83,7 +84,7 @@ def _compute(operands: Sequence[Any], text: str, backend: str | None, with_info:
 
 
 def _fake(operands: Sequence[Any], text: str, backend: str | None, with_info: bool) -> list[Any]:
-    function = _ops.decode(text)
+    function = decode(text)
     members = _members_of(operands, function)
     return [x for member in members for x in _ops.call(function, backend, member, with_info)]
 
@@ -121,7 +122,7 @@ class TorchRunner(Runner):
             return self.by_stacks(
                 lambda *member: tuple(FRAMEWORK.call(function, backend, member, with_info)), members
             )
-        found = torch.ops.shoal.grouped.default(operands, _ops.encode(function), backend, with_info)
+        found = torch.ops.shoal.grouped.default(operands, encode(function), backend, with_info)
         return _cut(found, len(found) // len(members))
 
     def kind_of(self, a: Any) -> Hashable:

@@ -4,7 +4,6 @@
 """
 
 import functools
-import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,34 +13,14 @@ from torch.compiler import is_compiling
 
 from shoal import _derivatives, _native, _operands, _planning
 from shoal._frameworks.base import require_one_device
-from shoal._operands import Arrangement
 from shoal._planning import Function
 from shoal.torch import _autodiff, _internals, _modes
+from shoal.torch._arguments import arrange, decode, encode
 from shoal.torch._eager import PLAIN
 from shoal.torch._transforms import backward_rule, forward_rule, primals
 
 _HAS_INFO = {op: _planning.has_info(op) for op in _native.module("cpu").operations()}
 IS_SPARSE = {op: _planning.spec_of(op).is_sparse for op in _HAS_INFO}
-
-
-def _constant_text(*fields: Any) -> str:
-    return json.dumps(fields)
-
-
-_internals.mark_as_constant(_constant_text)
-
-
-def encode(function: Function) -> str:
-    """Field by field, since torch.compile does not take a named tuple for a constant."""
-    return _constant_text(*function)
-
-
-@functools.lru_cache(maxsize=1024)
-def decode(text: str) -> Function:
-    def frozen(value: Any) -> Any:
-        return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-    return Function(*frozen(json.loads(text)))
 
 
 def _op(function: Function) -> Any:
@@ -102,16 +81,6 @@ def call_in_a_rule(
 def _compute(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:
     function = decode(text)
     return list(PLAIN.call(function, backend, operands, _HAS_INFO[function.operation]))
-
-
-def arrange(function: Function, operands: Sequence[Any]) -> tuple[Function, list[str], Arrangement]:
-    """A batch may stay symbolic. A compiled program is made for one size of matrix."""
-    function, dtypes = _operands.resolve(function, [_operands.name_of(a.dtype) for a in operands])
-    shapes = [
-        [int(size) if axis >= a.ndim - role.rank else size for axis, size in enumerate(a.shape)]
-        for role, a in zip(_operands.roles(function), operands, strict=True)
-    ]
-    return function, dtypes, _operands.arrange(function, dtypes[0], [*map(tuple, shapes)])
 
 
 def _fake(operands: Sequence[Any], text: str, backend: str | None) -> list[Any]:

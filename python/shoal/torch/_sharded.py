@@ -13,12 +13,13 @@ from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 from shoal import _operands
 from shoal._frameworks.strides import row_major
 from shoal._planning import Function
-from shoal.torch import _internals, _ops
+from shoal.torch import _internals
+from shoal.torch._arguments import arrange, decode, encode
 
 
 def _ranks(text: str) -> tuple[int, ...]:
     """For each operand, how many dimensions one matrix's share has."""
-    return tuple(role.rank for role in _operands.roles(_ops.decode(text)))
+    return tuple(role.rank for role in _operands.roles(decode(text)))
 
 
 _internals.mark_as_constant(_ranks)
@@ -44,8 +45,8 @@ def call(
     """`locally` makes the call on plain tensors."""
     mesh = _require_one_mesh(function, operands)
     if not torch.compiler.is_compiling():
-        _ops.arrange(function, operands)  # every process raises alike, and with the whole shapes
-    named = zip(operands, _ranks(_ops.encode(function)), strict=True)
+        arrange(function, operands)  # every process raises alike, and with the whole shapes
+    named = zip(operands, _ranks(encode(function)), strict=True)
     batches = [a.shape[: max(a.ndim - rank, 0)] for a, rank in named]
     batch = torch.broadcast_shapes(*batches)
     axes = [_whole_axes(a, len(own), batch) for a, own in zip(operands, batches, strict=True)]
