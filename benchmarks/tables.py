@@ -16,11 +16,11 @@ from shoal.cli.terminal import format_number
 ROOT = Path(__file__).parents[1]
 REPORT = ROOT / "benchmarks/results/h200.json"
 FUNCTIONS_REPORT = ROOT / "benchmarks/results/h200-functions.json"
-LARGE_REPORT = ROOT / "benchmarks/results/h200-large.json"
 LISTS_REPORT = ROOT / "benchmarks/results/h200-lists.json"
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 
 Shape = tuple[int, int, int]
+Cases = dict[tuple[str, str, Shape], Record]
 
 # The README has cases that the other tables lack, so that each figure stands once.
 HEADLINES: list[tuple[str, str, Shape]] = [
@@ -88,12 +88,23 @@ def time_and_speed_up(result: Record) -> str:
     return f"{time} ({format_number(ratio)}x{scaled})"
 
 
-def _dense_cases(report: Record) -> dict[tuple[str, str, Shape], Record]:
-    return {(r["op"], r["dtype"], tuple(r["shape"])): r for r in report["results"]}
+def _oldest_first(folder: Path, part: str) -> list[Record]:
+    """That part of each report of `shoal bench`, so that some cases can be timed again alone."""
+    reports = (json.loads(path.read_text()) for path in folder.glob("*.json"))
+    dated = sorted((report for report in reports if "programs" in report), key=itemgetter("date"))
+    return [result for report in dated for result in report[part]]
 
 
-def _headline(report: Record) -> str:
-    cases = _dense_cases(report)
+def latest_cases(folder: Path) -> Cases:
+    return {(r["op"], r["dtype"], tuple(r["shape"])): r for r in _oldest_first(folder, "results")}
+
+
+def latest_programs(folder: Path) -> list[Record]:
+    results = _oldest_first(folder, "programs")
+    return list({(r["program"], r["shape"], r["framework"]): r for r in results}.values())
+
+
+def _headline(report: Record, cases: Cases) -> str:
     contestants = ["shoal"], FRAMEWORKS, ["lapack"]
     rows = (
         [
@@ -120,9 +131,8 @@ def _machine(report: Record) -> str:
     )
 
 
-def _dense(report: Record, dtype: str) -> str:
+def _dense(cases: Cases, dtype: str) -> str:
     """A row for each shape at which eig and eigh were both timed, as nearly all others are."""
-    cases = _dense_cases(report)
     shapes = [s for op, d, s in cases if (op, d) == ("eig", dtype) and ("eigh", dtype, s) in cases]
 
     def cell(op: str, shape: Shape) -> str:
@@ -145,14 +155,6 @@ def _throughput(report: Record) -> str:
 
     figures = ["time", "share of the limit"]
     return _table(["operation", "case"], figures, map(row, report["throughput"]))
-
-
-def latest_programs(folder: Path) -> list[Record]:
-    """Each from the latest report that has it, so that some can be timed again without the rest."""
-    reports = (json.loads(path.read_text()) for path in folder.glob("*.json"))
-    reports = (report for report in reports if "programs" in report)
-    results = (r for report in sorted(reports, key=itemgetter("date")) for r in report["programs"])
-    return list({(r["program"], r["shape"], r["framework"]): r for r in results}.values())
 
 
 def _programs(results: Iterable[Record]) -> str:
@@ -202,15 +204,13 @@ def _lists(report: Record) -> str:
 
 
 def rewritten(page: str, report: Record) -> str:
-    """The page's text with each of its marked passages written from the full run's report.
-
-    The passages `functions` and `lists` have reports of their own, and `programs` may have one.
-    """
+    """The page's text with each of its marked passages written anew. `report` is the full run's."""
+    cases = latest_cases(REPORT.parent)
     passages = {
-        "headline": _headline(report),
+        "headline": _headline(report, cases),
         "machine": _machine(report),
-        "float32": _dense(report, "float32"),
-        "float64": _dense(report, "float64"),
+        "float32": _dense(cases, "float32"),
+        "float64": _dense(cases, "float64"),
         "throughput": _throughput(report),
         "programs": _programs(latest_programs(REPORT.parent)),
     }

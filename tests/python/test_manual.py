@@ -56,3 +56,19 @@ def timing(median_ms, status="ok", scaled=False, **others):
 def test_a_cell_compares_with_the_fastest_accurate_peer(ours, peers, cell):
     timings = {"shoal": ours, **dict(zip(["jax", "torch"], peers, strict=False))}
     assert tables.time_and_speed_up({"timings": timings}) == cell
+
+
+def test_each_figure_comes_from_the_latest_report_that_has_it(tmp_path):
+    def write(name, date, **times):
+        results = [
+            {"op": op, "dtype": "float32", "shape": [1, 2, 2], "ms": ms} for op, ms in times.items()
+        ]
+        report = {"date": date, "results": results, "programs": []}
+        (tmp_path / name).write_text(json.dumps(report))
+
+    write("a.json", "2026-02-01", lu=1)
+    write("b.json", "2026-01-01", lu=2, qr=3)
+    assert {op: r["ms"] for (op, _, _), r in tables.latest_cases(tmp_path).items()} == {
+        "lu": 1,
+        "qr": 3,
+    }
