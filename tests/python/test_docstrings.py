@@ -12,6 +12,7 @@ import shoal
 
 # The adapters' names are listed, since to collect them would import their frameworks.
 ADAPTERS = {
+    "cupy": ["install", "uninstall"],
     "jax": ["install", "registrations", "threefry2x32_descriptor", "uninstall"],
     "torch": ["install", "uninstall"],
 }

@@ -54,7 +54,7 @@ def test_a_default_route_that_cannot_serve_gives_way(space, monkeypatch):
 @only("shoal-gpu", "jax-gpu", "torch-gpu", "cupy-gpu")
 def test_auto_takes_the_vendor_for_one_large_matrix_only(space):
     skip_without("cuSOLVER")
-    large = space.put(matrices((1, 2048, 2048), "float32"))
+    large = space.put(matrices((1, 8192, 8192), "float32"))
     explanation = shoal.explain(linalg.lu_factor, large)
     assert (explanation.route, explanation.capturable) == ("vendor", False)
     assert_same_bits(space, linalg.lu_factor(large), linalg.lu_factor(large, backend="vendor"))
