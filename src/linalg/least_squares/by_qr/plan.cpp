@@ -69,6 +69,12 @@ std::size_t bytes_needed(const Problem& problem, const std::vector<int>& levels,
   return scratch.bytes() + svd_route_workspace(triangle_of(problem));
 }
 
+/// Four times the operands. A nearly square triangle beside its singular vectors takes more.
+std::size_t lean_bytes(const Problem& problem) {
+  const std::int64_t sides = (problem.rows + problem.cols) * problem.right_hand_sides;
+  return 4 * size_of(problem.dtype) * (problem.rows * problem.cols + sides);
+}
+
 /// The rows of a segment, if there is room for them on every device; else 0.
 int portable_rows(const Problem& problem) {
   if (short_side(problem) > max_jacobi_order) return 0;
@@ -155,7 +161,8 @@ std::size_t qr_workspace_per_matrix(const Problem& problem) {
   if (!may_be_by_qr(problem)) return by_svd;
   const auto rows = static_cast<int>(least_shrinkage * short_side(problem));
   const bool defers = short_side(problem) > max_jacobi_order;
-  return std::max(by_svd, bytes_needed(problem, segments_for(problem, rows, rows), defers));
+  const std::size_t by_qr = bytes_needed(problem, segments_for(problem, rows, rows), defers);
+  return by_qr > lean_bytes(problem) ? by_svd : std::max(by_svd, by_qr);
 }
 
 std::optional<Plan> plan_by_qr(const Problem& problem, Device device, const QrTuning& tuning) {
@@ -194,8 +201,10 @@ Plan plan_qr_lstsq(const Problem& problem, Device device) {
   if (qr_is_faster(problem, device)) chosen = plan_by_qr(problem, device, {});
   if (!chosen && short_side(problem) > 0 && (is_small(problem) || portable_rows(problem) > 0))
     fail_to_fit(problem, device_properties(device));
-  if (!chosen) chosen = plan_svd_route(problem, device, Backend::native);
-  chosen->workspace_bytes = qr_workspace_per_matrix(problem) * problem.batch;
+  const std::size_t bytes = qr_workspace_per_matrix(problem) * problem.batch;
+  if (!chosen || chosen->workspace_bytes > bytes)
+    chosen = plan_svd_route(problem, device, Backend::native);
+  chosen->workspace_bytes = bytes;
   return *chosen;
 }
 
