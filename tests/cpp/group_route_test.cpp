@@ -149,9 +149,8 @@ TEST_P(Grouped, QuickPaddingLeavesUniqueResultsAlone) {
         const auto pivot = [&](int i, int) { return i < 2 ? -partner : i + 1; };
         return std::vector{a, tabulate(a.rows, 1, pivot), system(a)[1]};
       });
-      check(solve_discrete_lyapunov, {}, [](const Matrix& a) {
-        return std::vector{scaled(a, -2), a};
-      });
+      check(solve_discrete_lyapunov, {},
+            [](const Matrix& a) { return std::vector{scaled(a, -2), a}; });
     }
   }
 }
