@@ -7,14 +7,42 @@ kernels under those frameworks' own functions. In a notebook, `%load_ext shoal` 
 The examples in the docstrings assume `import numpy as np` and `import shoal`.
 """
 
-from shoal import linalg, random, sparse
-from shoal._device_array import DeviceArray, synchronize, to_device
-from shoal._dispatch import explain
-from shoal._grouped import grouped
-from shoal._notebook import load_ipython_extension as load_ipython_extension
-from shoal._notebook import unload_ipython_extension as unload_ipython_extension
-from shoal._report import report
-from shoal._system import get_num_threads, set_num_threads, system
+import importlib
+from typing import TYPE_CHECKING
+
+# Each name is imported at its first use. The `shoal` command can then answer --version, and take
+# charge of Ctrl-C, before NumPy loads.
+if TYPE_CHECKING:
+    from shoal import linalg, random, sparse
+    from shoal._device_array import DeviceArray, synchronize, to_device
+    from shoal._dispatch import explain
+    from shoal._grouped import grouped
+    from shoal._notebook import load_ipython_extension as load_ipython_extension
+    from shoal._notebook import unload_ipython_extension as unload_ipython_extension
+    from shoal._report import report
+    from shoal._system import get_num_threads, set_num_threads, system
+else:
+    _SUBMODULES = ("linalg", "random", "sparse")
+    _HOMES = {
+        **dict.fromkeys(("DeviceArray", "synchronize", "to_device"), "_device_array"),
+        **dict.fromkeys(("load_ipython_extension", "unload_ipython_extension"), "_notebook"),
+        **dict.fromkeys(("get_num_threads", "set_num_threads", "system"), "_system"),
+        "explain": "_dispatch",
+        "grouped": "_grouped",
+        "report": "_report",
+    }
+
+    def __getattr__(name):
+        if name in _SUBMODULES:
+            return importlib.import_module(f"shoal.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+        value = globals()[name] = getattr(importlib.import_module(f"shoal.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *_SUBMODULES, *_HOMES})
+
 
 __version__ = "0.1.0"
 
