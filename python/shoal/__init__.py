@@ -1,8 +1,8 @@
 """Batched linear algebra, sparse products and random numbers on GPUs and CPUs.
 
 `shoal.linalg`, `shoal.sparse` and `shoal.random` take the arrays of NumPy, JAX, PyTorch, CuPy and
-Paddle. `shoal.jax.install()`, `shoal.torch.install()` and `shoal.cupy.install()` put the same
-kernels under those frameworks' own functions. In a notebook, `%load_ext shoal` does all three.
+Paddle. The `install()` of `shoal.numpy`, `shoal.jax`, `shoal.torch` or `shoal.cupy` puts the same
+kernels under that framework's own functions. In a notebook, `%load_ext shoal` does all four.
 
 The examples in the docstrings assume `import numpy as np` and `import shoal`.
 """
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 # charge of Ctrl-C, before NumPy loads.
 if TYPE_CHECKING:
     from shoal import linalg, random, sparse
+    from shoal import numpy as numpy
     from shoal._device_array import DeviceArray, synchronize, to_device
     from shoal._dispatch import explain
     from shoal._grouped import grouped
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from shoal._report import report
     from shoal._system import get_num_threads, set_num_threads, system
 else:
-    _SUBMODULES = ("linalg", "random", "sparse")
+    _SUBMODULES = ("linalg", "numpy", "random", "sparse")
     _HOMES = {
         **dict.fromkeys(("DeviceArray", "synchronize", "to_device"), "_device_array"),
         **dict.fromkeys(("load_ipython_extension", "unload_ipython_extension"), "_notebook"),

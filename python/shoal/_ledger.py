@@ -3,7 +3,8 @@
 import contextlib
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
 from typing import Any, NamedTuple
 
 
@@ -17,28 +18,56 @@ class Entry(NamedTuple):
     """The route, or the reason for leaving the call."""
 
 
+class _Call:
+    """A framework's call that is under way."""
+
+    def __init__(self, name: object, record_as_left: Callable[[], None]) -> None:
+        self.name, self.record_as_left, self.is_recorded = name, record_as_left, False
+
+
 class _Thread(threading.local):
-    in_a_call = False
-    has_recorded = False
+    call: _Call | None = None
 
 
 entries: Counter[Entry] | None = None
 """Nothing is recorded unless this is set. Any listeners get the entries in its place."""
 
-_listeners: tuple[Callable[[Entry], None], ...] = ()
+is_counting = False
+"""Whether a listener wants even those calls that take longer to record than to run."""
+
+installed: set[str] = set()
+"""The frameworks without devices that shoal is installed in."""
+
+_listeners: dict[Callable[[Entry], None], bool] = {}
 _thread = _Thread()
 
 
-def listen(listener: Callable[[Entry], None]) -> None:
-    global entries, _listeners
-    entries, _listeners = Counter(), (*_listeners, listener)
+def listen(listener: Callable[[Entry], None], *, counts: bool = True) -> None:
+    global entries, is_counting, _listeners
+    entries, _listeners = Counter(), {**_listeners, listener: counts}
+    is_counting = any(_listeners.values())
 
 
 def stop_listening(listener: Callable[[Entry], None]) -> None:
-    global entries, _listeners
-    _listeners = tuple(other for other in _listeners if other != listener)
+    global entries, is_counting, _listeners
+    _listeners = {other: counts for other, counts in _listeners.items() if other != listener}
+    is_counting = any(_listeners.values())
     if not _listeners:
         entries = None
+
+
+def arrays(arguments: Iterable[Any]) -> list[Any]:
+    """Those of a call. SciPy passes factors as a tuple, and takes a matrix as a list."""
+    found = []
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            found += arrays(argument)
+        elif isinstance(argument, list):
+            with contextlib.suppress(Exception):  # then the function has an error of its own
+                found.append(import_module("numpy").asarray(argument))
+        elif getattr(argument, "ndim", 0) and hasattr(argument, "dtype"):
+            found.append(argument)
+    return found
 
 
 def record(
@@ -48,7 +77,8 @@ def record(
         return
     dtype = str(operands[0].dtype).removeprefix("torch.")
     entry = Entry(framework, operation, dtype, tuple(tuple(a.shape) for a in operands), taken, how)
-    _thread.has_recorded = True
+    if _thread.call:
+        _thread.call.is_recorded = True
     for listener in _listeners:
         listener(entry)
     if not _listeners:
@@ -56,18 +86,25 @@ def record(
 
 
 @contextlib.contextmanager
-def accounting(record_as_left: Callable[[], None]) -> Iterator[None]:
-    """Around a framework's call, which is left if nothing else records it. Its parts are not."""
-    if _thread.in_a_call:
+def accounting(
+    record_as_left: Callable[[], None], name: object = None, *, explains: object = None
+) -> Iterator[None]:
+    """Around a framework's call, which is left if nothing else records it. Its parts are not.
+
+    A layer further in that `explains` the call of this `name` knows better why it is left.
+    """
+    if outer := _thread.call:
+        if explains is not None and explains == outer.name:
+            outer.name, outer.record_as_left = None, record_as_left
         yield
         return
-    _thread.in_a_call, _thread.has_recorded = True, False
+    call = _thread.call = _Call(name, record_as_left)
     try:
         yield
     finally:
-        _thread.in_a_call = False
-        if not _thread.has_recorded:
-            record_as_left()
+        _thread.call = None
+        if not call.is_recorded:
+            call.record_as_left()
 
 
 def not_installed(device: str, installed: Sequence[str]) -> str:

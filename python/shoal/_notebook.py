@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 
-from shoal import _job
+from shoal import _declining, _job
 
 _undo = contextlib.ExitStack()
 
@@ -17,9 +17,9 @@ def _set_variable(name: str, value: str | None) -> None:
 
 
 def load_ipython_extension(shell: object) -> None:
-    """Installs shoal in JAX, PyTorch and CuPy, now or when they are imported, and in children."""
+    """Installs shoal in the frameworks, now or when they are imported, and in children."""
     _undo.close()
-    for name, value in _job.new_environment(cpu=False, report=False).items():
+    for name, value in _job.new_environment(cpu=not _declining.has_a_gpu(), report=False).items():
         _undo.callback(_set_variable, name, os.getenv(name))
         _set_variable(name, value)
     job = _job.Job(os.environ[_job.VARIABLE])

@@ -16,7 +16,8 @@ from shoal._ledger import Left
 StandIn = Callable[..., Any]
 """Takes a copy of the function, then all of its arguments. Raises Left to have the copy called."""
 
-_PLACEHOLDER = "the call that this code forwards to"
+Offer = Callable[..., Any]
+"""Takes the arguments of a call. Returns its result, or None to have the function run as before."""
 
 
 def _copy(function: Any) -> Any:
@@ -26,29 +27,29 @@ def _copy(function: Any) -> Any:
     return copy
 
 
-def _forwarding_code(function: Any, target: Callable[..., Any]) -> types.CodeType:
-    """Code that fits `function`, and passes its arguments to `target`.
+def _code(function: Any, body: str, file: str, **targets: Callable[..., Any]) -> types.CodeType:
+    """Code that fits `function`. In `body`, a target's name in braces calls it with the arguments.
 
-    The function's globals are its library's, so `target` is one of the code's constants.
+    The function's globals are its library's, so each target is one of the code's constants.
     """
     old = function.__code__
     bare = [
         inspect.Parameter(each.name, each.kind)
-        for each in inspect.signature(function).parameters.values()
+        for each in inspect.signature(function, follow_wrapped=False).parameters.values()
     ]
-    passed = (f"{each}={each}" if each.kind == each.KEYWORD_ONLY else str(each) for each in bare)
+    passed = ", ".join(f"{p}={p}" if p.kind == p.KEYWORD_ONLY else str(p) for p in bare)
     cells = ", ".join(old.co_freevars)
     source = (
         f"def outer({cells}):\n"
         f" def inner{inspect.Signature(bare)}:\n"
         f"  {f'nonlocal {cells}' if cells else ''}\n"
-        f"  return {_PLACEHOLDER!r}.__call__({', '.join(passed)})\n"
+        f"  {body.format_map({name: f'{name!r}.__call__({passed})' for name in targets})}\n"
         " return inner"
     )
     scope: dict[str, Any] = {}
-    exec(compile(source, f"<shoal in place of {function.__name__}>", "exec"), scope)
+    exec(compile(source, file, "exec"), scope)
     new: types.CodeType = scope["outer"](*old.co_freevars).__code__
-    constants = tuple(target if each == _PLACEHOLDER else each for each in new.co_consts)
+    constants = tuple(targets.get(each, each) for each in new.co_consts)
     return new.replace(co_consts=constants, co_name=old.co_name, co_qualname=old.co_qualname)
 
 
@@ -97,7 +98,24 @@ class Patches:
             return
         forward = functools.partial(call, self._framework, operation, stand_in, _copy(function))
         self._codes[function] = function.__code__
-        function.__code__ = _forwarding_code(function, forward)
+        file = f"<shoal in place of {function.__name__}>"
+        function.__code__ = _code(function, "return {forward}", file, forward=forward)
+
+    def intercept(self, function: Any, offer_for: Callable[[Any], Offer]) -> None:
+        """Offers each call of `function` first, unless that is done. `offer_for` is given a copy.
+
+        For a library whose calls take microseconds: one that is declined raises nothing, and its
+        warnings still name the caller's line, since `warnings` skips frames of the import system.
+        """
+        if function in self._codes:
+            return
+        original = _copy(function)
+        body = "return {original} if (_taken := {offer}) is None else _taken"
+        file = f"<shoal before {function.__name__}, which warnings skip like importlib._bootstrap>"
+        self._codes[function] = function.__code__
+        function.__code__ = _code(
+            function, body, file, original=original, offer=offer_for(original)
+        )
 
     def undo(self) -> None:
         while self._codes:

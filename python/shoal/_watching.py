@@ -7,12 +7,10 @@ import functools
 import inspect
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib import import_module
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
-
-import numpy as np
 
 from shoal import _ledger
 
@@ -27,32 +25,15 @@ IGNORED = frozenset(
 _TITLES = {"numpy": "NumPy", "scipy": "SciPy"}
 
 
-def _arrays(arguments: Iterable[Any]) -> list[Any]:
-    """SciPy passes factors as a tuple, and takes a matrix as a list."""
-    found = []
-    for argument in arguments:
-        if isinstance(argument, tuple):
-            found += _arrays(argument)
-        elif isinstance(argument, list):
-            found.append(np.asarray(argument))
-        elif getattr(argument, "ndim", 0) and hasattr(argument, "dtype"):
-            found.append(argument)
-    return found
-
-
-def _watched(framework: str, operation: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    how = f"not installed for {_TITLES.get(framework, 'this operation')}"
-
+def watched(framework: str, operation: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any, **options: Any) -> Any:
         def record() -> None:
-            try:
-                operands = _arrays([*arguments, *options.values()])
-            except Exception:  # then the function has raised an error of its own
-                return
-            if operands:
+            title = None if framework in _ledger.installed else _TITLES.get(framework)
+            if operands := _ledger.arrays([*arguments, *options.values()]):
+                how = f"not installed for {title or 'this operation'}"
                 _ledger.record(framework, operation, operands, taken=False, how=how)
 
-        with _ledger.accounting(record):
+        with _ledger.accounting(record, (framework, operation)):
             return function(*arguments, **options)
 
     return call
@@ -75,7 +56,7 @@ def _watch_functions(framework: str, name: str) -> Stop:
             if operation not in operations or not inspect.isfunction(function):
                 return function
             if (operation, function) not in wrappers:
-                wrapper = functools.wraps(function)(_watched(framework, operation, function))
+                wrapper = functools.wraps(function)(watched(framework, operation, function))
                 wrapper.__module__, wrapper.__qualname__ = name, operation  # as pickle finds it
                 wrappers[operation, function] = wrappers[operation, wrapper] = wrapper
             return wrappers[operation, function]
@@ -84,25 +65,12 @@ def _watch_functions(framework: str, name: str) -> Stop:
     return lambda: setattr(module, "__class__", before)
 
 
-def _watch_numpy() -> Stop:
-    """By its private ufuncs, since other libraries know the public functions by their identity."""
-    caller: Any = import_module("numpy.linalg._linalg")
-    ufuncs = caller._umath_linalg
-    watched = {
-        name: _watched("numpy", name.partition("_")[0].removesuffix("1"), ufunc)
-        for name, ufunc in vars(ufuncs).items()
-        if isinstance(ufunc, np.ufunc) and name not in ("qr_reduced", "qr_complete")  # 2nd halves
-    }
-    caller._umath_linalg = SimpleNamespace(**vars(ufuncs) | watched)
-    return lambda: setattr(caller, "_umath_linalg", ufuncs)
-
-
 _WATCHERS: dict[str, Callable[[], Stop]] = {
     "jax": lambda: import_module("shoal.jax._watch").watch(),
     "torch": lambda: import_module("shoal.torch._watch").watch(),
     "cupy": lambda: _watch_functions("cupy", "cupy.linalg"),
     "cupyx.scipy.linalg": lambda: _watch_functions("cupy", "cupyx.scipy.linalg"),
-    "numpy": _watch_numpy,
+    "numpy": lambda: import_module("shoal.numpy._watch").watch(),
     "scipy.linalg": lambda: _watch_functions("scipy", "scipy.linalg"),
 }
 _users: Counter[str] = Counter()

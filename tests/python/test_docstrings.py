@@ -14,6 +14,7 @@ import shoal
 ADAPTERS = {
     "cupy": ["install", "uninstall"],
     "jax": ["install", "registrations", "threefry2x32_descriptor", "uninstall"],
+    "numpy": ["install", "uninstall"],
     "torch": ["install", "uninstall"],
 }
 NAMES = [

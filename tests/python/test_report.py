@@ -1,6 +1,7 @@
 """shoal.report() lists what was taken and what was left, and changes nothing else."""
 
 import pickle
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType, SimpleNamespace
@@ -161,7 +162,7 @@ print([(each.framework, each.operation, each.times) for each in calls])
 @pytest.mark.parametrize(
     ("outcomes", "line"),
     [
-        ([], "the program made none that shoal can take on a GPU; those on a CPU are taken only"),
+        ([], "the program made none that shoal would run faster\n"),
         (["rare", "common", "common"], "svd stayed with cupy (common)\n"),
         (["rare", None, "rare"], None),
     ],
@@ -174,6 +175,7 @@ def test_a_job_says_why_it_took_nothing(monkeypatch, outcomes, line):
     adapter = SimpleNamespace(install=lambda: steps.append("in"), uninstall=lambda: steps.pop())
     monkeypatch.setitem(sys.modules, "cupy", ModuleType("cupy"))
     monkeypatch.setitem(sys.modules, "shoal.cupy", adapter)
+    monkeypatch.setitem(sys.modules, "shoal.numpy", SimpleNamespace(install=int, uninstall=int))
     job = _job.Job(_job.new_environment(cpu=False, report=False)[_job.VARIABLE])
     job.start()
     for why in outcomes:
@@ -186,6 +188,18 @@ def test_a_job_says_why_it_took_nothing(monkeypatch, outcomes, line):
     assert (steps, _ledger.entries) == ([], None)
 
 
+def test_beside_a_gpu_a_job_says_how_to_take_the_cpus_calls(monkeypatch, torch):
+    monkeypatch.delenv(_job.VARIABLE, raising=False)
+    monkeypatch.setitem(sys.modules, "jax", None)
+    job = _job.Job(_job.new_environment(cpu=False, report=True)[_job.VARIABLE])
+    job.start()
+    for _ in range(2):
+        np.linalg.det(np.eye(2))
+    torch.linalg.det(torch.eye(2))
+    job.stop()
+    assert re.search("det stayed with torch .* only with --cpu\n$", job.finish())
+
+
 def test_the_extension_of_a_notebook(tmp_path):
     pytest.importorskip("jax")
     pytest.importorskip("IPython")
@@ -194,10 +208,12 @@ import contextlib, os, subprocess, sys
 from IPython.core.interactiveshell import InteractiveShell
 cell, before = InteractiveShell.instance().run_cell, dict(os.environ)
 def show():
-    import jax, numpy
-    traced = jax.jit(jax.lax.linalg.cholesky).trace(numpy.eye(2, dtype="float32"))
+    import jax, numpy, shoal._declining
+    traced = jax.jit(jax.lax.linalg.cholesky).trace(numpy.ones((999, 2, 2), "float32"))
     child = [sys.executable, "-c", "import sys; print('_shoal_job' in sys.modules, end='')"]
     text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    on_cpu = "shoal_cholesky" in traced.lower(lowering_platforms=("cpu",)).as_text()
+    assert on_cpu == ("shoal_cholesky" in text and not shoal._declining.has_a_gpu())
     print("shoal_cholesky" in text, subprocess.check_output(child, text=True))
 with contextlib.redirect_stderr(sys.stdout):
     cell("%load_ext shoal\\n%unload_ext shoal")
@@ -208,7 +224,7 @@ with contextlib.redirect_stderr(sys.stdout):
     show()
 """
     assert run_python(source, IPYTHONDIR=str(tmp_path), JAX_PLATFORMS="cpu").splitlines() == [
-        "shoal: took no call: the program imported none of JAX, PyTorch and CuPy",
+        "shoal: took no call: the program imported none of NumPy, JAX, PyTorch and CuPy",
         "True",
         "True True",
         "False False",

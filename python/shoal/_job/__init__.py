@@ -11,14 +11,16 @@ from collections import Counter
 from importlib import import_module
 from typing import Any
 
-from .importing import ImportHook
+from .importing import LIBRARIES, ImportHook
 from .journal import Journal
 
 VARIABLE = "_SHOAL_RUN"
 
 _STARTUP = os.path.join(os.path.dirname(os.path.dirname(__file__)), "cli", "startup")
-# The devices that `install` is given. CuPy's takes none.
-_GPUS = {"jax": ("cuda", "rocm"), "torch": ("cuda",), "cupy": ()}
+# The devices that `install` is given. CuPy's and NumPy's take none.
+_GPUS = {"jax": ("cuda", "rocm"), "torch": ("cuda",), "cupy": (), "numpy": ()}
+# The `shoal` command checks and times shoal against the frameworks, so they stay as they are there.
+_COMMAND = "shoal.cli"
 
 
 def new_environment(*, cpu: bool, report: bool) -> dict[str, str]:
@@ -34,14 +36,16 @@ def new_environment(*, cpu: bool, report: bool) -> dict[str, str]:
 class Job:
     """This process's part in one.
 
-    The journal's items are ("call", *entry), ("installed",) and ("failed", message).
+    The journal's items are ("call", *entry), ("installed", framework) and ("failed", message).
     """
 
     def __init__(self, settings: str) -> None:
         cpu, report, address, *outer = settings.split(" ", 3)
         self._cpu, self._report = cpu == "1", report == "1"
         self._journal, self._outer = Journal(address), Job(outer[0]) if outer else None
-        self._hook = ImportHook(self._arrived)
+        awaited = LIBRARIES if _COMMAND in sys.modules else (*LIBRARIES, _COMMAND)
+        self._hook = ImportHook(self._arrived, awaited)
+        self._watched: list[str] = []
         self._adapters: list[Any] = []
         self._told: set[str] = set()
         self._ledger: Any = None
@@ -57,10 +61,15 @@ class Job:
         self._hook.stop()
         if self._ledger:
             self._ledger.stop_listening(self._heard)
+        while self._watched:
+            import_module("shoal._watching").stop(self._watched.pop())
         while self._adapters:
             self._adapters.pop().uninstall()
 
     def _arrived(self, library: str) -> None:
+        if library == _COMMAND:
+            self.stop()
+            return
         try:
             if library in _GPUS:
                 self._listen()
@@ -68,6 +77,7 @@ class Job:
             if self._report:
                 self._listen()
                 import_module("shoal._watching").start(library)
+                self._watched.append(library)
         except Exception as error:  # the program's own import must not fail for our sake
             if library in _GPUS:
                 self._failed(f"{library} keeps its own kernels in {sys.executable}: {error}")
@@ -75,14 +85,14 @@ class Job:
     def _listen(self) -> None:
         if not self._ledger:
             ledger = import_module("shoal._ledger")
-            ledger.listen(self._heard)
+            ledger.listen(self._heard, counts=self._report)
             self._ledger = ledger
 
     def _install(self, framework: str) -> None:
         adapter, gpus = import_module(f"shoal.{framework}"), _GPUS[framework]
         adapter.install(*[(*gpus, *["cpu"] * self._cpu)] if gpus else [])
         self._adapters.append(adapter)
-        self._journal.add(("installed",))
+        self._journal.add(("installed", framework))
 
     def _failed(self, message: str) -> None:
         """A child's output may be its parent's input, so the first process speaks for it."""
@@ -108,17 +118,19 @@ class Job:
         calls = Counter({item[1:]: times for item, times in counts.items() if item[0] == "call"})
         if self._report and calls:
             lines += ["", str(import_module("shoal._report").Report(calls))]
-        installed = ("installed",) in counts
-        explained = (failures and not installed) or (crashed and not self._report)
+        installed = {item[1] for item in counts if item[0] == "installed"}
+        explained = (failures and installed <= {"numpy"}) or (crashed and not self._report)
         if not explained and not any(taken for *_, taken, _ in calls):
-            lines.append(f"shoal: took no call: {self._why(calls, installed=installed)}")
+            lines.append(f"shoal: took no call: {self._why(calls, installed)}")
         return "".join(f"{line}\n" for line in lines)
 
-    def _why(self, left: Counter[Any], *, installed: bool) -> str:
+    def _why(self, left: Counter[Any], installed: set[str]) -> str:
         if not installed:
-            return "the program imported none of JAX, PyTorch and CuPy"
-        hint = "" if self._cpu else "; those on a CPU are taken only with --cpu"
-        for (framework, operation, *_, why), _ in left.most_common():
-            if framework in _GPUS:
-                return f"{operation} stayed with {framework} ({why}){hint * ('CPU' in why)}"
-        return f"the program made none that shoal can take{'' if self._cpu else ' on a GPU'}{hint}"
+            return "the program imported none of NumPy, JAX, PyTorch and CuPy"
+        leaves_cpu = not self._cpu and bool(installed & {"jax", "torch"})
+        hint = "; JAX's and PyTorch's on a CPU are taken only with --cpu" * leaves_cpu
+        reasons = [(framework, op, why) for (framework, op, *_, why), _ in left.most_common()]
+        if reasons:
+            framework, op, why = min(reasons, key=lambda each: each[0] in ("numpy", "scipy"))
+            return f"{op} stayed with {framework} ({why}){hint * ('CPU' in why)}"
+        return f"the program made none that shoal would run faster{hint}"

@@ -2,12 +2,12 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 LIBRARIES = ("jax", "torch", "cupy", "cupyx.scipy.linalg", "numpy", "scipy.linalg")
 # Each of these imports one of those, and is of no use before it has ended too.
-_IMPORTERS = ("cupyx", "shoal", "shoal.jax", "shoal.torch", "shoal.cupy")
+_IMPORTERS = ("cupyx", "shoal", "shoal.jax", "shoal.torch", "shoal.cupy", "shoal.numpy")
 
 
 class _Imports(threading.local):
@@ -16,17 +16,19 @@ class _Imports(threading.local):
 
 
 class ImportHook:
-    """Calls `arrived` once with the name of each of LIBRARIES, as soon as it can be used."""
+    """Calls `arrived` once with the name of each of the `libraries`, as soon as it can be used."""
 
-    def __init__(self, arrived: Callable[[str], None]) -> None:
-        self._arrived = arrived
-        self._awaited = set(LIBRARIES)
+    def __init__(
+        self, arrived: Callable[[str], None], libraries: Sequence[str] = LIBRARIES
+    ) -> None:
+        self._arrived, self._libraries = arrived, libraries
+        self._awaited = set(libraries)
         self._imports = _Imports()
 
     def start(self) -> None:
         # A new list, since another thread may be walking the old one.
         sys.meta_path = [self, *sys.meta_path]
-        for name in [name for name in LIBRARIES if sys.modules.get(name)]:
+        for name in [name for name in self._libraries if sys.modules.get(name)]:
             self._announce(name)
 
     def stop(self) -> None:

@@ -14,17 +14,17 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from shoal import _job
+from shoal import _declining, _job
 from shoal.cli.terminal import CommandError
 
 
 def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
-    text = "run a Python program and its children with shoal's kernels under JAX, PyTorch and CuPy"
+    text = "run a Python program with shoal's kernels under NumPy, SciPy, JAX, PyTorch and CuPy"
     parser = add_parser("run", help=text, description=text)
     parser.set_defaults(run=_run)
     add = parser.add_argument
     add("--report", action="store_true", help="list the calls that shoal took, and those it left")
-    add("--cpu", action="store_true", help="take the calls on the CPU too")
+    add("--cpu", action="store_true", help="take JAX's and PyTorch's CPU calls even beside a GPU")
     add("-m", dest="module", action="store_true", help="PROGRAM is a module, not a file")
     add("command", nargs=argparse.PARSER, metavar="PROGRAM", help="the program and its arguments")
 
@@ -67,6 +67,7 @@ def _run(arguments: argparse.Namespace) -> None:
     program, *words = arguments.command[arguments.command[0] == "--" :]
     flags = [f"--{flag}" for flag in ("report", "cpu") if getattr(arguments, flag)]
     start = ["-m", program] if arguments.module else ["--", _find(program, words, flags)]
-    variables = _job.new_environment(cpu=arguments.cpu, report=arguments.report)
+    cpu = arguments.cpu or not _declining.has_a_gpu()
+    variables = _job.new_environment(cpu=cpu, report=arguments.report)
     line = [sys.executable, *_interpreter_options(), *start, *words]
     os.execve(sys.executable, line, os.environ | variables)

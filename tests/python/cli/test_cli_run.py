@@ -1,5 +1,6 @@
 """shoal run, on programs that know nothing of shoal."""
 
+import fnmatch
 import os
 import re
 import signal
@@ -7,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-NO_FRAMEWORK = "shoal: took no call: the program imported none of JAX, PyTorch and CuPy\n"
+from shoal import _declining, _native
+
+NO_FRAMEWORK = "shoal: took no call: the program imported none of NumPy, JAX, PyTorch and CuPy\n"
 
 JAX = """
 import os
@@ -40,9 +43,66 @@ def test_a_pytorch_module(cli_process):
     assert (done.status, done.out) == (0, "4.0\n" * 3)
     assert re.search(r"torch +det +float32 +\(2, 2\) +native +3", done.err)
     assert "took no call" not in done.err
-    left = cli_process("run --report program.py").err
-    assert re.search(r"torch +det +float32 +\(2, 2\) +not installed on the CPU +3", left)
-    assert re.search("shoal: took no call: det stayed with torch .* only with --cpu\n$", left)
+
+
+def test_pytorchs_calls_on_the_cpu_are_taken_unless_there_is_a_gpu(cli_process):
+    pytest.importorskip("torch")
+    Path("program.py").write_text("import torch; torch.linalg.det(torch.eye(2).repeat(999, 1, 1))")
+    report = cli_process("run --report program.py").err
+    how = "not installed on the CPU" if _declining.has_a_gpu() else "native"
+    assert re.search(rf"torch +det +float32 +\(999, 2, 2\) +{how} +1", report)
+
+
+@pytest.mark.parametrize(
+    ("files", "built", "hidden", "expected"),
+    [
+        (["/dev/nvidia0"], ["cuda"], "0", True),
+        (["/dev/kfd"], ["hip"], "0", True),
+        (["/dev/nvidia0"], ["cuda"], "", False),
+        (["/dev/nvidia0"], ["hip"], "0", False),
+        (["/dev/nvidiactl"], ["cuda", "hip"], "0", False),
+    ],
+)
+def test_what_counts_as_a_gpu(monkeypatch, files, built, hidden, expected):
+    monkeypatch.setattr(_declining.glob, "glob", lambda pattern: fnmatch.filter(files, pattern))
+    monkeypatch.setattr(_native, "is_built", built.__contains__)
+    for name in "CUDA", "HIP", "ROCR":
+        monkeypatch.setenv(f"{name}_VISIBLE_DEVICES", hidden)
+    assert _declining.has_a_gpu() is expected
+
+
+STACKS = """
+from numpy.linalg import inv
+import numpy as np
+a = np.tile(2 * np.eye(3), (5000, 1, 1))
+print(inv(a[0])[0, 0])
+"""
+
+
+def test_a_numpy_and_scipy_program(cli_process):
+    Path("program.py").write_text(f"{STACKS}from scipy.linalg import det\nprint(det(inv(a))[0])")
+    done = cli_process("run --report program.py")
+    assert (done.status, done.out) == (0, "0.5\n0.125\n")
+    taken, left = done.err.split("Left")
+    assert re.findall(r"(\w+ +\w+) +float64 +\(5000, 3, 3\) +native +1", taken) == [
+        "numpy      inv",
+        "scipy      det",
+    ]
+    assert re.search(r"numpy +inv +float64 +\(3, 3\) +a single matrix +1", left)
+    assert cli_process("run program.py") == (0, done.out, "")
+
+
+def test_a_numpy_program_with_no_stack(cli_process):
+    Path("program.py").write_text(STACKS)
+    line = "shoal: took no call: the program made none that shoal would run faster\n"
+    assert cli_process("run program.py") == (0, "0.5\n", line)
+
+
+def test_the_shoal_command_keeps_numpy_as_its_reference(cli_process):
+    Path("program.py").write_text(f"import numpy, shoal.cli{STACKS}inv(a)")
+    done = cli_process("run --report program.py")
+    assert (done.status, done.out, "inv" in done.err) == (0, "0.5\n", False)
+    assert "took no call" in done.err
 
 
 def test_the_program_has_its_arguments_folder_and_status(cli_process):
