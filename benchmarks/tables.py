@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 REPORT = ROOT / "benchmarks/results/h200.json"
 FUNCTIONS_REPORT = ROOT / "benchmarks/results/h200-functions.json"
 LISTS_REPORT = ROOT / "benchmarks/results/h200-lists.json"
+CPU_REPORT = ROOT / "benchmarks/results/cpu/one-thread.json"  # apart from the GPU's cases
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 
 Shape = tuple[int, int, int]
@@ -35,6 +36,7 @@ HEADLINES: list[tuple[str, str, Shape]] = [
     ("lu", "float32", (1, 4096, 4096)),
 ]
 OPERATIONS = "eig", "eigh", "svd", "qr", "qrp", "lu", "cholesky", "solve"
+CPU_OPERATIONS = "cholesky", "lu", "solve", "inv", "det", "qr", "eigh", "svd", "eig", "expm"
 FRAMEWORKS = {"jax": "JAX", "torch": "PyTorch", "cupy": "CuPy"}
 TITLES = {
     "qrp": "pivoted `qr`",
@@ -189,6 +191,30 @@ def functions_table(report: Record) -> str:
     return _table(["operation", "matrices"], figures, map(row, report["results"]))
 
 
+def cpu_table(report: Record) -> str:
+    """Speed-ups on one thread, as float32 / float64, under a sentence on the machine."""
+    versions, peers = report["versions"], {*report["results"][0]["timings"]} - {"shoal"}
+    if (report["device"]["id"], report["cpu_threads"], peers) != ("cpu", 1, {"torch", "lapack"}):
+        raise ValueError("the CPU's table needs a run on one thread, with --peers torch lapack")
+    cases = {(r["op"], r["dtype"], r["shape"][1]): r for r in report["results"]}
+    orders = sorted({n for _, _, n in cases})
+
+    def gain(result: Record) -> str:
+        if not (rival := _fastest(result, peers)) or not (ratio := speed_up(result)):
+            return str(result["timings"]["shoal"]["status"]) if rival else "no peer"
+        return f"{ratio:.{int(ratio < 10)}f}" + r"\*" * rival["scaled"]
+
+    def cell(op: str, n: int) -> str:
+        return " / ".join(gain(cases[op, dtype, n]) for dtype in ("float32", "float64"))
+
+    rows = ([_title(op), *(cell(op, n) for n in orders)] for op in CPU_OPERATIONS)
+    return (
+        f"The processor was {report['processor']}. The libraries were NumPy {versions['numpy']}, "
+        f"SciPy {versions['scipy']} and PyTorch {versions['torch']}.\n\n"
+        + _table(["operation"], [f"n = {n}" for n in orders], rows)
+    )
+
+
 def _lists(report: Record) -> str:
     columns = {
         "torch_loop": "a loop in PyTorch",
@@ -218,6 +244,8 @@ def rewritten(page: str, report: Record) -> str:
         passages["functions"] = functions_table(json.loads(FUNCTIONS_REPORT.read_text()))
     if "<!-- generated: lists -->" in page:
         passages["lists"] = _lists(json.loads(LISTS_REPORT.read_text()))
+    if "<!-- generated: cpu -->" in page:
+        passages["cpu"] = cpu_table(json.loads(CPU_REPORT.read_text()))
     return _PASSAGE.sub(lambda match: f"{match[1]}\n{passages[match[2]]}\n\n{match[3]}", page)
 
 

@@ -10,23 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli import hermitian, plots, residuals
+from shoal.cli import figures, file_options, hermitian, plots, residuals, summary
 from shoal.cli.devices import Array, Device, add_device_options, choose_device, solve, warm_up
-from shoal.cli.figures import Rows, span
+from shoal.cli.figures import Figure, Rows
+from shoal.cli.formats.detect import FORMATS
+from shoal.cli.inputs import name_of
 from shoal.cli.operations import OPERATIONS, Command, Flag, Operand, Operation
-from shoal.cli.outputs import Writer, check_output, write_outputs
+from shoal.cli.outputs import Writer, write_outputs
 from shoal.cli.problems import Problems, Reader, Source, given_files
-from shoal.cli.terminal import (
-    CommandError,
-    Progress,
-    fields,
-    format_number,
-    format_seconds,
-    format_value,
-    show,
-)
-
-FORMAT_VERSION = 1
+from shoal.cli.saving import FOR_ALL, Answer, Target
+from shoal.cli.terminal import CommandError, Progress, format_number, format_seconds, show
 
 _NOT_FINITE, _OUTSIDE = -1, -3
 _FAILURES = {
@@ -35,7 +28,6 @@ _FAILURES = {
     -2: "no convergence",
 }
 _LISTED = 6
-_ENTRIES_SHOWN = 12
 
 
 def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -58,14 +50,13 @@ def _add_arguments(parser: argparse.ArgumentParser, operation: Operation, comman
     run = partial(_run, operation, command)
     parser.set_defaults(run=run, plot=None, values_only=False, hermitian=False, triangle=None)
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help=".mtx, .mtx.gz, .npy or .npz")
-    add("--key", help="the array to read, where an .npz file has several")
+    add("file", type=Path, metavar="FILE", help=f"{FORMATS}; - is standard input")
+    add("--key", help="the array to read, where a file has several")
     for file in command.files:
         name, count = file.name.upper(), "?" if file.optional else None
         add(file.name, type=Path, metavar=name, nargs=count, help=file.help)
         text = f"the same for {name}, which may be the same file"
         add(f"--key-{file.name}", metavar="KEY", help=text)
-    add("-o", "--output", type=Path, metavar="NPZ", help="save the results")
     if command.figures and command.figures.plot:
         add("--plot", type=Path, metavar="IMAGE", help="draw the spectrum (.png, .pdf or .svg)")
     exclusive = parser.add_mutually_exclusive_group() if command.values_only else parser
@@ -77,7 +68,7 @@ def _add_arguments(parser: argparse.ArgumentParser, operation: Operation, comman
         text = "read this triangle alone (default: both, which must agree)"
         add("--triangle", choices=hermitian.TRIANGLES, help=text)
     add("--precision", choices=("single", "double"), help="(default: the file's)")
-    add("--keep-failed", action="store_true", help="write the files even if matrices fail")
+    file_options.add_file_options(parser, [file.name for file in command.files])
     add_device_options(parser)
 
 
@@ -100,10 +91,7 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
     if arguments.triangle and not operation.operand.is_hermitian:
         raise CommandError("--triangle goes with --hermitian")
     files = [file.path for file in given_files(command, arguments)]
-    if arguments.output:
-        check_output(arguments.output, (".npz",), *files)
-    if arguments.plot:
-        plots.check_plot(arguments.plot, *files)
+    targets = file_options.checked_targets(arguments, files)
     if command.values_only and arguments.values_only:
         operation = OPERATIONS[command.values_only]
     given = {flag.option: getattr(arguments, flag.name) for flag in command.flags}
@@ -114,35 +102,63 @@ def _run(operation: Operation, command: Command, arguments: argparse.Namespace) 
     with Progress() as progress:
         reader = Reader(arguments, operation, command, options, device)
         problems = progress.run("reading", reader.read)
-    results = _factorize(operation, command, problems, device, options)
-    summary = _summary(operation, problems, device, results)
+    results = _allocate(operation, problems, options)
+    answer = _answer(operation, problems, results)
+    for target in targets:
+        target.check(answer)
+    _factorize(operation, command, problems, device, options, results)
+    values = np.concatenate(results.values) if results.values else np.empty((0, 0))
+    rows = _summary(operation, problems, device, results)
+    rows += (
+        command.figures.rows(values, problems.stacks[0]) if command.figures and values.size else []
+    )
+    rows += _closing_figures(operation, results)
 
-    writers: dict[Path, Writer] = {}
-    if arguments.output:
-        writers[arguments.output] = partial(_save, operation, results, problems)
-    if figures := command.figures:
-        values = np.concatenate(results.values) if results.values else np.empty((0, 0))
-        summary += figures.rows(values, problems.stacks[0]) if values.size else []
-        if arguments.plot and (plot := figures.plot):
-            title = f"{figures.title} of {arguments.file.name}"
-            writers[arguments.plot] = lambda path: plot(path, values, title)
-    summary += _solution(results) if operation.right_hand_sides else []
-    if "count" in results.outputs and results.good.any():
-        summary.append(("sorted first", span(results.outputs["count"][results.good])))
-    if failed := np.count_nonzero(~results.good):
-        summary.append(("failed", f"{failed:,} of {len(results.good):,}"))
+    writers: dict[Path, Writer] = {target.path: partial(target.write, answer) for target in targets}
+    if arguments.plot and command.figures and (plot := command.figures.plot):
+        title = plots.title_for(command.figures.title, name_of(Path(arguments.file.name)))
+        writers[arguments.plot] = lambda path: plot(path, values, title)
     failure = _describe_failures(command, results, problems.batch_shape)
     if failure and writers and not arguments.keep_failed:
         failure += ". Nothing was written; --keep-failed writes the results all the same"
         writers = {}
+    written: list[Path] = []
     try:
-        write_outputs(writers)  # first, so that a closed pipe cannot lose the results
+        write_outputs(writers)
+        written += writers
     finally:
-        show(fields(summary))
-    if writers:
-        show(f"wrote {' and '.join(map(str, writers))}")
+        small = {} if failure else summary.small_results(answer)
+        if arguments.json:
+            parts = {"results": small, "wrote": list(map(str, written)), "error": failure or None}
+            summary.show_json(rows, **_facts(answer, problems, results), **parts)
+        else:
+            summary.show_text(rows, small)
+    if written and not arguments.json:
+        show(_describe_written(written, targets, answer))
     if failure:
-        raise CommandError(f"{' and '.join(map(str, files))}: {failure}")
+        raise CommandError(f"{' and '.join(map(name_of, files))}: {failure}")
+
+
+def _allocate(operation: Operation, problems: Problems, options: dict[str, Any]) -> _Results:
+    stacks, count = problems.stacks, len(problems.stacks[0])
+    results = _Results(np.zeros(count, np.int32), np.ones(count, bool))
+    # An empty batch tells the names, shapes and dtypes of the outputs.
+    empty = operation.function(*(x[:0] for x in stacks), **{**options, "backend": "native"})
+    named = {operation.only_output: empty} if operation.only_output else empty._asdict()
+    for name, output in named.items():
+        results.outputs[name] = np.empty((count, *output.shape[1:]), output.dtype)
+    return results
+
+
+def _answer(operation: Operation, problems: Problems, results: _Results) -> Answer:
+    """Of views, which show the results once they are computed."""
+    arrays = {
+        name: x.reshape((*problems.batch_shape, *x.shape[1:]))
+        for name, x in {**results.outputs, "info": results.info}.items()
+    }
+    if problems.has_vector:
+        arrays["x"] = arrays["x"][..., 0]
+    return Answer(operation.calls or operation.name, problems.batch_shape, arrays)
 
 
 def _throughout(test: Callable[[Array], Array], stacks: Iterable[Array]) -> Array:
@@ -156,14 +172,9 @@ def _factorize(
     problems: Problems,
     device: Device,
     options: dict[str, Any],
-) -> _Results:
+    results: _Results,
+) -> None:
     stacks, count = problems.stacks, len(problems.stacks[0])
-    results = _Results(np.zeros(count, np.int32), np.ones(count, bool))
-    # An empty batch tells the names, shapes and dtypes of the outputs.
-    empty = operation.function(*(x[:0] for x in stacks), **{**options, "backend": "native"})
-    named = {operation.only_output: empty} if operation.only_output else empty._asdict()
-    for name, output in named.items():
-        results.outputs[name] = np.empty((count, *output.shape[1:]), output.dtype)
     # A user's rtol drops more than rounding would, so the equations no longer hold.
     is_checked = operation.unit and not options.get("rtol")
     errors = operation.errors_with(options)
@@ -203,41 +214,66 @@ def _factorize(
             if stacks[0].size and results.good[part].any():
                 progress.run("checking", partial(check, part))
             progress.advance(len(results.good[part]))
-    return results
 
 
 def _describe_source(source: Source, dtype: np.dtype) -> str:
     if source.array.ndim == 1:
-        return f"{source.path}: a vector of {len(source.array)}, {dtype}"
+        return f"{name_of(source.path)}: a vector of {len(source.array)}, {dtype}"
     *batch, rows, columns = source.array.shape
     matrices = "1 matrix" if math.prod(batch) == 1 else f"{math.prod(batch):,} matrices"
-    return f"{source.path}: {matrices}, {rows} x {columns}, {dtype}"
+    return f"{name_of(source.path)}: {matrices}, {rows} x {columns}, {dtype}"
 
 
 def _summary(operation: Operation, problems: Problems, device: Device, results: _Results) -> Rows:
     sources = [_describe_source(source, problems.stacks[0].dtype) for source in problems.sources]
     labels = ["input", *(source.name.upper() for source in problems.sources[1:])]
     rows = [
-        *zip(labels, sources, strict=True),
-        ("device", str(device)),
-        ("route", results.route),
-        ("time", format_seconds(results.seconds)),
+        *map(Figure, labels, sources),
+        Figure("device", str(device), device.id),
+        Figure("route", results.route, results.route.partition(",")[0]),
+        Figure("time", format_seconds(results.seconds), results.seconds, "seconds"),
     ]
     for name, worst in results.worst.items():
         verdict = "under" if worst < residuals.ERROR_LIMIT else "warning: over"
         bound = f"{verdict} the usual bound of {residuals.ERROR_LIMIT:g}"
         unit = "n eps" if name == "orthogonality" else operation.unit
-        rows.append((f"worst {name}", f"{format_number(worst)} {unit} ({bound})"))
+        rows.append(Figure(f"worst {name}", f"{format_number(worst)} {unit} ({bound})", worst))
     return rows
 
 
-def _solution(results: _Results) -> Rows:
-    """Where there is just one, its first entries."""
-    x = results.outputs["x"]
-    if (len(x), x.shape[-1]) != (1, 1) or not results.good.all():
-        return []
-    more = [f"and {x.size - _ENTRIES_SHOWN:,} more"] * (x.size > _ENTRIES_SHOWN)
-    return [("x", ", ".join([*map(format_value, x.flat[:_ENTRIES_SHOWN]), *more]))]
+def _closing_figures(operation: Operation, results: _Results) -> Rows:
+    rows, outputs = [], results.outputs
+    if operation.right_hand_sides and outputs["x"].shape[::2] == (1, 1) and results.good.all():
+        rows.append(summary.solution(outputs["x"]))
+    if "count" in outputs and results.good.any():
+        rows.append(figures.count("sorted first", outputs["count"][results.good]))
+    if failed := np.count_nonzero(~results.good):
+        rows.append(Figure("failed", f"{failed:,} of {len(results.good):,}"))
+    return rows
+
+
+def _facts(answer: Answer, problems: Problems, results: _Results) -> dict[str, Any]:
+    """What a script gets in place of the summary's sentences."""
+    sources = {
+        source.name: {"file": str(source.path), "shape": source.array.shape, "notes": source.notes}
+        for source in problems.sources
+    }
+    return {
+        "operation": answer.operation,
+        "inputs": sources,
+        "dtype": problems.stacks[0].dtype.name,
+        "matrices": len(results.good),
+        "failed": np.count_nonzero(~results.good),
+    }
+
+
+def _describe_written(paths: list[Path], targets: list[Target], answer: Answer) -> str:
+    singles = {t.path: t.names(answer)[0] for t in targets if t.suffix not in FOR_ALL}
+    told = (f"{singles[path]} to {path}" if path in singles else str(path) for path in paths)
+    saved = {name for target in targets for name in target.names(answer)}
+    left = [name for name in answer.arrays if name not in {*saved, "info"}] if singles else []
+    advice = f"; --save NAME OUT writes {' or '.join(left)}" if left else ""
+    return f"wrote {' and '.join(told)}{advice}"
 
 
 def _describe_failures(command: Command, results: _Results, batch_shape: tuple[int, ...]) -> str:
@@ -254,15 +290,3 @@ def _describe_failures(command: Command, results: _Results, batch_shape: tuple[i
         more = f" and {len(indices) - _LISTED:,} more" if len(indices) > _LISTED else ""
         parts.append(f"{cause} at {listed}{more}")
     return "; ".join(parts)
-
-
-def _save(operation: Operation, results: _Results, problems: Problems, path: Path) -> None:
-    arrays: dict[str, Any] = {
-        name: x.reshape((*problems.batch_shape, *x.shape[1:]))
-        for name, x in {**results.outputs, "info": results.info}.items()
-    }
-    if problems.has_vector:
-        arrays["x"] = arrays["x"][..., 0]
-    ran = operation.calls or operation.name
-    with path.open("wb") as file:
-        np.savez(file, format_version=FORMAT_VERSION, operation=ran, **arrays)

@@ -7,6 +7,7 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,17 @@ from shoal.cli import plots, residuals
 from shoal.cli.devices import Array
 from shoal.cli.terminal import format_number, format_value
 
-Rows = list[tuple[str, str]]
+
+class Figure(NamedTuple):
+    """A line of the summary."""
+
+    label: str
+    text: str
+    value: Any = None  # for scripts, if they get it
+    key: str = ""  # its name for them, where that is not the label
+
+
+Rows = list[Figure]
 Named = Mapping[str, Array]
 
 
@@ -30,9 +41,22 @@ class Figures:
     title: str = ""
 
 
-def span(counts: Array) -> str:
+def _span(counts: Array) -> str:
     least, most = counts.min(), counts.max()
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
+
+
+def _ends(counts: Array) -> list[int]:
+    return [int(counts.min()), int(counts.max())]
+
+
+def count(label: str, counts: Array, remark: str = "") -> Figure:
+    """The least and the most in the stack."""
+    return Figure(label, f"{_span(counts)}{remark}", _ends(counts))
+
+
+def _number(label: str, value: Any, key: str = "") -> Figure:
+    return Figure(label, format_value(value), value, key)
 
 
 def _zero_level(a: Array) -> float:
@@ -46,11 +70,12 @@ def _relative(values: Array) -> Array:
     return np.asarray(values / np.where(largest > 0, largest, 1))
 
 
-def _condition(relative: Array, level: float) -> tuple[str, str]:
+def _condition(relative: Array, level: float) -> Figure:
     least = float(abs(relative).min())
-    text = format_number(1 / least) if least else "inf"
+    value = 1 / least if least else math.inf
+    text = format_number(value)
     remarks = ["the worst"] * (len(relative) > 1) + ["singular to rounding"] * (0 < least <= level)
-    return "condition number", f"{text} ({', '.join(remarks)})" if remarks else text
+    return Figure("condition number", f"{text} ({', '.join(remarks)})" if remarks else text, value)
 
 
 def _complex_figures(w: Array, _a: Array) -> Rows:
@@ -58,8 +83,8 @@ def _complex_figures(w: Array, _a: Array) -> Rows:
     with np.errstate(over="ignore"):
         largest = w[abs(w).argmax()]
     return [
-        ("largest eigenvalue", format_value(largest)),
-        ("rightmost eigenvalue", format_value(w[w.real.argmax()])),
+        _number("largest eigenvalue", largest),
+        _number("rightmost eigenvalue", w[w.real.argmax()]),
     ]
 
 
@@ -70,28 +95,29 @@ def _real_figures(w: Array, a: Array) -> Rows:
         "zero to rounding": abs(relative) <= level,
         "positive": relative > level,
     }
-    counts = (f"{span(found.sum(axis=-1))} {name}" for name, found in signs.items())
+    counts = {name: found.sum(axis=-1) for name, found in signs.items()}
+    text = ", ".join(f"{_span(each)} {name}" for name, each in counts.items())
     return [
-        ("smallest eigenvalue", format_value(w.min())),
-        ("largest eigenvalue", format_value(w.max())),
-        ("signs", ", ".join(counts)),
+        _number("smallest eigenvalue", w.min()),
+        _number("largest eigenvalue", w.max()),
+        Figure("signs", text, {name.split()[0]: _ends(each) for name, each in counts.items()}),
         _condition(relative, level),
     ]
 
 
 def _singular_figures(s: Array, a: Array) -> Rows:
     return [
-        ("largest singular value", format_value(s.max())),
-        ("smallest singular value", format_value(s.min())),
+        _number("largest singular value", s.max()),
+        _number("smallest singular value", s.min()),
         _rank(s, a, "values"),
         _condition(_relative(s), _zero_level(a)),
     ]
 
 
-def _rank(values: Array, a: Array, what: str) -> tuple[str, str]:
+def _rank(values: Array, a: Array, what: str) -> Figure:
     level = _zero_level(a)
-    rank = span((_relative(values) > level).sum(axis=-1))
-    return "rank", f"{rank} of {values.shape[-1]:,} ({what} over {level:.2g} of the largest)"
+    remark = f" of {values.shape[-1]:,} ({what} over {level:.2g} of the largest)"
+    return count("rank", (_relative(values) > level).sum(axis=-1), remark)
 
 
 def _schur_values(named: Named) -> Array:
@@ -114,18 +140,22 @@ def _revealing_diagonal(named: Named) -> Array:
 
 
 def _pivot_figures(pivots: Array, _a: Array) -> Rows:
-    rows = [("pivots", f"{format_value(pivots.min())} to {format_value(pivots.max())} in modulus")]
+    ends = pivots.min(), pivots.max()
+    rows = [Figure("pivots", f"{' to '.join(map(format_value, ends))} in modulus", ends)]
     if singular := np.count_nonzero(~pivots.all(axis=-1)):
-        rows.append(("singular", f"{singular:,} of {len(pivots):,} (U has a zero on its diagonal)"))
+        text = f"{singular:,} of {len(pivots):,} (U has a zero on its diagonal)"
+        rows.append(Figure("singular", text, singular))
     return rows
 
 
 def _condition_figures(conditions: Array, a: Array) -> Rows:
     remark = "in the 1-norm" + ", the worst" * (len(conditions) > 1)
-    rows = [("condition number", f"{format_number(conditions.max())} ({remark})")]
+    worst = conditions.max()
+    rows = [Figure("condition number", f"{format_number(worst)} ({remark})", worst)]
     if hopeless := np.count_nonzero(conditions * np.finfo(a.dtype).eps >= 1):
-        count = f"{hopeless:,} of {len(conditions):,}"
-        rows.append(("warning", f"{count} singular to rounding: x may have no correct digits"))
+        share = f"{hopeless:,} of {len(conditions):,}"
+        text = f"{share} singular to rounding: x may have no correct digits"
+        rows.append(Figure("warning", text, hopeless, "singular_to_rounding"))
     return rows
 
 
@@ -137,8 +167,8 @@ def _fit(named: Named) -> Array:
 def _fit_figures(fits: Array, a: Array) -> Rows:
     ranks, misfits = fits.T
     return [
-        ("rank", f"{span(ranks.astype(int))} of {min(a.shape[-2:]):,}"),
-        ("largest |b - A x|", format_value(misfits.max().astype(a.real.dtype))),
+        count("rank", ranks.astype(int), f" of {min(a.shape[-2:]):,}"),
+        _number("largest |b - A x|", misfits.max().astype(a.real.dtype), "largest_misfit"),
     ]
 
 
@@ -160,7 +190,10 @@ def _determinant_figures(pairs: Array, _a: Array) -> Rows:
     logs = pairs[:, 1].real
     ends = {"smallest in modulus": logs.argmin(), "largest in modulus": logs.argmax()}
     chosen = ends if len(pairs) > 1 else {"determinant": np.intp(0)}
-    return [(label, _format_determinant(pairs[i, 0], logs[i])) for label, i in chosen.items()]
+    return [
+        Figure(label, _format_determinant(sign, log), {"sign": sign, "logabsdet": log})
+        for label, sign, log in ((label, pairs[i, 0], logs[i]) for label, i in chosen.items())
+    ]
 
 
 COMPLEX = Figures(itemgetter("w"), _complex_figures, plots.plot_spectrum, "Eigenvalues")

@@ -1,27 +1,29 @@
 """A file of matrices as a dense array. Its size is checked before its entries are read."""
 
-import math
+import lzma
 import os
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
-from tokenize import TokenError
-from typing import IO
 
 import numpy as np
-import scipy.sparse
 
 from shoal.cli.devices import Array
-from shoal.cli.matrix_market import read_matrix_market
+from shoal.cli.formats.detect import STANDARD_INPUT, read_file
+from shoal.cli.formats.request import Admit, Layout, Request
+from shoal.cli.formats.request import check_memory as check_memory
 from shoal.cli.residuals import largest_part
-from shoal.cli.terminal import CommandError, describe, format_bytes
-
-Admit = Callable[[tuple[int, ...], np.dtype], None]
+from shoal.cli.terminal import CommandError, describe, tell
 
 _LIMITS_OF_SIDES = (2**16, 2**30)  # the shorter and the longer
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_SPARSE_KEYS = {"format", "shape", "data"}  # as scipy.sparse.save_npz writes them
+_DAMAGE = (EOFError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+_FAULTS = (CommandError, ImportError, KeyError, MemoryError, OSError, RuntimeError, ValueError)
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
 
 
 def read_matrices(
@@ -31,11 +33,14 @@ def read_matrices(
     *,
     square: bool = True,
     vector: bool = False,
-    flag: str = "--key",
+    ending: str = "",
+    layout: Layout | None = None,
+    notes: list[str] | None = None,
 ) -> Array:
     """Return shape (..., m, n), or with `vector` perhaps (m,), in the file's own dtype.
 
-    `admit` may refuse a shape and dtype. `flag` is the one that gave `key`.
+    `admit` may refuse a shape and dtype, and may be asked about several. `ending` is that of this
+    file's flags, as in --key-b. What was skipped is told to the user, and added to `notes`.
     """
 
     def check(shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -44,25 +49,17 @@ def read_matrices(
         check_shape((*shape, 1) if vector and len(shape) == 1 else shape, square=square)
         admit(shape, dtype)
 
-    name = path.name.lower()
+    notes = [] if notes is None else notes
+    request = Request(check, host_memory(), key, ending, vector, layout or Layout(), notes)
     try:
-        if path.stat().st_size == 0 and path.is_file():
-            raise CommandError("the file is empty")
-        if name.endswith(".npz"):
-            return _read_npz(path, key, flag, check)
-        if key is not None:
-            raise CommandError(f"{flag} names an array in an .npz file, which this is not")
-        if name.endswith((".mtx", ".mtx.gz")):
-            with np.errstate(all="ignore"):
-                return read_matrix_market(path, check)
-        with path.open("rb") as stream:
-            if not name.endswith(".npy"):
-                raise CommandError("unknown file type; expected .mtx, .mtx.gz, .npy or .npz")
-            return _read_npy(stream, path.stat().st_size, check)
-    except (EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise CommandError(f"{path}: truncated or damaged: {describe(error)}") from error
-    except (CommandError, KeyError, MemoryError, OSError, RuntimeError, ValueError) as error:
-        raise CommandError(f"{path}: {describe(error)}") from error
+        a = read_file(path, request)
+    except _DAMAGE as error:
+        raise CommandError(f"{name_of(path)}: truncated or damaged: {describe(error)}") from error
+    except _FAULTS as error:
+        raise CommandError(f"{name_of(path)}: {describe(error)}") from error
+    for note in notes:
+        tell(f"{name_of(path)}: {note}")
+    return a
 
 
 def check_shape(shape: tuple[int, ...], *, square: bool) -> None:
@@ -81,14 +78,6 @@ def host_memory() -> int:
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
     return min(physical, int(limit)) if limit.isdecimal() else physical
-
-
-def check_memory(needed: int, available: int, where: str, advice: str = "") -> None:
-    if needed > available:
-        raise CommandError(
-            f"too large: it needs about {format_bytes(needed)} of memory, "
-            f"and {where} has {format_bytes(available)}{advice}"
-        )
 
 
 def working_dtype(stored: np.dtype, precision: str | None) -> np.dtype:
@@ -113,53 +102,3 @@ def convert(a: Array, dtype: np.dtype) -> Array:
                 f"of {dtype}; scale it, or use a higher precision"
             )
     return np.ascontiguousarray(a, dtype)
-
-
-def _read_npy(stream: IO[bytes], size: int, check: Admit) -> Array:
-    formats = np.lib.format
-    try:
-        first = formats.read_magic(stream) == (1, 0)
-        read_header = formats.read_array_header_1_0 if first else formats.read_array_header_2_0
-        shape, _, dtype = read_header(stream)
-    except (SyntaxError, TokenError, TypeError, ValueError) as error:
-        raise CommandError(f"not a NumPy array, or truncated: {describe(error)}") from error
-    check(shape, dtype)
-    needed, present = math.prod(shape) * dtype.itemsize, size - stream.tell()
-    if present < needed:
-        raise CommandError(f"truncated: shape {shape} takes {needed:,} bytes, found {present:,}")
-    if present > needed:
-        raise CommandError(
-            f"{present - needed:,} bytes follow the array; save several matrices as one stack"
-        )
-    stream.seek(0)
-    return formats.read_array(stream, allow_pickle=False)
-
-
-def _read_npz(path: Path, key: str | None, flag: str, check: Admit) -> Array:
-    with zipfile.ZipFile(path) as archive:
-        members = {
-            member.filename.removesuffix(".npy"): member
-            for member in archive.infolist()
-            if member.filename.endswith(".npy")
-        }
-        if not members:
-            raise CommandError("it holds no arrays")
-        if key is None and members.keys() >= _SPARSE_KEYS:
-            stored = sum(member.file_size for member in members.values())
-            check_memory(stored, host_memory(), "this machine")
-            return _read_sparse(path, check)
-        if key is None and len(members) == 1:
-            (key,) = members
-        if key is None or key not in members:
-            cause = "it holds several arrays" if key is None else f"it has no array {key!r}"
-            raise CommandError(f"{cause}; choose with {flag} from: {', '.join(members)}")
-        with archive.open(members[key]) as stream:
-            return _read_npy(stream, members[key].file_size, check)
-
-
-def _read_sparse(path: Path, check: Admit) -> Array:
-    matrix = scipy.sparse.load_npz(path)
-    check(matrix.shape, matrix.dtype)
-    if hasattr(matrix, "check_format"):
-        matrix.check_format(full_check=True)  # `toarray` trusts the indices
-    return np.asarray(matrix.toarray())

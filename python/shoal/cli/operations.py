@@ -119,6 +119,7 @@ _FACTORIZATIONS = (
         "eigvals",
         residuals.eigenvalue_errors,
         peers.as_in_numpy("eigvals"),
+        Command("eigenvalues of the matrices in a file", figures.COMPLEX),
         only_output="w",
         unit=None,
     ),

@@ -25,6 +25,13 @@ def check_plot(path: Path, *sources: Path) -> None:
     check_output(path, (".png", ".pdf", ".svg"), *sources)
 
 
+def title_for(what: str, name: str) -> str:
+    """Without the file's name if the font lacks its script, and would draw boxes."""
+    fonts = importlib.import_module("matplotlib.font_manager")
+    drawn = fonts.get_font(fonts.findfont(fonts.FontProperties())).get_charmap()
+    return f"{what} of {name}" if all(ord(letter) in drawn for letter in name) else what
+
+
 def _new_axes(title: str, x_label: str, y_label: str) -> Any:
     figures = importlib.import_module("matplotlib.figure")
     axes = figures.Figure(figsize=(8, 5.5), dpi=160, layout="constrained").add_subplot()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import shoal
-from shoal.cli import hermitian, inputs
+from shoal.cli import file_options, hermitian, inputs
 from shoal.cli.devices import Array, Device
 from shoal.cli.operations import Command, Operation
 from shoal.cli.terminal import CommandError, tell
@@ -29,6 +29,7 @@ class Source(NamedTuple):
     name: str
     path: Path
     array: Array
+    notes: list[str]  # what the reader skipped or assumed
 
 
 @dataclass(frozen=True)
@@ -104,14 +105,15 @@ def _check_q(earlier: Sequence[Source], q: Shape) -> None:
 
 def _check_fit(a: Shape, b: Shape) -> None:
     """Raise unless B, of shape `b`, goes with A."""
-    rows = _as_matrices(b)[-2]
-    vectors = len(b) > 1 and b == a[:-1]
-    stacking = f"for a vector to each matrix, save B in the shape {(*b, 1)}"
-    if rows != a[-2]:
-        hint = f"; {stacking}" if vectors else "; is it transposed?" * (b[-1] == a[-2])
+    if _as_matrices(b)[-2] != a[-2]:
+        hint = _stacking(a, b) or "; is it transposed?" * (b[-1] == a[-2])
         raise CommandError(f"expected {a[-2]:,} rows, as A has, got shape {b}{hint}")
-    if vectors and rows > 1:
-        tell(f"warning: B's last two dimensions are taken for a matrix; {stacking}")
+
+
+def _stacking(a: Shape, b: Shape) -> str:
+    """Advice, if B looks like a vector for each matrix of A."""
+    vectors = len(b) > 1 and b == a[:-1]
+    return f"; for a vector to each matrix, save B in the shape {(*b, 1)}" * vectors
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,8 @@ class Reader:
     def read(self) -> Problems:
         sources: list[Source] = []
         for name, path, key in given_files(self.command, self.arguments):
+            ending = f"-{name}" if sources else ""
+            notes: list[str] = []
             sides = name == "b" and self.operation.right_hand_sides
             array = inputs.read_matrices(
                 path,
@@ -132,9 +136,16 @@ class Reader:
                 partial(self._admit, sources, name),
                 square=self.operation.operand.is_square and not sides and name != "q",
                 vector=sides,
-                flag=f"--key-{name}" if sources else "--key",
+                ending=ending,
+                layout=file_options.layout(self.arguments, ending),
+                notes=notes,
             )
-            sources.append(Source(name, path, array))
+            sources.append(Source(name, path, array, notes))
+            advice = (
+                _stacking(sources[0].array.shape, array.shape) if self._has_rows_of_a(name) else ""
+            )
+            if advice and array.shape[-2] > 1:
+                tell(f"warning: B's last two dimensions are taken for a matrix{advice}")
         general = self.command.general if len(sources) == 1 else None
         dtype = self._working_dtype([source.array.dtype for source in sources])
         arrays = [self._convert(source, dtype, general) for source in sources]
@@ -149,11 +160,15 @@ class Reader:
     def _working_dtype(self, stored: Sequence[np.dtype]) -> np.dtype:
         return np.result_type(*(inputs.working_dtype(x, self.arguments.precision) for x in stored))
 
+    def _has_rows_of_a(self, name: str) -> bool:
+        operation = self.operation
+        return name == "b" and (operation.right_hand_sides or operation.operand.is_hermitian)
+
     def _admit(self, earlier: list[Source], name: str, shape: Shape, stored: np.dtype) -> None:
-        arrays, operation = [source.array for source in earlier], self.operation
+        arrays = [source.array for source in earlier]
         if name == "q":
             _check_q(earlier, shape)
-        elif name == "b" and (operation.right_hand_sides or operation.operand.is_hermitian):
+        elif self._has_rows_of_a(name):
             _check_fit(arrays[0].shape, shape)
         _check_stacks(earlier, shape)
         shapes = [*(x.shape for x in arrays), _as_matrices(shape)]
@@ -185,4 +200,4 @@ class Reader:
         try:
             return hermitian.reconcile(inputs.convert(a, dtype), a.dtype, general)
         except CommandError as error:
-            raise CommandError(f"{source.path}: {error}") from error
+            raise CommandError(f"{inputs.name_of(source.path)}: {error}") from error

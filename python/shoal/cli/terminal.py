@@ -12,38 +12,25 @@ from rich import box, progress
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from shoal.cli.streams import CommandError as CommandError
+from shoal.cli.streams import describe as describe
+from shoal.cli.streams import is_terminal, write
+from shoal.cli.streams import tell as tell
+
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LOG_LINES = 5.0
 _WIDTH_OF_A_LOG = 200
 
 
-class CommandError(Exception):
-    """A fault that the user can mend. Its text is all that is printed."""
-
-
-def describe(error: BaseException) -> str:
-    """The cause of an error, on one line."""
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    text = " ".join(str(error).split())
-    if isinstance(error, MemoryError):
-        return f"out of memory. {text}".strip()
-    return text or type(error).__name__
-
-
-def tell(message: str) -> None:
-    print(f"shoal: {message}", file=sys.stderr, flush=True)
-
-
 def show(*parts: RenderableType) -> None:
     """Print results. Text is never taken for markup, since it may hold a file's name."""
-    width = None if sys.stdout.isatty() else _WIDTH_OF_A_LOG
+    width = None if is_terminal(sys.stdout) else _WIDTH_OF_A_LOG
     console = Console(width=width, markup=False, emoji=False, highlight=False)
     with console.capture() as captured:
         for part in parts:
             console.print(part)
-    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", flush=True)
+    write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
 
 
 def fields(rows: Iterable[tuple[str, str]]) -> Table:
@@ -100,7 +87,7 @@ class Progress:
         self._matrices = matrices
         self._done = 0
         self._start = self._last_line = time.monotonic()
-        self._live = sys.stderr.isatty()
+        self._live = is_terminal(sys.stderr)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),

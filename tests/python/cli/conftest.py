@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 import shoal
@@ -42,6 +43,25 @@ def cli(capsys):
         return Outcome(status, out, re.sub(r"(?m)^shoal: .*, \d+ s\n", "", err))
 
     return run
+
+
+@pytest.fixture
+def same(cli):
+    """Asserts that a command gives the bits that it gives for the arrays. Returns its messages."""
+
+    def check(line, *arrays):
+        for i, a in enumerate(arrays):
+            np.save(f"clean{i}.npy", a)
+        twins = (f"clean{i}.npy" for i in range(len(arrays)))
+        assert cli(f"{line.split()[0]} -o clean.npz", *twins).status == 0
+        outcome = cli(f"{line} -o out.npz")
+        assert outcome.status == 0, outcome
+        with np.load("clean.npz") as clean, np.load("out.npz") as out:
+            for name in clean.files:
+                np.testing.assert_array_equal(out[name], clean[name], strict=True)
+        return outcome.err.partition(": ")[2].partition(": ")[2].rstrip()
+
+    return check
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
 """`shoal bench`. Nothing here depends on how long a call really takes."""
 
 import dataclasses
+import itertools
 import json
 import multiprocessing
 import re
+import runpy
 import subprocess
 import sys
 import threading
@@ -16,6 +18,7 @@ import pytest
 
 from shoal.cli.bench import cases, frameworks, matrices
 from shoal.cli.bench.agenda import Agenda
+from shoal.cli.bench.lapack import Lapack
 from shoal.cli.bench.timing import Contestant, Pace, Stopwatch
 from shoal.cli.devices import Device, choose_device
 from shoal.cli.operations import OPERATIONS, Operand
@@ -61,6 +64,46 @@ def test_lapack_on_every_core(cli, device_name, monkeypatch):
     assert report()["absent_peers"] == {"torch": "not installed"}
     assert report()["method"]["clock"].startswith("wall time")
     assert not multiprocessing.active_children()
+
+
+def test_a_lone_lapack_worker_is_not_charged_for_its_messages(monkeypatch):
+    monkeypatch.setattr("shoal.get_num_threads", lambda: 1)
+    clock, lapack = frameworks.Framework(CPU), Lapack(CPU)
+    monkeypatch.setattr(clock, "time", lambda call: (1e6, call()))
+    a = matrices.generate("normal", Operand.INVERTIBLE, "float64", cases.Shape(4, 3, 3))
+    try:
+        timing = Stopwatch(clock, 1e-9).measure(
+            Contestant(lapack, np.linalg.inv, OPERATIONS["inv"].errors), a
+        )
+    finally:
+        lapack.close()
+    assert (timing.status, timing.checked) == ("ok", 4)
+    assert 0 < timing.max_ms < 1e9
+
+
+def test_the_table_of_one_thread():
+    tables = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/tables.py"))
+
+    def result(op, dtype, n):
+        times = {"shoal": 1 if dtype == "float32" else 4, "torch": 5 * n, "lapack": 24}
+        found = {k: {"status": "ok", "median_ms": ms, "scaled": False} for k, ms in times.items()}
+        found["shoal"]["status"] = "inaccurate" if op == "svd" else "ok"
+        return {"op": op, "dtype": dtype, "shape": [9, n, n], "timings": found}
+
+    every = itertools.product(tables["CPU_OPERATIONS"], ("float32", "float64"), (8, 3))
+    run = {
+        "device": {"id": "cpu"},
+        "cpu_threads": 1,
+        "processor": "Zen",
+        "versions": {"numpy": "2", "scipy": "1", "torch": "3"},
+        "results": list(itertools.starmap(result, every)),
+    }
+    lines = tables["cpu_table"](run).splitlines()
+    assert "| operation | n = 3 | n = 8 |" in lines
+    assert "| `lu_factor` | 15 / 3.8 | 24 / 6.0 |" in lines
+    assert "| `svd` | inaccurate / inaccurate | inaccurate / inaccurate |" in lines
+    with pytest.raises(ValueError, match="one thread"):
+        tables["cpu_table"](run | {"cpu_threads": 2})
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])

@@ -203,7 +203,7 @@ def test_ctrl_c_ends_a_native_call_and_spares_old_results():
     np.save("a.npy", np.random.default_rng(0).standard_normal((2000, 2000)))
     Path("out.npz").write_text("old")
     script = (
-        "import signal, shoal.cli\n"
+        "import signal, shoal.cli.terminal\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "shoal.cli.terminal._SECONDS_BETWEEN_LOG_LINES = 0\n"
         "shoal.cli.main('eig a.npy -o out.npz --backend native --device cpu'.split())"

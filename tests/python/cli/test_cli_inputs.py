@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import pickle
 import re
 from pathlib import Path
 
@@ -96,7 +97,8 @@ def test_reads_back_what_scipy_writes(sparse, dtype, symmetry):
         ("a.mtx", CLEAN.replace("real", "quaternion"), "quaternion"),
         ("a.mtx", CLEAN.replace("2 2 3", "2 3 3"), "not square: 2 x 3"),
         ("a.mtx", BANNER + "65537 65537 0\n", "the limit is 65,536"),
-        ("a.mtx", BANNER + f"2 2 {10**30}\n1 1 1\n", "truncated"),
+        ("a.mtx", BANNER + f"2 2 {10**30}\n1 1 1\n", "too large"),
+        ("a.mtx", BANNER.replace("general", "skew-symmetric") + "2 2 1\n2 2 1\n", "at (2, 2)"),
         ("a.mtx", BANNER.replace("general", "symmetric") + "2 2 2\n1 2 1\n2 1 1\n", "both sides"),
         ("a.mtx.gz", CLEAN, "Not a gzipped file"),
         ("a.mtx.gz", gzip.compress(CLEAN.encode())[:-6], "truncated or damaged"),
@@ -108,7 +110,9 @@ def test_reads_back_what_scipy_writes(sparse, dtype, symmetry):
         ("a.npy", npy(np.array([["a"]])), "not numbers"),
         ("a.npy", npy(np.array([[None]]), allow_pickle=True), "object values, not numbers"),
         ("a.npz", npy(np.eye(2)), "truncated or damaged"),
-        ("a.csv", "1,2\n3,4\n", "unknown file type"),
+        ("a.bin", b"\x01\x02\0", "unknown file type"),
+        ("a.xlsx", b"PK\x03\x04\0", "save the sheet as CSV"),
+        ("a.pkl", pickle.dumps(MATRIX), "pickles are never loaded"),
     ],
     ids=lambda value: ascii(value)[-24:],
 )
@@ -217,6 +221,10 @@ def test_public_files_agree_with_scipy_and_with_their_expansions(public_data):
         expected = expected.toarray() if scipy.sparse.issparse(expected) else expected
         if expected.shape[0] != expected.shape[1]:
             with pytest.raises(CommandError, match="not square"):
+                read(path)
+            continue
+        if "skew" in banner.lower() and expected.diagonal().any():
+            with pytest.raises(CommandError, match="the diagonal is not zero"):
                 read(path)
             continue
         assert np.array_equal(read(path), expected), path

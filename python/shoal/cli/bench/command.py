@@ -1,9 +1,9 @@
 """The benchmark's options, and its loop over cases and libraries."""
 
 import argparse
-import json
 import math
 import platform
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ import shoal
 from shoal.cli import inputs, plots
 from shoal.cli.bench import cases, drop_in, matrices, programs, workloads
 from shoal.cli.bench.frameworks import Cupy, Framework, Jax, Torch
+from shoal.cli.bench.interruption import kept_if_stopped, writer_of
 from shoal.cli.bench.lapack import Lapack
 from shoal.cli.bench.race import Race, detail
 from shoal.cli.bench.report import (
@@ -208,30 +209,35 @@ def _run(arguments: argparse.Namespace) -> None:
     for flag in ("budget", "within"):
         if (seconds := getattr(arguments, flag)) is not None and not 0 < seconds < math.inf:
             raise CommandError(f"--{flag} must be a positive time, not {seconds}")
-    check_output(arguments.output, (".json",))
+    check_output(arguments.output, (".json",), *arguments.matrices)
     if arguments.plot:
         plots.check_plot(arguments.plot)
     device = choose_device(arguments.device)
     selected = _select(arguments, device)
 
     frameworks = _Frameworks(device)
+    report: Record = {}
     try:
-        report = _benchmark(arguments, device, selected, frameworks)
+        with kept_if_stopped(report, arguments.output):
+            _benchmark(arguments, device, selected, frameworks, report)
     finally:
         for framework in frameworks.opened.values():
             framework.close()
     if not all_results(report):
         raise CommandError(f"no case fits within {arguments.within} seconds")
-    show_report(report)
 
     ours = [result["timings"]["shoal"] for result in all_results(report)]
+    writers: dict[Path, Writer] = {}
     if any("median_ms" in timing for timing in ours):
-        text = json.dumps(report, indent=1, allow_nan=False) + "\n"
-        writers: dict[Path, Writer] = {arguments.output: lambda path: path.write_text(text)}
+        writers[arguments.output] = writer_of(report)
         if arguments.plot:
             writers[arguments.plot] = partial(_plot, report)
-        write_outputs(writers)
-        show(*(f"wrote {path}" for path in writers))
+    try:
+        with kept_if_stopped(report, arguments.output):
+            write_outputs(writers)
+    finally:
+        show_report(report)
+    show(*(f"wrote {path}" for path in writers))
     if wrong := sum(not _passed(timing) for timing in ours):
         raise CommandError(f"shoal failed or was inaccurate in {wrong} of {len(ours)} cases")
 
@@ -249,10 +255,10 @@ def _passed(ours: Record) -> bool:
     return replayed and ours["status"] == "ok"
 
 
-def _told(what: str, result: Record) -> Record:
+def _add(results: list[Record], what: str, result: Record) -> None:
+    results.append(result)
     times = (f"{who} {format_timing(timing)}" for who, timing in all_timings(result).items())
     tell(f"{what}, in ms: {', '.join(times)}")
-    return result
 
 
 def _hosts(chosen: Sequence[str], peers: Collection[str]) -> dict[str, list[str]]:
@@ -266,12 +272,19 @@ def _hosts(chosen: Sequence[str], peers: Collection[str]) -> dict[str, list[str]
     return hosts
 
 
+def _processor() -> str:
+    model = re.search(r"(?m)^model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    return model[1] if model else platform.machine()
+
+
 def _benchmark(
     arguments: argparse.Namespace,
     device: Device,
     selected: list[cases.Case],
     frameworks: _Frameworks,
-) -> Record:
+    report: Record,
+) -> None:
+    """Fills in the report as it goes."""
     clock = next(filter(frameworks.has, _WITH_EVENTS), "shoal") if device.is_gpu else "shoal"
     arrays = arguments.arrays or clock
     if not frameworks.has(arrays):
@@ -308,35 +321,8 @@ def _benchmark(
 
     libraries = {name: peer for name, peer in peers.items() if name != "lapack"}
     throughput = Throughput(stopwatch, frameworks.opened[arrays], libraries, arguments.graph)
-    bound = [
-        _told(f"{op} {workload.shape}", throughput.run(workload))
-        for op in arguments.ops
-        if op in workloads.OPS
-        for workload in workloads.workloads(op, device, files)
-    ]
-    whole = [
-        _told(f"{program.name} in {name}", drop_in.compare(program, name, peers[name], stopwatch))
-        for chosen, names in hosts.items()
-        for program in programs.programs(chosen, device)
-        for name in names
-    ]
-
-    results: list[Record] = []
-    left_out: list[str] = []
-    total = len(arguments.inputs) * len(selected)
-    for kind in arguments.inputs if selected else ():
-        untimed = dict.fromkeys(selected)
-        for result in run(kind, selected):
-            case = cases.Case(*(result[field] for field in cases.Case._fields))
-            untimed.pop(case, None)
-            results.append(result)
-            _told(f"[{len(results)}/{total}] {case} {kind}", result)
-        left_out += [f"{case} {kind}" for case in untimed]
-    if arguments.sweep or arguments.within:
-        results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
-
     versions = {name: f.version for name, f in frameworks.opened.items() if name != "lapack"}
-    return {
+    report |= {
         "format_version": FORMAT_VERSION,
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {
@@ -347,6 +333,7 @@ def _benchmark(
         },
         "device": asdict(device),
         "cpu": choose_device("cpu").name,
+        "processor": _processor(),
         "cpu_threads": shoal.get_num_threads(),
         "method": {
             "clock": stopwatch.clock.clock,
@@ -361,8 +348,30 @@ def _benchmark(
             "error_limit": ERROR_LIMIT,
         },
         "absent_peers": {name: frameworks.absent[name] for name in wanted if name not in peers},
-        "results": results,
-        "throughput": bound,
-        "programs": whole,
-        "left_out": left_out,
+        "results": [],
+        "throughput": [],
+        "programs": [],
+        "left_out": [
+            f"{case} {kind}" for kind in arguments.inputs for case in dict.fromkeys(selected)
+        ],
     }
+
+    for op in (op for op in arguments.ops if op in workloads.OPS):
+        for workload in workloads.workloads(op, device, files):
+            _add(report["throughput"], f"{op} {workload.shape}", throughput.run(workload))
+    for chosen, names in hosts.items():
+        for program, name in (
+            (p, name) for p in programs.programs(chosen, device) for name in names
+        ):
+            result = drop_in.compare(program, name, peers[name], stopwatch)
+            _add(report["programs"], f"{program.name} in {name}", result)
+
+    results, total = report["results"], len(arguments.inputs) * len(selected)
+    for kind in arguments.inputs if selected else ():
+        for result in run(kind, selected):
+            case = f"{cases.Case(*(result[field] for field in cases.Case._fields))} {kind}"
+            report["left_out"] = [other for other in report["left_out"] if other != case]
+            _add(results, f"[{len(results) + 1}/{total}] {case}", result)
+    if arguments.sweep or arguments.within:
+        results.sort(key=lambda result: (result["dtype"], result["shape"][1], result["shape"]))
+    report["date"] = datetime.now(UTC).isoformat(timespec="seconds")

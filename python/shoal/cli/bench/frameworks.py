@@ -92,6 +92,10 @@ class Framework:
         self.device.wait()
         return time.perf_counter() - start, result
 
+    def timer(self, clock: "Framework") -> Callable[[Call], tuple[float, Any]]:
+        """What times the call that was bound last."""
+        return clock.time
+
     def time_queued(self, call: Call) -> tuple[float, Any]:
         """As `time`, but behind work that hides the launch, if the clock can tell the two apart."""
         return self.time(call)
@@ -251,6 +255,8 @@ class Torch(_WithEvents):
             if not self._library.cuda.is_available():
                 raise RuntimeError("this build of PyTorch sees no GPU")
             self._library.cuda.set_device(device.ordinal)
+        elif self._library.get_num_threads() > shoal.get_num_threads():
+            self._library.set_num_threads(shoal.get_num_threads())
 
     def put(self, a: Array) -> Any:
         return self._library.from_numpy(a).to(self._target)

@@ -7,6 +7,7 @@ Each keeps its share and its results, so that a timed call moves no matrices.
 import multiprocessing
 import os
 import signal
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -46,8 +47,11 @@ def _serve(pipe: Connection) -> None:
             request = pipe.recv()
             reply: Any = None
             if request == "run":
+                result = None  # so that the allocator can use the same memory again
+                start = time.perf_counter()
                 try:
                     result = function(*share)
+                    reply = time.perf_counter() - start
                 except Exception as error:  # raised again by the parent
                     reply = error
             elif request == "fetch":
@@ -92,6 +96,10 @@ class Lapack(Framework):
         shares = zip(*(np.array_split(stack, self._busy) for stack in whole), strict=True)
         self._ask([(function, share) for share in shares])
         return lambda: self._ask(["run"] * self._busy)
+
+    def timer(self, clock: Framework) -> Callable[[Call], tuple[float, Any]]:
+        """A lone worker reads its own clock: a program on one thread would send no messages."""
+        return (lambda call: (call()[0], None)) if self._busy == 1 else clock.time
 
     def fetch(self, result: Any) -> tuple[Array, ...]:
         if not self._busy:

@@ -146,7 +146,8 @@ class Stopwatch:
         return self._finish(who, runs, a.size, once=beaten)
 
     def _start(self, who: Contestant, a: Batch) -> _Runs:
-        return _Runs(who.framework.bind(who.function, a), a, self.clock, self.clock.time)
+        call = who.framework.bind(who.function, a)
+        return _Runs(call, a, self.clock, who.framework.timer(self.clock))
 
     def _grow(self, count: int, cost: float, earlier_cost: float, size: int, grain: int) -> int:
         """The next part to try, or `count` if that will do. Costs are seconds per matrix."""

@@ -4,20 +4,27 @@ SciPy reads the header. The entries go through `numpy.loadtxt`, because `mmread`
 and "1.5D3" for 1.5, rejects comments among the entries, and crashes on a file that ends in "1e".
 """
 
-import gzip
 import io
+import itertools
 import warnings
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import NamedTuple, TextIO
 
 import numpy as np
 import scipy.io
 
 from shoal.cli.devices import Array
-from shoal.cli.terminal import CommandError, tell
+from shoal.cli.formats.request import Request
+from shoal.cli.formats.text import Binary, decoded
+from shoal.cli.terminal import CommandError
+
+SUFFIXES = (".mtx", ".mm")
 
 _LONGEST_LINE = 2**20
+# A file may be this long, and longer by that much for each entry, so that a small archive of
+# nothing but comments or blanks cannot take hours.
+_FREE_CHARACTERS, _CHARACTERS_PER_ENTRY = 2**24, 1024
+_BYTES_PER_ENTRY = 96  # while it is read and put in its place
 
 
 class _Header(NamedTuple):
@@ -36,6 +43,7 @@ class _Lines:
         self._text = text
         self.number = 0
         self.latest = ""
+        self._allowance = _FREE_CHARACTERS
 
     def __iter__(self) -> Iterator[str]:
         while line := self._text.readline(_LONGEST_LINE):
@@ -43,11 +51,17 @@ class _Lines:
             self.latest = line
             if len(line) == _LONGEST_LINE:
                 raise CommandError(f"line {self.number} is too long for a Matrix Market file")
+            self._allowance -= len(line)
+            if self._allowance < 0:
+                raise CommandError(f"too large: over {_FREE_CHARACTERS >> 20} MiB hold no entry")
             if content := line.strip():
                 yield content
 
     def without_comments(self) -> Iterator[str]:
-        return (line for line in self if not line.startswith("%"))
+        for line in self:
+            if not line.startswith("%"):
+                self._allowance += _CHARACTERS_PER_ENTRY
+                yield line
 
     @property
     def unterminated(self) -> bool:
@@ -57,18 +71,20 @@ class _Lines:
         return f"line {self.number} is {self.latest.strip()[:60]!a}"
 
 
-def read_matrix_market(path: Path, admit: Callable[[tuple[int, ...], np.dtype], None]) -> Array:
-    """The dense matrix. `admit` sees its shape and dtype before any entry is read."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as text:
+def read_matrix_market(stream: Binary, request: Request) -> Array:
+    """The dense matrix. Its shape and dtype are admitted before any entry is read."""
+    with decoded(stream) as text:
         lines = _Lines(text)
         header = _read_header(lines)
         dtype = np.dtype(np.complex128 if header.field == "complex" else np.float64)
-        admit((header.rows, header.columns), dtype)
+        request.admit((header.rows, header.columns), dtype)
+        if header.entries > header.rows * header.columns:  # repeats, which the shape does not bound
+            request.reserve(header.entries * _BYTES_PER_ENTRY)
         entries = _read_entries(lines, header)
-    a = _assemble(entries, header, dtype)
+    with np.errstate(all="ignore"):
+        a = _assemble(entries, header, dtype)
     if lines.unterminated:
-        tell(f"warning: {path}: no newline at the end, so check that it is whole: {lines}")
+        request.notes.append(f"warning: no newline at the end, so check that it is whole: {lines}")
     return a
 
 
@@ -107,7 +123,8 @@ def _read_entries(lines: _Lines, header: _Header) -> Array:
     names = ["row", "column"] if header.layout == "coordinate" else []
     names += {"pattern": [], "complex": ["real", "imaginary"]}.get(header.field, ["value"])
     # Fortran writes a double's exponent with D.
-    text = (line.lower().replace("d", "e") for line in lines.without_comments())
+    wanted = itertools.islice(lines.without_comments(), header.entries + 1)
+    text = (line.lower().replace("d", "e") for line in wanted)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of no entries
             records = np.loadtxt(text, [(name, float) for name in names], comments="%", ndmin=1)
@@ -116,9 +133,10 @@ def _read_entries(lines: _Lines, header: _Header) -> Array:
         cause = "truncated? The last " if lines.unterminated and not hint else ""
         raise CommandError(f"{cause}{lines}; expected numbers: {' '.join(names)}{hint}") from error
     if len(records) != header.entries:
-        cause = "truncated" if len(records) < header.entries else "too many entries"
+        few = len(records) < header.entries
+        cause, found = ("truncated", f"{len(records):,}") if few else ("too many entries", "more")
         raise CommandError(
-            f"{cause}: the header calls for {header.entries:,} entries, found {len(records):,}"
+            f"{cause}: the header calls for {header.entries:,} entries, found {found}"
         )
     return records.view(np.float64).reshape(-1, len(names))
 
@@ -150,6 +168,11 @@ def _assemble(entries: Array, header: _Header, dtype: np.dtype) -> Array:
     rows, columns = _positions(entries, header)
     a = np.zeros(header[:2], dtype)
     np.add.at(a, (rows, columns), values)  # repeated entries add up
+    if header.symmetry == "skew-symmetric" and a.diagonal().any():
+        first = int(np.flatnonzero(a.diagonal())[0]) + 1
+        raise CommandError(
+            f"the banner says skew-symmetric, but the diagonal is not zero at ({first}, {first})"
+        )
     if header.symmetry != "general":
         off = (rows != columns) & (values != 0)
         rows, columns = rows[off], columns[off]

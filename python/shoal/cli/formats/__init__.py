@@ -1,0 +1,1 @@
+"""A reader for each format of input file. Each takes a binary stream and a `Request`."""
