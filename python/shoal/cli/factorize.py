@@ -269,7 +269,8 @@ def _facts(answer: Answer, problems: Problems, results: _Results) -> dict[str, A
 
 def _describe_written(paths: list[Path], targets: list[Target], answer: Answer) -> str:
     singles = {t.path: t.names(answer)[0] for t in targets if t.suffix not in FOR_ALL}
-    told = (f"{singles[path]} to {path}" if path in singles else str(path) for path in paths)
+    told = [str(path) for path in paths if path not in singles]
+    told += [f"{name} to {path}" for path, name in singles.items()]
     saved = {name for target in targets for name in target.names(answer)}
     left = [name for name in answer.arrays if name not in {*saved, "info"}] if singles else []
     advice = f"; --save NAME OUT writes {' or '.join(left)}" if left else ""

@@ -42,7 +42,7 @@ def show_text(figures: Sequence[Figure], results: Mapping[str, Array]) -> None:
     show(fields((figure.label, figure.text) for figure in figures))
     labels = {figure.label for figure in figures}
     for name, a in results.items():
-        is_told = a.ndim == 0 or (name in labels and a.size <= _ENTRIES_IN_A_LINE)
+        is_told = a.ndim == 0 or (name == "x" and "x" in labels and a.size <= _ENTRIES_IN_A_LINE)
         if not is_told and not ("det" in results and name != "det"):
             write("".join(f"{line}\n" for line in _lines(name, a)))
 

@@ -36,6 +36,7 @@ def test_a_small_result_is_printed(cli):
     np.save("a.npy", [[[2, 0], [1, 4]], [[1, 0], [0, -1]]])
     printed = "\nx[0] =\n     0.5      0\n  -0.125   0.25\n\nx[1] =\n"
     assert printed in cli("inv a.npy").out
+    assert cli("lu a.npy").out.endswith("pivots =\n  0   1\n  0   1\n")
     assert cli("det a.npy").out.endswith("det =\n   8\n  -1\n")
 
 

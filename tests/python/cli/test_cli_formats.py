@@ -153,9 +153,9 @@ def test_stored_types(same, a):
 
 
 def test_a_scalar_is_not_taken_for_the_matrix_beside_it(same):
-    told = same(f"lu {saved('a.mat', mat(n=3, title='run', model={'K': A}))}", A)
+    told = same(f"lu {saved('a.mat', mat(n=3, title='run', model={'K': A, 'by': 'me'}))}", A)
     assert told.startswith("read model.K, and skipped n\n")
-    assert told.endswith("not an array of numbers: title")
+    assert told.endswith("not an array of numbers: title, model.by")
 
 
 def test_version_4_and_a_field_of_a_struct(same):

@@ -56,8 +56,11 @@ def _read(stream: Binary, request: Request) -> Array:
     for name, described in variables.items():
         wanted = request.key.startswith(f"{name}.") if request.key else not _arrays(shapes)
         if wanted and described == ((1, 1), "struct"):
-            fields |= _numeric_fields(name, load(name))
+            record = load(name)
+            fields |= _numeric_fields(name, record)
             others.remove(name)
+            inside = (f"{name}.{field}" for field in record.dtype.names or ())
+            others += [field for field in inside if field not in fields]
     shapes |= {name: value.shape for name, value in fields.items()}
     name = request.choose(shapes, _usual(shapes, request))
     if others and request.key is None:
