@@ -19,7 +19,10 @@ def _set_variable(name: str, value: str | None) -> None:
 def load_ipython_extension(shell: object) -> None:
     """Installs shoal in the frameworks, now or when they are imported, and in children."""
     _undo.close()
-    for name, value in _job.new_environment(cpu=not _declining.has_a_gpu(), report=False).items():
+    variables = _job.new_environment(
+        cpu="none" if _declining.has_a_gpu() else "faster", report=False
+    )
+    for name, value in variables.items():
         _undo.callback(_set_variable, name, os.getenv(name))
         _set_variable(name, value)
     job = _job.Job(os.environ[_job.VARIABLE])

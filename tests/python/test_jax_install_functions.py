@@ -206,7 +206,7 @@ def test_types_and_exceptions_are_jaxs(jax):
 
 @pytest.mark.parametrize(
     ("function", "shapes"),
-    [(expm, [(17, 17)]), (solve_sylvester, [(2, 2), (2, 2), (3, 2, 2)])],
+    [(expm, [(99, 99)]), (solve_sylvester, [(2, 2), (2, 2), (3, 2, 2)])],
     ids=["large", "shared"],
 )
 def test_a_cpu_keeps_what_jax_does_faster(jax, function, shapes):

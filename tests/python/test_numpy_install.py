@@ -23,7 +23,8 @@ from numpy.linalg import inv, qr
 from processes import run_python
 
 import shoal
-from shoal.numpy import _internals, _numpy, _shared, _tuning
+from shoal._cpu_tuning import LIMITS
+from shoal.numpy import _internals, _numpy, _shared
 
 dtypes = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 
@@ -202,7 +203,7 @@ def test_a_stack_that_is_taken_in_parts(monkeypatch):
         (lambda: la.inv(normal(0, 4, 4)), "too short"),
         (lambda: la.det(normal(20, 130, 130)), "LAPACK is as fast"),
         (lambda: la.solve(regular(), normal(COUNT, 4, 0)), "empty"),
-        (lambda: la.solve(regular(), normal(COUNT, 5, 1)), "expected"),
+        (lambda: la.solve(regular(), normal(COUNT, 3, 1)), "expected"),
         (lambda: la.solve(regular(), normal(7, 4, 1)), "broadcast"),
         (lambda: la.solve(regular(), np.float64(1)), "too few dimensions"),
         (lambda: la.inv(regular().astype(object)), "another dtype"),
@@ -261,7 +262,7 @@ def test_each_private_name_of_numpy():
 
 
 def test_each_operation_has_limits():
-    assert all(_tuning.COMPILED[_internals.operation_of(name)] for name in _numpy.UFUNCS)
+    assert {*map(_internals.operation_of, _numpy.UFUNCS), "qr"} == LIMITS["numpy"].keys()
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one processor")

@@ -23,7 +23,8 @@ from scipy.linalg import cho_solve, expm
 
 import shoal
 from shoal import _declining
-from shoal.numpy import _install, _internals, _scipy, _tuning
+from shoal._cpu_tuning import LIMITS
+from shoal.numpy import _install, _internals, _scipy
 
 pytestmark = pytest.mark.skipif(
     not scipy.__version__.startswith(_install._KNOWN_SCIPY), reason="shoal leaves this SciPy"
@@ -35,7 +36,7 @@ COUNT = 16
 @pytest.fixture(autouse=True)
 def short_stacks(monkeypatch):
     """SciPy's loops are slow."""
-    for table in _tuning.COMPILED, _tuning.LOOPED:
+    for table in LIMITS["scipy"], LIMITS["scipy looped"]:
         for name, limits in table.items():
             monkeypatch.setitem(table, name, limits._replace(least_entries=0))
 
@@ -304,6 +305,10 @@ def test_each_function_has_the_stand_ins_parameters(name):
     known = inspect.signature(_scipy.STAND_INS[name]).parameters.values()
     needed = {each.name for each in known if each.default is each.empty}
     assert needed <= inspect.signature(_internals.scipy_function(name)).parameters.keys()
+
+
+def test_each_function_has_limits():
+    assert LIMITS["scipy"].keys() | LIMITS["scipy looped"].keys() == _scipy.STAND_INS.keys()
 
 
 def test_scipys_loop_is_recognized():

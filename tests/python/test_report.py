@@ -9,6 +9,7 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 import pytest
 import scipy.linalg
+from drop_in import regular
 from processes import run_python
 
 import shoal
@@ -176,7 +177,7 @@ def test_a_job_says_why_it_took_nothing(monkeypatch, outcomes, line):
     monkeypatch.setitem(sys.modules, "cupy", ModuleType("cupy"))
     monkeypatch.setitem(sys.modules, "shoal.cupy", adapter)
     monkeypatch.setitem(sys.modules, "shoal.numpy", SimpleNamespace(install=int, uninstall=int))
-    job = _job.Job(_job.new_environment(cpu=False, report=False)[_job.VARIABLE])
+    job = _job.Job(_job.new_environment(cpu="none", report=False)[_job.VARIABLE])
     job.start()
     for why in outcomes:
         _ledger.record("cupy", "svd", [np.eye(2)], taken=not why, how=why or "native")
@@ -191,13 +192,89 @@ def test_a_job_says_why_it_took_nothing(monkeypatch, outcomes, line):
 def test_beside_a_gpu_a_job_says_how_to_take_the_cpus_calls(monkeypatch, torch):
     monkeypatch.delenv(_job.VARIABLE, raising=False)
     monkeypatch.setitem(sys.modules, "jax", None)
-    job = _job.Job(_job.new_environment(cpu=False, report=True)[_job.VARIABLE])
+    job = _job.Job(_job.new_environment(cpu="none", report=True)[_job.VARIABLE])
     job.start()
     for _ in range(2):
         np.linalg.det(np.eye(2))
     torch.linalg.det(torch.eye(2))
     job.stop()
     assert re.search("det stayed with torch .* only with --cpu\n$", job.finish())
+
+
+@pytest.fixture
+def job_without_a_gpu(monkeypatch):
+    monkeypatch.delenv(_job.VARIABLE, raising=False)
+    job = _job.Job(_job.new_environment(cpu="faster", report=False)[_job.VARIABLE])
+    job.start()
+    yield
+    job.stop()
+    job.finish()
+
+
+def test_without_a_gpu_jax_keeps_what_lapack_does_as_fast(jax, job_without_a_gpu):
+    def is_taken(function, *shape):
+        traced = jax.jit(function).trace(jax.ShapeDtypeStruct(shape, "float32"))
+        return "@shoal_" in traced.lower(lowering_platforms=("cpu",)).as_text()
+
+    la = jax.numpy.linalg
+    for function in la.cholesky, la.inv, la.eigvalsh, jax.scipy.linalg.expm:
+        found = [is_taken(function, *s) for s in [(999, 4, 4), (4, 4), (2, 4, 4), (99, 99, 99)]]
+        assert found == [True, False, False, False]
+    assert is_taken(jax.vmap(jax.grad(lambda a: la.eigh(a)[0].sum())), 999, 4, 4)
+    shoal.jax.install("cpu", "cholesky")
+    assert (is_taken(la.cholesky, 4, 4), is_taken(la.eigvalsh, 4, 4)) == (True, False)
+
+
+def test_without_a_gpu_a_jax_program_still_exports(jax, job_without_a_gpu):
+    a, la = np.tile(np.diag([1.0, 2, 3, 4]), (999, 1, 1)), jax.numpy.linalg
+    program = jax.jit(lambda a: la.eigvalsh(la.inv(la.cholesky(jax.scipy.linalg.expm(a)))))
+    with shoal.report() as calls:
+        exported = jax.export.export(program, platforms=["cpu"])(a)
+    assert not calls.taken
+    assert outcomes(calls.left)["cholesky"] == "jax.export would refuse shoal's kernel"
+    np.testing.assert_allclose(exported.call(a)[0], np.exp([-2, -1.5, -1, -0.5]))
+
+
+def test_a_job_keeps_what_the_program_installed_before_it(torch, request):
+    shoal.torch.install("cpu", "inv")
+    request.getfixturevalue("job_without_a_gpu")
+    with shoal.report() as calls:
+        torch.linalg.inv(torch.eye(99)), torch.linalg.det(torch.eye(99))
+    assert [(each.operation, each.taken) for each in calls] == [("inv", True), ("det", False)]
+
+
+def test_without_a_gpu_pytorch_keeps_what_lapack_does_as_fast(torch, job_without_a_gpu):
+    with shoal.report() as calls:
+        for count, n in (999, 4), (1, 4), (2, 4), (99, 99):
+            a = 2 * torch.eye(n).repeat(count, 1, 1)
+            assert (torch.linalg.solve(a, a.sum(-1)) == 1).all()
+    assert [each.how for each in calls] == [
+        "native",
+        "a single matrix",
+        "the stack is too short to gain",
+        "LAPACK is as fast at this size",
+    ]
+    shoal.torch.install("cpu")
+    with shoal.report() as calls:
+        torch.linalg.inv_ex(a[0], out=(torch.empty(0), torch.empty(0, dtype=torch.int32)))
+        torch.linalg.matrix_exp(a[0].requires_grad_()).sum().backward()
+    assert [*outcomes(calls.taken)] == ["inv"]
+    assert outcomes(calls.left) == {"matrix_exp": "PyTorch's kernel is faster at this size"}
+
+
+@pytest.mark.parametrize("name", ["solve", "inv", "det", "slogdet"])
+def test_without_a_gpu_pytorchs_derivatives_are_unchanged(torch, name, request):
+    a = torch.from_numpy(regular(999)).requires_grad_()
+
+    def gradient():
+        x = getattr(torch.linalg, name)(*[a, a.mT][: 1 + (name == "solve")])
+        return torch.autograd.grad(x[-1].square().sum(), a)[0]
+
+    own = gradient()
+    request.getfixturevalue("job_without_a_gpu")
+    with shoal.report() as calls:
+        torch.testing.assert_close(gradient(), own, rtol=1e-11, atol=1e-11)
+    assert name in outcomes(calls.taken)
 
 
 def test_the_extension_of_a_notebook(tmp_path):

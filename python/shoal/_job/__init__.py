@@ -9,7 +9,7 @@ import os
 import sys
 from collections import Counter
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from .importing import LIBRARIES, ImportHook
 from .journal import Journal
@@ -23,10 +23,13 @@ _GPUS = {"jax": ("cuda", "rocm"), "torch": ("cuda",), "cupy": (), "numpy": ()}
 _COMMAND = "shoal.cli"
 
 
-def new_environment(*, cpu: bool, report: bool) -> dict[str, str]:
-    """The variables of a new job whose first process is this one. It may be inside another."""
+def new_environment(*, cpu: Literal["all", "faster", "none"], report: bool) -> dict[str, str]:
+    """The variables of a new job whose first process is this one. It may be inside another.
+
+    `cpu` says which of JAX's and PyTorch's calls on a CPU it takes.
+    """
     paths = os.getenv("PYTHONPATH", "").split(os.pathsep) if os.getenv("PYTHONPATH") else []
-    settings = f"{cpu:d} {report:d} {Journal.create().address} {os.getenv(VARIABLE, '')}"
+    settings = f"{cpu} {report:d} {Journal.create().address} {os.getenv(VARIABLE, '')}"
     return {
         "PYTHONPATH": os.pathsep.join([_STARTUP, *(path for path in paths if path != _STARTUP)]),
         VARIABLE: settings.strip(),
@@ -41,7 +44,7 @@ class Job:
 
     def __init__(self, settings: str) -> None:
         cpu, report, address, *outer = settings.split(" ", 3)
-        self._cpu, self._report = cpu == "1", report == "1"
+        self._cpu, self._report = cpu, report == "1"
         self._journal, self._outer = Journal(address), Job(outer[0]) if outer else None
         awaited = LIBRARIES if _COMMAND in sys.modules else (*LIBRARIES, _COMMAND)
         self._hook = ImportHook(self._arrived, awaited)
@@ -90,8 +93,10 @@ class Job:
 
     def _install(self, framework: str) -> None:
         adapter, gpus = import_module(f"shoal.{framework}"), _GPUS[framework]
-        adapter.install(*[(*gpus, *["cpu"] * self._cpu)] if gpus else [])
+        adapter.install(*[(*gpus, *["cpu"] * (self._cpu == "all"))] if gpus else [])
         self._adapters.append(adapter)
+        if gpus and self._cpu == "faster":
+            import_module(f"shoal.{framework}._install").install_where_faster()
         self._journal.add(("installed", framework))
 
     def _failed(self, message: str) -> None:
@@ -127,7 +132,7 @@ class Job:
     def _why(self, left: Counter[Any], installed: set[str]) -> str:
         if not installed:
             return "the program imported none of NumPy, JAX, PyTorch and CuPy"
-        leaves_cpu = not self._cpu and bool(installed & {"jax", "torch"})
+        leaves_cpu = self._cpu == "none" and bool(installed & {"jax", "torch"})
         hint = "; JAX's and PyTorch's on a CPU are taken only with --cpu" * leaves_cpu
         reasons = [(framework, op, why) for (framework, op, *_, why), _ in left.most_common()]
         if reasons:

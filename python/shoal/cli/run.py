@@ -24,7 +24,7 @@ def add_commands(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
     parser.set_defaults(run=_run)
     add = parser.add_argument
     add("--report", action="store_true", help="list the calls that shoal took, and those it left")
-    add("--cpu", action="store_true", help="take JAX's and PyTorch's CPU calls even beside a GPU")
+    add("--cpu", action="store_true", help="take all of JAX's and PyTorch's calls on the CPU")
     add("-m", dest="module", action="store_true", help="PROGRAM is a module, not a file")
     add("command", nargs=argparse.PARSER, metavar="PROGRAM", help="the program and its arguments")
 
@@ -67,7 +67,9 @@ def _run(arguments: argparse.Namespace) -> None:
     program, *words = arguments.command[arguments.command[0] == "--" :]
     flags = [f"--{flag}" for flag in ("report", "cpu") if getattr(arguments, flag)]
     start = ["-m", program] if arguments.module else ["--", _find(program, words, flags)]
-    cpu = arguments.cpu or not _declining.has_a_gpu()
-    variables = _job.new_environment(cpu=cpu, report=arguments.report)
+    variables = _job.new_environment(
+        cpu="all" if arguments.cpu else "none" if _declining.has_a_gpu() else "faster",
+        report=arguments.report,
+    )
     line = [sys.executable, *_interpreter_options(), *start, *words]
     os.execve(sys.executable, line, os.environ | variables)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import jax
 
 from shoal import _ledger
+from shoal._cpu_tuning import LIMITS
 from shoal._ledger import Left
 from shoal.jax import _guard, _internals, _targets
 
@@ -36,6 +37,26 @@ class Limits(NamedTuple):
 installed: set[tuple[str, str]] = set()
 """Pairs of a name in `install`'s `ops` and a platform."""
 
+where_faster: set[str] = set()
+"""The names that are installed on the CPU unasked, and so only for the calls that gain."""
+
+
+def require_gain(op: str, platform: str, operands: Sequence[Any]) -> None:
+    if platform == "cpu" and op in where_faster:
+        shapes = [a.shape for a in operands]
+        if not all(isinstance(size, int) for shape in shapes for size in shape):
+            raise Left("a symbolic size")
+        is_complex = any(a.dtype.kind == "c" for a in operands)
+        LIMITS["jax"][op].require(shapes, is_complex=is_complex)
+
+
+def require_lowering(op: str, platform: str, ctx: Any) -> None:
+    """Raises Left unless shoal is to lower this call for a platform on which it is installed."""
+    _targets.require_devices(platform)
+    require_gain(op, platform, ctx.avals_in)
+    if platform == "cpu" and op in where_faster and _internals.is_for_export(ctx):
+        raise Left("jax.export would refuse shoal's kernel")
+
 
 @dataclass(frozen=True, eq=False)
 class _Ways:
@@ -47,10 +68,8 @@ class _Ways:
     """Of the results."""
     limits: Limits = field(repr=False)
 
-    def require(self, platform: str, *, speed: bool) -> None:
-        """Raises Left unless shoal is to serve this platform, on which it is installed."""
-        _targets.require_devices(platform)
-        if speed and platform in self.limits.slower:
+    def require_speed(self, platform: str) -> None:
+        if platform in self.limits.slower:
             raise Left(self.limits.slower[platform])
 
 
@@ -87,7 +106,8 @@ def _lower(platform: str | None, ctx: Any, *operands: Any, ways: _Ways) -> Any:
     way = ways.by_jax
     if ways.by_shoal and platform and (ways.op, platform) in installed:
         try:
-            ways.require(platform, speed=True)
+            require_lowering(ways.op, platform, ctx)
+            ways.require_speed(platform)
             way = ways.by_shoal
         except Left as reason:
             _ledger.record("jax", ways.op, ctx.avals_in, taken=False, how=str(reason))
@@ -133,9 +153,12 @@ def _deferred_jvp(ways: _Ways, primals: Sequence[Any], tangents: Sequence[Any]) 
     return results, _defer(ways.op, pushed, ways.types, *primals, *(tangents[i] for i in moves))
 
 
-def _serves(ways: _Ways, platform: str, *, speed: bool) -> bool:
+def _serves(ways: _Ways, platform: str, operands: Sequence[Any], *, speed: bool) -> bool:
     try:
-        ways.require(platform, speed=speed)
+        _targets.require_devices(platform)
+        if speed:
+            ways.require_speed(platform)
+            require_gain(ways.op, platform, operands)
     except Left:
         return False
     return True
@@ -148,7 +171,7 @@ def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, ways: _Ways) -> Any
     served = {
         platform: ways.by_shoal
         for platform in _targets.PLATFORMS
-        if (ways.op, platform) in installed and _serves(ways, platform, speed=not lacks)
+        if (ways.op, platform) in installed and _serves(ways, platform, primals, speed=not lacks)
     }
     if not served:
         return push_forward(ways.by_jax, primals, tangents)

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from shoal import _patching
+from shoal._cpu_tuning import LIMITS
 from shoal._declining import LARGEST_LSTSQ_BY_QR
 from shoal._derivatives.call import adjoint
 from shoal._ledger import Left
@@ -19,9 +20,6 @@ from shoal._patching import Patches, StandIn
 from shoal._planning import Function
 from shoal.jax import _either, _fused, _internals, _primitive, _targets
 from shoal.jax._either import Limits
-
-# On a CPU these kernels make their products without vector instructions, and XLA's soon win.
-_LARGEST_ON_CPU = {"sqrtm": 64} | dict.fromkeys(("expm", "polar", "solve", "pinv", "lstsq"), 16)
 
 # Above this, a general solve's derivative gains more by reusing the LU than by one kernel.
 _LARGEST_REFACTORED = 32
@@ -48,8 +46,8 @@ def _require_entries(a: Any) -> None:
 def _bind(
     op: str, by_jax: _either.Way, by_shoal: _either.Way, *operands: Any, lacking: Sequence[int] = ()
 ) -> list[Any]:
-    is_large = max(operands[0].shape[-2:]) > _LARGEST_ON_CPU[op]
-    slower = {"cpu": "JAX's separate steps are faster at this size"} if is_large else {}
+    is_small = LIMITS["jax"][op].fits(operands[0].shape, is_complex=jnp.iscomplexobj(operands[0]))
+    slower = {} if is_small else {"cpu": "JAX's separate steps are faster at this size"}
     return _either.bind(op, by_jax, by_shoal, operands, Limits(lacking, slower))
 
 

@@ -72,7 +72,7 @@ def _lower(platform: str | None, ctx: Any, *operands: Any, function: Function, r
     body: Callable[..., Any] = functools.partial(_by_jax, function)
     if platform and (_OWNERS[function.operation], platform) in _either.installed:
         with contextlib.suppress(Left):
-            _targets.require_devices(platform)
+            _either.require_lowering(_OWNERS[function.operation], platform, ctx)
             body = on_shoal
     return _internals.lower_function(body, ctx, operands)
 

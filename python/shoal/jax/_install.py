@@ -9,6 +9,7 @@ import jax
 
 from shoal import _declining, _ledger
 from shoal._choices import some_of
+from shoal._cpu_tuning import LIMITS
 from shoal._ledger import Left
 from shoal.jax import _dense, _either, _functions, _fused, _internals, _rules, _sparse, _targets
 
@@ -37,7 +38,7 @@ def _require_known(op: str, operands: Any, params: dict[str, Any]) -> None:
 
 def _lower(op: str, platform: str, ctx: Any, *operands: Any, **params: Any) -> Any:
     try:
-        _targets.require_devices(platform)
+        _either.require_lowering(op, platform, ctx)
         _require_known(op, operands, params)
         stand_in = functools.partial(_STAND_INS[op], **params)
         return _internals.lower_function(stand_in, ctx, operands)
@@ -100,11 +101,20 @@ def install(
         if ops is not None or platform != "rocm" or op in _DEFAULT_ON_ROCM
     ]
     _patch({*_either.installed, *pairs})
+    if "cpu" in chosen_platforms:
+        _either.where_faster.difference_update(chosen)
     for op, platform in pairs:
         if primitive := primitives.get(op):
             _replaced.setdefault((op, platform), _internals.get_lowering(primitive, platform))
             _internals.set_lowering(primitive, platform, functools.partial(_lower, op, platform))
     jax.clear_caches()
+
+
+def install_where_faster() -> None:
+    """On the CPU, for the calls that gain. What the program has installed there stays whole."""
+    ops = [op for op in LIMITS["jax"] if (op, "cpu") not in _either.installed]
+    install("cpu", ops)
+    _either.where_faster.update(ops)
 
 
 def uninstall() -> None:
@@ -123,4 +133,5 @@ def uninstall() -> None:
         (op, platform), original = _replaced.popitem()
         _internals.set_lowering(_primitive_of(op), platform, original)
     _patch(set())
+    _either.where_faster.clear()
     jax.clear_caches()

@@ -205,6 +205,10 @@ def lower_function(function: Callable[..., Any], ctx: Any, operands: Sequence[An
     return mlir.lower_fun(function, multiple_results=True)(ctx, *operands)
 
 
+def is_for_export(ctx: Any) -> bool:
+    return bool(ctx.module_context.lowering_parameters.for_export)
+
+
 def partitions(ctx: Any) -> int:
     """The number of devices over which XLA may yet spread what is being lowered."""
     axes = ctx.module_context.axis_context

@@ -9,6 +9,7 @@ import numpy as np
 
 from shoal import _declining, _ledger
 from shoal._choices import some_of
+from shoal._cpu_tuning import LIMITS
 from shoal._job.importing import ImportHook
 from shoal._patching import Patches
 from shoal.numpy import _internals, _numpy, _scipy
@@ -33,7 +34,9 @@ def _patch_scipy(_: str) -> None:
         function = _internals.scipy_function(op)
         if inspect.isfunction(function) and function.__module__.startswith("scipy."):
             looped = _internals.is_looped(function)
-            _patches.intercept(function, _scipy.Translation(op, function, looped=looped).offer)
+            if limits := LIMITS["scipy looped" if looped else "scipy"].get(op):
+                translation = _scipy.Translation(op, function, limits, looped=looped)
+                _patches.intercept(function, translation.offer)
 
 
 def install(ops: str | Iterable[str] | None = None) -> None:
@@ -59,10 +62,11 @@ def install(ops: str | Iterable[str] | None = None) -> None:
     >>> shoal.numpy.uninstall()
     """
     _chosen.update(some_of("ops", _OPS if ops is None else ops, _OPS))
-    names = [name for name in _numpy.UFUNCS if _internals.operation_of(name) in _chosen]
+    ours = _chosen & LIMITS["numpy"].keys()
+    names = [name for name in _numpy.UFUNCS if _internals.operation_of(name) in ours]
     wraps = {name: functools.partial(_numpy.wrap_ufunc, name) for name in names}
     _internals.wrap_ufuncs("install", wraps)
-    if "qr" in _chosen:
+    if "qr" in ours:
         _patches.intercept(inspect.unwrap(np.linalg.qr), _numpy.offer_qr)
     _ledger.installed.update(("numpy", "scipy"))
     _stop_waiting()

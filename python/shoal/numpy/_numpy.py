@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from shoal import _ledger
-from shoal.numpy import _doubts, _internals, _shared, _tuning
+from shoal._cpu_tuning import LIMITS
+from shoal.numpy import _doubts, _internals, _shared
 from shoal.numpy._offers import StandIn, answer, flatten, require, settle
 from shoal.numpy._running import Stack, run
 
@@ -48,14 +49,14 @@ UFUNCS: dict[str, StandIn] = {
 def wrap_ufunc(name: str, ufunc: Callable[..., Any]) -> Callable[..., Any]:
     """NumPy's `errstate` is in force, so the ufunc itself raises for a doubtful matrix."""
     operation, stand_in, vector = _internals.operation_of(name), UFUNCS[name], name == "solve1"
-    limits = _tuning.COMPILED[operation]
+    limits = LIMITS["numpy"][operation]
     least = limits.least_entries
 
     def attempt(a: Any, b: Any = None, *, signature: str) -> Any:
         dtype = _WORKING_DTYPES[signature[0]]
         operands = [a] if b is None else [a, b[:, None] if vector else b]
         require(all(each.dtype.kind in "biufc" for each in operands), "another dtype")
-        limits.require(operands, dtype)
+        limits.require([each.shape for each in operands], is_complex=dtype.kind == "c")
         batch, stacks = flatten([(each, 2) for each in operands], dtype)
         own = partial(_solve_for_a_vector, ufunc) if vector else ufunc
         results = answer(stand_in, batch, stacks, partial(own, signature=signature))
@@ -63,14 +64,14 @@ def wrap_ufunc(name: str, ufunc: Callable[..., Any]) -> Callable[..., Any]:
             return results[0].reshape(*batch, -1)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def call(*operands: Any, signature: str) -> Any:
+    def call(*operands: Any, **options: Any) -> Any:
         a, b = operands[0], operands[-1]
-        is_stack = (a.ndim > 2 and a.size >= least) or (b is not a and b.ndim > 2)
-        if is_stack or _ledger.is_counting:
-            results = settle("numpy", operation, attempt, ufunc, operands, {"signature": signature})
+        is_long = (a.ndim > 2 and a.size >= least) or (b.ndim > 2 and b.size >= least)
+        if (is_long or _ledger.is_counting) and options.keys() == {"signature"}:
+            results = settle("numpy", operation, attempt, ufunc, operands, options)
             if results is not None:
                 return results
-        return ufunc(*operands, signature=signature)
+        return ufunc(*operands, **options)
 
     return call
 
@@ -89,7 +90,7 @@ def _qr(a: Any, mode: Any = "reduced") -> Any:
     require(a.dtype.char in "fdFD" or a.dtype.kind in "biu", "another dtype")
     require(isinstance(mode, str) and mode in _QR_MODES, "another mode")
     dtype = _WORKING_DTYPES["D" if a.dtype.kind == "c" else "d"]
-    _tuning.COMPILED["qr"].require([a], dtype)
+    LIMITS["numpy"]["qr"].require([a.shape], is_complex=dtype.kind == "c")
     results = answer(partial(_qr_of_stack, _QR_MODES[mode]), *flatten([(a, 2)], dtype), None)
     if a.dtype.char in "fF":
         results = [x.astype(a.dtype.char) for x in results]
@@ -99,7 +100,7 @@ def _qr(a: Any, mode: Any = "reduced") -> Any:
 
 
 def offer_qr(original: Callable[..., Any]) -> Callable[..., Any]:
-    least = _tuning.COMPILED["qr"].least_entries
+    least = LIMITS["numpy"]["qr"].least_entries
 
     def offer(a: Any, mode: Any) -> Any:
         if (type(a) is np.ndarray and a.ndim > 2 and a.size >= least) or _ledger.is_counting:

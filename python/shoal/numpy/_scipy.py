@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from shoal import _ledger
+from shoal._cpu_tuning import Limits
 from shoal._ledger import Left
-from shoal.numpy import _scipy_solvers, _scipy_spectra, _tuning
+from shoal.numpy import _scipy_solvers, _scipy_spectra
 from shoal.numpy._offers import DOUBTFUL, StandIn, answer, flatten, require, settle
 from shoal.numpy._running import Stack
 
@@ -44,14 +45,13 @@ def _by_columns(x: Stack) -> Stack:
 
 
 class Translation:
-    def __init__(self, operation: str, function: Any, *, looped: bool) -> None:
-        self._operation, self._looped = operation, looped
+    def __init__(self, operation: str, function: Any, limits: Limits, *, looped: bool) -> None:
+        self._operation, self._limits, self._looped = operation, limits, looped
         self._stand_in = STAND_INS[operation]
         self._signature = inspect.signature(function)
         known = inspect.signature(self._stand_in).parameters.values()
         self._operands = [each.name for each in known if each.kind != each.KEYWORD_ONLY]
         self._options = {each.name for each in known} - {*self._operands}
-        self._limits = (_tuning.LOOPED if looped else _tuning.COMPILED)[operation]
 
     def _bind(self, arguments: Sequence[Any], given: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         try:
@@ -95,7 +95,7 @@ class Translation:
         require(len({char.lower() for char in dtypes}) == 1, "operands of two precisions")
         dtype = np.dtype(min(dtypes))  # the complex one, if there are two
         require(len(dtypes) == 1 or self._operands[-1] == "b", "real and complex operands")
-        self._limits.require(matrices, dtype)
+        self._limits.require([a.shape for a in matrices], is_complex=dtype.kind == "c")
         require(min(matrices[0].shape[-2:]) > 1, "SciPy has a formula for this size")
         require(all(np.isfinite(a).all() for a in matrices), DOUBTFUL)
         require("piv" not in operands or operands["piv"].dtype == np.int32, "another dtype")

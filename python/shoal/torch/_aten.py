@@ -169,6 +169,7 @@ def _triangular_solve(
 
 def _matrix_exp(a: Any) -> Run:
     require(a.shape[-1:] != (1,), "PyTorch has an elementwise kernel for this")
+    _tuning.require_expm(a)
     return launcher(function_of("expm", ()), check=True, name="matrix_exp")
 
 

@@ -12,7 +12,7 @@ import torch
 
 from shoal._frameworks.cache import CACHE
 from shoal._ledger import Left
-from shoal.torch import _internals
+from shoal.torch import _internals, _tuning
 from shoal.torch._eager import default_backend
 from shoal.torch._launching import function_of, launcher
 from shoal.torch._ops import needs_dispatcher
@@ -63,7 +63,8 @@ def autograd_kernel(key: str, is_taken: Callable[[Any], bool]) -> Callable[..., 
             or _internals.dispatch_modes()
             or _internals.may_have_tangents()
         )
-        if is_plain and a.requires_grad and torch.is_grad_enabled() and is_taken(a):
+        is_recorded = is_plain and a.requires_grad and torch.is_grad_enabled()
+        if is_recorded and is_taken(a) and _tuning.has_quick_expm(a):
             return LinalgMatrixExp.apply(a, lambda: original.call_boxed(keys, a))
         return original.call_boxed(keys, a)
 

@@ -11,8 +11,10 @@ import torch
 
 from shoal import _ledger
 from shoal._choices import some_of
+from shoal._cpu_tuning import LIMITS, Limits
 from shoal._frameworks.cache import CACHE, Run
 from shoal._ledger import Left
+from shoal._planning import Shape
 from shoal.torch import _aten, _exponential, _internals
 from shoal.torch._eager import default_backend
 
@@ -21,11 +23,14 @@ _DEVICES = ("cuda", "cpu")
 # shoal's kernels are untimed on AMD, so there they replace only what has no device path.
 _DEFAULT_ON_ROCM = ("eig", "eigvals")
 
-# An override lasts as long as its library.
+# An override lasts as long as its library. Each has one, by its overload and dispatch key.
 _libraries: dict[tuple[str, str], Any] = {}
 
 # Each op with each device that it is installed on. A device without an index is all of its type.
 _chosen: set[tuple[str, Any]] = set()
+
+# The ops that are installed on the CPU unasked, and so only for the calls that gain.
+_where_faster: set[str] = set()
 
 
 class _Thread(threading.local):
@@ -55,6 +60,16 @@ def _fill(targets: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
     return targets
 
 
+@functools.lru_cache(maxsize=1024)
+def _why_no_gain(limits: Limits, a: Shape, b: Shape, is_complex: bool) -> str | None:
+    """Most calls on a CPU are left, and take only microseconds, so this must take less."""
+    try:
+        limits.require([a, b], is_complex=is_complex)
+    except Left as reason:
+        return str(reason)
+    return None
+
+
 def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
     """As `PlainTensors.call`, but the cache's key is the op's own arguments.
 
@@ -64,7 +79,7 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
     original = torch.library.get_kernel(f"aten::{overload}", key)
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
     *_, count, translate = _aten.OVERRIDES[op]
-    outs = _internals.out_arguments(overload)
+    outs, on_cpu = _internals.out_arguments(overload), key == "CPU"
 
     def translated(arguments: Sequence[Any], options: dict[str, Any]) -> Run:
         if not _is_chosen(op, arguments[0]):
@@ -75,6 +90,12 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
         if outs and _thread.leaving == op:
             return original.call_boxed(keys, *arguments, **given)
         tensors = arguments[:count]
+        if on_cpu and op in _where_faster:
+            a, b = tensors[0], tensors[-1]
+            if why := _why_no_gain(LIMITS["torch"][op], a.shape, b.shape, a.is_complex()):
+                if _ledger.is_counting:
+                    _ledger.record("torch", op, tensors, taken=False, how=why)
+                return original.call_boxed(keys, *arguments, **given)
         options = {name: given[name] for name in given if name not in outs} if outs else given
         sizes = tensors[0].numel(), tensors[-1].numel()
         entry = op, default_backend(), sizes, arguments[count:], *options.items()
@@ -99,12 +120,14 @@ def _kernel(op: str, overload: str, key: str) -> Callable[..., Any]:
     return kernel
 
 
-def _kernels(op: str, key: str) -> dict[tuple[str, str], Callable[..., Any]]:
-    """By the overload that each is for, and its dispatch key."""
-    names = [name for name in _aten.OVERRIDES[op][:2] if name]
+def _kernels(op: str, key: str, *, outs: bool) -> dict[tuple[str, str], Callable[..., Any]]:
+    """Those that are not yet installed, by the overload that each is for and its dispatch key."""
+    override = _aten.OVERRIDES[op]
+    overloads = override.op, override.out if outs else None
+    names = [name for name in overloads if name and (name, key) not in _libraries]
     try:
         kernels = {(name, key): _kernel(op, name, key) for name in names}
-        if op == "matrix_exp":
+        if op == "matrix_exp" and names:
             above, is_taken = f"Autograd{key}", functools.partial(_is_chosen, op)
             kernels[names[0], above] = _exponential.autograd_kernel(above, is_taken)
     except (AttributeError, RuntimeError) as error:
@@ -113,6 +136,21 @@ def _kernels(op: str, key: str) -> dict[tuple[str, str], Callable[..., Any]]:
             "It needs 2.11 or later"
         ) from error
     return kernels
+
+
+def _override(chosen: Sequence[tuple[str, Any]], *, outs: bool) -> None:
+    kernels: dict[tuple[str, str], Callable[..., Any]] = {}
+    for op, key in dict.fromkeys((op, device.type.upper()) for op, device in chosen):
+        kernels |= _kernels(op, key, outs=outs)
+    _aten.learn_conventions()
+    _chosen.update(chosen)
+    if any(device.index is not None for _, device in chosen):
+        CACHE.clear()  # it may hold calls on other GPUs, from before an `uninstall`
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for (overload, key), kernel in kernels.items():
+            library = _libraries[overload, key] = torch.library.Library("aten", "IMPL")
+            library.impl(overload, kernel, key, with_keyset=key.startswith("Autograd"))
 
 
 def _devices(devices: str | torch.device | Iterable[str | torch.device]) -> list[Any]:
@@ -145,24 +183,25 @@ def install(
     [1. 6.]
     >>> shoal.torch.uninstall()
     """
-    places, chosen, pending = _devices(devices), [], {}
+    places, chosen = _devices(devices), []
     for op in some_of("ops", _aten.OVERRIDES if ops is None else ops, _aten.OVERRIDES):
         untimed = ops is None and torch.version.hip and op not in _DEFAULT_ON_ROCM
         for device in places:
             if device.type == "cpu" or (torch.backends.cuda.is_built() and not untimed):
                 chosen.append((op, device))
-                if (op, device.type) not in _libraries:
-                    pending[op, device.type] = _kernels(op, device.type.upper())
-    _aten.learn_conventions()
-    _chosen.update(chosen)
-    if any(device.index is not None for device in places):
-        CACHE.clear()  # it may hold calls on other GPUs, from before an `uninstall`
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for place, kernels in pending.items():
-            library = _libraries[place] = torch.library.Library("aten", "IMPL")
-            for (overload, key), kernel in kernels.items():
-                library.impl(overload, kernel, key, with_keyset=key.startswith("Autograd"))
+    _override(chosen, outs=True)
+    _where_faster.difference_update(op for op, device in chosen if device.type == "cpu")
+
+
+def install_where_faster() -> None:
+    """On the CPU, for the calls that gain. What the program has installed there stays whole.
+
+    PyTorch's own kernels call the forms with `out=`, so a call that is left would pay for those.
+    """
+    cpu = torch.device("cpu")
+    ops = [op for op in LIMITS["torch"] if (op, cpu) not in _chosen]
+    _override([(op, cpu) for op in ops], outs=False)
+    _where_faster.update(ops)
 
 
 def uninstall() -> None:
@@ -180,3 +219,4 @@ def uninstall() -> None:
     while _libraries:
         _internals.remove_kernels(_libraries.popitem()[1])
     _chosen.clear()
+    _where_faster.clear()

@@ -6,6 +6,7 @@ They were measured on an H200.
 import math
 from typing import Any
 
+from shoal._cpu_tuning import LIMITS
 from shoal.torch._launching import require
 
 _REASON = "PyTorch's kernel is faster at this size"
@@ -31,6 +32,15 @@ def require_ldl_solve(ld: Any, b: Any) -> None:
     n, sides = b.shape[-2:]
     is_quick = n <= _LARGEST_LDL_ON_CHIP or (n <= 2048 and n * sides <= 16384 * _side_by_side(ld))
     require(is_quick if b.is_cuda else n <= _LARGEST_LDL_ON_A_CPU, _REASON)
+
+
+def has_quick_expm(a: Any) -> bool:
+    """On a CPU, PyTorch's products are its BLAS's."""
+    return bool(a.is_cuda) or LIMITS["torch"]["matrix_exp"].fits(a.shape, is_complex=a.is_complex())
+
+
+def require_expm(a: Any) -> None:
+    require(has_quick_expm(a), _REASON)
 
 
 def require_ormqr(c: Any) -> None:

@@ -34,7 +34,7 @@ def _ops() -> Iterator[tuple[str, Any]]:
 def _record(operation: str, arguments: tuple[Any, ...]) -> None:
     with _internals.without_function_modes():
         if tensors := [a for a in arguments if isinstance(a, torch.Tensor) and not a.is_nested]:
-            installed = [device for _, device in _install._libraries]
+            installed = [device.type for _, device in _install._chosen]
             how = _ledger.not_installed(tensors[0].device.type, installed)
             _ledger.record("torch", operation, tensors, taken=False, how=how)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shoal import _declining, _native
+from shoal import _declining, _job, _native
 
 NO_FRAMEWORK = "shoal: took no call: the program imported none of NumPy, JAX, PyTorch and CuPy\n"
 
@@ -37,20 +37,26 @@ def test_a_jax_program(cli_process, first):
 def test_a_pytorch_module(cli_process):
     pytest.importorskip("torch")
     Path("program.py").write_text(
-        "import torch\nfor _ in range(3): print(torch.linalg.det(2 * torch.eye(2)).item())"
+        "import torch\na = 2 * torch.eye(2).repeat(9999, 1, 1)\n"
+        "for _ in range(3): print(torch.linalg.det(a)[0].item())"
     )
-    done = cli_process("run --cpu --report -m program")
+    done = cli_process(f"run {'--cpu' * _declining.has_a_gpu()} --report -m program")
     assert (done.status, done.out) == (0, "4.0\n" * 3)
-    assert re.search(r"torch +det +float32 +\(2, 2\) +native +3", done.err)
+    assert re.search(r"torch +det +float32 +\(9999, 2, 2\) +native +3", done.err)
     assert "took no call" not in done.err
 
 
-def test_pytorchs_calls_on_the_cpu_are_taken_unless_there_is_a_gpu(cli_process):
-    pytest.importorskip("torch")
-    Path("program.py").write_text("import torch; torch.linalg.det(torch.eye(2).repeat(999, 1, 1))")
-    report = cli_process("run --report program.py").err
-    how = "not installed on the CPU" if _declining.has_a_gpu() else "native"
-    assert re.search(rf"torch +det +float32 +\(999, 2, 2\) +{how} +1", report)
+@pytest.mark.parametrize(
+    ("flag", "has_a_gpu", "cpu"),
+    [("", True, "none"), ("", False, "faster"), ("--cpu", True, "all"), ("--cpu", False, "all")],
+)
+def test_which_calls_on_the_cpu_are_taken(cli, monkeypatch, flag, has_a_gpu, cpu):
+    jobs = []
+    monkeypatch.setattr(_declining, "has_a_gpu", lambda: has_a_gpu)
+    monkeypatch.setattr(_job, "new_environment", lambda **settings: jobs.append(settings) or {})
+    monkeypatch.setattr(os, "execve", lambda *_: None)
+    cli(f"run {flag} -m program")
+    assert jobs == [{"cpu": cpu, "report": False}]
 
 
 @pytest.mark.parametrize(

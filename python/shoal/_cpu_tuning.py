@@ -1,0 +1,73 @@
+"""The calls on a CPU for which shoal is faster than NumPy, SciPy, JAX or PyTorch.
+
+They all call LAPACK, so shoal gains only on stacks of small matrices. JAX and PyTorch follow this
+where nobody has asked for the CPU, as under `shoal run` without a GPU; their matrix functions keep
+to the longest sides even then. benchmarks/cpu_limits.py measures the table.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shoal._ledger import Left
+
+
+class Limits(NamedTuple):
+    least_entries: int
+    """In the whole stack."""
+    longest_side: int
+    longest_complex_side: int
+    least_count: int = 8
+
+    def fits(self, shape: Sequence[int], *, is_complex: bool) -> bool:
+        longest = self.longest_complex_side if is_complex else self.longest_side
+        return max(shape[-2:], default=0) <= longest
+
+    def require(self, shapes: Sequence[Sequence[int]], *, is_complex: bool) -> None:
+        """Raises Left unless shoal is faster for operands of these shapes."""
+        # An operand with fewer dimensions than another may be a stack of vectors or of pivots.
+        depth = max(map(len, shapes))
+        deepest = [shape for shape in shapes if len(shape) == depth]
+        count = max(math.prod(shape[:-2]) for shape in deepest)
+        if count < self.least_count or max(map(math.prod, deepest)) < self.least_entries:
+            raise Left("a single matrix" if count == 1 else "the stack is too short to gain")
+        if not all(self.fits(shape, is_complex=is_complex) for shape in deepest):
+            raise Left("LAPACK is as fast at this size")
+
+
+def _each(names: str, limits: Limits) -> dict[str, Limits]:
+    return dict.fromkeys(names.split(), limits)
+
+
+# The names are those of each `install`'s `ops`. A longest side of 0 leaves every call.
+LIMITS = {
+    "numpy": {
+        **_each("cholesky det slogdet inv solve", Limits(8192, 4, 4)),
+        **_each("qr eigh eigvalsh svd eig eigvals", Limits(4096, 8, 8)),
+    },
+    # Where this release of SciPy loops over a stack in C.
+    "scipy": {
+        **_each("cholesky cho_factor det inv solve", Limits(8192, 4, 4)),
+        **_each("lu qr lstsq pinv expm sqrtm", Limits(4096, 8, 8)),
+        **_each("eigh eigvalsh svd svdvals eig eigvals", Limits(4096, 8, 8)),
+    },
+    # Where it loops in Python.
+    "scipy looped": {
+        **_each("cholesky cho_factor cho_solve lu_factor lu_solve inv solve", Limits(128, 16, 16)),
+        **_each("solve_triangular solve_banded qr lstsq pinv pinvh", Limits(128, 16, 16)),
+        **_each("eigh eigvalsh svd svdvals eig eigvals schur hessenberg", Limits(128, 16, 16)),
+        **_each("polar logm solve_sylvester", Limits(128, 16, 16)),
+        **_each("solve_continuous_lyapunov solve_discrete_lyapunov", Limits(128, 16, 16)),
+    },
+    "jax": {
+        **_each("cholesky lu solve geqrf householder_product", Limits(1024, 16, 16)),
+        **_each("eigh svd eig schur expm polar pinv lstsq", Limits(1024, 16, 16)),
+        "sqrtm": Limits(1024, 64, 64),
+        "triangular_solve": Limits(1024, 8, 8),
+    },
+    "torch": {
+        **_each("cholesky lu_factor det slogdet solve inv qr", Limits(1024, 16, 16)),
+        **_each("eigh svd eig eigvals matrix_exp", Limits(256, 16, 16)),
+        **_each("lu_solve cholesky_solve solve_triangular", Limits(1024, 8, 8)),
+    },
+}
