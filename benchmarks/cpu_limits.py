@@ -40,6 +40,7 @@ CALLS = {
     "jax geqrf": "jax.numpy.linalg.qr(g, 'raw')",
     "jax householder_product": "jax.lax.linalg.householder_product(g, b[..., 0])",
     "jax triangular_solve": "la.solve_triangular(a, b)",
+    "jax sqrtm": "jax.vmap(la.sqrtm)(a)",
     "jax lstsq": "jax.vmap(jax.numpy.linalg.lstsq)(a, b)",
     **{f"jax {op}": f"jax.numpy.linalg.{op}(g)" for op in ("eig", "pinv")},
 }

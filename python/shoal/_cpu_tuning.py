@@ -53,11 +53,12 @@ LIMITS = {
     },
     # Where it loops in Python.
     "scipy looped": {
-        **_each("cholesky cho_factor cho_solve lu_factor lu_solve inv solve", Limits(128, 16, 16)),
-        **_each("solve_triangular solve_banded qr lstsq pinv pinvh", Limits(128, 16, 16)),
-        **_each("eigh eigvalsh svd svdvals eig eigvals schur hessenberg", Limits(128, 16, 16)),
-        **_each("polar logm solve_sylvester", Limits(128, 16, 16)),
-        **_each("solve_continuous_lyapunov solve_discrete_lyapunov", Limits(128, 16, 16)),
+        **_each("cholesky cho_factor cho_solve lu_factor lu_solve", Limits(128, 16, 16, 16)),
+        **_each("inv solve solve_triangular solve_banded", Limits(128, 16, 16, 16)),
+        **_each("qr lstsq pinv pinvh eigh eigvalsh svd svdvals", Limits(128, 16, 16, 16)),
+        **_each("eig eigvals schur hessenberg polar logm", Limits(128, 16, 16, 16)),
+        **_each("solve_sylvester solve_continuous_lyapunov", Limits(128, 16, 16, 16)),
+        "solve_discrete_lyapunov": Limits(128, 16, 16, 16),
     },
     "jax": {
         **_each("cholesky lu solve geqrf householder_product", Limits(1024, 16, 16)),

@@ -221,6 +221,10 @@ def test_without_a_gpu_jax_keeps_what_lapack_does_as_fast(jax, job_without_a_gpu
         found = [is_taken(function, *s) for s in [(999, 4, 4), (4, 4), (2, 4, 4), (99, 99, 99)]]
         assert found == [True, False, False, False]
     assert is_taken(jax.vmap(jax.grad(lambda a: la.eigh(a)[0].sum())), 999, 4, 4)
+    for solve in la.solve, jax.scipy.linalg.solve, la.lstsq:
+        each, shared = jax.vmap(solve), jax.vmap(solve, (None, 0))
+        assert is_taken(lambda a: each(a, a), 999, 4, 4)  # noqa: B023
+        assert not is_taken(lambda a: shared(a[0], a), 999, 4, 4)  # noqa: B023
     shoal.jax.install("cpu", "cholesky")
     assert (is_taken(la.cholesky, 4, 4), is_taken(la.eigvalsh, 4, 4)) == (True, False)
 

@@ -47,7 +47,8 @@ def require_gain(op: str, platform: str, operands: Sequence[Any]) -> None:
         if not all(isinstance(size, int) for shape in shapes for size in shape):
             raise Left("a symbolic size")
         is_complex = any(a.dtype.kind == "c" for a in operands)
-        LIMITS["jax"][op].require(shapes, is_complex=is_complex)
+        for some in shapes[:1], shapes:  # JAX factors only once a matrix that the batch shares
+            LIMITS["jax"][op].require(some, is_complex=is_complex)
 
 
 def require_lowering(op: str, platform: str, ctx: Any) -> None:

@@ -27,6 +27,8 @@ _LARGEST_REFACTORED = 32
 # JAX's expm halves a matrix until its norm is under twice this, by the bits of its precision.
 _PADE_NORMS = {32: 3.925724783138660, 64: 5.371920351148152}
 
+_SHARED = "the batch shares a matrix"
+
 _patches = Patches("jax")
 
 
@@ -48,7 +50,8 @@ def _bind(
 ) -> list[Any]:
     is_small = LIMITS["jax"][op].fits(operands[0].shape, is_complex=jnp.iscomplexobj(operands[0]))
     slower = {} if is_small else {"cpu": "JAX's separate steps are faster at this size"}
-    return _either.bind(op, by_jax, by_shoal, operands, Limits(lacking, slower))
+    shared = {0: {"cpu": _SHARED}}  # JAX factors it once
+    return _either.bind(op, by_jax, by_shoal, operands, Limits(lacking, slower, shared))
 
 
 def _as_way(function: Callable[..., Any], *arguments: Any, **options: Any) -> _either.Way:
@@ -103,7 +106,7 @@ def _solve_sylvester(original: Any, A: Any, B: Any, C: Any, *, method: str, tol:
     _require_entries(C)
     by_eig = method == "eigen"  # which is the only one that JAX itself has on a GPU
     slower = {"cpu": 'method="eigen"'} if by_eig else {}
-    shared = dict.fromkeys(_targets.PLATFORMS if by_eig else ["cpu"], "the batch shares a matrix")
+    shared = dict.fromkeys(_targets.PLATFORMS if by_eig else ["cpu"], _SHARED)
     limits = Limits([0, 1], slower, {0: shared, 1: shared})
     return _either.bind("solve_sylvester", by_jax, by_shoal, [A, B, C, jnp.asarray(tol)], limits)[0]
 

@@ -56,7 +56,7 @@ def install(ops: str | Iterable[str] | None = None) -> None:
     >>> import shoal.numpy
     >>> shoal.numpy.install()
     >>> with shoal.report() as calls:
-    ...     w = np.linalg.eigvalsh(np.tile([[5.0, 2.0], [2.0, 2.0]], (1000, 1, 1)))
+    ...     w = np.linalg.eigvalsh(np.tile([[5.0, 2.0], [2.0, 2.0]], (10_000, 1, 1)))
     >>> print(w[0].round(3), calls.taken[0].operation)
     [1. 6.] eigvalsh
     >>> shoal.numpy.uninstall()
@@ -88,7 +88,7 @@ def uninstall() -> None:
     >>> shoal.numpy.install("inv")
     >>> shoal.numpy.uninstall()
     >>> with shoal.report() as calls:
-    ...     x = np.linalg.inv(np.tile(np.eye(2), (1000, 1, 1)))
+    ...     x = np.linalg.inv(np.tile(np.eye(2), (10_000, 1, 1)))
     >>> calls.taken
     []
     """
