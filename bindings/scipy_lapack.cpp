@@ -17,9 +17,9 @@ struct Capsule {
 };
 
 /// With no object whose destructor needs the GIL, since the thread may be ended in any of these.
-Capsule capsule_of(const char* routine) {
+Capsule capsule_of(const char* library, const char* routine) {
   const PyGILState_STATE state = PyGILState_Ensure();
-  PyObject* const module = PyImport_ImportModule("scipy.linalg.cython_lapack");
+  PyObject* const module = PyImport_ImportModule(library);
   PyObject* const table =
       module == nullptr ? nullptr : PyObject_GetAttrString(module, "__pyx_capi__");
   PyObject* const entry = table == nullptr ? nullptr : PyDict_GetItemString(table, routine);
@@ -36,8 +36,12 @@ Capsule capsule_of(const char* routine) {
 }  // namespace
 
 void* scipy_routine(const char* routine) {
-  const Capsule capsule = taking_the_gil([&] { return capsule_of(routine); });
-  // Cython names a capsule by its signature, and every routine ends in its `info`.
+  const Capsule capsule = taking_the_gil([&] {
+    const Capsule of_lapack = capsule_of("scipy.linalg.cython_lapack", routine);
+    return of_lapack.address != nullptr ? of_lapack
+                                        : capsule_of("scipy.linalg.cython_blas", routine);
+  });
+  // Cython names a capsule by its signature, and every routine ends in its `info` or a stride.
   if (capsule.address != nullptr && !capsule.signature.ends_with(", int *)")) {
     throw Error(Status::unavailable, "its integers are not of 32 bits");
   }

@@ -20,9 +20,9 @@ std::vector<LibraryStatus> library_status();
 ///
 /// The file named by SHOAL_LAPACK_PATH, if set, is the only one tried. Otherwise this offer comes
 /// first, then the system's libraries. The choice is made once, at first use, and a later offer is
-/// ignored. `lookup` is called then, on that thread, with names such as "dgeev", and returns the
-/// routine's address or null. Other threads wait for it: if it takes a lock, such as Python's, do
-/// not hold that lock while calling `plan` or `library_status`.
+/// ignored. `lookup` is called then, on that thread, with names such as "dgeev" and, from its
+/// BLAS, "dgemm", and returns the routine's address or null. Other threads wait for it: if it takes
+/// a lock, such as Python's, do not hold that lock while calling `plan` or `library_status`.
 void provide_lapack(std::string origin, std::function<void*(const char* routine)> lookup);
 
 /// Offers folders that may hold the GPU's BLAS and solver, such as those of NVIDIA's wheels. They

@@ -1,10 +1,10 @@
 #include "linalg/cholesky/lapack_route.hpp"
 
-#include <algorithm>
 #include <cstdint>
 
 #include "linalg/cholesky/task.hpp"
-#include "linalg/lapack/substitution.hpp"
+#include "linalg/lapack/passes.hpp"
+#include "linalg/lapack/plan.hpp"
 
 namespace shoal::cholesky {
 namespace {
@@ -26,22 +26,22 @@ class LapackSolver {
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, T* a) const {
     const Task task = Task::bind(problem_, buffers);
-    const InputView<T> source(task.a, index);
-    lapack::load(a, n_, n_, [&](int i, int j) -> T {
-      if (i < j) return 0;
-      return i == j ? real(source(i, i)) : source(i, j);
-    });
+    const lapack::Matrix<T> factor = lapack::columns(a, n_, n_);
+    lapack::copy_lower(lapack::input<T>(task.a, index, n_, n_), factor, true);
     Int info = 0;
     routines_->cholesky("L", &n_, a, &n_, &info, 1);
     // LAPACK goes on after an infinite pivot, and OpenBLAS after a NaN too.
-    const auto factor = lapack::columns(a, n_);
     for (Int k = 0; k < (info > 0 ? info : n_); ++k) {
       if (!is_finite(factor(k, k))) info = k + 1;
     }
     // A blocked potrf stops before it has finished the columns that did not fail.
     if (info > 0 && task.partial) return lapack::info_declined;
-    if (info > 0) std::fill_n(a, std::int64_t{n_} * n_, not_a_number<T>());
-    lapack::write_output<T>(task.factor, index, n_, n_, factor);
+    const lapack::Matrix<T> result = lapack::output<T>(task.factor, index, n_, n_);
+    if (info > 0) {
+      lapack::assign(result, [](Int, Int) { return not_a_number<T>(); });
+    } else {
+      lapack::copy_lower(factor, result, false);
+    }
     return info;
   }
 

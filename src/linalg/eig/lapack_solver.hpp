@@ -12,7 +12,7 @@
 #include "linalg/eig/layout.hpp"
 #include "linalg/eig/preparation.hpp"
 #include "linalg/eig/refinement.hpp"
-#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
@@ -69,7 +69,6 @@ class LapackSolver {
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& arrays) const {
     Request request;
     bind(request, problem_, buffers);
-    const InputView<T> source(request.a, index);
     // geev does not report its balancing, so it is repeated here, at little cost beside geev.
     const Preparation<R> prepared =
         operation_ == Operation::eig
@@ -79,8 +78,8 @@ class LapackSolver {
     // Scaling down as little as possible keeps the small entries of a graded matrix. But complex
     // geev can return NaN for the vectors of a large defective one, so that gets a second try.
     for (const int highest_exponent : {lapack::unscaled_exponent<R>, 0}) {
-      const std::optional<R> unscale =
-          lapack::load_scaled(arrays.a, n_, n_, source, highest_exponent);
+      lapack::copy(lapack::input<T>(request.a, index, n_, n_), whole(arrays.a));
+      const std::optional<R> unscale = lapack::scale_for_lapack(whole(arrays.a), highest_exponent);
       if (!unscale) return info_not_finite;
       // Scaling down before balancing could flush to zero the entries that balancing would scale
       // up.
@@ -157,8 +156,12 @@ class LapackSolver {
 
   [[nodiscard]] MatrixView<T, Memory::device> square(T* entries) const { return {entries, n_}; }
 
+  [[nodiscard]] lapack::Matrix<T> whole(T* entries) const {
+    return lapack::columns(entries, n_, n_);
+  }
+
   [[nodiscard]] bool vectors_are_finite(const Arrays& x) const {
-    const auto finite = [&](const T* v) { return lapack::all_finite(v, at(0, n_)); };
+    const auto finite = [&](T* v) { return lapack::all_finite(whole(v)); };
     return (!left_ || finite(x.left)) && (!vectors_ || finite(x.right));
   }
 
@@ -179,24 +182,24 @@ class LapackSolver {
       fix_schur_phases(LaneTeam{}, square(x.a), square(x.right), n_, x.values);
     }
     const int subdiagonals = operation_ == Operation::schur && is_complex_v<T> ? 0 : 1;
-    lapack::write_output<T>(buffers.outputs[0], index, n_, n_, [&](std::int64_t i, std::int64_t j) {
-      if (i <= j + subdiagonals) return x.a[at(i, j)] * unscale;
-      return packed_ ? x.a[at(i, j)] : T{0};
-    });
+    for (Int j = 0; unscale != 1 && j < n_; ++j)
+      lapack::scale(whole(x.a).block(0, j, std::min(j + 1 + subdiagonals, n_), 1), unscale);
+    const auto form = lapack::output<T>(buffers.outputs[0], index, n_, n_);
+    lapack::copy(whole(x.a), form);
     if (packed_) {
-      lapack::write_output<T>(buffers.outputs[1], index, n_ - 1, 1,
-                              [&](std::int64_t i, std::int64_t) { return x.values[i]; });
-    } else if (vectors_) {
-      lapack::write_output<T>(buffers.outputs[1], index, n_, n_,
-                              [&](std::int64_t i, std::int64_t j) { return x.right[at(i, j)]; });
+      lapack::copy(lapack::columns(x.values, n_ - 1),
+                   lapack::output<T>(buffers.outputs[1], index, n_ - 1));
+      return;
     }
+    lapack::clear_below(form, subdiagonals);
+    if (vectors_)
+      lapack::copy(whole(x.right), lapack::output<T>(buffers.outputs[1], index, n_, n_));
   }
 
   void store_eigenpairs(const Arrays& x, R unscale, const Request& request,
                         std::int64_t index) const {
-    lapack::write_output<C>(request.values, index, n_, 1, [&](std::int64_t i, std::int64_t) {
-      return eigenvalue(x, i) * unscale;
-    });
+    lapack::assign(lapack::output<C>(request.values, index, n_),
+                   [&](Int i, Int) { return eigenvalue(x, i) * unscale; });
     if (left_) store_vectors(x, x.left, request.left_vectors, index);
     if (vectors_) store_vectors(x, x.right, request.vectors, index);
   }

@@ -7,9 +7,8 @@
 #include <span>
 
 #include "core/views.hpp"
-#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
-#include "team/phase.hpp"
 
 namespace shoal::eigh {
 namespace {
@@ -92,19 +91,18 @@ class LapackSolver {
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    const InputView<T> source(buffers.inputs[0], index);
-    const auto lower_triangle = [&](int i, int j) -> T {
-      if (i <= j) return i == j ? real(source(i, i)) : R{0};
-      return upper_ ? conj(source(j, i)) : source(i, j);
-    };
+    const auto source = lapack::input<T>(buffers.inputs[0], index, n_, n_).transposed(upper_);
+    const auto a = lapack::columns(x.a, n_, n_);
     // Underflow can stall the iteration, so a second try does without the entries that cause it.
     for (const bool second_try : {false, true}) {
-      const std::optional<R> unscale = lapack::load_scaled(x.a, n_, n_, lower_triangle);
+      lapack::copy_lower(source, a, true);
+      if (upper_) lapack::conjugate(a);
+      const std::optional<R> unscale = lapack::scale_for_lapack(a);
       if (!unscale) return info_not_finite;
       if (second_try) drop_negligible<T>({x.a, x.a + entries()});
       const Int info = vectors_ ? find_pairs(x, sizes_) : find_values(x);
-      if (info != 0 || !lapack::all_finite(x.values, n_) ||
-          (vectors_ && !lapack::all_finite(x.a, entries()))) {
+      if (info != 0 || !lapack::all_finite(lapack::columns(x.values, n_)) ||
+          (vectors_ && !lapack::all_finite(a))) {
         continue;
       }
       store(x, *unscale, buffers, index);
@@ -117,12 +115,12 @@ class LapackSolver {
   [[nodiscard]] std::int64_t entries() const { return std::int64_t{n_} * n_; }
 
   void store(const Arrays& x, R unscale, const Buffers& buffers, std::int64_t index) const {
-    lapack::write_output<R>(buffers.outputs[0], index, n_, 1,
-                            [&](std::int64_t i, std::int64_t) { return x.values[i] * unscale; });
+    lapack::assign(lapack::output<R>(buffers.outputs[0], index, n_),
+                   [&](Int i, Int) { return x.values[i] * unscale; });
     if (vectors_) {
-      for (Int j = 0; j < n_; ++j) fix_phase(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, j);
-      lapack::write_output<T>(buffers.outputs[1], index, n_, n_,
-                              [&](std::int64_t i, std::int64_t j) { return x.a[i + j * n_]; });
+      const auto vectors = lapack::columns(x.a, n_, n_);
+      for (Int j = 0; j < n_; ++j) lapack::fix_phase(&vectors(0, j), n_);
+      lapack::copy(vectors, lapack::output<T>(buffers.outputs[1], index, n_, n_));
     }
   }
 
@@ -184,12 +182,16 @@ class LapackSolver {
 
 }  // namespace
 
-Plan plan_lapack(const Problem& problem) {
+lapack::Solver lapack_solver(const Problem& problem) {
   // With vectors the workspace is the longest array.
   const std::int64_t n = problem.rows;
   const std::int64_t longest = problem.options.vectors ? 2 * n * (n + 4) + block_room(n) : n * n;
   lapack::require_indexable(problem, static_cast<double>(longest));
-  return lapack::plan_with<LapackSolver>(problem);
+  return lapack::solver_of<LapackSolver>(problem, lapack::system_tables);
+}
+
+Plan plan_lapack(const Problem& problem) {
+  return lapack::plan_batch(problem, lapack_solver(problem));
 }
 
 }  // namespace shoal::eigh

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/failure.hpp"
-#include "linalg/lapack/operands.hpp"
 #include "operation/one_matrix.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
@@ -33,10 +32,16 @@ int workers_for(const Problem& problem) {
 void fill_with_nan(const std::vector<OperandShape>& shapes, const Buffers& buffers,
                    std::int64_t index) {
   for (std::size_t k = 0; k < shapes.size(); ++k) {
-    with_scalar(shapes[k].dtype, [&]<class T>() {
-      write_output<T>(buffers.outputs[k], index, shapes[k].rows, shapes[k].cols,
-                      [](std::int64_t, std::int64_t) { return not_a_number<T>(); });
-    });
+    const auto fill = [&]<class T>(T value) {
+      assign(output<T>(buffers.outputs[k], index, static_cast<Int>(shapes[k].rows),
+                       static_cast<Int>(shapes[k].cols)),
+             [value](Int, Int) { return value; });
+    };
+    if (shapes[k].dtype == Dtype::int32) {
+      fill(Int{0});
+    } else {
+      with_scalar(shapes[k].dtype, [&]<class T>() { fill(not_a_number<T>()); });
+    }
   }
 }
 

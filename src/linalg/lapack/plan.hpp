@@ -15,12 +15,11 @@
 #include "core/scalar.hpp"
 #include "core/views.hpp"
 #include "external/lapack.hpp"
+#include "linalg/lapack/matrix.hpp"
 #include "shoal/plan.hpp"
 #include "shoal/problem.hpp"
 
 namespace shoal::lapack {
-
-using Int = external::LapackInt;
 
 /// Hands out one thread's arrays, on cache lines of their own. With no memory, it only counts.
 class Scratch {
@@ -31,6 +30,12 @@ class Scratch {
   U* take(std::int64_t count) {
     const std::int64_t offset = arena_.take(static_cast<std::size_t>(count) * sizeof(U), line);
     return memory_ == nullptr ? nullptr : reinterpret_cast<U*>(memory_ + offset);
+  }
+
+  /// Column-major, with no padding.
+  template <class T>
+  Matrix<T> take_matrix(Int rows, Int cols = 1) {
+    return columns(take<T>(std::int64_t{rows} * cols), rows, cols);
   }
 
   [[nodiscard]] std::size_t size() const { return round_up(arena_.size(), line); }
@@ -47,6 +52,10 @@ template <class T>
 Int queried_size(T answer) {
   return static_cast<Int>(std::ceil(real(answer) * (1 + Limits<Real<T>>::epsilon)));
 }
+
+/// The workspace to offer ormqr, given the `best` that it asked for. With the least, it takes one
+/// reflector at a time, and builds no blocks that so few columns would not repay.
+constexpr Int work_to_apply_q(Int sides, Int best) { return sides < 48 ? sides : best; }
 
 /// Throws Error (unavailable) unless LAPACK's integers can index an array of so many entries.
 void require_indexable(const Problem& problem, double entries);
@@ -66,6 +75,11 @@ struct Solver {
   std::string routine;  ///< with its type's letter
   std::size_t scratch_bytes;
   SolveOne solve;
+
+  /// Its scratch, as a stage of another solver.
+  Scratch lay_out(Scratch& whole) const {
+    return Scratch(whole.take<std::byte>(static_cast<std::int64_t>(scratch_bytes)));
+  }
 };
 
 /// Opens a library that has LAPACK's signatures, or throws Error (unavailable).
@@ -92,7 +106,7 @@ Solver solver_of(const Problem& problem, Tables tables) {
 }
 
 /// The plan that runs `solver` on each matrix, on the CPU's threads. A matrix that is not finite
-/// gets NaN outputs, and one that the solver declines goes to the native route.
+/// gets NaN outputs, or 0 for integers, and one that the solver declines goes to the native route.
 Plan plan_batch(const Problem& problem, const Solver& solver);
 
 /// `plan_batch` for a `Typed<T>`, as `solver_of` describes it, on the system's LAPACK.

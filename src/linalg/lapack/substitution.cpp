@@ -5,93 +5,92 @@
 namespace shoal::lapack {
 namespace {
 
-/// x op(A) = b is solved as op(A)^T x^T = b^T.
+/// Whether the entries off the diagonal are finite, given the solutions `x` that BLAS has found
+/// with them. The reference BLAS skips a product with zero, which would swallow a NaN. But a finite
+/// solution with no zero has met every entry, and then the triangle need not be read again.
+template <class T>
+bool is_finite_triangle(const Triangle<T>& given, const Matrix<T>& x) {
+  bool has_met_all = true;
+  for (Int i = 0; i < x.rows; ++i) has_met_all &= is_finite(x(i, 0)) && !(x(i, 0) == T{0});
+  if (has_met_all) return true;
+  const Triangle<T> triangle = given.transposed(!given.a.by_columns());
+  const Int n = x.rows;
+  for (Int k = 1; k < n; ++k) {
+    if (!all_finite(triangle.upper ? triangle.a.block(0, k, k, 1)
+                                   : triangle.a.block(k, k - 1, n - k, 1))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Reads the factor in place, and solves in the output. x op(A) = b is op(A)^T x^T = b^T.
 template <class T>
 class FactorSolver {
-  struct Arrays {
-    T* a;
-    T* x;
-    Int* order;
-  };
-
  public:
   FactorSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
-      : substitution_(routines, problem, static_cast<Int>(problem.right_hand_sides)),
+      : routines_(&routines),
         operation_(problem.operation),
         options_(problem.options),
-        n_(static_cast<Int>(problem.rows)) {}
-
-  static const char* routine() { return "trtrs"; }
-
-  Arrays lay_out(Scratch& scratch) const {
-    return {scratch.take<T>(std::int64_t{n_} * n_), substitution_.lay_out(scratch),
-            scratch.take<Int>(n_)};
+        n_(static_cast<Int>(problem.rows)),
+        sides_(static_cast<Int>(problem.right_hand_sides)) {
+    require_substitution(routines, problem);
   }
 
-  std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    // The reference BLAS skips a product with zero, which would swallow a NaN in the factor.
-    if (!load_factor({buffers.inputs[0], index}, x.a)) return info_declined;
-    const std::int32_t info = diagonal_info(x.a, n_, n_);
-    if (info == info_declined) return info;
+  static const char* routine() { return "trsm"; }
+
+  /// For a factor with neither contiguous rows nor contiguous columns.
+  T* lay_out(Scratch& scratch) const { return scratch.take<T>(std::int64_t{n_} * n_); }
+
+  std::int32_t solve(const Buffers& buffers, std::int64_t index, T* room) const {
+    const auto from_left = [&](auto batch) { return options_.right ? transposed(batch) : batch; };
+    ConstMatrix<T> a = input<T>(buffers.inputs[0], index, n_, n_);
+    const Matrix<T> x = output<T>(from_left(buffers.outputs[0]), index, n_, sides_);
+    const std::int32_t info = options_.unit_diagonal ? info_ok : diagonal_info(a);
+    if (info != info_ok || sides_ == 0 || !layout_of(x)) return info_declined;
+    if (!layout_of(a)) {
+      copy(a, columns(room, n_, n_));
+      a = columns(room, n_, n_);
+    }
+    copy(input<T>(from_left(buffers.inputs.back()), index, n_, sides_), x);
 
     const bool transpose = options_.transpose != options_.right;
     const bool pivoted = operation_ == Operation::lu_solve;
-    order_rows(x.order, n_, pivoted ? n_ : 0, [&](Int k) {
-      const Int pivot = matrix_of<const std::int32_t>(buffers.inputs[1], index)(k, 0);
-      return renumbered(pivot, options_.from_one ? -1 : 0);
-    });
-    const Input& given = buffers.inputs.back();
-    const InputView<T> b(options_.right ? transposed(given) : given, index);
-    load(x.x, n_, substitution_.sides(),
-         [&](int i, int j) { return b(transpose ? i : x.order[i], j); });
-
-    substitute(x, info != info_ok, transpose);
-
-    const Output& output = buffers.outputs[0];
-    const Output solution = options_.right ? transposed(output) : output;
-    if (pivoted && transpose) {
-      const auto to = matrix_of<T>(solution, index);
-      for (Int j = 0; j < substitution_.sides(); ++j) {
-        for (Int i = 0; i < n_; ++i) to(x.order[i], j) = columns(x.x, n_)(i, j);
-      }
-    } else {
-      write_output<T>(solution, index, n_, substitution_.sides(), columns(x.x, n_));
-    }
-    return info;
+    const auto pivot = [&](Int k) {
+      const Int given = matrix_of<const std::int32_t>(buffers.inputs[1], index)(k, 0);
+      return renumbered(given, options_.from_one ? -1 : 0);
+    };
+    bool finite = true;
+    if (pivoted && !transpose) swap_rows(x, pivot);
+    solve_in_range(x, nullptr, [&] { finite = substitute_all(a, transpose, x); });
+    if (pivoted && transpose) swap_rows(x, pivot, true);
+    return finite ? info_ok : info_declined;
   }
 
  private:
-  bool load_factor(const InputView<T>& factor, T* a) const {
-    const bool whole = operation_ == Operation::lu_solve;
-    return load(a, n_, n_, [&, options = options_](int i, int j) {
-      const bool read = i == j ? !options.unit_diagonal : whole || (i < j) == options.upper;
-      if (!read) return T{1};
-      return options.conjugate ? conj(factor(i, j)) : factor(i, j);
-    });
-  }
-
-  void substitute(const Arrays& x, bool singular, bool transpose) const {
-    const auto solve = [&](std::initializer_list<Triangle> triangles) {
-      substitution_.solve(x.a, singular, triangles, x.x);
+  /// Returns whether the factor is finite.
+  [[nodiscard]] bool substitute_all(const ConstMatrix<T>& a, bool transpose,
+                                    const Matrix<T>& x) const {
+    const auto by = [&](const Triangle<T>& triangle) {
+      substitute(*routines_, triangle, x);
+      return is_finite_triangle(triangle, x);
     };
-    const bool upper = options_.upper;
-    if (operation_ == Operation::solve_triangular) {
-      solve({{upper, options_.unit_diagonal, transpose ? "T" : "N"}});
-    } else if (operation_ == Operation::cho_solve) {
-      const char* adjoint = is_complex_v<T> ? "C" : "T";
-      solve({{upper, false, upper ? adjoint : "N"}, {upper, false, upper ? "N" : adjoint}});
-    } else if (transpose) {
-      solve({{.upper = true, .operation = "T"},
-             {.upper = false, .unit_diagonal = true, .operation = "T"}});
-    } else {
-      solve({{.upper = false, .unit_diagonal = true}, {.upper = true}});
+    const Triangle<T> given{a, options_.upper, options_.unit_diagonal, options_.conjugate};
+    if (operation_ == Operation::solve_triangular) return by(given.transposed(transpose));
+    if (operation_ == Operation::cho_solve) {
+      const Triangle<T> lower = options_.upper ? given.adjoint() : given;
+      return by(lower) && by(lower.adjoint());
     }
+    const Triangle<T> lower{a, false, true, options_.conjugate};
+    const Triangle<T> upper{a, true, false, options_.conjugate};
+    return transpose ? by(upper.transposed()) && by(lower.transposed()) : by(lower) && by(upper);
   }
 
-  Substitution<T> substitution_;
+  const external::LapackRoutines<T>* routines_;
   Operation operation_;
   Options options_;
   Int n_;
+  Int sides_;
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ constexpr OperationSpec ldl_solve_spec{
     .workspace = workspace_per_matrix,
     .routing = Routing::whole,
     .native = plan,
-    .lapack = {},
+    .lapack = {plan_lapack, lapack_is_faster},
     .vendor = {},
     .magma = {},
 };

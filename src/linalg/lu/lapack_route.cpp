@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "linalg/lapack/substitution.hpp"
@@ -12,53 +13,53 @@ namespace shoal::lu {
 namespace {
 
 using lapack::Int;
+using lapack::Matrix;
 
 /// For the operations that begin by factoring.
 template <class T>
 class LapackSolver {
   struct Arrays {
-    T* a;
-    T* x;
+    Matrix<T> a;
     Int* pivots;  ///< from 1
-    Int* order;
     Shifts* shifts;
   };
 
  public:
   LapackSolver(const external::LapackRoutines<T>& routines, const Problem& problem)
       : routines_(&routines),
-        substitution_(routines, problem, static_cast<Int>(Task::needs(problem).sides)),
         operation_(problem.operation),
         options_(problem.options),
         equilibrates_(equilibrates(problem)),
         m_(static_cast<Int>(problem.rows)),
-        n_(static_cast<Int>(problem.cols)) {
+        n_(static_cast<Int>(problem.cols)),
+        sides_(static_cast<Int>(Task::needs(problem).sides)) {
     if (routines.lu == nullptr) lapack::fail_without(problem, routine());
+    if (sides_ > 0) lapack::require_substitution(routines, problem);
   }
 
   static const char* routine() { return "getrf"; }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    return {scratch.take<T>(std::int64_t{m_} * n_), substitution_.lay_out(scratch),
-            scratch.take<Int>(steps()), scratch.take<Int>(m_), scratch.take<Shifts>(m_)};
+    return {scratch.take_matrix<T>(m_, n_), scratch.take<Int>(steps()), scratch.take<Shifts>(m_)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, Arrays x) const {
+    if (sides_ > 0 && !lapack::layout_of(solution(buffers, index))) return lapack::info_declined;
+    lapack::copy(lapack::input<T>(buffers.inputs[0], index, m_, n_), x.a);
+    const auto range =
+        equilibrates_ ? lapack::extremes(x.a) : lapack::Extremes<Real<T>>{lapack::peak(x.a), 1};
     // What LAPACK makes of a NaN, as a pivot or beside a zero, differs from build to build.
-    if (!lapack::load(x.a, m_, n_, InputView<T>(buffers.inputs[0], index))) {
-      return lapack::info_declined;
-    }
-    if (equilibrates_ &&
-        lapack::may_leave_range(x.a, std::int64_t{n_} * n_, unscaled_exponent<Real<T>>)) {
-      equilibrate(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, x.shifts);
+    if (!is_finite(range.peak)) return lapack::info_declined;
+    const StridedView<T> square{x.a.data(), 1, n_};
+    if (equilibrates_ && range.exceed(unscaled_exponent<Real<T>>)) {
+      equilibrate(LaneTeam{}, square, n_, x.shifts);
     } else {
       x.shifts = nullptr;
     }
     Int ignored = 0;
-    routines_->lu(&m_, &n_, x.a, &m_, x.pivots, &ignored);
-    const std::int32_t info = lapack::diagonal_info(x.a, m_, n_);
+    routines_->lu(&m_, &n_, x.a.data(), &m_, x.pivots, &ignored);
+    const std::int32_t info = lapack::diagonal_info(x.a);
     if (info == lapack::info_declined) return info;
-    lapack::order_rows(x.order, m_, steps(), [&](Int k) { return x.pivots[k] - 1; });
 
     if (operation_ == Operation::lu_factor) {
       store_factors(x, buffers.outputs, index);
@@ -66,13 +67,12 @@ class LapackSolver {
     }
     if (operation_ == Operation::det || operation_ == Operation::slogdet) {
       store_determinant(x, buffers.outputs, index);
-    } else {
+    } else if (sides_ > 0) {
       store_solution(x, info != info_ok, buffers, index);
     }
     if (!options_.factors) return info;
     if (x.shifts != nullptr) {
-      unscale_factors(LaneTeam{}, StridedView<T>{x.a, 1, n_}, n_, x.shifts,
-                      [&](int k) { return x.pivots[k] - 1; });
+      unscale_factors(LaneTeam{}, square, n_, x.shifts, [&](int k) { return x.pivots[k] - 1; });
     }
     store_factors(x, buffers.outputs.last(2), index);
     return info;
@@ -81,20 +81,32 @@ class LapackSolver {
  private:
   [[nodiscard]] Int steps() const { return std::min(m_, n_); }
 
+  [[nodiscard]] Matrix<T> solution(const Buffers& buffers, std::int64_t index) const {
+    return lapack::output<T>(buffers.outputs[0], index, n_, sides_);
+  }
+
+  /// The original index of each row of the factors.
+  [[nodiscard]] std::vector<Int> order_of_rows(const Arrays& x) const {
+    std::vector<Int> order(m_);
+    std::iota(order.begin(), order.end(), 0);
+    for (Int k = 0; k < steps(); ++k) std::swap(order[k], order[x.pivots[k] - 1]);
+    return order;
+  }
+
   void store_factors(const Arrays& x, std::span<const Output> outputs, std::int64_t index) const {
-    lapack::write_output<T>(outputs[0], index, m_, n_, lapack::columns(x.a, m_));
-    lapack::write_output<Int>(outputs[1], index, steps(), 1, [&](std::int64_t k, std::int64_t) {
-      return x.pivots[k] - (options_.from_one ? 0 : 1);
-    });
+    lapack::copy(x.a, lapack::output<T>(outputs[0], index, m_, n_));
+    lapack::assign(lapack::output<Int>(outputs[1], index, steps()),
+                   [&](Int k, Int) { return x.pivots[k] - (options_.from_one ? 0 : 1); });
     if (!options_.permutation) return;
-    lapack::write_output<Int>(outputs[2], index, m_, 1, lapack::columns(x.order, m_));
+    lapack::assign(lapack::output<Int>(outputs[2], index, m_),
+                   [order = order_of_rows(x)](Int i, Int) { return order[i]; });
   }
 
   void store_determinant(const Arrays& x, std::span<const Output> outputs,
                          std::int64_t index) const {
     Determinant<T> determinant(Scaling{x.shifts, n_}.of_determinant());
     for (Int k = 0; k < n_; ++k) {
-      determinant.multiply(lapack::columns(x.a, n_)(k, k));
+      determinant.multiply(x.a(k, k));
       if (x.pivots[k] != k + 1) determinant.negate();
     }
     if (operation_ == Operation::det) {
@@ -108,30 +120,37 @@ class LapackSolver {
   /// An inverse is found by solving A X = I, which keeps that residual small.
   void store_solution(const Arrays& x, bool singular, const Buffers& buffers,
                       std::int64_t index) const {
-    const Int sides = substitution_.sides();
-    if (sides == 0) return;
+    const Matrix<T> b = solution(buffers, index);
+    if (singular) {
+      lapack::assign(b, [](Int, Int) { return not_a_number<T>(); });
+      return;
+    }
     if (operation_ == Operation::inv) {
-      lapack::load(x.x, n_, n_, [&](int i, int j) { return x.order[i] == j ? T{1} : T{0}; });
+      lapack::clear_below(b);
+      lapack::clear_below(b.transposed());
+      for (Int k = 0; k < n_; ++k) b(k, k) = T{1};
     } else {
-      const InputView<T> b(buffers.inputs[1], index);
-      lapack::load(x.x, n_, sides, [&](int i, int j) { return b(x.order[i], j); });
+      lapack::copy(lapack::input<T>(buffers.inputs[1], index, n_, sides_), b);
     }
+    lapack::swap_rows(b, [&](Int k) { return x.pivots[k] - 1; });
     std::vector<Shifts> shifts;
-    for (Int i = 0; x.shifts != nullptr && i < n_; ++i) {
-      shifts.push_back({x.shifts[x.order[i]].row, x.shifts[i].col});
+    if (x.shifts != nullptr) {
+      for (const Int row : order_of_rows(x))
+        shifts.push_back({x.shifts[row].row, x.shifts[shifts.size()].col});
     }
-    substitution_.solve(x.a, singular, {{.upper = false, .unit_diagonal = true}, {.upper = true}},
-                        x.x, shifts.empty() ? nullptr : shifts.data());
-    lapack::write_output<T>(buffers.outputs[0], index, n_, sides, lapack::columns(x.x, n_));
+    lapack::solve_in_range(b, shifts.empty() ? nullptr : shifts.data(), [&] {
+      lapack::substitute(*routines_, {.a = x.a, .upper = false, .unit_diagonal = true}, b);
+      lapack::substitute(*routines_, {.a = x.a, .upper = true}, b);
+    });
   }
 
   const external::LapackRoutines<T>* routines_;
-  lapack::Substitution<T> substitution_;
   Operation operation_;
   Options options_;
   bool equilibrates_;
   Int m_;
   Int n_;
+  Int sides_;
 };
 
 }  // namespace

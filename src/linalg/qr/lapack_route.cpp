@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/views.hpp"
-#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
 #include "team/scaling.hpp"
 
@@ -85,13 +85,13 @@ class LapackSolver {
     }
     if (q_columns_ > 0) {
       form_q(x, work_size_);
-      lapack::write_output<T>(buffers.outputs[0], index, m_, q_columns_, lapack::columns(x.a, m_));
+      lapack::copy(lapack::columns(x.a, m_, q_columns_),
+                   lapack::output<T>(buffers.outputs[0], index, m_, q_columns_));
     }
     return sides_ == 0 || store_product(buffers, index, x) ? info_ok : lapack::info_declined;
   }
 
  private:
-  static constexpr Int min_sides_for_blocks = 48;
   static constexpr const char* form_q_name = is_complex_v<T> ? "ungqr" : "orgqr";
 
   [[nodiscard]] bool factors() const { return operation_ == Operation::qr; }
@@ -127,29 +127,29 @@ class LapackSolver {
   /// All the outputs of qr but Q.
   [[nodiscard]] bool store_factors(const Buffers& buffers, std::int64_t index,
                                    const Arrays& x) const {
-    if (!lapack::load(x.a, m_, n_, InputView<T>(buffers.inputs[0], index))) return false;
+    const auto packed = lapack::columns(x.a, m_, n_);
+    const auto tau = lapack::columns(x.tau, reflectors_);
+    lapack::copy(lapack::input<T>(buffers.inputs[0], index, m_, n_), packed);
+    if (!lapack::all_finite(packed)) return false;
     for (Int j = 0; j < n_ && options_.pivoting; ++j) {
       x.order[j] = options_.pinned ? matrix_of<const Int>(buffers.inputs[1], index)(j, 0) : 0;
     }
     if (factor(x, work_size_) != 0) return false;
     // LAPACK overflows on a column whose norm is over half of the largest number.
-    if (!lapack::all_finite(x.tau, reflectors_) ||
-        !lapack::all_finite(x.a, std::int64_t{m_} * n_)) {
-      return false;
-    }
+    if (!lapack::all_finite(tau) || !lapack::all_finite(packed)) return false;
 
-    const auto packed = lapack::columns(x.a, m_);
     if (options_.packed) {
-      lapack::write_output<T>(buffers.outputs[0], index, m_, n_, packed);
-      lapack::write_output<T>(buffers.outputs[1], index, reflectors_, 1, lapack::columns(x.tau, 0));
+      lapack::copy(packed, lapack::output<T>(buffers.outputs[0], index, m_, n_));
+      lapack::copy(tau, lapack::output<T>(buffers.outputs[1], index, reflectors_));
     } else {
-      lapack::write_output<T>(
-          buffers.outputs[options_.vectors ? 1 : 0], index, std::max(reflectors_, q_columns_), n_,
-          [&](std::int64_t i, std::int64_t j) { return i <= j ? packed(i, j) : T{0}; });
+      const auto r = lapack::output<T>(buffers.outputs[options_.vectors ? 1 : 0], index,
+                                       std::max(reflectors_, q_columns_), n_);
+      lapack::copy(packed.block(0, 0, reflectors_, n_), r.block(0, 0, reflectors_, n_));
+      lapack::clear_below(r);
     }
     if (options_.pivoting) {
-      lapack::write_output<Int>(buffers.outputs.back(), index, n_, 1,
-                                [&](std::int64_t j, std::int64_t) { return x.order[j] - 1; });
+      lapack::assign(lapack::output<Int>(buffers.outputs.back(), index, n_),
+                     [&](Int j, Int) { return x.order[j] - 1; });
     }
     return true;
   }
@@ -157,31 +157,31 @@ class LapackSolver {
   [[nodiscard]] bool load_reflectors(const Buffers& buffers, std::int64_t index,
                                      const Arrays& x) const {
     if (reflectors_ == 0) return true;
-    const InputView<T> packed(buffers.inputs[0], index);
-    return lapack::load(x.tau, reflectors_, 1, InputView<T>(buffers.inputs[1], index)) &&
-           lapack::load(x.a, m_, reflectors_,
-                        [&](int i, int j) { return i > j ? packed(i, j) : T{0}; });
+    const auto packed = lapack::columns(x.a, m_, reflectors_);
+    const auto tau = lapack::columns(x.tau, reflectors_);
+    lapack::copy(lapack::input<T>(buffers.inputs[0], index, m_, reflectors_), packed);
+    lapack::clear_below(packed.transposed());
+    for (Int k = 0; k < reflectors_; ++k) packed(k, k) = T{0};
+    lapack::copy(lapack::input<T>(buffers.inputs[1], index, reflectors_, 1), tau);
+    return lapack::all_finite(tau) && lapack::all_finite(packed);
   }
 
   /// LAPACK has Q and its adjoint. Their conjugates act on the conjugate of c. Returns false,
   /// and writes nothing, if c is so large that LAPACK might overflow.
   [[nodiscard]] bool store_product(const Buffers& buffers, std::int64_t index,
                                    const Arrays& x) const {
-    const auto turned = [conjugate = options_.conjugate != takes_adjoint()](T value) {
-      return conjugate ? conj(value) : value;
-    };
+    const bool conjugates = options_.conjugate != takes_adjoint();
     const auto from_left = [&](auto batch) { return options_.right ? transposed(batch) : batch; };
-    const InputView<T> c(from_left(buffers.inputs[2]), index);
-    lapack::load(x.c, m_, sides_, [&](int i, int j) { return turned(c(i, j)); });
-    const auto may_overflow = [](T entry) {
-      return is_finite(entry) && abs_max(entry) > power_of_two<Real<T>>(summable_exponent<Real<T>>);
-    };
-    if (std::any_of(x.c, x.c + std::int64_t{m_} * sides_, may_overflow)) return false;
-    // With the least workspace it takes one reflector at a time, and does not first build blocks.
-    apply_q(x, sides_ < min_sides_for_blocks ? sides_ : work_size_);
-    lapack::write_output<T>(
-        from_left(buffers.outputs[0]), index, m_, sides_,
-        [&](std::int64_t i, std::int64_t j) { return turned(lapack::columns(x.c, m_)(i, j)); });
+    const auto c = lapack::columns(x.c, m_, sides_);
+    lapack::copy(lapack::input<T>(from_left(buffers.inputs[2]), index, m_, sides_), c);
+    const auto limit = power_of_two<Real<T>>(summable_exponent<Real<T>>);
+    const auto may_overflow = [&](T entry) { return is_finite(entry) && abs_max(entry) > limit; };
+    if (lapack::peak(c) > limit && std::any_of(x.c, x.c + std::int64_t{m_} * sides_, may_overflow))
+      return false;
+    if (conjugates) lapack::conjugate(c);
+    apply_q(x, lapack::work_to_apply_q(sides_, work_size_));
+    if (conjugates) lapack::conjugate(c);
+    lapack::copy(c, lapack::output<T>(from_left(buffers.outputs[0]), index, m_, sides_));
     return true;
   }
 

@@ -6,9 +6,8 @@
 #include <optional>
 
 #include "core/views.hpp"
-#include "linalg/lapack/operands.hpp"
+#include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
-#include "team/phase.hpp"
 
 namespace shoal::svd {
 namespace {
@@ -65,16 +64,16 @@ class LapackSolver {
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    const InputView<T> source(buffers.inputs[0], index);
+    const auto tall = [&](auto batch) { return wide_ ? transposed(batch) : batch; };
+    const auto a = lapack::columns(x.a, m_, n_);
     for (const Driver driver : {Driver::divide_and_conquer, Driver::iteration}) {
-      const std::optional<R> unscale = lapack::load_scaled(
-          x.a, m_, n_, [&](int i, int j) { return wide_ ? source(j, i) : source(i, j); });
+      lapack::copy(lapack::input<T>(tall(buffers.inputs[0]), index, m_, n_), a);
+      const std::optional<R> unscale = lapack::scale_for_lapack(a);
       if (!unscale) return info_not_finite;
       if (factorize(driver, x, work_size_) != 0 || !results_are_finite(x)) continue;
       // LAPACK can return a negative zero.
-      lapack::write_output<R>(
-          buffers.outputs[vectors_ ? 1 : 0], index, n_, 1,
-          [&](std::int64_t i, std::int64_t) { return std::fabs(x.values[i]) * *unscale; });
+      lapack::assign(lapack::output<R>(buffers.outputs[vectors_ ? 1 : 0], index, n_),
+                     [&](Int i, Int) { return std::fabs(x.values[i]) * *unscale; });
       if (vectors_) store_vectors(x, buffers, index);
       return info_ok;
     }
@@ -118,31 +117,27 @@ class LapackSolver {
   }
 
   [[nodiscard]] bool results_are_finite(const Arrays& x) const {
-    if (!lapack::all_finite(x.values, n_)) return false;
-    return !vectors_ || (lapack::all_finite(x.u, std::int64_t{m_} * u_columns()) &&
-                         lapack::all_finite(x.vh, std::int64_t{n_} * n_));
+    if (!lapack::all_finite(lapack::columns(x.values, n_))) return false;
+    return !vectors_ || (lapack::all_finite(lapack::columns(x.u, m_, u_columns())) &&
+                         lapack::all_finite(lapack::columns(x.vh, n_, n_)));
   }
 
-  /// A factor's vectors, as the columns of a view.
-  struct Vectors {
-    StridedView<T> view;
-    Int length;
-    Int count;
-  };
-
   void store_vectors(const Arrays& x, const Buffers& buffers, std::int64_t index) const {
-    const Vectors of_u{{x.u, 1, m_}, m_, u_columns()};
-    const Vectors of_vh{{x.vh, n_, 1}, n_, n_};
-    const Vectors& left = wide_ ? of_vh : of_u;
-    const Vectors& right = wide_ ? of_u : of_vh;
-    for (Int j = 0; j < right.count; ++j) {
-      const T turn = fix_phase(LaneTeam{}, right.view, right.length, j);
-      if (j >= n_) continue;
-      for (Int i = 0; i < left.length; ++i) left.view(i, j) = left.view(i, j) * conj(turn);
+    // Each factor's vectors are columns. Those of vh go where the matrix was.
+    const auto of_u = lapack::columns(x.u, m_, u_columns());
+    const auto of_vh = lapack::columns(x.a, n_, n_);
+    lapack::copy(lapack::columns(x.vh, n_, n_).transposed(), of_vh);
+    const lapack::Matrix<T>& left = wide_ ? of_vh : of_u;
+    const lapack::Matrix<T>& right = wide_ ? of_u : of_vh;
+    for (Int j = 0; j < right.cols; ++j) {
+      const T turn = conj(lapack::fix_phase(&right(0, j), right.rows));
+      if (j >= n_ || turn == T{1}) continue;
+      T* const column = &left(0, j);
+      std::transform(column, column + left.rows, column, [turn](T entry) { return entry * turn; });
     }
-    lapack::write_output<T>(buffers.outputs[0], index, left.length, left.count, left.view);
-    lapack::write_output<T>(buffers.outputs[2], index, right.count, right.length,
-                            [&](int i, int j) { return right.view(j, i); });
+    lapack::copy(left, lapack::output<T>(buffers.outputs[0], index, left.rows, left.cols));
+    lapack::copy(right.transposed(),
+                 lapack::output<T>(buffers.outputs[2], index, right.cols, right.rows));
   }
 
   const external::LapackRoutines<T>* routines_;
@@ -156,14 +151,18 @@ class LapackSolver {
 
 }  // namespace
 
-Plan plan_lapack(const Problem& problem) {
+lapack::Solver lapack_solver(const Problem& problem) {
   const auto m = static_cast<double>(std::max(problem.rows, problem.cols));
   const auto n = static_cast<double>(std::min(problem.rows, problem.cols));
   const bool vectors = problem.options.vectors;
   lapack::require_indexable(problem, m * (vectors && problem.options.full ? m : n));
   // With vectors, gesdd works in up to six n x n arrays.
   if (vectors) lapack::require_indexable(problem, 6 * n * n);
-  return lapack::plan_with<LapackSolver>(problem);
+  return lapack::solver_of<LapackSolver>(problem, lapack::system_tables);
+}
+
+Plan plan_lapack(const Problem& problem) {
+  return lapack::plan_batch(problem, lapack_solver(problem));
 }
 
 }  // namespace shoal::svd

@@ -4,8 +4,7 @@
 #include <cstdint>
 
 #include "linalg/blocked/tuning.hpp"
-#include "linalg/lapack/operands.hpp"
-#include "linalg/lapack/plan.hpp"
+#include "linalg/lapack/substitution.hpp"
 #include "linalg/least_squares/by_qr/certificate.hpp"
 #include "linalg/least_squares/by_qr/layout.hpp"
 #include "linalg/least_squares/by_qr/svd_route.hpp"
@@ -42,10 +41,11 @@ class LapackSolver {
         m_(static_cast<Int>(long_side(problem))),
         n_(static_cast<Int>(short_side(problem))),
         sides_(static_cast<Int>(problem.right_hand_sides)) {
-    if (routines.qr == nullptr || routines.apply_q == nullptr || routines.substitute == nullptr ||
+    if (routines.qr == nullptr || routines.apply_q == nullptr ||
         routines.invert_triangle == nullptr) {
-      lapack::fail_without(problem, "geqrf, ormqr, trtrs or trtri");
+      lapack::fail_without(problem, "geqrf, ormqr or trtri");
     }
+    lapack::require_substitution(routines, problem);
     Problem one = problem;
     one.batch = 1;
     by_svd_ = plan_svd_route(one, {}, problem.backend);
@@ -81,53 +81,53 @@ class LapackSolver {
     std::int32_t info = info_ok;
     by_svd_.enqueue({matrix.buffers().inputs, matrix.buffers().outputs, &info},
                     {x.a, by_svd_.workspace_bytes}, nullptr);
-    // The batch's plan would fill every output with NaN, and the rank is an integer.
-    return info == info_not_finite ? lapack::info_declined : info;
+    return info;
   }
 
  private:
-  static R peak_of(const T* entries, std::int64_t count) {
-    R peak = 0;
-    std::for_each_n(entries, count, [&](T entry) { peak = larger(abs_max(entry), peak); });
-    return peak;
-  }
-
   static bool is_in_range(R peak) {
     return peak == 0 || std::abs(exponent_of(peak)) <= lapack::unscaled_exponent<R>;
   }
 
   /// Returns whether the matrix is finite, and all is in range.
   bool load(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    const InputView<T> a(buffers.inputs[0], index);
-    const InputView<T> b(buffers.inputs[1], index);
-    bool is_plain =
-        lapack::load(x.a, m_, n_, [&](int i, int j) { return wide_ ? conj(a(j, i)) : a(i, j); }) &&
-        is_in_range(peak_of(x.a, std::int64_t{m_} * n_));
-    lapack::load(x.x, m_, sides_, [&](int i, int j) { return wide_ && i >= n_ ? T{0} : b(i, j); });
+    const auto a = lapack::columns(x.a, m_, n_);
+    const Input& given = buffers.inputs[0];
+    lapack::copy(lapack::input<T>(wide_ ? transposed(given) : given, index, m_, n_), a);
+    if (wide_) lapack::conjugate(a);
+    bool is_plain = is_in_range(lapack::peak(a));
+    if (sides_ == 0) return is_plain;
+    const Int rows = wide_ ? n_ : m_;
+    const auto b = lapack::columns(x.x, m_, sides_);
+    lapack::copy(lapack::input<T>(buffers.inputs[1], index, rows, sides_),
+                 b.block(0, 0, rows, sides_));
     for (Int j = 0; j < sides_; ++j) {
-      T* const side = x.x + std::int64_t{j} * m_;
-      if (lapack::all_finite(side, m_)) {
-        is_plain &= is_in_range(peak_of(side, m_));
+      std::fill(&b(0, j) + rows, &b(0, j) + m_, T{0});
+      if (const R peak = lapack::peak(b.block(0, j, rows, 1)); is_finite(peak)) {
+        is_plain &= is_in_range(peak);
       } else {
-        std::fill_n(side, m_, not_a_number<T>());
+        std::fill_n(&b(0, j), m_, not_a_number<T>());
       }
     }
     return is_plain;
   }
 
+  [[nodiscard]] lapack::Triangle<T> triangle(const Arrays& x) const {
+    return {.a = lapack::columns(x.a, m_, n_).block(0, 0, n_, n_), .upper = true};
+  }
+
   [[nodiscard]] bool factor_and_certify(const Arrays& x) const {
     Int info = 0;
     routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &info);
-    const auto r = lapack::columns(x.a, m_);
+    const auto r = triangle(x).a;
+    const auto inverse = lapack::columns(x.inverse, n_, n_);
     // Transposed, so that the inverse's rows are contiguous.
-    lapack::load(x.inverse, n_, n_, [&](int i, int j) { return r(j, i); });
+    lapack::copy(r.transposed(), inverse);
     routines_->invert_triangle("L", "N", &n_, x.inverse, &n_, &info, 1, 1);
     if (info != 0) return false;
     Certificate<R> certificate(rtol_);
     for (Int j = 0; j < n_; ++j) {
-      certificate.add(
-          j, n_, [&](int i) { return r(i, j); },
-          [&](int i) { return lapack::columns(x.inverse, n_)(i, j); });
+      certificate.add(j, n_, [&](int i) { return r(i, j); }, [&](int i) { return inverse(i, j); });
     }
     return certificate.has_full_rank() && !(is_refined_ && certificate.is_ill_conditioned());
   }
@@ -136,16 +136,15 @@ class LapackSolver {
     if (sides_ == 0) return;
     const char* const adjoint = is_complex_v<T> ? "C" : "T";
     Int ignored = 0;
-    const auto substitute = [&](const char* operation) {
-      routines_->substitute("U", operation, "N", &n_, &sides_, x.a, &m_, x.x, &m_, &ignored, 1, 1,
-                            1);
-    };
-    if (wide_) substitute(adjoint);
+    const auto b = lapack::columns(x.x, m_, sides_);
+    const auto top = b.block(0, 0, n_, sides_);
+    if (wide_) lapack::substitute(*routines_, triangle(x).adjoint(), top);
+    const Int work_size = lapack::work_to_apply_q(sides_, work_size_);
     routines_->apply_q("L", wide_ ? "N" : adjoint, &m_, &sides_, &n_, x.a, &m_, x.tau, x.x, &m_,
-                       x.work, &work_size_, &ignored, 1, 1);
-    if (!wide_) substitute("N");
-    lapack::write_output<T>(buffers.outputs[0], index, wide_ ? m_ : n_, sides_,
-                            lapack::columns(x.x, m_));
+                       x.work, &work_size, &ignored, 1, 1);
+    if (!wide_) lapack::substitute(*routines_, triangle(x), top);
+    const auto solution = wide_ ? b : top;
+    lapack::copy(solution, lapack::output<T>(buffers.outputs[0], index, solution.rows, sides_));
   }
 
   const external::LapackRoutines<T>* routines_;

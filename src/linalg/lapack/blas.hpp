@@ -1,0 +1,99 @@
+// Products and triangular solves by the BLAS that comes with LAPACK, on operands where they lie.
+#pragma once
+
+#include <limits>
+
+#include "linalg/lapack/passes.hpp"
+
+namespace shoal::lapack {
+
+/// A matrix as BLAS sees it: a column-major array that holds the matrix, or else its transpose.
+struct Layout {
+  bool transposed;
+  Int leading;
+};
+
+/// Nothing if BLAS cannot step through the matrix.
+template <class T>
+std::optional<Layout> layout_of(const ConstMatrix<T>& given) {
+  for (const bool transposed : {!given.by_columns(), given.by_columns()}) {
+    const ConstMatrix<T> a = given.transposed(transposed);
+    const std::int64_t leading = a.cols == 1 ? a.rows : a.col_stride;
+    if ((a.rows == 1 || a.row_stride == 1) && leading >= a.rows &&
+        leading * a.cols <= std::numeric_limits<Int>::max()) {
+      return Layout{transposed, static_cast<Int>(leading)};
+    }
+  }
+  return std::nullopt;
+}
+
+/// c = a b, or with `adds` c + a b. All three have a Layout, and none is empty.
+template <class T>
+void multiply(const external::LapackRoutines<T>& routines, const ConstMatrix<T>& a,
+              const ConstMatrix<T>& b, const Matrix<T>& c, bool adds = false) {
+  const auto [turned, leading] = *layout_of(c);
+  const ConstMatrix<T> left = turned ? b.transposed() : a;
+  const ConstMatrix<T> right = turned ? a.transposed() : b;
+  const Layout of_left = *layout_of(left);
+  const Layout of_right = *layout_of(right);
+  const T one{1};
+  const T kept{adds ? Real<T>{1} : 0};
+  routines.multiply(of_left.transposed ? "T" : "N", of_right.transposed ? "T" : "N", &left.rows,
+                    &right.cols, &left.cols, &one, left.parts, &of_left.leading, right.parts,
+                    &of_right.leading, &kept, c.data(), &leading, 1, 1);
+}
+
+/// One triangle of a square matrix.
+template <class T>
+struct Triangle {
+  ConstMatrix<T> a;
+  bool upper;
+  bool unit_diagonal = false;
+  bool conjugated = false;
+
+  [[nodiscard]] Triangle transposed(bool really = true) const {
+    return {a.transposed(really), upper != really, unit_diagonal, conjugated};
+  }
+
+  [[nodiscard]] Triangle adjoint() const {
+    return {a.transposed(), !upper, unit_diagonal, !conjugated};
+  }
+};
+
+/// Overwrites x with the triangle's inverse times x. Both have a Layout, and neither is empty.
+template <class T>
+void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& triangle,
+                const Matrix<T>& x) {
+  // trsm first copies the triangle into blocks, which takes as long as a few calls of trsv.
+  constexpr Int most_vectors = 2;
+  const Layout of_a = *layout_of(triangle.a);
+  const Layout of_x = *layout_of(x);
+  const bool by_vectors = x.cols <= most_vectors;
+  // A row-major x is solved from the right, as x^T A^-T.
+  const bool from_right = of_x.transposed && !by_vectors;
+  const bool transposes = of_a.transposed != from_right;
+  const bool conjugates = is_complex_v<T> && triangle.conjugated;
+  const char* const side = triangle.upper != of_a.transposed ? "U" : "L";
+  const char* const diagonal = triangle.unit_diagonal ? "U" : "N";
+  const char* operation = conjugates ? "C" : "T";
+  if (!transposes) operation = "N";
+
+  // BLAS has no conjugate without a transpose.
+  if (conjugates && !transposes) conjugate(x);
+  if (by_vectors) {
+    const Int step = of_x.transposed ? of_x.leading : 1;
+    for (Int j = 0; j < x.cols; ++j) {
+      routines.substitute_vector(side, operation, diagonal, &x.rows, triangle.a.parts,
+                                 &of_a.leading, &x(0, j), &step, 1, 1, 1);
+    }
+  } else {
+    const Matrix<T> stored = x.transposed(from_right);
+    const T one{1};
+    routines.substitute(from_right ? "R" : "L", side, operation, diagonal, &stored.rows,
+                        &stored.cols, &one, triangle.a.parts, &of_a.leading, x.data(),
+                        &of_x.leading, 1, 1, 1, 1);
+  }
+  if (conjugates && !transposes) conjugate(x);
+}
+
+}  // namespace shoal::lapack
