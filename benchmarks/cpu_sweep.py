@@ -53,7 +53,9 @@ def unchecked(name: str, **options: Any) -> Function:
 
 def from_table(name: str) -> Entry:
     operation = OPERATIONS[name]
-    peers = {key: operation.peers[key].call for key in ("lapack", "torch") if key in operation.peers}
+    peers = {
+        key: operation.peers[key].call for key in ("lapack", "torch") if key in operation.peers
+    }
     function = partial(operation.function, **operation.options)
     return Entry(function, peers, operation.operand, operation.right_hand_sides)
 
@@ -184,7 +186,9 @@ def main() -> int:
                 text, lost = cell(shape, race(calls, given.rounds))
                 cells.append(text)
                 losses += lost
-            print(f"{name} {dtype}{f' rhs {rhs}' * entry.has_sides}:", " | ".join(cells), flush=True)
+            print(
+                f"{name} {dtype}{f' rhs {rhs}' * entry.has_sides}:", " | ".join(cells), flush=True
+            )
     print(f"{losses} lost")
     return 1 if losses else 0
 

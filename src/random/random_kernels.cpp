@@ -1,8 +1,10 @@
 // Threefry over arrays, and streams whose counters never leave the registers.
+#include <concepts>
 #include <type_traits>
 
 #include "platform/kernel.hpp"
 #include "random/distributions.hpp"
+#include "random/hashed_ahead.hpp"
 #include "team/loops.hpp"
 
 namespace shoal::random {
@@ -45,6 +47,21 @@ struct MakeKey {
   }
 };
 
+/// For `count` values from `counter` on.
+template <class Layout>
+SHOAL_DEVICE Layout stream_of(const DrawJob& job, Words key, std::uint64_t /*counter*/,
+                              int /*count*/, std::byte* /*on_chip*/) {
+  return Layout::of(key, job.count);
+}
+
+template <std::same_as<HashedAhead> Layout>
+Layout stream_of(const DrawJob& /*job*/, Words key, std::uint64_t counter, int count,
+                 std::byte* on_chip) {
+  auto* const hashes = reinterpret_cast<SpanHashes*>(on_chip);
+  hashes->fill(key, counter, count);
+  return {hashes, counter};
+}
+
 template <class V>
 struct alignas(values_at_once * sizeof(V)) Bundle {
   V at[values_at_once];
@@ -59,14 +76,15 @@ struct Draw {
   DrawJob job;
 
   template <concepts::Team Team>
-  SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte*) const {
+  SHOAL_DEVICE void operator()(const Team& team, std::int64_t index, std::byte* on_chip) const {
     const std::int64_t item = job.batch == 1 ? 0 : index / job.spans;
     const std::int64_t first = (index - item * job.spans) * job.span;
     const int count = static_cast<int>(smaller<std::int64_t>(job.count - first, job.span));
     const StridedView<const std::uint32_t> key = matrix_of<const std::uint32_t>(job.key, item);
-    const Distribution value_at(job, Layout::of({key(0, 0), key(1, 0)}, job.count));
     std::uint64_t counter = job.offset + first;
     if (job.shift.at.data != nullptr) counter += integer_of(job.shift, item);
+    const Distribution value_at(
+        job, stream_of<Layout>(job, {key(0, 0), key(1, 0)}, counter, count, on_chip));
 
     if constexpr (std::is_same_v<Value, Words>) {
       const StridedView<std::uint32_t> keys =
@@ -128,6 +146,13 @@ struct Launches {
     draw<Uniform<R, Layout>>();
   }
 
+  /// Its parts have keys of their own, which nothing hashes ahead.
+  template <class R>
+  void draw_complex() const {
+    using Own = std::conditional_t<std::is_same_v<Layout, HashedAhead>, Partitionable, Layout>;
+    Launches<Own>{job, queue}.template draw<ComplexNormal<R, Own>>();
+  }
+
   void draw_any() const {
     if (job.operation == Operation::random_split) return draw<Keys<Layout>>();
     switch (job.dtype) {
@@ -144,9 +169,9 @@ struct Launches {
       case Dtype::float64:
         return draw_real<double>();
       case Dtype::complex64:
-        return draw<ComplexNormal<float, Layout>>();
+        return draw_complex<float>();
       case Dtype::complex128:
-        return draw<ComplexNormal<double, Layout>>();
+        return draw_complex<double>();
       case Dtype::float16:
       case Dtype::bfloat16:
         return draw<Narrow<Layout>>();
@@ -171,11 +196,11 @@ void start(const KeyJob& job, Queue queue) {
 
 template <Target Where>
 void start(const DrawJob& job, Queue queue) {
-  if (job.legacy) {
-    Launches<Legacy>{job, queue}.draw_any();
-  } else {
-    Launches<Partitionable>{job, queue}.draw_any();
+  if (job.legacy) return Launches<Legacy>{job, queue}.draw_any();
+  if constexpr (Where == Target::cpu) {
+    if (job.count >= fewest_hashed_ahead) return Launches<HashedAhead>{job, queue}.draw_any();
   }
+  Launches<Partitionable>{job, queue}.draw_any();
 }
 
 }  // namespace shoal::random

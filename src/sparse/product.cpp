@@ -4,6 +4,7 @@
 
 #include "core/failure.hpp"
 #include "platform/launch.hpp"
+#include "sparse/cpu/products.hpp"
 #include "sparse/jobs.hpp"
 
 namespace shoal::sparse {
@@ -53,6 +54,10 @@ Product::Product(Arena& arena, const Matrices& a, int sides, bool deterministic,
   if (a.form != Form::by_rows && deterministic) {
     method_ = Method::sort;
     sorter_.emplace(arena, a, tuning, true);
+    // A CPU needs no sort if its sums fit in the sort's place.
+    Arena same;
+    const Region sums(same, long_sum_bytes(a), a.rows, sides);
+    if (!is_double_ && same.size() <= arena.size()) sums_ = sums;
   } else if (a.form != Form::by_rows) {
     method_ = a.form == Form::coordinates ? Method::check_order : Method::scatter;
     if (method_ == Method::check_order) order_checker_.emplace(arena, a);
@@ -72,7 +77,8 @@ Product::Method Product::method_on(Platform platform) const {
 }
 
 std::string Product::describe(Platform platform) const {
-  std::string by_rows = first_rows_.bytes() > 0 ? "merge path" : "whole rows";
+  const bool cuts_rows = platform != Platform::cpu && first_rows_.bytes() > 0;
+  std::string by_rows = cuts_rows ? "merge path" : "whole rows";
   switch (method_on(platform)) {
     case Method::by_rows:
       return by_rows;
@@ -106,6 +112,7 @@ void Product::multiply(const Context& context, const Matrices& a, const Operands
 
 void Product::multiply_by_rows(const Context& context, const Matrices& a, const Operands& dense,
                                const Condition& when) const {
+  if (context.on_cpu()) return sum_rows(a, dense);
   const int warp_width = context.properties.warp_width;
   const int width = dense.sides > 1 ? packed_columns(a.dtype) : 1;
   const int span = span_of(a, a.batch, dense.sides, first_rows_.bytes() > 0, tuning_);
@@ -130,6 +137,7 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
 void Product::scatter(const Context& context, const Matrices& a, const Operands& dense,
                       const Condition& when) const {
   const Output sums = sums_.bytes() > 0 ? sums_.in(context) : dense.y;
+  if (context.on_cpu()) return scatter_in_order(a, dense, sums);
   const ScatterProduct job{a, dense, when, context.properties.warp_width, sums};
   launch(job, {context.device, context.stream});
 }

@@ -1,4 +1,4 @@
-// The CSR product. If tiles split rows, a second launch adds up their partial sums.
+// A GPU's CSR product. If tiles split rows, a second launch adds up their partial sums.
 #include "sparse/rows.hpp"
 #include "sparse/warp_kernel.hpp"
 
@@ -131,11 +131,7 @@ struct Multiply {
             }
           });
     };
-    if constexpr (Team::kind == TeamKind::lane) {
-      multiply(DirectTerms<Source, T, Width, 1>{source, x});
-    } else {
-      multiply(Staged(source, x, on_chip));
-    }
+    multiply(Staged(source, x, on_chip));
   }
 };
 
@@ -193,11 +189,6 @@ struct AddUp {
   }
 };
 
-template <Target Where>
-TeamShape groups_of(int lanes) {
-  return Where == Target::cpu ? TeamShape{} : TeamShape{TeamKind::group, lanes, 128 / lanes};
-}
-
 template <class T, class Index>
 void multiply(const RowProduct& job, Queue queue) {
   constexpr int packed = 16 / sizeof(Sum<T>);
@@ -212,15 +203,18 @@ void multiply(const RowProduct& job, Queue queue) {
 }  // namespace
 
 template <Target Where>
-void start(const RowProduct& job, Queue queue) {
-  const Matrices& a = job.a;
-  with_values(a.dtype, [&]<class T>() {
-    (a.wide ? multiply<T, std::int64_t> : multiply<T, std::int32_t>)(job, queue);
-    if (job.first_rows.data == nullptr) return;
-    const int chunks = (job.dense.sides - 1) / AddUp<T>::width + 1;
-    for_each_team<TeamKind::group>(AddUp<T>{job, chunks}, a.batch * job.tiles * chunks,
-                                   groups_of<Where>(job.dense.sides < 8 ? 8 : 1), queue);
-  });
+void start([[maybe_unused]] const RowProduct& job, [[maybe_unused]] Queue queue) {
+  if constexpr (Where == Target::gpu) {
+    const Matrices& a = job.a;
+    with_values(a.dtype, [&]<class T>() {
+      (a.wide ? multiply<T, std::int64_t> : multiply<T, std::int32_t>)(job, queue);
+      if (job.first_rows.data == nullptr) return;
+      const int chunks = (job.dense.sides - 1) / AddUp<T>::width + 1;
+      const int lanes = job.dense.sides < 8 ? 8 : 1;
+      for_each_team<TeamKind::group>(AddUp<T>{job, chunks}, a.batch * job.tiles * chunks,
+                                     TeamShape{TeamKind::group, lanes, 128 / lanes}, queue);
+    });
+  }
 }
 
 }  // namespace shoal::sparse

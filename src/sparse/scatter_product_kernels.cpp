@@ -1,4 +1,4 @@
-// A product in any order of the entries. A CPU gives each matrix one thread, and needs no atomics.
+// A GPU's product in any order of the entries, by atomics. For a CPU's, see cpu/products.hpp.
 #include "platform/atomics.hpp"
 #include "sparse/jobs.hpp"
 #include "sparse/pattern.hpp"
@@ -91,26 +91,21 @@ struct Scatter {
 template <Target Where>
 void start(const ScatterProduct& job, Queue queue) {
   const int across = lanes_for(job.dense.sides, job.warp_width);
-  const auto over = [&](std::int64_t count, auto body) {
+  [[maybe_unused]] const auto over = [&](std::int64_t count, auto body) {
     if (count == 0) return;
     constexpr int turns = 8;
-    const std::int64_t span = Where == Target::cpu ? count : turns * job.warp_width / across;
+    const std::int64_t span = turns * job.warp_width / across;
     body.job = job;
     body.pieces = {span, across};
     for_each_piece(body, job.a.batch, (count + span - 1) / span, job.warp_width, span, queue);
   };
   with_values(job.a.dtype, [&]<class T>() {
-    using S = LongSum<T>;
-    if constexpr (Where == Target::cpu && !is_narrow_v<T>) {
-      if (job.sums.data == job.dense.y.data) {
-        over(job.a.rows, Sweep<T, T, false>{});
-        over(job.a.entries, Scatter<T, T>{});
-        return;
-      }
+    if constexpr (Where == Target::gpu) {
+      using S = LongSum<T>;
+      over(job.a.rows, Sweep<S, S, false>{});
+      over(job.a.entries, Scatter<T, S>{});
+      if constexpr (!std::is_same_v<T, S>) over(job.a.rows, Sweep<T, S, true>{});
     }
-    over(job.a.rows, Sweep<S, S, false>{});
-    over(job.a.entries, Scatter<T, S>{});
-    if constexpr (!std::is_same_v<T, S>) over(job.a.rows, Sweep<T, S, true>{});
   });
 }
 

@@ -14,9 +14,11 @@ struct Variant {
   std::string kernel;
 };
 
-class Exponential : public Derived {
+class Exponential : public MatrixFunctions {
  protected:
   static std::vector<Variant> variants() {
+    if (by_lapack())
+      return {{1, {}, blas_products}, {5, {}, blas_products}, {32, {}, blas_products}};
     const auto tiles = [](int parts, bool tensor_cores) {
       return Tuning{Tier::in_memory, 128, tensor_cores, 8, 16, parts, parts > 1, 0};
     };
@@ -60,6 +62,7 @@ TEST_P(Exponential, QuickEachMatrixHasItsOwnSquarings) {
 }
 
 TEST_P(Exponential, QuickTheDerivativeIsACornerOfALargerExponential) {
+  if (by_lapack()) GTEST_SKIP() << "it has only the native route";
   for (const Dtype dtype : dtypes()) {
     for (const Variant& variant : variants()) {
       const int n = variant.n;
@@ -101,7 +104,7 @@ TEST_P(Exponential, QuickSquaringsThatCancelAreMadeAgain) {
       expect_solved(plan_of(functions::Exponential{}, Operation::expm, dtype, variant),
                     {{"", {a}}, {"", {a}}}, variant.kernel,
                     [&](const auto&, const auto& out) { expect_near(out[0], series, dtype); });
-      if (emulated() && n > 8) continue;
+      if (by_lapack() || (emulated() && n > 8)) continue;
       const Case along_identity{"", {a, identity(n)}};
       expect_solved(
           plan_of(functions::ExponentialFrechet{}, Operation::expm_frechet, dtype, variant),
@@ -123,7 +126,7 @@ TEST_P(Exponential, AHugeNormEnds) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Exponential, testing::ValuesIn(table_routes()),
+INSTANTIATE_TEST_SUITE_P(, Exponential, testing::ValuesIn(routes_with_lapack()),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -94,11 +94,7 @@ class Ldl : public Derived {
 
   static bool by_lapack() { return GetParam().backend == Backend::vendor; }
 
-  static Plan from_table(const Problem& problem) {
-    if (problem.operation == Operation::ldl_factor || !by_lapack())
-      return plan_for(problem, problem.batch);
-    return ldl::plan(problem, {});
-  }
+  static Plan from_table(const Problem& problem) { return plan_for(problem, problem.batch); }
 
   static Planner forced(const direct::Tuning& tuning) {
     return [=](const Problem& problem) {

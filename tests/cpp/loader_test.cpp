@@ -205,7 +205,26 @@ class LapackDeathTest : public testing::Test {
     std::exit(HasFailure() ? 1 : 0);
   }
 
-  /// Offers a dgetrf, a dgeqrf and a dtrtrs that leave the matrix as it is.
+  /// With no routine of BLAS's.
+  [[noreturn]] static void solve_by_lapack_alone() {
+    offer_altered({{"zgemm", nullptr}, {"ztrsm", nullptr}, {"ztrsv", nullptr}});
+    for (const Options& options : {Options{}, {.conjugate = true}, {.right = true}}) {
+      Problem problem =
+          test::direct_problem(Operation::solve_triangular, Dtype::complex128, 5, 5, options, 3);
+      problem.backend = Backend::vendor;
+      const std::vector<test::Case> cases = test::hard_cases(problem);
+      problem.batch = std::ssize(cases);
+      const Plan chosen = plan(problem, {});
+      const auto results = test::run_cases(chosen, cases);
+      for (std::size_t k = 0; k < cases.size(); ++k)
+        test::expect_direct_result(problem, cases[k], results[k]);
+      std::cerr << chosen.kernel << "; ";
+    }
+    std::cerr << vendor_route({Operation::polar, Dtype::complex128, 1, 20, 20});
+    std::exit(HasFailure() ? 1 : 0);
+  }
+
+  /// Offers a dgetrf, a dgeqrf and a dtrsv that leave the matrix as it is.
   static void offer_idle_routines() {
     using Routines = LapackRoutines<double>;
     Routines::Lu* const lu = [](auto, auto n, auto, auto, auto pivots, auto) {
@@ -216,10 +235,10 @@ class LapackDeathTest : public testing::Test {
       *work = 1;
       std::fill_n(tau, *work_size < 0 ? 0 : *n, 0);
     };
-    Routines::Substitute* const substitute = [](auto...) {};
+    Routines::SubstituteVector* const substitute = [](auto...) {};
     offer_altered({{"dgetrf", reinterpret_cast<void*>(lu)},
                    {"dgeqrf", reinterpret_cast<void*>(qr)},
-                   {"dtrtrs", reinterpret_cast<void*>(substitute)}});
+                   {"dtrsv", reinterpret_cast<void*>(substitute)}});
   }
 
   /// Names the matrices that those routines did not get, or whose results were not kept.
@@ -232,6 +251,8 @@ class LapackDeathTest : public testing::Test {
     });
     cases.push_back({"NaN", cases[0].inputs});
     cases.back().inputs[0](1, 0) = NAN;
+    // A BLAS may skip the product of that NaN with a zero.
+    if (operation == Operation::solve_triangular) cases.back().inputs[1](0, 0) = 0;
     problem.batch = std::ssize(cases);
     const auto results = test::run_cases(plan(problem, {}), cases);
     for (std::size_t k = 0; k < cases.size(); ++k) {
@@ -244,7 +265,7 @@ class LapackDeathTest : public testing::Test {
 
 TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
   EXPECT_EXIT((prepare(""), race_to_first_use(0), report_status()), testing::ExitedWithCode(0),
-              "LAPACK found 1 after 78 lookups: the host");
+              "LAPACK found 1 after 102 lookups: the host");
 }
 
 TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {
@@ -272,9 +293,15 @@ TEST_F(AlteredLapackDeathTest, LosesOnlyTheRouteWhoseRoutineIsMissing) {
               "LAPACK dgeev; eigh: the LAPACK from the host has no dsyevd; LAPACK dgesdd");
   EXPECT_EXIT((offer_altered({{"dgesvd", nullptr}}), report_plans()), testing::ExitedWithCode(0),
               "LAPACK dgeev; LAPACK dsyevd; svd: the LAPACK from the host has no dgesvd");
-  EXPECT_EXIT((offer_altered({{"dtrtrs", nullptr}, {"dorgqr", nullptr}}), report_plans()),
+  EXPECT_EXIT((offer_altered({{"dtrtrs", nullptr}, {"dtrsm", nullptr}, {"dorgqr", nullptr}}),
+               report_plans()),
               testing::ExitedWithCode(0),
               "inv: .* has no dtrtrs; LAPACK dgetrf; qr: .* has no dorgqr");
+}
+
+TEST_F(AlteredLapackDeathTest, KeepsItsRoutesWithoutItsBlas) {
+  EXPECT_EXIT(solve_by_lapack_alone(), testing::ExitedWithCode(0),
+              "LAPACK ztrtrs; svd: LAPACK zgesdd; .*products on chip");
 }
 
 TEST_F(AlteredLapackDeathTest, LeavesToTheNativeKernelOnlyWhatItCannotBeTrustedWith) {

@@ -11,9 +11,11 @@ struct Variant {
   std::string kernel;
 };
 
-class FromSchur : public Derived {
+class FromSchur : public MatrixFunctions {
  protected:
   static std::vector<Variant> variants() {
+    if (by_lapack())
+      return {{1, {}, blas_products}, {3, {}, blas_products}, {32, {}, blas_products}};
     std::vector<Variant> list{{1, {}, "in registers"},
                               {3, {}, "in registers"},
                               {4, {}, "in registers"},
@@ -26,8 +28,7 @@ class FromSchur : public Derived {
 
   static Plan plan_of(Operation operation, Dtype dtype, const Variant& variant,
                       const Options& options = {}, int sides = 0) {
-    const Problem problem{operation, dtype,           3,    variant.n, variant.n,
-                          options,   Backend::native, sides};
+    const Problem problem{operation, dtype, 3, variant.n, variant.n, options, backend(), sides};
     return functions::plan_from_schur(problem, GetParam().device, variant.tuning);
   }
 
@@ -125,6 +126,7 @@ TEST_P(FromSchur, QuickASortedFormThatOverflowsIsAFailure) {
 }
 
 TEST_P(FromSchur, QuickTheCommutatorIsSolvedBelowTheBlocks) {
+  if (by_lapack()) GTEST_SKIP() << "it has only the native route";
   for (const Dtype dtype : dtypes()) {
     for (const int n : {6, 35}) {
       Matrix t = triangle(disk_matrix(n, dtype, 1, 0, 1), true);
@@ -150,7 +152,7 @@ TEST_P(FromSchur, QuickTheCommutatorIsSolvedBelowTheBlocks) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, FromSchur, testing::ValuesIn(table_routes()),
+INSTANTIATE_TEST_SUITE_P(, FromSchur, testing::ValuesIn(routes_with_lapack()),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "core/narrow.hpp"
 #include "derived.hpp"
+#include "shoal/threads.hpp"
 #include "sparse/plan.hpp"
 
 namespace shoal::test {
@@ -175,9 +176,8 @@ class SparseRoute : public Derived {
     const Matrix x =
         small_integers(options.transpose ? first.rows : first.cols, sides, types.values);
     const Plan plan = plan_of(operation, first, matrices.size(), types, tuning, sides, options);
-    const bool scatters = on_cpu() && (operation == coo_matmul || options.transpose);
     std::size_t k = 0;
-    expect_all(plan, products(operation, matrices, x), scatters ? "" : kernel,
+    expect_all(plan, products(operation, matrices, x), on_cpu() ? "" : kernel,
                [&](const std::vector<Matrix>&, const Result& result) {
                  const Matrix a = matrices[k++].dense();
                  const Matrix y = (options.transpose ? transposed(a) : a) * x;
@@ -264,6 +264,50 @@ TEST_P(SparseRoute, RepeatsItsBitsWithoutAtomics) {
       }
     }
   }
+}
+
+TEST_P(SparseRoute, MultipliesEveryNumberOfColumnsOnACpu) {
+  if (!on_cpu()) GTEST_SKIP() << "a GPU has no such blocks";
+  for (const Types each : types()) {
+    // The longest row of the second matrix is a long sum.
+    const std::vector<Sparse> matrices = patterns(13, 11, 330, each.values);
+    for (const int sides : {1, 2, 5, 6, 7, 8, 19}) {
+      check_product(csr_matmul, matrices, each, sides, {}, finely, "");
+      check_product(csr_matmul, matrices, each, sides, {.transpose = true}, finely, "");
+      check_product(coo_matmul, matrices, each, sides, {}, finely, "");
+    }
+  }
+}
+
+TEST_P(SparseRoute, ALongRowLosesNoSmallTermsOnACpu) {
+  if (!on_cpu()) GTEST_SKIP() << "a GPU's tiles end elsewhere";
+  Sparse a{1, 1, std::vector<Triple>(1280, {0, 0, 1})};
+  a.entries[0].value = 0x1p24;
+  for (int p = 1; p < 256; ++p) a.entries[p].value = 0;
+  for (const Operation operation : {csr_matmul, coo_matmul}) {
+    const Plan plan = plan_of(operation, a, 1, {Dtype::float32, Dtype::int32}, finely, 8);
+    const Matrix ones = tabulate(1, 8, [](int, int) { return 1; });
+    EXPECT_EQ(run_cases(plan, products(operation, {a}, ones))[0].outputs[0](0, 7), 0x1p24 + 1024);
+  }
+}
+
+TEST_P(SparseRoute, ThreadsThatShareAMatrixChangeNoBit) {
+  if (!on_cpu()) GTEST_SKIP() << "a GPU has no such threads";
+  const Types each{Dtype::float32, Dtype::int32};
+  Sparse a = patterns(41, 41, 5000, each.values)[2];
+  for (Triple& entry : a.entries) entry.value = static_cast<float>(entry.value.real() / 7);
+  const Matrix x = random_matrix(41, 40, each.values, 1);
+  const int before = cpu_threads();
+  for (const Operation operation : {csr_matmul, coo_matmul}) {
+    const Plan plan = plan_of(operation, a, 1, each, finely, x.cols, {.transpose = true});
+    EXPECT_EQ(plan.kernel, "scattered in order");
+    const auto with_threads = [&](int count) {
+      set_cpu_threads(count);
+      return run_cases(plan, products(operation, {a}, x))[0];
+    };
+    EXPECT_TRUE(same_bits(with_threads(1), with_threads(3)));
+  }
+  set_cpu_threads(before);
 }
 
 TEST_P(SparseRoute, QuickStaysInBoundsWhateverTheIndices) {

@@ -16,9 +16,11 @@ struct Variant {
 
 constexpr functions::Tuning small_tiles{Tier::in_memory, 128, true, 8, 8, 2, false, 0};
 
-class FromSpectrum : public Derived {
+class FromSpectrum : public MatrixFunctions {
  protected:
   static std::vector<Variant> variants() {
+    if (by_lapack())
+      return {{1, {}, blas_products}, {3, {}, blas_products}, {18, {}, blas_products}};
     std::vector<Variant> list{
         {2, {}, "Jacobi"},
         {3, {}, "Jacobi"},
@@ -34,7 +36,7 @@ class FromSpectrum : public Derived {
 
   static Problem problem_of(Operation operation, Dtype dtype, int rows, int cols,
                             const Options& options) {
-    return {operation, dtype, 2, rows, cols, options, Backend::native};
+    return {operation, dtype, 2, rows, cols, options, backend()};
   }
 
   static Matrix definite(int n, Dtype dtype) { return hermitian(disk_matrix(n, dtype, 1, 3, 1)); }
@@ -110,6 +112,7 @@ TEST_P(FromSpectrum, QuickThePolarFactorsMultiplyToTheMatrix) {
 }
 
 TEST_P(FromSpectrum, QuickPolarsIterationTakesAnyRank) {
+  if (by_lapack()) GTEST_SKIP() << "it has only the native route";
   for (const Dtype dtype : dtypes()) {
     for (const bool left : {false, true}) {
       if (slow() && left != is_complex(dtype)) continue;
@@ -160,6 +163,7 @@ TEST_P(FromSpectrum, QuickPolarOverflowsOnlyIfItsHermitianFactorDoes) {
 }
 
 TEST_P(FromSpectrum, QuickTheDerivativeOfASquareIsAProduct) {
+  if (by_lapack()) GTEST_SKIP() << "it has only the native route";
   for (const Dtype dtype : dtypes()) {
     for (const int n : {1, 2, 3, 4, 10, 17}) {
       const Matrix v = rounded(reflected(identity(n), random_matrix(n, dtype, 1)), dtype);
@@ -187,6 +191,7 @@ TEST_P(FromSpectrum, QuickTheDerivativeOfASquareIsAProduct) {
 }
 
 TEST_P(FromSpectrum, QuickTheDerivativeOfPolarKeepsItsFactorsProperties) {
+  if (by_lapack()) GTEST_SKIP() << "it has only the native route";
   for (const Dtype dtype : dtypes()) {
     for (const auto& [m, n] : {std::pair{2, 2}, {3, 3}, {4, 4}, {6, 3}, {13, 10}}) {
       const Matrix columns = tabulate(m, n, [](int i, int j) { return i == j ? 1 : 0; });
@@ -215,7 +220,7 @@ TEST_P(FromSpectrum, TheHermitianFactorOfAnEmptyMatrixIsZero) {
   EXPECT_EQ(norm(results[0].outputs[1]), 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(, FromSpectrum, testing::ValuesIn(table_routes()),
+INSTANTIATE_TEST_SUITE_P(, FromSpectrum, testing::ValuesIn(routes_with_lapack()),
                          testing::PrintToStringParamName());
 
 }  // namespace

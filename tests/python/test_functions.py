@@ -129,7 +129,6 @@ def test_a_function_that_is_not_finite_at_an_eigenvalue():
     [
         (lambda: linalg.expm(np.ones((2, 3))), ValueError, "^expm: expected .*square.* got 2x3"),
         (lambda: linalg.sqrtm(A, UPLO="X"), ValueError, "^sqrtm: expected UPLO to be 'L' or 'U'"),
-        (lambda: linalg.expm(A, backend="vendor"), RuntimeError, "^expm: only a Hermitian"),
         (lambda: linalg.powmh(A, 1j), TypeError, "^powmh: expected a real number for the power"),
         (lambda: linalg.powmh(A, np.nan), ValueError, "^powmh: expected a finite power"),
         (lambda: linalg.powmh(A, 2, floor=np.inf), ValueError, "^powmh: expected a finite floor"),

@@ -68,8 +68,7 @@ std::int64_t lapack_entries(Dtype dtype, std::int64_t sides) {
 }
 
 bool has_entries(const Problem& problem, std::int64_t sides, std::int64_t entries) {
-  return problem.rows >= 8 && problem.cols >= 4 &&
-         problem.rows * std::max(problem.cols, sides) >= entries;
+  return problem.rows >= 8 && problem.rows * std::max(problem.cols, sides) >= entries;
 }
 
 }  // namespace shoal::direct

@@ -45,7 +45,7 @@ inline constexpr std::int64_t few_teams = 128;
 /// sides. See `shoal bench --device cpu --backend native --peers lapack`.
 std::int64_t lapack_entries(Dtype dtype, std::int64_t sides = 0);
 
-/// Whether a problem is at least 8 x 4 and has that many entries. Its right-hand sides count in
+/// Whether a problem has at least 8 rows and that many entries. Its right-hand sides count in
 /// place of its columns if they are more.
 bool has_entries(const Problem& problem, std::int64_t sides, std::int64_t entries);
 

@@ -40,6 +40,7 @@ constexpr std::int64_t max_cpu_iteration_order = 48;
 
 // The entries from which LAPACK is faster on a CPU, in any dtype: 28x28, 80x10 or 200x4.
 constexpr std::int64_t lapack_entries = 784;
+constexpr std::int64_t lapack_thin_entries = 16384;  // with a side under 4
 
 constexpr std::int64_t max_unblocked_order = 128;
 
@@ -141,7 +142,8 @@ bool blocked_is_faster(const Problem& problem, Device device) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  return short_side(problem) >= 4 && problem.rows * problem.cols >= lapack_entries;
+  return problem.rows * problem.cols >=
+         (short_side(problem) >= 4 ? lapack_entries : lapack_thin_entries);
 }
 
 bool vendor_eigh_is_faster(const Problem& problem) {

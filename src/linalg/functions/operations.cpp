@@ -5,9 +5,11 @@
 
 #include "core/failure.hpp"
 #include "linalg/eig/tuning.hpp"
+#include "linalg/functions/exponential/lapack_route.hpp"
 #include "linalg/functions/programs/plan.hpp"
 #include "linalg/functions/schur/plan.hpp"
 #include "linalg/functions/spectral/plan.hpp"
+#include "linalg/lapack/choice.hpp"
 #include "operation/stages.hpp"
 
 namespace shoal::functions {
@@ -79,15 +81,28 @@ Signature sorted_schur_operands(const Problem& problem) {
   return {{make.a()}, {make.like_a("t"), make.like_a("z"), make.scalar("count").of(Dtype::int32)}};
 }
 
-Plan plan_function(const Problem& problem, Device device) {
-  if (is_hermitian(problem)) return plan_hermitian(problem, device);
-  if (problem.operation != Operation::expm) return plan_from_schur(problem, device);
-  if (problem.backend == Backend::vendor) {
+bool blas_is_faster(const Problem& problem) { return problem.rows >= 8; }
+
+Plan plan_exponential(const Problem& problem, Device device) {
+  const bool blas_serves =
+      device.platform == Platform::cpu && problem.batch > 0 && problem.rows > 0;
+  if (problem.backend == Backend::vendor && device.platform != Platform::cpu) {
     fail(problem, Status::unavailable,
          "only a Hermitian matrix has a vendor's route; use backend auto or native");
   }
+  if (blas_serves && problem.backend == Backend::vendor) return plan_exponential_by_blas(problem);
+  if (blas_serves && problem.backend == Backend::automatic && blas_is_faster(problem)) {
+    if (auto found = lapack::if_available([&] { return plan_exponential_by_blas(problem); }))
+      return *found;
+  }
   return ProgramLaunch(Exponential{}, problem, device)
       .plan(problem, "Taylor polynomial", operands_of);
+}
+
+Plan plan_function(const Problem& problem, Device device) {
+  if (is_hermitian(problem)) return plan_hermitian(problem, device);
+  if (problem.operation == Operation::expm) return plan_exponential(problem, device);
+  return plan_from_schur(problem, device);
 }
 
 std::size_t function_workspace(const Problem& problem) {
@@ -101,9 +116,10 @@ std::size_t function_workspace(const Problem& problem) {
 bool lapack_is_faster(const Problem& problem) {
   if (is_hermitian(problem) || problem.operation == Operation::polar)
     return eigh_svd::lapack_is_faster(problem);
+  if (problem.operation == Operation::expm) return blas_is_faster(problem);
   Problem schur = stage_of(problem, Operation::schur);
   schur.rows = schur.cols = std::max(problem.rows, problem.right_hand_sides);
-  return problem.operation != Operation::expm && eig::lapack_is_faster(schur);
+  return eig::lapack_is_faster(schur);
 }
 
 bool vendor_is_faster(const Problem& problem) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <vector>
 
 #include "linalg/lapack/passes.hpp"
 
@@ -27,20 +28,20 @@ std::optional<Layout> layout_of(const ConstMatrix<T>& given) {
   return std::nullopt;
 }
 
-/// c = a b, or with `adds` c + a b. All three have a Layout, and none is empty.
+/// c = a b. All three have a Layout, and none is empty.
 template <class T>
-void multiply(const external::LapackRoutines<T>& routines, const ConstMatrix<T>& a,
-              const ConstMatrix<T>& b, const Matrix<T>& c, bool adds = false) {
+void multiply_into(const external::LapackRoutines<T>& routines, const ConstMatrix<T>& a,
+                   const ConstMatrix<T>& b, const Matrix<T>& c) {
   const auto [turned, leading] = *layout_of(c);
   const ConstMatrix<T> left = turned ? b.transposed() : a;
   const ConstMatrix<T> right = turned ? a.transposed() : b;
   const Layout of_left = *layout_of(left);
   const Layout of_right = *layout_of(right);
   const T one{1};
-  const T kept{adds ? Real<T>{1} : 0};
+  const T zero{0};
   routines.multiply(of_left.transposed ? "T" : "N", of_right.transposed ? "T" : "N", &left.rows,
                     &right.cols, &left.cols, &one, left.parts, &of_left.leading, right.parts,
-                    &of_right.leading, &kept, c.data(), &leading, 1, 1);
+                    &of_right.leading, &zero, c.data(), &leading, 1, 1);
 }
 
 /// One triangle of a square matrix.
@@ -60,7 +61,8 @@ struct Triangle {
   }
 };
 
-/// Overwrites x with the triangle's inverse times x. Both have a Layout, and neither is empty.
+/// Overwrites x with the triangle's inverse times x. Both have a Layout, and neither is empty. A
+/// LAPACK may be provided without its BLAS, and then trtrs serves.
 template <class T>
 void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& triangle,
                 const Matrix<T>& x) {
@@ -68,9 +70,10 @@ void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& 
   constexpr Int most_vectors = 2;
   const Layout of_a = *layout_of(triangle.a);
   const Layout of_x = *layout_of(x);
+  const bool has_blas = routines.has_substitution();
   const bool by_vectors = x.cols <= most_vectors;
   // A row-major x is solved from the right, as x^T A^-T.
-  const bool from_right = of_x.transposed && !by_vectors;
+  const bool from_right = has_blas && of_x.transposed && !by_vectors;
   const bool transposes = of_a.transposed != from_right;
   const bool conjugates = is_complex_v<T> && triangle.conjugated;
   const char* const side = triangle.upper != of_a.transposed ? "U" : "L";
@@ -80,7 +83,15 @@ void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& 
 
   // BLAS has no conjugate without a transpose.
   if (conjugates && !transposes) conjugate(x);
-  if (by_vectors) {
+  if (!has_blas) {
+    std::vector<T> room(static_cast<std::size_t>(x.rows) * x.cols);
+    const Matrix<T> sides = columns(room.data(), x.rows, x.cols);
+    Int ignored = 0;
+    copy(x, sides);
+    routines.solve_triangle(side, operation, diagonal, &x.rows, &x.cols, triangle.a.parts,
+                            &of_a.leading, room.data(), &x.rows, &ignored, 1, 1, 1);
+    copy(sides, x);
+  } else if (by_vectors) {
     const Int step = of_x.transposed ? of_x.leading : 1;
     for (Int j = 0; j < x.cols; ++j) {
       routines.substitute_vector(side, operation, diagonal, &x.rows, triangle.a.parts,

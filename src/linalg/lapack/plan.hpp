@@ -24,7 +24,8 @@ namespace shoal::lapack {
 /// Hands out one thread's arrays, on cache lines of their own. With no memory, it only counts.
 class Scratch {
  public:
-  explicit Scratch(std::byte* memory = nullptr) : memory_(memory) {}
+  Scratch() = default;
+  explicit Scratch(std::byte* memory) : memory_(memory) {}
 
   template <class U>
   U* take(std::int64_t count) {
@@ -43,7 +44,7 @@ class Scratch {
  private:
   static constexpr std::size_t line = 64;
 
-  std::byte* memory_;
+  std::byte* memory_ = nullptr;
   Arena arena_;
 };
 

@@ -37,7 +37,9 @@ class FactorSolver {
     require_substitution(routines, problem);
   }
 
-  static const char* routine() { return "trsm"; }
+  [[nodiscard]] const char* routine() const {
+    return routines_->has_substitution() ? "trsm" : "trtrs";
+  }
 
   /// For a factor with neither contiguous rows nor contiguous columns.
   T* lay_out(Scratch& scratch) const { return scratch.take<T>(std::int64_t{n_} * n_); }

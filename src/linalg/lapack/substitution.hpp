@@ -45,8 +45,8 @@ void swap_rows(const Matrix<T>& x, const Pivot& pivot, bool backward = false) {
 
 template <class T>
 void require_substitution(const external::LapackRoutines<T>& routines, const Problem& problem) {
-  if (routines.substitute == nullptr) fail_without(problem, "trsm");
-  if (routines.substitute_vector == nullptr) fail_without(problem, "trsv");
+  if (!routines.has_substitution() && routines.solve_triangle == nullptr)
+    fail_without(problem, "trtrs");
 }
 
 /// Calls `solve()`, which overwrites the right-hand sides `x` with the solutions, while those are

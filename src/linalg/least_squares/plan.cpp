@@ -4,7 +4,9 @@
 
 #include "core/arena.hpp"
 #include "linalg/eigh_svd/tier.hpp"
+#include "linalg/lapack/choice.hpp"
 #include "linalg/least_squares/job.hpp"
+#include "linalg/least_squares/lapack_route.hpp"
 #include "linalg/least_squares/tuning.hpp"
 #include "operation/stages.hpp"
 #include "operation/tier_text.hpp"
@@ -59,6 +61,12 @@ TeamShape column_teams(const Problem& problem, const Job& job, const DevicePrope
   fail_to_fit(problem, device);
 }
 
+/// BLAS refines nothing, and for a few right-hand sides it does not repay the copies of the
+/// factors.
+bool suits_blas(const Job& job) {
+  return job.method == Method::inverse || (job.method == Method::products && job.sides >= 4);
+}
+
 /// The stage after the svd.
 Plan plan_solution(const Problem& problem, Device device) {
   const DeviceProperties properties = device_properties(device);
@@ -109,6 +117,10 @@ std::size_t workspace_per_matrix(const Problem& problem) {
 
 Plan plan(const Problem& problem, Device device) {
   const Plan svd = shoal::plan(stage_of(problem, Operation::svd), device);
+  if (lapack::is_by_lapack(svd) && suits_blas(job_of(problem))) {
+    if (auto found = lapack::if_available([&] { return plan_products_by_blas(svd, problem); }))
+      return *found;
+  }
   const Plan solution = plan_solution(problem, device);
   Plan whole = composed(problem, device, {svd, solution});
   whole.enqueue = [svd, solution](const Buffers& buffers, Workspace workspace, Stream stream) {

@@ -46,9 +46,13 @@ bool qr_is_faster(const Problem& problem, Device device) {
   return may_be_by_qr(problem) && !eigh_svd::blocked_is_faster(triangle, device);
 }
 
+bool is_too_long_for_lapack_qr(const Problem& problem) {
+  return is_single_precision(problem.dtype) && long_side(problem) > blocked::longest_column;
+}
+
 bool lapack_is_faster(const Problem& problem) {
-  // The native route gives the segments of a very long matrix to several threads.
-  if (long_side(problem) > blocked::longest_column && short_side(problem) <= 32) return false;
+  // The native route's segments beat the svd that such a matrix needs.
+  if (is_too_long_for_lapack_qr(problem) && short_side(problem) <= 32) return false;
   // Jacobi's method is slow on a CPU, and so is the refinement that long sums need.
   return short_side(problem) >= 16 || long_side(problem) > longest_plain_sum ||
          eigh_svd::lapack_is_faster(problem);

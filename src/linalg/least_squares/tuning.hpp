@@ -51,6 +51,9 @@ bool may_be_by_qr(const Problem& problem);
 /// Whether this one should, if it has the room.
 bool qr_is_faster(const Problem& problem, Device device);
 
+/// Whether LAPACK's running sum down a column would lose digits.
+bool is_too_long_for_lapack_qr(const Problem& problem);
+
 /// These two are for qr_lstsq.
 bool lapack_is_faster(const Problem& problem);
 bool vendor_is_faster(const Problem& problem);

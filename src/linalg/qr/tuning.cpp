@@ -13,6 +13,8 @@ constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 400
 constexpr std::size_t max_pivoted_bytes = 280000;
 /// LAPACK applies Q to fewer than four columns slowly.
 constexpr std::int64_t lapack_few_products_entries = 4096;
+/// With more columns, LAPACK wins however few the rows are.
+constexpr std::int64_t lapack_any_rows_cols = 16384;
 
 }  // namespace
 
@@ -35,7 +37,8 @@ bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
 bool lapack_is_faster(const Problem& problem) {
   const std::int64_t sides = Task::needs(problem).sides;
   if (problem.operation != Operation::apply_q) {
-    return direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, sides));
+    return problem.cols > lapack_any_rows_cols ||
+           direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, sides));
   }
   return direct::has_entries(
       problem, sides,

@@ -6,13 +6,19 @@
 #include <optional>
 
 #include "core/views.hpp"
-#include "linalg/lapack/passes.hpp"
+#include "linalg/lapack/blas.hpp"
 #include "linalg/lapack/plan.hpp"
 
 namespace shoal::svd {
 namespace {
 
 using lapack::Int;
+
+/// From this ratio of the sides, a QR comes first. The drivers would make one too, but only after a
+/// slow pass over the whole matrix.
+constexpr Int qr_aspect = 8;
+/// Room for the blocks of reflectors that any LAPACK likes.
+constexpr Int qr_block = 64;
 
 enum class Driver : std::uint8_t { divide_and_conquer, iteration };
 
@@ -31,6 +37,9 @@ class LapackSolver {
     T* work;
     R* reals;
     Int* integers;
+    T* tau = nullptr;  ///< this and the next two: for the QR that comes first
+    T* triangle = nullptr;
+    T* triangle_u = nullptr;
   };
 
  public:
@@ -40,11 +49,14 @@ class LapackSolver {
         n_(static_cast<Int>(std::min(problem.rows, problem.cols))),
         wide_(problem.rows < problem.cols),
         vectors_(problem.options.vectors),
-        full_(vectors_ && problem.options.full) {
+        full_(vectors_ && problem.options.full),
+        starts_with_qr_(!full_ && m_ / qr_aspect >= n_ && routines.qr != nullptr &&
+                        routines.form_q != nullptr && routines.multiply != nullptr) {
     if (routines.svd == nullptr) lapack::fail_without(problem, routine());
     if (routines.svd_by_iteration == nullptr) lapack::fail_without(problem, "gesvd");
     work_size_ =
         std::max(best_work_size(Driver::divide_and_conquer), best_work_size(Driver::iteration));
+    if (starts_with_qr_) work_size_ = std::max(work_size_, qr_block * n_);
   }
 
   static const char* routine() { return "gesdd"; }
@@ -52,15 +64,19 @@ class LapackSolver {
   Arrays lay_out(lapack::Scratch& scratch) const {
     const std::int64_t m = m_;
     const std::int64_t n = n_;
+    const std::int64_t square = starts_with_qr_ ? n * n : 0;
     // No query answers for the real workspace: this covers what either driver documents.
-    const std::int64_t reals = n * (7 + (vectors_ ? std::max(5 * n, 2 * (m + n)) : 0));
+    const std::int64_t reals = n * (7 + (vectors_ ? std::max(5 * n, 2 * (driver_rows() + n)) : 0));
     return {scratch.take<T>(m * n),
             scratch.take<R>(n),
             scratch.take<T>(vectors_ ? m * u_columns() : 1),
             scratch.take<T>(vectors_ ? n * n : 1),
             scratch.take<T>(work_size_),
             scratch.take<R>(is_complex_v<T> ? reals : 0),
-            scratch.take<Int>(8 * n)};
+            scratch.take<Int>(8 * n),
+            scratch.take<T>(n),
+            scratch.take<T>(square),
+            scratch.take<T>(square)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -70,7 +86,9 @@ class LapackSolver {
       lapack::copy(lapack::input<T>(tall(buffers.inputs[0]), index, m_, n_), a);
       const std::optional<R> unscale = lapack::scale_for_lapack(a);
       if (!unscale) return info_not_finite;
-      if (factorize(driver, x, work_size_) != 0 || !results_are_finite(x)) continue;
+      const Int info =
+          starts_with_qr_ ? factorize_by_qr(driver, x) : factorize(driver, x, work_size_);
+      if (info != 0 || !results_are_finite(x)) continue;
       // LAPACK can return a negative zero.
       lapack::assign(lapack::output<R>(buffers.outputs[vectors_ ? 1 : 0], index, n_),
                      [&](Int i, Int) { return std::fabs(x.values[i]) * *unscale; });
@@ -82,6 +100,7 @@ class LapackSolver {
 
  private:
   [[nodiscard]] Int u_columns() const { return full_ ? m_ : n_; }
+  [[nodiscard]] Int driver_rows() const { return starts_with_qr_ ? n_ : m_; }
 
   [[nodiscard]] Int best_work_size(Driver driver) const {
     T unused{};
@@ -96,15 +115,16 @@ class LapackSolver {
 
   /// Returns LAPACK's info. With a `work_size` of -1, only puts the best size in `work[0]`.
   Int factorize(Driver driver, const Arrays& x, Int work_size) const {
+    const Int m = driver_rows();
     const char* job = full_ ? "A" : "S";
     if (!vectors_) job = "N";
     Int info = 0;
     const auto call = [&](auto... real_work) {
       if (driver == Driver::divide_and_conquer) {
-        routines_->svd(job, &m_, &n_, x.a, &m_, x.values, x.u, &m_, x.vh, &n_, x.work, &work_size,
+        routines_->svd(job, &m, &n_, x.a, &m, x.values, x.u, &m, x.vh, &n_, x.work, &work_size,
                        real_work..., x.integers, &info, 1);
       } else {
-        routines_->svd_by_iteration(job, job, &m_, &n_, x.a, &m_, x.values, x.u, &m_, x.vh, &n_,
+        routines_->svd_by_iteration(job, job, &m, &n_, x.a, &m, x.values, x.u, &m, x.vh, &n_,
                                     x.work, &work_size, real_work..., &info, 1, 1);
       }
     };
@@ -113,6 +133,24 @@ class LapackSolver {
     } else {
       call();
     }
+    return info;
+  }
+
+  [[nodiscard]] Int factorize_by_qr(Driver driver, const Arrays& x) const {
+    const auto a = lapack::columns(x.a, m_, n_);
+    const auto triangle = lapack::columns(x.triangle, n_, n_);
+    Int ignored = 0;
+    routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &ignored);
+    lapack::copy(a.block(0, 0, n_, n_), triangle);
+    lapack::clear_below(triangle);
+    Arrays of_triangle = x;
+    of_triangle.a = x.triangle;
+    of_triangle.u = x.triangle_u;
+    const Int info = factorize(driver, of_triangle, work_size_);
+    if (info != 0 || !vectors_) return info;
+    routines_->form_q(&m_, &n_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &ignored);
+    lapack::multiply_into(*routines_, a, lapack::columns(x.triangle_u, n_, n_),
+                          lapack::columns(x.u, m_, n_));
     return info;
   }
 
@@ -146,6 +184,7 @@ class LapackSolver {
   bool wide_;
   bool vectors_;
   bool full_;
+  bool starts_with_qr_;
   Int work_size_ = 0;
 };
 

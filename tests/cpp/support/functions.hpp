@@ -35,6 +35,15 @@ inline void expect_near(const Matrix& found, const Matrix& expected, Dtype dtype
             30 * std::max(found.rows, found.cols) * epsilon(dtype) * condition * norm(expected));
 }
 
+/// For suites whose variants on LAPACK's route are its own.
+class MatrixFunctions : public Derived {
+ protected:
+  static constexpr const char* blas_products = "products by LAPACK";
+
+  static bool by_lapack() { return GetParam().backend == Backend::vendor; }
+  static Backend backend() { return by_lapack() ? Backend::vendor : Backend::native; }
+};
+
 /// Runs the cases, and after them one whose first input has a NaN. `check(inputs, outputs)` gets
 /// each of the others.
 template <class Check>

@@ -33,7 +33,7 @@ def assert_near(found, expected, condition=1.0):
     assert norm(found - expected) <= limit * norm(np.asarray(expected))
 
 
-@on_native_routes
+@on_default_routes
 @each_function
 @each_dtype
 @pytest.mark.parametrize("n", [3, 5])
@@ -45,7 +45,7 @@ def test_hard_families(route, name, dtype, n):
         assert error_ratio(name, a, x) < 30, family
 
 
-@on_native_routes
+@on_default_routes
 @each_dtype
 @pytest.mark.parametrize("n", [2, 3, 4, 5])
 def test_the_exponential_of_a_dense_matrix_far_from_normal(route, dtype, n):
@@ -92,7 +92,7 @@ PUBLISHED = {
 }  # fmt: skip
 
 
-@on_native_routes
+@on_default_routes
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_cases(route, name):
     for rows in PUBLISHED[name]:
@@ -100,7 +100,7 @@ def test_published_cases(route, name):
         assert error_ratio(name, a, values(route, getattr(linalg, name), a)) < 30, rows
 
 
-@on_native_routes
+@on_default_routes
 def test_a_triangular_matrix_is_right_in_every_entry(route):
     """Its condition number would excuse the loss of the small ones."""
     for name, rows in [("expm", [[1, 1e17], [0, -1]]), ("logm", PUBLISHED["logm"][0])]:
@@ -112,7 +112,7 @@ def test_a_triangular_matrix_is_right_in_every_entry(route):
     np.testing.assert_array_equal(values(route, linalg.expm, np.zeros((7, 7))), np.eye(7))
 
 
-@on_native_routes
+@on_default_routes
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_exponential_of_a_number(route, dtype):
     x = np.linspace(-80, 80, 4001).astype(dtype)
@@ -130,7 +130,7 @@ def test_every_size_against_a_known_spectrum(route, dtype, n):
     g = normal(rng, (n, n), dtype) / np.sqrt(2 * n)
     a = (g / max(1, abs(np.linalg.eigvals(g)).max()) + 2 * np.eye(n)).astype(dtype)
     wide = a.astype(np.promote_types(dtype, "float64"))
-    if route.backend != "vendor":
+    if route.backend != "vendor" or route.device == "cpu":
         assert_near(values(route, linalg.expm, a), scipy.linalg.expm(wide))
     root, logarithm = (values(route, f, a).astype(wide.dtype) for f in (linalg.sqrtm, linalg.logm))
     assert_near(a, root @ root)

@@ -7,8 +7,9 @@
 #include "core/arena.hpp"
 #include "core/views.hpp"
 #include "linalg/eig/plan.hpp"
-#include "linalg/functions/schur/job.hpp"
-#include "operation/stages.hpp"
+#include "linalg/functions/schur/lapack_route.hpp"
+#include "linalg/functions/schur/stages.hpp"
+#include "linalg/lapack/choice.hpp"
 #include "operation/tier_text.hpp"
 #include "platform/launch.hpp"
 
@@ -22,24 +23,6 @@ constexpr int staged_lanes = 256;
 
 /// Room for the info of both Schur forms.
 constexpr std::size_t info_bytes = workspace_alignment;
-
-SchurJob job_for(const Problem& problem) {
-  SchurJob job;
-  job.operation = problem.operation;
-  job.options = problem.options;
-  job.rows = static_cast<int>(problem.rows);
-  job.cols = static_cast<int>(job.sides() == 2 ? problem.right_hand_sides : problem.rows);
-  job.batch = problem.batch;
-  return job;
-}
-
-int largest_order(const SchurJob& job) { return std::max(job.rows, job.cols); }
-
-Problem schur_of(const Problem& problem, int order) {
-  Problem stage = stage_of(problem, Operation::schur);
-  stage.rows = stage.cols = order;
-  return stage;
-}
 
 SchurArrays arrays_for(const SchurJob& job, Dtype dtype, bool staged) {
   const std::size_t entry = size_of(dtype);
@@ -170,6 +153,12 @@ Plan plan_from_schur(const Problem& problem, Device device, const SchurTuning& t
   // Even an empty sorted form has a count.
   if ((job.rows == 0 || job.cols == 0) && problem.operation != Operation::sorted_schur)
     return {problem, device, Backend::native, "nothing to do", 0, true, {}};
+  if (const auto first = std::ranges::find_if(stages, lapack::is_by_lapack);
+      first != stages.end()) {
+    if (auto whole =
+            lapack::if_available([&] { return plan_from_schur_by_lapack(*first, problem); }))
+      return *whole;
+  }
   const bool is_native =
       std::ranges::all_of(stages, [](const Plan& stage) { return stage.route == Backend::native; });
   if (is_native && !tuning.staged && job.rows > 0) {

@@ -8,6 +8,8 @@
 #include "linalg/blocked/product.hpp"
 #include "linalg/eigh/plan.hpp"
 #include "linalg/functions/programs/plan.hpp"
+#include "linalg/functions/spectral/lapack_route.hpp"
+#include "linalg/lapack/choice.hpp"
 #include "linalg/svd/plan.hpp"
 #include "operation/stages.hpp"
 
@@ -89,6 +91,12 @@ Plan in_one_launch(const Problem& problem, Plan whole, int results, bool works_i
     enqueue({buffers.inputs, outputs, buffers.info}, scratch.rest(), stream);
   };
   return whole;
+}
+
+/// Nothing unless the factorization is LAPACK's, and BLAS can make the products.
+std::optional<Plan> by_lapack(const Plan& factorization, const Problem& problem) {
+  if (!lapack::is_by_lapack(factorization)) return std::nullopt;
+  return lapack::if_available([&] { return plan_spectral_by_lapack(factorization, problem); });
 }
 
 /// Whether the iteration can serve, as the transpose's right decomposition if need be.
@@ -174,6 +182,7 @@ Plan plan_hermitian(const Problem& problem, Device device, const SpectralTuning&
   const Problem stage = eigh_of(problem);
   Plan whole = plan(stage, device);
   if (problem.rows == 0) return finished(whole, problem, 0);
+  if (auto found = by_lapack(whole, problem)) return *found;
   if (whole.route == Backend::native && !eigh_svd::blocked_is_faster(stage, device) &&
       !tuning.last_stage) {
     const auto tier = tuning.factorization.value_or(eigh_svd::tuning_for(stage, device.platform));
@@ -211,6 +220,7 @@ Plan plan_polar(const Problem& problem, Device device, const SpectralTuning& tun
   }
   Plan whole = plan(stage, device);
   if (problem.rows == 0 || problem.cols == 0) return plan_empty_polar(problem, device);
+  if (auto found = by_lapack(whole, problem)) return *found;
   const auto tier = tuning.factorization.value_or(eigh_svd::tuning_for(stage, device.platform));
   std::optional<Method> method;
   if (whole.route == Backend::native && !eigh_svd::blocked_is_faster(stage, device) &&

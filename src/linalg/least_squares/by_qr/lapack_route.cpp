@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
-#include "linalg/blocked/tuning.hpp"
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/least_squares/by_qr/certificate.hpp"
 #include "linalg/least_squares/by_qr/layout.hpp"
@@ -18,7 +18,8 @@ namespace {
 using lapack::Int;
 
 /// The steps of gels, for a matrix whose rank is certified. It factors the adjoint of a wide one.
-/// Any matrix that would need scaling, refinement or its singular values goes to the svd.
+/// Any matrix that would need scaling or its singular values goes to the svd, and one that only
+/// needs refinement to the native route.
 template <class T>
 class LapackSolver {
   using R = Real<T>;
@@ -72,7 +73,9 @@ class LapackSolver {
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    if (load(buffers, index, x) && factor_and_certify(x)) {
+    const auto certificate = load(buffers, index, x) ? factor_and_certify(x) : std::nullopt;
+    if (certificate && certificate->has_full_rank()) {
+      if (is_refined_ && certificate->is_ill_conditioned()) return lapack::info_declined;
       store_solution(buffers, index, x);
       matrix_of<std::int32_t>(buffers.outputs[1], index)(0, 0) = n_;
       return info_ok;
@@ -116,7 +119,7 @@ class LapackSolver {
     return {.a = lapack::columns(x.a, m_, n_).block(0, 0, n_, n_), .upper = true};
   }
 
-  [[nodiscard]] bool factor_and_certify(const Arrays& x) const {
+  [[nodiscard]] std::optional<Certificate<R>> factor_and_certify(const Arrays& x) const {
     Int info = 0;
     routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &info);
     const auto r = triangle(x).a;
@@ -124,12 +127,12 @@ class LapackSolver {
     // Transposed, so that the inverse's rows are contiguous.
     lapack::copy(r.transposed(), inverse);
     routines_->invert_triangle("L", "N", &n_, x.inverse, &n_, &info, 1, 1);
-    if (info != 0) return false;
+    if (info != 0) return std::nullopt;
     Certificate<R> certificate(rtol_);
     for (Int j = 0; j < n_; ++j) {
       certificate.add(j, n_, [&](int i) { return r(i, j); }, [&](int i) { return inverse(i, j); });
     }
-    return certificate.has_full_rank() && !(is_refined_ && certificate.is_ill_conditioned());
+    return certificate;
   }
 
   void store_solution(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -162,8 +165,7 @@ class LapackSolver {
 }  // namespace
 
 Plan plan_lapack(const Problem& problem) {
-  if (long_side(problem) > blocked::longest_column)
-    return plan_svd_route(problem, {}, Backend::vendor);
+  if (is_too_long_for_lapack_qr(problem)) return plan_svd_route(problem, {}, Backend::vendor);
   lapack::require_indexable(
       problem, static_cast<double>(long_side(problem) *
                                    std::max(short_side(problem), problem.right_hand_sides)));
