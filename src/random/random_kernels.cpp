@@ -196,11 +196,14 @@ void start(const KeyJob& job, Queue queue) {
 
 template <Target Where>
 void start(const DrawJob& job, Queue queue) {
-  if (job.legacy) return Launches<Legacy>{job, queue}.draw_any();
-  if constexpr (Where == Target::cpu) {
-    if (job.count >= fewest_hashed_ahead) return Launches<HashedAhead>{job, queue}.draw_any();
+  using ForLongStreams = std::conditional_t<Where == Target::cpu, HashedAhead, Partitionable>;
+  if (job.legacy) {
+    Launches<Legacy>{job, queue}.draw_any();
+  } else if (job.count >= fewest_hashed_ahead) {
+    Launches<ForLongStreams>{job, queue}.draw_any();
+  } else {
+    Launches<Partitionable>{job, queue}.draw_any();
   }
-  Launches<Partitionable>{job, queue}.draw_any();
 }
 
 }  // namespace shoal::random

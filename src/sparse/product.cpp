@@ -112,7 +112,10 @@ void Product::multiply(const Context& context, const Matrices& a, const Operands
 
 void Product::multiply_by_rows(const Context& context, const Matrices& a, const Operands& dense,
                                const Condition& when) const {
-  if (context.on_cpu()) return sum_rows(a, dense);
+  if (context.on_cpu()) {
+    sum_rows(a, dense);
+    return;
+  }
   const int warp_width = context.properties.warp_width;
   const int width = dense.sides > 1 ? packed_columns(a.dtype) : 1;
   const int span = span_of(a, a.batch, dense.sides, first_rows_.bytes() > 0, tuning_);
@@ -137,7 +140,10 @@ void Product::multiply_by_rows(const Context& context, const Matrices& a, const 
 void Product::scatter(const Context& context, const Matrices& a, const Operands& dense,
                       const Condition& when) const {
   const Output sums = sums_.bytes() > 0 ? sums_.in(context) : dense.y;
-  if (context.on_cpu()) return scatter_in_order(a, dense, sums);
+  if (context.on_cpu()) {
+    scatter_in_order(a, dense, sums);
+    return;
+  }
   const ScatterProduct job{a, dense, when, context.properties.warp_width, sums};
   launch(job, {context.device, context.stream});
 }

@@ -10,33 +10,34 @@ namespace shoal::lapack {
 
 /// A matrix as BLAS sees it: a column-major array that holds the matrix, or else its transpose.
 struct Layout {
-  bool transposed;
-  Int leading;
+  bool transposed = false;
+  Int leading = 0;  ///< 0 if BLAS cannot step through the matrix
+
+  explicit operator bool() const { return leading > 0; }
 };
 
-/// Nothing if BLAS cannot step through the matrix.
 template <class T>
-std::optional<Layout> layout_of(const ConstMatrix<T>& given) {
+Layout layout_of(const ConstMatrix<T>& given) {
   for (const bool transposed : {!given.by_columns(), given.by_columns()}) {
     const ConstMatrix<T> a = given.transposed(transposed);
     const std::int64_t leading = a.cols == 1 ? a.rows : a.col_stride;
     if ((a.rows == 1 || a.row_stride == 1) && leading >= a.rows &&
         leading * a.cols <= std::numeric_limits<Int>::max()) {
-      return Layout{transposed, static_cast<Int>(leading)};
+      return {transposed, static_cast<Int>(leading)};
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 /// c = a b. All three have a Layout, and none is empty.
 template <class T>
 void multiply_into(const external::LapackRoutines<T>& routines, const ConstMatrix<T>& a,
                    const ConstMatrix<T>& b, const Matrix<T>& c) {
-  const auto [turned, leading] = *layout_of(c);
+  const auto [turned, leading] = layout_of(c);
   const ConstMatrix<T> left = turned ? b.transposed() : a;
   const ConstMatrix<T> right = turned ? a.transposed() : b;
-  const Layout of_left = *layout_of(left);
-  const Layout of_right = *layout_of(right);
+  const Layout of_left = layout_of(left);
+  const Layout of_right = layout_of(right);
   const T one{1};
   const T zero{0};
   routines.multiply(of_left.transposed ? "T" : "N", of_right.transposed ? "T" : "N", &left.rows,
@@ -68,8 +69,8 @@ void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& 
                 const Matrix<T>& x) {
   // trsm first copies the triangle into blocks, which takes as long as a few calls of trsv.
   constexpr Int most_vectors = 2;
-  const Layout of_a = *layout_of(triangle.a);
-  const Layout of_x = *layout_of(x);
+  const Layout of_a = layout_of(triangle.a);
+  const Layout of_x = layout_of(x);
   const bool has_blas = routines.has_substitution();
   const bool by_vectors = x.cols <= most_vectors;
   // A row-major x is solved from the right, as x^T A^-T.

@@ -148,9 +148,9 @@ bool has_short_rows(const Matrices& a, const Output& sums, std::int64_t item) {
 void scatter_in_order(const Matrices& a, const Operands& dense, const Output& sums) {
   if (a.batch == 0 || a.rows == 0 || dense.sides == 0) return;
   const double chunks = static_cast<double>(a.entries + a.rows) * dense.sides / terms_of_a_chunk;
-  const auto parts = static_cast<int>(std::max<double>(
-      1, std::min<double>(chunks, std::min<std::int64_t>(cpu_threads() / a.batch,
-                                                         dense.sides / sides_of_a_thread))));
+  const std::int64_t useful_parts = chunks < 2 ? 1 : dense.sides / sides_of_a_thread;
+  const auto parts =
+      static_cast<int>(std::max<std::int64_t>(std::min(cpu_threads() / a.batch, useful_parts), 1));
   const std::int64_t part_rows = (a.rows - 1) / parts + 1;
   with_types(a, [&]<class T, class Index>() {
     const auto multiply_matrix = [&](std::int64_t item) {
