@@ -24,6 +24,7 @@ LAYERS = [
     ["linalg/qr", "linalg/eig", "linalg/eigh"],
     ["linalg/svd"],
     ["linalg/*", "sparse", "random"],
+    ["linalg/simd"],
     ["api"],
     ["group"],
 ]

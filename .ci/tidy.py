@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import platform
 import shlex
 import shutil
 import subprocess
@@ -24,6 +25,11 @@ GPU_SAMPLE = {
     "substitution_kernels.cpp",
 }
 
+# Likewise for the SIMD kernels. Only platform/simd/vector.hpp differs between the sets.
+INSTRUCTION_SETS = {"baseline": ["-DSHOAL_SIMD_SCALAR=Complex<double>"]}
+if platform.machine() == "x86_64":
+    INSTRUCTION_SETS["avx2"] = ["-DSHOAL_SIMD_SCALAR=float", "-mavx2", "-mfma"]
+
 # The analyzer follows a numerical loop until it meets its limit, which is 225,000 by default.
 ANALYZER_LIMIT = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
 
@@ -34,7 +40,8 @@ def host_jobs(build: Path) -> Iterator[Job]:
     """With CMake's flags."""
     entries = json.loads((build / "compile_commands.json").read_text())
     for source, entry in {Path(entry["file"]): entry for entry in entries}.items():
-        if not any(source.is_relative_to(other) for other in (build.resolve(), sys.prefix)):
+        foreign = any(source.is_relative_to(other) for other in (build.resolve(), sys.prefix))
+        if not foreign and not source.stem.endswith("_simd"):
             words = shlex.split(entry["command"])
             yield "host", source, words[1 : words.index("-o")]
 
@@ -75,6 +82,12 @@ def target_jobs() -> Iterator[Job]:
         yield from ((target, source, flags) for source in sources)
 
 
+def simd_jobs() -> Iterator[Job]:
+    for target, flags in INSTRUCTION_SETS.items():
+        flags = [*COMMON, f"-DSHOAL_SIMD_SET={target}", *flags]
+        yield from ((target, source, flags) for source in sorted(ROOT.glob("src/**/*_simd.cpp")))
+
+
 def check(clang_tidy: str, job: Job) -> bool:
     target, source, flags = job
     name = source.relative_to(ROOT)
@@ -83,7 +96,7 @@ def check(clang_tidy: str, job: Job) -> bool:
     repeated = target in ("CUDA", "HIP") and name.stem.endswith("_kernels")
     skipped = ["-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
     # A launch finds `start` by its argument's namespace, which does not see an unnamed one.
-    skipped += ["-misc-use-internal-linkage"] if name.stem.endswith("_kernels") else []
+    skipped += ["-misc-use-internal-linkage"] if name.stem.endswith(("_kernels", "_simd")) else []
     checks = [f"--checks={','.join(skipped)}"] if skipped else []
     command = [clang_tidy, "--quiet", *checks, str(source), "--", *flags, *ANALYZER_LIMIT]
     result = subprocess.run(command, capture_output=True, text=True)
@@ -99,7 +112,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", default="", help="check only paths that contain this text")
     arguments = parser.parse_args()
-    jobs = [*target_jobs(), *host_jobs(arguments.build)]
+    jobs = [*target_jobs(), *simd_jobs(), *host_jobs(arguments.build)]
     jobs = [job for job in jobs if arguments.only in str(job[1])]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(lambda job: check(arguments.clang_tidy, job), jobs))

@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE shoal_host_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
-list(FILTER shoal_host_sources EXCLUDE REGEX "/src/platform/(gpu|emulated|no_gpu)/|_kernels\\.cpp$")
+list(FILTER shoal_host_sources EXCLUDE REGEX "/src/platform/(gpu|emulated|no_gpu)/|_(kernels|simd)\\.cpp$")
 file(GLOB_RECURSE shoal_kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*_kernels.cpp)
 
 # What the project's own code is compiled with. Tests and benchmarks use it to reach src/.
@@ -76,13 +76,15 @@ function(shoal_kernel_units result target extension)
   set(${result} ${units} PARENT_SCOPE)
 endfunction()
 
+# These checks double the time to compile a kernel. ASan catches a bad pointer when it is used.
+set(shoal_light_sanitizers
+  -fno-sanitize-address-use-after-scope -fno-sanitize=null,object-size,pointer-overflow,vptr)
+
 function(shoal_compile_kernels library target extension)
   shoal_kernel_units(units ${target} ${extension} ${ARGN})
   target_sources(${library} PRIVATE ${units})
   if(SHOAL_SANITIZE)
-    # These double the time to compile a kernel. ASan catches a bad pointer when it is used.
-    set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS
-      "-fno-sanitize-address-use-after-scope;-fno-sanitize=null,object-size,pointer-overflow,vptr")
+    set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS "${shoal_light_sanitizers}")
   endif()
 endfunction()
 
@@ -92,13 +94,18 @@ target_link_libraries(shoal_cpu_kernels PRIVATE shoal_internal)
 target_compile_options(shoal_cpu_kernels PRIVATE -fno-tree-vectorize)
 shoal_compile_kernels(shoal_cpu_kernels cpu cpp)
 
+include(${CMAKE_CURRENT_LIST_DIR}/simd.cmake)
+
 add_library(shoal_host OBJECT ${shoal_host_sources})
 target_link_libraries(shoal_host PRIVATE shoal_internal)
+if(TARGET shoal_avx2)
+  target_compile_definitions(shoal_host PRIVATE SHOAL_HAS_AVX)
+endif()
 
 # Every library holds the host code and the CPU back end, so a program links one only.
 function(shoal_add_library library)
   add_library(${library} STATIC ${ARGN}
-    $<TARGET_OBJECTS:shoal_host> $<TARGET_OBJECTS:shoal_cpu_kernels>)
+    $<TARGET_OBJECTS:shoal_host> $<TARGET_OBJECTS:shoal_cpu_kernels> ${shoal_simd_objects})
   target_compile_features(${library} PUBLIC cxx_std_20)
   target_include_directories(${library} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

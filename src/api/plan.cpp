@@ -6,6 +6,9 @@
 #include "api/registry.hpp"
 #include "core/failure.hpp"
 #include "external/gpu_environment.hpp"
+#include "linalg/simd/plan.hpp"
+#include "linalg/simd/tuning.hpp"
+#include "operation/one_matrix.hpp"
 #include "shoal/devices.hpp"
 #include "shoal/routes.hpp"
 
@@ -27,7 +30,8 @@ bool holds(bool (*test)(const Problem&), const Problem& problem) {
 
 bool prefers_vendor(const OperationSpec& spec, const Problem& problem, Platform platform) {
   if (is_empty(problem)) return false;
-  if (platform == Platform::cpu) return holds(spec.lapack.is_faster, problem);
+  if (platform == Platform::cpu)
+    return !simd::is_faster(problem) && holds(spec.lapack.is_faster, problem);
   // Nothing has been timed on AMD. Only cuBLAS can be told to keep its precision.
   return platform == Platform::cuda && holds(spec.vendor.is_faster, problem) &&
          !external::precision_is_lowered(problem.dtype);
@@ -79,6 +83,10 @@ Plan plan(const Problem& problem, Device device) {
   checked_signature(problem);
   const OperationSpec& spec = spec_of(problem.operation);
   require_route(spec, problem, device.platform);
+  const bool may_be_native =
+      problem.backend == Backend::automatic || problem.backend == Backend::native;
+  if (device.platform == Platform::cpu && may_be_native && simd::is_faster(problem))
+    return simd::plan(problem, plan_one_natively(problem, device));
   if (is_empty(problem) || spec.routing != Routing::whole) return spec.native(problem, device);
   if (problem.backend == Backend::magma) return spec.magma.plan(problem, device);
   if (problem.backend == Backend::vendor) return plan_vendor(spec, problem, device);

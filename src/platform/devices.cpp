@@ -6,6 +6,7 @@
 
 #include "platform/cpu/limits.hpp"
 #include "platform/gpu.hpp"
+#include "platform/simd/dispatch.hpp"
 #include "platform/streams.hpp"
 #include "shoal/error.hpp"
 #include "shoal/threads.hpp"
@@ -49,7 +50,7 @@ DeviceProperties device_properties(Device device) {
   if (device.platform != Platform::cpu) return gpu::properties(device.ordinal);
   static const auto memory =
       static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return {.name = "CPU",
+  return {.name = "CPU, " + std::string(simd::name(simd::instruction_set())),
           .processors = cpu_threads(),
           .warp_width = 1,
           .on_chip_bytes = cpu::on_chip_bytes,

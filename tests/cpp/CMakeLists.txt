@@ -81,3 +81,13 @@ target_link_libraries(shoal_example PRIVATE shoal::shoal)
 add_test(NAME Example.PrintsEigenvalues COMMAND shoal_example)
 set_tests_properties(Example.PrintsEigenvalues PROPERTIES
   PASS_REGULAR_EXPRESSION "^\\(0,2\\) \\(0,-2\\) \\(3,0\\) \\(1,0\\)")
+
+# The linker keeps one copy of an inline function, and might keep one with wider instructions.
+foreach(set avx2 avx512)
+  if(TARGET shoal_${set})
+    add_test(NAME Simd.SharesNoFunctionWithOtherSets/${set} COMMAND_EXPAND_LISTS
+      COMMAND sh -c "symbols=$(${CMAKE_NM} --defined-only --extern-only \"$@\") &&
+        ! echo \"$symbols\" | grep ' [TW] ' | grep -v -e ${set} -e InstructionSetE"
+        nm $<TARGET_OBJECTS:shoal_${set}>)
+  endif()
+endforeach()

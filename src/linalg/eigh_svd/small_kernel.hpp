@@ -71,12 +71,12 @@ class SmallStorage {
 /// Makes the results of a small team NaN, for `store_results`.
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void fill_results_with_nan(const Team& team, const Job& job,
-                                        const SmallStorage<T>& own, bool has_order) {
+                                        const SmallStorage<T>& own, bool has_right,
+                                        bool has_order) {
   for_lanes(team, 0, job.left_cols, [&](int j) {
     for_steps(team, 0, job.rows, [&](int i) {
       own.matrix()(i, j) = not_a_number<T>();
-      if (job.right.data != nullptr && i < job.cols && j < job.cols)
-        own.right()(i, j) = not_a_number<T>();
+      if (has_right && i < job.cols && j < job.cols) own.right()(i, j) = not_a_number<T>();
     });
     if (j >= job.cols) return;
     own.diagonal()[j] = not_a_number<Real<T>>();
@@ -216,7 +216,8 @@ struct SmallKernel {
       } else {
         info = Solver::on_chip(team, job, own);
       }
-      if (info != info_ok) fill_results_with_nan(team, job, own, N == 0);
+      if (info != info_ok)
+        fill_results_with_nan(team, job, own, !Solver::hermitian && job.vectors, N == 0);
       if (team.rank() == 0 && job.info != nullptr) job.info[crew.first + crew.own] = info;
     }
     crew.lanes.sync();

@@ -41,6 +41,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
 
   add("table");
   add_vendor_route(list, table);
+  add_simd_routes(list, table);
   if (on_cpu) add("lapack").backend = Backend::vendor;
   force("fixed", {.storage = Storage::fixed});
   for (const int lanes : {1, 4, 16, 32, 64, 128}) {

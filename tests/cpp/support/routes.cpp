@@ -6,7 +6,9 @@
 #include "linalg/eig/blocked/plan.hpp"
 #include "linalg/eig/plan.hpp"
 #include "linalg/eigh/plan.hpp"
+#include "linalg/simd/plan.hpp"
 #include "linalg/svd/plan.hpp"
+#include "operation/one_matrix.hpp"
 #include "support/vendor_routes.hpp"
 
 namespace shoal::test {
@@ -70,6 +72,8 @@ void add_blocked_routes(std::vector<Route>& list, const Route& table) {
 }
 
 Plan tuned_plan(const Route& route, const Problem& problem) {
+  if (route.instruction_set && simd::family_of(problem))
+    return simd::plan(problem, plan_one_natively(problem, {}), *route.instruction_set);
   if (route.tuning) return eig::plan_native(problem, route.device, *route.tuning);
   if (route.direct_tuning) {
     return direct::plan(factorization_of(problem).on_chip, problem, route.device,
@@ -100,6 +104,15 @@ std::vector<Route> table_routes(Operation operation) {
   return {on(name(*gpu), {*gpu, 0})};
 }
 
+void add_simd_routes(std::vector<Route>& list, const Route& table) {
+  if (table.device.platform != Platform::cpu) return;
+  for (int set = 0; set <= static_cast<int>(simd::widest_instruction_set()); ++set) {
+    Route& route = list.emplace_back(table);
+    route.instruction_set = static_cast<simd::InstructionSet>(set);
+    route.name += "_simd_" + std::string(simd::name(*route.instruction_set));
+  }
+}
+
 std::vector<Route> routes() {
   std::vector<Route> list;
   for (const Route& table : table_routes()) {
@@ -112,6 +125,7 @@ std::vector<Route> routes() {
       if (!emulated()) add_vendor_route(list, table);
     }
     add_blocked_routes(list, table);
+    add_simd_routes(list, table);
   }
   return list;
 }
@@ -165,6 +179,9 @@ Plan plan_on(const Route& route, Problem problem) {
     const direct::Tuning tuning = route.direct_tuning(problem);
     EXPECT_EQ(result.kernel,
               direct::describe_tier(tuning.lanes, tuning.storage, route.device.platform));
+  }
+  if (route.instruction_set && simd::family_of(problem)) {
+    EXPECT_TRUE(result.kernel.ends_with(simd::name(*route.instruction_set))) << result.kernel;
   }
   EXPECT_TRUE(!route.blocked || result.kernel.starts_with("blocked ")) << result.kernel;
   // Registers do not serve every problem, and 64 single lanes can be too many for 64 KB.

@@ -12,6 +12,7 @@
 #include "linalg/direct/tuning.hpp"
 #include "linalg/eig/tuning.hpp"
 #include "linalg/eigh_svd/tuning.hpp"
+#include "platform/simd/dispatch.hpp"
 #include "shoal/shoal.hpp"
 
 namespace shoal::test {
@@ -34,6 +35,8 @@ struct Route {
   std::function<direct::Tuning(const Problem&)> direct_tuning = nullptr;
   /// The plans of a blocked route, with blocks of its own size.
   std::function<Plan(const Problem&, Device)> blocked = nullptr;
+  /// The SIMD tier at this set, for whatever problem it has a kernel for.
+  std::optional<simd::InstructionSet> instruction_set = std::nullopt;
 
   friend std::ostream& operator<<(std::ostream& out, const Route& route) {
     return out << route.name;
@@ -42,6 +45,9 @@ struct Route {
 
 /// The table's tiers on the CPU in the CPU-only library, else on the GPU, or on both emulated ones.
 std::vector<Route> table_routes(Operation operation = Operation::eig);
+
+/// Adds a route for each instruction set that this processor has, if `table` is the CPU's.
+void add_simd_routes(std::vector<Route>& list, const Route& table);
 
 /// The table's tiers and every other, for eig, Schur and Hessenberg.
 std::vector<Route> routes();

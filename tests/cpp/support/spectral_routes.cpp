@@ -45,6 +45,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
 
   add("table");
   add_vendor_route(list, table);
+  add_simd_routes(list, table);
   force("jacobi", Method::jacobi, 1);
   for (int lanes = 1; lanes <= std::min(warp, 32); lanes *= 2) {
     force("iteration_" + std::to_string(lanes), Method::iteration, lanes);

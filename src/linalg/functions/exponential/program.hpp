@@ -68,8 +68,9 @@ SHOAL_DEVICE unsigned store_finite(Workers& workers, const Context& context, uns
               [&](int i, int j, V x) { slot(0)(i, j) = in_range(x); });
   }
 
-  // A smaller matrix cannot cancel enough to matter. A larger one's condition leaves no digit.
-  const bool watches = size > larger(8, 5 + highest_bit(n) / 2) && size < Limits<R>::digits;
+  // A larger matrix's condition leaves no digit.
+  const bool watches =
+      size > larger(+most_unwatched_size, 5 + highest_bit(n) / 2) && size < Limits<R>::digits;
   Squaring<V, Workers, decltype(slot)> result(workers, n, slot);
   if (result.square(approximate_exponential<V>(workers, n, slot, size), watches)) {
     const int squarings = size + precise_smallness;

@@ -5,6 +5,7 @@
 // -1) gives exp(-1).
 #pragma once
 
+#include "linalg/functions/exponential/coefficients.hpp"
 #include "team/staged_product.hpp"
 
 namespace shoal::functions {
@@ -76,7 +77,6 @@ class Squaring {
   /// exceeded the row that came of it. It never does for a normal, triangular or nonnegative
   /// matrix, and no diagonal scaling changes it.
   SHOAL_DEVICE void watch_row(int i) const {
-    constexpr R most_cancellation = 32;
     R row = 0;
     R terms = 0;
     SHOAL_UNROLL(8)

@@ -1,14 +1,11 @@
-// The Taylor polynomial of the exponential, of degree 18 in five products (Bader, Blanes and Casas,
-// 2019), and the scaling that it needs. On dual numbers it also gives the Frechet derivative.
+// The Taylor polynomial of the exponential, and the scaling that it needs. On dual numbers it also
+// gives the Frechet derivative.
 #pragma once
 
+#include "linalg/functions/exponential/coefficients.hpp"
 #include "team/staged_product.hpp"
 
 namespace shoal::functions {
-
-/// The polynomial is I + Q + (P + N) N, where N = F G + H. These five are the combinations of A,
-/// A^2, A^3 and A^6 that `combine` makes, and P also has this multiple of I.
-inline constexpr double identity_in_p = -11.148502971774368;
 
 template <class V>
 struct Powers {
@@ -22,26 +19,18 @@ struct Powers {
 template <class V, class Use>
 SHOAL_DEVICE void combine(const Powers<V>& a, const Use& use) {
   using R = Real<ValueOf<V>>;
-  const auto of = [&](double first, double second, double third, double sixth) {
+  for_each_combination([&](int k, double first, double second, double third, double sixth) {
     V sum = a.third * static_cast<R>(third);
     if (sixth != 0) sum = sum + a.sixth * static_cast<R>(sixth);
     sum = sum + a.second * static_cast<R>(second);
-    return first != 0 ? sum + a.first * static_cast<R>(first) : sum;
-  };
-  use(0, of(-0.09214291407138106, -0.007371433125710485, -0.0008190481250789427, 0));
-  use(1, of(0, -0.10057640075683594, -0.0184478759765625, -0x1p-16));
-  use(2,
-      of(-0.06764045190713819, 0.06759613017704597, 0.029555257042931552, -1.391802575160607e-5));
-  use(3, of(1.680158138789062, 0.05717798464788655, -0.0069821012248805206, 3.3497501708607054e-5));
-  use(4, of(0.24591022090110864, 1.3626670832081904, 0.4989210256916943, -0.0006409274300585366));
+    use(k, first != 0 ? sum + a.first * static_cast<R>(first) : sum);
+  });
 }
 
 /// The least s for which 2^-s A needs no squaring, from the `leading_bits` of A^6's largest entry.
-/// The remainder is A^18 times a series whose terms are those of exp(A) over 19! or more, so it is
-/// below their rounding once |A^6|^3 <= 19! eps / 2. In single precision a larger A would cancel.
 template <class R>
 SHOAL_DEVICE int squarings_for(unsigned peak_of_sixth, int n) {
-  constexpr R limit = Limits<R>::single ? 96 : R{2.38};
+  constexpr R limit = sixth_limit<R>;
   constexpr int positive = 200;
   const R norm = with_leading_bits<R>(peak_of_sixth) * static_cast<R>(n);
   return (exponent_of(norm * (1 / limit)) + 6 + 6 * positive) / 6 - positive;
@@ -83,8 +72,6 @@ SHOAL_DEVICE int approximate_exponential(Workers& workers, int n, const Slot& sl
     return leading_bits(value_of(x));
   });
 
-  // Even where A^6 is small, a norm far above 1 would magnify the powers' rounding errors.
-  constexpr int most_size = 6;
   const int scaled = squarings_for_range<R>(size);
   const int more = larger(larger(squarings_for<R>(peak, n), size - scaled - most_size), 0);
   const R scale = power_of_two<R>(-more);

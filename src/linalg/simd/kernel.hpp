@@ -1,0 +1,52 @@
+// The loop that every kernel of the SIMD tier runs in: load, compute, store.
+#pragma once
+
+#include "linalg/simd/jobs.hpp"
+#include "linalg/simd/matrix.hpp"
+#include "platform/simd/kernel.hpp"
+
+namespace shoal::simd::inline SHOAL_SIMD_SET {
+
+/// Interleaves the matrices from `first` on. Lanes that would pass `last` repeat that one.
+template <class R>
+void load_packs(const Traffic& traffic, std::int64_t first, std::int64_t last, Pack<R>* slots);
+
+/// The reverse, with each matrix's info. A declined matrix is done again instead.
+template <class R>
+void store_packs(const Traffic& traffic, std::int64_t first, std::int64_t last,
+                 const Pack<R>* slots, Pack<R> info);
+
+template <class R>
+struct Scratch {
+  Pack<R>* slots;
+
+  /// Its data is null if the place is not taken.
+  template <class T>
+  [[nodiscard]] SHOAL_SIMD_INLINE Matrix<T> matrix(Place place) const {
+    return {vector<T>(place), 1, place.stride};
+  }
+
+  template <class T = R>
+  [[nodiscard]] SHOAL_SIMD_INLINE Pack<T>* vector(Place place) const {
+    return place.slot < 0 ? nullptr : reinterpret_cast<Pack<T>*>(slots + place.slot);
+  }
+};
+
+/// `compute(scratch)` gives the matrices' info.
+template <class R, class Compute>
+SHOAL_SIMD_INLINE void for_each_pack(const Traffic& traffic, const Share& share,
+                                     const Compute& compute) {
+  const Scratch<R> scratch{reinterpret_cast<Pack<R>*>(share.scratch)};
+  scratch.slots[zero_slot] = 0;
+  for (std::int64_t first = share.begin; first < share.end; first += lanes<R>) {
+    load_packs(traffic, first, share.end - 1, scratch.slots);
+    store_packs(traffic, first, share.end - 1, scratch.slots, compute(scratch));
+  }
+}
+
+template <class R>
+SHOAL_SIMD_INLINE Pack<R> declined_unless(Mask<R> served, Pack<R> info = 0) {
+  return select(served, info, Pack<R>(info_declined));
+}
+
+}  // namespace shoal::simd::inline SHOAL_SIMD_SET
