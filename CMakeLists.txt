@@ -8,7 +8,7 @@ set(SHOAL_HIP_FLAGS -O3 CACHE STRING "A list of flags for hipcc")
 option(SHOAL_PYTHON "Build the Python modules" ${SKBUILD})
 option(SHOAL_TESTS "Build the C++ tests" OFF)
 option(SHOAL_BENCHMARKS "Build the C++ benchmarks" OFF)
-option(SHOAL_SANITIZE "Build the emulated lanes, and all else, under ASan and UBSan" OFF)
+option(SHOAL_SANITIZE "Build the emulated lanes and the host code under ASan and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -28,9 +28,8 @@ if(SHOAL_CCACHE)
 endif()
 
 if(SHOAL_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-O1;-g1;-UNDEBUG;-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
 endif()
 

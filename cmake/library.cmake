@@ -83,15 +83,16 @@ set(shoal_light_sanitizers
 function(shoal_compile_kernels library target extension)
   shoal_kernel_units(units ${target} ${extension} ${ARGN})
   target_sources(${library} PRIVATE ${units})
-  if(SHOAL_SANITIZE)
+  if(target STREQUAL "emulated")
     set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS "${shoal_light_sanitizers}")
   endif()
 endfunction()
 
 add_library(shoal_cpu_kernels OBJECT)
 target_link_libraries(shoal_cpu_kernels PRIVATE shoal_internal)
-# Packing two or three entries in a vector stalls the loads that follow, and is a net loss.
-target_compile_options(shoal_cpu_kernels PRIVATE -fno-tree-vectorize)
+# Packing two or three entries in a vector stalls the loads that follow, and is a net loss. This also
+# drops the sanitizers: the emulated lanes check the same source, and ccache has these objects.
+set_target_properties(shoal_cpu_kernels PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 shoal_compile_kernels(shoal_cpu_kernels cpu cpp)
 
 include(${CMAKE_CURRENT_LIST_DIR}/simd.cmake)
