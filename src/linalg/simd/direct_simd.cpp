@@ -214,7 +214,7 @@ Reals<T> run_task(const LuJob& job, Scratch<Real<T>> scratch) {
     served = task.equilibrates ? needs_no_scaling(a, rows) : peak_of(a, rows, cols) <= tame<R>;
     factor<Order>(a, rows, cols, pivots);
   }
-  for (int k = 0; !task.factors && pivots != nullptr && k < steps; ++k) {
+  for (int k = 0; !task.factors && job.pivots.slot > 0 && k < steps; ++k) {
     if (task.from_one) pivots[k] = pivots[k] - 1;
     served &= (pivots[k] >= k) & (pivots[k] < rows);
   }
@@ -232,11 +232,11 @@ Reals<T> run_task(const LuJob& job, Scratch<Real<T>> scratch) {
     served &= ~singular | (solves ? Mask<R>::none() : has_none_below(a, rows, cols, 1 / tame<R>));
   }
 
-  if (job.det.slot >= 0) {
+  if (job.det.slot > 0) {
     find_determinant(a, rows, pivots, *scratch.template vector<T>(job.det),
-                     scratch.vector(job.log_abs));
+                     job.log_abs.slot > 0 ? scratch.vector(job.log_abs) : nullptr);
   }
-  if (job.permutation.slot >= 0) {
+  if (job.permutation.slot > 0) {
     const Matrix<R> order = scratch.template matrix<R>(job.permutation);
     for (int i = 0; i < rows; ++i) order(i, 0) = i;
     swap_rows<Order>(order, rows, 1, pivots, steps, false);

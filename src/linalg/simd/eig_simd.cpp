@@ -69,7 +69,7 @@ SHOAL_SIMD_INLINE void reduce_to_hessenberg(Matrix<T> a, int n, Matrix<T> z, Pac
     Householder<T>::reflect_rows(a.from(0, k + 1), n, later, v, tau[k]);
     Householder<T>::reflect_columns(a.from(k + 1, k + 1), later, later, v, conj(tau[k]));
   }
-  if (z.data != nullptr) {
+  if (z.exists()) {
     Householder<T>::form_product(z, n, n, a, tau, count, 1);
     for (int i = 0; i < n; ++i) z(i, n) = Pack<T>(0);
   }
@@ -84,7 +84,7 @@ SHOAL_SIMD_INLINE void reduce_to_hessenberg(Matrix<T> a, int n, Matrix<T> z, Pac
 template <class R, class C = Complex<R>>
 SHOAL_SIMD_INLINE void split_blocks(Matrix<R> h, int n, Matrix<R> z, Pack<C>* values, Matrix<C> t,
                                     Matrix<C> vectors) {
-  const bool whole = z.data != nullptr;
+  const bool whole = z.exists();
   for_entries(whole ? n : 0, n, [&](int i, int j) {
     t(i, j) = Pack<C>(h(i, j));
     vectors(i, j) = Pack<C>(z(i, j));
@@ -189,7 +189,7 @@ void start(Set /*set*/, const EigJob& job, const Share& share) {
 
     for (int k = 0; k < n; ++k) values[k] = Pack<C>(real(h(k, k)), imag(h(k, k)));
     if constexpr (!is_complex_v<T>) split_blocks(h, n, z, values, triangle, vectors);
-    if (z.data != nullptr) {
+    if (z.exists()) {
       find_vectors(triangle, n, values, vectors, scratch.template vector<C>(job.row));
       served &= finish_vectors<T>(vectors, n, values, scales);
     }

@@ -141,7 +141,7 @@ SHOAL_SIMD_INLINE MaskOf<T> decompose(const EighJob& job, Scratch<Real<T>> scrat
   using R = Real<T>;
   const Matrix<T> a = scratch.template matrix<T>(job.a);
   const Matrix<T> v = scratch.template matrix<T>(job.vectors);
-  const int v_rows = v.data == nullptr ? 0 : n;
+  const int v_rows = v.exists() ? n : 0;
   const Bands<R> bands{scratch.vector(job.values), scratch.vector(job.coupling)};
   for (int j = 0; j < n; ++j) {
     a(j, j) = Pack<T>(real(a(j, j)));
@@ -181,7 +181,7 @@ void start(Set /*set*/, const EighJob& job, const Share& share) {
   for_each_pack<R>(job.traffic, share, [&](Scratch<R> scratch) {
     const int n = job.n;
     Mask<R> served = job.decomposes ? decompose<T>(job, scratch, n) : Mask<R>::all();
-    if (job.result.slot >= 0) {
+    if (job.result.slot > 0) {
       const Matrix<T> result = scratch.template matrix<T>(job.result);
       Pack<T>* const weights = scratch.template vector<T>(job.weights);
       if (job.decomposes) job.weigh(job.function, n, lanes<R>, scratch.vector(job.values), weights);

@@ -51,7 +51,7 @@ class Francis {
 
   /// With no Z, only the diagonal blocks of H are kept.
   SHOAL_SIMD_INLINE Francis(Matrix<T> h, int n, Matrix<T> z)
-      : h_(h), z_(z), n_(n), z_rows_(z.data == nullptr ? 0 : n) {}
+      : h_(h), z_(z), n_(n), z_rows_(z.exists() ? n : 0) {}
 
   /// Leaves a complex H triangular, and a real one with blocks of order up to 2. Gives the lanes
   /// that got there. It takes no exceptional shift, and so gives up on a lane that stalls.

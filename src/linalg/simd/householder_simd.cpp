@@ -77,6 +77,7 @@ void Householder<T>::reflect_columns(const Matrix<T>& a, int rows, int cols, Lin
 template <class T>
 void Householder<T>::reflect_rows(const Matrix<T>& a, int rows, int cols, Line<T> v,
                                   const Pack<T>& tau) {
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): it is transposed
   reflect<is_complex_v<T>>(a.transposed(), cols, rows, v, tau);
 }
 
@@ -121,7 +122,7 @@ void start(Set /*set*/, const QrJob& job, const Share& share) {
       served = peak_of(a, job.rows, job.cols) <= two_to<R>(Limits<R>::max_exponent - 24);
       Householder<T>::factor(a, job.rows, job.cols, tau);
     }
-    if (job.q.slot >= 0) {
+    if (job.q.slot > 0) {
       Householder<T>::form_product(scratch.template matrix<T>(job.q), job.rows, job.q_cols, a, tau,
                                    job.reflectors, 0);
     }

@@ -14,7 +14,7 @@ namespace shoal::simd {
 
 /// A column-major matrix in the scratch. A vector is one column.
 struct Place {
-  int slot = -1;   ///< of its first entry; negative if there is no such matrix
+  int slot = 0;    ///< of its first entry; 0 if there is no such matrix
   int stride = 0;  ///< of its columns, in entries
 };
 

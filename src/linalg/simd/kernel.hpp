@@ -20,7 +20,6 @@ template <class R>
 struct Scratch {
   Pack<R>* slots;
 
-  /// Its data is null if the place is not taken.
   template <class T>
   [[nodiscard]] SHOAL_SIMD_INLINE Matrix<T> matrix(Place place) const {
     return {vector<T>(place), 1, place.stride};
@@ -28,7 +27,7 @@ struct Scratch {
 
   template <class T = R>
   [[nodiscard]] SHOAL_SIMD_INLINE Pack<T>* vector(Place place) const {
-    return place.slot < 0 ? nullptr : reinterpret_cast<Pack<T>*>(slots + place.slot);
+    return reinterpret_cast<Pack<T>*>(slots + place.slot);
   }
 };
 

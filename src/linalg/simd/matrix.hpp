@@ -23,6 +23,9 @@ struct Matrix {
 
   SHOAL_SIMD_INLINE Pack<T>& operator()(int i, int j) const { return data[i * down + j * across]; }
 
+  /// Whether a place was taken for it.
+  [[nodiscard]] SHOAL_SIMD_INLINE bool exists() const { return across != 0; }
+
   /// These start at entry (i, j).
   [[nodiscard]] SHOAL_SIMD_INLINE Matrix from(int i, int j) const {
     return {&(*this)(i, j), down, across};

@@ -262,7 +262,7 @@ void start(Set /*set*/, const SvdJob& job, const Share& share) {
   using R = Real<T>;
   for_each_pack<R>(job.traffic, share, [&](Scratch<R> scratch) {
     const int n = job.cols;
-    const bool vectors = job.left.slot >= 0;
+    const bool vectors = job.left.slot > 0;
     const Matrix<T> a = scratch.template matrix<T>(job.a);
     const Factors<T> out{scratch.template matrix<T>(job.left),
                          scratch.template matrix<T>(job.right), vectors ? job.rows : 0,
@@ -282,7 +282,7 @@ void start(Set /*set*/, const SvdJob& job, const Share& share) {
       normalize_vectors(job, out);
       conjugate(out.v, n, n);
     }
-    if (job.unitary.slot >= 0) compose_polar(job, scratch, out);
+    if (job.unitary.slot > 0) compose_polar(job, scratch, out);
     return declined_unless(served);
   });
 }

@@ -117,14 +117,14 @@ struct Pack<Complex<Part>> {
   SHOAL_SIMD_INLINE explicit Pack(Reals real_part) : re(real_part), im(0) {}
 
   // GCC would copy the whole in pieces of 16 bytes, and the next load of a vector would stall.
-  // NOLINTBEGIN(modernize-use-equals-default,cert-oop54-cpp)
+  // NOLINTBEGIN(modernize-use-equals-default)
   SHOAL_SIMD_INLINE Pack(const Pack& other) : re(other.re.each), im(other.im.each) {}
   SHOAL_SIMD_INLINE Pack& operator=(const Pack& other) {
     re.each = other.re.each;
     im.each = other.im.each;
     return *this;
   }
-  // NOLINTEND(modernize-use-equals-default,cert-oop54-cpp)
+  // NOLINTEND(modernize-use-equals-default)
 
   friend SHOAL_SIMD_INLINE Pack operator-(Pack a) { return {-a.re, -a.im}; }
   friend SHOAL_SIMD_INLINE Pack operator+(Pack a, Pack b) { return {a.re + b.re, a.im + b.im}; }
