@@ -33,8 +33,8 @@ class Simd : public Derived {
   template <class Make, class Check>
   void expect_served(const Problem& problem, const Make& make, const Check& check) {
     SCOPED_TRACE(describe(problem));
-    std::vector<Case> cases;
-    for (unsigned seed = 0; seed < batch; ++seed) cases.push_back({"", {make(seed)}});
+    std::vector<Case> cases(batch);
+    for (unsigned seed = 0; seed < batch; ++seed) cases[seed].inputs = {make(seed)};
     const std::vector<Result> results = results_of(problem, cases);
     EXPECT_EQ(declined(), 0);
     for (int k = 0; k < batch; ++k) {
@@ -65,6 +65,12 @@ class Simd : public Derived {
   std::atomic<int> declined_ = 0;
 };
 
+std::vector<Case> random_cases(const Problem& problem) {
+  std::vector<Case> cases(batch);
+  for (unsigned seed = 0; seed < batch; ++seed) cases[seed] = random_case(problem, seed);
+  return cases;
+}
+
 std::vector<Case> cases_of(const std::vector<NamedMatrix>& matrices) {
   std::vector<Case> cases;
   cases.reserve(matrices.size());
@@ -79,8 +85,7 @@ TEST_P(Simd, OrdinaryFactorizationsStayInTheirLanes) {
         const Problem problem = direct_problem(operation, dtype, n, n, {}, 2);
         if (!simd::family_of(problem)) continue;
         SCOPED_TRACE(describe(problem));
-        std::vector<Case> cases;
-        for (unsigned seed = 0; seed < batch; ++seed) cases.push_back(random_case(problem, seed));
+        const std::vector<Case> cases = random_cases(problem);
         const std::vector<Result> results = results_of(problem, cases);
         EXPECT_EQ(declined(), 0);
         for (int k = 0; k < batch; ++k) expect_direct_result(problem, cases[k], results[k]);
@@ -169,8 +174,7 @@ TEST_P(Simd, NeighboursDoNotChangeAMatrixsBits) {
 TEST_P(Simd, ADeclinedSolveInPlaceStillHasItsRightHandSides) {
   for (const Dtype dtype : dtypes()) {
     const Problem problem = direct_problem(Operation::solve, dtype, 5, 5, {}, 3);
-    std::vector<Case> cases;
-    for (unsigned seed = 0; seed < batch; ++seed) cases.push_back(random_case(problem, seed));
+    std::vector<Case> cases = random_cases(problem);
     for (Matrix& input : cases[1].inputs) input = scaled(input, exponent_range(dtype) - 8);
     const std::vector<Result> results = results_of(problem, cases, {.in_place = true});
     EXPECT_EQ(declined(), 1);

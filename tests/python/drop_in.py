@@ -9,7 +9,7 @@ import numpy as np
 import shoal
 import shoal.numpy
 
-COUNT = 600
+COUNT = 2100
 """Matrices of order 4 in a stack that every operation takes."""
 
 

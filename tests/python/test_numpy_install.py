@@ -201,7 +201,7 @@ def test_a_stack_that_is_taken_in_parts(monkeypatch):
         (lambda: la.qr(normal(1, 80, 80)), "a single matrix"),
         (lambda: la.inv(regular(2)), "too short"),
         (lambda: la.inv(normal(0, 4, 4)), "too short"),
-        (lambda: la.det(normal(20, 130, 130)), "LAPACK is as fast"),
+        (lambda: la.det(normal(70, 70, 70)), "LAPACK is as fast"),
         (lambda: la.solve(regular(), normal(COUNT, 4, 0)), "empty"),
         (lambda: la.solve(regular(), normal(COUNT, 3, 1)), "expected"),
         (lambda: la.solve(regular(), normal(7, 4, 1)), "broadcast"),

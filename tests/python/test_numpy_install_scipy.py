@@ -38,7 +38,7 @@ def short_stacks(monkeypatch):
     """SciPy's loops are slow."""
     for table in LIMITS["scipy"], LIMITS["scipy looped"]:
         for name, limits in table.items():
-            monkeypatch.setitem(table, name, limits._replace(least_entries=0))
+            monkeypatch.setitem(table, name, limits._replace(least_entries=0, least_count=8))
 
 
 def with_factors(solve, factor, **options):

@@ -290,7 +290,7 @@ from IPython.core.interactiveshell import InteractiveShell
 cell, before = InteractiveShell.instance().run_cell, dict(os.environ)
 def show():
     import jax, numpy, shoal._declining
-    traced = jax.jit(jax.lax.linalg.cholesky).trace(numpy.ones((999, 2, 2), "float32"))
+    traced = jax.jit(jax.lax.linalg.cholesky).trace(numpy.ones((9999, 2, 2), "float32"))
     child = [sys.executable, "-c", "import sys; print('_shoal_job' in sys.modules, end='')"]
     text = traced.lower(lowering_platforms=("cuda",)).as_text()
     on_cpu = "shoal_cholesky" in traced.lower(lowering_platforms=("cpu",)).as_text()

@@ -21,7 +21,7 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   direct::Tuning tuning =
       direct::tuning_for(problem, needs, platform, factor_limits[size_of(problem.dtype) / 8]);
   // Tiles would reach far past the diagonal of so short a row.
-  if (problem.rows <= 2 * needs.tile_width) tuning.storage = Storage::entries;
+  if (problem.rows <= std::int64_t{2} * needs.tile_width) tuning.storage = Storage::entries;
   return tuning;
 }
 
