@@ -10,6 +10,7 @@
 
 #include "platform/cooperative.hpp"
 #include "platform/emulated/fiber.hpp"
+#include "platform/emulated/rehearsal.hpp"
 #include "platform/gpu.hpp"
 #include "shoal/error.hpp"
 
@@ -180,6 +181,10 @@ void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
 void yield_fiber() { block->give_way(); }
 
 void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queue) {
+  if (rehearsal != nullptr) {
+    rehearsal->on_launch(grid, false);
+    return;
+  }
   std::mt19937 order(++launches);
   Block state(grid, check_grid(grid, queue));
   block = &state;
@@ -193,6 +198,10 @@ void launch_grid(const std::function<void()>& body, const Grid& grid, Queue queu
 }
 
 void launch_fibers_together(const std::function<void()>& body, const Grid& grid, Queue queue) {
+  if (rehearsal != nullptr) {
+    rehearsal->on_launch(grid, true);
+    return;
+  }
   if (grid.blocks > max_blocks_together) {
     throw Error(Status::unavailable, "the emulated device cannot hold so many blocks at once");
   }

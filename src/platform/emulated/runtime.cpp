@@ -4,6 +4,7 @@
 #include <new>
 
 #include "platform/emulated/lanes.hpp"
+#include "platform/emulated/rehearsal.hpp"
 #include "platform/gpu.hpp"
 #include "platform/streams.hpp"
 #include "shoal/error.hpp"
@@ -16,6 +17,7 @@ int device_count() { return 2; }
 int current_ordinal() { return narrow_device; }
 
 DeviceProperties properties(int ordinal) {
+  if (rehearsal != nullptr) return rehearsal->device;
   const bool wide = ordinal == wide_device;
   return {.name = wide ? "emulated lanes, 64 wide" : "emulated lanes, 32 wide",
           .processors = 1,
@@ -39,13 +41,15 @@ void copy(int /*ordinal*/, void* to, const void* from, std::size_t bytes) {
 }
 
 void clear(int /*ordinal*/, void* memory, std::size_t bytes, Stream /*stream*/) {
-  std::memset(memory, 0, bytes);
+  if (rehearsal == nullptr) std::memset(memory, 0, bytes);
 }
 
 void synchronize(int /*ordinal*/, Stream /*stream*/) {}
 
 int runtime_version() { return 0; }
-void with_device(int /*ordinal*/, const std::function<void()>& body) { body(); }
+void with_device(int /*ordinal*/, const std::function<void()>& body) {
+  if (rehearsal == nullptr) body();
+}
 bool is_capturing(Stream /*stream*/) { return false; }
 void beside_captures(const std::function<void()>& body) { body(); }
 Stream new_stream() { return nullptr; }
