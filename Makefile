@@ -1,5 +1,5 @@
 # `make demo` and `make test` need only a C++20 compiler and Python 3.11: the rest goes into .venv.
-# CUDA and HIP are built where their compilers are found. To choose for yourself:
+# CUDA is built where there is nvcc or an NVIDIA driver, and HIP where there is hipcc. To choose:
 #   make test CMAKE_ARGS="-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF"
 
 PYTHON ?= python3
@@ -16,7 +16,8 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export SHOAL_TEST_DATA ?= $(abspath ../shared/data)
 
 # The package and the C++ tests share build/main, so that each kernel is compiled once.
-INSTALL := $(BIN)/pip install --verbose --no-deps --no-build-isolation -Cbuild-dir=build/main -e .
+INSTALL := PIP_VERBOSE=1 $(BIN)/pip install --no-deps --no-build-isolation -Cbuild-dir=build/main -e .
+INSTALL_NVCC_IF_NEEDED := $(BIN)/python cmake/nvcc_wheels.py
 CONFIGURE_SANITIZED := $(BIN)/cmake -S . -G Ninja -DSHOAL_TESTS=ON -DSHOAL_SANITIZE=ON \
 	-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF
 CTEST := $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
@@ -32,6 +33,7 @@ demo: install
 	$(BIN)/shoal demo
 
 install: .venv/has-plot
+	$(INSTALL_NVCC_IF_NEEDED)
 	$(INSTALL)
 
 # sm_80's code runs on all of its generation, and sm_90's PTX is compiled for anything newer.
@@ -41,6 +43,7 @@ release: .venv/has-release
 test: test-cpp test-sanitized test-python
 
 build-tests: .venv/has-test
+	$(INSTALL_NVCC_IF_NEEDED)
 	$(INSTALL) -Ccmake.define.SHOAL_TESTS=ON
 
 test-cpp: build-tests
