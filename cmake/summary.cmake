@@ -2,7 +2,7 @@
 
 set(shoal_summary ${PROJECT_BINARY_DIR}/back_ends.txt)
 file(WRITE ${shoal_summary}
-  "shoal's back ends:\n  cpu   built\n  cuda  ${shoal_cuda_outcome}\n  hip   ${shoal_hip_outcome}\n")
+  "\nshoal's back ends:\n  cpu   built\n  cuda  ${shoal_cuda_outcome}\n  hip   ${shoal_hip_outcome}\n")
 
 if(SKBUILD)
   # pip hides a build's output unless it is verbose, so the terminal gets a copy.
