@@ -59,7 +59,7 @@ def module(platform: str) -> Any:
 def obstacle(device: Device) -> str | None:
     """Why shoal cannot run on a device and what to do about it, or None if it can."""
     nvidia = device.platform == "cuda"
-    remedy = f"build shoal again where {'nvcc' if nvidia else 'hipcc'} is on the PATH"
+    remedy = "build shoal again on this machine" + ("" if nvidia else ", with hipcc on the PATH")
     try:
         drives = module(device.platform)
         remedy = "update the driver, or build shoal with a toolkit that it supports"
