@@ -10,6 +10,10 @@ CLANG_TIDY ?= clang-tidy-22
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# pip would call the compiler by another name than CMake does, and ccache could share nothing.
+ifeq ($(origin CXX),default)
+export CXX := c++
+endif
 # Lets ccache keep what is compiled with a precompiled header.
 export CCACHE_SLOPPINESS := pch_defines,time_macros
 export PIP_DISABLE_PIP_VERSION_CHECK := 1

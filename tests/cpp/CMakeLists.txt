@@ -22,6 +22,8 @@ list(FILTER cpu_tests EXCLUDE REGEX "_(route|cuda|emulated)_test\\.cpp$")
 
 add_library(shoal_route_tests OBJECT ${support} ${route_tests})
 target_link_libraries(shoal_route_tests PUBLIC shoal_test_settings)
+# They hold no kernel, and the sanitizers would double their time to compile.
+target_compile_options(shoal_route_tests PRIVATE -fno-sanitize=all -g0)
 # To parse these takes nearly half of a test's time to compile.
 target_precompile_headers(shoal_route_tests PRIVATE
   <gtest/gtest.h> <algorithm> <complex> <functional> <optional> <random> <span>)
