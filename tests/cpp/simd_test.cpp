@@ -126,6 +126,25 @@ TEST_P(Simd, OrdinaryFunctionsStayInTheirLanes) {
   }
 }
 
+TEST_P(Simd, OrdinaryTridiagonalSystemsStayInTheirLanes) {
+  constexpr int n = 9;
+  for (const Dtype dtype : dtypes()) {
+    std::vector<Case> cases(batch);
+    for (unsigned seed = 0; seed < 4 * batch; ++seed)
+      cases[seed / 4].inputs.push_back(random_matrix(n, 1, dtype, seed));
+    const std::vector<Result> results = results_of(
+        {Operation::tridiagonal_solve, dtype, batch, n, n, {}, Backend::native, 1}, cases);
+    EXPECT_EQ(declined(), 0);
+    for (int k = 0; k < batch; ++k) {
+      const std::vector<Matrix>& given = cases[k].inputs;
+      const Matrix a = tabulate(
+          n, n, [&](int i, int j) { return std::abs(j - i) <= 1 ? given[j - i + 1](i, 0) : 0; });
+      const Matrix& x = results[k].outputs[0];
+      EXPECT_LE(norm(a * x - given[3]), accuracy_bound * epsilon(dtype) * norm(a) * norm(x));
+    }
+  }
+}
+
 TEST_P(Simd, ThePolarFactorsMultiplyToTheMatrix) {
   for (const Dtype dtype : dtypes()) {
     for (const auto& [rows, cols] : {std::pair{3, 3}, {6, 6}, {5, 2}, {3, 7}}) {
@@ -180,12 +199,6 @@ TEST_P(Simd, ADeclinedSolveInPlaceStillHasItsRightHandSides) {
     EXPECT_EQ(declined(), 1);
     for (int k = 0; k < batch; ++k) expect_direct_result(problem, cases[k], results[k]);
   }
-}
-
-std::vector<Route> simd_routes() {
-  std::vector<Route> list;
-  add_simd_routes(list, table_routes().front());
-  return list;
 }
 
 INSTANTIATE_TEST_SUITE_P(, Simd, testing::ValuesIn(simd_routes()),

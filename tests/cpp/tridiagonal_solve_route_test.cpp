@@ -226,5 +226,34 @@ TEST_P(TridiagonalSolve, RepeatsItsBits) {
 INSTANTIATE_TEST_SUITE_P(, TridiagonalSolve, testing::ValuesIn(table_routes()),
                          testing::PrintToStringParamName());
 
+class TridiagonalSimd : public Derived {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(TridiagonalSimd);
+
+TEST_P(TridiagonalSimd, SolvesHardSystemsBesideASingularOne) {
+  for (const Dtype dtype : dtypes()) {
+    for (const int n : {1, 2, 3, 8, 61}) {
+      const int sides = 1 + n % 3 * 2;
+      std::vector<Case> cases = hard_systems(n, sides, dtype);
+      cases.push_back(system_of("Neumann", n, sides, dtype, [n](int i, int offset, Number) {
+        return offset != 0 ? -1 : std::min(i, 1) + std::min(n - 1 - i, 1);
+      }));
+      const Problem problem{
+          Operation::tridiagonal_solve, dtype, 1, n, n, {}, Backend::native, sides};
+      const std::vector<Result> results = run_cases(plan_for(problem, cases.size()), cases);
+      for (std::size_t k = 0; k + 1 < cases.size(); ++k) {
+        SCOPED_TRACE(describe(problem) + ", " + cases[k].name);
+        EXPECT_EQ(results[k].info, info_ok);
+        EXPECT_LE(backward_error(cases[k].inputs, results[k].outputs[0], dtype), accuracy_bound);
+      }
+      EXPECT_EQ(results.back().info, n);
+      EXPECT_TRUE(is_all_nan(results.back().outputs[0]));
+      expect_repeatable(problem, cases);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, TridiagonalSimd, testing::ValuesIn(simd_routes()),
+                         testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace shoal::test

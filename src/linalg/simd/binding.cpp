@@ -72,6 +72,22 @@ LuJob bind_lu(const Problem& problem, const Buffers& buffers, Staging& staging) 
   return job;
 }
 
+TridiagonalJob bind_tridiagonal(const Problem& problem, const Buffers& buffers, Staging& staging) {
+  const Dtype dtype = problem.dtype;
+  TridiagonalJob job;
+  const int n = job.n = static_cast<int>(problem.rows);
+  const int sides = job.sides = static_cast<int>(problem.right_hand_sides);
+  int input = 0;
+  for (Place* diagonal : {&job.lower, &job.middle, &job.upper}) {
+    *diagonal = staging.take(dtype, n);
+    staging.load(buffers.inputs[input++], *diagonal, dtype, n);
+  }
+  job.x = staging.take(dtype, n, sides);
+  staging.load(buffers.inputs[input], job.x, dtype, n, sides);
+  staging.store(job.x, buffers.outputs[0], dtype, n, sides);
+  return job;
+}
+
 QrJob bind_qr(const Problem& problem, const Buffers& buffers, Staging& staging) {
   const Dtype dtype = problem.dtype;
   const Options& options = problem.options;

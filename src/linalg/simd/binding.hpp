@@ -10,6 +10,7 @@ namespace shoal::simd {
 
 CholeskyJob bind_cholesky(const Problem& problem, const Buffers& buffers, Staging& staging);
 LuJob bind_lu(const Problem& problem, const Buffers& buffers, Staging& staging);
+TridiagonalJob bind_tridiagonal(const Problem& problem, const Buffers& buffers, Staging& staging);
 QrJob bind_qr(const Problem& problem, const Buffers& buffers, Staging& staging);
 SvdJob bind_svd(const Problem& problem, const Buffers& buffers, Staging& staging);
 EigJob bind_eig(const Problem& problem, const Buffers& buffers, Staging& staging);

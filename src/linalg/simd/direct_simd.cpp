@@ -7,10 +7,6 @@ namespace {
 
 inline constexpr int any_order = 0;
 
-/// With entries and pivots within this factor of 1, what underflows is far below rounding.
-template <class R>
-constexpr R tame = two_to<R>(Limits<R>::max_exponent / 3);
-
 /// Overwrites the lower triangle with L, or all of a matrix that fails with NaN. Gives the info.
 template <class T>
 SHOAL_SIMD_INLINE Reals<T> factor_hermitian(Matrix<T> a, int n) {
@@ -83,17 +79,8 @@ SHOAL_SIMD_INLINE void factor(Matrix<T> a, int rows, int cols, Reals<T>* pivots)
     pivots[k] = chosen;
     swap_row<Order>(a, rows, cols, k, chosen);
 
-    // A quotient is exactly 1 for the pivot itself, so that a repeated row cancels.
     const Pack<T> pivot = select(best > 0, a(k, k), Pack<T>(1));
-    if constexpr (is_complex_v<T>) {
-      const Pack<T> inverse = Pack<T>(1) / pivot;
-      for (int i = k + 1; i < rows; ++i) {
-        const Pack<T> estimate = a(i, k) * inverse;
-        a(i, k) = multiply_add(multiply_subtract(estimate, pivot, a(i, k)), inverse, estimate);
-      }
-    } else {
-      for (int i = k + 1; i < rows; ++i) a(i, k) = a(i, k) / pivot;
-    }
+    for (int i = k + 1; i < rows; ++i) a(i, k) = multiplier(a(i, k), pivot);
     if (k == 0) continue;
     subtract_product(a.row(k, k + 1), a.from(0, k + 1).transposed(), a.row(k, 0), cols - k - 1, k,
                      [&](int j, Pack<T> entry) SHOAL_SIMD_LAMBDA { a(k, k + 1 + j) = entry; });

@@ -74,6 +74,16 @@ struct LuJob {
   Place log_abs;
 };
 
+struct TridiagonalJob {
+  Traffic traffic;
+  int n = 0;
+  int sides = 0;
+  Place lower;
+  Place middle;
+  Place upper;
+  Place x;
+};
+
 struct QrJob {
   Traffic traffic;
   int rows = 0;

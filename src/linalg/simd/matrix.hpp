@@ -149,6 +149,22 @@ SHOAL_SIMD_INLINE MaskOf<T> has_none_below(Matrix<T> a, int rows, int cols, Real
   return ~found;
 }
 
+/// With entries and pivots within this factor of 1, what underflows is far below rounding.
+template <class R>
+inline constexpr R tame = two_to<R>(Limits<R>::max_exponent / 3);
+
+/// x / pivot, which is exactly 1 for the pivot itself, so that a repeated row cancels.
+template <class T>
+SHOAL_SIMD_INLINE Pack<T> multiplier(Pack<T> x, Pack<T> pivot) {
+  if constexpr (is_complex_v<T>) {
+    const Pack<T> inverse = Pack<T>(1) / pivot;
+    const Pack<T> estimate = x * inverse;
+    return multiply_add(multiply_subtract(estimate, pivot, x), inverse, estimate);
+  } else {
+    return x / pivot;
+  }
+}
+
 template <class T>
 SHOAL_SIMD_INLINE void swap_where(MaskOf<T> where, Pack<T>& x, Pack<T>& y) {
   const Pack<T> kept = x;

@@ -55,6 +55,8 @@ class Runner {
         return run(bind_cholesky(problem_, buffers, staging), staging, call);
       case Family::lu:
         return run(bind_lu(problem_, buffers, staging), staging, call);
+      case Family::tridiagonal:
+        return run(bind_tridiagonal(problem_, buffers, staging), staging, call);
       case Family::qr:
         return run(bind_qr(problem_, buffers, staging), staging, call);
       case Family::eigh:
@@ -127,6 +129,8 @@ std::optional<Family> family_of(const Problem& problem) {
     case cho_solve:
     case solve_triangular:
       return Family::lu;
+    case tridiagonal_solve:
+      return Family::tridiagonal;
     case qr:
     case householder_product:
       return family_if(!options.pivoting, Family::qr);

@@ -21,30 +21,41 @@ constexpr std::int64_t order_for_each_matrix = 4;
 
 constexpr std::int64_t chunk_nanoseconds = 20000;
 
-bool eliminates(Family family) { return family == Family::cholesky || family == Family::lu; }
+bool eliminates(Family family) {
+  return family == Family::cholesky || family == Family::lu || family == Family::tridiagonal;
+}
+
+/// The sides of what is stored of a matrix.
+struct Extents {
+  std::int64_t order;
+  std::int64_t longer;
+
+  Extents(const Problem& problem, Family family)
+      : order(family == Family::tridiagonal ? 3 : std::min(problem.rows, problem.cols)),
+        longer(std::max(problem.rows, problem.cols)) {}
+};
 
 }  // namespace
 
 bool is_faster(const Problem& problem) {
   const std::optional<Family> family = family_of(problem);
-  const auto [order, longer] = std::minmax(problem.rows, problem.cols);
-  if (!family || order > max_order || std::max(longer, problem.right_hand_sides) > max_entries)
-    return false;
-  if (*family == Family::lu && !lu::factors(problem) && problem.right_hand_sides == 1 &&
-      order > max_order_of_substitution)
-    return false;
+  if (!family) return false;
+  const auto [order, longer] = Extents(problem, *family);
+  const std::int64_t sides = problem.right_hand_sides;
+  const bool only_substitutes = *family == Family::lu && !lu::factors(problem) && sides == 1;
+  if (order > (only_substitutes ? max_order_of_substitution : max_order)) return false;
+  if (std::max(longer, sides) > max_entries) return false;
   const bool has_long_square = problem.options.full || problem.operation == Operation::polar;
-  const std::int64_t lines = (has_long_square ? longer : order) + problem.right_hand_sides;
   const std::int64_t least = eliminates(*family) ? least_batch_of_eliminations : least_batch;
-  return longer * lines <= max_entries &&
+  return longer * ((has_long_square ? longer : order) + sides) <= max_entries &&
          problem.batch >= std::max(least, order / order_for_each_matrix);
 }
 
 std::int64_t packs_in_a_chunk(const Problem& problem, Family family) {
-  const std::int64_t entries = problem.rows * (problem.cols + problem.right_hand_sides);
-  const std::int64_t of_elimination = 50 + entries * (8 + std::min(problem.rows, problem.cols)) / 2;
-  return std::max<std::int64_t>(chunk_nanoseconds / of_elimination / (eliminates(family) ? 1 : 4),
-                                1);
+  const auto [order, longer] = Extents(problem, family);
+  const std::int64_t entries = longer * (order + problem.right_hand_sides);
+  const std::int64_t nanoseconds = (50 + entries * (8 + order) / 2) * (eliminates(family) ? 1 : 4);
+  return std::max<std::int64_t>(chunk_nanoseconds / nanoseconds, 1);
 }
 
 }  // namespace shoal::simd

@@ -113,6 +113,12 @@ void add_simd_routes(std::vector<Route>& list, const Route& table) {
   }
 }
 
+std::vector<Route> simd_routes() {
+  std::vector<Route> list;
+  add_simd_routes(list, table_routes().front());
+  return list;
+}
+
 std::vector<Route> routes() {
   std::vector<Route> list;
   for (const Route& table : table_routes()) {

@@ -49,6 +49,9 @@ std::vector<Route> table_routes(Operation operation = Operation::eig);
 /// Adds a route for each instruction set that this processor has, if `table` is the CPU's.
 void add_simd_routes(std::vector<Route>& list, const Route& table);
 
+/// Only those.
+std::vector<Route> simd_routes();
+
 /// The table's tiers and every other, for eig, Schur and Hessenberg.
 std::vector<Route> routes();
 
