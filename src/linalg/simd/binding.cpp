@@ -54,6 +54,7 @@ LuJob bind_lu(const Problem& problem, const Buffers& buffers, Staging& staging) 
   const int sides = job.sides = static_cast<int>(lu::Task::needs(problem).sides);
   const int steps = std::min(rows, cols);
   job.a = staging.take(dtype, rows, cols);
+  // NOLINTBEGIN(readability-suspicious-call-argument): x is transposed
   job.x = staging.take(dtype, sides, rows);
   if (task.factors || task.swaps != lu::Swaps::none) job.pivots = staging.take(Dtype::int32, steps);
   if (task.permutation.data != nullptr) job.permutation = staging.take(Dtype::int32, rows);
@@ -64,6 +65,7 @@ LuJob bind_lu(const Problem& problem, const Buffers& buffers, Staging& staging) 
   staging.load(task.b, job.x, dtype, sides, rows);
   staging.load(task.given_pivots, job.pivots, Dtype::int32, steps);
   staging.store(job.x, task.x, dtype, sides, rows);
+  // NOLINTEND(readability-suspicious-call-argument)
   staging.store(job.a, task.lu, dtype, rows, cols);
   staging.store(job.pivots, task.pivots, Dtype::int32, steps);
   staging.store(job.permutation, task.permutation, Dtype::int32, rows);

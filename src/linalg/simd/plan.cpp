@@ -52,21 +52,29 @@ class Runner {
     const Call call{this, &buffers, static_cast<std::byte*>(workspace.data)};
     switch (family_) {
       case Family::cholesky:
-        return run(bind_cholesky(problem_, buffers, staging), staging, call);
+        run(bind_cholesky(problem_, buffers, staging), staging, call);
+        return;
       case Family::lu:
-        return run(bind_lu(problem_, buffers, staging), staging, call);
+        run(bind_lu(problem_, buffers, staging), staging, call);
+        return;
       case Family::tridiagonal:
-        return run(bind_tridiagonal(problem_, buffers, staging), staging, call);
+        run(bind_tridiagonal(problem_, buffers, staging), staging, call);
+        return;
       case Family::qr:
-        return run(bind_qr(problem_, buffers, staging), staging, call);
+        run(bind_qr(problem_, buffers, staging), staging, call);
+        return;
       case Family::eigh:
-        return run(bind_eigh(problem_, buffers, staging, function_), staging, call);
+        run(bind_eigh(problem_, buffers, staging, function_), staging, call);
+        return;
       case Family::svd:
-        return run(bind_svd(problem_, buffers, staging), staging, call);
+        run(bind_svd(problem_, buffers, staging), staging, call);
+        return;
       case Family::eig:
-        return run(bind_eig(problem_, buffers, staging), staging, call);
+        run(bind_eig(problem_, buffers, staging), staging, call);
+        return;
       case Family::expm:
-        return run(bind_expm(problem_, buffers, staging), staging, call);
+        run(bind_expm(problem_, buffers, staging), staging, call);
+        return;
     }
     no_such_value("family");
   }
