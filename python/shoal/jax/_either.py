@@ -154,12 +154,13 @@ def _deferred_jvp(ways: _Ways, primals: Sequence[Any], tangents: Sequence[Any]) 
     return results, _defer(ways.op, pushed, ways.types, *primals, *(tangents[i] for i in moves))
 
 
-def _serves(ways: _Ways, platform: str, operands: Sequence[Any], *, speed: bool) -> bool:
+def _serves(ways: _Ways, platform: str, *, speed: bool) -> bool:
+    if speed and platform == "cpu" and ways.op in where_faster:
+        return False  # a derivative is chosen before it is known whether jax.export will see it
     try:
         _targets.require_devices(platform)
         if speed:
             ways.require_speed(platform)
-            require_gain(ways.op, platform, operands)
     except Left:
         return False
     return True
@@ -172,7 +173,7 @@ def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, ways: _Ways) -> Any
     served = {
         platform: ways.by_shoal
         for platform in _targets.PLATFORMS
-        if (ways.op, platform) in installed and _serves(ways, platform, primals, speed=not lacks)
+        if (ways.op, platform) in installed and _serves(ways, platform, speed=not lacks)
     }
     if not served:
         return push_forward(ways.by_jax, primals, tangents)
