@@ -8,6 +8,7 @@
 #include "external/gpu_environment.hpp"
 #include "linalg/simd/plan.hpp"
 #include "linalg/simd/tuning.hpp"
+#include "operation/if_available.hpp"
 #include "operation/one_matrix.hpp"
 #include "shoal/devices.hpp"
 #include "shoal/routes.hpp"
@@ -91,11 +92,8 @@ Plan plan(const Problem& problem, Device device) {
   if (problem.backend == Backend::magma) return spec.magma.plan(problem, device);
   if (problem.backend == Backend::vendor) return plan_vendor(spec, problem, device);
   if (problem.backend == Backend::automatic && prefers_vendor(spec, problem, device.platform)) {
-    try {
-      return plan_vendor(spec, problem, device);
-    } catch (const Error& error) {
-      if (error.status() != Status::unavailable) throw;
-    }
+    if (auto found = if_available([&] { return plan_vendor(spec, problem, device); }))
+      return *found;
   }
   return spec.native(problem, device);
 }

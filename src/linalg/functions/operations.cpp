@@ -9,7 +9,7 @@
 #include "linalg/functions/programs/plan.hpp"
 #include "linalg/functions/schur/plan.hpp"
 #include "linalg/functions/spectral/plan.hpp"
-#include "linalg/lapack/choice.hpp"
+#include "operation/if_available.hpp"
 #include "operation/stages.hpp"
 
 namespace shoal::functions {
@@ -92,8 +92,7 @@ Plan plan_exponential(const Problem& problem, Device device) {
   }
   if (blas_serves && problem.backend == Backend::vendor) return plan_exponential_by_blas(problem);
   if (blas_serves && problem.backend == Backend::automatic && blas_is_faster(problem)) {
-    if (auto found = lapack::if_available([&] { return plan_exponential_by_blas(problem); }))
-      return *found;
+    if (auto found = if_available([&] { return plan_exponential_by_blas(problem); })) return *found;
   }
   return ProgramLaunch(Exponential{}, problem, device)
       .plan(problem, "Taylor polynomial", operands_of);

@@ -8,6 +8,7 @@
 #include "linalg/least_squares/job.hpp"
 #include "linalg/least_squares/lapack_route.hpp"
 #include "linalg/least_squares/tuning.hpp"
+#include "operation/if_available.hpp"
 #include "operation/stages.hpp"
 #include "operation/tier_text.hpp"
 #include "platform/launch.hpp"
@@ -118,7 +119,7 @@ std::size_t workspace_per_matrix(const Problem& problem) {
 Plan plan(const Problem& problem, Device device) {
   const Plan svd = shoal::plan(stage_of(problem, Operation::svd), device);
   if (lapack::is_by_lapack(svd) && suits_blas(job_of(problem))) {
-    if (auto found = lapack::if_available([&] { return plan_products_by_blas(svd, problem); }))
+    if (auto found = if_available([&] { return plan_products_by_blas(svd, problem); }))
       return *found;
   }
   const Plan solution = plan_solution(problem, device);

@@ -10,6 +10,7 @@
 #include "linalg/functions/schur/lapack_route.hpp"
 #include "linalg/functions/schur/stages.hpp"
 #include "linalg/lapack/choice.hpp"
+#include "operation/if_available.hpp"
 #include "operation/tier_text.hpp"
 #include "platform/launch.hpp"
 
@@ -155,8 +156,7 @@ Plan plan_from_schur(const Problem& problem, Device device, const SchurTuning& t
     return {problem, device, Backend::native, "nothing to do", 0, true, {}};
   if (const auto first = std::ranges::find_if(stages, lapack::is_by_lapack);
       first != stages.end()) {
-    if (auto whole =
-            lapack::if_available([&] { return plan_from_schur_by_lapack(*first, problem); }))
+    if (auto whole = if_available([&] { return plan_from_schur_by_lapack(*first, problem); }))
       return *whole;
   }
   const bool is_native =

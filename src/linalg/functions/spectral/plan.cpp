@@ -11,6 +11,7 @@
 #include "linalg/functions/spectral/lapack_route.hpp"
 #include "linalg/lapack/choice.hpp"
 #include "linalg/svd/plan.hpp"
+#include "operation/if_available.hpp"
 #include "operation/stages.hpp"
 
 namespace shoal::functions {
@@ -96,7 +97,7 @@ Plan in_one_launch(const Problem& problem, Plan whole, int results, bool works_i
 /// Nothing unless the factorization is LAPACK's, and BLAS can make the products.
 std::optional<Plan> by_lapack(const Plan& factorization, const Problem& problem) {
   if (!lapack::is_by_lapack(factorization)) return std::nullopt;
-  return lapack::if_available([&] { return plan_spectral_by_lapack(factorization, problem); });
+  return if_available([&] { return plan_spectral_by_lapack(factorization, problem); });
 }
 
 /// Whether the iteration can serve, as the transpose's right decomposition if need be.
