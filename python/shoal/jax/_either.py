@@ -41,21 +41,18 @@ where_faster: set[str] = set()
 """The names that are installed on the CPU unasked, and so only for the calls that gain."""
 
 
-def require_gain(op: str, platform: str, operands: Sequence[Any]) -> None:
-    if platform == "cpu" and op in where_faster:
-        shapes = [a.shape for a in operands]
-        if not all(isinstance(size, int) for shape in shapes for size in shape):
-            raise Left("a symbolic size")
-        is_complex = any(a.dtype.kind == "c" for a in operands)
-        for some in shapes[:1], shapes:  # JAX factors only once a matrix that the batch shares
-            LIMITS["jax"][op].require(some, is_complex=is_complex)
-
-
 def require_lowering(op: str, platform: str, ctx: Any) -> None:
     """Raises Left unless shoal is to lower this call for a platform on which it is installed."""
     _targets.require_devices(platform)
-    require_gain(op, platform, ctx.avals_in)
-    if platform == "cpu" and op in where_faster and _internals.is_for_export(ctx):
+    if platform != "cpu" or op not in where_faster:
+        return
+    shapes = [a.shape for a in ctx.avals_in]
+    if not all(isinstance(size, int) for shape in shapes for size in shape):
+        raise Left("a symbolic size")
+    is_complex = any(a.dtype.kind == "c" for a in ctx.avals_in)
+    for some in shapes[:1], shapes:  # JAX factors only once a matrix that the batch shares
+        LIMITS["jax"][op].require(some, is_complex=is_complex)
+    if _internals.is_for_export(ctx):
         raise Left("jax.export would refuse shoal's kernel")
 
 
