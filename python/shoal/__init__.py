@@ -7,8 +7,7 @@ kernels under that framework's own functions. In a notebook, `%load_ext shoal` d
 The examples in the docstrings assume `import numpy as np` and `import shoal`.
 """
 
-import importlib
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # importing typing would take most of the command's start-up
 
 # Each name is imported at its first use. The `shoal` command can then answer --version, and take
 # charge of Ctrl-C, before NumPy loads.
@@ -34,6 +33,8 @@ else:
     }
 
     def __getattr__(name):
+        import importlib
+
         if name in _SUBMODULES:
             return importlib.import_module(f"shoal.{name}")
         if name not in _HOMES:

@@ -1,69 +1,17 @@
-"""The `shoal` command. Its flags and files are public; the modules of this package are not.
+"""The `shoal` command. Its flags and files are public; the modules of this package are not."""
 
-Only the standard library is imported here, so that --version and Ctrl-C need not wait for NumPy.
-"""
-
-import argparse
-import importlib
-import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-
-import shoal
-from shoal.cli import streams
-from shoal.cli.streams import CommandError, Terminated, describe, tell
 
 __all__ = ["main"]
 
-_MODULES = ("run", "factorize", "info", "demo", "bench")
 
-
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
-        try:
-            arguments = _parse(sys.argv[1:] if argv is None else argv)
-        finally:
-            streams.write("")  # what argparse has printed
-        arguments.run(arguments)
-    except (CommandError, MemoryError, OSError, RuntimeError, ValueError) as error:
-        tell(describe(error))
-        return 1
-    except KeyboardInterrupt as interruption:
-        tell("interrupted")
-        # A normal exit would wait for the native call that is still running.
-        number = interruption.number if isinstance(interruption, Terminated) else signal.SIGINT
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-    return 0
+        # Imported here, so that Ctrl-C is caught from the start.
+        from shoal.cli.commands import execute
 
-
-def _parse(words: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="shoal", description="Batched matrix factorizations on GPUs and CPUs."
-    )
-    parser.add_argument("--version", action="version", version=f"shoal {shoal.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    with _ended_by_ctrl_c():
-        for name in _needed(words[0] if words else ""):
-            importlib.import_module(f"shoal.cli.{name}").add_commands(commands.add_parser)
-    return parser.parse_args(words)
-
-
-def _needed(word: str) -> Sequence[str]:
-    if word == "--version":
-        return ()
-    return (word,) if word in _MODULES and word != "factorize" else _MODULES
-
-
-@contextmanager
-def _ended_by_ctrl_c() -> Iterator[None]:
-    """An extension module that is loading would turn KeyboardInterrupt into another error."""
-    handler = signal.getsignal(signal.SIGINT)
-    if handler is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
+        return execute(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        sys.excepthook = lambda *_: None  # Python then ends by the signal, with no traceback
+        raise

@@ -185,12 +185,14 @@ def test_the_version_loads_no_library():
     assert b"numpy" not in done.stderr
 
 
-def test_ctrl_c_while_numpy_loads():
+@pytest.mark.parametrize("module", ["typing", "argparse", "numpy"])
+def test_ctrl_c_while_a_module_loads(module):
     script = (
-        "import os, runpy, signal, sys\n"
+        "import os, pkgutil, runpy, signal, sys\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "press = lambda: os.kill(os.getpid(), signal.SIGINT)\n"
-        "sys.addaudithook(lambda event, a: event == 'import' and a[0] == 'numpy' and press())\n"
+        f"sys.modules.pop({module!r}, None)\n"
+        f"sys.addaudithook(lambda e, a: e == 'import' and a[0] == {module!r} and press())\n"
         "runpy.run_module('shoal', run_name='__main__')"
     )
     done = subprocess.run([sys.executable, "-c", script, "info"], capture_output=True, check=False)
