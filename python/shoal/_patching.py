@@ -19,6 +19,13 @@ StandIn = Callable[..., Any]
 Offer = Callable[..., Any]
 """Takes the arguments of a call. Returns its result, or None to have the function run as before."""
 
+_bodies: dict[Any, Any] = {}
+"""For a function that is surrounded, the copy that runs its code. Patches then go to that."""
+
+
+def _body(function: Any) -> Any:
+    return _bodies.get(function, function)
+
 
 def _copy(function: Any) -> Any:
     parts = function.__code__, function.__globals__, None, function.__defaults__
@@ -51,6 +58,15 @@ def _code(function: Any, body: str, file: str, **targets: Callable[..., Any]) ->
     new: types.CodeType = scope["outer"](*old.co_freevars).__code__
     constants = tuple(targets.get(each, each) for each in new.co_consts)
     return new.replace(co_consts=constants, co_name=old.co_name, co_qualname=old.co_qualname)
+
+
+def surround(function: Any, wrap: Callable[[Any], Callable[..., Any]]) -> Callable[[], None]:
+    """Sends each call through `wrap` of a copy, outside any patch. Returns what undoes that."""
+    body = _copy(function)
+    file = f"<shoal around {function.__name__}>"
+    function.__code__ = _code(body, "return {wrapper}", file, wrapper=wrap(body))
+    _bodies[function] = body
+    return lambda: setattr(function, "__code__", _bodies.pop(function).__code__)
 
 
 def call(
@@ -96,10 +112,11 @@ class Patches:
                 f"shoal leaves {operation} to {self._framework}, whose version it does not know"
             )
             return
-        forward = functools.partial(call, self._framework, operation, stand_in, _copy(function))
-        self._codes[function] = function.__code__
+        inner = _body(function)
+        forward = functools.partial(call, self._framework, operation, stand_in, _copy(inner))
+        self._codes[function] = inner.__code__
         file = f"<shoal in place of {function.__name__}>"
-        function.__code__ = _code(function, "return {forward}", file, forward=forward)
+        inner.__code__ = _code(function, "return {forward}", file, forward=forward)
 
     def intercept(self, function: Any, offer_for: Callable[[Any], Offer]) -> None:
         """Offers each call of `function` first, unless that is done. `offer_for` is given a copy.
@@ -109,15 +126,14 @@ class Patches:
         """
         if function in self._codes:
             return
-        original = _copy(function)
+        inner = _body(function)
+        original = _copy(inner)
         body = "return {original} if (_taken := {offer}) is None else _taken"
         file = f"<shoal before {function.__name__}, which warnings skip like importlib._bootstrap>"
-        self._codes[function] = function.__code__
-        function.__code__ = _code(
-            function, body, file, original=original, offer=offer_for(original)
-        )
+        self._codes[function] = inner.__code__
+        inner.__code__ = _code(function, body, file, original=original, offer=offer_for(original))
 
     def undo(self) -> None:
         while self._codes:
             function, code = self._codes.popitem()
-            function.__code__ = code
+            _body(function).__code__ = code

@@ -3,16 +3,16 @@
 Products and norms are left out: shoal has none, and they would hide the rest.
 """
 
+import contextlib
 import functools
 import inspect
 import threading
 from collections import Counter
 from collections.abc import Callable
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
-from shoal import _ledger
+from shoal import _ledger, _patching
 
 Stop = Callable[[], None]
 
@@ -40,29 +40,18 @@ def watched(framework: str, operation: str, function: Callable[..., Any]) -> Cal
 
 
 def _watch_functions(framework: str, name: str) -> Stop:
-    """The module hands out wrappers and keeps its functions, so `install` may come and go."""
-    module = import_module(name)
+    """In place, since pickle and other libraries know a function by its identity."""
     operations = {
-        operation
-        for operation, function in vars(module).items()
+        function: operation
+        for operation, function in reversed(vars(import_module(name)).items())  # aliases come last
         if inspect.isfunction(function) and operation[0] != "_" and operation not in IGNORED
         if not function.__module__.endswith("_special_matrices")
     }
-    wrappers: dict[tuple[str, Any], Any] = {}
-
-    class Watched(ModuleType):
-        def __getattribute__(self, operation: str) -> Any:
-            function = super().__getattribute__(operation)
-            if operation not in operations or not inspect.isfunction(function):
-                return function
-            if (operation, function) not in wrappers:
-                wrapper = functools.wraps(function)(watched(framework, operation, function))
-                wrapper.__module__, wrapper.__qualname__ = name, operation  # as pickle finds it
-                wrappers[operation, function] = wrappers[operation, wrapper] = wrapper
-            return wrappers[operation, function]
-
-    before, module.__class__ = module.__class__, Watched
-    return lambda: setattr(module, "__class__", before)
+    with contextlib.ExitStack() as undo:
+        for function, operation in operations.items():
+            wrap = functools.partial(watched, framework, operation)
+            undo.callback(_patching.surround(function, wrap))
+        return undo.pop_all().close
 
 
 _WATCHERS: dict[str, Callable[[], Stop]] = {

@@ -50,6 +50,36 @@ def test_numpy_and_scipy():
     assert (scipy.linalg.solve, _ledger.entries) == (solve, None)
 
 
+def test_the_functions_of_scipy_keep_their_identity():
+    expm, code = scipy.linalg.expm, scipy.linalg.expm.__code__
+    with shoal.report() as calls:
+        inside = scipy.linalg.expm
+        expm(np.eye(2))
+        scipy.linalg.solve_lyapunov(np.eye(2), np.eye(2))
+    assert pickle.loads(pickle.dumps(inside)) is inside is expm
+    assert ([*outcomes(calls)], expm.__code__) == (["expm", "solve_continuous_lyapunov"], code)
+
+
+def test_scipy_with_install_on_either_side():
+    det, a = scipy.linalg.det, np.tile(np.eye(3), (999, 1, 1))
+    code = det.__code__
+    try:
+        with shoal.report() as first:
+            det(a)
+            shoal.numpy.install()
+            det(a)
+        assert det.__code__ is not code
+        with shoal.report() as second:
+            det(a)
+            shoal.numpy.uninstall()
+            det(a)
+    finally:
+        shoal.numpy.uninstall()
+    assert [(each.taken, each.times) for each in first] == [(False, 1), (True, 1)]
+    assert [(each.taken, each.times) for each in second] == [(True, 1), (False, 1)]
+    assert det.__code__ is code
+
+
 def test_reports_overlap_and_see_other_threads():
     with shoal.report() as outer:
         with shoal.report() as inner:

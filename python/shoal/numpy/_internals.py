@@ -70,10 +70,9 @@ def wrap_ufuncs(layer: str, wraps: Mapping[str, Wrap]) -> None:
 
 
 def scipy_function(name: str) -> Any:
-    """From the module's own table, since a report hands out wrappers."""
     if name in _UNPACKED:
         return pkgutil.resolve_name(_UNPACKED[name])
-    return vars(import_module("scipy.linalg"))[name]
+    return getattr(import_module("scipy.linalg"), name)
 
 
 def is_looped(function: Any) -> bool:
