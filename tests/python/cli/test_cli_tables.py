@@ -66,6 +66,8 @@ FORMS = [
     (",2019,2020,2021\n" + indexed(CLEAN), BOTH),
     (",0,1,2\n" + prefixed(CLEAN, "7,", "2,", "9,"), BOTH),
     (",10,20,30\n" + indexed(CLEAN), BOTH),
+    (",400,410,420\n" + prefixed(CLEAN, "7,", "2,", "9,"), BOTH),
+    (",1,5,10\n" + prefixed(CLEAN, "1990,", "2001,", "2003,"), BOTH),
     ("2024-01-01,2024-01-02,2024-01-03\n" + CLEAN, HEADER),
     (",,x,y,z\n" + prefixed(indexed(CLEAN), "p,", "p,", "q,"), BOTH),
     (",p,p,q\n,0,1,0\n" + indexed(CLEAN), "the heading on lines 1 to 2, the index column"),
@@ -74,6 +76,7 @@ FORMS = [
     ("Unnamed: 0,x,y,z\n" + indexed(CLEAN), BOTH),
     ("region,x,y,z\n" + prefixed(CLEAN, "EU,", "NA,", '"Asia, east",'), BOTH),
     ("day,x,y,z\n" + prefixed(CLEAN, *(f"2024-01-0{d} 10:00:00," for d in "123")), BOTH),
+    ("period,x,y,z\n" + prefixed(CLEAN, "2020Q1,", "2020-04,", "2020-W30,"), BOTH),
     ('"","V1","V2","V3"\n' + prefixed(CLEAN, '"1",', '"2",', '"3",'), BOTH),
     (prefixed(CLEAN, "a,", "b,", "c,"), "the index column"),
     ("0,1,2\n" + savetxt(A, fmt="%s", delimiter=","), HEADER),
@@ -224,6 +227,7 @@ def test_a_column_with_decimal_commas_is_not_taken_for_two(cli, same):
         ("x,y\n1,5,2,5\n3,5,4,25\n", "line 1 names 2 columns and line 2 has 4 cells"),
         ("x,y\n1,234.5,2\n3,456.7,8\n", "put quotes around numbers that have commas"),
         (prefixed(CLEAN, "a,", "% change,", "c,"), "line 2 may be a comment, or a row"),
+        ("[[1, 2], [3, 4]]\n", "with no brackets"),
         ("$1,2\n$3,4\n", "is '$1'"),
         ("k,x,y\na,about 2,3\nb,4,5\n", "is 'about 2'"),
         ("k,x,y\na,2,3\nb,4,5\nTotal,6,8\n", "line 4 holds totals"),
@@ -247,11 +251,8 @@ def test_a_damaged_table_is_refused_with_the_place(cli, content, cause):
 @pytest.mark.parametrize(
     ("content", "flag"),
     [
-        ("400.5,401,401.5\n" + CLEAN, "--skip-rows 1"),
         ("1,2,3\n" + CLEAN, "--skip-rows 1"),
-        (prefixed(savetxt(A, delimiter=","), "7,", "2,", "9,"), "--skip-columns 1"),
-        ("year,x,y,z\n" + prefixed(CLEAN, "2001,", "2002,", "2003,"), "--skip-columns 1"),
-        (prefixed(indexed(CLEAN), "p,", "p,", "q,"), "--skip-columns 2"),
+        (prefixed(CLEAN, "0.5,", "1,", "1.5,"), "--skip-columns 1"),
     ],
     ids=short,
 )
@@ -263,12 +264,81 @@ def test_labels_that_a_clean_file_could_have_as_entries_are_pointed_out(cli, sam
     assert "warning" not in same(f"lu a.csv {flag}", A)
 
 
-def test_a_header_of_whole_numbers_stands_out_among_fractions(cli, same):
-    saved("10,20,30\n" + savetxt(A, delimiter=","))
-    assert cli("lu a.csv").refused("ambiguous; give --skip-rows 1 if it is a header")
-    assert same("hessenberg a.csv", A) == f"skipped {HEADER}"
-    saved("1 2 3\n0 1 4\n5 6 0\n")
-    assert same("lu a.csv", [[1, 2, 3], [0, 1, 4], [5, 6, 0]]) == ""
+FLOATS = np.array([[0.125, -2.25, 3], [1.375, 5.625, -6.875], [7.125, 8.875, 0.001]])
+WHOLE = np.array([[4, -2, 3], [1, 5, -6], [7, 8, 0]])
+PANDAS, EXCEL, INTEGERS = (
+    savetxt(a, fmt=fmt, delimiter=",") for a, fmt in [(FLOATS, "%s"), (FLOATS, "%g"), (WHOLE, "%d")]
+)
+
+
+def beside(text, labels):
+    return prefixed(text, *(f"{label}," for label in labels.split()))
+
+
+@pytest.mark.parametrize(
+    ("content", "flag", "a"),
+    [
+        (beside(PANDAS, "7 2 9"), "--skip-columns 1", FLOATS),
+        (beside(EXCEL, "10432 977 20511"), "--skip-columns 1", FLOATS),
+        (beside(INTEGERS, "2001 2001 1995"), "--skip-columns 1", WHOLE),
+        (beside(INTEGERS, "1001 1002 1003"), "--skip-columns 1", WHOLE),
+        ("store,x,y,z\n" + beside(PANDAS, "7 2 9"), "--skip-columns 1", FLOATS),
+        ("store_id,x,y,z\n" + beside(INTEGERS, "7 2 9"), "--skip-columns 1", WHOLE),
+        ("time,x,y,z\n" + beside(EXCEL, "0 0.5 0.75"), "--skip-columns 1", FLOATS),
+        ("store,2019,2020,2022\n" + beside(INTEGERS, "7 2 9"), "--skip-columns 1", WHOLE),
+        (",Year,x,y,z\n" + indexed(beside(EXCEL, "2001 2002 2003")), "--skip-columns 2", FLOATS),
+        ("k,t,x,y,z\n" + beside(EXCEL, "p,2001 p,2002 q,2001"), "--skip-columns 2", FLOATS),
+        (beside(INTEGERS, "p,0 p,1 q,0"), "--skip-columns 2", WHOLE),
+        ("10,20,30\n" + savetxt(A, delimiter=","), "--skip-rows 1", A),
+        ("2020,2010,1990\n" + INTEGERS, "--skip-rows 1", WHOLE),
+        ("400,410,420\n" + INTEGERS, "--skip-rows 1", WHOLE),
+        ("400.5,401,401.5\n" + INTEGERS, "--skip-rows 1", WHOLE),
+        ("1,5,10\n" + EXCEL, "--skip-rows 1", FLOATS),
+        ("0.5,1.0,2.5\n" + PANDAS, "--skip-rows 1", FLOATS),
+        ("k,1990,2000,2005\n" + beside(INTEGERS, "a b c"), "--skip-rows 1", WHOLE),
+    ],
+    ids=short,
+)
+def test_numbers_that_may_be_labels_are_settled_by_the_user_or_the_shape(
+    cli, same, content, flag, a
+):
+    outcome = cli("lu", saved(content))
+    assert outcome.refused(f"ambiguous; give {flag} if it is "), outcome
+    same(f"lu a.csv {flag}", a)
+    assert same("hessenberg a.csv", a).startswith("skipped the ")
+
+
+@pytest.mark.parametrize("corner", ["", "node"])
+def test_a_corner_that_may_be_a_damaged_entry(cli, same, corner):
+    saved(f"{corner},3,7,12\n" + beside(INTEGERS, "3 7 12"))
+    assert cli("lu a.csv").refused("are labels, give --skip-rows 1 --skip-columns 1")
+    same("lu a.csv --skip-rows 1 --skip-columns 1", WHOLE)
+
+
+def test_whole_numbers_above_the_floats_of_pandas_are_a_header(same):
+    assert same("lu " + saved("5,1,10\n" + PANDAS), FLOATS) == f"skipped {HEADER}"
+
+
+@pytest.mark.parametrize("fmt", ["%.18e", "%.15g", "%s"], ids=["NumPy", "MATLAB", "pandas"])
+@pytest.mark.parametrize(
+    "a",
+    [
+        [[1, 2], [3, 4]],
+        [[1, 0.5], [2, 0.25]],
+        [[1, 2, 3], [0, 1, 4], [5, 6, 0]],
+        [[1, 1, 1], [1, 2, 3], [1, 3, 6], [1, 4, 10]],
+        [[2000, -1000, 0], [-1000, 2000, -1000]],
+        [[2001, 2002, 2003], [2002, 2003, 2004], [2003, 2004, 2005]],
+        [[1, 1, 0.5], [2, 1, 0.25], [3, 1, 1.5], [4, 1, 2.5], [5, 1, 0.75]],
+        np.vander([1, 2, 3, 4], 3),
+        np.vander([2, 1.5, 0.5, 0.25], 3, increasing=True),
+        np.vander([0.25, 0.5, 0.75], 5, increasing=True).T[1:],
+    ],
+    ids=short,
+)
+def test_a_clean_matrix_is_all_entries(same, a, fmt):
+    a = np.array(a, float)
+    assert "skipped" not in same("lu " + saved(savetxt(a, fmt=fmt, delimiter=",")), a)
 
 
 def test_a_flag_for_tables_is_not_ignored_on_other_files(cli):

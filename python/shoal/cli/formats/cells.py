@@ -17,7 +17,7 @@ _COMPLEX = re.compile(
     rf"(?:(?P<real>[+-]?{_REAL}) *(?=[+-]))?(?P<sign>\+?-?) *(?P<imaginary>{_REAL})?(?:i|j|im)"
 )
 _NO_VALUE = re.compile(r"(?i)n/?a|null|none|<na>|true|false|#[\w/]+[!?]?")
-_DATE_OR_TIME = re.compile(r"\d+([-/.:])\d+\1\d+\b|\d+:\d\d\b")
+_DATE_OR_TIME = re.compile(r"\d+([-/.:])\d+\1\d+\b|\d+:\d\d\b|\d{4}(-?[MQW]|-)\d\d?$")
 
 
 def number(cell: str, mark: str = ".") -> Number | None:

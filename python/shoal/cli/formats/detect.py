@@ -55,6 +55,7 @@ _BINARY: list[tuple[Reader, tuple[str, ...], bytes]] = [
 ]
 _REMEDIES = {
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "workbooks are not read; save the sheet as CSV"),
+    **dict.fromkeys((".json", ".parquet"), "this format is not read; save the table as CSV"),
     **dict.fromkeys(
         (".pt", ".pth", ".pkl", ".pickle"), "pickles are never loaded; save it as .npy"
     ),

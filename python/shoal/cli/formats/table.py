@@ -6,24 +6,25 @@ or their numbering, the shape that the command needs decides, or else the user m
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 import numpy as np
 
 from shoal.cli.devices import Array
 from shoal.cli.formats.cells import are_labels, counts_from, is_label, is_number, is_word, numbers
+from shoal.cli.formats.labels import YEARS, Cells, is_a_scale, is_an_axis, stands_out
 from shoal.cli.formats.request import Request
 from shoal.cli.formats.rows import Grid, Row, counted, read_grid
 from shoal.cli.formats.text import Binary
 from shoal.cli.terminal import CommandError
 
 _INDEX_NAME = re.compile(r"(?i)index|idx|id|row|no\.?|#|unnamed: 0")
+_KEY_NAME = re.compile(r".*[a-z]I[dD]|(?i:(.*[\W_])?(id|code|key|zip|year|date|time))")
 _TOTALS = re.compile(r"(?i)(grand )?totals?|sum")
 _WHOLE_FLOAT = re.compile(r"-?\d+[.,]0")
 _THOUSANDS = re.compile(r"(^|,)-?[1-9]\d{0,2},\d{3}(\.\d+)?(,|$)")
 _TOP_LINES = 10
-_YEARS = range(1900, 2100)
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -48,6 +49,8 @@ def read_table(stream: Binary, request: Request) -> Array:
     if not rows[0].cells:
         raise CommandError("it holds no numbers beside the columns that were skipped")
     shape = request.oriented((len(rows), len(rows[0].cells)))
+    if not left and request.layout.skip_rows is None:
+        _check_corner(rows, margin, request)
     for row in (rows[0], rows[-1]):  # so that stray text is not reported as a wrong shape
         _check_cells(row, margin + left, request)
     try:
@@ -81,28 +84,15 @@ def _if_skipped(rows: list[Row], left: int, request: Request) -> dict[int, str]:
 
 
 def _doubts(a: Array, rows: list[Row], left: int, request: Request) -> Iterator[str]:
-    """Warnings of a first row or column that a clean file may have, but that looks like labels."""
+    """Warnings of a first row or column in even steps, which a clean matrix may well have."""
     if a.size <= 4 or (len(a) == len(a.T) and np.all(a == a.round())):  # as in a textbook
         return
     for axis, hint in _if_skipped(rows, left, request).items():
-        first = [row.cells[0] for row in rows] if axis else rows[0].cells
-        others = (cell for row in rows[1 - axis :] for cell in row.cells[axis:])
-        distinct = all(map(str.isdecimal, first)) and len({*first}) == len(first) > 1
-        line, following = (a.T if axis else a)[:2]
-        if (distinct and _has_no_whole_number(others)) or (
-            _is_a_scale(line) and not _is_a_scale(following)
-        ):
+        line, following = (
+            [row.cells[i] for row in rows] if axis else rows[i].cells for i in (0, 1)
+        )
+        if is_a_scale(line) and not is_a_scale(following):
             yield f"warning: {hint}"
-
-
-def _has_no_whole_number(cells: Iterable[str]) -> bool:
-    return not any(cell.lstrip("+-").isdecimal() for cell in cells)
-
-
-def _is_a_scale(values: Array) -> bool:
-    with np.errstate(all="ignore"):
-        steps = np.diff(values.real)
-        return len(steps) > 1 and bool((abs(steps - steps[0]) < 1e-3 * steps[0]).all())
 
 
 def _lines(headings: Sequence[Row]) -> str:
@@ -199,25 +189,17 @@ def _numbering(
 ) -> tuple[int, int]:
     """How many rows at the top, and columns at the left, hold no entries."""
     layout, (corner, *names) = request.layout, rows[0].cells
-    index = [row.cells[0] for row in rows[1:]]
-    # Counting in whole numbers stands out where nothing else is written as one.
-    inner = (cell for row in rows[1:] for cell in row.cells[1:])
-    among_fractions = len(rows) > 2 and _has_no_whole_number(inner)
+    cells = [row.cells for row in rows]
     tops = [0]
     # pandas gives each level of its columns a line, and repeats the names of an upper one.
     may_follow = header is None or len({*header}) < len(header) or not (header[0] or corner)
-    if layout.skip_rows is None and may_follow and index:
-        tops = _header_choices(corner, names, index, among_fractions)
+    if layout.skip_rows is None and may_follow and len(rows) > 1:
+        tops = _header_choices(cells)
     readings = []
     for top in tops:
         over = rows[0].cells if top else header
-        column = index if top else [corner, *index]
         given = layout.skip_columns
-        lefts = (
-            [given]
-            if given is not None
-            else _index_choices(over, column, len(names), among_fractions)
-        )
+        lefts = _index_choices(over, cells[top:]) if given is None else [given]
         readings += [(top, left) for left in lefts]
 
     def fits(reading: tuple[int, int]) -> bool:
@@ -225,38 +207,46 @@ def _numbering(
 
     possible = list(filter(fits, readings)) if len(readings) > 1 else readings
     # pandas, which writes 1.0 for an entry, writes 1 for a column's number.
-    if len(possible) > 1 and any(_WHOLE_FLOAT.fullmatch(c) for row in rows for c in row.cells[1:]):
+    inner = (cell for row in cells for cell in row[1:])
+    if possible[1:] and all(map(str.isdecimal, names)) and any(map(_WHOLE_FLOAT.fullmatch, inner)):
         possible = [reading for reading in possible if reading[0] == max(possible)[0]]
     if len({top for top, _ in possible}) > 1:
         line, shown = rows[0].line, separator.join(rows[0].cells)[:40]
         meanings = {f"{line}": "if it is a header", f"{line - 1}": "if it is entries"}
         raise request.ambiguous(f"line {line} is {shown!r}", "skip-rows", meanings)
     if len(possible) > 1:
-        shown = ", ".join(row.cells[0] for row in rows[possible[0][0] :][:3])
-        meanings = {"1": "if it is an index", "0": "if it is entries"}
-        raise request.ambiguous(f"the first column begins {shown}", "skip-columns", meanings)
+        (top, left), *_ = possible
+        shown = ", ".join(row[left] for row in cells[top:][:3])
+        meanings = {f"{left + 1}": "if it is an index", f"{left}": "if it is entries"}
+        which = f"column {left + 1}" if left else "the first column"
+        raise request.ambiguous(f"{which} begins {shown}", "skip-columns", meanings)
     return (possible or readings)[0]
 
 
-def _header_choices(
-    corner: str, names: list[str], index: list[str], among_fractions: bool
-) -> list[int]:
+def _header_choices(rows: list[list[str]]) -> list[int]:
     """Whether a first row that is not in words is entries (0), a header (1), or may be both."""
+    (corner, *names), *below = rows
+    if corner and not is_word(corner):
+        is_marked = stands_out(rows[0], below) or is_an_axis(rows[0], below)
+        return [0, 1] if counts_from(rows[0]) == 0 or is_marked else [0]
+    index, *columns = zip(*below, strict=True)
+    inner = [row[1:] for row in below]
     start, labelled = counts_from(names), are_labels(index)
+    is_marked = stands_out(names, inner) or is_an_axis(names, inner)
+    if corner and labelled:
+        return [0, 1] if _ascends(names) or is_marked else [0]
+    # The corner is no entry. Unless both of its lines are labels, the first entry is damaged.
     is_numbered = counts_from(index) in ((0, 1) if len(index) > 1 else (0,))
-    has_numbering = start in (0, 1, *_YEARS) and is_numbered
-    if not corner:  # or else the first entry is missing
-        from_zero = 0 in (start, counts_from(index))
-        filtered = from_zero and len(index) > 1 and all(map(str.isdecimal, index))
-        return [int(bool(names) and all(names) and (labelled or has_numbering or filtered))]
-    if is_word(corner) and labelled:
-        return [0, 1] if _ascends(names) else [0]
-    if is_word(corner):
-        return [int(has_numbering)]
-    first = counts_from([corner, *names])
-    in_steps = len(names) > 1 and _ascends([corner, *names])
-    stands_out = (first in _YEARS and names) or (in_steps and among_fractions)
-    return [0, 1] if first == 0 or stands_out else [0]
+    has_both = (
+        (start in (0, 1, *YEARS) and is_numbered)
+        or (is_marked and (all(map(str.isdecimal, index)) or is_a_scale(index)))
+        or (stands_out(index, columns) and (all(map(str.isdecimal, names)) or is_a_scale(names)))
+    )
+    if corner:
+        return [int(has_both)]
+    from_zero = 0 in (start, counts_from(index))
+    filtered = from_zero and len(index) > 1 and all(map(str.isdecimal, index))
+    return [int(bool(names) and all(names) and (labelled or has_both or filtered))]
 
 
 def _ascends(names: list[str]) -> bool:
@@ -267,24 +257,42 @@ def _ascends(names: list[str]) -> bool:
     return names == ["0"] or (len(steps) == 1 and min(steps) > 0)
 
 
-def _index_choices(
-    names: list[str] | None, column: list[str], others: int, among_fractions: bool
-) -> list[int]:
-    """Whether the first column is entries (0), an index (its width), or may be both."""
+def _index_choices(names: Cells | None, rows: list[list[str]]) -> list[int]:
+    """How many columns at the left may be an index. The first answer is the fewest."""
+    column, *others = zip(*rows, strict=True)
     if not others:
         return [0]
-    if names and len(names) > others and not names[0]:  # pandas leaves each level unnamed
-        return [next(i for i, name in enumerate(names) if name)]
-    if are_labels(column):
-        return [1]
+    if names and len(names) > len(others) and not names[0]:  # pandas leaves each level unnamed
+        left = next(i for i, name in enumerate(names) if name)
+        return [left, left + 1] if others[left:] and _KEY_NAME.fullmatch(names[left]) else [left]
+    if are_labels(column):  # a second level may follow, as in country, year
+        is_numbered = len({*column}) < len(column) and others[0][:2] == ("0", "1")
+        is_marked = len(rows) > 1 and stands_out(others[0], others[1:], column)
+        return [1, 2] if others[1:] and (is_numbered or is_marked) else [1]
     start = counts_from(column) if len(column) > 1 else None
+    is_marked = len(rows) > (2 if start == 1 else 1) and stands_out(column, others)
     if names is None:
-        return [0, 1] if start == 0 or (start and among_fractions) else [0]
-    if len(names) == others:  # R's header between spaces, or a title of as many words
+        return [0, 1] if start == 0 or is_marked else [0]
+    if len(names) == len(others):  # R's header between spaces, or a title of as many words
         return [0, 1] if all(map(str.isdecimal, column)) and len({*column}) == len(column) else [0]
     if _INDEX_NAME.fullmatch(names[0]):
         return [1] if start is not None else [0, 1]
-    return [0, 1] if start in (0, 1) and names[0] != "0" else [0]
+    is_counted = start in (0, 1) and names[0] != "0"
+    is_pivot = is_word(names[0]) and all(map(is_number, names[1:]))
+    return [0, 1] if is_counted or is_marked or is_pivot or _KEY_NAME.fullmatch(names[0]) else [0]
+
+
+def _check_corner(rows: list[Row], offset: int, request: Request) -> None:
+    """A first cell that is no number may be a damaged entry, or the corner of the labels."""
+    (line, (corner, *names)), *below = rows
+    if (corner and not is_word(corner)) or not (names and below):
+        return
+    if all(map(is_number, [*names, *(row.cells[0] for row in below)])):
+        flags = f"--skip-rows{request.ending} {line} --skip-columns{request.ending} 1"
+        raise CommandError(
+            f"line {line}, column {offset + 1} is {repr(corner[:40]) if corner else 'empty'}; "
+            f"if that line and that column are labels, give {flags}"
+        )
 
 
 def _check_cells(row: Row, offset: int, request: Request) -> None:
@@ -299,6 +307,8 @@ def _refuse_cell(row: Row, column: int, offset: int, request: Request) -> NoRetu
         raise CommandError(
             f"{place} is {cell[:40]!r}, whose decimal mark is not that of the other numbers"
         )
+    if cell.startswith("["):
+        raise CommandError(f"{place} is {cell[:40]!r}; write each row on a line, with no brackets")
     cause = f"is {cell[:40]!r}, which is not a number" if cell else "is empty"
     flags = f"--skip-rows{request.ending} and --skip-columns{request.ending}"
     hint = f"; {flags} leave out a header and an index" * (column == 0 or row.line <= _TOP_LINES)
