@@ -6,6 +6,7 @@
 #include "core/failure.hpp"
 #include "linalg/eig/tuning.hpp"
 #include "linalg/functions/exponential/lapack_route.hpp"
+#include "linalg/functions/exponential/tuning.hpp"
 #include "linalg/functions/programs/plan.hpp"
 #include "linalg/functions/schur/plan.hpp"
 #include "linalg/functions/spectral/plan.hpp"
@@ -80,8 +81,6 @@ Signature sorted_schur_operands(const Problem& problem) {
   const OperandMaker make(problem);
   return {{make.a()}, {make.like_a("t"), make.like_a("z"), make.scalar("count").of(Dtype::int32)}};
 }
-
-bool blas_is_faster(const Problem& problem) { return problem.rows >= 8; }
 
 Plan plan_exponential(const Problem& problem, Device device) {
   const bool blas_serves =
