@@ -1,12 +1,15 @@
 // Lays out a kernel's scratch, and lists the pieces in which its operands move there and back.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "linalg/direct/job.hpp"
 #include "linalg/simd/jobs.hpp"
 
 namespace shoal::simd {
+
+struct Table;
 
 class Staging {
  public:
@@ -27,7 +30,7 @@ class Staging {
   [[nodiscard]] int slots() const { return slots_; }
 
   /// Call it last. It points into this object.
-  Traffic traffic();
+  [[nodiscard]] Traffic traffic() const;
 
  private:
   void add(const Input& operand, Place place, Dtype dtype, std::int64_t rows, std::int64_t cols,
@@ -37,8 +40,7 @@ class Staging {
   int slots_ = spare_slot + 1;
   int loads_ = 0;
   std::vector<Transfer> transfers_;
-  std::vector<Piece> pieces_;
-  std::vector<int> run_;
+  std::vector<std::shared_ptr<const Table>> tables_;  ///< they own the pieces
 };
 
 }  // namespace shoal::simd
