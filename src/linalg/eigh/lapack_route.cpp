@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "core/views.hpp"
 #include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "linalg/lapack/reflectors.hpp"
 
 namespace shoal::eigh {
 namespace {
@@ -43,8 +45,8 @@ bool can_be_squared(std::span<const R> diagonal, std::span<const R> coupling) {
   return std::ranges::none_of(diagonal, is_tiny) && std::ranges::none_of(coupling, is_tiny);
 }
 
-/// With vectors this is syevd. Without, it calls the reduction and the iteration itself, to avoid
-/// sterf where that is silently wrong.
+/// With vectors this is syevd, or its steps if a SIMD kernel takes the last one. Without, it calls
+/// the reduction and the iteration itself, to avoid sterf where that is silently wrong.
 template <class T>
 class LapackSolver {
   using R = Real<T>;
@@ -54,7 +56,7 @@ class LapackSolver {
     R* values;
     T* tau;
     T* work;
-    R* reals;  ///< without vectors, the off-diagonal
+    R* reals;  ///< unless syevd has it, it starts with the off-diagonal
     Int* integers;
   };
 
@@ -69,7 +71,9 @@ class LapackSolver {
       : routines_(&routines),
         n_(static_cast<Int>(problem.rows)),
         vectors_(problem.options.vectors),
-        upper_(problem.options.upper) {
+        upper_(problem.options.upper),
+        in_simd_(vectors_ && lapack::reflects_in_simd(problem, n_, n_) &&
+                 routines.tridiagonalize != nullptr && routines.divide_and_conquer != nullptr) {
     if (vectors_) {
       if (routines.eigh == nullptr) lapack::fail_without(problem, routine());
     } else {
@@ -79,7 +83,8 @@ class LapackSolver {
     sizes_ = best_work_sizes();
   }
 
-  [[nodiscard]] const char* routine() const {
+  [[nodiscard]] std::string routine() const {
+    if (in_simd_) return std::string("stedc") + lapack::with_simd_reflectors;
     if (vectors_) return is_complex_v<T> ? "heevd" : "syevd";
     return is_complex_v<T> ? "hetrd" : "sytrd";
   }
@@ -100,7 +105,7 @@ class LapackSolver {
       const std::optional<R> unscale = lapack::scale_for_lapack(a);
       if (!unscale) return info_not_finite;
       if (second_try) drop_negligible<T>({x.a, x.a + entries()});
-      const Int info = vectors_ ? find_pairs(x, sizes_) : find_values(x);
+      const Int info = decompose(x);
       if (info != 0 || !lapack::all_finite(lapack::columns(x.values, n_)) ||
           (vectors_ && !lapack::all_finite(a))) {
         continue;
@@ -113,6 +118,12 @@ class LapackSolver {
 
  private:
   [[nodiscard]] std::int64_t entries() const { return std::int64_t{n_} * n_; }
+
+  /// Returns LAPACK's info.
+  [[nodiscard]] Int decompose(const Arrays& x) const {
+    if (in_simd_) return find_pairs_by_steps(x);
+    return vectors_ ? find_pairs(x, sizes_) : find_values(x);
+  }
 
   void store(const Arrays& x, R unscale, const Buffers& buffers, std::int64_t index) const {
     lapack::assign(lapack::output<R>(buffers.outputs[0], index, n_),
@@ -134,6 +145,10 @@ class LapackSolver {
     if (!vectors_) {
       tridiagonalize(query, -1);
       return {lapack::queried_size(work), n_, 0};
+    }
+    if (in_simd_) {
+      return {lapack::Reflectors<T>::work_size(n_) + n_ * n_ + static_cast<Int>(block_room(n_)),
+              n_ + n_ * n_ + room_to_divide(), 3 + 5 * n_};
     }
     find_pairs(query, {-1, -1, -1});
     return {lapack::queried_size(work) + static_cast<Int>(block_room(n_)),
@@ -173,10 +188,31 @@ class LapackSolver {
     return info;
   }
 
+  [[nodiscard]] Int room_to_divide() const { return 1 + n_ * (n_ + 4); }
+
+  /// Returns LAPACK's info.
+  [[nodiscard]] Int find_pairs_by_steps(const Arrays& x) const {
+    tridiagonalize(x, sizes_.work);
+    const auto z = lapack::columns(x.reals + n_, n_, n_);
+    const Int room = room_to_divide();
+    Int info = 0;
+    routines_->divide_and_conquer("I", &n_, x.values, x.reals, z.data(), &n_, z.data() + entries(),
+                                  &room, x.integers, &sizes_.integers, &info, 1);
+    const auto a = lapack::columns(x.a, n_, n_);
+    const auto vectors = lapack::columns(x.work + lapack::Reflectors<T>::work_size(n_), n_, n_);
+    std::transform(z.data(), z.data() + entries(), vectors.data(),
+                   [](R entry) { return T{entry}; });
+    const lapack::Reflectors<T> q{a.block(1, 0, n_ - 1, n_ - 1), x.tau, x.work};
+    q.apply(vectors.block(1, 0, n_ - 1, n_), false);
+    lapack::copy(vectors, a);
+    return info;
+  }
+
   const external::LapackRoutines<T>* routines_;
   Int n_;
   bool vectors_;
   bool upper_;
+  bool in_simd_;
   WorkSizes sizes_{};
 };
 

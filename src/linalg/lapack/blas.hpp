@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "linalg/lapack/passes.hpp"
+#include "linalg/lapack/short_triangle.hpp"
 
 namespace shoal::lapack {
 
@@ -73,6 +74,13 @@ void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& 
   const Layout of_x = layout_of(x);
   const bool has_blas = routines.has_substitution();
   const bool by_vectors = x.cols <= most_vectors;
+  if constexpr (!is_complex_v<T>) {
+    if (by_vectors && x.row_stride == 1 && is_short_triangle(x.rows)) {
+      for (Int j = 0; j < x.cols; ++j)
+        substitute_short(triangle.a, triangle.upper, triangle.unit_diagonal, &x(0, j));
+      return;
+    }
+  }
   // A row-major x is solved from the right, as x^T A^-T.
   const bool from_right = has_blas && of_x.transposed && !by_vectors;
   const bool transposes = of_a.transposed != from_right;

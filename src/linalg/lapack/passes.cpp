@@ -5,23 +5,11 @@
 #include <cstring>
 #include <limits>
 
+#include "linalg/lapack/vector.hpp"
 #include "team/phase.hpp"
 
 namespace shoal::lapack {
 namespace {
-
-/// Every 64-bit processor has vectors of this size.
-constexpr int vector_bytes = 16;
-
-template <class Lane>
-using Vector [[gnu::vector_size(vector_bytes)]] = Lane;
-
-template <class Lane>
-Vector<Lane> vector_at(const void* address) {
-  Vector<Lane> lanes;
-  std::memcpy(&lanes, address, vector_bytes);
-  return lanes;
-}
 
 /// Transposes a square tile whose lines each fill a vector. The steps are in bytes.
 template <int EntryBytes>
@@ -231,8 +219,8 @@ void clear_below(const Matrix<T>& a, Int subdiagonals) {
 
 template <class T>
 void copy_lower(const ConstMatrix<T>& from, const Matrix<T>& to, bool hermitian) {
-  constexpr Int panel = 64;
   const Int n = from.rows;
+  const Int panel = n <= 128 ? 16 : 64;
   for (Int k = 0; k < n; k += panel) {
     const Int width = std::min(panel, n - k);
     copy(from.block(k, k, n - k, width), to.block(k, k, n - k, width));

@@ -29,6 +29,25 @@ std::int32_t diagonal_info(const ConstMatrix<T>& a) {
   return info;
 }
 
+/// Whether the entries off the diagonal are finite, given the solutions `x` that BLAS has found
+/// with them. The reference BLAS skips a product with zero, which would swallow a NaN. But a finite
+/// solution with no zero has met every entry, and then the triangle need not be read again.
+template <class T>
+bool is_finite_triangle(const Triangle<T>& given, const Matrix<T>& x) {
+  bool has_met_all = true;
+  for (Int i = 0; i < x.rows; ++i) has_met_all &= is_finite(x(i, 0)) && !(x(i, 0) == T{0});
+  if (has_met_all) return true;
+  const Triangle<T> triangle = given.transposed(!given.a.by_columns());
+  const Int n = x.rows;
+  for (Int k = 1; k < n; ++k) {
+    if (!all_finite(triangle.upper ? triangle.a.block(0, k, k, 1)
+                                   : triangle.a.block(k, k - 1, n - k, 1))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Swaps row k of x with row pivot(k), for each k from the first or, if `backward`, from the last.
 /// A pivot out of range is skipped.
 template <class T, class Pivot>

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <string>
+#include <utility>
 
 #include "linalg/lapack/substitution.hpp"
+#include "linalg/ldl/pivot_block.hpp"
 
 namespace shoal::ldl {
 namespace {
@@ -23,7 +24,7 @@ class Factorization {
  public:
   Factorization(const external::LapackRoutines<T>& routines, const Problem& problem)
       : hermitian_(is_complex_v<T> && problem.options.hermitian),
-        factor_(hermitian_ ? routines.hermitian.factor : routines.symmetric.factor),
+        factor_(hermitian_ ? routines.hermitian_ldl : routines.symmetric_ldl),
         n_(static_cast<Int>(problem.rows)) {
     if (factor_ == nullptr) lapack::fail_without(problem, routine());
     T answer{0};
@@ -61,83 +62,121 @@ class Factorization {
   Int work_size_ = 0;
 };
 
-/// LAPACK trusts the pivots, and divides by the blocks of D without a check or a scaling. So it
-/// gets only finite factors whose blocks are regular and far from overflow and underflow.
+/// Turns the packed factors into P, L and D, as sytrs2 does, so that BLAS can solve with L. It
+/// takes only finite factors whose blocks are regular and far from overflow and underflow.
 template <class T>
 class Solution {
   using R = Real<T>;
 
+  /// The matrices are row-major, since their rows are swapped.
   struct Arrays {
-    lapack::Matrix<T> a;
+    lapack::Matrix<T> l;  ///< with D's diagonal on its own
     lapack::Matrix<T> x;
-    T* work;
-    Int* pivots;
+    T* coupling;  ///< zero unless a pair starts there
+    Int* swaps;   ///< from 0
   };
 
  public:
   Solution(const external::LapackRoutines<T>& routines, const Problem& problem)
-      : hermitian_(is_complex_v<T> && problem.options.hermitian),
-        routines_(hermitian_ ? routines.hermitian : routines.symmetric),
+      : routines_(&routines),
+        symmetry_{is_complex_v<T> && problem.options.hermitian},
         n_(static_cast<Int>(problem.rows)),
         sides_(static_cast<Int>(problem.right_hand_sides)) {
-    if (by_blocks() ? routines_.solve_by_blocks == nullptr : routines_.solve == nullptr)
-      lapack::fail_without(problem, routine());
+    lapack::require_substitution(routines, problem);
   }
 
-  [[nodiscard]] std::string routine() const {
-    return std::string(hermitian_ ? "hetrs" : "sytrs") + (by_blocks() ? "2" : "");
+  [[nodiscard]] const char* routine() const {
+    return routines_->has_substitution() ? "trsm" : "trtrs";
   }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    return {scratch.take_matrix<T>(n_, n_), scratch.take_matrix<T>(n_, sides_), scratch.take<T>(n_),
+    return {scratch.take_matrix<T>(n_, n_).transposed(),
+            scratch.take_matrix<T>(sides_, n_).transposed(), scratch.take<T>(n_),
             scratch.take<Int>(n_)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    lapack::copy_lower(lapack::input<T>(buffers.inputs[0], index, n_, n_), x.a, hermitian_);
-    lapack::assign(lapack::columns(x.pivots, n_),
-                   lapack::input<Int>(buffers.inputs[1], index, n_, 1));
-    if (sides_ == 0 || !lapack::all_finite(x.a) || !has_plain_blocks(x))
-      return lapack::info_declined;
+    if (sides_ == 0 || !unpack(buffers, index, x)) return lapack::info_declined;
     lapack::copy(lapack::input<T>(buffers.inputs[2], index, n_, sides_), x.x);
+    const auto swap = [&](Int k) { return x.swaps[k]; };
+    const lapack::Triangle<T> lower{.a = x.l, .upper = false, .unit_diagonal = true};
+    bool finite = true;
+    lapack::swap_rows(x.x, swap);
     lapack::solve_in_range(x.x, nullptr, [&] {
-      const auto call = [&](auto* solve, auto... work) {
-        Int ignored = 0;
-        solve("L", &n_, &sides_, x.a.data(), &n_, x.pivots, x.x.data(), &n_, work..., &ignored, 1);
-      };
-      by_blocks() ? call(routines_.solve_by_blocks, x.work) : call(routines_.solve);
+      lapack::substitute(*routines_, lower, x.x);
+      finite = lapack::is_finite_triangle(lower, x.x);
+      divide(x);
+      lapack::substitute(*routines_, symmetry_.hermitian ? lower.adjoint() : lower.transposed(),
+                         x.x);
     });
+    if (!finite) return lapack::info_declined;
+    lapack::swap_rows(x.x, swap, true);
     lapack::copy(x.x, lapack::output<T>(buffers.outputs[0], index, n_, sides_));
     return info_ok;
   }
 
  private:
-  /// It first rearranges the factors, which a few right-hand sides do not repay.
-  [[nodiscard]] bool by_blocks() const { return sides_ >= 8; }
-
-  [[nodiscard]] bool has_plain_blocks(const Arrays& x) const {
-    const auto is_moderate = [](T entry) {
-      return std::abs(exponent_of(abs_max(entry))) <= lapack::unscaled_exponent<R>;
-    };
+  /// Returns whether the pivots are valid and the blocks plain.
+  [[nodiscard]] bool unpack(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
+    constexpr Int panel = 16;
+    const auto packed = lapack::input<T>(buffers.inputs[0], index, n_, n_);
+    const auto pivots = lapack::input<Int>(buffers.inputs[1], index, n_, 1);
+    for (Int k = 0; k < n_; k += panel) {
+      const Int height = std::min(panel, n_ - k);
+      lapack::copy(packed.block(k, 0, height, k + height), x.l.block(k, 0, height, k + height));
+    }
     for (Int k = 0; k < n_; ++k) {
-      const Int pivot = x.pivots[k];
-      if (pivot > 0) {
-        if (pivot <= k || pivot > n_ || !is_moderate(x.a(k, k))) return false;
-        continue;
-      }
-      if (pivot >= -(k + 1) || pivot < -n_ || x.pivots[k + 1] != pivot) return false;
-      // Bunch and Kaufman's pairs are dominated by their coupling.
-      const T coupling = x.a(k + 1, k);
-      if (!is_moderate(coupling)) return false;
-      const R unit = 1 / std::sqrt(abs_squared(coupling));
-      if (!(abs_max((x.a(k, k) * unit) * (x.a(k + 1, k + 1) * unit)) < R{0.9})) return false;
-      ++k;
+      x.l(k, k) = symmetry_.on_diagonal(x.l(k, k));
+      if (!is_finite(x.l(k, k))) return false;
+    }
+    for (Int k = 0; k < n_;) {
+      const Int pivot = pivots(k, 0);
+      const Int last = pivot < 0 ? k + 1 : k;
+      const Int row = pivot < 0 ? -(pivot + 1) : pivot - 1;
+      if (row < last || row >= n_ || pivots(last, 0) != pivot) return false;
+      if (!is_plain(x.l.block(k, k, last - k + 1, last - k + 1))) return false;
+      x.coupling[k] = pivot < 0 ? std::exchange(x.l(last, k), T{0}) : T{0};
+      x.swaps[k] = k;
+      x.swaps[last] = row;
+      // A packed column lacks the swaps of the later steps.
+      if (row != last) std::swap_ranges(&x.l(last, 0), &x.l(last, k), &x.l(row, 0));
+      k = last + 1;
     }
     return true;
   }
 
-  bool hermitian_;
-  typename external::LapackRoutines<T>::Indefinite routines_;
+  [[nodiscard]] static bool is_plain(const lapack::Matrix<T>& block) {
+    const T largest = block(block.rows - 1, 0);
+    if (!is_finite(largest) ||
+        std::abs(exponent_of(abs_max(largest))) > lapack::unscaled_exponent<R>)
+      return false;
+    if (block.rows == 1) return true;
+    // Bunch and Kaufman's pairs are dominated by their coupling.
+    const R unit = 1 / std::sqrt(abs_squared(largest));
+    return abs_max((block(0, 0) * unit) * (block(1, 1) * unit)) < R{0.9};
+  }
+
+  void divide(const Arrays& x) const {
+    for (Int k = 0; k < n_;) {
+      const T coupling = x.coupling[k];
+      const bool is_pair = !(coupling == T{0});
+      const Int last = is_pair ? k + 1 : k;
+      // Transposed, since a PivotBlock divides a row.
+      const PivotBlock<T> block(is_pair, x.l(k, k), coupling, symmetry_.mirrored(coupling),
+                                x.l(last, last));
+      for (Int j = 0; j < sides_; ++j) {
+        T first = x.x(k, j);
+        T second = is_pair ? x.x(last, j) : T{0};
+        block.divide(first, second);
+        x.x(last, j) = second;
+        x.x(k, j) = first;
+      }
+      k = last + 1;
+    }
+  }
+
+  const external::LapackRoutines<T>* routines_;
+  Symmetry symmetry_;
   Int n_;
   Int sides_;
 };

@@ -26,7 +26,9 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  return direct::has_entries(problem, 0, direct::lapack_entries(problem.dtype));
+  const std::int64_t sides = problem.right_hand_sides;
+  const std::int64_t entries = direct::lapack_entries(problem.dtype, sides);
+  return direct::has_entries(problem, sides, entries);
 }
 
 }  // namespace shoal::ldl

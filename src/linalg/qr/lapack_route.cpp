@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 #include "core/views.hpp"
 #include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "linalg/lapack/reflectors.hpp"
 #include "team/scaling.hpp"
 
 namespace shoal::qr {
@@ -43,7 +45,9 @@ class LapackSolver {
         n_(static_cast<Int>(problem.cols)),
         reflectors_(factors() ? std::min(m_, n_) : static_cast<Int>(problem.reflectors)),
         q_columns_(static_cast<Int>(q_columns(problem))),
-        sides_(static_cast<Int>(problem.right_hand_sides)) {
+        sides_(static_cast<Int>(problem.right_hand_sides)),
+        in_simd_(lapack::reflects_in_simd(
+            problem, m_, operation_ == Operation::apply_q ? sides_ : std::max(n_, q_columns_))) {
     T unused{};
     Real<T> unused_real{};
     Int unused_integer = 0;
@@ -56,16 +60,15 @@ class LapackSolver {
     };
     if (factors()) {
       prepare(options_.pivoting ? routines.pivoted_qr != nullptr : routines.qr != nullptr,
-              routine(), &LapackSolver::factor);
+              first_routine(), &LapackSolver::factor);
     }
     if (q_columns_ > 0) prepare(routines.form_q != nullptr, form_q_name, &LapackSolver::form_q);
-    if (sides_ > 0) prepare(routines.apply_q != nullptr, routine(), &LapackSolver::apply_q);
+    if (sides_ > 0) prepare(routines.apply_q != nullptr, first_routine(), &LapackSolver::apply_q);
+    if (in_simd_) work_size_ = std::max(work_size_, lapack::Reflectors<T>::work_size(m_));
   }
 
-  [[nodiscard]] const char* routine() const {
-    if (factors()) return options_.pivoting ? "geqp3" : "geqrf";
-    if (operation_ == Operation::householder_product) return form_q_name;
-    return is_complex_v<T> ? "unmqr" : "ormqr";
+  [[nodiscard]] std::string routine() const {
+    return std::string(first_routine()) + (in_simd_ ? lapack::with_simd_reflectors : "");
   }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
@@ -84,7 +87,7 @@ class LapackSolver {
       return lapack::info_declined;
     }
     if (q_columns_ > 0) {
-      form_q(x, work_size_);
+      in_simd_ ? in_simd(x, reflectors_).form_q(q_columns_) : form_q(x, work_size_);
       lapack::copy(lapack::columns(x.a, m_, q_columns_),
                    lapack::output<T>(buffers.outputs[0], index, m_, q_columns_));
     }
@@ -95,6 +98,16 @@ class LapackSolver {
   static constexpr const char* form_q_name = is_complex_v<T> ? "ungqr" : "orgqr";
 
   [[nodiscard]] bool factors() const { return operation_ == Operation::qr; }
+
+  [[nodiscard]] const char* first_routine() const {
+    if (factors()) return options_.pivoting ? "geqp3" : "geqrf";
+    if (operation_ == Operation::householder_product) return form_q_name;
+    return is_complex_v<T> ? "unmqr" : "ormqr";
+  }
+
+  [[nodiscard]] lapack::Reflectors<T> in_simd(const Arrays& x, Int cols) const {
+    return {lapack::columns(x.a, m_, cols), x.tau, x.work};
+  }
 
   /// c op(Q) is computed as op(Q)^T c^T.
   [[nodiscard]] bool takes_adjoint() const { return options_.transpose != options_.right; }
@@ -134,7 +147,11 @@ class LapackSolver {
     for (Int j = 0; j < n_ && options_.pivoting; ++j) {
       x.order[j] = options_.pinned ? matrix_of<const Int>(buffers.inputs[1], index)(j, 0) : 0;
     }
-    if (factor(x, work_size_) != 0) return false;
+    if (in_simd_ && !options_.pivoting) {
+      in_simd(x, n_).factor(*routines_);
+    } else if (factor(x, work_size_) != 0) {
+      return false;
+    }
     // LAPACK overflows on a column whose norm is over half of the largest number.
     if (!lapack::all_finite(tau) || !lapack::all_finite(packed)) return false;
 
@@ -179,7 +196,11 @@ class LapackSolver {
     if (lapack::peak(c) > limit && std::any_of(x.c, x.c + std::int64_t{m_} * sides_, may_overflow))
       return false;
     if (conjugates) lapack::conjugate(c);
-    apply_q(x, lapack::work_to_apply_q(sides_, work_size_));
+    if (in_simd_) {
+      in_simd(x, reflectors_).apply(c, takes_adjoint());
+    } else {
+      apply_q(x, lapack::work_to_apply_q(sides_, work_size_));
+    }
     if (conjugates) lapack::conjugate(c);
     lapack::copy(c, lapack::output<T>(from_left(buffers.outputs[0]), index, m_, sides_));
     return true;
@@ -193,6 +214,7 @@ class LapackSolver {
   Int reflectors_;
   Int q_columns_;
   Int sides_;
+  bool in_simd_;
   Int work_size_ = 1;
 };
 
@@ -205,7 +227,10 @@ lapack::Solver lapack_solver(const Problem& problem, lapack::Tables tables) {
       std::max({problem.cols, q_columns(problem), problem.right_hand_sides});
   lapack::require_indexable(problem,
                             static_cast<double>(std::max(problem.rows, block_rows) * widest));
-  return lapack::solver_of<LapackSolver>(problem, tables);
+  // Another library is there to be called, whatever the size.
+  Problem asked = problem;
+  if (tables != lapack::system_tables) asked.backend = Backend::vendor;
+  return lapack::solver_of<LapackSolver>(asked, tables);
 }
 
 Plan plan_lapack(const Problem& problem) {

@@ -1,9 +1,12 @@
 #include "linalg/least_squares/by_qr/lapack_route.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 
+#include "linalg/lapack/reflectors.hpp"
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/least_squares/by_qr/certificate.hpp"
 #include "linalg/least_squares/by_qr/layout.hpp"
@@ -28,6 +31,7 @@ class LapackSolver {
     T* a;
     T* x;
     T* inverse;
+    T* powers;  ///< two squares
     T* tau;
     T* work;
   };
@@ -41,11 +45,11 @@ class LapackSolver {
         rtol_(rtol_of(problem)),
         m_(static_cast<Int>(long_side(problem))),
         n_(static_cast<Int>(short_side(problem))),
-        sides_(static_cast<Int>(problem.right_hand_sides)) {
-    if (routines.qr == nullptr || routines.apply_q == nullptr ||
-        routines.invert_triangle == nullptr) {
-      lapack::fail_without(problem, "geqrf, ormqr or trtri");
-    }
+        sides_(static_cast<Int>(problem.right_hand_sides)),
+        in_simd_(lapack::reflects_in_simd(problem, m_, n_)),
+        applies_in_simd_(lapack::reflects_in_simd(problem, m_, sides_)) {
+    if (routines.qr == nullptr || routines.apply_q == nullptr)
+      lapack::fail_without(problem, "geqrf or ormqr");
     lapack::require_substitution(routines, problem);
     Problem one = problem;
     one.batch = 1;
@@ -57,14 +61,21 @@ class LapackSolver {
     routines.apply_q("L", "N", &m_, &sides_, &n_, answers, &m_, answers, answers, &m_, &answers[1],
                      &query, &ignored, 1, 1);
     work_size_ = std::max({lapack::queried_size(answers[0]), lapack::queried_size(answers[1]), 1});
+    if (in_simd_ || applies_in_simd_)
+      work_size_ = std::max(work_size_, lapack::Reflectors<T>::work_size(m_));
   }
 
-  static const char* routine() { return "geqrf"; }
+  [[nodiscard]] std::string routine() const {
+    return std::string("geqrf") + (in_simd_ ? lapack::with_simd_reflectors : "");
+  }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    const Arrays x{
-        scratch.take<T>(std::int64_t{m_} * n_), scratch.take<T>(std::int64_t{m_} * sides_),
-        scratch.take<T>(std::int64_t{n_} * n_), scratch.take<T>(n_), scratch.take<T>(work_size_)};
+    const Arrays x{scratch.take<T>(std::int64_t{m_} * n_),
+                   scratch.take<T>(std::int64_t{m_} * sides_),
+                   scratch.take<T>(std::int64_t{n_} * n_),
+                   scratch.take<T>(2 * std::int64_t{n_} * n_),
+                   scratch.take<T>(n_),
+                   scratch.take<T>(work_size_)};
     // The svd's workspace starts where these do.
     if (by_svd_.workspace_bytes > scratch.size())
       scratch.take<std::byte>(static_cast<std::int64_t>(by_svd_.workspace_bytes - scratch.size()) +
@@ -119,20 +130,76 @@ class LapackSolver {
     return {.a = lapack::columns(x.a, m_, n_).block(0, 0, n_, n_), .upper = true};
   }
 
+  [[nodiscard]] lapack::Reflectors<T> in_simd(const Arrays& x) const {
+    return {lapack::columns(x.a, m_, n_), x.tau, x.work};
+  }
+
   [[nodiscard]] std::optional<Certificate<R>> factor_and_certify(const Arrays& x) const {
     Int info = 0;
-    routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &info);
-    const auto r = triangle(x).a;
-    const auto inverse = lapack::columns(x.inverse, n_, n_);
-    // Transposed, so that the inverse's rows are contiguous.
-    lapack::copy(r.transposed(), inverse);
-    routines_->invert_triangle("L", "N", &n_, x.inverse, &n_, &info, 1, 1);
-    if (info != 0) return std::nullopt;
-    Certificate<R> certificate(rtol_);
-    for (Int j = 0; j < n_; ++j) {
-      certificate.add(j, n_, [&](int i) { return r(i, j); }, [&](int i) { return inverse(i, j); });
+    if (in_simd_) {
+      in_simd(x).factor(*routines_);
+    } else {
+      routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &info);
     }
-    return certificate;
+    const auto r = triangle(x).a;
+    if (lapack::diagonal_info(r) != info_ok) return std::nullopt;
+    const auto inverse = transposed_inverse(x);
+    const auto certify = [&](double rtol) {
+      Certificate<R> certificate(rtol);
+      for (Int j = 0; j < n_; ++j) {
+        certificate.add(
+            j, n_, [&](int i) { return r(i, j); }, [&](int i) { return inverse(i, j); });
+      }
+      return certificate;
+    };
+    const Certificate<R> certificate = certify(rtol_);
+    // The Frobenius norm is up to sqrt(n) times the largest singular value. Where that may be the
+    // only cause of doubt, a closer bound costs far less than the svd.
+    if (certificate.has_full_rank() || routines_->multiply == nullptr ||
+        !certify(rtol_ / std::sqrt(n_)).has_full_rank()) {
+      return certificate;
+    }
+    return certify(rtol_ * largest_share(x));
+  }
+
+  /// The inverse's rows, as columns. OpenBLAS's trtri is unblocked up to orders of several hundred.
+  [[nodiscard]] lapack::Matrix<T> transposed_inverse(const Arrays& x) const {
+    constexpr Int panel = 48;
+    const auto inverse = lapack::columns(x.inverse, n_, n_);
+    std::fill_n(x.inverse, std::int64_t{n_} * n_, T{0});
+    for (Int j = 0; j < n_; ++j) inverse(j, j) = T{1};
+    for (Int j = 0; j < n_; j += panel) {
+      const Int order = n_ - j;
+      lapack::substitute(
+          *routines_, {.a = triangle(x).a.block(j, j, order, order).transposed(), .upper = false},
+          inverse.block(j, j, order, std::min(panel, order)));
+    }
+    return inverse;
+  }
+
+  /// A bound on R's largest singular value over its Frobenius norm: the singular values' 8-norm
+  /// over their 2-norm.
+  [[nodiscard]] double largest_share(const Arrays& x) const {
+    const std::int64_t entries = std::int64_t{n_} * n_;
+    const auto norm = [&](const lapack::Matrix<T>& a) {
+      double square = 0;
+      for (std::int64_t k = 0; k < entries; ++k) square += abs_squared(a.data()[k]);
+      return std::sqrt(square);
+    };
+    const auto gram = [&](const lapack::Matrix<T>& a, const lapack::Matrix<T>& product) {
+      const T one{1};
+      const T zero{0};
+      routines_->multiply("C", "N", &n_, &n_, &n_, &one, a.parts, &n_, a.parts, &n_, &zero,
+                          product.data(), &n_, 1, 1);
+    };
+    const auto first = lapack::columns(x.powers, n_, n_);
+    const auto second = lapack::columns(x.powers + entries, n_, n_);
+    lapack::copy(triangle(x).a, first);
+    lapack::clear_below(first);
+    lapack::scale(first, static_cast<R>(1 / norm(first)));
+    gram(first, second);
+    gram(second, first);
+    return std::sqrt(std::sqrt(norm(first)));
   }
 
   void store_solution(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -142,9 +209,13 @@ class LapackSolver {
     const auto b = lapack::columns(x.x, m_, sides_);
     const auto top = b.block(0, 0, n_, sides_);
     if (wide_) lapack::substitute(*routines_, triangle(x).adjoint(), top);
-    const Int work_size = lapack::work_to_apply_q(sides_, work_size_);
-    routines_->apply_q("L", wide_ ? "N" : adjoint, &m_, &sides_, &n_, x.a, &m_, x.tau, x.x, &m_,
-                       x.work, &work_size, &ignored, 1, 1);
+    if (applies_in_simd_) {
+      in_simd(x).apply(b, !wide_);
+    } else {
+      const Int work_size = lapack::work_to_apply_q(sides_, work_size_);
+      routines_->apply_q("L", wide_ ? "N" : adjoint, &m_, &sides_, &n_, x.a, &m_, x.tau, x.x, &m_,
+                         x.work, &work_size, &ignored, 1, 1);
+    }
     if (!wide_) lapack::substitute(*routines_, triangle(x), top);
     const auto solution = wide_ ? b : top;
     lapack::copy(solution, lapack::output<T>(buffers.outputs[0], index, solution.rows, sides_));
@@ -159,6 +230,8 @@ class LapackSolver {
   Int m_;
   Int n_;
   Int sides_;
+  bool in_simd_;
+  bool applies_in_simd_;
   Int work_size_ = 0;
 };
 

@@ -1,0 +1,22 @@
+// What lapack/reflectors.cpp hands to its SIMD kernel.
+#pragma once
+
+#include <cstdint>
+
+namespace shoal::simd {
+
+/// A row of a strip has so many vectors.
+inline constexpr int vectors_in_strip = 4;
+
+/// Multiplies a row-major strip of columns by Q or its adjoint, in place.
+struct ReflectorsJob {
+  const void* packed;   ///< column-major, as geqrf leaves it
+  std::int64_t stride;  ///< of its columns, in entries
+  const void* tau;
+  int rows;
+  int count;  ///< of reflectors; at least one
+  bool adjoint;
+  void* strip;
+};
+
+}  // namespace shoal::simd
