@@ -12,6 +12,10 @@ constexpr direct::TeamLimits factor_limits[] = {
     {300, 800, 2400, 5000, 10000, 40000, 45000, 250000}};
 constexpr direct::TeamLimits solve_limits{300, 900, 1500, 3000, 6000, 12000, 30000, 100000};
 
+constexpr std::int64_t lapack_solve_order = 8;
+constexpr std::int64_t lapack_real_order = 16;
+constexpr std::int64_t lapack_complex_order = 10;
+
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
@@ -26,9 +30,8 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  const std::int64_t sides = problem.right_hand_sides;
-  const std::int64_t entries = direct::lapack_entries(problem.dtype, sides);
-  return direct::has_entries(problem, sides, entries);
+  if (problem.operation == Operation::ldl_solve) return problem.rows >= lapack_solve_order;
+  return problem.rows >= (is_complex(problem.dtype) ? lapack_complex_order : lapack_real_order);
 }
 
 }  // namespace shoal::ldl
