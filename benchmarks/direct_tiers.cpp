@@ -6,6 +6,7 @@
 //
 // An operation is one of the library's, or qrp for pivoted QR. After a colon come its right-hand
 // sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
+// g16x1 is a grid of at least 16 lanes, with register tile 1.
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
 // reflectors; with o it uses shoal's own product, d64 is a `blas_depth`, l512 a
@@ -55,12 +56,15 @@ blocked::Tuning blocks_named(const std::string& tier) {
 }
 
 direct::Tuning tuning_named(const std::string& tier) {
-  constexpr std::array storages{Storage::fixed, Storage::entries, Storage::tiles, Storage::spilled};
-  return {.storage = storages.at(std::string("fets").find(tier[0])),
+  constexpr std::array storages{Storage::fixed, Storage::entries, Storage::tiles, Storage::spilled,
+                                Storage::registers};
+  return {.storage = storages.at(std::string("fetsg").find(tier[0])),
           .lanes = number_after(tier, tier[0], 1),
           .warp_panel = tier.find('w') == std::string::npos,
           .chunk_limit = number_after(tier, 'c', INT_MAX),
-          .parts = number_after(tier, 'p', 1)};
+          .parts = number_after(tier, 'p', 1),
+          .tile = number_after(tier, 'x', 0),
+          .grid_lanes = number_after(tier, 'g', 1)};
 }
 
 /// Leaves out the lanes that the device cannot give this shape.
@@ -77,7 +81,9 @@ void time_tiers(const std::string& operation, Problem problem, Device device,
       plan = factorization_of(problem).plan_blocked(problem, device, blocks_named(tier));
     } else {
       plan = direct::plan(factorization_of(problem).on_chip, problem, device, tuning_named(tier));
-      if (!plan.kernel.starts_with(describe_team(tuning_named(tier).lanes))) continue;
+      if (tier[0] == 'g' ? !plan.kernel.ends_with("registers")
+                         : !plan.kernel.starts_with(describe_team(tuning_named(tier).lanes)))
+        continue;
     }
     std::printf("  %s %.4f", tier.c_str(), timer.milliseconds(plan));
   }

@@ -5,11 +5,11 @@
 //   shoal_spectral_tiers eigh,svdvals float32,complex128 8,32,900x100
 //
 // A tier is a method and a number of lanes: j1 Jacobi, i8 QR iteration, c64 divide and conquer on
-// chip, d256 the same in device memory. With q128 appended, 128 lanes reduce by QR first, and with
-// k32 after that in chunks of 32 KB. b64 is the blocked route with leaves of 64, b64q the same
-// after QR, and b64m0 with no columns resident. `whole` is the table's without blocks, and `table`
-// the one in use. Each line has the shorter of two times of each, in ms. tiers.hpp says how a shape
-// is written.
+// chip, d256 the same in device memory, g64x1 with register tile 1 and at least 64 lanes. With q128
+// appended, 128 lanes reduce by QR first, and with k32 after that in chunks of 32 KB. b64 is the
+// blocked route with leaves of 64, b64q the same after QR, and b64m0 with no columns resident.
+// `whole` is the table's without blocks, and `table` the one in use. Each line has the shorter of
+// two times of each, in ms. tiers.hpp says how a shape is written.
 #include <algorithm>
 #include <cstdio>
 #include <optional>
@@ -40,9 +40,13 @@ std::vector<std::string> likely_tiers(std::int64_t n) {
 
 eigh_svd::Tuning tuning_named(const std::string& tier) {
   const std::size_t qr = tier.find('q');
-  eigh_svd::Tuning tuning{.method = static_cast<Method>(std::string("jicd").find(tier[0])),
+  eigh_svd::Tuning tuning{.method = static_cast<Method>(std::string("jicdgr").find(tier[0])),
                           .lanes = std::stoi(tier.substr(1)),
                           .qr_first = qr != std::string::npos};
+  if (const std::size_t x = tier.find('x'); x != std::string::npos) {
+    tuning.tile = std::stoi(tier.substr(x + 1));
+    tuning.grid_lanes = tuning.lanes;
+  }
   if (tuning.qr_first) tuning.qr_lanes = std::stoi(tier.substr(qr + 1));
   if (const std::size_t k = tier.find('k'); k != std::string::npos) {
     tuning.chunk_bytes = std::stoul(tier.substr(k + 1)) * 1024;
@@ -66,8 +70,10 @@ std::optional<Plan> plan_named(const std::string& tier, const Problem& problem, 
   const eigh_svd::Tuning tuning =
       tier == "whole" ? eigh_svd::tuning_for(problem, device.platform) : tuning_named(tier);
   Plan plan = (is_svd ? svd::plan_native : eigh::plan_native)(problem, device, tuning, {});
-  if (tier != "whole" &&
-      plan.kernel != eigh_svd::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
+  if (tier[0] == 'g' || tier[0] == 'r') {
+    if (plan.kernel.find("registers") == std::string::npos) return std::nullopt;
+  } else if (tier != "whole" &&
+             plan.kernel != eigh_svd::describe_tier(tuning.lanes, tuning.method, tuning.qr_first)) {
     return std::nullopt;
   }
   return plan;
@@ -84,7 +90,7 @@ void time_tiers(const std::string& operation, Problem problem, Device device,
   for (const std::string& tier :
        tiers.empty() ? likely_tiers(std::min(problem.rows, problem.cols)) : tiers) {
     if (const auto plan = plan_named(tier, problem, device)) {
-      std::printf("  %s %.3f", tier.c_str(), timer.milliseconds(*plan));
+      std::printf("  %s %.4f", tier.c_str(), timer.milliseconds(*plan));
     }
   }
 }

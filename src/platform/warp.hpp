@@ -31,6 +31,10 @@ using Warp = cpu::WarpTeam;
 using Warp = gpu::WarpTeam;
 #endif
 
+/// Whether any lane of the warp has the `condition`. The compiler sees that a branch on this keeps
+/// the warp together, and then spares later shuffles a test for divergence.
+SHOAL_DEVICE bool any_in_warp(bool condition) { return Warp::votes(condition) != 0; }
+
 /// The number of lanes in a ballot.
 template <class Mask>
 SHOAL_DEVICE int count_votes(Mask votes) {

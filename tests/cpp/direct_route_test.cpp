@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "api/tuned_plans.hpp"
 #include "linalg/direct/plan.hpp"
 #include "support/checks.hpp"
 #include "support/direct.hpp"
@@ -215,6 +216,29 @@ TEST_P(Direct, QuicklyCountsPivotsFromOneIfAsked) {
   }
 }
 
+class DirectRegisters : public Direct {};
+
+// Orders that fill a grid, that just need it, and that skip some phases.
+TEST_P(DirectRegisters, QuicklyFillsEveryGridAndPadsIt) {
+  const std::vector<std::pair<Operation, Options>> forms{
+      {cholesky, {}}, {lu_factor, {.permutation = true}}, {qr, {}}, {qr, {.pivoting = true}}};
+  int solved = 0;
+  for (const auto& [operation, options] : forms) {
+    for (const Dtype dtype :
+         some_of<Dtype>(emulated() ? 1 : 4, {all_dtypes, all_dtypes + (emulated() ? 3 : 4)})) {
+      Problem problem = direct_problem(operation, dtype, 1, 1, options, 0);
+      const int width = factorization_of(problem).on_chip.needs(problem).tiles[tuning().tile].cols;
+      for (int full = width; full > 0 && full <= (emulated() ? 32 : 128); full *= 2) {
+        problem.rows = problem.cols = one_of<int>({full, full / 2 + 1, full - 1 - below(full / 2)});
+        if (grid_lanes(tuning(), problem) == 0 || !serves_directly(GetParam(), problem)) continue;
+        expect_hard_cases_solved(problem, emulated() || full > 48 ? 2 : 5);
+        ++solved;
+      }
+    }
+  }
+  EXPECT_GT(solved, 0);
+}
+
 class DirectConventions : public Direct {
  protected:
   Problem square(Operation operation, Dtype dtype, const Options& options = {}) {
@@ -268,6 +292,11 @@ TEST_P(DirectConventions, ChoosesLapacksColumns) {
     const auto results = results_of(problem, {ties, pinned});
     EXPECT_EQ(indices(results[0].outputs[2]), after_swaps({n - 1}, n));
     EXPECT_EQ(indices(results[1].outputs[2]), after_swaps(swaps, n));
+
+    Problem unpinned = problem;
+    unpinned.options.pinned = false;
+    ties.inputs.pop_back();
+    EXPECT_EQ(indices(results_of(unpinned, {ties})[0].outputs[2]), after_swaps({n - 1}, n));
   }
 }
 
@@ -357,7 +386,17 @@ TEST_P(DirectTable, TakesEmptyBatchesMatricesAndRightHandSides) {
   }
 }
 
+std::vector<Route> register_routes() {
+  std::vector<Route> list = direct_routes();
+  std::erase_if(list, [](const Route& route) {
+    return !route.direct_tuning || route.direct_tuning({}).storage != Storage::registers;
+  });
+  return list;
+}
+
 const testing::PrintToStringParamName by_name;
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(DirectRegisters);  // a CPU has none
+INSTANTIATE_TEST_SUITE_P(, DirectRegisters, testing::ValuesIn(register_routes()), by_name);
 INSTANTIATE_TEST_SUITE_P(, Direct, testing::ValuesIn(direct_routes()), by_name);
 INSTANTIATE_TEST_SUITE_P(, DirectConventions, testing::ValuesIn(direct_routes()), by_name);
 INSTANTIATE_TEST_SUITE_P(, DirectTable, testing::ValuesIn(table_routes()), by_name);

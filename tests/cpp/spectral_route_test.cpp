@@ -199,7 +199,8 @@ TEST_P(Spectral, SolvesManyMatricesWithNearlyEqualValuesOrWildEntries) {
 
 TEST_P(Spectral, SolvesLargerHardMatrices) {
   if (emulated()) GTEST_SKIP() << "for routes at full speed";
-  const auto sides = on_real_gpu() ? std::vector{32, 35, 64, 77, 128, 141} : std::vector{35, 70};
+  const auto sides =
+      on_real_gpu() ? std::vector{32, 35, 48, 64, 77, 128, 141} : std::vector{35, 70};
   for (const Problem& problem : affordable(7, served(shapes_of(sides), all_dtypes))) {
     const Cases cases = every(problem.rows < 64 && !sanitized ? 3 : 11, hard_cases(problem));
     expect_solved(problem, cases, {{}, {.vectors = false}});
@@ -210,7 +211,8 @@ TEST_P(Spectral, SolvesMatricesWiderThanAWarp) {
   if (!emulated()) GTEST_SKIP() << "the larger hard matrices are";
   const int k = warp_width(GetParam()) + 3;
   constexpr Dtype dtype[] = {Dtype::float32};
-  for (const Problem& problem : served({{is_eigh() ? k : k + 2, k}}, dtype)) {
+  const bool is_square = is_eigh() || !serves(GetParam(), {Operation::svd, dtype[0], 1, 3, 2});
+  for (const Problem& problem : served({{is_square ? k : k + 2, k}}, dtype)) {
     expect_solved(problem, {random_case(problem, 1)}, {{}, {.vectors = false}});
   }
 }

@@ -1,9 +1,8 @@
 // The unblocked Cholesky (potf2) of one tile's diagonal block, in registers.
 #pragma once
 
-#include "core/exponent.hpp"
+#include "linalg/cholesky/pivot.hpp"
 #include "linalg/direct/tiles.hpp"
-#include "platform/roots.hpp"
 
 namespace shoal::cholesky {
 
@@ -19,7 +18,6 @@ struct DiagonalBlock {
   int failed = Width;  ///< the first pivot that is not positive and finite
 
   SHOAL_DEVICE explicit DiagonalBlock(const direct::Square<T, Width>& a) : l(a) {
-    constexpr int shift = Limits<R>::digits;  // twice this makes any subnormal number normal
     unrolled<Width>([&](int u) {
       l[u] = divided(l[u], u);
       R pivot = real(l[u][u]);
@@ -27,11 +25,9 @@ struct DiagonalBlock {
         if (v < u) pivot -= abs_squared(l[u][v]);
         if (v > u) l[u][v] = T{0};
       });
-      if (!(pivot > 0 && pivot <= Limits<R>::largest)) failed = smaller(failed, u);
-      const R scale = pivot < Limits<R>::underflow_floor ? power_of_two<R>(shift) : R{1};
-      inverses[u] = rsqrt_of_normal(pivot * scale * scale) * scale;
-      const R root = pivot * inverses[u];
-      l[u][u] = T{root + (pivot - root * root) * (inverses[u] / 2)};
+      if (!is_pivot(pivot)) failed = smaller(failed, u);
+      inverses[u] = inverse_root(pivot);
+      l[u][u] = T{root_of(pivot, inverses[u])};
     });
   }
 

@@ -8,11 +8,24 @@ namespace shoal::cholesky {
 namespace {
 
 constexpr direct::TeamLimits team_limits{130, 300, 1200, 2500, 5500, 18000, 45000, 115000};
+/// For entries of 4, 8 and 16 bytes.
+constexpr TileRange tiles_4[] = {{24, 32, 0},   {45, 48, 1},   {51, 64, 0},  {65, 96, 1},
+                                 {105, 128, 2}, {161, 192, 1}, {209, 256, 2}};
+constexpr TileRange tiles_8[] = {{29, 32, 0}, {37, 48, 1}, {53, 60, 0},
+                                 {61, 64, 2}, {65, 96, 1}, {97, 128, 2}};
+constexpr TileRange tiles_16[] = {{19, 24, 1}, {33, 48, 1}, {49, 64, 0}, {85, 96, 1}};
+constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
+/// A few larger matrices do better in blocks, which spread each over the GPU.
+constexpr std::int64_t max_order_for_few = 192;
+constexpr std::int64_t few_matrices = 16;
 
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
-  return direct::tuning_for(problem, Task::needs(problem), platform, team_limits);
+  const direct::Needs needs = Task::needs(problem);
+  const direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits);
+  if (problem.rows > max_order_for_few && problem.batch < few_matrices) return tuning;
+  return prefer_registers(tuning, problem, needs, platform, tiles[size_of(problem.dtype) / 8]);
 }
 
 bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }

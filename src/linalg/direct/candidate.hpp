@@ -31,16 +31,20 @@ struct Candidate {
     return {function(bits), function(index)};
   }
 
-  /// Every lane calls this, and gets the best of the team's candidates.
+  /// Every lane calls this, and gets the best of the team's candidates. Each run of `alike` lanes
+  /// has the same one.
   template <concepts::Team Team>
-  [[nodiscard]] SHOAL_DEVICE Candidate best_of(const Team& team) const {
+  [[nodiscard]] SHOAL_DEVICE Candidate best_of(const Team& team,
+                                               [[maybe_unused]] int alike = 1) const {
     const auto better = [](Candidate x, Candidate y) {
       return x.bits > y.bits || (x.bits == y.bits && x.index < y.index) ? x : y;
     };
     if constexpr (Team::kind != TeamKind::lane) {
       if (team.has_whole_warps()) return team.reduce_over_warps(best_of_warp<Team>(), better);
+      return team.reduce_in_warp(*this, alike, better);
+    } else {
+      return *this;
     }
-    return team.reduce(*this, better);
   }
 
   /// The same within a warp, by 32-bit maxima: the high word, the low word, then the index.

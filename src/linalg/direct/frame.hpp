@@ -8,17 +8,20 @@
 
 namespace shoal::direct {
 
-template <class Matrix, concepts::Team Team, concepts::Team Lanes>
+/// `Registers` is the RegisterMatrix of Storage::registers.
+template <class Matrix, concepts::Team Team, concepts::Team Lanes, class Registers = void>
 class Frame {
  public:
   using View = Matrix;
   using T = typename View::Scalar;
   static constexpr int order = fixed_order<Team>;
   static constexpr bool spilled = View::memory == Memory::device;
+  static constexpr bool has_registers = !std::is_void_v<Registers>;
+  static constexpr bool skips_staging = requires { requires !Registers::staged; };
 
   SHOAL_DEVICE Frame(const Job& job, const Team& team, const Crew<Lanes>& crew)
       : job_(job), team_(team), crew_(crew) {
-    if (order == 0 && job.parts > 1) {
+    if (order == 0 && !has_registers && job.parts > 1) {
       crew_.first = crew.first / job.parts;
       part_ = static_cast<int>(crew.first - crew_.first * job.parts);
     }
@@ -50,6 +53,12 @@ class Frame {
     return array<V>(job_.layout.scalars);
   }
   [[nodiscard]] SHOAL_DEVICE int* indices() const { return array<int>(job_.layout.indices); }
+  [[nodiscard]] SHOAL_DEVICE T* relays() const { return array<T>(job_.layout.relays); }
+
+  /// This lane's registers for the matrix, not yet filled.
+  [[nodiscard]] SHOAL_DEVICE Registers registers() const {
+    return Registers(team_, job_.col_lanes, lines());
+  }
 
   /// Starts an asynchronous load of the first `count` lines. `finish_loading` waits for it.
   SHOAL_DEVICE void load(const Input& source, int count, Part part = Part::all) const {
@@ -72,20 +81,24 @@ class Frame {
   /// it read.
   SHOAL_DEVICE void sync_crew() const { crew_.lanes.sync(); }
 
-  /// Writes `entries` entries of each of the first `count` lines, with zeros past the diagonal of a
-  /// `triangle`. Does nothing if `result` is null or this part does not report.
+  /// Writes `entries` entries of each of the first `count` lines, with zeros outside their
+  /// `part`. Does nothing if `result` is null or this part does not report.
   SHOAL_DEVICE void store(const Output& result, int count, int entries,
-                          bool triangle = false) const {
+                          Part part = Part::all) const {
     if (!reports() || result.data == nullptr) return;
     store_lines<depth>(crew_, team_bytes(), matrix(), advanced(result, sizeof(T), crew_.first),
-                       count, entries, triangle);
+                       count, entries, part);
   }
 
   template <class V>
   SHOAL_DEVICE void store_vector(V* vector, const Output& result, int count) const {
     if (!reports() || result.data == nullptr) return;
     store_lines<1>(crew_, team_bytes(), as_line(vector),
-                   advanced(transposed(result), sizeof(V), crew_.first), 1, count, false);
+                   advanced(transposed(result), sizeof(V), crew_.first), 1, count, Part::all);
+  }
+
+  [[nodiscard]] SHOAL_DEVICE InputView<T> given(const Input& source) const {
+    return {source, has_item() ? item() : crew_.first};
   }
 
   /// This team's matrix in an output. It may be changed there after a store and a sync of the crew.
@@ -108,25 +121,29 @@ class Frame {
                                    const Prepare& prepare, const Work& work) const {
     const int begin = part_ * job_.part_lines;
     const int end = smaller(begin + job_.part_lines, job_.sides);
-    int first = begin;
-    do {  // the first chunk is loaded together with the matrix
+    const auto load_chunk = [&](int first) {
       const int count = smaller(job_.chunk_lines, end - first);
-      const View chunk = chunk_at(first);
       if (source.data != nullptr) {
-        load_lines(chunk, source, first, count, Part::all);
+        load_lines(chunk_at(first), source, first, count, Part::all);
       } else {
-        set_unit_lines(chunk, 0, count, first_unit + first);
+        set_unit_lines(chunk_at(first), 0, count, first_unit + first);
       }
       finish_loading();
-      if (first == begin) prepare();
-      if (count <= 0) break;
+    };
+    load_chunk(begin);  // together with the matrix
+    prepare();          // outside the loop, in which the compiler suspects a warp of diverging
+    SHOAL_UNROLL(1)
+    for (int first = begin; first < end; first += job_.chunk_lines) {
+      if (first > begin) load_chunk(first);
+      const int count = smaller(job_.chunk_lines, end - first);
+      const View chunk = chunk_at(first);
       work(chunk, first, count);
       sync_crew();
       store_lines<depth>(crew_, team_bytes(), chunk,
-                         advanced(result, sizeof(T), crew_.first, first), count, length(), false);
+                         advanced(result, sizeof(T), crew_.first, first), count, length(),
+                         Part::all);
       sync_crew();
-      first += count;
-    } while (first < end);
+    }
   }
 
   /// Sets each line i in [begin, end) to the unit vector with its 1 at i + shift. Does not sync.

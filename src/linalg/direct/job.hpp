@@ -10,6 +10,7 @@
 #include "linalg/direct/storage.hpp"
 #include "platform/team_shape.hpp"
 #include "shoal/types.hpp"
+#include "team/register_tile.hpp"
 
 namespace shoal {
 struct Buffers;
@@ -33,6 +34,7 @@ struct Needs {
   std::size_t scalar_bytes = 0;
   std::int64_t indices = 0;
   int tile_width = 1;
+  RegisterTiles tiles{};  ///< in which Storage::registers can hold this matrix
 };
 
 /// Byte offsets from the matrix, which comes first: on chip, or for a spilled one in the workspace.
@@ -41,6 +43,7 @@ struct Layout {
   std::int64_t scalars = 0;
   std::int64_t indices = 0;
   std::int64_t chunk = 0;
+  std::int64_t relays = 0;
   std::int64_t bytes = 0;
 };
 
@@ -55,6 +58,9 @@ struct Job {
   bool warp_panel = true;
   bool has_headroom = false;  ///< a blocked route has already scaled the matrix against overflow
   Layout layout;
+
+  int tile = 0;  ///< of Storage::registers: its index, and its grid's lanes along a row
+  int col_lanes = 0;
 
   /// A spilled matrix has its first `far_lines` lines in the workspace. Shared memory holds the
   /// chunk and then the other lines.

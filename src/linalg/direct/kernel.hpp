@@ -3,6 +3,7 @@
 
 #include "linalg/direct/frame.hpp"
 #include "platform/kernel.hpp"
+#include "team/register_matrix.hpp"
 
 namespace shoal::direct {
 
@@ -26,6 +27,35 @@ struct Kernel {
   }
 };
 
+template <class Task, class View, RegisterTile Tile>
+struct RegisterKernel {
+  static constexpr bool single_lane = false;
+  static constexpr int max_registers = Tile.registers;
+
+  Job job;
+  Task task;
+
+  template <concepts::Team Team, concepts::Team Lanes>
+  SHOAL_DEVICE void operator()(const Team& team, const Crew<Lanes>& crew) const {
+    using Registers = RegisterMatrix<typename View::Scalar, Tile, Team>;
+    task.run(Frame<View, Team, Lanes, Registers>(job, team, crew));
+  }
+};
+
+template <class View, std::size_t Index = 0, class Task>
+void launch_in_registers(const TaskJob<Task>& work, Queue queue) {
+  constexpr RegisterTiles tiles = Task::register_tiles(sizeof(typename View::Scalar));
+  if constexpr (Index < tiles.size()) {
+    if (work.job.tile != Index) return launch_in_registers<View, Index + 1>(work, queue);
+    if constexpr (constexpr RegisterTile tile = tiles[Index]; tile.rows > 0) {
+      work.task.in_registers([&]<class Variant>(const Variant& task) {
+        for_each_in_lockstep(RegisterKernel<Variant, View, tile>{work.job, task}, work.items,
+                             work.shape, queue);
+      });
+    }
+  }
+}
+
 template <Target Where, class T, class Task>
 void start(const TaskJob<Task>& work, Queue queue) {
   const Job& job = work.job;
@@ -46,7 +76,9 @@ void start(const TaskJob<Task>& work, Queue queue) {
     // To a CPU all memory is alike.
     launch_kernel(Kernel<Task, Lines<T, width, Memory::device>>{job, task});
   } else if constexpr (Where == Target::gpu) {
-    launch_kernel(Kernel<Task, Lines<T, width, Memory::on_chip>>{job, task});
+    using Tiles = Lines<T, width, Memory::on_chip>;
+    if (job.storage == Storage::tiles) return launch_kernel(Kernel<Task, Tiles>{job, task});
+    launch_in_registers<Tiles>(work, queue);
   }
 }
 

@@ -7,10 +7,11 @@ namespace shoal {
 
 /// How a matrix is kept while a team works on it.
 enum class Storage : std::uint8_t {
-  fixed,    ///< one lane, with unrolled loops; square matrices of order 2 to 4
-  entries,  ///< on chip with no padding, and read an entry at a time
-  tiles,    ///< on chip, and read a tile of a few entries at a time
-  spilled,  ///< the same, with what does not fit on chip in the workspace
+  fixed,      ///< one lane, with unrolled loops; square matrices of order 2 to 4
+  entries,    ///< on chip with no padding, and read an entry at a time
+  tiles,      ///< on chip, and read a tile of a few entries at a time
+  spilled,    ///< the same, with what does not fit on chip in the workspace
+  registers,  ///< as tiles, but factored in the registers of a grid of lanes
 };
 
 }  // namespace shoal

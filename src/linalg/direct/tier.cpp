@@ -1,6 +1,7 @@
 #include "linalg/direct/tier.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "core/arena.hpp"
@@ -54,6 +55,29 @@ std::optional<TeamShape> try_on_chip(Dtype dtype, const Needs& needs,
   if (lanes < device.warp_width)
     job.layout.bytes = static_cast<std::int64_t>(staggered(job.layout.bytes, lanes, unit));
   return choose_lockstep(device, lanes, job.layout.bytes);
+}
+
+/// The smallest grid of the tuning's tile that holds the matrix, if the device can have it.
+std::optional<Launch> try_registers(Dtype dtype, const Needs& needs, const DeviceProperties& device,
+                                    const Tuning& tuning, Job job) {
+  const RegisterTile tile = needs.tiles[tuning.tile];
+  job.storage = Storage::registers;
+  job.tile = tuning.tile;
+  job.col_lanes = tile.col_lanes(job.lines, tuning.grid_lanes);
+  if (job.col_lanes == 0 || device.warp_width == 1) return std::nullopt;
+  const int lanes = tile.lanes(job.col_lanes);
+  Layout& layout = job.layout;
+  if (tile.staged) layout = lay_out(dtype, needs, true, true, job.chunk_lines);
+  layout.relays = layout.bytes;
+  layout.bytes += 2 * tile.column_bytes(job.col_lanes, size_of(dtype)) +
+                  tile.row_bytes(job.col_lanes, size_of(dtype));
+  if (lanes < device.warp_width)
+    layout.bytes = static_cast<std::int64_t>(staggered(layout.bytes, lanes, packet_bytes));
+  auto shape = choose_lockstep(device, lanes, layout.bytes);
+  if (!shape) return std::nullopt;
+  // Registers leave room for a multiple of four warps, which blocks of three or five do not fill.
+  shape->teams_per_block = static_cast<int>(std::bit_floor<unsigned>(shape->teams_per_block));
+  return Launch{*shape, job};
 }
 
 /// The matrix goes to the workspace, but for the last lines that fit on chip beside the chunk. The
@@ -118,10 +142,13 @@ Launch choose_launch(const Problem& problem, const Needs& needs, const DevicePro
     if (const auto shape = try_on_chip(dtype, needs, device, 1, false, fixed))
       return {*shape, fixed};
   }
+  if (tuning.storage == Storage::registers) {
+    if (const auto found = try_registers(dtype, needs, device, tuning, job)) return *found;
+  }
   // The second try drops all padding.
   for (const bool roomy : {true, false}) {
     Job trial = job;
-    const bool tiled = tuning.storage == Storage::tiles || tuning.storage == Storage::spilled;
+    const bool tiled = tuning.storage != Storage::fixed && tuning.storage != Storage::entries;
     trial.storage = roomy && tiled ? Storage::tiles : Storage::entries;
     int lanes = width == 1 ? 1 : std::max(tuning.lanes, job.parts > 1 ? width : 1);
     for (;;) {

@@ -150,7 +150,8 @@ SHOAL_DEVICE void store_units(const Region<Lanes, View, void>& region) {
         [](const Unit<void>& unit) { return *static_cast<const Piece*>(unit.on_chip); },
         [&](const Unit<void>& unit, const Piece& piece) {
           *static_cast<Piece*>(unit.in_array) = Piece::of([&](int u) {
-            return region.part != Part::all && unit.past_diagonal + u > 0 ? T{0} : piece[u];
+            const int further = region.part == Part::to_diagonal ? u : Size - 1 - u;
+            return region.part != Part::all && unit.past_diagonal + further > 0 ? T{0} : piece[u];
           });
         });
   };
@@ -186,11 +187,11 @@ SHOAL_DEVICE void start_loading(const Crew<Lanes>& crew, int team_bytes, const V
   }
 }
 
-/// Stores the lines in `result`, with zeros past the diagonal of a `triangle`. The caller syncs the
+/// Stores the lines in `result`, with zeros outside their `part`. The caller syncs the
 /// crew before.
 template <int Depth, concepts::Team Lanes, class View>
 SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const View& own,
-                              const Output& result, int lines, int length, bool triangle) {
+                              const Output& result, int lines, int length, Part part) {
   using T = typename View::Scalar;
   if (length == 0) return;
   const int plain = plain_lines<Lanes>(own, lines);
@@ -198,14 +199,14 @@ SHOAL_DEVICE void store_lines(const Crew<Lanes>& crew, int team_bytes, const Vie
     const StridedView<T> to = matrix_of<T>(result, 0);
     for_each_entry<Depth>(
         crew.lanes, plain, length, to.by_rows(),
-        [&](int i, int j) { return triangle && j > i ? T{0} : own(i, j); },
+        [&](int i, int j) { return (j - i) * static_cast<int>(part) > 0 ? T{0} : own(i, j); },
         [&](int i, int j, T value) { to(i, j) = value; });
   }
   if constexpr (Lanes::kind != TeamKind::lane) {
     if (plain < lines) {
-      store_units<Depth>(Region<Lanes, View, void>{
-          crew, team_bytes, own, advanced(result, sizeof(T), 0, plain), lines - plain, length,
-          triangle ? Part::to_diagonal : Part::all, plain});
+      store_units<Depth>(Region<Lanes, View, void>{crew, team_bytes, own,
+                                                   advanced(result, sizeof(T), 0, plain),
+                                                   lines - plain, length, part, plain});
     }
   }
 }

@@ -62,6 +62,16 @@ Tuning tuning_for(const Problem& problem, const Needs& needs, Platform platform,
   return tuning;
 }
 
+Tuning prefer_registers(Tuning tuning, const Problem& problem, const Needs& needs,
+                        Platform platform, std::span<const TileRange> ranges) {
+  const int tile = tile_for(ranges, needs.lines);
+  if (platform == Platform::cpu || tile < 0 || needs.tiles[tile].rows == 0) return tuning;
+  tuning.storage = Storage::registers;
+  tuning.tile = tile;
+  if (problem.batch <= few_grids) tuning.grid_lanes = 32;
+  return tuning;
+}
+
 std::int64_t lapack_entries(Dtype dtype, std::int64_t sides) {
   if (sides >= 4) return 64;
   return is_complex(dtype) ? 256 : 576;

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "linalg/direct/job.hpp"
 #include "operation/workspace.hpp"
@@ -27,6 +28,10 @@ struct Tuning {
   /// A matrix of up to these bytes has no workspace. A spilled one keeps its right-hand sides in
   /// the workspace too if each is over a quarter of this.
   std::size_t workspace_free_bytes = max_workspace_free_bytes;
+  /// For Storage::registers: the index of the tile, and the fewest lanes of its grid. The other
+  /// fields serve a problem that it cannot hold.
+  int tile = 0;
+  int grid_lanes = 1;
 };
 
 /// Entry k is the most bytes, of a matrix and a chunk of right-hand sides, for which 2^k lanes are
@@ -37,6 +42,13 @@ using TeamLimits = std::array<std::size_t, 8>;
 /// `fewest_lanes`.
 Tuning tuning_for(const Problem& problem, const Needs& needs, Platform platform,
                   const TeamLimits& limits, int fewest_lanes = 1);
+
+/// `tuning`, changed to Storage::registers on a GPU if the `ranges` have a tile for the matrix.
+Tuning prefer_registers(Tuning tuning, const Problem& problem, const Needs& needs,
+                        Platform platform, std::span<const TileRange> ranges);
+
+/// Up to this batch, only the latency of one matrix in registers counts.
+inline constexpr std::int64_t few_grids = 256;
 
 /// With fewer teams than this, a GPU idles.
 inline constexpr std::int64_t few_teams = 128;

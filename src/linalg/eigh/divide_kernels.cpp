@@ -1,5 +1,6 @@
 // eigh with a thread block for each matrix. Q overwrites A, and divide and conquer multiplies its
 // vectors into Q, so that only one matrix is ever stored.
+#include "linalg/eigh/in_registers.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
 #include "linalg/eigh_svd/divide.hpp"
 #include "linalg/eigh_svd/divide_kernel.hpp"
@@ -11,9 +12,10 @@ namespace shoal::eigh {
 using eigh_svd::Job;
 
 struct DivideSolver {
-  template <concepts::Team Team, class T, Memory Where>
+  template <concepts::Team Team, class Storage>
   static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
-                                         const eigh_svd::DivideStorage<T, Where>& own) {
+                                         const Storage& own) {
+    using T = typename Storage::Scalar;
     const int n = job.cols;
     const auto a = own.matrix();
     const InputView<T> source(job.a, item);
@@ -25,12 +27,17 @@ struct DivideSolver {
     clear_padding(team, a, n, n);
     team.sync();
     const Screening screening = screen_and_scale(team, a, n, n);
-    if (!screening.finite) return info_not_finite;
+    if (any_in_warp(!screening.finite)) return info_not_finite;
 
     const auto arrays = own.arrays();
-    reduce_to_tridiagonal(team, a, n, {arrays.diagonal(), arrays.coupling()}, own.tau(),
-                          own.vector());
-    if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.tau());
+    const eigh_svd::Bands<Real<T>> bands{arrays.diagonal(), arrays.coupling()};
+    if constexpr (Storage::has_registers) {
+      reduce_in_registers(own.registers(team), a, n, bands, own.tau(), own.vector());
+      if (job.vectors) form_product_in_registers(own.registers(team), a, n, 1, own.tau());
+    } else {
+      reduce_to_tridiagonal(team, a, n, bands, own.tau(), own.vector());
+      if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.tau());
+    }
     if (!eigh_svd::divide_and_conquer<eigh_svd::Form::tridiagonal>(
             team, arrays, n, own.basis(n, false), job.step_limit)) {
       return info_no_convergence;

@@ -12,7 +12,7 @@ namespace shoal::eigh {
 template <int N, class T>
 SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, Real<T>* values, bool vectors, int sweeps) {
   using R = Real<T>;
-  using Matrix = eigh_svd::RegisterMatrix<T, N>;
+  using Matrix = eigh_svd::FixedMatrix<T, N>;
   Matrix a;  // only its lower triangle is updated
   Matrix::each([&](int i, int j) { a(i, j) = i >= j ? matrix[i + j * N] : T{0}; });
   const R unscale = a.scale_to(Limits<R>::max_exponent / 2 - 8);

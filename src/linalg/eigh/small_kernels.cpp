@@ -1,4 +1,5 @@
 // eigh where a warp has several matrices: Jacobi in registers, or reduction and QR steps on chip.
+#include "linalg/eigh/in_registers.hpp"
 #include "linalg/eigh/iteration.hpp"
 #include "linalg/eigh/jacobi.hpp"
 #include "linalg/eigh/tridiagonal.hpp"
@@ -13,17 +14,12 @@ using eigh_svd::SmallStorage;
 /// Leaves the eigenvalues in `own.diagonal()` and the vectors in `own.matrix()`, unsorted, and the
 /// permutation that sorts them in `own.order()`.
 template <concepts::Team Team, class T>
-SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
-                                        const SmallStorage<T>& own) {
+SHOAL_DEVICE std::int32_t diagonalize_bands(const Team& team, const Job& job,
+                                            const SmallStorage<T>& own, int exponent) {
   using R = Real<T>;
   const int n = job.cols;
   const auto a = own.matrix();
   const eigh_svd::Bands<R> bands = own.bands();
-  const Screening screening = screen_and_scale(team, a, n, n);
-  if (!screening.finite) return info_not_finite;
-
-  reduce_to_tridiagonal(team, a, n, bands, own.spare(), own.vector());
-  if (job.vectors) form_product(team, a, n, n, n - 1, 1, own.spare());
   const R unscale = scale_to_unit(team, bands, n);
   const eigh_svd::Vectors<T> vectors{a, job.vectors ? n : 0};
   if (!iterate(team, bands, n, vectors, own.spare_bands(), job.step_limit * n)) {
@@ -33,7 +29,7 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
   eigh_svd::find_order<false>(team, bands.diagonal, n, own.order());
   team.sync();
   for_lanes(team, 0, n, [&](int k) {
-    bands.diagonal[k] = times_power_of_two(bands.diagonal[k] * unscale, screening.exponent);
+    bands.diagonal[k] = times_power_of_two(bands.diagonal[k] * unscale, exponent);
   });
   if (job.vectors) eigh_svd::normalize_columns(team, a, n);
   return info_ok;
@@ -55,9 +51,23 @@ struct SmallSolver {
   }
 
   template <concepts::Team Team, class T>
-  static SHOAL_DEVICE std::int32_t on_chip(const Team& team, const Job& job,
-                                           const SmallStorage<T>& own) {
-    return solve_on_chip(team, job, own);
+  static SHOAL_DEVICE void reduce(const Team& team, const Job& job, const SmallStorage<T>& own) {
+    const int n = job.cols;
+    reduce_to_tridiagonal(team, own.matrix(), n, own.bands(), own.spare(), own.vector());
+    if (job.vectors) form_product(team, own.matrix(), n, n, n - 1, 1, own.spare());
+  }
+
+  template <class Matrix, class T>
+  static SHOAL_DEVICE void reduce_in(const Matrix& m, const Job& job, const SmallStorage<T>& own) {
+    const auto a = own.matrix();
+    reduce_in_registers(m, a, job.cols, own.bands(), own.spare(), own.vector());
+    if (job.vectors) form_product_in_registers(m, a, job.cols, 1, own.spare());
+  }
+
+  template <concepts::Team Team, class T>
+  static SHOAL_DEVICE std::int32_t diagonalize(const Team& team, const Job& job,
+                                               const SmallStorage<T>& own, int exponent) {
+    return diagonalize_bands(team, job, own, exponent);
   }
 };
 

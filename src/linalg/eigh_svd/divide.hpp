@@ -3,7 +3,7 @@
 // a lane for each root.
 #pragma once
 
-#include "linalg/eigh_svd/update.hpp"
+#include "linalg/eigh_svd/tensor_update.hpp"
 
 namespace shoal::eigh_svd {
 
@@ -120,9 +120,9 @@ enum class Part : std::uint8_t {
 /// Diagonalizes the matrix in `arrays.diagonal()` and `coupling()`, whose entry n - 1 is zero
 /// unless the part is inner. Leaves `arrays.values()` unsorted, and multiplies `basis` by the
 /// vectors. Every lane gets whether all roots converged. The caller syncs before.
-template <Form Kind, concepts::Team Team, class View, class R>
+template <Form Kind, concepts::Team Team, class View, bool Roomy, class R>
 SHOAL_DEVICE bool divide_and_conquer(const Team& team, const MergeArrays<R>& arrays, int n,
-                                     const Basis<View>& basis, int step_limit,
+                                     const Basis<View, Roomy>& basis, int step_limit,
                                      Part part = Part::whole) {
   const auto for_roots = [&](const auto& body) {
     for_lanes(team, 0, n, [&](int index) {
@@ -152,11 +152,11 @@ SHOAL_DEVICE bool divide_and_conquer(const Team& team, const MergeArrays<R>& arr
       });
     }
     if (basis.rows > 0) {
-      apply_merges<Kind>(team, arrays, n, basis);
+      update_basis<Kind>(team, arrays, n, n >> depth, basis);
       team.sync();
     }
   }
-  return !team_any(team, failed);
+  return !any_in_warp(team_any(team, failed));
 }
 
 }  // namespace shoal::eigh_svd

@@ -5,6 +5,7 @@
 #include "linalg/eigh_svd/launch.hpp"
 #include "linalg/eigh_svd/update.hpp"
 #include "platform/kernel.hpp"
+#include "team/register_matrix.hpp"
 #include "team/staging.hpp"
 
 namespace shoal::eigh_svd {
@@ -30,9 +31,11 @@ struct SplitView {
 
 /// One matrix's arrays for divide and conquer. With Memory::device each may be on chip or in the
 /// workspace.
-template <class T, Memory Where>
+template <class T, Memory Where, RegisterTile Tile>
 class DivideStorage {
  public:
+  static constexpr bool has_registers = Tile.rows > 0;
+  using Scalar = T;
   using R = Real<T>;
   using Matrix = std::conditional_t<Where == Memory::on_chip, MatrixView<T, Where>, SplitView<T>>;
 
@@ -57,11 +60,21 @@ class DivideStorage {
     return {array<std::byte>(job_.layout.merges), job_.cols};
   }
 
+  /// This lane's registers for the matrix, not yet filled.
+  template <concepts::Team Team>
+  [[nodiscard]] SHOAL_DEVICE auto registers(const Team& team) const {
+    return RegisterMatrix<T, Tile, Team>(team, job_.col_lanes, job_.cols);
+  }
+
+  /// A column for each warp. It overlaps `arrays`.
+  [[nodiscard]] SHOAL_DEVICE T* relays() const { return array<T>(job_.layout.merges); }
+
   /// The permutation that sorts the values. It overwrites an array of the merges.
   [[nodiscard]] SHOAL_DEVICE int* order() const { return arrays().columns(); }
 
-  [[nodiscard]] SHOAL_DEVICE Basis<Matrix> basis(int rows, bool left) const {
-    return {matrix(), job_.vectors ? rows : 0, left, array<Packet<T>>(job_.layout.strip)};
+  [[nodiscard]] SHOAL_DEVICE Basis<Matrix, has_registers> basis(int rows, bool left) const {
+    return {matrix(), job_.vectors ? rows : 0, left, array<Packet<T>>(job_.layout.strip),
+            job_.tensor_cores};
   }
 
  private:
@@ -94,18 +107,18 @@ SHOAL_DEVICE void store_failure(const Team& team, const Job& job, std::int64_t i
   });
 }
 
-template <class Solver, class T, Memory Where>
+template <class Solver, class T, Memory Where, RegisterTile Tile = RegisterTile{}>
 struct DivideKernel {
   // The fewest that leave the hot loops without register spills.
   static constexpr int max_registers =
-      Where == Memory::on_chip ? 32 + 4 * (sizeof(T) + sizeof(Real<T>)) : 128;
+      Where == Memory::on_chip && Tile.rows == 0 ? 32 + 4 * (sizeof(T) + sizeof(Real<T>)) : 128;
 
   Job job;
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
     const std::int32_t info =
-        Solver::solve(team, job, item, DivideStorage<T, Where>(job, item, on_chip));
+        Solver::solve(team, job, item, DivideStorage<T, Where, Tile>(job, item, on_chip));
     if (info != info_ok && info != info_outside_domain) store_failure<T>(team, job, item);
     if (team.rank() == 0 && job.info != nullptr) job.info[item] = info;
   }
@@ -113,15 +126,19 @@ struct DivideKernel {
 
 template <Target Where, class T, class Solver>
 void start(const DivideJob<Solver>& work, Queue queue) {
-  const auto start_in = [&]<Memory Place>() {
-    for_each_team<TeamKind::block>(DivideKernel<Solver, T, Place>{work.job}, work.count, work.shape,
-                                   queue);
+  const auto start_in = [&]<Memory Place, RegisterTile Tile = RegisterTile {}>() {
+    for_each_team<TeamKind::block>(DivideKernel<Solver, T, Place, Tile>{work.job}, work.count,
+                                   work.shape, queue);
   };
   // To a CPU all memory is alike.
   if (Where == Target::cpu || work.job.method == Method::divide_in_memory) {
     start_in.template operator()<Memory::device>();
   } else if constexpr (Where == Target::gpu) {
-    start_in.template operator()<Memory::on_chip>();
+    if (work.job.method == Method::divide_on_chip)
+      return start_in.template operator()<Memory::on_chip>();
+    constexpr RegisterTiles tiles = register_tiles(sizeof(T));
+    if (work.job.tile == 0) return start_in.template operator()<Memory::on_chip, tiles[0]>();
+    start_in.template operator()<Memory::on_chip, tiles[1]>();
   }
 }
 

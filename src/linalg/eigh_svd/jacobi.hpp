@@ -8,7 +8,7 @@ namespace shoal::eigh_svd {
 
 /// A column-major matrix that is indexed only by constants, so that it stays in registers.
 template <class T, int N>
-struct RegisterMatrix {
+struct FixedMatrix {
   T at[N * N];
 
   SHOAL_DEVICE T* column(int j) { return at + j * N; }
@@ -104,7 +104,7 @@ class JacobiRotation {
   }
 
   template <int N>
-  SHOAL_DEVICE void apply(RegisterMatrix<T, N>& a, int p, int q) const {
+  SHOAL_DEVICE void apply(FixedMatrix<T, N>& a, int p, int q) const {
     unrolled<N>([&](int i) { apply(a(i, p), a(i, q)); });
   }
 

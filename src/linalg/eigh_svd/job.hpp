@@ -7,19 +7,23 @@
 #include "core/compiler.hpp"
 #include "linalg/eigh_svd/spectral_function.hpp"
 #include "shoal/types.hpp"
+#include "team/register_tile.hpp"
 
 namespace shoal {
 
 /// How eigh and svd diagonalize.
 enum class Method : std::uint8_t {
-  jacobi,            ///< one lane, in registers; square matrices of order 2 to 4
-  iteration,         ///< a part of a warp reduces on chip, then takes QR steps
-  divide_on_chip,    ///< a thread block reduces, then divides and conquers
-  divide_in_memory,  ///< the same, with what does not fit on chip in the workspace
+  jacobi,                  ///< one lane, in registers; square matrices of order 2 to 4
+  iteration,               ///< a part of a warp reduces on chip, then takes QR steps
+  divide_on_chip,          ///< a thread block reduces, then divides and conquers
+  divide_in_memory,        ///< the same, with what does not fit on chip in the workspace
+  divide_in_registers,     ///< as on chip, but a square matrix is reduced in registers
+  iteration_in_registers,  ///< the same for `iteration`
 };
 
 constexpr bool shares_a_warp(Method method) {
-  return method == Method::jacobi || method == Method::iteration;
+  return method == Method::jacobi || method == Method::iteration ||
+         method == Method::iteration_in_registers;
 }
 
 }  // namespace shoal
@@ -29,6 +33,13 @@ namespace shoal::eigh_svd {
 /// The orders that have a kernel in registers.
 inline constexpr int min_jacobi_order = 2;
 inline constexpr int max_jacobi_order = 4;
+
+/// The tiles in which a matrix is reduced. Method::iteration_in_registers has only the first.
+constexpr RegisterTiles register_tiles(std::size_t entry_bytes) {
+  if (entry_bytes == 16) return {{{4, 4}, {3, 6}}};
+  if (entry_bytes == 8) return {{{4, 8}, {6, 6}}};
+  return {{{8, 8}, {6, 12}}};
+}
 
 /// Byte offsets of one matrix's arrays from the matrix itself, which comes first.
 struct Layout {
@@ -58,6 +69,8 @@ struct Job {
   bool transposed = false;
   int step_limit = 0;
   Layout layout;
+  int tile = 0;  ///< of a reduction in registers: its index, and its grid's lanes along a row
+  int col_lanes = 0;
 
   Input a;
   Output values;

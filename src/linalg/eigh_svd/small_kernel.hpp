@@ -4,15 +4,18 @@
 //   hermitian                       whether only the lower triangle is read, and there is no V
 //   max_registers<T, N>
 //   in_registers<N>(job, storage)   for one lane; leaves the results sorted
-//   on_chip(team, job, storage)     leaves them in `storage.order()`
+//   reduce(team, job, storage)      leaves the bands, and the factors that lead to them
+//   reduce_in(m, job, storage)      the same for a square matrix, by way of a RegisterMatrix
+//   diagonalize(team, job, storage, exponent)   leaves the results in `storage.order()`
 //
-// and both functions return the matrix's info.
+// `in_registers` and `diagonalize` return the matrix's info.
 #pragma once
 
 #include "linalg/eigh_svd/bands.hpp"
 #include "linalg/eigh_svd/launch.hpp"
 #include "linalg/eigh_svd/recomposition.hpp"
 #include "platform/kernel.hpp"
+#include "team/register_matrix.hpp"
 #include "team/staging.hpp"
 
 namespace shoal::eigh_svd {
@@ -179,10 +182,12 @@ SHOAL_DEVICE void store_function(const Team& team, const Crew<Lanes>& crew, cons
   }
 }
 
-/// For order N in registers, or for any shape on chip if N is 0.
-template <class Solver, class T, int N>
+/// For order N in registers, or for any shape on chip if N is 0. With a `Tile`, that is reduced in
+/// registers.
+template <class Solver, class T, int N, RegisterTile Tile = RegisterTile{}>
 struct SmallKernel {
-  static constexpr int max_registers = Solver::template max_registers<T, N>;
+  static constexpr int max_registers =
+      Tile.rows > 0 ? Tile.registers : Solver::template max_registers<T, N>;
   /// A warp loads its 3x3 matrices in 11 rounds.
   static constexpr int loads_in_flight =
       N == 3 ? 11 : larger<int>(8, 64 / sizeof(T) * (N == 0 ? 1 : 0));
@@ -209,12 +214,22 @@ struct SmallKernel {
     if (N == 0) clear_padding(team, own.matrix(), rows, cols);
     crew.lanes.sync();
 
+    Screening screening{};
+    if constexpr (N == 0) {
+      if (crew.own < crew.count) screening = screen_and_scale(team, own.matrix(), rows, cols);
+    }
+    if constexpr (Tile.rows > 0) {  // by all the teams together, whatever their matrices hold
+      const Team together = Team::in_lockstep(team.size());
+      together.sync();
+      Solver::reduce_in(RegisterMatrix<T, Tile, Team>(together, job.col_lanes, cols), job, own);
+    }
     if (crew.own < crew.count) {
-      std::int32_t info = info_ok;
+      std::int32_t info = info_not_finite;
       if constexpr (N > 0) {
         info = Solver::template in_registers<N>(job, own);
-      } else {
-        info = Solver::on_chip(team, job, own);
+      } else if (screening.finite) {
+        if constexpr (Tile.rows == 0) Solver::reduce(team, job, own);
+        info = Solver::diagonalize(team, job, own, screening.exponent);
       }
       if (info != info_ok)
         fill_results_with_nan(team, job, own, !Solver::hermitian && job.vectors, N == 0);
@@ -241,9 +256,13 @@ template <Target Where, class T, class Solver>
 void start(const SmallJob<Solver>& work, Queue queue) {
   if (work.job.method == Method::jacobi) {
     launch_jacobi<Where, Solver, T, max_jacobi_order>(work.job, work.count, work.shape, queue);
-  } else {
+  } else if (work.job.method == Method::iteration) {
     for_each_crew<TeamKind::lane, TeamKind::group>(SmallKernel<Solver, T, 0>{work.job}, work.count,
                                                    work.shape, queue);
+  } else if constexpr (Where == Target::gpu) {
+    constexpr RegisterTile tile = register_tiles(sizeof(T))[0];
+    for_each_crew<TeamKind::group>(SmallKernel<Solver, T, 0, tile>{work.job}, work.count,
+                                   work.shape, queue);
   }
 }
 

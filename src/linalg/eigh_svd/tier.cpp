@@ -1,6 +1,7 @@
 #include "linalg/eigh_svd/tier.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/arena.hpp"
 #include "linalg/eigh_svd/update.hpp"
@@ -93,6 +94,26 @@ Layout spilled_layout(const Problem& problem, std::size_t on_chip_bytes, bool wi
   return divide_layout(problem, true, with_strip, 2 * fitting >= n ? n - fitting : n);
 }
 
+/// Completes `tier` with the smallest grid of the tuning's tile, if the device can have it.
+bool try_registers(const Problem& problem, const DeviceProperties& device, const Tuning& tuning,
+                   Tier& tier) {
+  const std::size_t element = size_of(problem.dtype);
+  const RegisterTile tile = register_tiles(element)[tuning.tile];
+  Job& job = tier.job;
+  job.tile = tuning.tile;
+  job.col_lanes =
+      tile.col_lanes(job.cols, std::max({tuning.grid_lanes, job.cols, device.warp_width}));
+  if (job.col_lanes == 0) return false;
+  const int lanes = tile.lanes(job.col_lanes);
+  const int relays = lanes / device.warp_width * tile.column_bytes(job.col_lanes, element);
+  job.layout = divide_layout(problem, true, false);
+  job.layout.bytes = std::max(job.layout.bytes, job.layout.merges + relays);
+  if (!fits(device, job.layout.bytes)) return false;
+  job.method = Method::divide_in_registers;
+  tier.shape = choose_team(device, lanes, job.layout.bytes, 1);
+  return true;
+}
+
 std::string describe_method(Method method, bool qr_first) {
   const std::string after = qr_first ? " after QR" : "";
   switch (method) {
@@ -100,8 +121,12 @@ std::string describe_method(Method method, bool qr_first) {
       return "Jacobi in registers" + after;
     case Method::iteration:
       return "QR iteration on chip" + after;
+    case Method::iteration_in_registers:
+      return "reduction in registers, QR iteration on chip" + after;
     case Method::divide_on_chip:
       return "divide and conquer on chip" + after;
+    case Method::divide_in_registers:
+      return "reduction in registers, divide and conquer on chip" + after;
     case Method::divide_in_memory:
       return "divide and conquer in device memory" + after;
   }
@@ -135,6 +160,18 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device, const T
       n <= max_jacobi_order && try_crew(Method::jacobi, 1, jacobi_layout(problem))) {
     return tier;
   }
+  if (tuning.method == Method::iteration_in_registers && job.rows == n && width > 1) {
+    const RegisterTile tile = register_tiles(size_of(problem.dtype))[0];
+    job.col_lanes = tile.col_lanes(n, std::max(tuning.lanes, 2));
+    const int lanes = tile.lanes(job.col_lanes);
+    if (lanes > 0 && lanes <= width &&
+        try_crew(tuning.method, lanes, iteration_layout(problem, lanes))) {
+      // Registers leave room for a multiple of four warps.
+      tier.shape.teams_per_block =
+          static_cast<int>(std::bit_floor<unsigned>(tier.shape.teams_per_block));
+      return tier;
+    }
+  }
   if (shares_a_warp(tuning.method) && n <= max_iteration_order &&
       fits(device, problem.rows * job.left_cols)) {
     for (int lanes = std::min(tuning.lanes, width); lanes <= width; lanes *= 2) {
@@ -145,6 +182,10 @@ Tier choose_tier(const Problem& problem, const DeviceProperties& device, const T
   const auto block_of = [&](int least) {
     return choose_team(device, std::max(least, width), 0, 1).lanes;
   };
+  if (tuning.method == Method::divide_in_registers && job.rows == n && width > 1 &&
+      try_registers(problem, device, tuning, tier)) {
+    return tier;
+  }
   if (tuning.method != Method::divide_in_memory || !has_workspace) {
     // The second try saves on-chip memory: no padding against bank conflicts, and no strip if there
     // can be a lane for each column.

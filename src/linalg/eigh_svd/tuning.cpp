@@ -18,7 +18,7 @@ struct SmallTeam {
 
 // The teams that take QR steps for eigh and svd: see benchmarks/spectral_tiers.cpp.
 constexpr SmallTeam eigh_4[] = {{12, 1}, {21, 4}, {27, 8}};
-constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {24, 8}};
+constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {21, 8}};
 constexpr SmallTeam eigh_16[] = {{6, 1}, {12, 4}, {19, 8}};
 constexpr SmallTeam svd_4[] = {{8, 1}, {12, 2}, {17, 4}, {29, 8}};
 constexpr SmallTeam svd_8[] = {{7, 1}, {12, 4}, {20, 8}, {24, 16}};
@@ -26,6 +26,11 @@ constexpr SmallTeam svd_16[] = {{5, 1}, {9, 4}, {13, 8}, {20, 16}};
 constexpr SmallTeam spectrum_4[] = {{13, 1}, {21, 4}, {28, 8}};
 constexpr SmallTeam spectrum_8[] = {{10, 1}, {16, 4}, {24, 8}};
 constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {19, 8}};
+
+// The tiles in which a block reduces a square matrix.
+constexpr TileRange tiles_4[] = {{1, 32, 1}, {33, 64, 0}, {81, 96, 1}, {97, 128, 0}};
+constexpr TileRange tiles_8[] = {{1, 32, 0}, {33, 48, 1}, {51, 64, 0}, {68, 96, 1}, {101, 128, 0}};
+constexpr TileRange tiles_16[] = {{1, 24, 1}, {27, 32, 0}, {36, 48, 1}, {51, 64, 0}, {73, 96, 1}};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
@@ -92,6 +97,20 @@ int block_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   return std::max(for_columns, std::min(lanes_for_bytes(bytes), most));
 }
 
+/// For a square matrix. A small team gains only if its lanes make a grid that is mostly full.
+void prefer_registers(Tuning& tuning, Dtype dtype, std::int64_t n) {
+  static constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
+  if (tuning.method == Method::iteration) {
+    const RegisterTile tile = register_tiles(size_of(dtype))[0];
+    const int col_lanes = tile.col_lanes(static_cast<int>(n), 4);
+    if (tile.lanes(col_lanes) == tuning.lanes && n > 3 * tile.cols * col_lanes / 4)
+      tuning.method = Method::iteration_in_registers;
+  } else if (const int tile = tile_for(tiles[size_of(dtype) / 8], n); tile >= 0) {
+    tuning.method = Method::divide_in_registers;
+    tuning.tile = tile;
+  }
+}
+
 }  // namespace
 
 Tuning tuning_for(const Problem& problem, Platform platform) {
@@ -108,6 +127,7 @@ Tuning tuning_for(const Problem& problem, Platform platform) {
                                                    : small_team_for(problem, rows, n);
   tuning.method = small_team > 0 ? Method::iteration : Method::divide_on_chip;
   tuning.lanes = small_team > 0 ? small_team : block_for(problem, rows, n);
+  if (platform != Platform::cpu && rows == n) prefer_registers(tuning, problem.dtype, n);
   return tuning;
 }
 

@@ -30,6 +30,10 @@ struct Tuning {
   /// The most Jacobi sweeps, QR sweeps for each value, or steps towards a secular root.
   int step_limit = 60;
   std::size_t workspace_free_bytes = max_workspace_free_bytes;  ///< no workspace up to this size
+  /// For Method::divide_in_registers: the index of the tile, and the fewest lanes of its grid. A
+  /// problem that it cannot hold is divided on chip.
+  int tile = 0;
+  int grid_lanes = 1;
 };
 
 Tuning tuning_for(const Problem& problem, Platform platform);

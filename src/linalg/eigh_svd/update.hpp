@@ -9,14 +9,16 @@ namespace shoal::eigh_svd {
 /// The packets of a column that a lane sums at once.
 constexpr int strip_packets(std::size_t element_bytes) { return element_bytes == 4 ? 4 : 8; }
 
-/// The matrix that divide and conquer multiplies by its vectors.
-template <class View>
+/// The matrix that divide and conquer multiplies by its vectors. A `Roomy` kernel has 128
+/// registers, and a block with a lane for each column.
+template <class View, bool Roomy = false>
 struct Basis {
   View matrix;
   int rows;   ///< none if only values are wanted
   bool left;  ///< by the left singular vectors
   /// `strip_packets` for each column. Only for a team with fewer lanes than there are columns.
   Packet<typename View::Scalar>* strip;
+  bool tensor_cores = false;  ///< whether they are fast; only a roomy kernel uses them
 };
 
 /// The first rotation of a bidiagonal merge is of null vectors, which only the right side has.
@@ -34,9 +36,9 @@ SHOAL_DEVICE R vector_entry(const Pole<R>& pole, bool first, const Root<R>& root
 
 /// Applies the deflating rotations of all a level's merges to `basis`, a lane to a row. Does not
 /// sync.
-template <Form Kind, concepts::Team Team, class View, class R>
+template <Form Kind, concepts::Team Team, class View, bool Roomy, class R>
 SHOAL_DEVICE void apply_deflations(const Team& team, const MergeArrays<R>& arrays, int n,
-                                   const Basis<View>& basis) {
+                                   const Basis<View, Roomy>& basis) {
   using T = typename View::Scalar;
   const int skipped = skipped_rotations(Kind, basis.left);
   for_lanes(team, 0, basis.rows, [&](int row) {
@@ -55,9 +57,9 @@ SHOAL_DEVICE void apply_deflations(const Team& team, const MergeArrays<R>& array
 }
 
 /// Packets [first, first + count) of the new column for root `index`, at most `Width` of them.
-template <Form Kind, int Width, class View, class R, class T>
-SHOAL_DEVICE void combine_columns(const MergeArrays<R>& arrays, const Basis<View>& basis, int index,
-                                  int first, int count, Packet<T> (&sums)[Width]) {
+template <Form Kind, int Width, class View, bool Roomy, class R, class T>
+SHOAL_DEVICE void combine_columns(const MergeArrays<R>& arrays, const Basis<View, Roomy>& basis,
+                                  int index, int first, int count, Packet<T> (&sums)[Width]) {
   const int node = arrays.nodes()[index];
   const int end = node + arrays.merges()[node].poles;
   const Root<R> root = arrays.roots()[index];
@@ -76,11 +78,11 @@ SHOAL_DEVICE void combine_columns(const MergeArrays<R>& arrays, const Basis<View
 
 /// Multiplies `basis` in place by the vectors of all a level's merges, from their poles, roots and
 /// gains. The caller syncs before and after.
-template <Form Kind, concepts::Team Team, class View, class R>
+template <Form Kind, concepts::Team Team, class View, bool Roomy, class R>
 SHOAL_DEVICE void apply_merges(const Team& team, const MergeArrays<R>& arrays, int n,
-                               const Basis<View>& basis) {
+                               const Basis<View, Roomy>& basis) {
   using T = typename View::Scalar;
-  constexpr int width = strip_packets(sizeof(T));
+  constexpr int width = Roomy ? 8 : strip_packets(sizeof(T));
   const int length = packets_in<T>(basis.rows);
   const auto has_root = [&](int index) {
     const int node = arrays.nodes()[index];
@@ -92,7 +94,7 @@ SHOAL_DEVICE void apply_merges(const Team& team, const MergeArrays<R>& arrays, i
 
   // With a lane for each column, results wait in registers until all have read the old ones, and
   // further lanes take further strips of rows. Otherwise they wait in `strip`.
-  const bool direct = n <= team.size();
+  const bool direct = Roomy || n <= team.size();
   const int strips = direct ? team.size() / n : 1;
   const int own_strip = direct ? team.rank() / n : 0;
   SHOAL_UNROLL(1)

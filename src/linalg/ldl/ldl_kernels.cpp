@@ -71,7 +71,7 @@ SHOAL_DEVICE void FactorTask::run(const Frame& frame) const {
     scale_blocks(matrix, n, swaps, power_of_two<R>(headroom_exponent));
   frame.report(finite ? info : info_not_finite);
   frame.sync_crew();
-  frame.store(ld, n, n, true);
+  frame.store(ld, n, n, direct::Part::to_diagonal);
   frame.store_vector(swaps, pivots, n);
 }
 

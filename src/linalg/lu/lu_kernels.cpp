@@ -2,6 +2,7 @@
 #include "linalg/direct/kernel.hpp"
 #include "linalg/lu/diagonal.hpp"
 #include "linalg/lu/factor.hpp"
+#include "linalg/lu/in_registers.hpp"
 #include "linalg/lu/substitution.hpp"
 #include "team/equilibration.hpp"
 #include "team/swaps.hpp"
@@ -69,7 +70,11 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
     frame.sync_crew();
   };
   if (task.factors) {
-    factor(team, a, rows, frame.length(), frame.indices(), frame.job().warp_panel);
+    if constexpr (Frame::has_registers) {
+      factor_in_registers(frame.registers(), a, rows, frame.indices(), frame.relays());
+    } else {
+      factor(team, a, rows, frame.length(), frame.indices(), frame.job().warp_panel);
+    }
     if (task.from_one) renumber(1);
     frame.sync_crew();
     frame.store(task.lu, rows, frame.length());
@@ -91,7 +96,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
   if (frame.job().info != nullptr) frame.report(first_zero(team, divides ? steps : 0, diagonal));
-  if (task.x.data == nullptr) return;
+  if (Frame::has_registers || task.x.data == nullptr) return;
 
   frame.sync_crew();
   if (is_complex_v<T> && task.conjugates) {
@@ -145,22 +150,25 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   frame.load(a, n, part);
   if (given_pivots.data != nullptr) frame.load_vector(frame.indices(), given_pivots, n);
   Scaling scaling{nullptr, n};
-  frame.for_each_chunk(
-      b, 0, x,
-      [&] {
-        scaling = scale_matrix(frame, *this);
-        prepare(frame, *this, scaling);
-      },
-      [&](const auto& chunk, int first, int count) {
-        constexpr int limit = summable_exponent<Real<typename Frame::T>>;
-        const bool scales = scaling.shifts != nullptr ||
-                            (b.data != nullptr && may_leave_range<1>(frame, chunk, count, limit));
-        if (scales) scale_sides(frame, *this, scaling, chunk, first, count, false);
-        frame.team().sync();
-        substitute<false>(frame, *this, chunk, count);
-        substitute<true>(frame, *this, chunk, count);
-        if (scales) scale_sides(frame, *this, scaling, chunk, first, count, true);
-      });
+  const auto factor = [&] {
+    scaling = scale_matrix(frame, *this);
+    prepare(frame, *this, scaling);
+  };
+  if constexpr (Frame::has_registers) {  // which has no right-hand sides
+    frame.finish_loading();
+    factor();
+  } else {
+    frame.for_each_chunk(b, 0, x, factor, [&](const auto& chunk, int first, int count) {
+      constexpr int limit = summable_exponent<Real<typename Frame::T>>;
+      const bool scales = scaling.shifts != nullptr ||
+                          (b.data != nullptr && may_leave_range<1>(frame, chunk, count, limit));
+      if (scales) scale_sides(frame, *this, scaling, chunk, first, count, false);
+      frame.team().sync();
+      substitute<false>(frame, *this, chunk, count);
+      substitute<true>(frame, *this, chunk, count);
+      if (scales) scale_sides(frame, *this, scaling, chunk, first, count, true);
+    });
+  }
   if (!equilibrates || lu.data == nullptr || !frame.reports()) return;
   frame.sync_crew();  // outside the branch, which the single lanes of a crew take one by one
   if (scaling.shifts != nullptr) {

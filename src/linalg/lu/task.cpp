@@ -24,12 +24,14 @@ direct::Needs Task::needs(const Problem& problem) {
   const std::int64_t sides = operation == inv ? problem.rows : problem.right_hand_sides;
   const bool has_pivots = operation != solve_triangular && operation != cho_solve;
   const std::int64_t pivots = has_pivots ? std::min(problem.rows, problem.cols) : 0;
+  const bool in_registers = lu::factors(problem) && problem.rows == problem.cols && sides == 0;
   return {.lines = problem.rows,
           .length = problem.cols,
           .sides = sides,
           .scalar_bytes = sides > 0 ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
           .indices = pivots + (lu::equilibrates(problem) ? problem.rows : 0),
-          .tile_width = tile_width(is_complex(problem.dtype))};
+          .tile_width = tile_width(is_complex(problem.dtype)),
+          .tiles = in_registers ? register_tiles(size_of(problem.dtype)) : RegisterTiles{}};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

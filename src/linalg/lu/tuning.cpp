@@ -1,5 +1,6 @@
 #include "linalg/lu/tuning.hpp"
 
+#include "core/dispatch.hpp"
 #include "linalg/blocked/tuning.hpp"
 #include "linalg/lu/task.hpp"
 #include "linalg/vendor/crossovers.hpp"
@@ -8,6 +9,14 @@ namespace shoal::lu {
 namespace {
 
 constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
+/// A step in registers costs as much for a matrix that leaves most slots empty, so they gain only
+/// where it nearly fills them. In a small batch only a large matrix gains.
+constexpr TileRange float32_tiles[] = {{29, 32, 0}, {61, 64, 0}, {121, 128, 0}};
+constexpr TileRange float64_tiles[] = {{13, 16, 0}, {31, 32, 0}, {61, 64, 0}, {115, 128, 1}};
+constexpr TileRange complex64_tiles[] = {{115, 128, 1}};
+constexpr PerScalar<std::span<const TileRange>> tiles{
+    float32_tiles, float64_tiles, complex64_tiles, {}};
+constexpr std::int64_t min_order_for_few = 65;
 /// A larger triangle leaves too little room on chip for its right-hand sides.
 constexpr std::size_t max_whole_triangle_bytes = 140000;
 /// From this number, right-hand sides are updated by matrix products.
@@ -23,7 +32,8 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
                       size_of(problem.dtype) > 4 && needs.length == 2 * needs.tile_width + 1;
   direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits, ragged ? 4 : 1);
   if (ragged) tuning.storage = Storage::entries;
-  return tuning;
+  if (problem.batch <= direct::few_grids && problem.rows < min_order_for_few) return tuning;
+  return prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);
 }
 
 bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }

@@ -2,6 +2,7 @@
 // (ormqr), and forms Q in the reflectors' place (orgqr).
 #include "linalg/direct/kernel.hpp"
 #include "linalg/qr/factor.hpp"
+#include "linalg/qr/in_registers.hpp"
 #include "linalg/qr/pivoted.hpp"
 #include "linalg/qr/task.hpp"
 
@@ -16,17 +17,18 @@ SHOAL_DEVICE auto panel_at(const Frame& frame, const Task& task, int t) {
                         frame.template scalars<T>(), t, count, frame.length());
 }
 
-/// Multiplies the first `count` lines by 2 to the `exponent`: whole, or up to the diagonal for a
-/// `triangle`. Syncs before and after.
+/// Multiplies a `part` of the first `count` lines by 2 to the `exponent`. Syncs before and after.
 template <class Frame, class View>
 SHOAL_DEVICE void scale_lines(const Frame& frame, const View& a, int count, int exponent,
-                              bool triangle = false) {
+                              direct::Part part = direct::Part::all) {
   if (!any_team(frame.team(), exponent != 0)) return;
   const auto factor = power_of_two<Real<typename Frame::T>>(exponent);
   frame.team().sync();
   for_lanes(frame.team(), 0, count, [&](int j) {
-    const int end = triangle ? smaller(j + 1, frame.length()) : frame.length();
-    for_steps(LaneTeam{}, 0, end, [&](int i) { a(j, i) = a(j, i) * factor; });
+    const int end =
+        part == direct::Part::to_diagonal ? smaller(j + 1, frame.length()) : frame.length();
+    for_steps(LaneTeam{}, part == direct::Part::from_diagonal ? j : 0, end,
+              [&](int i) { a(j, i) = a(j, i) * factor; });
   });
   frame.team().sync();
 }
@@ -64,9 +66,10 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task) {
   } else {
     factor(team, frame.matrix(), rows, cols, tau, frame.job().warp_panel);
   }
-  scale_lines(frame, frame.matrix(), cols, exponent, true);
+  scale_lines(frame, frame.matrix(), cols, exponent, direct::Part::to_diagonal);
   frame.sync_crew();
-  frame.store(task.r, cols, Frame::order > 0 ? rows : task.r_rows, !task.packed);
+  frame.store(task.r, cols, Frame::order > 0 ? rows : task.r_rows,
+              task.packed ? direct::Part::all : direct::Part::to_diagonal);
   frame.store_vector(tau, task.tau, smaller(rows, cols));
   frame.store_vector(frame.indices(), task.order, cols);
   frame.sync_crew();
@@ -95,7 +98,57 @@ SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
   frame.store(task.q, cols, frame.length());
 }
 
+/// The task for a square matrix in registers. These can transpose it for free, so the lines are
+/// whatever is contiguous in the results.
+template <bool Pivots>
+struct RegisterTask : Task {
+  template <class Frame>
+  SHOAL_DEVICE void run(
+      const Frame& frame) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
+    using T = typename Frame::T;
+    const int n = frame.lines();
+    const bool by_rows = factors && r.row_stride == 1;
+    const auto lines_of = [&](const auto& operand) {
+      return by_rows ? transposed(operand) : operand;
+    };
+    const auto lines = frame.matrix();
+    const int down = by_rows ? lines.stride : 1;
+    const int across = by_rows ? 1 : lines.stride;
+    const auto entry = [&](int i, int j) -> T& { return lines.near[i * down + j * across]; };
+    T* const scalars = frame.template scalars<T>();
+    auto m = frame.registers();
+
+    frame.load(lines_of(a), reflectors);
+    if (!Pivots && !factors) frame.load_vector(scalars, given_tau, reflectors);
+    frame.finish_loading();
+    frame.report(info_ok);
+    if (Pivots || factors) {
+      const int exponent = make_headroom(frame, lines, n);
+      factor_in_registers<Pivots>(m, entry, n, scalars, frame.indices(), frame.relays());
+      frame.sync_crew();
+      const auto triangle = by_rows ? direct::Part::from_diagonal : direct::Part::to_diagonal;
+      scale_lines(frame, lines, n, exponent, triangle);
+      frame.store(lines_of(r), n, n, packed ? direct::Part::all : triangle);
+      frame.store_vector(scalars, tau, n);
+      if (Pivots) frame.store_vector(frame.indices(), order, n);
+    }
+    if (q_cols == 0) return;
+    accumulate_reflectors(m, entry, reflectors, scalars);
+    frame.sync_crew();
+    m.store(entry);
+    frame.sync_crew();
+    frame.store(lines_of(q), n, n);
+  }
+};
+
 }  // namespace
+
+// Two kernels, since a GPU is slow to fetch the far end of a long one.
+template <class Launch>
+void Task::in_registers(const Launch& launch) const {
+  if (pivots) return launch(RegisterTask<true>{*this});
+  launch(RegisterTask<false>{*this});
+}
 
 template <class Frame>
 SHOAL_DEVICE void Task::run(const Frame& frame) const {

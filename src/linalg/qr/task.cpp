@@ -21,12 +21,15 @@ bool is_complete(const Options& options) {
 
 direct::Needs Task::needs(const Problem& problem) {
   const std::int64_t count = reflectors_of(problem);
-  return {.lines = problem.operation == Operation::apply_q ? count : problem.cols,
+  const bool applies = problem.operation == Operation::apply_q;
+  const bool in_registers = !applies && problem.rows == problem.cols && !problem.options.pinned;
+  return {.lines = applies ? count : problem.cols,
           .length = problem.rows,
           .sides = is_complete(problem.options) ? problem.rows - count : problem.right_hand_sides,
           .scalar_bytes = count * size_of(problem.dtype),
           .indices = problem.options.pivoting ? problem.cols : 0,
-          .tile_width = tile_width(is_complex(problem.dtype))};
+          .tile_width = tile_width(is_complex(problem.dtype)),
+          .tiles = in_registers ? register_tiles(size_of(problem.dtype)) : RegisterTiles{}};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

@@ -29,11 +29,20 @@ struct Task {
 
   /// A wider panel of complex reflectors would not fit in registers.
   static constexpr int tile_width(bool is_complex) { return is_complex ? 2 : 4; }
+  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes) {
+    if (entry_bytes == 16) return {{{4, 8, 232}, {6, 6, 255}}};
+    if (entry_bytes == 8) return {{{8, 8, 232}, {6, 6}, {4, 8}}};
+    return {{{8, 8}, {6, 12}}};
+  }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
 
   template <class Frame>
   SHOAL_DEVICE void run(const Frame& frame) const;
+
+  /// Calls `launch` with what runs in Storage::registers.
+  template <class Launch>
+  void in_registers(const Launch& launch) const;
 };
 
 }  // namespace shoal::qr

@@ -8,6 +8,15 @@ namespace shoal::qr {
 namespace {
 
 constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 40000, 115000};
+/// The tile with the fewest lanes.
+constexpr TileRange usual_tiles[] = {{9, 12, 1},  {13, 16, 0}, {17, 24, 1}, {25, 32, 0},
+                                     {33, 48, 1}, {49, 64, 0}, {65, 96, 1}, {97, 128, 0}};
+/// For entries of 8 bytes, these come first. With pivots, the widest tile's code is too long to run
+/// so few times.
+constexpr TileRange narrow_tiles[] = {{7, 8, 2}};
+constexpr TileRange narrow_pivoted_tiles[] = {{13, 16, 2}, {25, 32, 2}};
+/// In float32 a smaller matrix does better in shared memory.
+constexpr std::int64_t min_float32_order = 13;
 /// Blocked pivoted QR reads the trailing matrix for each column. Up to this size one team beats it,
 /// with nearly all of the matrix on chip.
 constexpr std::size_t max_pivoted_bytes = 280000;
@@ -19,7 +28,13 @@ constexpr std::int64_t lapack_any_rows_cols = 16384;
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
-  return direct::tuning_for(problem, Task::needs(problem), platform, team_limits);
+  const direct::Needs needs = Task::needs(problem);
+  const direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits);
+  if (problem.dtype == Dtype::float32 && problem.rows < min_float32_order) return tuning;
+  const direct::Tuning usual = prefer_registers(tuning, problem, needs, platform, usual_tiles);
+  if (!problem.options.pivoting)
+    return prefer_registers(usual, problem, needs, platform, narrow_tiles);
+  return prefer_registers(usual, problem, needs, platform, narrow_pivoted_tiles);
 }
 
 bool may_be_blocked(const Problem& problem) {
@@ -42,7 +57,7 @@ bool lapack_is_faster(const Problem& problem) {
   }
   return direct::has_entries(
       problem, sides,
-      sides < 4 ? lapack_few_products_entries : direct::lapack_entries(problem.dtype));
+      sides < 4 ? lapack_few_products_entries : direct::lapack_entries(problem.dtype, sides));
 }
 
 bool vendor_is_faster(const Problem& problem) {

@@ -5,12 +5,12 @@
 #include "linalg/eigh_svd/finish.hpp"
 #include "linalg/eigh_svd/recomposition.hpp"
 #include "linalg/svd/bidiagonal.hpp"
+#include "linalg/svd/in_registers.hpp"
 #include "team/transfer.hpp"
 
 namespace shoal::svd {
 namespace {
 
-using eigh_svd::DivideStorage;
 using eigh_svd::Job;
 
 /// The output that holds the left or the right reflectors meanwhile.
@@ -19,26 +19,35 @@ SHOAL_DEVICE StridedView<T> reflectors(const Job& job, std::int64_t item, bool l
   return left ? matrix_of<T>(job.left, item) : as_columns(matrix_of<T>(job.right, item));
 }
 
-template <concepts::Team Team, class T, Memory Where>
-SHOAL_DEVICE void reduce(const Team& team, const Job& job, std::int64_t item,
-                         const DivideStorage<T, Where>& own) {
+template <concepts::Team Team, class Storage>
+SHOAL_DEVICE void reduce(const Team& team, const Job& job, std::int64_t item, const Storage& own) {
+  using T = typename Storage::Scalar;
   const int n = job.cols;
-  reduce_to_bidiagonal(
-      team, own.matrix(), job.rows, n, {own.arrays().diagonal(), own.arrays().coupling()},
-      own.tau(), [&](int) { return own.vector(); },
-      [&](int k, const T* v) {
-        for_lanes(team, 0, job.vectors ? n : 0,
-                  [&](int i) { reflectors<T>(job, item, false)(i, k) = i > k ? v[i] : T{0}; });
-      });
+  const eigh_svd::Bands<Real<T>> bands{own.arrays().diagonal(), own.arrays().coupling()};
+  if constexpr (Storage::has_registers) {
+    reduce_in_registers(own.registers(team), own.matrix(), n, bands, own.tau(), own.relays());
+    if (job.vectors) {
+      store_entries(team, reflectors<T>(job, item, false), n, n,
+                    [&](int i, int k) { return own.matrix()(k, i); });
+    }
+  } else {
+    reduce_to_bidiagonal(
+        team, own.matrix(), job.rows, n, bands, own.tau(), [&](int) { return own.vector(); },
+        [&](int k, const T* v) {
+          for_lanes(team, 0, job.vectors ? n : 0,
+                    [&](int i) { reflectors<T>(job, item, false)(i, k) = i > k ? v[i] : T{0}; });
+        });
+  }
   if (job.vectors) store_entries(team, reflectors<T>(job, item, true), job.rows, n, own.matrix());
   team.sync();
 }
 
 /// Computes and stores the vectors of one side. The `lead` side, the caller's right vectors, goes
 /// first, since its phases decide the other's. Returns whether it converged. Syncs at the end.
-template <concepts::Team Team, class T, Memory Where>
+template <concepts::Team Team, class Storage>
 SHOAL_DEVICE bool solve_side(const Team& team, const Job& job, std::int64_t item,
-                             const DivideStorage<T, Where>& own, bool lead) {
+                             const Storage& own, bool lead) {
+  using T = typename Storage::Scalar;
   const int n = job.cols;
   const bool left = lead == job.transposed;
   const int rows = left ? job.rows : n;
@@ -46,7 +55,12 @@ SHOAL_DEVICE bool solve_side(const Team& team, const Job& job, std::int64_t item
   if (job.vectors) {
     const int shift = left ? 0 : 1;
     load_padded(team, a, rows, n - shift, reflectors<T>(job, item, left));
-    form_product(team, a, rows, n, n - shift, shift, left ? own.tau() : own.tau() + n);
+    const T* const tau = left ? own.tau() : own.tau() + n;
+    if constexpr (Storage::has_registers) {
+      form_product_in_registers(own.registers(team), a, n, shift, tau);
+    } else {
+      form_product(team, a, rows, n, n - shift, shift, tau);
+    }
   }
   const bool converged = eigh_svd::divide_and_conquer<eigh_svd::Form::bidiagonal>(
       team, own.arrays(), n, own.basis(rows, left), job.step_limit);
@@ -71,12 +85,13 @@ SHOAL_DEVICE bool solve_side(const Team& team, const Job& job, std::int64_t item
 }  // namespace
 
 struct DivideSolver {
-  template <concepts::Team Team, class T, Memory Where>
+  template <concepts::Team Team, class Storage>
   static SHOAL_DEVICE std::int32_t solve(const Team& team, const Job& job, std::int64_t item,
-                                         const DivideStorage<T, Where>& own) {
+                                         const Storage& own) {
+    using T = typename Storage::Scalar;
     load_padded(team, own.matrix(), job.rows, job.cols, InputView<T>(job.a, item));
     const Screening screening = screen_and_scale(team, own.matrix(), job.rows, job.cols);
-    if (!screening.finite) return info_not_finite;
+    if (any_in_warp(!screening.finite)) return info_not_finite;
     reduce(team, job, item, own);
 
     bool converged = true;

@@ -8,7 +8,7 @@
 namespace shoal::svd {
 
 template <class T, int N>
-SHOAL_DEVICE Real<T> column_square(eigh_svd::RegisterMatrix<T, N>& a, int j) {
+SHOAL_DEVICE Real<T> column_square(eigh_svd::FixedMatrix<T, N>& a, int j) {
   Real<T> sum = 0;
   unrolled<N>([&](int i) { sum += abs_squared(a(i, j)); });
   return sum;
@@ -16,8 +16,8 @@ SHOAL_DEVICE Real<T> column_square(eigh_svd::RegisterMatrix<T, N>& a, int j) {
 
 /// Rotates columns p and q of `a`, and of `v` if that is wanted, unless they are orthogonal.
 template <class T, int N>
-SHOAL_DEVICE bool orthogonalize(eigh_svd::RegisterMatrix<T, N>& a,
-                                eigh_svd::RegisterMatrix<T, N>& v, bool vectors, int p, int q) {
+SHOAL_DEVICE bool orthogonalize(eigh_svd::FixedMatrix<T, N>& a, eigh_svd::FixedMatrix<T, N>& v,
+                                bool vectors, int p, int q) {
   using R = Real<T>;
   constexpr R tolerance = 4 * Limits<R>::epsilon * Limits<R>::epsilon;
   const R first = column_square(a, p);
@@ -40,7 +40,7 @@ template <int N, class T>
 SHOAL_DEVICE std::int32_t solve_in_registers(T* matrix, T* right, Real<T>* values, bool vectors,
                                              int sweeps) {
   using R = Real<T>;
-  using Matrix = eigh_svd::RegisterMatrix<T, N>;
+  using Matrix = eigh_svd::FixedMatrix<T, N>;
   Matrix a;
   unrolled<N * N>([&](int k) { a.at[k] = matrix[k]; });
   const R unscale = a.scale_to(Limits<R>::max_exponent / 4 - 5);

@@ -1,6 +1,7 @@
 // svd where a warp has several matrices: Jacobi in registers, or reduction and QR steps on chip.
 #include "linalg/eigh_svd/small_kernel.hpp"
 #include "linalg/svd/bidiagonal.hpp"
+#include "linalg/svd/in_registers.hpp"
 #include "linalg/svd/iteration.hpp"
 #include "linalg/svd/jacobi.hpp"
 
@@ -31,24 +32,11 @@ SHOAL_DEVICE void finish_vectors(const Team& team, const Job& job, const SmallSt
 /// Leaves the singular values in `own.diagonal()`, U in `own.matrix()` and V in `own.right()`,
 /// unsorted, and the permutation that sorts them in `own.order()`.
 template <concepts::Team Team, class T>
-SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
-                                        const SmallStorage<T>& own) {
+SHOAL_DEVICE std::int32_t diagonalize_bands(const Team& team, const Job& job,
+                                            const SmallStorage<T>& own, int exponent) {
   using R = Real<T>;
   const int n = job.cols;
   const eigh_svd::Bands<R> bands = own.bands();
-  const Screening screening = screen_and_scale(team, own.matrix(), job.rows, n);
-  if (!screening.finite) return info_not_finite;
-
-  T* const tau = own.spare();
-  reduce_to_bidiagonal(
-      team, own.matrix(), job.rows, n, bands, tau,
-      [&](int k) { return job.vectors ? own.right().column(k) : own.vector(); },
-      [](int, const T*) {});
-  for_steps(team, 0, job.vectors ? 2 : 0, [&](int side) {
-    const bool left = side == 0;
-    form_product(team, left ? own.matrix() : own.right(), left ? job.rows : n,
-                 left ? job.left_cols : n, n - side, side, left ? tau : tau + n);
-  });
   const R unscale = scale_to_unit(team, bands, n);
   using Vectors = eigh_svd::Vectors<T>;
   if (!iterate(team, bands, n, Vectors{own.matrix(), job.vectors ? job.rows : 0},
@@ -60,8 +48,7 @@ SHOAL_DEVICE std::int32_t solve_on_chip(const Team& team, const Job& job,
   team.sync();
   if (job.vectors) finish_vectors(team, job, own);
   for_lanes(team, 0, n, [&](int k) {
-    bands.diagonal[k] =
-        times_power_of_two(std::fabs(bands.diagonal[k]) * unscale, screening.exponent);
+    bands.diagonal[k] = times_power_of_two(std::fabs(bands.diagonal[k]) * unscale, exponent);
   });
   return info_ok;
 }
@@ -84,9 +71,41 @@ struct SmallSolver {
   }
 
   template <concepts::Team Team, class T>
-  static SHOAL_DEVICE std::int32_t on_chip(const Team& team, const Job& job,
-                                           const SmallStorage<T>& own) {
-    return solve_on_chip(team, job, own);
+  static SHOAL_DEVICE void reduce(const Team& team, const Job& job, const SmallStorage<T>& own) {
+    const int n = job.cols;
+    T* const tau = own.spare();
+    reduce_to_bidiagonal(
+        team, own.matrix(), job.rows, n, own.bands(), tau,
+        [&](int k) { return job.vectors ? own.right().column(k) : own.vector(); },
+        [](int, const T*) {});
+    for_steps(team, 0, job.vectors ? 2 : 0, [&](int side) {
+      const bool left = side == 0;
+      form_product(team, left ? own.matrix() : own.right(), left ? job.rows : n,
+                   left ? job.left_cols : n, n - side, side, left ? tau : tau + n);
+    });
+  }
+
+  template <class Matrix, class T>
+  static SHOAL_DEVICE void reduce_in(const Matrix& m, const Job& job, const SmallStorage<T>& own) {
+    const int n = job.cols;
+    const auto a = own.matrix();
+    reduce_in_registers(m, a, n, own.bands(), own.spare(), static_cast<T*>(nullptr));
+    if (!job.vectors) return;
+    clear_padding(m.team, own.right(), n, n);
+    for_lanes(m.team, 0, n, [&](int k) {
+      for_steps(m.team, k + 2, n, [&](int j) { own.right()(j, k) = a(k, j); });
+    });
+    m.team.sync();
+    for_steps(m.team, 0, 2, [&](int side) {
+      const auto factor = side == 0 ? a : own.right();
+      form_product_in_registers(m, factor, n, side, own.spare() + side * n);
+    });
+  }
+
+  template <concepts::Team Team, class T>
+  static SHOAL_DEVICE std::int32_t diagonalize(const Team& team, const Job& job,
+                                               const SmallStorage<T>& own, int exponent) {
+    return diagonalize_bands(team, job, own, exponent);
   }
 };
 

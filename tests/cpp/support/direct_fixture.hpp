@@ -31,6 +31,8 @@ class Direct : public RouteTest {
     return {.lanes = GetParam().blocked ? 64 : 8};
   }
 
+  static bool in_registers() { return tuning().storage == Storage::registers; }
+
   int below(std::size_t limit) { return static_cast<int>(generator_() % limit); }
 
   template <class Item>
@@ -48,6 +50,9 @@ class Direct : public RouteTest {
 
   /// All of them, or a few as a sample. Each test takes others, and Quick* all.
   std::vector<Operation> operations(std::size_t few = std::size(direct_operations)) {
+    using enum Operation;
+    if (in_registers())
+      return some_of<Operation>(few, {cholesky, lu_factor, det, qr, householder_product});
     const std::vector all(std::begin(direct_operations), std::end(direct_operations));
     if (on_real_gpu()) few = std::min<std::size_t>(few, 4);
     return takes_samples() ? some_of(few, all) : all;
@@ -67,6 +72,7 @@ class Direct : public RouteTest {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == Operation::apply_q) problem.reflectors = problem.rows;
     }
+    if (in_registers()) problem.rows = problem.cols = std::min(problem.rows, problem.cols);
     while (!serves_directly(GetParam(), problem)) {
       const std::int64_t longest = std::max({problem.rows, problem.cols, problem.right_hand_sides});
       for (std::int64_t* size : {&problem.rows, &problem.cols, &problem.right_hand_sides}) {

@@ -53,6 +53,16 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   force("entries_in_chunks", {Storage::entries, std::min(warp, 8), true, 2});
   force("tiles_in_parts", {.lanes = warp, .chunk_limit = 4, .parts = 3});
   if (!on_cpu) {
+    // The smallest grid, and one of several warps.
+    for (const int tile : {0, 1, 2}) {
+      for (const int grid_lanes : {1, warps(2)}) {
+        if (emulated() && (tile + warp / 32) % 2 == static_cast<int>(grid_lanes > 1)) continue;
+        const direct::Tuning tuning{
+            .storage = Storage::registers, .lanes = warp, .tile = tile, .grid_lanes = grid_lanes};
+        add("registers_" + std::to_string(tile) + "_" + std::to_string(grid_lanes)).direct_tuning =
+            [=](const Problem&) { return tuning; };
+      }
+    }
     force("tiles_in_chunks", {.lanes = warps(3), .chunk_limit = 5});
     force("tiles_block_panel", {.lanes = warps(4), .warp_panel = false, .parts = 2});
   }
@@ -86,6 +96,13 @@ std::vector<Route> direct_routes() {
   return list;
 }
 
+int grid_lanes(const direct::Tuning& tuning, const Problem& problem) {
+  if (tuning.storage != Storage::registers) return 0;
+  const RegisterTile tile = factorization_of(problem).on_chip.needs(problem).tiles[tuning.tile];
+  const int col_lanes = tile.col_lanes(static_cast<int>(problem.rows), tuning.grid_lanes);
+  return col_lanes > 0 ? tile.lanes(col_lanes) : 0;
+}
+
 bool serves_directly(const Route& route, const Problem& problem) {
   if (!route.direct_tuning) return true;
   const direct::Tuning tuning = route.direct_tuning(problem);
@@ -98,8 +115,9 @@ bool serves_directly(const Route& route, const Problem& problem) {
   const bool by_rows = problem.operation == Operation::lu_factor;
   const std::int64_t length = by_rows ? problem.cols : problem.rows;
   const bool has_identity = problem.operation == Operation::inv || problem.options.full;
+  const int lanes = grid_lanes(tuning, problem) > 0 ? grid_lanes(tuning, problem) : tuning.lanes;
   // A team smaller than a warp would rather grow than take its right-hand sides in chunks.
-  const int teams = std::max(device.warp_width / tuning.lanes, 1);
+  const int teams = std::max(device.warp_width / lanes, 1);
   const auto sides = std::min<std::int64_t>(has_identity ? length : problem.right_hand_sides,
                                             teams > 1 ? tuning.chunk_limit : 16);
   const std::size_t lines = (by_rows ? problem.rows : problem.cols) + sides + 2;

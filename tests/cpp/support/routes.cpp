@@ -183,8 +183,12 @@ Plan plan_on(const Route& route, Problem problem) {
   EXPECT_EQ(result.route, problem.backend);
   if (route.direct_tuning) {
     const direct::Tuning tuning = route.direct_tuning(problem);
-    EXPECT_EQ(result.kernel,
-              direct::describe_tier(tuning.lanes, tuning.storage, route.device.platform));
+    // What no grid can hold goes to the tiles.
+    const int grid = grid_lanes(tuning, problem);
+    const bool falls_back = tuning.storage == Storage::registers && grid == 0;
+    EXPECT_EQ(result.kernel, direct::describe_tier(grid > 0 ? grid : tuning.lanes,
+                                                   falls_back ? Storage::tiles : tuning.storage,
+                                                   route.device.platform));
   }
   if (route.instruction_set && simd::family_of(problem)) {
     EXPECT_TRUE(result.kernel.ends_with(simd::name(*route.instruction_set))) << result.kernel;

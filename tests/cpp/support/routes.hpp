@@ -70,6 +70,9 @@ bool serves(const Route& route, const Problem& problem);
 /// The same for one of `direct_routes`.
 bool serves_directly(const Route& route, const Problem& problem);
 
+/// The lanes of the grid in whose registers this tuning puts the matrix, or 0 if there is none.
+int grid_lanes(const direct::Tuning& tuning, const Problem& problem);
+
 /// How a plan that the route serves must describe itself; empty if it is free to choose.
 std::string expected_kernel(const Route& route, const Problem& problem);
 

@@ -59,6 +59,14 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
     add("lapack").backend = Backend::vendor;
   } else {
     force("divide_on_chip_warps", Method::divide_on_chip, warp + 64);
+    force("registers_iteration", Method::iteration_in_registers, warp == 32 ? 2 : 8);
+    for (const int tile : {0, 1}) {
+      eigh_svd::Tuning& tuning =
+          force("registers_" + std::to_string(tile), Method::divide_in_registers, warp);
+      tuning.tile = tile;
+      // The emulation's matrices are too small to need several warps.
+      if (emulated() && (tile == 0) == (warp == 32)) tuning.grid_lanes = 2 * warp;
+    }
   }
   if (table.operation == Operation::svd) {
     force("qr_on_chip", Method::divide_on_chip, on_cpu ? 1 : warp + 64, true);
@@ -73,6 +81,16 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .leaf_lanes = 1,
                          .qr_first = true});
   }
+}
+
+/// Zero if no grid of the route's tile holds the matrix.
+int grid_lanes(const Route& route, const Problem& problem) {
+  const eigh_svd::Tuning tuning = route.spectral_tuning.value_or(eigh_svd::Tuning{});
+  const RegisterTile tile = eigh_svd::register_tiles(size_of(problem.dtype))[tuning.tile];
+  const int n = static_cast<int>(problem.rows);
+  if (tuning.method == Method::iteration_in_registers)
+    return tile.lanes(tile.col_lanes(n, tuning.lanes));
+  return tile.lanes(tile.col_lanes(n, std::max({n, tuning.grid_lanes, warp_width(route)})));
 }
 
 }  // namespace
@@ -116,6 +134,11 @@ bool serves(const Route& route, const Problem& problem) {
     case Method::divide_on_chip:
       return (column + 400) * (k + 1) <= device.on_chip_bytes &&
              (device.warp_width == 1 || k <= tuning.lanes);
+    case Method::divide_in_registers:
+      return square && grid_lanes(route, problem) > 0 &&
+             (column + 400) * (k + 1) <= device.on_chip_bytes;
+    case Method::iteration_in_registers:
+      return square && k <= 16;
     default:
       return true;
   }
@@ -124,10 +147,15 @@ bool serves(const Route& route, const Problem& problem) {
 std::string expected_kernel(const Route& route, const Problem& problem) {
   if (!route.spectral_tuning) return route.kernel;
   const eigh_svd::Tuning& tuning = *route.spectral_tuning;
-  constexpr const char* methods[] = {"Jacobi in registers", "QR iteration on chip",
+  constexpr const char* methods[] = {"Jacobi in registers",
+                                     "QR iteration on chip",
                                      "divide and conquer on chip",
-                                     "divide and conquer in device memory"};
-  std::string team = tuning.lanes == 1 ? "one lane" : std::to_string(tuning.lanes) + " lanes";
+                                     "divide and conquer in device memory",
+                                     "reduction in registers, divide and conquer on chip",
+                                     "reduction in registers, QR iteration on chip"};
+  const int lanes =
+      tuning.method >= Method::divide_in_registers ? grid_lanes(route, problem) : tuning.lanes;
+  std::string team = lanes == 1 ? "one lane" : std::to_string(lanes) + " lanes";
   if (route.device.platform == Platform::cpu) team = "one thread";
   // A full factor's extra columns come from a QR, wherever there is a workspace to hold one.
   const bool completes = problem.options.full && problem.options.vectors &&
