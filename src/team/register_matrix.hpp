@@ -52,8 +52,8 @@ struct Relay {
   SHOAL_DEVICE void put(const Line& line, int first) const {
     unrolled<count>([&](int p) {
       if (p < first / size) return;
-      own[p * lanes] =
-          make_packet<T>([&](int u) { return line[smaller(p * size + u, Slots - 1)]; });
+      const int place = p * lanes;
+      own[place] = make_packet<T>([&](int u) { return line[smaller(p * size + u, Slots - 1)]; });
     });
   }
 
@@ -181,7 +181,8 @@ class RegisterMatrix {
   /// that is `Rare`, in a short loop.
   template <bool Rare = false, class Level>
   SHOAL_DEVICE void for_levels(const Level& level) const {
-    SHOAL_UNROLL((Rare ? 1 : 5))
+    [[maybe_unused]] constexpr int copies = Rare ? 1 : 5;
+    SHOAL_UNROLL(copies)
     for (int distance = 1; distance < Tile.most_row_lanes(); distance *= 2) {
       if (distance >= Tile.ratio() && distance >= rows.lanes) break;
       level(distance);

@@ -50,8 +50,10 @@ struct DivideSolver {
     const auto value = [&](int k) {
       return times_power_of_two(arrays.values()[k], screening.exponent);
     };
-    for_lanes(team, 0, job.values.data != nullptr ? n : 0,
-              [&](int k) { matrix_of<Real<T>>(job.values, item)(k, 0) = value(order[k]); });
+    if (job.values.data != nullptr) {
+      for_lanes(team, 0, n,
+                [&](int k) { matrix_of<Real<T>>(job.values, item)(k, 0) = value(order[k]); });
+    }
     if (job.left.data != nullptr) {
       store_entries(team, matrix_of<T>(job.left, item), n, n,
                     [&](int i, int j) { return a(i, order[j]); });

@@ -214,10 +214,9 @@ struct SmallKernel {
     if (N == 0) clear_padding(team, own.matrix(), rows, cols);
     crew.lanes.sync();
 
-    Screening screening{};
-    if constexpr (N == 0) {
-      if (crew.own < crew.count) screening = screen_and_scale(team, own.matrix(), rows, cols);
-    }
+    const Screening screening = N == 0 && crew.own < crew.count
+                                    ? screen_and_scale(team, own.matrix(), rows, cols)
+                                    : Screening{};
     if constexpr (Tile.rows > 0) {  // by all the teams together, whatever their matrices hold
       const Team together = Team::in_lockstep(team.size());
       together.sync();

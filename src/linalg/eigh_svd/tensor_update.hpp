@@ -54,7 +54,8 @@ class MergePatch {
         const R entry = vector_entry<Kind>(pole, place == 0, vector.root, basis_.left);
         const double weight = has_pole ? entry * vector.gain : 0;
         unrolled<strips>([&](int s) {
-          gpu::multiply_fragments(old[2 * s], old[2 * s + 1], weight, sums_[u][s]);
+          const int h = 2 * s;
+          gpu::multiply_fragments(old[h], old[h + 1], weight, sums_[u][s]);
         });
       });
     }
