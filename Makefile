@@ -25,6 +25,7 @@ INSTALL_NVCC_IF_NEEDED := $(BIN)/python cmake/nvcc_wheels.py
 CONFIGURE_SANITIZED := $(BIN)/cmake -S . -G Ninja -DSHOAL_TESTS=ON -DSHOAL_SANITIZE=ON \
 	-DSHOAL_CUDA=OFF -DSHOAL_HIP=OFF
 CTEST := $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+RELEASE_TOOLS := build/release/tools
 ENDURANCE := tests/python/test_endurance.py
 CXX_FILES = $(shell find $(wildcard benchmarks bindings examples include src tests) \
 	-name '*.[ch]pp' -o -name '*.[ch]')
@@ -40,9 +41,9 @@ install: .venv/has-plot
 	$(INSTALL_NVCC_IF_NEEDED)
 	$(INSTALL)
 
-# sm_80's code runs on all of its generation, and sm_90's PTX is compiled for anything newer.
-release: .venv/has-release
-	$(BIN)/python -m build -Ccmake.define.CMAKE_CUDA_ARCHITECTURES='80-real;90'
+# Needs micromamba. To build for fewer GPUs: make release CUDAARCHS=90-real
+release: $(RELEASE_TOOLS)/has-release
+	cmake/release.sh "$(CURDIR)/$(RELEASE_TOOLS)"
 
 test: test-cpp test-sanitized test-python
 
@@ -96,4 +97,14 @@ LIST_REQUIREMENTS := import sys, tomllib; file = tomllib.load(sys.stdin.buffer);
 .venv/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -c '$(LIST_REQUIREMENTS)' $* < $< > $@.txt
 	$(BIN)/pip install 'pip>=23.1' cmake ninja -r $@.txt
+	touch $@
+
+# The oldest glibc and Python that the wheel serves, and the oldest nvcc that knows sm_120.
+$(RELEASE_TOOLS)/bin/pip:
+	micromamba create --yes --prefix "$(CURDIR)/$(RELEASE_TOOLS)" --override-channels --channel conda-forge \
+		sysroot_linux-64=2.28 python=3.12 cuda-nvcc=12.8 gxx_linux-64=13 pip patchelf
+
+$(RELEASE_TOOLS)/has-release: pyproject.toml | $(RELEASE_TOOLS)/bin/pip
+	$(@D)/bin/python -c '$(LIST_REQUIREMENTS)' release < $< > $@.txt
+	$(@D)/bin/pip install cmake ninja -r $@.txt
 	touch $@
