@@ -97,9 +97,13 @@ def test_nor_is_it_in_jax_or_in_a_gradient(jax):
     def loss(a, b):
         return linalg.solve(a, b).sum()
 
-    a, b = (jax.ShapeDtypeStruct(s, "float32") for s in ((2, 1, 300, 300), (2, 1000, 300, 1)))
-    program = jax.jit(jax.value_and_grad(loss)).lower(a, b).compile()
-    assert program.memory_analysis().temp_size_in_bytes < 10 * 4 * b.size
+    def temporary_bytes(count):
+        a, b = (jax.ShapeDtypeStruct(s, "float32") for s in ((2, 1, 300, 300), (2, count, 300, 1)))
+        program = jax.jit(jax.value_and_grad(loss)).lower(a, b).compile()
+        return program.memory_analysis().temp_size_in_bytes
+
+    # On a GPU, XLA adds a workspace of a fixed size for its products.
+    assert temporary_bytes(2000) - temporary_bytes(1000) < 10 * 4 * (2 * 1000 * 300)
 
 
 def test_a_shared_matrix_that_fails_is_reported_for_the_whole_batch(space):

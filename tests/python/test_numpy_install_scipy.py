@@ -235,7 +235,6 @@ def test_a_warning_names_the_callers_line(count):
         (calling(la.solve, "a", "h", assume_a="sym"), "assume_a= has another value"),
         (calling(la.solve, "a", "h.astype('f')"), "two precisions"),
         (calling(la.cholesky, "h", lower="no"), "lower= is not a boolean"),
-        (calling(la.cholesky, "h", triangle=0), "triangle"),
         (calling(la.expm, "a.astype('int8')"), "another dtype"),
         (calling(la.expm, "a.tolist()"), "not a plain array"),
         (calling(la.expm, "a[..., :3]"), "square"),
@@ -246,6 +245,11 @@ def test_a_warning_names_the_callers_line(count):
 )
 def test_what_stays_with_scipy(case, reason):
     assert_left(case(*operands()), reason)
+
+
+def test_an_unknown_keyword_is_scipys_error():
+    with installed(), pytest.raises(TypeError, match="triangle"):
+        calling(la.cholesky, "h", triangle=0)(*operands())()
 
 
 def test_an_operand_is_overwritten_just_where_scipy_would():
@@ -303,7 +307,7 @@ def test_an_unknown_scipy_is_left_with_one_warning(monkeypatch):
 @pytest.mark.parametrize("name", _scipy.STAND_INS)
 def test_each_function_has_the_stand_ins_parameters(name):
     known = inspect.signature(_scipy.STAND_INS[name]).parameters.values()
-    needed = {each.name for each in known if each.default is each.empty}
+    needed = {each.name for each in known if each.default is each.empty} - {"looped"}
     assert needed <= inspect.signature(_internals.scipy_function(name)).parameters.keys()
 
 

@@ -1,7 +1,8 @@
 """Translates between the arguments and results of `scipy.linalg` and those of a stand-in.
 
 A stand-in's positional parameters name SciPy's operands, and its keywords the options that it
-knows. A call that sets any other option stays with SciPy.
+knows. A call that sets any other option stays with SciPy. The keyword `looped` says whether SciPy
+loops over the stack in Python: its compiled loops give other results in places.
 """
 
 import functools
@@ -108,7 +109,8 @@ class Translation:
 
         ranked = [(np.asarray(a), 1 if name == "piv" else 2) for name, a in operands.items()]
         batch, stacks = flatten(ranked, dtype)
-        stand_in = functools.partial(self._stand_in, **{k: options[k] for k in self._options})
+        known = options | {"looped": self._looped}
+        stand_in = functools.partial(self._stand_in, **{k: known[k] for k in self._options})
         results = answer(stand_in, batch, stacks, own if len(stacks) == 1 else None)
         return self._packed(results, options, len(batch), vector)
 

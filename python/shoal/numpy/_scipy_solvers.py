@@ -95,10 +95,11 @@ def _cholesky(a: Stack, *, lower: Any) -> Sequence[Any]:
     return _shared.cholesky(a, upper=not lower)
 
 
-def _cho_factor(a: Stack, *, lower: Any) -> Sequence[Any]:
+def _cho_factor(a: Stack, *, lower: Any, looped: bool) -> Sequence[Any]:
     factor, doubtful = _shared.cholesky(a, upper=not lower)
-    unread = ~np.tri(a.shape[-1], dtype=bool)
-    np.copyto(factor, a, where=unread if lower else unread.T)
+    if looped:
+        unread = ~np.tri(a.shape[-1], dtype=bool)
+        np.copyto(factor, a, where=unread if lower else unread.T)
     return factor, np.full(len(a), lower), doubtful
 
 
@@ -157,13 +158,14 @@ def _qr(a: Stack, *, mode: Any, pivoting: Any) -> Sequence[Any]:
     return results
 
 
-def _lstsq(a: Stack, b: Stack) -> Sequence[Any]:
+def _lstsq(a: Stack, b: Stack, *, looped: bool) -> Sequence[Any]:
     """Only for full rank, where the cutoff decides nothing and the residuals have one shape."""
     s, _ = run("svd", a, vectors=False)
     x, rank, info = run("qr_lstsq", a, b, rtol=_doubts.eps(a))
     residuals = np.empty((len(a), 0), a.dtype)
     if a.shape[1] > a.shape[2]:
         residuals = np.einsum("kij->kj", np.square(abs(b - a @ x)))
+        residuals = residuals if looped else residuals.astype(a.dtype)
     deficient = ~(s[:, -1] > s[:, 0] * (30 * max(a.shape[1:]) * _doubts.eps(a)))
     return x, residuals, rank.astype(int), s, info | deficient | _doubts.not_finite(x)
 
