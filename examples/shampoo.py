@@ -56,9 +56,11 @@ def main() -> None:
     print(
         f"{len(earlier)} roots of {min(map(len, earlier))} to {max(map(len, earlier))} on {device}"
     )
-    before = timed("before", in_a_loop, gradients, earlier)
+    timed("before", in_a_loop, gradients, earlier)
     after = timed("after", as_a_group, gradients, earlier)
-    print(f"relative difference: {(after - before).norm() / before.norm():.1e}")
+    # In single precision the loop is less accurate than the group, so it is no reference.
+    exact = step(in_a_loop, [g.double() for g in gradients], [old.double() for old in earlier])
+    print(f"relative difference: {(after - exact).norm() / exact.norm():.1e}")
 
 
 if __name__ == "__main__":

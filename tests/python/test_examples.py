@@ -106,7 +106,7 @@ def run_alone(*arguments):
 
 @pytest.mark.parametrize(
     ("name", "framework", "tolerance"),
-    [("shampoo", "torch", 1e-4), ("eigenproblem_gradients", "jax", 1e-10)],
+    [("shampoo", "torch", 1e-5), ("eigenproblem_gradients", "jax", 1e-10)],
 )
 def test_a_before_and_after(name, framework, tolerance):
     pytest.importorskip(framework)

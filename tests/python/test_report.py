@@ -266,16 +266,17 @@ def test_without_a_gpu_a_jax_program_still_exports(jax, job_without_a_gpu):
         exported = jax.export.export(program, platforms=["cpu"])(a)
     assert not calls.taken
     assert outcomes(calls.left)["cholesky"] == "jax.export would refuse shoal's kernel"
-    np.testing.assert_allclose(exported.call(a)[0], np.exp([-2, -1.5, -1, -0.5]))
+    on_cpu = jax.device_put(a, jax.devices("cpu")[0])
+    np.testing.assert_allclose(exported.call(on_cpu)[0], np.exp([-2, -1.5, -1, -0.5]))
 
 
 def test_without_a_gpu_a_gradient_still_exports(jax, job_without_a_gpu):
     a, la = np.tile(np.diag([1.0, 2, 3, 4]), (999, 1, 1)), jax.scipy.linalg
     identity = np.broadcast_to(np.eye(4), a.shape)
     gradient = jax.jit(jax.grad(lambda a: (identity * (la.expm(a) + la.solve(a, identity))).sum()))
-    w = np.diag(a[0])
+    w, on_cpu = np.diag(a[0]), jax.device_put(a, jax.devices("cpu")[0])
     for call in gradient, jax.export.export(gradient, platforms=["cpu"])(a).call:
-        np.testing.assert_allclose(call(a)[0], np.diag(np.exp(w) - w**-2), atol=1e-10)
+        np.testing.assert_allclose(call(on_cpu)[0], np.diag(np.exp(w) - w**-2), atol=1e-10)
 
 
 def test_a_job_keeps_what_the_program_installed_before_it(torch, request):
