@@ -52,17 +52,19 @@ struct RegisterTile {
 /// The tiles that an operation has kernels for, with entries of some size. The last may be empty.
 using RegisterTiles = std::array<RegisterTile, 3>;
 
-/// The orders from `first` to `last` do best in the tile of that index.
+/// The orders from `first` to `last`, `step` apart, do best in the tile of that index.
 struct TileRange {
   int first;
   int last;
   int tile;
+  int step = 1;
 };
 
 /// The index of the tile for order n, or -1 if it has none.
 constexpr int tile_for(std::span<const TileRange> ranges, std::int64_t n) {
   for (const TileRange& range : ranges) {
-    if (n >= range.first && n <= range.last) return range.tile;
+    if (n >= range.first && n <= range.last && (n - range.first) % range.step == 0)
+      return range.tile;
   }
   return -1;
 }

@@ -12,7 +12,7 @@ constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 4000
 /// A step in registers costs as much for a matrix that leaves most slots empty, so they gain only
 /// where it nearly fills them. In a small batch only a large matrix gains.
 constexpr TileRange float32_tiles[] = {{29, 32, 0}, {61, 64, 0}, {121, 128, 0}};
-constexpr TileRange float64_tiles[] = {{13, 16, 0}, {31, 32, 0}, {61, 64, 0}, {115, 128, 1}};
+constexpr TileRange float64_tiles[] = {{13, 16, 0}, {31, 32, 0}, {64, 64, 0}, {115, 128, 1}};
 constexpr TileRange complex64_tiles[] = {{115, 128, 1}};
 constexpr PerScalar<std::span<const TileRange>> tiles{
     float32_tiles, float64_tiles, complex64_tiles, {}};
