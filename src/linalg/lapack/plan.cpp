@@ -84,10 +84,13 @@ Plan plan_batch(const Problem& problem, const Solver& solver) {
                                                             Workspace workspace, Stream) {
     external::BlasThreads& blas = external::lapack().table().threads();
     const int blas_threads = workers > 1 ? 1 : cpu_threads();
+    // A vector that lies across two cache lines takes twice as long to store.
+    const auto address = reinterpret_cast<std::uintptr_t>(workspace.data);
+    std::byte* const first_line =
+        static_cast<std::byte*>(workspace.data) + (round_up(address, Scratch::line) - address);
     const auto solve_chunk = [&](int worker, std::int64_t begin, std::int64_t end) {
       const external::BlasThreads::ThreadLimit own_limit(blas, blas_threads);
-      std::byte* const memory = static_cast<std::byte*>(workspace.data) +
-                                static_cast<std::size_t>(worker) * scratch_bytes;
+      std::byte* const memory = first_line + static_cast<std::size_t>(worker) * scratch_bytes;
       for (std::int64_t index = begin; index < end; ++index) {
         std::int32_t info = solver.solve(buffers, index, Scratch(memory));
         if (info == info_not_finite) fill_with_nan(shapes, buffers, index);
@@ -104,7 +107,7 @@ Plan plan_batch(const Problem& problem, const Solver& solver) {
           .device = {},
           .route = Backend::vendor,
           .kernel = "LAPACK " + solver.routine,
-          .workspace_bytes = static_cast<std::size_t>(workers) * scratch_bytes,
+          .workspace_bytes = static_cast<std::size_t>(workers) * scratch_bytes + Scratch::line,
           .capturable = false,
           .enqueue = enqueue};
 }

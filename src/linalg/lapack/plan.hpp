@@ -24,6 +24,8 @@ namespace shoal::lapack {
 /// Hands out one thread's arrays, on cache lines of their own. With no memory, it only counts.
 class Scratch {
  public:
+  static constexpr std::size_t line = 64;
+
   Scratch() = default;
   explicit Scratch(std::byte* memory) : memory_(memory) {}
 
@@ -42,8 +44,6 @@ class Scratch {
   [[nodiscard]] std::size_t size() const { return round_up(arena_.size(), line); }
 
  private:
-  static constexpr std::size_t line = 64;
-
   std::byte* memory_ = nullptr;
   Arena arena_;
 };
