@@ -207,10 +207,10 @@ class LapackDeathTest : public testing::Test {
 
   /// With no routine of BLAS's.
   [[noreturn]] static void solve_by_lapack_alone() {
-    offer_altered({{"zgemm", nullptr}, {"ztrsm", nullptr}, {"ztrsv", nullptr}});
+    offer_altered({{"zgemm", nullptr}, {"ztrsm", nullptr}});
     for (const Options& options : {Options{}, {.conjugate = true}, {.right = true}}) {
       Problem problem =
-          test::direct_problem(Operation::solve_triangular, Dtype::complex128, 5, 5, options, 3);
+          test::direct_problem(Operation::solve_triangular, Dtype::complex128, 70, 70, options, 33);
       problem.backend = Backend::vendor;
       const std::vector<test::Case> cases = test::hard_cases(problem);
       problem.batch = std::ssize(cases);
@@ -224,7 +224,7 @@ class LapackDeathTest : public testing::Test {
     std::exit(HasFailure() ? 1 : 0);
   }
 
-  /// Offers a dgetrf, a dgeqrf and a dtrsv that leave the matrix as it is.
+  /// Offers a dgetrf, a dgeqrf and a dtrsm that leave the matrix as it is.
   static void offer_idle_routines() {
     using Routines = LapackRoutines<double>;
     Routines::Lu* const lu = [](auto, auto n, auto, auto, auto pivots, auto) {
@@ -235,15 +235,17 @@ class LapackDeathTest : public testing::Test {
       *work = 1;
       std::fill_n(tau, *work_size < 0 ? 0 : *n, 0);
     };
-    Routines::SubstituteVector* const substitute = [](auto...) {};
+    Routines::Substitute* const substitute = [](auto...) {};
     offer_altered({{"dgetrf", reinterpret_cast<void*>(lu)},
                    {"dgeqrf", reinterpret_cast<void*>(qr)},
-                   {"dtrsv", reinterpret_cast<void*>(substitute)}});
+                   {"dtrsm", reinterpret_cast<void*>(substitute)}});
   }
 
   /// Names the matrices that those routines did not get, or whose results were not kept.
   [[noreturn]] static void report_handed_to_native(Operation operation, const Options& options) {
-    Problem problem = test::direct_problem(operation, Dtype::float64, 5, 5, options, 2);
+    // A smaller triangle would not go to trsm.
+    const int n = operation == Operation::solve_triangular ? 129 : 5;
+    Problem problem = test::direct_problem(operation, Dtype::float64, n, n, options, 33);
     problem.backend = Backend::vendor;
     std::vector<test::Case> cases = test::hard_cases(problem);
     std::erase_if(cases, [](const test::Case& one) {
@@ -265,7 +267,7 @@ class LapackDeathTest : public testing::Test {
 
 TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
   EXPECT_EXIT((prepare(""), race_to_first_use(0), report_status()), testing::ExitedWithCode(0),
-              "LAPACK found 1 after 90 lookups: the host");
+              "LAPACK found 1 after 82 lookups: the host");
 }
 
 TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {
@@ -293,15 +295,13 @@ TEST_F(AlteredLapackDeathTest, LosesOnlyTheRouteWhoseRoutineIsMissing) {
               "LAPACK dgeev; eigh: the LAPACK from the host has no dsyevd; LAPACK dgesdd");
   EXPECT_EXIT((offer_altered({{"dgesvd", nullptr}}), report_plans()), testing::ExitedWithCode(0),
               "LAPACK dgeev; LAPACK dsyevd; svd: the LAPACK from the host has no dgesvd");
-  EXPECT_EXIT((offer_altered({{"dtrtrs", nullptr}, {"dtrsm", nullptr}, {"dorgqr", nullptr}}),
-               report_plans()),
-              testing::ExitedWithCode(0),
-              "inv: .* has no dtrtrs; LAPACK dgetrf; qr: .* has no dorgqr");
+  EXPECT_EXIT((offer_altered({{"dtrsm", nullptr}, {"dorgqr", nullptr}}), report_plans()),
+              testing::ExitedWithCode(0), "LAPACK dgetrf; LAPACK dgetrf; qr: .* has no dorgqr");
 }
 
 TEST_F(AlteredLapackDeathTest, KeepsItsRoutesWithoutItsBlas) {
   EXPECT_EXIT(solve_by_lapack_alone(), testing::ExitedWithCode(0),
-              "LAPACK ztrtrs; svd: LAPACK zgesdd; .*products on chip");
+              "LAPACK ztrsm, in SIMD; svd: LAPACK zgesdd; .*products on chip");
 }
 
 TEST_F(AlteredLapackDeathTest, LeavesToTheNativeKernelOnlyWhatItCannotBeTrustedWith) {

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <limits>
-#include <vector>
 
 #include "linalg/lapack/passes.hpp"
-#include "linalg/lapack/short_triangle.hpp"
+#include "linalg/lapack/triangle.hpp"
 
 namespace shoal::lapack {
 
@@ -46,73 +45,34 @@ void multiply_into(const external::LapackRoutines<T>& routines, const ConstMatri
                     &of_right.leading, &zero, c.data(), &leading, 1, 1);
 }
 
-/// One triangle of a square matrix.
+/// Whether `substitute` leaves BLAS out. A LAPACK may be provided without it.
 template <class T>
-struct Triangle {
-  ConstMatrix<T> a;
-  bool upper;
-  bool unit_diagonal = false;
-  bool conjugated = false;
+bool substitutes_in_simd(const external::LapackRoutines<T>& routines, Int order, Int sides) {
+  constexpr Int most_sides = 32;
+  constexpr Int max_order_for_more = 1024 / sizeof(T);
+  return sides <= most_sides || order <= max_order_for_more || routines.substitute == nullptr;
+}
 
-  [[nodiscard]] Triangle transposed(bool really = true) const {
-    return {a.transposed(really), upper != really, unit_diagonal, conjugated};
-  }
-
-  [[nodiscard]] Triangle adjoint() const {
-    return {a.transposed(), !upper, unit_diagonal, !conjugated};
-  }
-};
-
-/// Overwrites x with the triangle's inverse times x. Both have a Layout, and neither is empty. A
-/// LAPACK may be provided without its BLAS, and then trtrs serves.
+/// Overwrites x with the triangle's inverse times x. Both have a Layout, and neither is empty.
+/// `work` has the size of `substitution_work`.
 template <class T>
 void substitute(const external::LapackRoutines<T>& routines, const Triangle<T>& triangle,
-                const Matrix<T>& x) {
-  // trsm first copies the triangle into blocks, which takes as long as a few calls of trsv.
-  constexpr Int most_vectors = 2;
+                const Matrix<T>& x, T* work) {
+  if (substitutes_in_simd(routines, x.rows, x.cols)) return substitute_in_simd(triangle, x, work);
   const Layout of_a = layout_of(triangle.a);
-  const Layout of_x = layout_of(x);
-  const bool has_blas = routines.has_substitution();
-  const bool by_vectors = x.cols <= most_vectors;
-  if constexpr (!is_complex_v<T>) {
-    if (by_vectors && x.row_stride == 1 && is_short_triangle(x.rows)) {
-      for (Int j = 0; j < x.cols; ++j)
-        substitute_short(triangle.a, triangle.upper, triangle.unit_diagonal, &x(0, j));
-      return;
-    }
-  }
   // A row-major x is solved from the right, as x^T A^-T.
-  const bool from_right = has_blas && of_x.transposed && !by_vectors;
+  const auto [from_right, leading] = layout_of(x);
   const bool transposes = of_a.transposed != from_right;
   const bool conjugates = is_complex_v<T> && triangle.conjugated;
-  const char* const side = triangle.upper != of_a.transposed ? "U" : "L";
-  const char* const diagonal = triangle.unit_diagonal ? "U" : "N";
   const char* operation = conjugates ? "C" : "T";
   if (!transposes) operation = "N";
-
+  const Matrix<T> stored = x.transposed(from_right);
+  const T one{1};
   // BLAS has no conjugate without a transpose.
   if (conjugates && !transposes) conjugate(x);
-  if (!has_blas) {
-    std::vector<T> room(static_cast<std::size_t>(x.rows) * x.cols);
-    const Matrix<T> sides = columns(room.data(), x.rows, x.cols);
-    Int ignored = 0;
-    copy(x, sides);
-    routines.solve_triangle(side, operation, diagonal, &x.rows, &x.cols, triangle.a.parts,
-                            &of_a.leading, room.data(), &x.rows, &ignored, 1, 1, 1);
-    copy(sides, x);
-  } else if (by_vectors) {
-    const Int step = of_x.transposed ? of_x.leading : 1;
-    for (Int j = 0; j < x.cols; ++j) {
-      routines.substitute_vector(side, operation, diagonal, &x.rows, triangle.a.parts,
-                                 &of_a.leading, &x(0, j), &step, 1, 1, 1);
-    }
-  } else {
-    const Matrix<T> stored = x.transposed(from_right);
-    const T one{1};
-    routines.substitute(from_right ? "R" : "L", side, operation, diagonal, &stored.rows,
-                        &stored.cols, &one, triangle.a.parts, &of_a.leading, x.data(),
-                        &of_x.leading, 1, 1, 1, 1);
-  }
+  routines.substitute(from_right ? "R" : "L", triangle.upper != of_a.transposed ? "U" : "L",
+                      operation, triangle.unit_diagonal ? "U" : "N", &stored.rows, &stored.cols,
+                      &one, triangle.a.parts, &of_a.leading, x.data(), &leading, 1, 1, 1, 1);
   if (conjugates && !transposes) conjugate(x);
 }
 

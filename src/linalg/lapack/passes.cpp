@@ -245,6 +245,27 @@ Real<T> peak(const ConstMatrix<T>& a) {
 }
 
 template <class T>
+Real<T> sum_of_squares(const ConstMatrix<T>& a) {
+  using R = Real<T>;
+  constexpr std::int64_t width = vector_bytes / sizeof(R);
+  R total = 0;
+  for_runs(a, [&](const R* parts, std::int64_t entries) {
+    const std::int64_t count = entries * (is_complex_v<T> ? 2 : 1);
+    Vector<R> sums[2] = {};
+    std::int64_t done = 0;
+    for (; done + 2 * width <= count; done += 2 * width) {
+      for (int k = 0; k < 2; ++k) {
+        const Vector<R> lanes = vector_at<R>(parts + done + k * width);
+        sums[k] += lanes * lanes;
+      }
+    }
+    for (; done < count; ++done) total += parts[done] * parts[done];
+    for (int k = 0; k < width; ++k) total += sums[0][k] + sums[1][k];
+  });
+  return total;
+}
+
+template <class T>
 Extremes<Real<T>> extremes(const ConstMatrix<T>& a) {
   return survey<true>(a);
 }
@@ -286,6 +307,7 @@ T fix_phase(T* vector, Int length) {
   template void conjugate(const Matrix<T>&);                               \
   template void scale(const Matrix<T>&, Real<T>);                          \
   template Real<T> peak(const ConstMatrix<T>&);                            \
+  template Real<T> sum_of_squares(const ConstMatrix<T>&);                  \
   template Extremes<Real<T>> extremes(const ConstMatrix<T>&);              \
   template std::optional<Real<T>> scale_for_lapack(const Matrix<T>&, int); \
   template T fix_phase(T*, Int)

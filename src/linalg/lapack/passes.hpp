@@ -38,6 +38,10 @@ bool all_finite(const ConstMatrix<T>& a) {
   return is_finite(peak(a));
 }
 
+/// Of the entries' moduli, with no scaling.
+template <class T>
+Real<T> sum_of_squares(const ConstMatrix<T>& a);
+
 template <class R>
 struct Extremes {
   R peak;

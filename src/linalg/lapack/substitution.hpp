@@ -20,11 +20,10 @@ std::int32_t diagonal_info(const ConstMatrix<T>& a) {
   std::int32_t info = info_ok;
   for (Int k = std::min(a.rows, a.cols) - 1; k >= 0; --k) {
     const T entry = a(k, k);
-    if (entry == T{0}) {
-      info = k + 1;
-    } else if (!is_finite(entry) || abs_max(entry) < smallest || abs1(entry) > 1 / smallest) {
-      return info_declined;
-    }
+    if (abs_max(entry) >= smallest && abs1(entry) <= 1 / smallest) [[likely]]
+      continue;
+    if (!(entry == T{0})) return info_declined;
+    info = k + 1;
   }
   return info;
 }
@@ -34,9 +33,9 @@ std::int32_t diagonal_info(const ConstMatrix<T>& a) {
 /// solution with no zero has met every entry, and then the triangle need not be read again.
 template <class T>
 bool is_finite_triangle(const Triangle<T>& given, const Matrix<T>& x) {
-  bool has_met_all = true;
-  for (Int i = 0; i < x.rows; ++i) has_met_all &= is_finite(x(i, 0)) && !(x(i, 0) == T{0});
-  if (has_met_all) return true;
+  Int met = 0;
+  while (met < x.rows && abs1(x(met, 0)) > 0 && is_finite(x(met, 0))) ++met;
+  if (met == x.rows) return true;
   const Triangle<T> triangle = given.transposed(!given.a.by_columns());
   const Int n = x.rows;
   for (Int k = 1; k < n; ++k) {
@@ -62,10 +61,11 @@ void swap_rows(const Matrix<T>& x, const Pivot& pivot, bool backward = false) {
   }
 }
 
+/// The name of a route that is made of `substitute`.
 template <class T>
-void require_substitution(const external::LapackRoutines<T>& routines, const Problem& problem) {
-  if (!routines.has_substitution() && routines.solve_triangle == nullptr)
-    fail_without(problem, "trtrs");
+const char* substitution_routine(const external::LapackRoutines<T>& routines, Int order,
+                                 Int sides) {
+  return substitutes_in_simd(routines, order, sides) ? "trsm, in SIMD" : "trsm";
 }
 
 /// Calls `solve()`, which overwrites the right-hand sides `x` with the solutions, while those are

@@ -74,6 +74,7 @@ class Solution {
     lapack::Matrix<T> x;
     T* coupling;  ///< zero unless a pair starts there
     Int* swaps;   ///< from 0
+    T* work;
   };
 
  public:
@@ -81,18 +82,16 @@ class Solution {
       : routines_(&routines),
         symmetry_{is_complex_v<T> && problem.options.hermitian},
         n_(static_cast<Int>(problem.rows)),
-        sides_(static_cast<Int>(problem.right_hand_sides)) {
-    lapack::require_substitution(routines, problem);
-  }
+        sides_(static_cast<Int>(problem.right_hand_sides)) {}
 
   [[nodiscard]] const char* routine() const {
-    return routines_->has_substitution() ? "trsm" : "trtrs";
+    return lapack::substitution_routine(*routines_, n_, sides_);
   }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
     return {scratch.take_matrix<T>(n_, n_).transposed(),
             scratch.take_matrix<T>(sides_, n_).transposed(), scratch.take<T>(n_),
-            scratch.take<Int>(n_)};
+            scratch.take<Int>(n_), scratch.take<T>(lapack::substitution_work<T>(n_))};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -103,11 +102,11 @@ class Solution {
     bool finite = true;
     lapack::swap_rows(x.x, swap);
     lapack::solve_in_range(x.x, nullptr, [&] {
-      lapack::substitute(*routines_, lower, x.x);
+      lapack::substitute(*routines_, lower, x.x, x.work);
       finite = lapack::is_finite_triangle(lower, x.x);
       divide(x);
       lapack::substitute(*routines_, symmetry_.hermitian ? lower.adjoint() : lower.transposed(),
-                         x.x);
+                         x.x, x.work);
     });
     if (!finite) return lapack::info_declined;
     lapack::swap_rows(x.x, swap, true);

@@ -22,6 +22,7 @@ class LapackSolver {
     Matrix<T> a;
     Int* pivots;  ///< from 1
     Shifts* shifts;
+    T* work;
   };
 
  public:
@@ -34,13 +35,13 @@ class LapackSolver {
         n_(static_cast<Int>(problem.cols)),
         sides_(static_cast<Int>(Task::needs(problem).sides)) {
     if (routines.lu == nullptr) lapack::fail_without(problem, routine());
-    if (sides_ > 0) lapack::require_substitution(routines, problem);
   }
 
   static const char* routine() { return "getrf"; }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    return {scratch.take_matrix<T>(m_, n_), scratch.take<Int>(steps()), scratch.take<Shifts>(m_)};
+    return {scratch.take_matrix<T>(m_, n_), scratch.take<Int>(steps()), scratch.take<Shifts>(m_),
+            scratch.take<T>(sides_ > 0 ? lapack::substitution_work<T>(n_) : 0)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, Arrays x) const {
@@ -139,8 +140,8 @@ class LapackSolver {
         shifts.push_back({x.shifts[row].row, x.shifts[shifts.size()].col});
     }
     lapack::solve_in_range(b, shifts.empty() ? nullptr : shifts.data(), [&] {
-      lapack::substitute(*routines_, {.a = x.a, .upper = false, .unit_diagonal = true}, b);
-      lapack::substitute(*routines_, {.a = x.a, .upper = true}, b);
+      lapack::substitute(*routines_, {.a = x.a, .upper = false, .unit_diagonal = true}, b, x.work);
+      lapack::substitute(*routines_, {.a = x.a, .upper = true}, b, x.work);
     });
   }
 

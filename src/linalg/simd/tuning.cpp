@@ -11,7 +11,8 @@ namespace {
 constexpr std::int64_t max_order = 64;
 constexpr std::int64_t max_entries = 8192;
 
-// With one vector, to interleave a larger triangle takes longer than to solve with it in place.
+// With one vector, to interleave a larger triangle in double precision takes longer than to solve
+// with it in place.
 constexpr std::int64_t max_order_of_substitution = 32;
 
 // A pack takes as long whether or not it is full, and stays on one thread.
@@ -43,7 +44,8 @@ bool is_faster(const Problem& problem) {
   const auto [order, longer] = Extents(problem, *family);
   const std::int64_t sides = problem.right_hand_sides;
   const bool only_substitutes = *family == Family::lu && !lu::factors(problem) && sides == 1;
-  if (order > (only_substitutes ? max_order_of_substitution : max_order)) return false;
+  const bool is_short = only_substitutes && !is_single_precision(problem.dtype);
+  if (order > (is_short ? max_order_of_substitution : max_order)) return false;
   if (std::max(longer, sides) > max_entries) return false;
   const bool has_long_square = problem.options.full || problem.operation == Operation::polar;
   const std::int64_t least = eliminates(*family) ? least_batch_of_eliminations : least_batch;

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "platform/simd/dispatch.hpp"
 
@@ -74,6 +75,14 @@ SHOAL_SIMD_INLINE V load(const void* from) {
 template <class V>
 SHOAL_SIMD_INLINE void store(void* to, V value) {
   __builtin_memcpy(to, &value, sizeof(V));
+}
+
+/// 0, 1, 2 and so on.
+template <class R>
+SHOAL_SIMD_INLINE Vector<Word<R>> lane_numbers() {
+  return []<int... K>(std::integer_sequence<int, K...>) SHOAL_SIMD_LAMBDA {
+    return Vector<Word<R>>{K...};
+  }(std::make_integer_sequence<int, lanes<R>>{});
 }
 
 // square_root(x)            of each element.
@@ -210,6 +219,34 @@ SHOAL_SIMD_INLINE void store_blocks(const Address& at, Floats x) {
 }
 
 #endif
+
+/// Of single numbers.
+template <class R>
+  requires std::is_floating_point_v<R>
+SHOAL_SIMD_INLINE R fused(R a, R b, R c) {
+#if defined(__FMA__) || defined(__aarch64__)
+  if constexpr (sizeof(R) == 4) return __builtin_fmaf(a, b, c);
+  return static_cast<R>(__builtin_fma(a, b, c));
+#else
+  return a * b + c;
+#endif
+}
+
+/// The first `count` lanes, and zeros after them. Nothing beyond those is read.
+template <class R>
+SHOAL_SIMD_INLINE Vector<R> load_first(const R* from, int count) {
+#ifdef __AVX512F__
+  const auto words = static_cast<__mmask16>((1U << (count * sizeof(R) / 4)) - 1);
+  return as<Vector<R>>(_mm512_maskz_loadu_ps(words, from));
+#elif defined(__AVX2__)
+  const auto words = as<__m256i>(lane_numbers<float>() < count * int{sizeof(R) / 4});
+  return as<Vector<R>>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), words));
+#else
+  Vector<R> x{};
+  unrolled<lanes<R>>([&](int k) SHOAL_SIMD_LAMBDA { x[k] = k < count ? from[k] : 0; });
+  return x;
+#endif
+}
 
 /// Transposes a square of elements within each block of these vectors.
 SHOAL_SIMD_INLINE void transpose_blocks(Floats (&x)[4]) {

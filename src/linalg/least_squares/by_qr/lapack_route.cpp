@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "linalg/lapack/reflectors.hpp"
@@ -20,6 +19,11 @@ namespace {
 
 using lapack::Int;
 
+enum class Rank : std::uint8_t { full, full_but_ill_conditioned, in_doubt };
+
+/// For rounding errors, as in the Certificate.
+constexpr double margin = 2;
+
 /// The steps of gels, for a matrix whose rank is certified. It factors the adjoint of a wide one.
 /// Any matrix that would need scaling or its singular values goes to the svd, and one that only
 /// needs refinement to the native route.
@@ -31,7 +35,7 @@ class LapackSolver {
     T* a;
     T* x;
     T* inverse;
-    T* powers;  ///< two squares
+    T* scaled;
     T* tau;
     T* work;
   };
@@ -50,7 +54,6 @@ class LapackSolver {
         applies_in_simd_(lapack::reflects_in_simd(problem, m_, sides_)) {
     if (routines.qr == nullptr || routines.apply_q == nullptr)
       lapack::fail_without(problem, "geqrf or ormqr");
-    lapack::require_substitution(routines, problem);
     Problem one = problem;
     one.batch = 1;
     by_svd_ = plan_svd_route(one, {}, problem.backend);
@@ -70,12 +73,13 @@ class LapackSolver {
   }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    const Arrays x{scratch.take<T>(std::int64_t{m_} * n_),
-                   scratch.take<T>(std::int64_t{m_} * sides_),
-                   scratch.take<T>(std::int64_t{n_} * n_),
-                   scratch.take<T>(2 * std::int64_t{n_} * n_),
-                   scratch.take<T>(n_),
-                   scratch.take<T>(work_size_)};
+    const Arrays x{
+        scratch.take<T>(std::int64_t{m_} * n_),
+        scratch.take<T>(std::int64_t{m_} * sides_),
+        scratch.take<T>(std::int64_t{n_} * n_),
+        scratch.take<T>(std::int64_t{n_} * n_),
+        scratch.take<T>(n_),
+        scratch.take<T>(std::max<std::int64_t>(work_size_, lapack::substitution_work<T>(n_)))};
     // The svd's workspace starts where these do.
     if (by_svd_.workspace_bytes > scratch.size())
       scratch.take<std::byte>(static_cast<std::int64_t>(by_svd_.workspace_bytes - scratch.size()) +
@@ -84,9 +88,9 @@ class LapackSolver {
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
-    const auto certificate = load(buffers, index, x) ? factor_and_certify(x) : std::nullopt;
-    if (certificate && certificate->has_full_rank()) {
-      if (is_refined_ && certificate->is_ill_conditioned()) return lapack::info_declined;
+    const Rank rank = load(buffers, index, x) ? factor_and_certify(x) : Rank::in_doubt;
+    if (rank != Rank::in_doubt) {
+      if (is_refined_ && rank == Rank::full_but_ill_conditioned) return lapack::info_declined;
       store_solution(buffers, index, x);
       matrix_of<std::int32_t>(buffers.outputs[1], index)(0, 0) = n_;
       return info_ok;
@@ -134,72 +138,90 @@ class LapackSolver {
     return {lapack::columns(x.a, m_, n_), x.tau, x.work};
   }
 
-  [[nodiscard]] std::optional<Certificate<R>> factor_and_certify(const Arrays& x) const {
+  [[nodiscard]] Rank factor_and_certify(const Arrays& x) const {
     Int info = 0;
     if (in_simd_) {
       in_simd(x).factor(*routines_);
     } else {
       routines_->qr(&m_, &n_, x.a, &m_, x.tau, x.work, &work_size_, &info);
     }
-    const auto r = triangle(x).a;
-    if (lapack::diagonal_info(r) != info_ok) return std::nullopt;
-    const auto inverse = transposed_inverse(x);
-    const auto certify = [&](double rtol) {
-      Certificate<R> certificate(rtol);
-      for (Int j = 0; j < n_; ++j) {
-        certificate.add(
-            j, n_, [&](int i) { return r(i, j); }, [&](int i) { return inverse(i, j); });
-      }
-      return certificate;
-    };
-    const Certificate<R> certificate = certify(rtol_);
+    const auto r = lapack::columns(x.a, m_, n_).block(0, 0, n_, n_);
+    if (lapack::diagonal_info(r) != info_ok) return Rank::in_doubt;
+    const auto inverse = inverse_of_triangle(x);
+    Certificate<R> certificate(rtol_);
+    double square = 0;
+    double inverse_square = 0;
+    for (Int j = 0; j < n_; ++j) {
+      const double column = norm_of(&r(0, j), j + 1);
+      const double row = norm_of(&inverse(j, j), n_ - j);
+      // Only a line's norm counts.
+      certificate.add(
+          0, 1, [&](int) { return static_cast<R>(column); },
+          [&](int) { return static_cast<R>(row); });
+      square += column * column;
+      inverse_square += (row * rtol_) * (row * rtol_);
+    }
     // The Frobenius norm is up to sqrt(n) times the largest singular value. Where that may be the
     // only cause of doubt, a closer bound costs far less than the svd.
-    if (certificate.has_full_rank() || routines_->multiply == nullptr ||
-        !certify(rtol_ / std::sqrt(n_)).has_full_rank()) {
-      return certificate;
-    }
-    return certify(rtol_ * largest_share(x));
+    const double bound = 1 / (margin * std::sqrt(inverse_square));
+    if (!certificate.has_full_rank() && !(square < n_ * bound * bound && is_norm_below(bound, x)))
+      return Rank::in_doubt;
+    return certificate.is_ill_conditioned() ? Rank::full_but_ill_conditioned : Rank::full;
   }
 
-  /// The inverse's rows, as columns. OpenBLAS's trtri is unblocked up to orders of several hundred.
-  [[nodiscard]] lapack::Matrix<T> transposed_inverse(const Arrays& x) const {
-    constexpr Int panel = 48;
-    const auto inverse = lapack::columns(x.inverse, n_, n_);
+  /// The 2-norm. Where the squares overflow, they are taken again with scaling.
+  static double norm_of(T* entries, Int count) {
+    const auto line = lapack::columns(entries, count);
+    if (const R square = lapack::sum_of_squares(line); is_finite(square)) return std::sqrt(square);
+    const R scale = unit_scale(lapack::peak(line));
+    double square = 0;
+    for (Int k = 0; k < count; ++k) square += abs_squared(entries[k] * scale);
+    return std::sqrt(square) / scale;
+  }
+
+  /// It is row-major. OpenBLAS's trtri is unblocked up to orders of several hundred.
+  [[nodiscard]] lapack::Matrix<T> inverse_of_triangle(const Arrays& x) const {
+    constexpr Int panel = 32;
+    const auto inverse = lapack::columns(x.inverse, n_, n_).transposed();
     std::fill_n(x.inverse, std::int64_t{n_} * n_, T{0});
     for (Int j = 0; j < n_; ++j) inverse(j, j) = T{1};
-    for (Int j = 0; j < n_; j += panel) {
-      const Int order = n_ - j;
-      lapack::substitute(
-          *routines_, {.a = triangle(x).a.block(j, j, order, order).transposed(), .upper = false},
-          inverse.block(j, j, order, std::min(panel, order)));
+    for (Int end = n_; end > 0; end -= panel) {
+      const Int width = std::min(panel, end);
+      lapack::substitute(*routines_, {.a = triangle(x).a.block(0, 0, end, end), .upper = true},
+                         inverse.block(0, end - width, end, width), x.work);
     }
     return inverse;
   }
 
-  /// A bound on R's largest singular value over its Frobenius norm: the singular values' 8-norm
-  /// over their 2-norm.
-  [[nodiscard]] double largest_share(const Arrays& x) const {
-    const std::int64_t entries = std::int64_t{n_} * n_;
-    const auto norm = [&](const lapack::Matrix<T>& a) {
-      double square = 0;
-      for (std::int64_t k = 0; k < entries; ++k) square += abs_squared(a.data()[k]);
-      return std::sqrt(square);
-    };
-    const auto gram = [&](const lapack::Matrix<T>& a, const lapack::Matrix<T>& product) {
-      const T one{1};
-      const T zero{0};
-      routines_->multiply("C", "N", &n_, &n_, &n_, &one, a.parts, &n_, a.parts, &n_, &zero,
-                          product.data(), &n_, 1, 1);
-    };
-    const auto first = lapack::columns(x.powers, n_, n_);
-    const auto second = lapack::columns(x.powers + entries, n_, n_);
-    lapack::copy(triangle(x).a, first);
-    lapack::clear_below(first);
-    lapack::scale(first, static_cast<R>(1 / norm(first)));
-    gram(first, second);
-    gram(second, first);
-    return std::sqrt(std::sqrt(norm(first)));
+  /// Whether the largest singular value of R is below `bound`: whether I - S^H S is positive
+  /// definite, for S = R / bound. It overwrites the inverse.
+  [[nodiscard]] bool is_norm_below(double bound, const Arrays& x) const {
+    constexpr Int panel = 48;
+    if (routines_->multiply == nullptr || routines_->cholesky == nullptr) return false;
+    const auto s = lapack::columns(x.scaled, n_, n_);
+    const auto rest = lapack::columns(x.inverse, n_, n_);
+    lapack::copy(triangle(x).a, s);
+    lapack::clear_below(s);
+    lapack::scale(s, static_cast<R>(1 / bound));
+    const T minus_one{-1};
+    const T zero{0};
+    for (Int j = 0; j < n_; j += panel) {
+      const Int rows = n_ - j;
+      const Int cols = std::min(panel, rows);
+      const Int depth = j + cols;
+      routines_->multiply("C", "N", &rows, &cols, &depth, &minus_one, s.at(0, j), &n_, s.at(0, j),
+                          &n_, &zero, &rest(j, j), &n_, 1, 1);
+    }
+    // The Frobenius norm of S^H S often settles it, and costs next to nothing.
+    double square = 0;
+    for (Int j = 0; j < n_; ++j) {
+      square += 2.0 * lapack::sum_of_squares(rest.block(j, j, n_ - j, 1));
+      rest(j, j) = T{1 + real(rest(j, j))};
+    }
+    if (square < 1) return true;
+    Int info = 0;
+    routines_->cholesky("L", &n_, rest.data(), &n_, &info, 1);
+    return info == 0;
   }
 
   void store_solution(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -208,7 +230,7 @@ class LapackSolver {
     Int ignored = 0;
     const auto b = lapack::columns(x.x, m_, sides_);
     const auto top = b.block(0, 0, n_, sides_);
-    if (wide_) lapack::substitute(*routines_, triangle(x).adjoint(), top);
+    if (wide_) lapack::substitute(*routines_, triangle(x).adjoint(), top, x.work);
     if (applies_in_simd_) {
       in_simd(x).apply(b, !wide_);
     } else {
@@ -216,7 +238,7 @@ class LapackSolver {
       routines_->apply_q("L", wide_ ? "N" : adjoint, &m_, &sides_, &n_, x.a, &m_, x.tau, x.x, &m_,
                          x.work, &work_size, &ignored, 1, 1);
     }
-    if (!wide_) lapack::substitute(*routines_, triangle(x), top);
+    if (!wide_) lapack::substitute(*routines_, triangle(x), top, x.work);
     const auto solution = wide_ ? b : top;
     lapack::copy(solution, lapack::output<T>(buffers.outputs[0], index, solution.rows, sides_));
   }
