@@ -32,6 +32,15 @@ void reflect_strip(const Reflectors<T>& q, Int count, bool adjoint) {
   simd::launch<T>(simd::instruction_set(), job, {0, 1});
 }
 
+constexpr Int panel_width = 16;
+
+/// Whole vectors of any instruction set, in an odd number of cache lines.
+template <class T>
+Int padded_rows(Int rows) {
+  constexpr Int lanes = simd::vector_bytes(simd::InstructionSet::avx512) / sizeof(T);
+  return ((rows + lanes - 1) / lanes | 1) * lanes;
+}
+
 }  // namespace
 
 template <class T>
@@ -79,6 +88,40 @@ void Reflectors<T>::form_q(Int cols) const {
     copy(strip, packed.block(0, first, packed.rows, end - first));
   }
 }
+
+template <class T>
+std::int64_t FewColumns<T>::work_size(Int rows, Int reflectors, Int cols) {
+  return std::int64_t{padded_rows<T>(rows)} * (std::min(reflectors, panel_width) + cols);
+}
+
+template <class T>
+void FewColumns<T>::apply(const Matrix<T>& c, bool adjoint) const {
+  const simd::InstructionSet set = simd::instruction_set();
+  const Int rows = c.rows;
+  const Int stride = padded_rows<T>(rows);
+  const Int lanes = simd::vector_bytes(set) / Int{sizeof(T)};
+  const Int end = (rows + lanes - 1) / lanes * lanes;
+  const Matrix<T> all = columns(work, stride, c.cols + std::min(packed.cols, panel_width));
+  for (Int j = 0; j < all.cols; ++j) std::fill(&all(0, j) + rows, &all(0, j) + end, T{0});
+  copy(c, all.block(0, 0, rows, c.cols));
+  const Int panels = (packed.cols + panel_width - 1) / panel_width;
+  for (Int done = 0; done < panels; ++done) {
+    const Int k = (adjoint ? done : panels - 1 - done) * panel_width;
+    const Matrix<T> panel = all.block(k, c.cols, rows - k, std::min(panel_width, packed.cols - k));
+    copy(packed.block(k, k, panel.rows, panel.cols), panel);
+    clear_below(panel.transposed());
+    for (Int j = 0; j < panel.cols; ++j) panel(j, j) = T{1};
+    const simd::ColumnsJob job{panel.data(), work + k,   stride, end - k,
+                               tau + k,      panel.cols, c.cols, adjoint};
+    simd::launch<T>(set, job, {0, 1});
+  }
+  copy(all.block(0, 0, rows, c.cols), c);
+}
+
+template struct FewColumns<float>;
+template struct FewColumns<double>;
+template struct FewColumns<Complex<float>>;
+template struct FewColumns<Complex<double>>;
 
 template struct Reflectors<float>;
 template struct Reflectors<double>;

@@ -19,7 +19,15 @@ inline bool reflects_in_simd(const Problem& problem, std::int64_t rows, std::int
          rows <= std::min(max_rows, cols * rows_for_each_column);
 }
 
-/// What that adds to the name of a route.
+/// Whether `FewColumns` should apply Q to so many. It comes before `Reflectors`.
+inline bool has_few_columns(const Problem& problem, std::int64_t rows, std::int64_t cols) {
+  constexpr std::int64_t max_cols = 48;
+  constexpr std::int64_t rows_for_each_column = 3;
+  return problem.backend == Backend::automatic && cols <= max_cols &&
+         rows >= cols * rows_for_each_column;
+}
+
+/// What either adds to the name of a route.
 inline constexpr const char* with_simd_reflectors = ", with reflectors in SIMD";
 
 template <class T>
@@ -38,6 +46,20 @@ struct Reflectors {
 
   /// Puts the first `cols` columns of Q in the place of `packed`, which has room for them.
   void form_q(Int cols) const;
+};
+
+/// ormqr for columns of any length. It reads the reflectors once, a panel at a time.
+template <class T>
+struct FewColumns {
+  ConstMatrix<T> packed;  ///< with any strides, and a column for each reflector
+  const T* tau;
+  T* work;
+
+  [[nodiscard]] static std::int64_t work_size(Int rows, Int reflectors, Int cols);
+
+  /// Overwrites c with Q c, or with Q^H c. If a reflector is not finite, no column of the result
+  /// is.
+  void apply(const Matrix<T>& c, bool adjoint) const;
 };
 
 }  // namespace shoal::lapack

@@ -1,4 +1,4 @@
-// What lapack/reflectors.cpp hands to its SIMD kernel.
+// What lapack/reflectors.cpp hands to its SIMD kernels.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,19 @@ struct ReflectorsJob {
   int count;  ///< of reflectors; at least one
   bool adjoint;
   void* strip;
+};
+
+/// The same for a few columns and a panel of reflectors. Both are column-major, and padded with
+/// zeros to whole vectors.
+struct ColumnsJob {
+  const void* panel;  ///< with its zeros and ones written out
+  void* columns;
+  std::int64_t stride;  ///< of both
+  std::int64_t rows;
+  const void* tau;
+  int count;  ///< of reflectors; at least one
+  int cols;
+  bool adjoint;
 };
 
 }  // namespace shoal::simd

@@ -1,115 +1,180 @@
-// Householder reflectors on a strip of one matrix, with a column in each lane. One pass over the
-// strip applies a reflector and takes the products with the next.
+// Householder reflectors on a strip of one matrix, with a column in each lane. They go in blocks of
+// four real or two complex ones: a pass takes the products with a block, and a second applies it.
+#include "linalg/lapack/entries.hpp"
 #include "linalg/lapack/reflectors_job.hpp"
 #include "platform/simd/kernel.hpp"
-#include "platform/simd/pack.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {
 namespace {
 
 constexpr int rows_in_sum = 32;
 
-template <class T>
-constexpr int packs_in_row = vectors_in_strip / (is_complex_v<T> ? 2 : 1);
+/// A pass takes so many vectors of each row, and so many real numbers of the reflectors.
+constexpr int vectors = 2;
+constexpr int terms = 4;
 
 template <class T>
-SHOAL_SIMD_INLINE Pack<T> in_every_lane(const void* entries, std::int64_t index) {
-  const auto* const parts = static_cast<const Real<T>*>(entries);
-  if constexpr (is_complex_v<T>) {
-    return {parts[2 * index], parts[2 * index + 1]};
-  } else {
-    return parts[index];
+constexpr int in_block = terms / parts_in<T>;
+
+/// Some rows of a block of reflectors, and of the vectors of the strip that a pass takes.
+template <class T>
+struct Rows {
+  using Weights = Entries<T>[terms][vectors];
+
+  const T* reflectors[in_block<T>];
+  T* strip;
+  std::int64_t count;
+
+  [[nodiscard]] SHOAL_SIMD_INLINE Entries<T> term(std::int64_t i, int t) const {
+    const T& entry = reflectors[t / parts_in<T>][i];
+    return broadcast(t % parts_in<T> == 0 ? real(entry) : imag(entry));
   }
+
+  [[nodiscard]] SHOAL_SIMD_INLINE T* at(std::int64_t i, int v) const {
+    return strip + (i * vectors_in_strip + v) * entries_in_vector<T>;
+  }
+
+  /// Adds each term's products with the strip, in short sums that keep the rounding errors small.
+  SHOAL_SIMD_INLINE void gather(Weights& totals) const {
+    for (std::int64_t i = 0; i < count;) {
+      Weights sums;
+      unrolled<terms * vectors>(
+          [&](int u) SHOAL_SIMD_LAMBDA { sums[u / vectors][u % vectors] = Entries<T>{}; });
+      for (const std::int64_t end = smaller(i + rows_in_sum, count); i < end; ++i) {
+        unrolled<terms * vectors>([&](int u) SHOAL_SIMD_LAMBDA {
+          Entries<T>& sum = sums[u / vectors][u % vectors];
+          sum = fused(term(i, u / vectors), load<Entries<T>>(at(i, u % vectors)), sum);
+        });
+      }
+      unrolled<terms * vectors>([&](int u) SHOAL_SIMD_LAMBDA {
+        totals[u / vectors][u % vectors] += sums[u / vectors][u % vectors];
+      });
+    }
+  }
+
+  /// Adds the terms times their weights to the strip.
+  SHOAL_SIMD_INLINE void spread(const Weights& weights) const {
+    for (std::int64_t i = 0; i < count; ++i) {
+      Entries<T> x[vectors];
+      unrolled<terms * vectors>([&](int u) SHOAL_SIMD_LAMBDA {
+        const int v = u % vectors;
+        x[v] = fused(term(i, u / vectors), weights[u / vectors][v],
+                     u == v ? load<Entries<T>>(at(i, v)) : x[v]);
+      });
+      unrolled<vectors>([&](int v) SHOAL_SIMD_LAMBDA { store(at(i, v), x[v]); });
+    }
+  }
+};
+
+/// Inlined, this loop would not get enough registers.
+template <class T>
+__attribute__((noinline)) void gather_apart(const Rows<T>& rows,
+                                            typename Rows<T>::Weights& totals) {
+  const Rows<T> own = rows;
+  own.gather(totals);
 }
 
-/// The strip's memory, which need not be aligned to a vector.
+/// Reflectors in the order in which they act. A short block is filled up with identities.
 template <class T>
-struct Strip {
-  using Numbers = Vector<Real<T>>;
+class ReflectorBlock {
+  static constexpr int size = in_block<T>;
 
-  std::byte* bytes;
-
-  [[nodiscard]] SHOAL_SIMD_INLINE Pack<T> get(std::int64_t k) const {
-    const std::byte* const at = bytes + k * sizeof(Pack<T>);
-    if constexpr (is_complex_v<T>) {
-      return {load<Numbers>(at), load<Numbers>(at + sizeof(Numbers))};
-    } else {
-      return load<Numbers>(at);
-    }
+ public:
+  SHOAL_SIMD_INLINE ReflectorBlock(const ReflectorsJob& job, int first) {
+    const int past = smaller(first + size, job.count);
+    T* const strip = static_cast<T*>(job.strip);
+    head_ = {{}, strip + first * vectors_in_strip * entries_in_vector<T>, past - first};
+    tail_ = {{}, head_.at(head_.count, 0), job.rows - past};
+    unrolled<size>([&](int s) SHOAL_SIMD_LAMBDA {
+      const bool exists = first + s < past;
+      const int k = job.adjoint && exists ? first + s : larger(past - 1 - s, first);
+      const T tau = exists ? static_cast<const T*>(job.tau)[k] : T{0};
+      const T* const column = static_cast<const T*>(job.packed) + k * job.stride;
+      taus_[s] = job.adjoint ? conj(tau) : tau;
+      unrolled<size>([&](int r) SHOAL_SIMD_LAMBDA {
+        const int i = first + r;
+        corner_[s][r] = i > k && i < past ? column[i] : T{static_cast<Real<T>>(i == k)};
+      });
+      head_.reflectors[s] = corner_[s];
+      tail_.reflectors[s] = column + past;
+    });
+    find_overlaps();
   }
 
-  SHOAL_SIMD_INLINE void set(std::int64_t k, Pack<T> x) const {
-    std::byte* const at = bytes + k * sizeof(Pack<T>);
-    store(at, real(x).each);
-    if constexpr (is_complex_v<T>) store(at + sizeof(Numbers), imag(x).each);
+  /// To the vectors of each row from `first` on.
+  SHOAL_SIMD_INLINE void apply(int first) const {
+    Rows<T> head = head_;
+    Rows<T> tail = tail_;
+    head.strip = head.at(0, first);
+    tail.strip = tail.at(0, first);
+    typename Rows<T>::Weights sums;
+    typename Rows<T>::Weights weights;
+    unrolled<terms * vectors>(
+        [&](int u) SHOAL_SIMD_LAMBDA { sums[u / vectors][u % vectors] = Entries<T>{}; });
+    // The large terms of the unit entries come last.
+    gather_apart(tail, sums);
+    head.gather(sums);
+    unrolled<size * vectors>([&](int u) SHOAL_SIMD_LAMBDA {
+      const int s = u / vectors;
+      const int t = s * parts_in<T>;
+      const int v = u % vectors;
+      Entries<T> sum = sums[t][v];
+      if constexpr (is_complex_v<T>) sum -= times_i<T>(sums[t + 1][v]);
+      unrolled<size - 1>([&](int earlier) SHOAL_SIMD_LAMBDA {
+        if (earlier < s)
+          sum = add_times(overlaps_[s][earlier], weights[earlier * parts_in<T>][v], sum);
+      });
+      // With a tau of zero a reflector is the identity, whatever its products are.
+      weights[t][v] = taus_[s] == T{0} ? Entries<T>{} : times(-taus_[s], sum);
+      if constexpr (is_complex_v<T>) weights[t + 1][v] = times_i<T>(weights[t][v]);
+    });
+    head.spread(weights);
+    tail.spread(weights);
   }
 
-  /// A zip interleaves real and imaginary parts. One more for doubles, or two for floats, undo it.
-  SHOAL_SIMD_INLINE void zip(int rows, bool undoes) const {
-    if constexpr (is_complex_v<T>) {
-      const auto zipped = [](Pack<T> x) SHOAL_SIMD_LAMBDA {
-        return Pack<T>{zip_low(x.re.each, x.im.each), zip_high(x.re.each, x.im.each)};
-      };
-      for (int k = 0; k < rows * packs_in_row<T>; ++k)
-        set(k, zipped(undoes && Limits<Real<T>>::single ? zipped(get(k)) : get(k)));
-    }
+ private:
+  SHOAL_SIMD_INLINE void find_overlaps() {
+    const auto for_pairs = [](const auto& body) SHOAL_SIMD_LAMBDA {
+      unrolled<size * size>([&](int u) SHOAL_SIMD_LAMBDA {
+        if (u % size < u / size) body(u / size, u % size);
+      });
+    };
+    Dot<T, true> sums[size][size];
+    const auto take = [&](std::int64_t i, const auto& from) SHOAL_SIMD_LAMBDA {
+      Entries<T> v[size];
+      unrolled<size>([&](int s) SHOAL_SIMD_LAMBDA {
+        v[s] = from(reinterpret_cast<const Real<T>*>(tail_.reflectors[s] + i));
+      });
+      for_pairs([&](int s, int t) SHOAL_SIMD_LAMBDA { sums[s][t].add(v[s], v[t]); });
+    };
+    const int rest = static_cast<int>(tail_.count % entries_in_vector<T>);
+    for (std::int64_t i = 0; i < tail_.count - rest; i += entries_in_vector<T>)
+      take(i, [](const Real<T>* at) SHOAL_SIMD_LAMBDA { return load<Entries<T>>(at); });
+    take(tail_.count - rest,
+         [&](const Real<T>* at) SHOAL_SIMD_LAMBDA { return load_first(at, rest * parts_in<T>); });
+    for_pairs([&](int s, int t) SHOAL_SIMD_LAMBDA {
+      T sum = sums[s][t].total();
+      for (int r = size - 1; r > 0; --r) sum = sum + conj(corner_[s][r]) * corner_[t][r];
+      overlaps_[s][t] = taus_[t] == T{0} ? T{0} : sum;
+    });
   }
+
+  Rows<T> head_;  ///< those with a unit entry
+  Rows<T> tail_;
+  T taus_[size];
+  T corner_[size][size];    ///< the head, with its zeros and ones written out
+  T overlaps_[size][size];  ///< v_s^H v_t, for t < s
 };
 
 }  // namespace
 
 template <class T>
-void start(Set, const ReflectorsJob& given, const Share&) {
-  constexpr int width = packs_in_row<T>;
-  const ReflectorsJob job = given;  // a copy, which no store to the strip can alias
-  const Strip<T> strip{static_cast<std::byte*>(job.strip)};
-  const auto reflector = [&](int step) { return job.adjoint ? step : job.count - 1 - step; };
-  const auto below = [&](std::int64_t i, int k) SHOAL_SIMD_LAMBDA {
-    return in_every_lane<T>(job.packed, i + k * job.stride);
-  };
-  const auto entry = [&](std::int64_t i, int k) SHOAL_SIMD_LAMBDA {
-    return i > k ? below(i, k) : Pack<T>(i == k ? 1 : 0);
-  };
-
-  strip.zip(job.rows, true);
-  // The first pass has nothing to apply, and the last one's products are not used.
-  Pack<T> weights[width];
-  unrolled<width>([&](int u) SHOAL_SIMD_LAMBDA { weights[u] = Pack<T>(0); });
-  for (int step = 0; step <= job.count; ++step) {
-    const int k = reflector(step > 0 ? step - 1 : 0);
-    const int next = reflector(step < job.count ? step : step - 1);
-    Pack<T> head[width];
-    Pack<T> tail[width];
-    unrolled<width>([&](int u) SHOAL_SIMD_LAMBDA { head[u] = tail[u] = Pack<T>(0); });
-    const auto take_rows = [&](int begin, int end, const auto& of,
-                               Pack<T>* totals) SHOAL_SIMD_LAMBDA {
-      Pack<T> sums[width];
-      unrolled<width>([&](int u) SHOAL_SIMD_LAMBDA { sums[u] = Pack<T>(0); });
-      for (std::int64_t i = begin; i < end; ++i) {
-        const Pack<T> of_this = of(i, k);
-        const Pack<T> of_next = conj(of(i, next));
-        unrolled<width>([&](int u) SHOAL_SIMD_LAMBDA {
-          const Pack<T> x = multiply_subtract(of_this, weights[u], strip.get(i * width + u));
-          strip.set(i * width + u, x);
-          sums[u] = multiply_add(of_next, x, sums[u]);
-        });
-      }
-      unrolled<width>([&](int u) SHOAL_SIMD_LAMBDA { totals[u] = totals[u] + sums[u]; });
-    };
-    // Short sums, and the large term of the unit entry last, keep the rounding errors small.
-    const int past_units = (k < next ? next : k) + 1;
-    take_rows(k < next ? k : next, past_units, entry, head);
-    for (int i = past_units; i < job.rows; i += rows_in_sum)
-      take_rows(i, i + rows_in_sum < job.rows ? i + rows_in_sum : job.rows, below, tail);
-
-    const Pack<T> tau = in_every_lane<T>(job.tau, next);
-    // With a tau of zero a reflector is the identity, whatever its products are.
-    const MaskOf<T> acts = ~equal(abs1(tau), 0);
-    unrolled<width>([&](int u) SHOAL_SIMD_LAMBDA {
-      weights[u] = zero_unless(acts, (job.adjoint ? conj(tau) : tau) * (head[u] + tail[u]));
-    });
+void start(Set, const ReflectorsJob& job, const Share&) {
+  const int blocks = (job.count + in_block<T> - 1) / in_block<T>;
+  for (int done = 0; done < blocks; ++done) {
+    const ReflectorBlock<T> block(job, (job.adjoint ? done : blocks - 1 - done) * in_block<T>);
+    for (int v = 0; v < vectors_in_strip; v += vectors) block.apply(v);
   }
-  strip.zip(job.rows, false);
 }
 
 }  // namespace shoal::simd::inline SHOAL_SIMD_SET

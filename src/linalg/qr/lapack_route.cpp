@@ -28,7 +28,7 @@ std::int64_t q_columns(const Problem& problem) {
 template <class T>
 class LapackSolver {
   struct Arrays {
-    T* a;  ///< with room for Q
+    T* a;  ///< with room for Q, or else the workspace of FewColumns
     T* tau;
     T* c;
     T* work;
@@ -46,6 +46,7 @@ class LapackSolver {
         reflectors_(factors() ? std::min(m_, n_) : static_cast<Int>(problem.reflectors)),
         q_columns_(static_cast<Int>(q_columns(problem))),
         sides_(static_cast<Int>(problem.right_hand_sides)),
+        has_few_columns_(sides_ > 0 && lapack::has_few_columns(problem, m_, sides_)),
         in_simd_(lapack::reflects_in_simd(
             problem, m_, operation_ == Operation::apply_q ? sides_ : std::max(n_, q_columns_))) {
     T unused{};
@@ -68,18 +69,21 @@ class LapackSolver {
   }
 
   [[nodiscard]] std::string routine() const {
-    return std::string(first_routine()) + (in_simd_ ? lapack::with_simd_reflectors : "");
+    return std::string(first_routine()) +
+           (in_simd_ || has_few_columns_ ? lapack::with_simd_reflectors : "");
   }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
     const std::int64_t m = m_;
     const std::int64_t pivoted = options_.pivoting ? n_ : 0;
-    return {scratch.take<T>(m * std::max(n_, q_columns_)),
-            scratch.take<T>(reflectors_),
-            scratch.take<T>(m * sides_),
-            scratch.take<T>(work_size_),
-            scratch.take<Real<T>>(is_complex_v<T> ? 2 * pivoted : 0),
-            scratch.take<Int>(pivoted)};
+    return {
+        scratch.take<T>(has_few_columns_ ? lapack::FewColumns<T>::work_size(m_, reflectors_, sides_)
+                                         : m * std::max(n_, q_columns_)),
+        scratch.take<T>(reflectors_),
+        scratch.take<T>(m * sides_),
+        scratch.take<T>(work_size_),
+        scratch.take<Real<T>>(is_complex_v<T> ? 2 * pivoted : 0),
+        scratch.take<Int>(pivoted)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -176,15 +180,25 @@ class LapackSolver {
     if (reflectors_ == 0) return true;
     const auto packed = lapack::columns(x.a, m_, reflectors_);
     const auto tau = lapack::columns(x.tau, reflectors_);
+    lapack::copy(lapack::input<T>(buffers.inputs[1], index, reflectors_, 1), tau);
+    if (has_few_columns_) return true;  // they are read in place, and the product is checked
     lapack::copy(lapack::input<T>(buffers.inputs[0], index, m_, reflectors_), packed);
     lapack::clear_below(packed.transposed());
     for (Int k = 0; k < reflectors_; ++k) packed(k, k) = T{0};
-    lapack::copy(lapack::input<T>(buffers.inputs[1], index, reflectors_, 1), tau);
     return lapack::all_finite(tau) && lapack::all_finite(packed);
   }
 
+  [[nodiscard]] bool are_finite(const lapack::ConstMatrix<T>& packed, const T* tau) const {
+    for (Int k = 0; k < reflectors_; ++k) {
+      if (!is_finite(tau[k]) || !lapack::all_finite(packed.block(k + 1, k, m_ - k - 1, 1)))
+        return false;
+    }
+    return true;
+  }
+
   /// LAPACK has Q and its adjoint. Their conjugates act on the conjugate of c. Returns false,
-  /// and writes nothing, if c is so large that LAPACK might overflow.
+  /// and writes nothing, if c is so large that LAPACK might overflow, or if FewColumns has met
+  /// a reflector that is not finite.
   [[nodiscard]] bool store_product(const Buffers& buffers, std::int64_t index,
                                    const Arrays& x) const {
     const bool conjugates = options_.conjugate != takes_adjoint();
@@ -196,7 +210,11 @@ class LapackSolver {
     if (lapack::peak(c) > limit && std::any_of(x.c, x.c + std::int64_t{m_} * sides_, may_overflow))
       return false;
     if (conjugates) lapack::conjugate(c);
-    if (in_simd_) {
+    if (has_few_columns_) {
+      const auto packed = lapack::input<T>(buffers.inputs[0], index, m_, reflectors_);
+      lapack::FewColumns<T>{packed, x.tau, x.a}.apply(c, takes_adjoint());
+      if (!lapack::all_finite(c) && !are_finite(packed, x.tau)) return false;
+    } else if (in_simd_) {
       in_simd(x, reflectors_).apply(c, takes_adjoint());
     } else {
       apply_q(x, lapack::work_to_apply_q(sides_, work_size_));
@@ -214,6 +232,7 @@ class LapackSolver {
   Int reflectors_;
   Int q_columns_;
   Int sides_;
+  bool has_few_columns_;
   bool in_simd_;
   Int work_size_ = 1;
 };

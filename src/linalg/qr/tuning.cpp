@@ -20,8 +20,6 @@ constexpr std::int64_t min_float32_order = 13;
 /// Blocked pivoted QR reads the trailing matrix for each column. Up to this size one team beats it,
 /// with nearly all of the matrix on chip.
 constexpr std::size_t max_pivoted_bytes = 280000;
-/// LAPACK applies Q to fewer than four columns slowly.
-constexpr std::int64_t lapack_few_products_entries = 4096;
 /// With more columns, LAPACK wins however few the rows are.
 constexpr std::int64_t lapack_any_rows_cols = 16384;
 
@@ -51,13 +49,10 @@ bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
 
 bool lapack_is_faster(const Problem& problem) {
   const std::int64_t sides = Task::needs(problem).sides;
-  if (problem.operation != Operation::apply_q) {
-    return problem.cols > lapack_any_rows_cols ||
-           direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, sides));
-  }
-  return direct::has_entries(
-      problem, sides,
-      sides < 4 ? lapack_few_products_entries : direct::lapack_entries(problem.dtype, sides));
+  if (problem.operation != Operation::apply_q && problem.cols > lapack_any_rows_cols) return true;
+  // For the scalar kernel, a complex column costs at least as much as two real ones.
+  const std::int64_t real_sides = is_complex(problem.dtype) ? 2 * sides : sides;
+  return direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, real_sides));
 }
 
 bool vendor_is_faster(const Problem& problem) {
