@@ -3,6 +3,7 @@
 
 #include "derived.hpp"
 #include "linalg/direct/plan.hpp"
+#include "linalg/ldl/lapack_route.hpp"
 #include "linalg/ldl/plan.hpp"
 
 namespace shoal::test {
@@ -171,6 +172,51 @@ TEST_P(Ldl, FactorsLargeMatrices) {
   for (const Problem& problem :
        {factor_of(128, Dtype::float32, false), factor_of(270, Dtype::complex128, true)}) {
     check(problem, {hard(problem)[0], hard(problem)[2]}, 40);
+  }
+}
+
+TEST_P(Ldl, FactorsWithEachInstructionSet) {
+  if (!by_lapack() || !on_cpu()) GTEST_SKIP() << "the kernel belongs to the LAPACK route";
+  for (const Route& route : simd_routes()) {
+    SCOPED_TRACE(route.name);
+    const Planner planner = [&](const Problem& problem) {
+      if (problem.operation == Operation::ldl_solve) return from_table(problem);
+      return ldl::plan_simd_factor(problem, route.instruction_set.value_or(simd::InstructionSet{}));
+    };
+    for (const Dtype dtype : all_dtypes) {
+      for (const int n : {1, 2, 3, 8, 17, 37}) {
+        for (const bool hermitian : {false, true}) {
+          const Problem problem = factor_of(n, dtype, hermitian);
+          check(problem, hard(problem), 1, planner, n == 17);
+          if (n < 37) continue;
+          // LAPACK's pivots, and not the bits of the kernel that takes a declined matrix.
+          const std::vector<Case> one{{"", {hard(problem)[1].matrix}}};
+          const Result own = run(problem, one, planner)[0];
+          EXPECT_TRUE(same_bits(own.outputs[1], run(problem, one)[0].outputs[1]));
+          EXPECT_FALSE(same_bits(own, run_cases(ldl::plan(problem, {}), one)[0]));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Ldl, TheSimdKernelDeclinesWhatIsNotFinite) {
+  if (!by_lapack() || !on_cpu()) GTEST_SKIP() << "the kernel belongs to the LAPACK route";
+  for (const Dtype dtype : all_dtypes) {
+    Problem problem = factor_of(9, dtype, true);
+    problem.backend = Backend::automatic;
+    std::vector<Case> cases;
+    for (const NamedMatrix& base : hard(problem)) {
+      for (int k = 0; k < 9 * 9; ++k) {
+        if (k % 9 > k / 9) continue;
+        cases.push_back({base.name, {base.matrix}});
+        cases.back().inputs[0](k / 9, k % 9) = k % 2 == 0 ? NAN : INFINITY;
+      }
+    }
+    problem.batch = std::ssize(cases);
+    const Plan chosen = plan(problem, {});
+    EXPECT_TRUE(chosen.kernel.ends_with("tf2, in SIMD")) << chosen.kernel;
+    for (const Result& result : run_cases(chosen, cases)) EXPECT_EQ(result.info, info_not_finite);
   }
 }
 

@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/ldl/pivot_block.hpp"
+#include "linalg/ldl/simd_job.hpp"
 
 namespace shoal::ldl {
 namespace {
 
 using lapack::Int;
+
+/// Beyond this the triangle is far from fitting the cache, and blocks pay.
+constexpr std::int64_t max_simd_order = 512;
 
 template <class T>
 class Factorization {
@@ -182,11 +187,39 @@ class Solution {
 
 }  // namespace
 
+Plan plan_simd_factor(const Problem& problem, simd::InstructionSet set) {
+  return with_scalar(problem.dtype, [&]<class T>() {
+    const auto n = static_cast<int>(problem.rows);
+    const bool hermitian = is_complex_v<T> && problem.options.hermitian;
+    const std::int64_t entries = simd::ldl_work(n, simd::vector_bytes(set) / sizeof(T));
+    const auto solve = [=](const Buffers& buffers, std::int64_t index, lapack::Scratch scratch) {
+      bool served = false;
+      const simd::LdlJob job{advanced(buffers.inputs[0], sizeof(T), index),
+                             advanced(buffers.outputs[0], sizeof(T), index),
+                             advanced(buffers.outputs[1], sizeof(Int), index),
+                             n,
+                             hermitian,
+                             scratch.take<T>(entries),
+                             &served};
+      simd::launch<T>(set, job, {0, 1});
+      return served ? info_ok : lapack::info_declined;
+    };
+    lapack::Scratch counted;
+    counted.take<T>(entries);
+    const std::string routine = hermitian ? "hetf2, in SIMD" : "sytf2, in SIMD";
+    return lapack::plan_batch(problem,
+                              {lapack::typed_name(problem, routine), counted.size(), solve});
+  });
+}
+
 Plan plan_lapack(const Problem& problem) {
   lapack::require_indexable(
       problem,
       static_cast<double>(problem.rows * std::max(problem.rows, problem.right_hand_sides)));
   if (problem.operation == Operation::ldl_solve) return lapack::plan_with<Solution>(problem);
+  // Backend::vendor keeps to LAPACK's own routine.
+  if (problem.backend == Backend::automatic && problem.rows <= max_simd_order)
+    return plan_simd_factor(problem, simd::instruction_set());
   return lapack::plan_with<Factorization>(problem);
 }
 

@@ -13,8 +13,7 @@ constexpr direct::TeamLimits factor_limits[] = {
 constexpr direct::TeamLimits solve_limits{300, 900, 1500, 3000, 6000, 12000, 30000, 100000};
 
 constexpr std::int64_t lapack_solve_order = 8;
-constexpr std::int64_t lapack_real_order = 16;
-constexpr std::int64_t lapack_complex_order = 10;
+constexpr std::int64_t lapack_factor_order = 3;
 
 }  // namespace
 
@@ -31,7 +30,7 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
 
 bool lapack_is_faster(const Problem& problem) {
   if (problem.operation == Operation::ldl_solve) return problem.rows >= lapack_solve_order;
-  return problem.rows >= (is_complex(problem.dtype) ? lapack_complex_order : lapack_real_order);
+  return problem.rows >= lapack_factor_order;
 }
 
 }  // namespace shoal::ldl
