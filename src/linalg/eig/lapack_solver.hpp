@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "core/scalar.hpp"
 #include "core/views.hpp"
@@ -12,6 +13,7 @@
 #include "linalg/eig/layout.hpp"
 #include "linalg/eig/preparation.hpp"
 #include "linalg/eig/refinement.hpp"
+#include "linalg/eig/vector_iteration.hpp"
 #include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
 #include "shoal/plan.hpp"
@@ -35,6 +37,8 @@ class LapackSolver {
     R* reals;   ///< LAPACK's real workspace
     T* work;
     std::uint16_t* balance = nullptr;
+    R* record = nullptr;  ///< gebal's
+    T* sweeps = nullptr;
   };
 
  public:
@@ -46,9 +50,13 @@ class LapackSolver {
         left_(operation_ == Operation::eig && problem.options.left),
         packed_(operation_ == Operation::hessenberg && problem.options.packed),
         vectors_(problem.options.vectors && !packed_),
+        in_simd_(iterates_in_simd(problem) && routines.balance != nullptr &&
+                 routines.unbalance != nullptr && routines.real_iteration != nullptr &&
+                 routines.eigenvectors != nullptr),
         work_size_(best_work_size()) {}
 
-  [[nodiscard]] const char* routine() const {
+  [[nodiscard]] std::string routine() const {
+    if (in_simd_) return std::string("gehrd") + with_simd_sweeps;
     if (operation_ == Operation::eig) return "geev";
     return operation_ == Operation::schur ? "gees" : "gehrd";
   }
@@ -61,7 +69,9 @@ class LapackSolver {
             scratch.take<T>(2 * n),
             scratch.take<R>(2 * n),
             scratch.take<T>(work_size_),
-            scratch.take<std::uint16_t>(n)};
+            scratch.take<std::uint16_t>(n),
+            scratch.take<R>(in_simd_ ? n : 0),
+            scratch.take<T>(in_simd_ ? VectorIteration<T>::work_size(n_) : 0)};
   }
 
   /// Solves matrix `index` of the batch, writes its outputs, and returns its info:
@@ -77,14 +87,18 @@ class LapackSolver {
     const bool in_doubt = may_spoil_vectors(LaneTeam{}, n_, prepared.balance);
     // Scaling down as little as possible keeps the small entries of a graded matrix. But complex
     // geev can return NaN for the vectors of a large defective one, so that gets a second try.
-    for (const int highest_exponent : {lapack::unscaled_exponent<R>, 0}) {
+    // The SIMD sweeps come before both.
+    for (int attempt = in_simd_ ? 0 : 1; attempt < 3; ++attempt) {
+      const bool by_sweeps = attempt == 0;
+      const int highest_exponent = attempt < 2 ? lapack::unscaled_exponent<R> : 0;
       lapack::copy(lapack::input<T>(request.a, index, n_, n_), whole(arrays.a));
       const std::optional<R> unscale = lapack::scale_for_lapack(whole(arrays.a), highest_exponent);
       if (!unscale) return info_not_finite;
       // Scaling down before balancing could flush to zero the entries that balancing would scale
       // up.
       if (in_doubt && *unscale > 1) return lapack::info_declined;
-      if (factorize(arrays, work_size_) != 0) break;
+      if (by_sweeps && !factorize_by_sweeps(arrays)) continue;
+      if (!by_sweeps && factorize(arrays, work_size_) != 0) break;
       if (!vectors_are_finite(arrays)) continue;
       if (operation_ == Operation::eig) {
         store_eigenpairs(arrays, *unscale, request, index);
@@ -138,6 +152,63 @@ class LapackSolver {
                        x.right, n, x.work, &work_size, nullptr, &info, 1, 1);
     }
     return info;
+  }
+
+  /// The steps of geev or gees, with our own iteration. Returns whether that converged.
+  [[nodiscard]] bool factorize_by_sweeps(const Arrays& x) const {
+    const Int* n = &n_;
+    const bool is_eig = operation_ == Operation::eig;
+    const char* const balancing = is_eig ? "B" : "P";
+    const bool is_whole = !is_eig || vectors_ || left_;
+    T* const z = left_ && !vectors_ ? x.left : x.right;
+    Int first = 0;
+    Int last = 0;
+    Int info = 0;
+    routines_->balance(balancing, n, x.a, n, &first, &last, x.record, &info, 1);
+    routines_->hessenberg(n, &first, &last, x.a, n, x.values, x.work, &work_size_, &info);
+    if (vectors_ || left_) {
+      std::copy_n(x.a, at(0, n_), z);
+      routines_->hessenberg_q(n, &first, &last, z, n, x.values, x.work, &work_size_, &info);
+    }
+    if (!VectorIteration<T>{x.sweeps}.run(whole(x.a), is_whole, vectors_ || left_ ? z : nullptr))
+      return false;
+    if constexpr (is_complex_v<T>) {
+      for (Int k = 0; k < n_; ++k) x.values[k] = x.a[at(k, k)];
+    } else {
+      // All that is left for lahqr is to bring the 2x2 blocks to standard form.
+      const Int one = 1;
+      const Int wants_form = is_whole ? 1 : 0;
+      const Int wants_z = vectors_ || left_ ? 1 : 0;
+      routines_->real_iteration(&wants_form, &wants_z, n, &one, n, x.a, n, x.values, x.values + n_,
+                                &one, n, z, n, &info);
+    }
+    if (is_eig && is_whole) find_eigenvectors(x);
+    const auto unbalance = [&](const char* side, T* v) {
+      routines_->unbalance(balancing, side, n, &first, &last, x.record, n, v, n, &info, 1, 1);
+    };
+    if (left_) unbalance("L", x.left);
+    if (vectors_) unbalance("R", x.right);
+    return true;
+  }
+
+  /// From the Schur form and its vectors.
+  void find_eigenvectors(const Arrays& x) const {
+    const char* side = left_ ? "L" : "R";
+    if (left_ && vectors_) {
+      side = "B";
+      std::copy_n(x.right, at(0, n_), x.left);
+    }
+    const auto call = [&](auto... real_work) {
+      Int count = 0;
+      Int info = 0;
+      routines_->eigenvectors(side, "B", nullptr, &n_, x.a, &n_, x.left, &n_, x.right, &n_, &n_,
+                              &count, x.work, real_work..., &info, 1, 1);
+    };
+    if constexpr (is_complex_v<T>) {
+      call(x.reals);
+    } else {
+      call();
+    }
   }
 
   [[nodiscard]] Int reduce_to_hessenberg(const Arrays& x, Int work_size) const {
@@ -215,7 +286,7 @@ class LapackSolver {
   /// LAPACK keeps a real matrix's conjugate pairs as shoal's kernels do.
   void store_vectors(const Arrays& x, T* v, const Output& output, std::int64_t index) const {
     store_normalized(LaneTeam{}, square(v), n_, n_, reinterpret_cast<const R*>(x.values + n_),
-                     false, matrix_of<C>(output, index));
+                     in_simd_, matrix_of<C>(output, index));
   }
 
   const external::LapackRoutines<T>* routines_;
@@ -225,6 +296,7 @@ class LapackSolver {
   bool left_;
   bool packed_;
   bool vectors_;
+  bool in_simd_;
   Int work_size_;
 };
 
