@@ -3,17 +3,9 @@
 
 #include "platform/warp.hpp"
 #include "sparse/terms.hpp"
+#include "team/totals.hpp"
 
 namespace shoal::sparse {
-
-template <concepts::Team Team, class S>
-SHOAL_DEVICE S exchanged(const Team& warp, S value, int distance) {
-  if constexpr (is_complex_v<S>) {
-    return {warp.exchange(value.re, distance), warp.exchange(value.im, distance)};
-  } else {
-    return warp.exchange(value, distance);
-  }
-}
 
 /// The whole warp adds up a long `piece` of a row, and the lanes that `own` the row keep the sum.
 template <concepts::Team Team, class Terms>

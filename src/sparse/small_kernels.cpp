@@ -78,7 +78,7 @@ struct Ordered {
 };
 
 template <class T>
-struct Multiply {
+struct MultiplySmall {
   static constexpr int max_registers = 96;
 
   SmallProduct job;
@@ -139,7 +139,7 @@ TeamShape block_for(const Matrices& a) {
 template <Target Where>
 void start(const SmallProduct& job, Queue queue) {
   with_values(job.a.dtype, [&]<class T>() {
-    for_each_team<TeamKind::block>(Multiply<T>{job}, job.a.batch * job.across.chunks,
+    for_each_team<TeamKind::block>(MultiplySmall<T>{job}, job.a.batch * job.across.chunks,
                                    block_for(job.a), queue);
   });
 }

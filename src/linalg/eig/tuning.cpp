@@ -15,7 +15,7 @@ namespace {
 using enum Residence;
 
 /// Serves the orders above the row before it, up to its own.
-struct Tier {
+struct Rule {
   std::int64_t max_order;
   int lanes;
   Residence residence;
@@ -24,36 +24,36 @@ struct Tier {
 // The fastest tiers on an H100, by the bytes of an entry: see benchmarks/eig_tiers.cpp. A device
 // with less shared memory gets wider teams, or less of the matrix on chip.
 // clang-format off
-constexpr Tier vectors_4[] = {
+constexpr Rule vectors_4[] = {
     {4, 1, registers}, {7, 1, on_chip}, {11, 2, on_chip}, {15, 4, on_chip}, {26, 8, on_chip},
     {42, 16, on_chip}, {50, 32, on_chip}, {84, 96, on_chip}, {128, 160, on_chip}};
-constexpr Tier vectors_8[] = {
+constexpr Rule vectors_8[] = {
     {4, 1, registers}, {7, 1, on_chip}, {10, 2, on_chip}, {14, 4, on_chip}, {24, 8, on_chip},
     {32, 16, on_chip}, {44, 32, on_chip}, {77, 96, on_chip}, {96, 160, hessenberg_on_chip}};
-constexpr Tier vectors_16[] = {
+constexpr Rule vectors_16[] = {
     {4, 1, registers}, {6, 1, on_chip}, {12, 4, on_chip}, {19, 8, on_chip}, {25, 16, on_chip},
     {36, 32, on_chip}, {44, 96, on_chip}, {76, 96, hessenberg_on_chip}, {117, 160, hessenberg_on_chip}};
 
-constexpr Tier values_4[] = {
+constexpr Rule values_4[] = {
     {4, 1, registers}, {10, 1, on_chip}, {12, 2, on_chip}, {20, 4, on_chip}, {30, 8, on_chip},
     {40, 16, on_chip}, {60, 32, on_chip}, {94, 96, on_chip}, {128, 160, on_chip}};
-constexpr Tier values_8[] = {
+constexpr Rule values_8[] = {
     {4, 1, registers}, {9, 1, on_chip}, {15, 4, on_chip}, {26, 8, on_chip}, {36, 16, on_chip},
     {58, 32, on_chip}, {90, 96, on_chip}, {116, 160, on_chip}};
-constexpr Tier values_16[] = {
+constexpr Rule values_16[] = {
     {4, 1, registers}, {8, 1, on_chip}, {14, 4, on_chip}, {24, 8, on_chip}, {30, 16, on_chip},
     {46, 32, on_chip}, {58, 96, on_chip}, {90, 96, hessenberg_on_chip}, {117, 160, hessenberg_on_chip}};
 
-constexpr Tier reduction[] = {
+constexpr Rule reduction[] = {
     {3, 1, registers}, {4, 2, on_chip}, {13, 4, on_chip}, {19, 8, on_chip}, {28, 16, on_chip},
     {44, 32, on_chip}, {64, 64, on_chip}, {96, 96, on_chip}, {160, 160, on_chip}, {240, 288, on_chip}};
 
-constexpr Tier large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, hessenberg_on_chip}};
+constexpr Rule large[] = {{256, 288, hessenberg_on_chip}, {max_short_side, 512, hessenberg_on_chip}};
 
 // clang-format on
 
-std::span<const Tier> tiers_for(const Problem& problem) {
-  using Tiers = std::span<const Tier>;
+std::span<const Rule> tiers_for(const Problem& problem) {
+  using Tiers = std::span<const Rule>;
   static constexpr Tiers table[2][3] = {{values_4, values_8, values_16},
                                         {vectors_4, vectors_8, vectors_16}};
   Tiers tiers = table[needs_vectors(problem) ? 1 : 0][size_of(problem.dtype) / 8];
@@ -86,8 +86,8 @@ constexpr int cpu_order = 129;
 }  // namespace
 
 Tuning tuning_for(const Problem& problem) {
-  const Tier tier =
-      *std::ranges::lower_bound(tiers_for(problem), problem.rows, {}, &Tier::max_order);
+  const Rule tier =
+      *std::ranges::lower_bound(tiers_for(problem), problem.rows, {}, &Rule::max_order);
   return {.lanes = tier.lanes, .residence = tier.residence};
 }
 

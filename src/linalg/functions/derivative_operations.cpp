@@ -53,7 +53,7 @@ void check_not_wide(const Problem& problem) {
     reject(problem, "no fewer rows than columns", shape_text(problem));
 }
 
-Signature polar_operands(const Problem& problem) {
+Signature polar_derivative_operands(const Problem& problem) {
   const OperandMaker make(problem);
   return {{make.a("w"), make.matrix("vh", make.n, make.n), make.like_a("e"),
            make.vector("s", make.n).of(make.real)},
@@ -159,7 +159,7 @@ constexpr OperationSpec polar_frechet_spec{
     .has_info = false,
     .options = {},
     .check = check_not_wide,
-    .signature = polar_operands,
+    .signature = polar_derivative_operands,
     .workspace = workspace_of<PolarFrechet>,
     .routing = Routing::native_only,
     .native = plan_polar_frechet,

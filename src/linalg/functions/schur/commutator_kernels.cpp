@@ -8,7 +8,7 @@ namespace shoal::functions {
 namespace {
 
 template <class T>
-struct Kernel {
+struct CommutatorKernel {
   static constexpr int max_registers = 128;
 
   CommutatorJob job;
@@ -51,8 +51,8 @@ struct Kernel {
 
 template <Target Where, class T>
 void start(const ForTeams<CommutatorJob>& work, Queue queue) {
-  for_each_team<TeamKind::group, TeamKind::block>(Kernel<T>{work.job}, work.count, work.shape,
-                                                  queue);
+  for_each_team<TeamKind::group, TeamKind::block>(CommutatorKernel<T>{work.job}, work.count,
+                                                  work.shape, queue);
 }
 
 }  // namespace shoal::functions

@@ -35,7 +35,7 @@ struct Storage : ArrayStorage<T, Memory::device> {
 };
 
 template <class T>
-struct Kernel {
+struct StagedKernel {
   static constexpr int max_registers = 128;
 
   StagedSchurJob job;
@@ -51,7 +51,7 @@ struct Kernel {
 
 template <Target Where, class T>
 void start(const StagedSchurJob& job, Queue queue) {
-  for_each_team<TeamKind::block>(Kernel<T>{job}, job.batch, job.shape, queue);
+  for_each_team<TeamKind::block>(StagedKernel<T>{job}, job.batch, job.shape, queue);
 }
 
 }  // namespace shoal::functions
