@@ -41,11 +41,7 @@ void announce_arrival(void* saved, const void** old_stack, std::size_t* old_byte
 
 }  // namespace
 
-Fiber::Fiber() : stack_(std::make_unique_for_overwrite<std::byte[]>(stack_bytes)) {}
-
-void Fiber::start(const std::function<void()>& body) {
-  body_ = &body;
-  entered_ = false;
+Fiber::Fiber() : stack_(std::make_unique_for_overwrite<std::byte[]>(stack_bytes)) {
   getcontext(&entry_);
   entry_.uc_stack.ss_sp = stack_.get();
   entry_.uc_stack.ss_size = stack_bytes;
@@ -55,10 +51,11 @@ void Fiber::start(const std::function<void()>& body) {
 void Fiber::enter() {
   Fiber& self = *entering;
   announce_arrival(nullptr, &self.caller_stack_, &self.caller_stack_bytes_);
-  (*self.body_)();
-  self.body_ = nullptr;
-  announce_leaving(nullptr, self.caller_stack_, self.caller_stack_bytes_);
-  switch_stacks(self.place_, self.caller_);
+  for (;;) {
+    (*self.body_)();
+    self.body_ = nullptr;
+    self.yield();
+  }
 }
 
 void Fiber::resume() {

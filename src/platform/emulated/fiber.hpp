@@ -12,9 +12,11 @@ namespace shoal::gpu {
 class Fiber {
  public:
   Fiber();
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
 
-  /// Makes the next `resume` call `body`, which must outlive it.
-  void start(const std::function<void()>& body);
+  /// Makes the next `resume` call `body`, which must outlive it. The last body must have finished.
+  void start(const std::function<void()>& body) { body_ = &body; }
 
   /// Runs the fiber until it yields or ends.
   void resume();

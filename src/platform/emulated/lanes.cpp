@@ -4,6 +4,7 @@
 #include <bit>
 #include <list>
 #include <map>
+#include <memory>
 #include <random>
 #include <utility>
 #include <vector>
@@ -19,17 +20,32 @@ namespace {
 
 constexpr int max_blocks_together = 8;
 
+/// Kept between launches: to make a fiber takes longer than most kernels run on it.
+thread_local std::vector<std::unique_ptr<Fiber>> idle_fibers;
+
 /// One block in flight.
 class Block {
  public:
-  Block(const Grid& grid, int width) : width_(width), lanes_(grid.threads) {}
+  Block(const Grid& grid, int width) : width_(width), lanes_(grid.threads) {
+    while (idle_fibers.size() < lanes_.size()) idle_fibers.push_back(std::make_unique<Fiber>());
+    for (Lane& lane : lanes_) {
+      lane.fiber = std::move(idle_fibers.back());
+      idle_fibers.pop_back();
+    }
+  }
+
+  ~Block() {
+    for (Lane& lane : lanes_) {
+      if (lane.fiber->finished()) idle_fibers.push_back(std::move(lane.fiber));
+    }
+  }
 
   void start(const std::function<void()>& body, int index, std::size_t shared_bytes) {
     index_ = index;
     finished_ = 0;
     shared_.assign(shared_bytes, std::byte{0xff});  // NaN to whoever reads before writing
     for (int lane = 0; lane < size(); ++lane) {
-      lanes_[lane].fiber.start(body);
+      lanes_[lane].fiber->start(body);
       lanes_[lane].products = 0;
       yielded_.push_back(lane);
     }
@@ -42,8 +58,8 @@ class Block {
       std::swap(ready_[order() % ready_.size()], ready_.back());
       current_ = ready_.back();
       ready_.pop_back();
-      lanes_[current_].fiber.resume();
-      finished_ += static_cast<int>(lanes_[current_].fiber.finished());
+      lanes_[current_].fiber->resume();
+      finished_ += static_cast<int>(lanes_[current_].fiber->finished());
     }
     if (finished_ != size() && yielded_.empty()) {
       throw Error(Status::device_failure, "emulated lanes wait at a barrier that others skipped");
@@ -53,7 +69,7 @@ class Block {
 
   void give_way() {
     yielded_.push_back(current_);
-    lanes_[current_].fiber.yield();
+    lanes_[current_].fiber->yield();
   }
 
   void sync_block() { wait(block_barrier_, size()); }
@@ -99,22 +115,28 @@ class Block {
   std::byte* shared() { return shared_.data(); }
 
  private:
+  using Barrier = std::vector<int>;
   struct Lane {
-    Fiber fiber;
+    std::unique_ptr<Fiber> fiber;
+    LaneMask mask = 0;           ///< of its last exchange
+    Barrier* barrier = nullptr;  ///< for that mask
     int partner = 0;
     std::uint64_t offered = 0;
     std::uint64_t received = 0;
     int products = 0;
     std::array<double, 3> fragments[2] = {};
   };
-  using Barrier = std::vector<int>;
 
   /// Waits for the lanes of `mask`. The last to come works out `answer(lane)` for each.
   template <class Answer>
   std::uint64_t exchange(LaneMask mask, std::uint64_t bits, const Answer& answer) {
     mask &= ~LaneMask{0} >> (64 - width_);
-    Barrier& waiting = lane_barriers_[{current_ / width_, mask}];
     Lane& self = lanes_[current_];
+    if (self.barrier == nullptr || self.mask != mask) {
+      self.mask = mask;
+      self.barrier = &lane_barriers_[{current_ / width_, mask}];
+    }
+    Barrier& waiting = *self.barrier;
     self.offered = bits;
     if (std::cmp_equal(waiting.size() + 1, std::popcount(mask))) {
       for (const int lane : waiting) lanes_[lane].received = answer(lane);
@@ -130,7 +152,7 @@ class Block {
       ready_.insert(ready_.end(), waiting.begin(), waiting.end());
       waiting.clear();
     }
-    lanes_[current_].fiber.yield();
+    lanes_[current_].fiber->yield();
   }
 
   int width_;
