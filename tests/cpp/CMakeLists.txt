@@ -13,7 +13,6 @@ add_library(shoal_test_settings INTERFACE)
 target_include_directories(shoal_test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(shoal_test_settings INTERFACE shoal_internal GTest::gtest)
 target_compile_options(shoal_test_settings INTERFACE -O1)
-target_compile_definitions(shoal_test_settings INTERFACE SHOAL_SANITIZED=$<BOOL:${SHOAL_SANITIZE}>)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 file(GLOB route_tests CONFIGURE_DEPENDS *_route_test.cpp)
@@ -22,8 +21,11 @@ list(FILTER cpu_tests EXCLUDE REGEX "_(route|cuda|emulated)_test\\.cpp$")
 
 add_library(shoal_route_tests OBJECT ${support} ${route_tests})
 target_link_libraries(shoal_route_tests PUBLIC shoal_test_settings)
-# They hold no kernel, and the sanitizers would double their time to compile.
-target_compile_options(shoal_route_tests PRIVATE -fno-sanitize=all -g0)
+# They hold no kernel, so they go without the sanitizers, and ccache serves both builds with one
+# compilation. Only one source is told which build it is in.
+set_target_properties(shoal_route_tests PROPERTIES COMPILE_OPTIONS -g0)
+set_source_files_properties(support/sanitized.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHOAL_SANITIZED=$<BOOL:${SHOAL_SANITIZE}>)
 # To parse these takes nearly half of a test's time to compile.
 target_precompile_headers(shoal_route_tests PRIVATE
   <gtest/gtest.h> <algorithm> <complex> <functional> <optional> <random> <span>)
@@ -51,18 +53,21 @@ function(shoal_add_tests name library)
   add_dependencies(shoal_${name}_tests shoal_mock_magma)
   target_link_libraries(shoal_${name}_tests PRIVATE
     shoal_route_tests ${library} GTest::gtest_main ${CMAKE_DL_LIBS})
-  if(NOT name STREQUAL "emulated")
+  if(NOT SHOAL_SANITIZE)
     gtest_discover_tests(shoal_${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
     return()
   endif()
-  if(mock)
-    add_dependencies(shoal_${name}_tests shoal_mock_vendor)
+  set(libraries)
+  if(name STREQUAL "emulated")
+    set(libraries "SHOAL_CUBLAS_PATH=${mock};SHOAL_CUSOLVER_PATH=${mock}")
+    if(mock)
+      add_dependencies(shoal_${name}_tests shoal_mock_vendor)
+    endif()
   endif()
-  set(libraries "SHOAL_CUBLAS_PATH=${mock};SHOAL_CUSOLVER_PATH=${mock}")
   # Under the sanitizers, to start the program takes longer than most of its tests.
   foreach(shard RANGE 15)
-    add_test(NAME Emulated.Shard${shard} COMMAND shoal_${name}_tests --gtest_brief=1)
-    set_tests_properties(Emulated.Shard${shard} PROPERTIES
+    add_test(NAME Shard${shard}/${name} COMMAND shoal_${name}_tests --gtest_brief=1)
+    set_tests_properties(Shard${shard}/${name} PROPERTIES
       ENVIRONMENT "GTEST_TOTAL_SHARDS=16;GTEST_SHARD_INDEX=${shard};${libraries}")
   endforeach()
 endfunction()

@@ -12,6 +12,7 @@
 #include "support/gauge.hpp"
 #include "support/inputs.hpp"
 #include "support/routes.hpp"
+#include "support/sanitized.hpp"
 
 namespace shoal::test {
 
@@ -42,7 +43,7 @@ class Derived : public RouteTest {
   static bool on_cpu() { return GetParam().device.platform == Platform::cpu; }
 
   /// Whether this program is too slow for all but small cases.
-  static bool slow() { return SHOAL_SANITIZED != 0; }
+  static bool slow() { return sanitized; }
 
   static std::span<const Dtype> dtypes() {
     return slow() ? std::span<const Dtype>(some_dtypes) : all_dtypes;

@@ -7,6 +7,7 @@
 
 #include "support/checks.hpp"
 #include "support/inputs.hpp"
+#include "support/sanitized.hpp"
 #include "support/spectral_routes.hpp"
 
 namespace shoal::test {
@@ -19,8 +20,6 @@ struct Shape {
   int rows;
   int cols;
 };
-
-constexpr bool sanitized = SHOAL_SANITIZED != 0;
 
 using Cases = std::vector<NamedMatrix>;
 constexpr Dtype two_dtypes[] = {Dtype::float64, Dtype::complex64};

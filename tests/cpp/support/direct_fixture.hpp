@@ -7,13 +7,12 @@
 #include "support/checks.hpp"
 #include "support/direct.hpp"
 #include "support/routes.hpp"
+#include "support/sanitized.hpp"
 #include "support/vendor_routes.hpp"
 
 namespace shoal::test {
 
 using Cases = std::vector<Case>;
-
-inline constexpr bool sanitized = SHOAL_SANITIZED != 0;
 
 /// There are too many combinations to try them all on every route. So each route and test draws
 /// its own, seeded by its name. With --gtest_random_seed=N they draw others.

@@ -1,0 +1,3 @@
+#include "support/sanitized.hpp"
+
+const bool shoal::test::sanitized = SHOAL_SANITIZED != 0;
