@@ -1,12 +1,16 @@
 """Runs clang-tidy on each host source once, and on each kernel source as its targets see it."""
 
 import argparse
+import functools
 import json
 import platform
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -32,6 +36,13 @@ if platform.machine() == "x86_64":
 
 # The analyzer follows a numerical loop until it meets its limit, which is 225,000 by default.
 ANALYZER_LIMIT = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
+
+# To parse these takes a third of a source's time, so they are precompiled.
+HEAVY_HEADERS = {
+    *("algorithm", "cmath", "complex", "functional", "gtest/gtest.h"),
+    *("random", "string", "thread", "vector"),
+}
+INCLUDE = re.compile(r'^#include [<"](.+)[">]', re.MULTILINE)
 
 Job = tuple[str, Path, list[str]]
 
@@ -88,6 +99,32 @@ def simd_jobs() -> Iterator[Job]:
         yield from ((target, source, flags) for source in sorted(ROOT.glob("src/**/*_simd.cpp")))
 
 
+@functools.cache
+def heavy_headers(file: Path) -> frozenset[str]:
+    """Those that the file includes, itself or through the project's headers."""
+    names = INCLUDE.findall(file.read_text())
+    folders = (file.parent, ROOT / "src", ROOT / "include", ROOT / "tests/cpp")
+    own = [folder / name for name in names for folder in folders if (folder / name).is_file()]
+    return frozenset(HEAVY_HEADERS.intersection(names).union(*map(heavy_headers, own)))
+
+
+def with_precompiled_headers(jobs: list[Job], clang: Path, folder: Path) -> Iterator[Job]:
+    """A source gets only the headers that it includes anyway, so a missing #include still shows."""
+    groups = defaultdict(list)
+    for target, source, flags in jobs:
+        groups[target, tuple(flags), heavy_headers(source)].append(source)
+    for number, ((target, shared, headers), sources) in enumerate(groups.items()):
+        flags = list(shared)
+        if len(sources) > 2 and target not in ("CUDA", "HIP") and clang.exists():
+            header = folder / f"{number}.hpp"
+            header.write_text("".join(f"#include <{name}>\n" for name in sorted(headers)))
+            output = f"{header}.pch"
+            command = [str(clang), *flags, "-fpch-instantiate-templates", str(header), "-o", output]
+            subprocess.run(command, check=True)
+            flags += ["-include-pch", output]
+        yield from ((target, source, flags) for source in sources)
+
+
 def check(clang_tidy: str, job: Job) -> bool:
     target, source, flags = job
     name = source.relative_to(ROOT)
@@ -114,8 +151,11 @@ def main() -> int:
     arguments = parser.parse_args()
     jobs = [*target_jobs(), *simd_jobs(), *host_jobs(arguments.build)]
     jobs = [job for job in jobs if arguments.only in str(job[1])]
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        passed = list(pool.map(lambda job: check(arguments.clang_tidy, job), jobs))
+    # clang-tidy reads only what the compiler of its own release has precompiled.
+    clang = Path(shutil.which(arguments.clang_tidy) or "").resolve().parent / "clang++"
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(arguments.jobs) as pool:
+        ready = with_precompiled_headers(jobs, clang, Path(folder))
+        passed = list(pool.map(lambda job: check(arguments.clang_tidy, job), ready))
     return 0 if passed and all(passed) else 1
 
 
