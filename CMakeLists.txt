@@ -9,6 +9,7 @@ option(SHOAL_PYTHON "Build the Python modules" ${SKBUILD})
 option(SHOAL_TESTS "Build the C++ tests" OFF)
 option(SHOAL_BENCHMARKS "Build the C++ benchmarks" OFF)
 option(SHOAL_SANITIZE "Build the emulated lanes and the host code under ASan and UBSan" OFF)
+option(SHOAL_UNITY "Compile several sources as one: less work in all, but more after an edit" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

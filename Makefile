@@ -47,6 +47,10 @@ release: $(RELEASE_TOOLS)/has-release
 
 test: test-cpp test-sanitized test-python
 
+# The tests keep every core busy, so an idle thread of OpenBLAS or OpenMP must sleep and not spin.
+test-%: export OPENBLAS_THREAD_TIMEOUT = 4
+test-%: export OMP_WAIT_POLICY = passive
+
 build-tests: .venv/has-test
 	$(INSTALL_NVCC_IF_NEEDED)
 	$(INSTALL) -Ccmake.define.SHOAL_TESTS=ON
@@ -56,7 +60,7 @@ test-cpp: build-tests
 
 # The GPU's kernels on emulated lanes, under ASan and UBSan.
 build-sanitized: .venv/has-test
-	$(CONFIGURE_SANITIZED) -B build/sanitized
+	$(CONFIGURE_SANITIZED) -B build/sanitized $(SANITIZED_CMAKE_ARGS)
 	$(BIN)/cmake --build build/sanitized
 
 test-sanitized: build-sanitized

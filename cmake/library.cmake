@@ -31,11 +31,29 @@ set(shoal_slow_kernel_sources
   linalg/svd/small_kernels.cpp
   linalg/svd/tall_kernels.cpp)
 # With few jobs, that would only parse their headers again.
-if("$ENV{CMAKE_BUILD_PARALLEL_LEVEL}" MATCHES "^[1-4]$")
+if(SHOAL_UNITY OR "$ENV{CMAKE_BUILD_PARALLEL_LEVEL}" MATCHES "^[1-4]$")
   set(shoal_slow_kernel_sources)
 endif()
 
-# Writes the translation units of a target's kernels, and lists them in `result`.
+# Lists in `result` the #include lines of the sources that follow, `size` of them to an entry.
+function(shoal_batches result size)
+  set(batches)
+  while(ARGN)
+    set(batch "")
+    foreach(place RANGE 1 ${size})
+      list(POP_FRONT ARGN source)
+      if(source)
+        file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+        string(APPEND batch "#include \"${path}\"\n")
+      endif()
+    endforeach()
+    list(APPEND batches "${batch}")
+  endwhile()
+  set(${result} "${batches}" PARENT_SCOPE)
+endfunction()
+
+# Writes the translation units of a target's kernels, each named after its first source, and lists
+# them in `result`.
 #
 # Host code names a GPU's kernels only weakly, and that takes nothing out of a static library. So
 # each unit defines a symbol, and the unit of the `runtime` source, which every program needs, names
@@ -46,8 +64,14 @@ function(shoal_kernel_units result target extension)
   set(folder ${PROJECT_BINARY_DIR}/kernels/${target})
   set(units)
   set(symbols)
-  foreach(source IN LISTS shoal_kernel_sources)
-    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+  # The CPU's kernels are tested as users get them, and nvcc is slower on a larger unit.
+  set(size 1)
+  if(SHOAL_UNITY AND target MATCHES "^(hip|emulated)$")
+    set(size 7)
+  endif()
+  shoal_batches(batches ${size} ${shoal_kernel_sources})
+  foreach(batch IN LISTS batches)
+    string(REGEX MATCH "[^\"]+\\.cpp" path "${batch}")
     string(REGEX REPLACE "^linalg/|_kernels\\.cpp$" "" stem ${path})
     string(MAKE_C_IDENTIFIER ${stem} stem)
     set(scalars all)
@@ -61,7 +85,7 @@ function(shoal_kernel_units result target extension)
       endif()
       set(symbol shoal_${target}_${stem}_${scalar})
       file(CONFIGURE OUTPUT ${folder}/${stem}_${scalar}.${extension}
-        CONTENT "${text}#include \"${path}\"\nchar ${symbol};\n")
+        CONTENT "${text}${batch}char ${symbol};\n")
       list(APPEND units ${folder}/${stem}_${scalar}.${extension})
       list(APPEND symbols ${symbol})
     endforeach()
@@ -84,7 +108,9 @@ function(shoal_compile_kernels library target extension)
   shoal_kernel_units(units ${target} ${extension} ${ARGN})
   target_sources(${library} PRIVATE ${units})
   if(target STREQUAL "emulated")
-    set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS "${shoal_light_sanitizers}")
+    # ASan's checks compile faster as calls, and the lanes spend little of their time in a kernel.
+    set(as_calls "$<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>")
+    set_source_files_properties(${units} PROPERTIES COMPILE_OPTIONS "${shoal_light_sanitizers};${as_calls}")
   endif()
 endfunction()
 
@@ -99,6 +125,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/simd.cmake)
 
 add_library(shoal_host OBJECT ${shoal_host_sources})
 target_link_libraries(shoal_host PRIVATE shoal_internal)
+if(SHOAL_UNITY)
+  set_target_properties(shoal_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 26)
+  # GCC takes the included sources for headers, where a local type would be a mistake.
+  target_compile_options(shoal_host PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+endif()
 if(TARGET shoal_avx2)
   target_compile_definitions(shoal_host PRIVATE SHOAL_HAS_AVX)
 endif()
