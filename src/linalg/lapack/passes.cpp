@@ -317,5 +317,6 @@ SHOAL_INSTANTIATE(float);
 SHOAL_INSTANTIATE(double);
 SHOAL_INSTANTIATE(Complex<float>);
 SHOAL_INSTANTIATE(Complex<double>);
+#undef SHOAL_INSTANTIATE
 
 }  // namespace shoal::lapack

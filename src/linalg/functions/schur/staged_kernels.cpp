@@ -6,7 +6,7 @@ namespace shoal::functions {
 namespace {
 
 template <class T>
-struct Storage : ArrayStorage<T, Memory::device> {
+struct StagedStorage : ArrayStorage<T, Memory::device> {
   const StagedSchurJob& staged;
   std::int64_t item;
 
@@ -42,8 +42,9 @@ struct StagedKernel {
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* /*on_chip*/) const {
-    const Storage<T> storage{{job, job.workspace + item * job.arrays.bytes}, job, item};
-    SchurPipeline<T, void, Team, Storage<T>>({team, job.tensor_cores}, job, item, storage).run();
+    const StagedStorage<T> storage{{job, job.workspace + item * job.arrays.bytes}, job, item};
+    SchurPipeline<T, void, Team, StagedStorage<T>>({team, job.tensor_cores}, job, item, storage)
+        .run();
   }
 };
 
