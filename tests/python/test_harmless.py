@@ -101,6 +101,22 @@ print(during, os.waitstatus_to_exitcode(os.wait()[1]) == usual)
     assert printed == "1 True"
 
 
+@needs_two_processors
+def test_a_call_on_a_tensor_leaves_no_blas_thread_spinning():
+    pytest.importorskip("torch")
+    source = """
+import time, numpy as np, shoal, torch
+a = torch.from_numpy(np.random.default_rng(0).standard_normal((300, 300)))
+shoal.linalg.inv(a)
+time.sleep(0.4)  # a BLAS also spins when it has been loaded
+before = time.process_time() - time.thread_time()
+shoal.linalg.inv(a)
+time.sleep(0.1)
+print(time.process_time() - time.thread_time() - before)
+"""
+    assert float(run_python(source, **NO_LIMITS, MKL_NUM_THREADS=None)) < 1e-3
+
+
 WITHOUT_GPU_BACK_ENDS = """
 import shoal._native
 shoal._native.is_built = lambda platform: platform == "cpu"

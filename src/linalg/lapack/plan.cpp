@@ -6,6 +6,7 @@
 
 #include "core/failure.hpp"
 #include "operation/one_matrix.hpp"
+#include "platform/cpu/sharing.hpp"
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
 
@@ -20,11 +21,26 @@ std::int64_t grain_for(const Problem& problem) {
   return std::max<std::int64_t>(1, 256 / (problem.rows * problem.cols));
 }
 
+/// Whether one matrix is at least the work of a square of order 1,024.
+bool is_large(const Problem& problem) {
+  const std::int64_t depth = std::min(problem.rows, problem.cols) + problem.right_hand_sides;
+  return static_cast<double>(problem.rows * problem.cols) * static_cast<double>(depth) >= 0x1p30;
+}
+
+/// For a single worker. OpenBLAS's threads spin for a tenth of a second after a call, and stall a
+/// framework's own, which spin too. Only a large matrix repays that.
+int blas_threads_for(const Problem& problem) {
+  const int threads = cpu_threads();
+  return cpu::shares_processors() && !is_large(problem) ? 1 : threads;
+}
+
 /// One thread per matrix, unless the matrices are so large and so few that the BLAS's own threads
 /// gain more, which is taken to be a factor of one per 256 of the shorter side.
 int workers_for(const Problem& problem) {
   const std::int64_t threads = cpu_threads();
-  if (problem.batch < std::min(threads, std::min(problem.rows, problem.cols) / 256)) return 1;
+  if (is_large(problem) &&
+      problem.batch < std::min(threads, std::min(problem.rows, problem.cols) / 256))
+    return 1;
   const std::int64_t chunks = (problem.batch - 1) / grain_for(problem) + 1;
   return static_cast<int>(std::min({chunks, threads, max_callers}));
 }
@@ -83,7 +99,7 @@ Plan plan_batch(const Problem& problem, const Solver& solver) {
   const auto enqueue = [=, shapes = output_shapes(problem)](const Buffers& buffers,
                                                             Workspace workspace, Stream) {
     external::BlasThreads& blas = external::lapack().table().threads();
-    const int blas_threads = workers > 1 ? 1 : cpu_threads();
+    const int blas_threads = workers > 1 ? 1 : blas_threads_for(problem);
     // A vector that lies across two cache lines takes twice as long to store.
     const auto address = reinterpret_cast<std::uintptr_t>(workspace.data);
     std::byte* const first_line =

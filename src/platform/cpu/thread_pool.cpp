@@ -20,6 +20,7 @@
 #include <utility>
 #include <vector>
 
+#include "platform/cpu/sharing.hpp"
 #include "shoal/error.hpp"
 #include "shoal/threads.hpp"
 
@@ -173,6 +174,8 @@ int cpu_threads() {
   if (own_count > 0) return own_count;
   return framework_limit > 0 ? std::min<int>(framework_limit, shared_count) : shared_count.load();
 }
+
+bool cpu::shares_processors() { return framework_limit > 0 && own_count == 0; }
 
 ThreadLimit::ThreadLimit(int count) : previous_(std::exchange(framework_limit, count)) {}
 
