@@ -1,14 +1,16 @@
-// Times eig on every GPU tier that can take a size: the source of src/linalg/direct/tuning.cpp.
+// Times eig on every GPU tier that can take a size: the source of src/linalg/eig/tuning.cpp.
 //
 //   shoal_eig_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
 //   shoal_eig_tiers eig,eigvals float32,complex128 8,32,64
 //
 // A tier is a residence and a number of lanes: c16 on chip, h96 Hessenberg form on chip, r1 in
-// registers; `table` is the one in use. `b` is the blocked route, and may go on with changes to its
-// tuning, as in b:w32:b16: window, enough, bulges, steps, lanes (t), lines and blocks (k). Each
-// line has the shorter of two times of each, in ms. tiers.hpp says how a shape is written.
+// registers; `table` is the one in use. It takes the wide kernel if it goes on with changes to its
+// tuning, as in c256:b8: bulges, steps and rows for each bulge. `b` is the blocked route, with
+// changes as in b:w32:b16: window, enough, fair, bulges, steps, lanes (t), lines and blocks (k).
+// Each line has the shorter of two times of each, in ms. tiers.hpp says how a shape is written.
 #include <cstdio>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -28,8 +30,8 @@ std::vector<std::string> likely_tiers(std::int64_t n) {
   if (n <= 26) return split("c2,c4,c8,c16,c32");
   if (n <= 44) return split("c8,c16,c32,c64,c96,h64");
   if (n <= 80) return split("c32,c64,c96,c160,h64,h96,h160");
-  if (n <= 128) return split("c96,c160,c288,h96,h160,h288");
-  return split("h288,b");
+  if (n <= 128) return split("c96,c160,c256:b4,c256:b8,h128,h256:b4,h256:b8");
+  return split("h256:b8,h512:b8,b");
 }
 
 Operation operation_named(const std::string& text) {
@@ -40,28 +42,37 @@ Operation operation_named(const std::string& text) {
   throw std::invalid_argument("there is no operation " + text);
 }
 
-Plan blocked_plan(const Problem& problem, Device device, const std::string& changes) {
-  auto tuning = eig::multishift_tuning(problem, device_properties(device).processors);
-  int* const fields[] = {&tuning.window, &tuning.enough, &tuning.bulges, &tuning.steps,
-                         &tuning.lanes,  &tuning.lines,  &tuning.blocks};
-  for (const std::string& change : split(changes, ':')) {
-    if (change.empty()) continue;
-    const std::size_t field = std::string("webstlk").find(change[0]);
+/// Sets the fields whose `letters` start the words of `tier` after its first.
+void apply_changes(const std::string& tier, const std::string& letters,
+                   const std::vector<int*>& fields) {
+  const std::vector<std::string> words = split(tier, ':');
+  for (const std::string& change : std::span(words).subspan(1)) {
+    const std::size_t field = letters.find(change[0]);
     if (field == std::string::npos) throw std::invalid_argument("there is no change " + change);
     *fields[field] = std::stoi(change.substr(1));
   }
+}
+
+Plan blocked_plan(const Problem& problem, Device device, const std::string& tier) {
+  auto tuning = eig::multishift_tuning(problem, device_properties(device));
+  apply_changes(tier, "wefbstlk",
+                {&tuning.window, &tuning.enough, &tuning.fair, &tuning.bulges, &tuning.steps,
+                 &tuning.lanes, &tuning.lines, &tuning.blocks});
   return eig::plan_blocked(problem, device, tuning);
 }
 
 /// Nothing if the device cannot give this size the tier.
 std::optional<Plan> plan_for(const Problem& problem, Device device, const std::string& tier) {
   if (tier == "table") return eig::plan(problem, device);
-  if (tier[0] == 'b') return blocked_plan(problem, device, tier.substr(1));
-  const eig::Tuning tuning{std::stoi(tier.substr(1)),
-                           static_cast<eig::Residence>(std::string("chr").find(tier[0]))};
+  if (tier[0] == 'b') return blocked_plan(problem, device, tier);
+  eig::Tuning tuning{.lanes = std::stoi(tier.substr(1)),
+                     .residence = static_cast<eig::Residence>(std::string("chr").find(tier[0])),
+                     .wide = tier.find(':') != std::string::npos};
+  apply_changes(tier, "bsr", {&tuning.bulges, &tuning.chain_steps, &tuning.rows_per_bulge});
   try {
     Plan plan = eig::plan_native(problem, device, tuning);
-    if (plan.kernel == eig::describe_tier(tuning.lanes, tuning.residence)) return plan;
+    if (plan.kernel == eig::describe_tier(tuning.lanes, tuning.residence, tuning.bulges))
+      return plan;
   } catch (const Error& error) {
     if (error.status() != Status::unavailable) throw;
   }

@@ -114,6 +114,21 @@ TEST_P(Eig, SolvesLargerHardMatrices) {
   }
 }
 
+// The shifts of a chain are approximate, and so are those of a window that stops early.
+TEST_P(Eig, ConvergesOnHardMatricesWithManyBulges) {
+  if (!GetParam().name.ends_with("_table") || GetParam().device.platform == Platform::cpu ||
+      emulated())
+    GTEST_SKIP() << "for a GPU's tables, at full speed";
+  for (const Dtype dtype : {Dtype::float32, Dtype::complex128}) {
+    for (const auto& [n, kernel] : {std::pair{120, "8 bulges"}, {190, "blocked multishift"}}) {
+      const std::vector<NamedMatrix> cases = hard_matrices(n, dtype);
+      const Plan plan = plan_on(GetParam(), {Operation::schur, dtype, std::ssize(cases), n, n});
+      EXPECT_NE(plan.kernel.find(kernel), std::string::npos) << plan.kernel;
+      expect_solved(schur, dtype, cases);
+    }
+  }
+}
+
 TEST_P(Eig, SolvesMatricesWiderThanAWarp) {
   auto orders =
       emulated() ? std::vector{12, 20, 67} : std::vector{16, 27, 32, 50, 64, 77, 128, 140};

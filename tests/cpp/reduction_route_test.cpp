@@ -166,7 +166,7 @@ class Reduction : public Derived {
       // So few that a batch takes several turns.
       schedule.properties.processors = size.processors;
       const auto a = blocked::matrices_of(Output{}, dtype, size.rows, size.cols);
-      ASSERT_GT(reduction::resident_order(schedule, a, form == Form::tridiagonal), 0);
+      ASSERT_GT(reduction::resident_order(schedule, form, a), 0);
     }
     reduce(bench, form, dtype, inputs);
     const std::vector<Result> results = bench.read();
@@ -181,11 +181,11 @@ class Reduction : public Derived {
     for (const Dtype dtype : types()) {
       for (const Size& size : sizes(dtype, form == Form::bidiagonal ? 9 : 0))
         check(form, dtype, size, 0);
-      if (on_cpu() || emulated() || form == Form::hessenberg) continue;
+      if (on_cpu() || emulated()) continue;
       const int extra = form == Form::bidiagonal ? 5 : 0;
       for (const Size size : {Size{2, 2, 2}, {30 + extra, 30, 7}, {150 + 5 * extra, 150, 18}})
         check(form, dtype, size, size.cols);
-      check(form, dtype, {140, 140, 12}, 100);
+      if (form != Form::hessenberg) check(form, dtype, {140, 140, 12}, 100);
     }
   }
 
@@ -193,10 +193,10 @@ class Reduction : public Derived {
   static void check_resident(Form form) {
     if (on_cpu()) GTEST_SKIP() << "a CPU has only the panels";
     const int extra = form == Form::bidiagonal ? 5 : 0;
-    const int n = form == Form::bidiagonal ? 19 : 35;
+    const int n = form == Form::tridiagonal ? 35 : 19;
     for (const Dtype dtype : types()) {
       check(form, dtype, {n + extra, n, 3}, n);
-      check(form, dtype, {7, 7, 1}, 4);
+      check(form, dtype, {7, 7, 1}, form == Form::hessenberg ? 7 : 4);
       if (dtype == Dtype::complex128 && !emulated()) check(form, dtype, {67, 67, 9}, 67);
     }
   }
@@ -253,6 +253,7 @@ TEST_P(Reduction, GivesTheTridiagonalForm) { check(Form::tridiagonal); }
 TEST_P(Reduction, GivesTheHessenbergForm) { check(Form::hessenberg); }
 TEST_P(Reduction, GivesTheBidiagonalForm) { check(Form::bidiagonal); }
 TEST_P(Reduction, QuickGivesTheTridiagonalFormOnChip) { check_resident(Form::tridiagonal); }
+TEST_P(Reduction, QuickGivesTheHessenbergFormOnChip) { check_resident(Form::hessenberg); }
 TEST_P(Reduction, QuickGivesTheBidiagonalFormOnChip) { check_resident(Form::bidiagonal); }
 
 TEST_P(Reduction, PivotsOnTheLongestColumn) { check_pivoted(false); }

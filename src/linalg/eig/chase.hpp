@@ -47,7 +47,8 @@ class Chase {
     Places<View::memory> places{.beta = &h(k_, k_ > lo_ ? k_ - 1 : k_),
                                 .row = {},
                                 .newest = h.walk(k_, k_ + order - 1, 1, 1),
-                                .mine = h.walk(k_, k_ + order + team.rank(), 1, 1)};
+                                .mine = h.walk(k_, k_ + order + team.rank(), 1, 1),
+                                .j = k_ + order + team.rank()};
     unrolled<order - 1>([&](int c) { places.row[c] = &h(k_, k_ + c); });
 
     // The inner loop makes each step while it applies the one before. To keep branches off that
@@ -83,6 +84,7 @@ class Chase {
     T* row[order - 1];
     Cursor<T, Where> newest;  // column k + order - 1, which joins the window
     Cursor<T, Where> mine;    // this lane's first column beyond it
+    int j;                    // its number, which spares a step the slow reading of the lane's rank
   };
 
   template <int N>
@@ -112,7 +114,7 @@ class Chase {
   template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE void step(const Team& team, const View& h, Places<View::memory>& places, int reach,
                          const Step& g, R beta, Entry& entry) {
-    const int j = k_ + order + team.rank();
+    const int j = places.j++;
     team.sync();
     if constexpr (Narrow) update_columns<order>(h, g, j + team.size(), team.size(), reach);
 
@@ -144,7 +146,7 @@ class Chase {
 
     g.from_left(column);
     if (j < reach) copy<order>(column, mine);
-    if (team.rank() == 0) {
+    if (j == k_ + order) {
       entry.step = g;
       *reinterpret_cast<R*>(places.beta) = beta;
       unrolled<order - 1>([&](int c) { *places.row[c] = window[c][0]; });

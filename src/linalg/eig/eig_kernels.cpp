@@ -1,22 +1,21 @@
-// The kernels of eig, Schur and Hessenberg: one for each pair of team and residence in use.
+// The kernels of eig, Schur and Hessenberg: one for each kind of team and residence in use.
 #include "linalg/eig/pipeline.hpp"
 #include "platform/kernel.hpp"
 
 namespace shoal::eig {
 namespace {
 
-template <class T, Residence Where>
+template <class T, Residence Where, bool Wide>
 struct Kernel {
   // The fewest that leave the hot loops without register spills.
-  static constexpr int max_registers =
-      64 + 4 * larger<int>(sizeof(T), Where == Residence::on_chip ? 4 : 8);
+  static constexpr int max_registers = Wide ? 128 : 64 + 4 * sizeof(T);
 
   Job job;
 
   template <concepts::Team Team>
   SHOAL_DEVICE void operator()(const Team& team, std::int64_t item, std::byte* on_chip) const {
-    solve_matrix(team, job, item,
-                 [&](std::int64_t i) { return Storage<T, Where>(job, i, on_chip); });
+    solve_matrix<Wide && Team::kind == TeamKind::block>(
+        team, job, item, [&](std::int64_t i) { return Storage<T, Where>(job, i, on_chip); });
   }
 };
 
@@ -25,11 +24,16 @@ struct Kernel {
 template <Target Where, class T>
 void start(const ForTeams<Job>& work, Queue queue) {
   using enum TeamKind;
+  using enum Residence;
   const auto& [job, count, shape] = work;
-  if (job.residence == Residence::hessenberg_on_chip) {
-    for_each_team<block>(Kernel<T, Residence::hessenberg_on_chip>{job}, count, shape, queue);
+  // A CPU's thread is a lane either way.
+  constexpr bool wide = Where == Target::gpu;
+  if (job.residence == hessenberg_on_chip) {
+    for_each_team<block>(Kernel<T, hessenberg_on_chip, wide>{job}, count, shape, queue);
+  } else if (job.is_wide) {
+    for_each_team<block>(Kernel<T, on_chip, wide>{job}, count, shape, queue);
   } else {
-    for_each_team<lane, group, block>(Kernel<T, Residence::on_chip>{job}, count, shape, queue);
+    for_each_team<lane, group, block>(Kernel<T, on_chip, false>{job}, count, shape, queue);
   }
 }
 

@@ -2,44 +2,54 @@
 // real matrices, a single shift for complex ones.
 #pragma once
 
+#include "linalg/eig/chain_sweep.hpp"
 #include "linalg/eig/chase.hpp"
 #include "linalg/eig/deflation.hpp"
 
 namespace shoal::eig {
 
-struct IterationSettings {
-  int n;
-  bool whole;        ///< keep all of H up to date, for a Schur form, not only its diagonal blocks
-  bool accumulate;   ///< multiply Z by every step
-  int log_capacity;  ///< steps; a log has one more entry, and a block of several warps has two logs
-  int max_sweeps;
-};
-
-/// Finds the active block, starts each sweep on it, and chases the bulge a Stretch at a time.
-template <class T, bool Narrow>
+/// Finds the active block, starts each sweep on it, and chases the bulge a Stretch at a time. With
+/// `Chains`, it leaves a sweep that should have several bulges to the caller.
+template <class T, bool Narrow, bool Chains, bool Reports>
 class SweepSchedule {
  public:
   SHOAL_DEVICE explicit SweepSchedule(const IterationSettings& settings)
-      : hi_(settings.n - 1), sweeps_left_(settings.max_sweeps) {}
+      : hi_(settings.n - 1), sweeps_left_(settings.sweeps.most) {}
 
   /// When the iteration is over, the stretch's `begin` is one of these.
   static constexpr int converged = -1;
   static constexpr int gave_up = -2;
 
+  /// Likewise where the rows from `row_begin` to `end` are to have a sweep by a chain.
+  static constexpr int wants_chain = -3;
+
+  /// Likewise, if it `Reports`, each time that more rows have converged: those after `end`.
+  static constexpr int has_progress = -4;
+
   template <concepts::Team Team, class View, class Entry>
   SHOAL_DEVICE Stretch next(const Team& team, const View& h, const IterationSettings& settings,
                             Entry* log) {
     if (chase_.finished()) {
+      const int last_hi = hi_;
       const bool found = find_block(team, h);
       if (!found || sweeps_left_ == 0) return {found ? gave_up : converged, 0, false, 0, 0, 0};
       --sweeps_left_;
+      if (Chains && settings.sweeps.bulges > 1 && stalled_ < patience &&
+          hi_ - lo_ + 1 >= 2 * settings.sweeps.rows_per_bulge) {
+        ++stalled_;
+        return {wants_chain, hi_, false, lo_, 0, 0};
+      }
       chase_.start(h, lo_, hi_, stalled_++);
+      if (Reports && hi_ < last_hi) return {has_progress, hi_, false, 0, 0, 0};
     }
-    return chase_.advance(team, h, settings.n, settings.whole, settings.log_capacity, log);
+    return chase_.advance(team, h, settings.n, settings.whole, settings.sweeps.log_capacity, log);
   }
 
  private:
   using R = Real<T>;
+
+  /// After so many sweeps without deflation, one bulge takes over, with its exceptional shifts.
+  static constexpr int patience = 6;
 
   /// Deflates, and sets lo_ and hi_ to the last unreduced block that is larger than 1x1 (2x2 if
   /// real). Returns false if there is none.
@@ -89,25 +99,39 @@ class SweepSchedule {
   int sweeps_left_;
 };
 
+/// Lets an iteration run to its end.
+struct Unwatched {
+  SHOAL_DEVICE bool operator()(int /*first*/) const { return false; }
+};
+
 /// Makes the Hessenberg `h` triangular, or if it is real quasi-triangular with 2x2 blocks in no
 /// particular form. `h` has a real subdiagonal and room for an entry (n, n - 1). Every lane gets
 /// whether it converged. Syncs before and after.
-template <concepts::Team Team, class HView, class ZView>
+///
+/// Each time that the rows from a new `first` on have converged, all lanes call `stops(first)`,
+/// with H and Z up to date. If that is true, the iteration ends there. Without `Chains`, every
+/// sweep has one bulge.
+template <bool Chains = false, concepts::Team Team, class HView, class ZView,
+          class Watch = Unwatched>
 SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
-                          const IterationSettings& settings, std::byte* log_memory) {
+                          const IterationSettings& settings, std::byte* log_memory,
+                          Watch stops = {}) {
   using T = typename HView::Scalar;
-  using Schedule = SweepSchedule<T, Team::kind != TeamKind::block>;
+  constexpr bool is_block = Team::kind == TeamKind::block;
+  constexpr bool is_watched = !std::is_same_v<Watch, Unwatched>;
+  static_assert(!Chains || (is_block && !is_watched));
+  using Schedule = SweepSchedule<T, !is_block, Chains, is_watched>;
   auto* log = reinterpret_cast<LoggedStep<T, Team::kind != TeamKind::lane>*>(log_memory);
   Schedule schedule(settings);
   Stretch stretch{};
   if (team.rank() == 0) h(settings.n, settings.n - 1) = T{0};
   team.sync();
 
-  if constexpr (Team::kind == TeamKind::block) {
+  if constexpr (is_block) {
     // The first warp chases the bulge. Meanwhile any others apply the previous stretch to Z.
     const int width = team.warp().size();
     const int chasers = team.size() > width ? width : 0;
-    auto* other_log = log + (chasers > 0 ? settings.log_capacity + 1 : 0);
+    auto* other_log = log + (chasers > 0 ? settings.sweeps.log_capacity + 1 : 0);
     bool z_is_behind = false;
     while (true) {
       if (z_is_behind && team.rank() >= chasers) {
@@ -117,6 +141,20 @@ SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
       }
       if (team.rank() < width) stretch = schedule.next(team.warp(), h, settings, log);
       stretch = team.broadcast(stretch);
+      if (is_watched && stretch.begin == Schedule::has_progress) {
+        if (stops(stretch.end + 1)) break;
+        team.sync();
+        z_is_behind = false;
+        continue;
+      }
+      if constexpr (Chains) {
+        if (stretch.begin == Schedule::wants_chain) {
+          team.sync();
+          sweep_by_chain(team, h, z, settings, stretch.row_begin, stretch.end, log_memory);
+          z_is_behind = false;
+          continue;
+        }
+      }
       if (stretch.begin < 0) break;
       replay_on_h(team, h, stretch, log);
       team.sync();
@@ -126,6 +164,11 @@ SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
   } else {
     while (true) {
       stretch = schedule.next(team, h, settings, log);
+      if (is_watched && stretch.begin == Schedule::has_progress) {
+        team.sync();
+        if (stops(stretch.end + 1)) break;
+        continue;
+      }
       if (stretch.begin < 0) break;
       team.sync();
       replay_on_h(team, h, stretch, log);
@@ -137,7 +180,7 @@ SHOAL_DEVICE bool iterate(const Team& team, const HView& h, const ZView& z,
   }
   team.sync();
   forget(stretch.begin);
-  return stretch.begin == Schedule::converged;
+  return stretch.begin != Schedule::gave_up;
 }
 
 }  // namespace shoal::eig

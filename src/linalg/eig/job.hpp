@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/compiler.hpp"
+#include "linalg/eig/iteration_settings.hpp"
 #include "shoal/problem.hpp"
 
 namespace shoal::eig {
@@ -29,6 +30,14 @@ constexpr std::int64_t refinement_entries(std::int64_t n, bool is_complex) {
   return n * (n + 1) + (is_complex ? (refinement_reals(n) + 1) / 2 : refinement_reals(n));
 }
 
+/// The most entries of a column that a lane holds in the routines of fused_hessenberg.hpp.
+SHOAL_INLINE constexpr int max_fused_rows(std::size_t entry_bytes) {
+  return entry_bytes > 8 ? 4 : 8;
+}
+
+/// The least workspace of `reduce_in_one_pass`, in entries of the matrix.
+constexpr int fused_reduction_entries(int n, int warps) { return (3 + warps) * n; }
+
 /// Byte offsets of one matrix's arrays. All but the square are on chip.
 struct Layout {
   std::int64_t square = 0;
@@ -37,7 +46,9 @@ struct Layout {
   std::int64_t left_hessenberg = 0;
   std::int64_t spare = 0;  ///< 2 n reals: tau, then rotations, then imaginary parts
   std::int64_t balance = 0;
-  std::int64_t log = 0;  ///< overlaps `spare`
+  std::int64_t log = 0;        ///< overlaps `spare`
+  std::int64_t reduction = 0;  ///< for `reduce_in_one_pass`; it may overlap `hessenberg`
+  int reduction_entries = 0;   ///< none if the reduction is the plain one
   int square_stride = 0;
   bool in_place = false;          ///< H stays in the square, which is not needed for Z
   bool refines_off_chip = false;  ///< the refinement uses the workspace, not on-chip memory
@@ -59,8 +70,9 @@ struct Request {
 };
 
 struct Job : Request {
-  int log_capacity = 0;
-  int max_sweeps = 0;
+  Sweeps sweeps;
+  /// Whether it takes a kernel with more registers, which has chains and fused_hessenberg.hpp.
+  bool is_wide = false;
   Residence residence = Residence::on_chip;
   Layout layout;
   std::byte* workspace = nullptr;

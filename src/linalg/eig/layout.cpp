@@ -47,7 +47,8 @@ void make_room_to_refine(Layout& layout, const Problem& problem, bool may_use_wo
   }
 }
 
-Layout make_layout(const Problem& problem, Residence residence, std::size_t log_bytes) {
+Layout make_layout(const Problem& problem, Residence residence, std::size_t log_bytes,
+                   int reduction_entries) {
   const auto n = static_cast<std::size_t>(problem.rows);
   const std::size_t element = size_of(problem.dtype);
   const bool values_only = problem.operation == Operation::eig && !needs_vectors(problem);
@@ -83,6 +84,13 @@ Layout make_layout(const Problem& problem, Residence residence, std::size_t log_
     if (problem.options.left) layout.left_hessenberg = chip.take(packed_bytes, element);
     layout.balance = chip.take(n * sizeof(std::uint16_t), sizeof(std::uint16_t));
   }
+
+  // Until the reduction is over, the room for H is free.
+  const auto packed = static_cast<int>(HessenbergView<float, Memory::device>::packed_size(n));
+  const bool borrows =
+      iterates && !layout.in_place && 0 < reduction_entries && reduction_entries <= packed;
+  layout.reduction = borrows ? layout.hessenberg : chip.take(reduction_entries * element, element);
+  layout.reduction_entries = borrows ? packed : reduction_entries;
 
   layout.on_chip_bytes = chip.size();
   layout.workspace_bytes = round_up(workspace.size(), workspace_alignment);

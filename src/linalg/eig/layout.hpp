@@ -13,7 +13,8 @@ bool needs_vectors(const Problem& problem);
 bool has_eigenvectors(const Problem& problem);
 
 /// Places the arrays of one matrix of order 1 or more, with `log_bytes` for the steps of a sweep.
-Layout make_layout(const Problem& problem, Residence residence, std::size_t log_bytes);
+Layout make_layout(const Problem& problem, Residence residence, std::size_t log_bytes,
+                   int reduction_entries = 0);
 
 /// Grows a layout, if need be, for the refinement of eigenvectors. That runs last, so it reuses the
 /// other arrays' memory.

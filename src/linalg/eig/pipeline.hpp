@@ -4,6 +4,7 @@
 
 #include "linalg/eig/back_substitution.hpp"
 #include "linalg/eig/eigenvectors.hpp"
+#include "linalg/eig/fused_hessenberg.hpp"
 #include "linalg/eig/hessenberg.hpp"
 #include "linalg/eig/preparation.hpp"
 #include "linalg/eig/refinement.hpp"
@@ -14,7 +15,8 @@
 
 namespace shoal::eig {
 
-template <concepts::Team Team, class Store>
+/// Only a `Wide` one, for a block, has chains of bulges and can hold long columns in registers.
+template <bool Wide, concepts::Team Team, class Store>
 class Pipeline {
  public:
   SHOAL_DEVICE Pipeline(const Team& team, const Job& job, std::int64_t item, const Store& storage)
@@ -58,18 +60,17 @@ class Pipeline {
     in_doubt_ = needs_z && may_spoil_vectors(team_, n, balance);
 
     T* tau = storage_.template spare<T>();
-    reduce_to_hessenberg(team_, a, n, tau);
+    reduce(a, tau);
     if (is(Operation::hessenberg)) {
       store_hessenberg(a, tau);
     } else if (!job_.layout.in_place) {
       copy_hessenberg(h, a);
     }
-    if (needs_z) form_hessenberg_q(team_, a, n, tau);
+    if (needs_z) form_q(a, tau);
 
     if (!is(Operation::hessenberg)) {
-      const IterationSettings settings{n, needs_z || is(Operation::schur), needs_z,
-                                       job_.log_capacity, job_.max_sweeps};
-      if (!iterate(team_, h, a, settings, storage_.log())) return info_no_convergence;
+      const IterationSettings settings{n, needs_z || is(Operation::schur), needs_z, job_.sweeps};
+      if (!iterate<Wide>(team_, h, a, settings, storage_.log())) return info_no_convergence;
       if constexpr (!is_complex_v<T>) {
         standardize_blocks(team_, h, a, settings, storage_.template spare<PlaneRotation<R>>());
       }
@@ -87,6 +88,37 @@ class Pipeline {
       if (needs_z) store_unitary_factor(a);
     }
     return info_ok;
+  }
+
+  /// Calls `body<Rows>()` with enough entries for each lane to hold a column. Returns false instead
+  /// if the job has the plain reduction.
+  template <class Body>
+  [[nodiscard]] SHOAL_DEVICE bool if_fused([[maybe_unused]] const Body& body) const {
+    if constexpr (Wide) {
+      if (job_.layout.reduction_entries == 0) return false;
+      constexpr int most = max_fused_rows(sizeof(T));
+      if (storage_.order() > most / 2 * team_.warp().size()) {
+        body.template operator()<most>();
+      } else {
+        body.template operator()<most / 2>();
+      }
+    }
+    return Wide;
+  }
+
+  SHOAL_DEVICE void reduce(const Square& a, T* tau) const {
+    const int n = storage_.order();
+    const bool is_done = if_fused([&]<int Rows>() {
+      reduce_in_one_pass<Rows>(team_, a, n, tau, storage_.reduction_memory(),
+                               job_.layout.reduction_entries);
+    });
+    if (!is_done) reduce_to_hessenberg(team_, a, n, tau);
+  }
+
+  SHOAL_DEVICE void form_q(const Square& a, const T* tau) const {
+    const int n = storage_.order();
+    if (!if_fused([&]<int Rows>() { form_q_in_registers<Rows>(team_, a, n, tau); }))
+      form_hessenberg_q(team_, a, n, tau);
   }
 
   template <class Entry>
@@ -177,13 +209,14 @@ class Pipeline {
 
 /// Solves matrix `item` of the job, and writes its outputs and info. `storage_for(item)` gives its
 /// Storage or RegisterStorage.
-template <concepts::Team Team, class StorageFor>
+template <bool Wide = false, concepts::Team Team, class StorageFor>
 SHOAL_DEVICE void solve_matrix(const Team& team, const Job& job, std::int64_t item,
                                const StorageFor& storage_for) {
   SHOAL_UNROLL(1)
   for (bool first_try = true;; first_try = false) {
     forget(item);
-    if (Pipeline(team, job, item, storage_for(item)).run(first_try)) return;
+    using Store = decltype(storage_for(item));
+    if (Pipeline<Wide, Team, Store>(team, job, item, storage_for(item)).run(first_try)) return;
   }
 }
 

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "core/arena.hpp"
 #include "linalg/eig/blocked/plan.hpp"
+#include "linalg/eig/chain_stretch.hpp"
 #include "linalg/eig/layout.hpp"
 #include "operation/tier_text.hpp"
 #include "platform/launch.hpp"
@@ -20,6 +22,18 @@ bool has_workspace(const Problem& problem, const Tuning& tuning) {
 /// The warp that chases the bulge has a lane for each column, which limits a stretch to its width.
 constexpr int narrowest_warp = 32;
 
+std::size_t sweep_bytes(Dtype dtype, const Sweeps& sweeps, int lanes, int warp_width) {
+  // A logged step is three reals, padded to four where lanes share it. So are a bulge's shifts.
+  int reals = (lanes == 1 ? 3 : 4) * (sweeps.log_capacity + 1) * (lanes > warp_width ? 2 : 1);
+  if (sweeps.bulges > 1) {
+    const int shifts = sweeps.bulges * (bulge_order(dtype) - 1);
+    const int chain = std::max(4 * chain_log_entries(sweeps.bulges, sweeps.chain_steps),
+                               2 * shift_search_entries(shifts, is_complex(dtype)));
+    reals = std::max(reals, 4 * sweeps.bulges + chain);
+  }
+  return reals * size_of(real_dtype(dtype));
+}
+
 }  // namespace
 
 std::optional<Tier> choose_tier(const Problem& problem, const DeviceProperties& device,
@@ -27,8 +41,10 @@ std::optional<Tier> choose_tier(const Problem& problem, const DeviceProperties& 
   const int n = static_cast<int>(problem.rows);
   const int width = device.warp_width;
   Job job;
-  job.log_capacity = std::min({n - 1, tuning.log_capacity, narrowest_warp});
-  job.max_sweeps = tuning.sweeps_per_eigenvalue * std::max(n, 10);
+  job.sweeps = {.most = tuning.sweeps_per_eigenvalue * std::max(n, 10),
+                .log_capacity = std::min({n - 1, tuning.log_capacity, narrowest_warp}),
+                .chain_steps = tuning.chain_steps,
+                .rows_per_bulge = tuning.rows_per_bulge};
 
   const bool prefers_registers = tuning.residence == Residence::registers;
   if (prefers_registers && n >= min_register_order && n <= max_register_order &&
@@ -38,12 +54,15 @@ std::optional<Tier> choose_tier(const Problem& problem, const DeviceProperties& 
   }
 
   const auto try_residence = [&](Residence residence, int lanes) {
-    // A logged step is three reals, padded to four where lanes share it.
-    const std::size_t real_bytes = size_of(real_dtype(problem.dtype));
-    const std::size_t step_bytes = (lanes == 1 ? 3 : 4) * real_bytes;
-    const std::size_t logs = lanes > width ? 2 : 1;
     job.residence = residence;
-    job.layout = make_layout(problem, residence, logs * (job.log_capacity + 1) * step_bytes);
+    job.is_wide =
+        width > 1 && lanes >= width && (tuning.wide || residence == Residence::hessenberg_on_chip);
+    const int tiles = chain_tiles(tuning.bulges, tuning.chain_steps, bulge_order(problem.dtype));
+    job.sweeps.bulges = job.is_wide && lanes >= width + tiles ? tuning.bulges : 1;
+    const bool fuses = job.is_wide && n <= max_fused_rows(size_of(problem.dtype)) * width;
+    job.layout =
+        make_layout(problem, residence, sweep_bytes(problem.dtype, job.sweeps, lanes, width),
+                    fuses ? fused_reduction_entries(n, divide_up(lanes, width)) : 0);
     make_room_to_refine(job.layout, problem,
                         residence != Residence::on_chip && has_workspace(problem, tuning));
     return fits(device, job.layout.on_chip_bytes) &&
@@ -71,8 +90,9 @@ std::size_t workspace_per_matrix(const Problem& problem) {
                   blocked_workspace(problem, multishift_tuning(problem)));
 }
 
-std::string describe_tier(int lanes, Residence residence) {
-  const std::string team = describe_team(lanes);
+std::string describe_tier(int lanes, Residence residence, int bulges) {
+  std::string team = describe_team(lanes);
+  if (bulges > 1) team += std::to_string(bulges) + " bulges, ";
   switch (residence) {
     case Residence::on_chip:
       return team + "on chip";
@@ -94,7 +114,7 @@ Plan plan_native(const Problem& problem, Device device, const Tuning& tuning) {
   const Tier tier = *chosen;
   plan.kernel = device.platform == Platform::cpu
                     ? "one thread per matrix"
-                    : describe_tier(tier.shape.lanes, tier.job.residence);
+                    : describe_tier(tier.shape.lanes, tier.job.residence, tier.job.sweeps.bulges);
   plan.workspace_bytes = tier.job.layout.workspace_bytes * problem.batch;
   plan.enqueue = [tier, problem, device](const Buffers& buffers, Workspace workspace,
                                          Stream stream) {
@@ -114,14 +134,13 @@ Plan plan_native(const Problem& problem, Device device, const Tuning& tuning) {
 }
 
 Plan plan(const Problem& problem, Device device) {
-  const Tuning tuning = tuning_for(problem);
+  const DeviceProperties properties = device_properties(device);
+  const Tuning tuning = tuning_for(problem, properties);
   if (!has_workspace(problem, tuning)) return plan_native(problem, device, tuning);
-  const bool is_blocked = multishift_is_faster(problem, device.platform) ||
-                          !choose_tier(problem, device_properties(device), tuning);
-  Plan plan = is_blocked
-                  ? plan_blocked(problem, device,
-                                 multishift_tuning(problem, device_properties(device).processors))
-                  : plan_native(problem, device, tuning);
+  const bool is_blocked =
+      multishift_is_faster(problem, properties) || !choose_tier(problem, properties, tuning);
+  Plan plan = is_blocked ? plan_blocked(problem, device, multishift_tuning(problem, properties))
+                         : plan_native(problem, device, tuning);
   plan.workspace_bytes = workspace_per_matrix(problem) * problem.batch;
   return plan;
 }

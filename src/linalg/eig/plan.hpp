@@ -26,7 +26,7 @@ std::optional<Tier> choose_tier(const Problem& problem, const DeviceProperties& 
                                 const Tuning& tuning);
 
 /// A GPU plan's `kernel`.
-std::string describe_tier(int lanes, Residence residence);
+std::string describe_tier(int lanes, Residence residence, int bulges);
 
 /// The single-launch tiers with a given tuning, for tests and benchmarks.
 Plan plan_native(const Problem& problem, Device device, const Tuning& tuning);

@@ -93,11 +93,11 @@ SHOAL_DEVICE bool iterate_in_registers(const RegisterTeam<N>& team, const View& 
 }
 
 /// As `iterate` in iteration.hpp, but it always updates all of H.
-template <int N, class View>
+template <bool Chains = false, int N, class View>
 SHOAL_DEVICE bool iterate(const RegisterTeam<N>& team, const View& h, const View& z,
                           const IterationSettings& settings, std::byte* /*log_memory*/) {
   for_steps(team, 2, N, [&](int i) { for_steps(team, 0, i - 1, [&](int j) { h(i, j) = 0; }); });
-  return iterate_in_registers<N - 1>(team, h, z, settings.accumulate, settings.max_sweeps);
+  return iterate_in_registers<N - 1>(team, h, z, settings.accumulate, settings.sweeps.most);
 }
 
 }  // namespace shoal::eig

@@ -1,9 +1,45 @@
 // The shifts of a QR sweep over rows lo to hi, and the column that starts its bulge.
 #pragma once
 
+#include <bit>
+
 #include "linalg/eig/two_by_two.hpp"
 
 namespace shoal::eig {
+
+/// The shifts of one bulge: see `first_bulge_column`.
+template <class R>
+struct alignas(4 * sizeof(R)) Shifts {
+  Complex<R> shift;
+  R partner;
+};
+
+/// Writes the Shifts of at most `bulges` bulges for a matrix of T, from the last 32 at most of the
+/// `count` eigenvalues, and gives every lane their number. The team is at most a warp. The caller
+/// syncs before and after.
+template <class T, concepts::Team Team, class R>
+SHOAL_DEVICE int pair_shifts(const Team& team, const Complex<R>* values, int count, int bulges,
+                             Shifts<R>* shifts) {
+  constexpr int word = 32;
+  const Complex<R>* const last = values + count - 1;
+  count = smaller(count, +word);
+  // A bulge is led by a complex eigenvalue, or by every other real one.
+  const unsigned reals =
+      is_complex_v<T> ? 0 : bits_where(team, count, [&](int b) { return last[-b].im == 0; });
+  const unsigned others =
+      bits_where(team, count, [&](int b) { return is_complex_v<T> || last[-b].im > 0; });
+  const auto led_by = [&](unsigned mask) {
+    return std::popcount(others & mask) + (std::popcount(reals & mask) + 1) / 2;
+  };
+  for_lanes(team, 0, count, [&](int b) {
+    const unsigned before = (1U << b) - 1;
+    const int bulge = led_by(before);
+    const unsigned partners = (reals >> b & 1U) != 0 ? reals >> b >> 1U : 0;
+    if (bulge < bulges && led_by(2 * before + 1) > bulge)
+      shifts[bulge] = {last[-b], last[partners != 0 ? -b - 1 - lowest_bit(partners) : -b].re};
+  });
+  return smaller(led_by(~0U), bulges);
+}
 
 /// The `usual` shift, or after every tenth of the `stalled` sweeps without deflation an exceptional
 /// shift, of two kinds in turn. One perturbs the usual shift, which can lie exactly midway between

@@ -7,17 +7,17 @@
 
 namespace shoal::eig {
 
-/// Brings all 2x2 blocks of a real quasi-triangular H to standard form at once, and rotates the
-/// rest of H and Z as `settings` ask. `rotations` is workspace for n. The caller syncs before; it
-/// syncs at the end.
+/// Brings all 2x2 blocks of a real H, which is quasi-triangular from row `first` on, to standard
+/// form at once, and rotates the rest of H and Z as `settings` ask. `rotations` is workspace for n.
+/// The caller syncs before; it syncs at the end.
 template <concepts::Team Team, class HView, class ZView, class R>
 SHOAL_DEVICE void standardize_blocks(const Team& team, const HView& h, const ZView& z,
-                                     const IterationSettings& settings,
-                                     PlaneRotation<R>* rotations) {
+                                     const IterationSettings& settings, PlaneRotation<R>* rotations,
+                                     int first = 0) {
   const int n = settings.n;
   for_lanes(team, 0, n - 1, [&](int k) {
     PlaneRotation<R> rotation{1, 0};
-    if (R c = h(k + 1, k); c != 0) {
+    if (R c = h(k + 1, k); c != 0 && k >= first) {
       R a = h(k, k);
       R b = h(k, k + 1);
       R d = h(k + 1, k + 1);

@@ -63,6 +63,8 @@ class Storage {
     return array<std::uint16_t>(job_.layout.balance);
   }
 
+  [[nodiscard]] SHOAL_DEVICE T* reduction_memory() const { return array<T>(job_.layout.reduction); }
+
   [[nodiscard]] SHOAL_DEVICE std::byte* log() const { return array<std::byte>(job_.layout.log); }
 
   /// Workspace of `refinement_entries`. It overlaps the other arrays, so it is free only at the
@@ -127,6 +129,7 @@ class RegisterStorage {
   }
   [[nodiscard]] SHOAL_DEVICE T* refinement_memory() const { return indexed_.refinement_memory; }
   static SHOAL_DEVICE std::byte* log() { return nullptr; }
+  static SHOAL_DEVICE T* reduction_memory() { return nullptr; }
 
   template <class V>
   [[nodiscard]] SHOAL_DEVICE V* spare() const {

@@ -8,11 +8,10 @@
 #pragma once
 
 #include "linalg/blocked/schedule.hpp"
+#include "linalg/reduction/form.hpp"
 #include "linalg/reduction/jobs.hpp"
 
 namespace shoal::reduction {
-
-enum class Form : std::uint8_t { triangular, bidiagonal, tridiagonal, hessenberg };
 
 /// Where a reflector is applied. Its line is a column for the left, and a row for the right.
 enum class Side : std::uint8_t { left, right };

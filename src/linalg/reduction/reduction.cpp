@@ -32,10 +32,11 @@ void reflect_top_rows(const Schedule& schedule, const Matrices& a, const Matrice
 
 /// Reduces what the panels have left of `a`, from column `done` on, in one launch. Returns whether
 /// it could. After a panel, the `panel` has that column.
-bool finish_on_chip(const Schedule& schedule, const Matrices& a, const Matrices& tau_left,
-                    const Matrices& tau, const Panel& panel, int done, const Scratch& scratch) {
+bool finish_on_chip(const Schedule& schedule, Form form, const Matrices& a,
+                    const Matrices& tau_left, const Matrices& tau, const Panel& panel, int done,
+                    const Scratch& scratch) {
   const auto job =
-      plan_resident(schedule, a.from(done, done),
+      plan_resident(schedule, form, a.from(done, done),
                     tau_left.empty() ? tau_left : tau_left.from(done, 0), tau.from(done, 0));
   if (!job) return false;
   const int head = tau_left.empty() ? done + 1 : done;
@@ -50,9 +51,11 @@ void tridiagonalize(const Schedule& schedule, const Matrices& a, const Matrices&
   if (a.empty()) return;
   const int n = a.cols;
   Panel panel(scratch, schedule.tuning, Form::tridiagonal, a);
-  const int on_chip = resident_order(schedule, a, true);
+  const int on_chip = resident_order(schedule, Form::tridiagonal, a);
   for (int done = 0; done < n - 1;) {
-    if (n - done <= on_chip && finish_on_chip(schedule, a, {}, tau, panel, done, scratch)) break;
+    if (n - done <= on_chip &&
+        finish_on_chip(schedule, Form::tridiagonal, a, {}, tau, panel, done, scratch))
+      break;
     if (done == 0) complete(schedule, panel.start(schedule, 0, 1, 1));
     for (const int end = std::min(done + panel.width(), n - 1); done < end; ++done)
       complete(schedule, panel.reflect_both(schedule, done, done + 1, tau));
@@ -68,6 +71,10 @@ std::size_t tridiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, s
 void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& tau,
                    Scratch scratch) {
   if (a.empty()) return;
+  if (resident_order(schedule, Form::hessenberg, a) > 0 &&
+      run_resident(schedule, plan_resident(schedule, Form::hessenberg, a, {}, tau).value(),
+                   scratch))
+    return;
   Panel panel(scratch, schedule.tuning, Form::hessenberg, a);
   complete(schedule, panel.start(schedule, 0, 1, 1));
   for (int first = 0; first < a.cols - 1; first += panel.width()) {
@@ -80,8 +87,9 @@ void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& 
 }
 
 std::size_t to_hessenberg_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int64_t n) {
-  return panel_scratch(tuning, Form::hessenberg, dtype, n, n) +
-         householder::reflectors_scratch(tuning, dtype, panel_width(tuning, n), n, n);
+  return std::max(panel_scratch(tuning, Form::hessenberg, dtype, n, n) +
+                      householder::reflectors_scratch(tuning, dtype, panel_width(tuning, n), n, n),
+                  n <= tuning.resident_order ? resident_scratch(dtype, n, n) : 0);
 }
 
 void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& d,
@@ -89,10 +97,10 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
                    Scratch scratch) {
   if (a.empty()) return;
   Panel panel(scratch, schedule.tuning, Form::bidiagonal, a);
-  const int on_chip = resident_order(schedule, a, false);
+  const int on_chip = resident_order(schedule, Form::bidiagonal, a);
   for (int j = 0; j < a.cols; ++j) {
     if (j % panel.width() == 0 && a.cols - j <= on_chip &&
-        finish_on_chip(schedule, a, tau_left, tau_right, panel, j, scratch))
+        finish_on_chip(schedule, Form::bidiagonal, a, tau_left, tau_right, panel, j, scratch))
       break;
     if (j == 0) complete(schedule, panel.start(schedule, 0, 0, 0));
     complete(schedule, panel.reflect(schedule, Side::left, j, tau_left));

@@ -16,7 +16,7 @@ using blocked::Matrices;
 /// Sets the job's offsets in shared memory for its number of parts, and returns the bytes.
 std::size_t lay_out(ResidentJob& job) {
   const std::size_t entry = size_of(job.sides[0].a.dtype);
-  const auto sides = std::span(job.sides).first(job.hermitian ? 1 : 2);
+  const auto sides = std::span(job.sides).first(job.form == Form::tridiagonal ? 1 : 2);
   Arena arena;
   const auto take = [&](std::size_t entries) {
     return static_cast<int>(arena.take(entries * entry, 16) / entry);
@@ -43,8 +43,9 @@ Matrices take_mailbox(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows)
 
 }  // namespace
 
-std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, const Matrices& a,
-                                         const Matrices& tau_left, const Matrices& tau) {
+std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, Form form,
+                                         const Matrices& a, const Matrices& tau_left,
+                                         const Matrices& tau) {
   const int processors = schedule.properties.processors;
   const int warp = schedule.properties.warp_width;
   const std::size_t entry = size_of(a.dtype);
@@ -53,17 +54,18 @@ std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, cons
       a.cols > schedule.tuning.resident_order || a.cols < 2)
     return std::nullopt;
   ResidentJob job{.sides = {{a, tau, 1}},
-                  .hermitian = tau_left.empty(),
+                  .form = form,
                   .parts = std::min(processors, a.cols),
                   .batch = schedule.batch,
                   .band = band,
                   .sum_stride = static_cast<int>(round_up(band / warp * entry, 16) / entry)};
-  if (!job.hermitian) {
+  if (form == Form::hessenberg) job.sides[1] = {a.adjoint(), tau, 1};
+  if (form == Form::bidiagonal) {
     job.sides[0].a = a.adjoint();
     job.sides[1] = {a, tau_left, 0};
   }
   if (job.parts == 0 || lay_out(job) > schedule.on_chip_bytes()) return std::nullopt;
-  const std::size_t bytes = (job.hermitian ? 1 : 2) * entry * a.rows * a.cols;
+  const std::size_t bytes = (form == Form::tridiagonal ? 1 : 2) * entry * a.rows * a.cols;
   job.parts = static_cast<int>(1 + bytes / schedule.on_chip_bytes());
   while (lay_out(job) > schedule.on_chip_bytes()) ++job.parts;
 
@@ -76,7 +78,9 @@ std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, cons
   return job;
 }
 
-int resident_order(const blocked::Schedule& schedule, const Matrices& a, bool hermitian) {
+int resident_order(const blocked::Schedule& schedule, Form form, const Matrices& a) {
+  if (form == Form::hessenberg) return plan_resident(schedule, form, a, {}, {}) ? a.cols : 0;
+  const bool hermitian = form == Form::tridiagonal;
   int best = 0;
   double least = std::numeric_limits<double>::infinity();
   double by_panels = 0;
@@ -85,7 +89,7 @@ int resident_order(const blocked::Schedule& schedule, const Matrices& a, bool he
     const Matrices rest = a.from(done, done);
     const auto bytes =
         static_cast<double>(schedule.batch * size_of(a.dtype)) * rest.rows * rest.cols;
-    if (const auto job = plan_resident(schedule, rest, hermitian ? Matrices{} : rest, {})) {
+    if (const auto job = plan_resident(schedule, form, rest, {}, {})) {
       const int turns = divide_up(job->batch, job->at_once);
       const double full = job->shape.on_chip_stride / static_cast<double>(schedule.on_chip_bytes());
       const double time =

@@ -8,15 +8,15 @@
 
 namespace shoal::reduction {
 
-/// The job that reduces all of `a`, if that fits on chip. A Hermitian `a` has no `tau_left`.
-std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule,
+/// The job that reduces all of `a`, if that fits on chip. Only the bidiagonal form has `tau_left`.
+std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, Form form,
                                          const blocked::Matrices& a,
                                          const blocked::Matrices& tau_left,
                                          const blocked::Matrices& tau);
 
 /// The columns that are best left when the panels end, or 0. A batch that takes several turns on
-/// chip may need fewer once its matrices are smaller.
-int resident_order(const blocked::Schedule& schedule, const blocked::Matrices& a, bool hermitian);
+/// chip may need fewer once its matrices are smaller. The Hessenberg form has all or none.
+int resident_order(const blocked::Schedule& schedule, Form form, const blocked::Matrices& a);
 
 /// Returns false, and leaves the matrix alone, if the stream's part of the GPU is too small.
 bool run_resident(const blocked::Schedule& schedule, ResidentJob job, blocked::Scratch scratch);

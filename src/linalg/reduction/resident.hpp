@@ -1,13 +1,14 @@
-// The unblocked reductions to tridiagonal and bidiagonal form (hetd2, gebd2), by blocks that each
-// keep every so-many-th column on chip.
+// The unblocked reductions to tridiagonal, bidiagonal and Hessenberg form (hetd2, gebd2, gehd2), by
+// blocks that each keep every so-many-th column on chip.
 //
 // A reflector takes one pass and one exchange. Each block has all of x, the line that it is made
 // from. The pass applies the last two rank-1 updates to the block's columns and multiplies them by
 // x. The blocks then exchange those products and one row, from which each works out the next x.
-// The bidiagonal form keeps the adjoint too, so that no product is a sum over blocks.
+// The last two forms keep the adjoint too, so that no product is a sum over blocks.
 //
 // The updates that wait are v z'^H and z v'^H, where v is a side's last reflector, z is the matrix
 // times the other side's, and ' marks the other side. A lane keeps its rows of v, z and x.
+// The Hessenberg form has one v for both sides, which share a pass, and a z for each.
 #pragma once
 
 #include "linalg/reduction/mailbox.hpp"
@@ -17,7 +18,7 @@
 
 namespace shoal::reduction {
 
-template <class T, bool Hermitian, concepts::Team Team>
+template <class T, Form Result, concepts::Team Team>
 class ResidentReduction {
  public:
   SHOAL_DEVICE ResidentReduction(const Team& team, const ResidentJob& job, std::int64_t item,
@@ -46,8 +47,8 @@ class ResidentReduction {
     // The first step has no reflector, and only hands round the first column.
     SHOAL_UNROLL(1)
     for (int k = 0;; ++k) {
-      if constexpr (Hermitian) {
-        if (!step<0>(k, k, k) || k + 1 == job_.sides[0].a.cols) return;
+      if constexpr (!bidiagonal) {
+        if (!step<0>(hessenberg ? 2 * k : k, k, k) || k + 1 == job_.sides[0].a.cols) return;
       } else if (!step<0>(2 * k, k, k) || !step<1>(2 * k + 1, k, k + 1)) {
         return;
       }
@@ -59,7 +60,10 @@ class ResidentReduction {
   static constexpr int rows = resident_rows(sizeof(T));
   static constexpr int chunk = resident_chunk(sizeof(T));
   static constexpr int size = packet_size<T>;
-  static constexpr int last_side = Hermitian ? 0 : 1;
+  static constexpr bool hermitian = Result == Form::tridiagonal;
+  static constexpr bool bidiagonal = Result == Form::bidiagonal;
+  static constexpr bool hessenberg = Result == Form::hessenberg;
+  static constexpr int last_side = hermitian ? 0 : 1;
 
   [[nodiscard]] SHOAL_DEVICE int row(int r) const { return lane_ * rows + r; }
 
@@ -100,7 +104,7 @@ class ResidentReduction {
             const int j = part_ + slot * job_.parts;
             if (i >= side.a.rows) return T{0};
             // A panel leaves the first row behind.
-            const bool mirrors = Hermitian && i == 0;
+            const bool mirrors = hermitian && i == 0;
             const T entry = a(mirrors ? j : i, mirrors ? 0 : j);
             return mirrors ? conj(entry) : entry;
           },
@@ -128,20 +132,32 @@ class ResidentReduction {
       if (is_again || (is_safe_square(tail) && is_safe_square(tail + abs_squared(alpha)))) break;
       if (!scale_up<Side>(head, alpha, peak, unscale)) break;
     }
-    for_lanes(team_, 0, live, [&](int k) {
-      const T entry = column(side, first_slot_ + k)[offset_of(side, head)];
-      mailbox_.post(exchange, part_ + (first_slot_ + k) * job_.parts,
-                    {sum_over_warps(sums_of(side, 1 + k)), conj(entry)});
-    });
+    post(side, exchange, head, first_slot_, live);
+    if constexpr (hessenberg) post(job_.sides[1], exchange + 1, head, 0, counts_[1]);
 
     found_ =
         find_reflector(alpha, [&](R scale) { return tail * scale * scale; }, [&] { return peak; });
     store_reflector<Side>(head, exchange > 0, unscale);
-    // A block that posts no more would fall behind the others, so it must not read on.
-    if (first == side.a.cols || (last_own_ <= head && !leads_)) return false;
-    mailbox_.tidy(team_, exchange, part_ + first_slot_ * job_.parts, job_.parts);
-    find_next_line<last_side - Side>(exchange, first);
+    if constexpr (hessenberg) {
+      mailbox_.tidy(team_, exchange + 1, part_, job_.parts);
+      find_next_column(exchange, first);
+    } else {
+      // A block that posts no more would fall behind the others, so it must not read on.
+      if (first == side.a.cols || (last_own_ <= head && !leads_)) return false;
+      mailbox_.tidy(team_, exchange, part_ + first_slot_ * job_.parts, job_.parts);
+      find_next_line<last_side - Side>(exchange, first);
+    }
     return true;
+  }
+
+  /// Sends the products and the entries in row `head` of so many columns, from the slot `first` on.
+  SHOAL_DEVICE void post(const ResidentSide& side, int exchange, int head, int first,
+                         int count) const {
+    for_lanes(team_, 0, count, [&](int k) {
+      const T entry = column(side, first + k)[offset_of(side, head)];
+      mailbox_.post(exchange, part_ + (first + k) * job_.parts,
+                    {sum_over_warps(sums_of(side, 1 + k)), conj(entry)});
+    });
   }
 
   /// The pass. It leaves the side's sums, and syncs.
@@ -150,7 +166,6 @@ class ResidentReduction {
     const ResidentSide& side = job_.sides[Side];
     const auto warp = team_.warp();
     const int own_warp = lane_ / warp.size();
-    const bool has_rows = lane_ < side.lanes && row(rows) > head;
     T x[rows];
     R squares = 0;
     unrolled<rows>([&](int r) {
@@ -161,11 +176,26 @@ class ResidentReduction {
     squares = team_sum(warp, squares);
     if (warp.rank() == 0 && band_ == 0) sums_of(side, 0)[own_warp] = T{squares};
 
+    pass_over<Side>(x, head, first_slot_, live);
+    if constexpr (hessenberg) pass_over<1>(x, head, 0, counts_[1]);
+    team_.sync();
+  }
+
+  /// For `live` of the side's columns, from the slot `first` on. `x` is zero down to its `head`.
+  template <int Side>
+  SHOAL_DEVICE void pass_over(const T (&x)[rows], int head, int first, int live) {
+    const ResidentSide& side = job_.sides[Side];
+    const auto warp = team_.warp();
+    const int own_warp = lane_ / warp.size();
+    const bool has_rows = lane_ < side.lanes && row(rows) > head;
+    const auto& v = v_[bidiagonal ? Side : 0];
+    const auto& z = z_[hessenberg ? Side : 0];
+    constexpr bool is_shifted = hermitian || (hessenberg && Side == 1);
     SHOAL_UNROLL(1)
     for (int begin = band_ * chunk; begin < live; begin += bands_ * chunk) {
       const int count = has_rows ? live - begin : 0;
-      const Pair<T>* const weights = weights_of(side) + (first_slot_ + begin);
-      Packet<T>* const own = packets(column(side, first_slot_ + begin)) + lane_;
+      const Pair<T>* const weights = weights_of(side) + (first + begin);
+      Packet<T>* const own = packets(column(side, first + begin)) + lane_;
       const auto at = [&](int k) { return own + k * side.lanes; };
       constexpr int each = rows / size;
       T sums[chunk] = {};
@@ -173,13 +203,12 @@ class ResidentReduction {
         Packet<T> entries[chunk * each];
         unrolled<chunk * each>([&](int k) { entries[k] = *at(k / each < count ? k : k % each); });
         unrolled<chunk>([&](int u) {
-          const T facing_v = found_.entry(weights[u].second);
+          const T facing_v = hessenberg ? weights[u].second : found_.entry(weights[u].second);
           const T facing_z =
-              Hermitian ? multiply_add(shift_, facing_v, weights[u].first) : weights[u].first;
+              is_shifted ? multiply_add(shift_, facing_v, weights[u].first) : weights[u].first;
           unrolled<rows>([&](int r) {
             T& entry = entries[u * each + r / size].at[r % size];
-            entry = multiply_add(-conj(facing_v), z_[r],
-                                 multiply_add(-conj(facing_z), v_[Side][r], entry));
+            entry = multiply_add(-conj(facing_v), z[r], multiply_add(-conj(facing_z), v[r], entry));
             sums[u] = multiply_add(conj(entry), x[r], sums[u]);
           });
         });
@@ -190,7 +219,6 @@ class ResidentReduction {
       const T total = totals(warp, sums);
       if (warp.rank() < chunk) sums_of(side, 1 + begin + warp.rank())[own_warp] = total;
     }
-    team_.sync();
   }
 
   /// The pass multiplies by x before it is normalized, so it must be made again if x is tiny. This
@@ -206,8 +234,8 @@ class ResidentReduction {
     peak *= power_of_two<R>(-exponent);
     unrolled<rows>([&](int r) {
       x_[r] = x_[r] * power_of_two<R>(-exponent);
-      v_[Side][r] = z_[r] = T{0};  // their updates have been made
-      if (!Hermitian && slots_[r] >= 0)
+      v_[Side][r] = z_[0][r] = z_[hessenberg ? 1 : 0][r] = T{0};  // their updates have been made
+      if (bidiagonal && slots_[r] >= 0)
         weights_of(job_.sides[last_side - Side])[slots_[r]].second = x_[r];
     });
     team_.sync();
@@ -241,32 +269,67 @@ class ResidentReduction {
         exchange, lane_, [&](int r) { return row(r) >= first && row(r) < side.a.rows; }, letters);
     T overlap{0};
     unrolled<rows>([&](int r) {
-      z_[r] = found_.tau * (letters[r].second + found_.entry(letters[r].first));
-      if (!Hermitian) x_[r] = letters[r].second - z_[r];
-      if (slots_[r] >= 0) weights_of(job_.sides[last_side - Side])[slots_[r]] = {z_[r], x_[r]};
-      overlap = multiply_add(conj(z_[r]), v_[Side][r], overlap);
+      z_[0][r] = found_.tau * (letters[r].second + found_.entry(letters[r].first));
+      if (bidiagonal) x_[r] = letters[r].second - z_[0][r];
+      if (slots_[r] >= 0) weights_of(job_.sides[last_side - Side])[slots_[r]] = {z_[0][r], x_[r]};
+      overlap = multiply_add(conj(z_[0][r]), v_[Side][r], overlap);
     });
-    if constexpr (Hermitian) {
+    if constexpr (hermitian) {
       // z moves along v, which makes the two updates those of both sides.
-      const auto warp = team_.warp();
-      overlap = scalar_sum(warp, overlap);
-      T& top = memory_[ResidentJob::max_warps];
-      if (warp.rank() == 0 && band_ == 0) memory_[lane_ / warp.size()] = overlap;
-      unrolled<rows>([&](int r) {
-        if (row(r) == first && band_ == 0) top = z_[r];
-      });
-      team_.sync();
-      shift_ = found_.tau * sum_over_warps(memory_) * R{-0.5};
-      const T facing = -conj(top + shift_);
+      const Pair<T> shared = share(overlap, z_[0], first);
+      shift_ = found_.tau * shared.first * R{-0.5};
+      const T facing = -conj(shared.second + shift_);
       T diagonal{0};
       unrolled<rows>([&](int r) {
-        z_[r] = multiply_add(shift_, v_[0][r], z_[r]);
-        x_[r] = multiply_add(facing, v_[0][r], letters[r].second) - z_[r];
+        z_[0][r] = multiply_add(shift_, v_[0][r], z_[0][r]);
+        x_[r] = multiply_add(facing, v_[0][r], letters[r].second) - z_[0][r];
         if (row(r) == first) diagonal = x_[r];
       });
       if (leads_ && team_.rank() == first / rows)
         side.a.template view<T>(item_)(first, first) = diagonal;
     }
+  }
+
+  /// The same for the Hessenberg form, from two exchanges. x is then column `first`, whose entries
+  /// down to the diagonal are final.
+  SHOAL_DEVICE void find_next_column(int exchange, int first) {
+    const ResidentSide& side = job_.sides[0];
+    T overlap{0};
+    unrolled<2>([&](int which) {
+      Pair<T> letters[rows];
+      mailbox_.collect(
+          exchange + which, lane_,
+          [&](int r) { return (which == 1 || row(r) >= first) && row(r) < side.a.rows; }, letters);
+      unrolled<rows>([&](int r) {
+        const T z = found_.tau * (letters[r].second + found_.entry(letters[r].first));
+        z_[1 - which][r] = z;
+        if (slots_[r] >= 0) weights_of(job_.sides[which])[slots_[r]] = {z, v_[0][r]};
+        if (which == 0) return;
+        x_[r] = letters[r].second;
+        overlap = multiply_add(conj(v_[0][r]), z, overlap);
+      });
+    });
+    // The matrix's z moves along v, which makes the two updates those of both sides.
+    const Pair<T> shared = share(overlap, z_[1], first);
+    shift_ = -(conj(found_.tau) * shared.first);
+    unrolled<rows>([&](int r) {
+      z_[0][r] = multiply_add(shift_, v_[0][r], z_[0][r]);
+      x_[r] = multiply_add(-conj(shared.second), v_[0][r], x_[r]) - z_[0][r];
+      if (slots_[r] >= 0 && row(r) <= first) side.a.template view<T>(item_)(row(r), first) = x_[r];
+    });
+  }
+
+  /// Gives every lane the sum of a band's `terms`, and the entry `first` of z. Syncs.
+  SHOAL_DEVICE Pair<T> share(T terms, const T (&z)[rows], int first) const {
+    const auto warp = team_.warp();
+    terms = scalar_sum(warp, terms);
+    T& top = memory_[ResidentJob::max_warps];
+    if (warp.rank() == 0 && band_ == 0) memory_[lane_ / warp.size()] = terms;
+    unrolled<rows>([&](int r) {
+      if (row(r) == first && band_ == 0) top = z[r];
+    });
+    team_.sync();
+    return {sum_over_warps(memory_), top};
   }
 
   const Team& team_;
@@ -284,8 +347,8 @@ class ResidentReduction {
   int last_own_ = 0;
   bool leads_ = false;
 
-  T v_[last_side + 1][rows] = {};
-  T z_[rows] = {};
+  T v_[bidiagonal ? 2 : 1][rows] = {};
+  T z_[hessenberg ? 2 : 1][rows] = {};
   T x_[rows] = {};
   FoundReflector<T> found_ = {};
   T shift_{0};

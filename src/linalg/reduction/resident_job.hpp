@@ -3,6 +3,7 @@
 #pragma once
 
 #include "linalg/blocked/job.hpp"
+#include "linalg/reduction/form.hpp"
 
 namespace shoal::reduction {
 
@@ -26,9 +27,10 @@ struct ResidentJob {
   /// The entries that start shared memory: z^H v for each warp, and the first entry of z.
   static constexpr int scalars = max_warps + 1;
 
-  /// The tridiagonal form has one. The bidiagonal has the adjoint first, and then the matrix.
+  /// The tridiagonal form has one. The bidiagonal has the adjoint first, and then the matrix. The
+  /// Hessenberg has the matrix, and then the adjoint, which shares its reflectors.
   ResidentSide sides[2];
-  bool hermitian = false;
+  Form form = Form::tridiagonal;
   blocked::Matrices mailbox = {};  ///< zero at first: two entries for each row and exchange
   int parts = 1;                   ///< blocks for a matrix
   int at_once = 1;                 ///< matrices

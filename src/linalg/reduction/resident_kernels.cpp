@@ -6,7 +6,7 @@
 
 namespace shoal::reduction {
 
-template <class T, bool Hermitian>
+template <class T, Form Result>
 struct ResidentKernel {
   static constexpr int max_registers = 128;
 
@@ -18,7 +18,7 @@ struct ResidentKernel {
     SHOAL_UNROLL(1)
     for (std::int64_t item = static_cast<int>(block) / job.parts; item < job.batch;
          item += job.at_once) {
-      ResidentReduction<T, Hermitian, Team>(team, job, item, part, on_chip).run();
+      ResidentReduction<T, Result, Team>(team, job, item, part, on_chip).run();
     }
   }
 };
@@ -33,11 +33,13 @@ template <Target Where, class T>
 void start([[maybe_unused]] const ResidentJob& job, [[maybe_unused]] Queue queue) {
 #ifndef SHOAL_TARGET_CPU
   const int blocks = job.at_once * job.parts;
-  if (job.hermitian) {
-    gpu::for_blocks_together(ResidentKernel<T, true>{job}, blocks, job.shape, queue);
-  } else {
-    gpu::for_blocks_together(ResidentKernel<T, false>{job}, blocks, job.shape, queue);
-  }
+  const auto run = [&]<Form Result>() {
+    if (job.form == Result)
+      gpu::for_blocks_together(ResidentKernel<T, Result>{job}, blocks, job.shape, queue);
+  };
+  run.template operator()<Form::tridiagonal>();
+  run.template operator()<Form::bidiagonal>();
+  run.template operator()<Form::hessenberg>();
 #endif
 }
 

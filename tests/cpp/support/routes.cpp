@@ -16,11 +16,15 @@ namespace {
 
 using eig::Residence;
 
-eig::Tuning tier(int lanes, Residence residence, int log_capacity) {
+eig::Tuning tier(int lanes, Residence residence, int log_capacity, int bulges = 1) {
   // Without vectors, only a matrix with a workspace can leave the chip.
   return {.lanes = lanes,
           .residence = residence,
           .log_capacity = log_capacity,
+          .wide = bulges > 1,
+          .bulges = bulges,
+          .chain_steps = 4 * ((bulges + 3) / 4),
+          .rows_per_bulge = 2,
           .workspace_free_bytes = 0};
 }
 
@@ -37,7 +41,7 @@ void add_gpu_routes(std::vector<Route>& list, const Route& table) {
   const int width = warp_width(table);
   const auto add = [&](const char* name, const eig::Tuning& tuning) {
     list.push_back({table.name + "_" + name, table.device, Backend::native, tuning,
-                    eig::describe_tier(tuning.lanes, tuning.residence)});
+                    eig::describe_tier(tuning.lanes, tuning.residence, tuning.bulges)});
   };
   add("registers", tier(1, Residence::registers, 32));
   add("lane", tier(1, Residence::on_chip, 32));
@@ -45,8 +49,9 @@ void add_gpu_routes(std::vector<Route>& list, const Route& table) {
   add("half_warp", tier(width / 2, Residence::on_chip, 3));
   add("warp", tier(width, Residence::on_chip, 32));
   add("block", tier(3 * width, Residence::on_chip, 3));
+  add("block_chain", tier(3 * width, Residence::on_chip, 3, 8));
   add("warp_hessenberg", tier(width, Residence::hessenberg_on_chip, 2));
-  add("block_hessenberg", tier(2 * width, Residence::hessenberg_on_chip, 32));
+  add("block_hessenberg", tier(2 * width, Residence::hessenberg_on_chip, 32, 3));
 }
 
 void add_blocked_routes(std::vector<Route>& list, const Route& table) {
@@ -59,10 +64,11 @@ void add_blocked_routes(std::vector<Route>& list, const Route& table) {
   };
   add("_blocked_finely", fine_windows(table));
   if (emulated()) return;
-  // More bulges than are replayed at once.
+  // Bulges that do not fill their last group.
   add("_blocked", {.lanes = 128,
                    .window = 20,
                    .enough = 20,
+                   .fair = 2,
                    .bulges = 11,
                    .steps = 12,
                    .lines = 32,
@@ -140,12 +146,14 @@ eig::MultishiftTuning fine_windows(const Route& route) {
   return {.lanes = warp_width(route) == 32 ? 64 : 1,
           .window = 4,
           .enough = 3,
+          .fair = 1,
           .bulges = 2,
           .steps = 4,
           .lines = 4,
           .blocks = 2,
           .vector_rows = 4,
           .vectors = 4,
+          .reduces_in_one_block = warp_width(route) == 64,
           .reduction = {.panel = 4, .triangle = 4, .reflectors = 4, .uses_blas = false}};
 }
 

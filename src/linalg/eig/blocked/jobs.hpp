@@ -2,27 +2,18 @@
 #pragma once
 
 #include "linalg/blocked/job.hpp"
+#include "linalg/eig/chain_stretch.hpp"
 #include "linalg/eig/job.hpp"
 #include "platform/signals.hpp"
 
 namespace shoal::eig {
 
-/// The replay takes a chain's bulges in groups of `bulge_group`. A window's steps are aligned to,
-/// and a multiple of, `step_group`.
-inline constexpr int bulge_group = 8;
-inline constexpr int step_group = 4;
-
 /// A similarity that the diagonal window [begin, end) has had, and that is still to be applied to
-/// the rest of H and to Z.
-struct Update {
-  int begin;
-  int end;
-  int row_begin;  ///< the first row above the window that is updated
-  int col_end;    ///< the end of the columns to its right that are updated
-  int slot;       ///< which of the two transformations in the workspace is its own
-  int bulges;     ///< of a logged chain, rounded up to whole groups; 0 for a unitary matrix
-  int lead;       ///< where the first bulge makes its first step
-  int steps;
+/// the rest of H and to Z. With no bulges, it is given by a unitary matrix.
+struct Update : ChainStretch {
+  int row_begin = 0;  ///< the first row above the window that is updated
+  int col_end = 0;    ///< the end of the columns to its right that are updated
+  int slot = 0;       ///< which of the two transformations in the workspace is its own
 };
 
 /// The work queue in which a matrix's leading thread block posts the parts of an update. The
@@ -94,13 +85,16 @@ struct Start : Work {
 struct MultishiftLayout {
   int window;
   int enough;
+  int fair;
   int bulges;
   int steps;
   int lines;
-  int strip;  ///< lines that a product has on chip: a power of two
+  int strip_lines;  ///< that an update has on chip at a time
   int sweeps_per_eigenvalue;
+  int lanes;
   int log;
-  int square;
+  int square;  ///< a window, or an update's transformation
+  int strip;   ///< after the latter
   int bytes;
 };
 

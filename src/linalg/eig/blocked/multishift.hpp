@@ -19,15 +19,6 @@ class Multishift {
         windows_left_(job.layout.sweeps_per_eigenvalue * larger(job.request.n, 10) +
                       job.request.n) {}
 
-  /// Zeroes the entries just below the subdiagonal, where the reduction left its reflectors and
-  /// bulges will pass. Does not sync.
-  SHOAL_DEVICE void clear_band() const {
-    for_lanes(team_, 0, hi_, [&](int j) {
-      for_steps(team_, j + 2, smaller(j + BulgeStep<T>::order, hi_) + 1,
-                [&](int i) { h()(i, j) = T{0}; });
-    });
-  }
-
   [[nodiscard]] SHOAL_DEVICE bool finished() const { return hi_ < 0 || failed_; }
   [[nodiscard]] SHOAL_DEVICE bool failed() const { return failed_; }
 
@@ -41,8 +32,7 @@ class Multishift {
     if (bulges_ > 0) start_sweep();
     slot_ ^= 1;
     auto* const transform = Work::array<std::byte>(job_.transforms[slot_], item_);
-    Update update = is_sweeping() ? chain_.advance(team_, h(), job_.layout, on_chip_,
-                                                   reinterpret_cast<ChainStep<T>*>(transform))
+    Update update = is_sweeping() ? chase(reinterpret_cast<ChainStep<T>*>(transform))
                                   : deflate(reinterpret_cast<T*>(transform));
     const bool whole = job_.z.cols > 0 || job_.request.operation == Operation::schur;
     update.slot = slot_;
@@ -62,14 +52,30 @@ class Multishift {
   /// counts as two.
   [[nodiscard]] SHOAL_DEVICE int stalled() const { return 2 * fruitless_; }
 
+  /// Chases the bulges through their next window, on chip, and copies their steps to `transform`.
+  SHOAL_DEVICE Update chase(ChainStep<T>* transform) {
+    const ChainStretch stretch = chain_.next(job_.layout.steps);
+    const int size = stretch.end - stretch.begin;
+    const auto outside = from_diagonal(h(), stretch.begin);
+    const MatrixView<T, Memory::on_chip> window{reinterpret_cast<T*>(on_chip_ + job_.layout.square),
+                                                size | 1};
+    auto* const log = reinterpret_cast<ChainStep<T>*>(on_chip_ + job_.layout.log);
+    load_window(team_, outside, window, size, 1);
+    chain_.advance(team_, window, stretch.begin, job_.layout.steps,
+                   reinterpret_cast<const Shifts<R>*>(on_chip_), log);
+    store_window(team_, window, outside, size, 1);
+    for_lanes(team_, 0, stretch.steps * stretch.bulges, [&](int k) { transform[k] = log[k]; });
+    return {stretch};
+  }
+
   /// One step of early deflation. If H splits within the window, all below the split deflates.
   SHOAL_DEVICE Update deflate(T* transform) {
     const int size = smaller(job_.layout.window, hi_ + 1);
     const int top = hi_ + 1 - size;
-    const DeflationWindow<Team, T> window(team_, job_.layout, on_chip_, size);
+    DeflationWindow<Team, T> window(team_, job_.layout, on_chip_, size);
     const R coupling = top > 0 ? real(h()(top, top - 1)) : 0;
     floor_ = deflation_floor(team_, h(), lo_, hi_, stalled());
-    failed_ = --windows_left_ < 0 || !window.find_schur_form(from_diagonal(h(), top));
+    failed_ = --windows_left_ < 0 || !window.find_schur_form(from_diagonal(h(), top), coupling);
     if (failed_) return {};
 
     const int kept = window.deflate(coupling, top > lo_ ? floor_ : +Limits<R>::underflow_floor);

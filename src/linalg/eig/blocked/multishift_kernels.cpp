@@ -1,5 +1,6 @@
 #include "linalg/blocked/kernel.hpp"
 #include "linalg/eig/blocked/multishift.hpp"
+#include "linalg/eig/blocked/updates.hpp"
 
 namespace shoal::eig {
 
@@ -11,10 +12,8 @@ SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/
   State& own = state(item);
   const Sharing sharing(own.work_queue);
   const bool leads = !shared || by_first_lane(team, [&] { return sharing.arrives_first(); });
-  const Updater<Team, T> updater(team, *this, item, on_chip);
   Multishift<Team, T> iteration(team, *this, item, on_chip);
   const bool needed = leads && own.pending && own.info == info_ok;
-  if (needed) iteration.clear_band();
 
   Update waiting{};      // made, but not yet posted
   bool is_open = false;  // whether posted parts may be left
@@ -29,7 +28,7 @@ SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/
       if (range.empty() && !leads) return;
       is_open = !range.empty();
     } else if (has_waiting) {
-      const int parts = updater.parts(waiting);
+      const int parts = parts_of(waiting, *this);
       is_open = shared && parts > 1;
       if (is_open && team.rank() == 0) sharing.post(waiting, parts);
       range = {waiting, 0, is_open ? 1 : parts};
@@ -40,7 +39,8 @@ SHOAL_DEVICE void Iterate::run(const Team& team, std::int64_t item, int /*part*/
       team.sync();
       waiting = iteration.next();
     }
-    if (!range.empty()) updater.apply(range.update, range.first, range.end);
+    if (!range.empty())
+      Updater<Team, T>(team, *this, item, on_chip, range.update).apply(range.first, range.end);
     team.sync();
     if (takes && !range.empty() && team.rank() == 0) sharing.report_part();
   }

@@ -1,10 +1,11 @@
 #include "linalg/eig/blocked/plan.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
 #include "linalg/blocked/moves.hpp"
 #include "linalg/eig/blocked/jobs.hpp"
+#include "linalg/eig/blocked/reduce_job.hpp"
 #include "linalg/eig/layout.hpp"
 #include "linalg/reduction/reduction.hpp"
 #include "team/tile_shape.hpp"
@@ -26,7 +27,7 @@ Matrices take_bytes(Scratch& scratch, std::size_t bytes) {
 std::size_t step_bytes(Dtype dtype) { return 4 * size_of(real_dtype(dtype)); }
 
 std::size_t log_bytes(Dtype dtype, int bulges, int steps) {
-  return round_up(bulges, bulge_group) * steps * step_bytes(dtype);
+  return in_whole_groups(bulges) * steps * step_bytes(dtype);
 }
 
 /// What lives from the first launch to the last.
@@ -42,9 +43,13 @@ Work take_work(const Problem& problem, Scratch& scratch) {
           take_bytes(scratch, has_eigenvectors(problem) ? 2 * n * step_bytes(dtype) : 0)};
 }
 
+std::size_t transform_bytes(Dtype dtype, const MultishiftTuning& tuning) {
+  return std::max(log_bytes(dtype, tuning.bulges, tuning.steps),
+                  size_of(dtype) * tuning.window * tuning.window);
+}
+
 Matrices take_transform(Dtype dtype, const MultishiftTuning& tuning, Scratch& scratch) {
-  return take_bytes(scratch, std::max(log_bytes(dtype, tuning.bulges, tuning.steps),
-                                      size_of(dtype) * tuning.window * tuning.window));
+  return take_bytes(scratch, transform_bytes(dtype, tuning));
 }
 
 /// The workspace of Refine's thread blocks: about the size of one matrix in all.
@@ -53,45 +58,62 @@ Matrices take_vectors(const Problem& problem, Scratch& scratch) {
                       divide_up(problem.rows, 8));
 }
 
-/// The tuning's windows, or the nearest that fit on chip.
-MultishiftLayout lay_out(Dtype dtype, MultishiftTuning tuning, std::size_t capacity) {
-  constexpr std::size_t strip_bytes = std::size_t{32} * 1024;
+/// The layout for exactly this tuning, with strips of `strip_lines` at most.
+MultishiftLayout lay_out(Dtype dtype, const MultishiftTuning& tuning, int warp_width,
+                         int strip_lines) {
   const std::size_t entry = size_of(dtype);
-  const int spacing = is_complex(dtype) ? 2 : 3;
-  while (true) {
-    const std::size_t window = tuning.window;
-    const std::size_t side = spacing * tuning.bulges + tuning.steps + 1;
-    const std::size_t strip =
-        std::bit_floor(std::min<std::size_t>(tuning.lines, strip_bytes / (window * entry)));
-    const std::size_t deflating = (2 * window + 1) * (window + 1) * entry;
-    const std::size_t multiplying = (window + strip) * window * entry;
-    const std::size_t chasing =
-        std::max((side | 1U) * side * entry, log_bytes(dtype, tuning.bulges, tuning.steps));
+  const int order = bulge_order(dtype);
+  const int tiles = chain_tiles(tuning.bulges, tuning.steps, order);
+  const int lanes = divide_up(std::max(tuning.lanes, warp_width + tiles), warp_width) * warp_width;
+  strip_lines = std::min(strip_lines, lanes * bulge_group / in_whole_groups(tuning.bulges));
+  const std::size_t window = tuning.window;
+  const std::size_t side = order * tuning.bulges + tuning.steps;
 
-    Arena chip;
-    chip.take((tuning.bulges + 1) * step_bytes(dtype), alignment);
-    // For the two logs of the window's own iteration, or the steps of a chain.
-    const std::size_t steps = std::max(2 * (window + 1), round_up(tuning.bulges, bulge_group));
-    const std::int64_t log = chip.take(steps * step_bytes(dtype), alignment);
-    const std::int64_t square = chip.take(std::max({deflating, multiplying, chasing}), alignment);
-    if (chip.size() <= capacity) {
-      return {tuning.window,
-              tuning.enough,
-              tuning.bulges,
-              tuning.steps,
-              tuning.lines,
-              static_cast<int>(strip),
-              tuning.sweeps_per_eigenvalue,
-              static_cast<int>(log),
-              static_cast<int>(square),
-              static_cast<int>(chip.size())};
-    }
-    if (chasing < std::max(deflating, multiplying)) {
-      --tuning.window;
-    } else if (tuning.steps > spacing * tuning.bulges / 2) {
+  Arena chip;
+  chip.take((tuning.bulges + 1) * step_bytes(dtype), alignment);
+  // For the two logs of the window's own iteration, the steps of a chain, or the search for shifts.
+  const int steps =
+      std::max(2 * (tuning.window + 1), chain_log_entries(tuning.bulges, tuning.steps));
+  const int search = shift_search_entries(tuning.bulges * (order - 1), is_complex(dtype));
+  const std::int64_t log = chip.take(
+      std::max(steps * step_bytes(dtype), search * size_of(Dtype::complex128)), alignment);
+  const std::size_t transform = round_up(transform_bytes(dtype, tuning), alignment);
+  const std::size_t deflating = (2 * window + 1) * (window + 1) * entry;
+  const std::size_t chasing = (side | 1U) * side * entry;
+  const std::size_t updating = transform + (strip_lines | 1U) * std::max(side, 2 * window) * entry;
+  const std::int64_t square = chip.take(std::max({deflating, chasing, updating}), alignment);
+  return {tuning.window,
+          tuning.enough,
+          tuning.fair,
+          tuning.bulges,
+          tuning.steps,
+          tuning.lines,
+          strip_lines,
+          tuning.sweeps_per_eigenvalue,
+          lanes,
+          static_cast<int>(log),
+          static_cast<int>(square),
+          static_cast<int>(square + transform),
+          static_cast<int>(chip.size())};
+}
+
+/// The same with the nearest sizes that fit on chip.
+MultishiftLayout lay_out_to_fit(const Schedule& schedule, Dtype dtype, MultishiftTuning tuning) {
+  constexpr int narrow_strip = 32;
+  int strip_lines = tuning.lines;
+  while (true) {
+    const auto layout = lay_out(dtype, tuning, schedule.properties.warp_width, strip_lines);
+    if (std::cmp_less_equal(layout.bytes, schedule.on_chip_bytes()) &&
+        layout.lanes <= max_block_size)
+      return layout;
+    if (strip_lines > narrow_strip && layout.lanes <= max_block_size) {
+      strip_lines -= narrow_strip;
+    } else if (tuning.steps > 2 * tuning.bulges) {
       tuning.steps -= step_group;
-    } else {
+    } else if (tuning.bulges > 2 * bulge_group) {
       tuning.bulges -= bulge_group;
+    } else {
+      --tuning.window;
     }
   }
 }
@@ -101,11 +123,27 @@ void iterate(const Schedule& schedule, const MultishiftTuning& tuning, const Wor
   const Dtype dtype = work.h.dtype;
   const Iterate job{
       work,
-      lay_out(dtype, tuning, schedule.on_chip_bytes()),
+      lay_out_to_fit(schedule, dtype, tuning),
       tuning.blocks > 1,
       {take_transform(dtype, tuning, scratch), take_transform(dtype, tuning, scratch)}};
   schedule.launch(job, dtype,
-                  {tuning.blocks, tuning.lanes, static_cast<std::size_t>(job.layout.bytes)});
+                  {tuning.blocks, job.layout.lanes, static_cast<std::size_t>(job.layout.bytes)});
+}
+
+/// Returns false, and does nothing, if the matrix is too large for that.
+bool reduce_in_one_block(const Schedule& schedule, const Matrices& h, const Matrices& tau) {
+  const int width = schedule.properties.warp_width;
+  const std::size_t entry = size_of(h.dtype);
+  const int n = h.rows;
+  if (width == 1 || n > ReduceJob::rows * width) return false;
+  const int lanes = ReduceJob::lanes(entry);
+  const int least = fused_reduction_entries(n, lanes / width);
+  const int entries = std::min(least + n * n, static_cast<int>(schedule.on_chip_bytes() / entry));
+  if (entries < least) return false;
+  const TeamShape shape = choose_team(schedule.properties, lanes, entries * entry, entry);
+  launch(ForTeams<ReduceJob>{{h, tau, entries}, schedule.batch, shape}, h.dtype,
+         {schedule.device, schedule.stream});
+  return true;
 }
 
 void find_vectors(const Schedule& schedule, const MultishiftTuning& tuning, const Work& work,
@@ -139,7 +177,8 @@ void enqueue(const Problem& problem, const MultishiftTuning& tuning, const Sched
 
   schedule.launch(Start{work, false}, problem.dtype, one_block);
   const Matrices tau = work.tau.row_range(0, work.h.rows - 1);
-  reduction::to_hessenberg(schedule, work.h, tau, scratch);
+  if (!tuning.reduces_in_one_block || !reduce_in_one_block(schedule, work.h, tau))
+    reduction::to_hessenberg(schedule, work.h, tau, scratch);
   if (!work.z.empty()) {
     set_identity(schedule, work.z);
     form_product(schedule, reduction::lower_reflectors(work.h, tau), work.z.from(1, 1), scratch);

@@ -18,7 +18,7 @@ SHOAL_DEVICE bool triangularize(const Team& team, const FusedSchurJob& job, int 
   eig::reduce_to_hessenberg(team, a, n, static_cast<T*>(spare));
   for_hessenberg(team, n, [&](int i, int j) { h(i, j) = a(i, j); });
   eig::form_hessenberg_q(team, a, n, static_cast<T*>(spare));
-  const eig::IterationSettings settings{n, true, true, job.log_capacity, job.max_sweeps};
+  const eig::IterationSettings settings{n, true, true, job.sweeps};
   const bool converged = eig::iterate(team, h, a, settings, log);
   if constexpr (!is_complex_v<T>) {
     if (converged)

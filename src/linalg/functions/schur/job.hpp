@@ -51,8 +51,7 @@ struct SchurJob {
 /// eig's layout has for H and Z.
 struct FusedSchurJob : SchurJob {
   eig::Layout layout;
-  int log_capacity = 0;
-  int max_sweeps = 0;
+  eig::Sweeps sweeps{};
   int arrays_on_chip = -1;  ///< their offset, or negative if they are in the workspace
 };
 

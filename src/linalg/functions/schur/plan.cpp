@@ -54,22 +54,21 @@ void bind(SchurJob& job, const Buffers& buffers, Workspace workspace) {
   job.workspace = static_cast<std::byte*>(workspace.data);
 }
 
-/// Nothing if schur itself does not keep the whole matrix on chip.
+/// Nothing if schur itself has a faster kernel than the one on chip that this has in it.
 std::optional<Plan> plan_fused(const Problem& problem, Device device, int lanes) {
   const DeviceProperties properties = device_properties(device);
   FusedSchurJob job{job_for(problem), {}};
   const Problem schur = schur_of(problem, largest_order(job));
   const bool in_registers = schur.rows <= schur_register_order;
-  eig::Tuning tuning = eig::tuning_for(schur);
-  if (tuning.residence == eig::Residence::hessenberg_on_chip) return std::nullopt;
+  eig::Tuning tuning = eig::tuning_for(schur, properties);
+  if (tuning.wide) return std::nullopt;
   tuning.residence = eig::Residence::on_chip;
   tuning.lanes = in_registers ? 1 : std::max(lanes > 0 ? lanes : tuning.lanes, 2);
   const std::optional<eig::Tier> tier = eig::choose_tier(schur, properties, tuning);
   if (!tier || tier->job.residence != eig::Residence::on_chip) return std::nullopt;
 
   job.layout = tier->job.layout;
-  job.log_capacity = tier->job.log_capacity;
-  job.max_sweeps = tier->job.max_sweeps;
+  job.sweeps = tier->job.sweeps;
   job.shape = tier->shape;
   job.arrays = arrays_for(job, problem.dtype, false);
   if (in_registers) {
