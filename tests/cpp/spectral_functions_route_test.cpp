@@ -30,7 +30,14 @@ class FromSpectrum : public MatrixFunctions {
         {9, {eigh_svd::Tuning{Method::divide_on_chip, 64}, {}}, "divide and conquer"},
         {5, {{}, functions::Tuning{Tier::block}}, "products on chip"},
         {10, {{}, small_tiles}, "products by tiles"}};
-    if (!slow()) list.push_back({18, {}, ""});
+    if (slow()) return list;
+    list.push_back({18, {}, ""});
+    if (GetParam().device.platform == Platform::cpu) return list;
+    list.push_back(
+        {16, {eigh_svd::Tuning{Method::iteration_in_registers, 8}, {}}, "registers, QR iteration"});
+    for (const int n : {32, 64})
+      list.push_back(
+          {n, {eigh_svd::Tuning{Method::divide_in_registers, n}, {}}, "registers, divide"});
     return list;
   }
 
@@ -89,7 +96,8 @@ TEST_P(FromSpectrum, QuickThePolarFactorsMultiplyToTheMatrix) {
     for (const Variant& variant : variants()) {
       const int n = variant.n;
       for (const bool left : {false, true}) {
-        const int cols = left && n > 4 ? n + 2 : n;
+        const bool needs_square = variant.kernel.starts_with("registers") || n <= 4;
+        const int cols = left && !needs_square ? n + 2 : n;
         const Options options{.left = left, .factors = left, .proper = !left && !is_complex(dtype)};
         // Its determinant is negative, so a proper U leaves P one negative eigenvalue.
         const Matrix mirrored =
