@@ -68,11 +68,9 @@ constexpr int chains_per_processor = 2;
 /// With a chain, the whole matrix is on chip up to this size, which leaves room for two.
 constexpr std::size_t max_chain_bytes_on_chip = std::size_t{64} * 1024;
 
-// The order from which LAPACK beats the native route on a CPU: see
-// `shoal bench --device cpu --backend native --peers lapack`.
-constexpr PerScalar<int> lapack_eig{22, 22, 48, 36};
-constexpr PerScalar<int> lapack_eigvals{32, 36, 64, 64};
-constexpr PerScalar<int> lapack_schur{20, 20, 48, 40};
+// The order from which a CPU's LAPACK route, with vector_iteration.hpp, beats its native route.
+constexpr int lapack_order = 16;
+constexpr int lapack_order_for_values = 20;
 constexpr PerScalar<int> lapack_hessenberg{24, 24, 14, 14};
 
 struct Windows {
@@ -177,10 +175,10 @@ bool multishift_is_faster(const Problem& problem, const DeviceProperties& device
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  PerScalar<int> from = needs_vectors(problem) ? lapack_eig : lapack_eigvals;
-  if (problem.operation == Operation::schur) from = lapack_schur;
-  if (problem.operation == Operation::hessenberg) from = lapack_hessenberg;
-  return problem.rows >= from[problem.dtype];
+  if (problem.operation == Operation::hessenberg)
+    return problem.rows >= lapack_hessenberg[problem.dtype];
+  const bool values_only = problem.operation == Operation::eig && !needs_vectors(problem);
+  return problem.rows >= (values_only ? lapack_order_for_values : lapack_order);
 }
 
 bool vendor_is_faster(const Problem& problem) {
