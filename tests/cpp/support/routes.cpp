@@ -49,7 +49,7 @@ void add_gpu_routes(std::vector<Route>& list, const Route& table) {
   add("half_warp", tier(width / 2, Residence::on_chip, 3));
   add("warp", tier(width, Residence::on_chip, 32));
   add("block", tier(3 * width, Residence::on_chip, 3));
-  add("block_chain", tier(3 * width, Residence::on_chip, 3, 8));
+  add("block_chain", tier(4 * width, Residence::on_chip, 3, 8));
   add("warp_hessenberg", tier(width, Residence::hessenberg_on_chip, 2));
   add("block_hessenberg", tier(2 * width, Residence::hessenberg_on_chip, 32, 3));
 }
