@@ -166,7 +166,9 @@ class Reduction : public Derived {
       // So few that a batch takes several turns.
       schedule.properties.processors = size.processors;
       const auto a = blocked::matrices_of(Output{}, dtype, size.rows, size.cols);
-      ASSERT_GT(reduction::resident_order(schedule, form, a), 0);
+      ASSERT_TRUE(form == Form::hessenberg
+                      ? reduction::plan_resident(schedule, form, a, {}, {}).has_value()
+                      : reduction::resident_order(schedule, form, a) > 0);
     }
     reduce(bench, form, dtype, inputs);
     const std::vector<Result> results = bench.read();

@@ -117,7 +117,8 @@ SHOAL_DEVICE void reduce_in_one_pass(const Team& team, const MatrixView<T, Where
       x.for_each(warp, [&](int i, T entry) {
         const T of_v = found.entry(entry);
         if (i >= n) return;
-        a(i, k) = i <= k ? entry : (i == k + 1 ? T{found.beta} : of_v);
+        const T packed = i == k + 1 ? T{found.beta} : of_v;
+        a(i, k) = i <= k ? entry : packed;
         next_v[i] = i <= k + 1 ? T{static_cast<R>(i == k + 1)} : of_v;
       });
       if (warp.rank() == 0 && k + 1 < n) tau[k] = found.tau;

@@ -27,10 +27,10 @@ struct Rule {
 // clang-format off
 constexpr Rule vectors_4[] = {
     {4, 1, registers}, {7, 1, on_chip}, {11, 2, on_chip}, {15, 4, on_chip}, {26, 8, on_chip},
-    {42, 16, on_chip}, {50, 32, on_chip}, {84, 96, on_chip}, {184, 128, hessenberg_on_chip}};
+    {42, 16, on_chip}, {50, 32, on_chip}, {84, 96, on_chip}, {160, 128, hessenberg_on_chip}};
 constexpr Rule vectors_8[] = {
     {4, 1, registers}, {7, 1, on_chip}, {10, 2, on_chip}, {14, 4, on_chip}, {24, 8, on_chip},
-    {32, 16, on_chip}, {44, 32, on_chip}, {77, 96, on_chip}, {116, 128, hessenberg_on_chip}};
+    {32, 16, on_chip}, {44, 32, on_chip}, {77, 96, on_chip}, {114, 128, hessenberg_on_chip}};
 constexpr Rule vectors_16[] = {
     {4, 1, registers}, {6, 1, on_chip}, {12, 4, on_chip}, {19, 8, on_chip}, {25, 16, on_chip},
     {36, 32, on_chip}, {44, 96, on_chip}, {92, 128, hessenberg_on_chip}};
@@ -38,10 +38,10 @@ constexpr Rule vectors_16[] = {
 constexpr Rule values_4[] = {
     {4, 1, registers}, {10, 1, on_chip}, {12, 2, on_chip}, {20, 4, on_chip}, {30, 8, on_chip},
     {40, 16, on_chip}, {60, 32, on_chip}, {94, 96, on_chip}, {110, 160, on_chip},
-    {184, 128, hessenberg_on_chip}};
+    {160, 128, hessenberg_on_chip}};
 constexpr Rule values_8[] = {
     {4, 1, registers}, {9, 1, on_chip}, {15, 4, on_chip}, {26, 8, on_chip}, {36, 16, on_chip},
-    {58, 32, on_chip}, {90, 96, on_chip}, {116, 128, hessenberg_on_chip}};
+    {58, 32, on_chip}, {90, 96, on_chip}, {114, 128, hessenberg_on_chip}};
 constexpr Rule values_16[] = {
     {4, 1, registers}, {8, 1, on_chip}, {14, 4, on_chip}, {24, 8, on_chip}, {30, 16, on_chip},
     {46, 32, on_chip}, {58, 96, on_chip}, {92, 128, hessenberg_on_chip}};
@@ -97,8 +97,8 @@ constexpr Windows complex_crowded[] = {{384, 24, 12, 8, 32, 256}, {max_short_sid
 
 // The order from which the blocked route is faster: for a batch that leaves multiprocessors idle,
 // and for any.
-constexpr PerScalar<int> orders_for_few{180, 164, 135, 129};
-constexpr PerScalar<int> orders_for_many{229, 164, 164, 129};
+constexpr PerScalar<int> orders_for_few{180, 158, 135, 129};
+constexpr PerScalar<int> orders_for_many{229, 158, 158, 129};
 constexpr int cpu_order = 129;
 
 /// With more turns on chip, the Hessenberg reduction is faster by panels.

@@ -71,10 +71,8 @@ std::size_t tridiagonalize_scratch(const blocked::Tuning& tuning, Dtype dtype, s
 void to_hessenberg(const Schedule& schedule, const Matrices& a, const Matrices& tau,
                    Scratch scratch) {
   if (a.empty()) return;
-  if (resident_order(schedule, Form::hessenberg, a) > 0 &&
-      run_resident(schedule, plan_resident(schedule, Form::hessenberg, a, {}, tau).value(),
-                   scratch))
-    return;
+  const auto resident = plan_resident(schedule, Form::hessenberg, a, {}, tau);
+  if (resident && run_resident(schedule, *resident, scratch)) return;
   Panel panel(scratch, schedule.tuning, Form::hessenberg, a);
   complete(schedule, panel.start(schedule, 0, 1, 1));
   for (int first = 0; first < a.cols - 1; first += panel.width()) {

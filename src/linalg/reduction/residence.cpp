@@ -79,7 +79,6 @@ std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, Form
 }
 
 int resident_order(const blocked::Schedule& schedule, Form form, const Matrices& a) {
-  if (form == Form::hessenberg) return plan_resident(schedule, form, a, {}, {}) ? a.cols : 0;
   const bool hermitian = form == Form::tridiagonal;
   int best = 0;
   double least = std::numeric_limits<double>::infinity();

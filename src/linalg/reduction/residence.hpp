@@ -15,7 +15,7 @@ std::optional<ResidentJob> plan_resident(const blocked::Schedule& schedule, Form
                                          const blocked::Matrices& tau);
 
 /// The columns that are best left when the panels end, or 0. A batch that takes several turns on
-/// chip may need fewer once its matrices are smaller. The Hessenberg form has all or none.
+/// chip may need fewer once its matrices are smaller.
 int resident_order(const blocked::Schedule& schedule, Form form, const blocked::Matrices& a);
 
 /// Returns false, and leaves the matrix alone, if the stream's part of the GPU is too small.

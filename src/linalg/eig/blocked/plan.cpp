@@ -27,7 +27,7 @@ Matrices take_bytes(Scratch& scratch, std::size_t bytes) {
 std::size_t step_bytes(Dtype dtype) { return 4 * size_of(real_dtype(dtype)); }
 
 std::size_t log_bytes(Dtype dtype, int bulges, int steps) {
-  return in_whole_groups(bulges) * steps * step_bytes(dtype);
+  return step_bytes(dtype) * in_whole_groups(bulges) * steps;
 }
 
 /// What lives from the first launch to the last.

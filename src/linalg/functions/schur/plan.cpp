@@ -20,6 +20,10 @@ namespace {
 /// Up to this order every device has room for the single launch.
 constexpr int max_order_always_fused = 32;
 
+/// The single launch has no wide kernel. Where schur takes that, it serves only float32.
+constexpr int max_fused_order = 128;
+constexpr int max_fused_lanes = 160;
+
 constexpr int staged_lanes = 256;
 
 /// Room for the info of both Schur forms.
@@ -54,14 +58,17 @@ void bind(SchurJob& job, const Buffers& buffers, Workspace workspace) {
   job.workspace = static_cast<std::byte*>(workspace.data);
 }
 
-/// Nothing if schur itself has a faster kernel than the one on chip that this has in it.
+/// Nothing if so few matrices would fit on chip that two launches are faster.
 std::optional<Plan> plan_fused(const Problem& problem, Device device, int lanes) {
   const DeviceProperties properties = device_properties(device);
   FusedSchurJob job{job_for(problem), {}};
   const Problem schur = schur_of(problem, largest_order(job));
   const bool in_registers = schur.rows <= schur_register_order;
   eig::Tuning tuning = eig::tuning_for(schur, properties);
-  if (tuning.wide) return std::nullopt;
+  if (tuning.wide) {
+    if (problem.dtype != Dtype::float32 || schur.rows > max_fused_order) return std::nullopt;
+    tuning = {.lanes = max_fused_lanes};
+  }
   tuning.residence = eig::Residence::on_chip;
   tuning.lanes = in_registers ? 1 : std::max(lanes > 0 ? lanes : tuning.lanes, 2);
   const std::optional<eig::Tier> tier = eig::choose_tier(schur, properties, tuning);
