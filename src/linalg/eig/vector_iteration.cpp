@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/arena.hpp"
 #include "linalg/eig/deflation.hpp"
 #include "linalg/eig/shifts.hpp"
 #include "linalg/eig/sweep_job.hpp"
@@ -19,8 +20,7 @@ constexpr int max_stalled = 60;
 /// An odd number of cache lines, which spreads a column over the sets of the cache.
 template <class T>
 std::int64_t stride_for(Int n) {
-  constexpr std::int64_t line = 64 / sizeof(T);
-  return ((n + 3 + line - 1) / line | 1) * line;
+  return static_cast<std::int64_t>(odd_multiple(n + 3, 64 / sizeof(T)));
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/arena.hpp"
 #include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/reflectors_job.hpp"
 #include "platform/simd/dispatch.hpp"
@@ -38,7 +39,7 @@ constexpr Int panel_width = 16;
 template <class T>
 Int padded_rows(Int rows) {
   constexpr Int lanes = simd::vector_bytes(simd::InstructionSet::avx512) / sizeof(T);
-  return ((rows + lanes - 1) / lanes | 1) * lanes;
+  return static_cast<Int>(odd_multiple(rows, lanes));
 }
 
 }  // namespace
@@ -100,11 +101,11 @@ void FewColumns<T>::apply(const Matrix<T>& c, bool adjoint) const {
   const Int rows = c.rows;
   const Int stride = padded_rows<T>(rows);
   const Int lanes = simd::vector_bytes(set) / Int{sizeof(T)};
-  const Int end = (rows + lanes - 1) / lanes * lanes;
+  const auto end = static_cast<Int>(round_up(rows, lanes));
   const Matrix<T> all = columns(work, stride, c.cols + std::min(packed.cols, panel_width));
   for (Int j = 0; j < all.cols; ++j) std::fill(&all(0, j) + rows, &all(0, j) + end, T{0});
   copy(c, all.block(0, 0, rows, c.cols));
-  const Int panels = (packed.cols + panel_width - 1) / panel_width;
+  const Int panels = divide_up(packed.cols, panel_width);
   for (Int done = 0; done < panels; ++done) {
     const Int k = (adjoint ? done : panels - 1 - done) * panel_width;
     const Matrix<T> panel = all.block(k, c.cols, rows - k, std::min(panel_width, packed.cols - k));

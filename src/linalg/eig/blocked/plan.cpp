@@ -64,7 +64,8 @@ MultishiftLayout lay_out(Dtype dtype, const MultishiftTuning& tuning, int warp_w
   const std::size_t entry = size_of(dtype);
   const int order = bulge_order(dtype);
   const int tiles = chain_tiles(tuning.bulges, tuning.steps, order);
-  const int lanes = divide_up(std::max(tuning.lanes, warp_width + tiles), warp_width) * warp_width;
+  const auto lanes =
+      static_cast<int>(round_up(std::max(tuning.lanes, warp_width + tiles), warp_width));
   strip_lines = std::min(strip_lines, lanes * bulge_group / in_whole_groups(tuning.bulges));
   const std::size_t window = tuning.window;
   const std::size_t side = order * tuning.bulges + tuning.steps;
