@@ -114,7 +114,9 @@ shoal.linalg.inv(a)
 time.sleep(0.1)
 print(time.process_time() - time.thread_time() - before)
 """
-    assert float(run_python(source, **NO_LIMITS, MKL_NUM_THREADS=None)) < 1e-3
+    # `make test` sets the timeout so that OpenBLAS's threads never spin.
+    spinning = {**NO_LIMITS, "MKL_NUM_THREADS": None, "OPENBLAS_THREAD_TIMEOUT": None}
+    assert float(run_python(source, **spinning)) < 1e-3
 
 
 WITHOUT_GPU_BACK_ENDS = """
