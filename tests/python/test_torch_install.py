@@ -1,20 +1,21 @@
 """PyTorch's own functions running shoal's kernels, held against its own."""
 
 import contextlib
-import sys
-import weakref
-from collections import Counter
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import pytest
 from answers import as_list, matrices
 from spaces import only
-
-from shoal import _ledger, _planning
-from shoal._frameworks import eager
-from shoal._native import Device
+from torch_calls import (
+    CALLS,
+    SQUARE,
+    TALL,
+    each_call,
+    installed,
+    invariant,
+    operands,
+)
 
 torch = pytest.importorskip("torch")
 shoal_torch = pytest.importorskip("shoal.torch")
@@ -22,89 +23,8 @@ L = torch.linalg
 
 pytestmark = only("torch-cpu", "torch-gpu")
 
-
-@contextlib.contextmanager
-def installed(*, counting=True, devices=("cpu", "cuda"), **options):
-    """Gives the calls that are made meanwhile, if it is `counting` them as --report does."""
-    shoal_torch.install(devices, **options)
-    _ledger.entries = Counter() if counting else None
-    try:
-        yield _ledger.entries
-    finally:
-        _ledger.entries = None
-        shoal_torch.uninstall()
-
-
-def lu_solve(a, b, **options):
-    return L.lu_solve(*L.lu_factor(a), b, **options)
-
-
-def ldl_solve(a, b, **options):
-    return L.ldl_solve(*L.ldl_factor(a), b, **options)
-
-
-SQUARE, TALL = (2, 4, 4), (2, 5, 3)
-CALLS = {
-    "eig": (L.eig, SQUARE),
-    "eigvals": (L.eigvals, SQUARE),
-    "eigh": (partial(L.eigh, UPLO="U"), SQUARE),
-    "eigvalsh": (L.eigvalsh, SQUARE),
-    "svd": (partial(L.svd, full_matrices=False), TALL),
-    "svdvals": (L.svdvals, TALL),
-    "qr": (L.qr, TALL),
-    "qr-complete": (partial(L.qr, mode="complete"), (2, 3, 5)),
-    "qr-r": (partial(L.qr, mode="r"), TALL),
-    "geqrf": (torch.geqrf, TALL),
-    "householder_product": (L.householder_product, TALL, (2, 2)),
-    "ormqr": (partial(torch.ormqr, transpose=True), TALL, (2, 3), (2, 5, 2)),
-    "ormqr-right": (partial(torch.ormqr, left=False), TALL, (2, 3), (2, 4, 5)),
-    "lstsq": (L.lstsq, TALL, (2, 5, 2)),
-    "lstsq-vectors": (partial(L.lstsq, driver="gels"), TALL, (2, 5)),
-    "lstsq-wide": (partial(L.lstsq, driver="gels"), (2, 3, 5), (1, 3, 2)),
-    "matrix_exp": (L.matrix_exp, SQUARE),
-    "triangular_solve": (partial(torch.triangular_solve, transpose=True), (3, 1, 4, 2), SQUARE),
-    "cholesky-older": (partial(torch.cholesky, upper=True), SQUARE),
-    "cholesky": (partial(L.cholesky, upper=True), SQUARE),
-    "cholesky_ex": (L.cholesky_ex, SQUARE),
-    "cholesky_solve": (torch.cholesky_solve, (3, 1, 4, 2), SQUARE),
-    "cholesky_inverse": (torch.cholesky_inverse, SQUARE),
-    "lu": (L.lu, TALL),
-    "lu_factor_ex": (L.lu_factor_ex, TALL),
-    "lu_solve": (partial(lu_solve, adjoint=True), (4, 4), (2, 4, 3)),
-    "lu_solve-right": (partial(lu_solve, left=False, adjoint=True), SQUARE, (3, 4)),
-    "ldl_factor_ex": (L.ldl_factor_ex, SQUARE),
-    "ldl_solve": (ldl_solve, SQUARE, (4, 3)),
-    "solve": (L.solve, SQUARE, (2, 4, 3)),
-    "solve-vectors": (L.solve, SQUARE, (2, 4)),
-    "solve-shared": (L.solve_ex, (4, 4), (3, 4, 1)),
-    "solve-right": (partial(L.solve, left=False), SQUARE, (3, 4)),
-    "solve_triangular": (partial(L.solve_triangular, upper=True), (4, 4), (2, 4, 1)),
-    "solve_triangular-right": (
-        partial(L.solve_triangular, upper=False, left=False),
-        SQUARE,
-        (3, 4),
-    ),
-    "inv": (L.inv_ex, SQUARE),
-    "det": (L.det, SQUARE),
-    "slogdet": (L.slogdet, SQUARE),
-}
 DIFFERENTIABLE = [name for name in CALLS if not name.startswith(("geqrf", "qr-r", "ldl"))]
 REVERSE_ONLY = "ormqr", "ormqr-right", "cholesky-older", "triangular_solve"
-each_call = pytest.mark.parametrize("name", CALLS)
-
-
-def operands(space, name, dtype):
-    made = [space.put(matrices(shape, dtype, i)) for i, shape in enumerate(CALLS[name][1:])]
-    if name.startswith("cholesky"):
-        made[-1] = made[-1] @ made[-1].mH + torch.eye(4, device=made[-1].device)
-    return made
-
-
-def invariant(name, results):
-    """What does not depend on the order of eigenvalues, or on the phases of vectors."""
-    if name in ("eig", "eigvals"):
-        return [(x**2 if x.ndim == 2 else x.abs()).sum(-1) for x in results]
-    return [x.abs() for x in results] if name in ("eigh", "svd") else results
 
 
 @each_call
@@ -404,126 +324,6 @@ def test_a_kernel_is_not_traced_when_its_caller_is_skipped(space):
         torch.compile(lambda a: skipped(a), backend=backend)(a)
     assert [call.taken for call in calls] == [True]
     assert not graphs
-
-
-def test_a_repeated_call_sees_every_change_in_its_arguments(space):
-    a, b = (space.put(matrices(shape, "complex128")) for shape in ((2, 4, 4), (2, 4, 3)))
-    changes = torch.conj, torch._neg_view, lambda a: a.mT, lambda a: a[1:], torch.clone
-    cases = [(change(a), upper) for change in changes for upper in (False, True)]
-    expected = [L.solve_triangular(changed, b, upper=upper) for changed, upper in cases]
-    with installed() as calls:
-        for scale in 1, 2:
-            for (changed, upper), x in zip(cases, expected, strict=True):
-                found = L.solve_triangular(changed, scale * b, upper=upper)
-                torch.testing.assert_close(found, scale * x)
-    assert {call.taken for call in calls} == {True}
-
-
-@each_call
-@pytest.mark.parametrize("dtype", ["float64", "complex128"])
-def test_a_repeated_call_plans_nothing_and_has_pytorchs_results(space, name, dtype):
-    function, first = CALLS[name][0], operands(space, name, dtype)
-    second = [2 * a for a in first]
-    expected = as_list(function(*second))
-    with installed() as calls:
-        function(*first)
-        with mock.patch.object(_planning, "plan", wraps=_planning.plan) as plan:
-            results = as_list(function(*second))
-    assert not plan.called
-    assert {(call.taken, count) for call, count in calls.items()} == {(True, 2)}
-    assert [x.stride() for x in results] == [x.stride() for x in expected]
-    torch.testing.assert_close(
-        invariant(name, results), invariant(name, expected), rtol=1e-9, atol=1e-9
-    )
-
-
-@each_call
-def test_the_cache_keeps_no_tensor_alive(space, name):
-    eager.forget_plans()  # so that this call is the one that is prepared
-    with installed():
-        tensors = operands(space, name, "float64")
-        tensors += as_list(CALLS[name][0](*tensors))
-    references = [*map(weakref.ref, tensors)]
-    del tensors
-    assert all(reference() is None for reference in references)
-
-
-def functions_run_by(call):
-    """The Python functions, by name."""
-    names, old = [], sys.getprofile()
-    sys.setprofile(lambda frame, event, _: event == "call" and names.append(frame.f_code.co_name))
-    try:
-        call()
-    finally:
-        sys.setprofile(old)
-    return names
-
-
-def test_a_report_counts_repeated_calls_on_the_path_that_runs_without_it(space):
-    call = partial(L.inv_ex, space.put(matrices((2, 3, 3))))
-    with installed(counting=False):
-        call()
-        unobserved = functions_run_by(call)
-    with installed() as calls, mock.patch.object(_planning, "plan", wraps=_planning.plan) as plan:
-        observed = [functions_run_by(call) for _ in range(3)]
-    assert not plan.called
-    assert unobserved
-    assert [names[: len(unobserved)] for names in observed] == [unobserved] * 3
-    assert calls == {("torch", "inv", "float64", ((2, 3, 3),), True, "native"): 3}
-
-
-def test_a_repeated_call_skips_no_check_of_values(space):
-    a = space.put(matrices((3, 3)))
-    with installed():
-        L.inv_ex(a, check_errors=True)
-        with pytest.raises(L.LinAlgError, match="singular"):
-            L.inv_ex(0 * a, check_errors=True)
-        if space.device == "cpu":
-            lu, pivots = L.lu_factor(a)
-            L.lu_solve(lu, pivots, a)
-            with pytest.raises(RuntimeError, match="ivots given to lu_solve must"):
-                L.lu_solve(lu, pivots + 3, a)
-
-
-def test_a_repeated_call_follows_the_environment(space, monkeypatch):
-    a = space.put(matrices((3, 3)))
-    with installed() as calls:
-        for backend in "native", "vendor", "native", "vendor", "native":
-            monkeypatch.setenv("SHOAL_BACKEND", backend)
-            L.svdvals(a)
-    assert {call.how: count for call, count in calls.items()} == {"native": 3, "vendor": 2}
-
-
-def test_a_repeated_call_asks_each_time_whether_it_is_captured(space, monkeypatch, request):
-    """On a CPU, with the question and its answer put in."""
-    if space.device != "cpu":
-        pytest.skip("a GPU has captures of its own")
-    a, framework = space.put(matrices((3, 3))), shoal_torch._eager.PLAIN
-    eager.forget_plans()
-    request.addfinalizer(eager.forget_plans)
-    monkeypatch.setenv("SHOAL_BACKEND", "vendor")
-    monkeypatch.setattr(_planning, "may_wait", lambda *_: True)
-    route_now = framework.route_now
-    monkeypatch.setattr(framework, "route_now", lambda f, r, _: route_now(f, r, Device("cuda")))
-    with installed() as calls, mock.patch.object(_planning, "plan", wraps=_planning.plan) as plan:
-        for capturing, plans in (True, 1), (False, 2), (True, 2), (False, 2), (True, 2):
-            monkeypatch.setattr(framework, "is_capturing", lambda _, now=capturing: now)
-            L.svdvals(a)
-            assert plan.call_count == plans
-    assert {call.how: count for call, count in calls.items()} == {"native": 3, "vendor": 2}
-
-
-def test_a_repeated_call_that_runs_out_of_memory_is_left(space):
-    a = space.put(matrices((3, 3)))
-    with installed() as calls:
-        expected = L.inv(a)
-        with (
-            mock.patch.object(torch, "empty_strided", side_effect=torch.OutOfMemoryError),
-            mock.patch.object(shoal_torch._eager, "current_gpu", return_value=-1),
-        ):
-            torch.testing.assert_close(L.inv(a), expected)
-        L.inv(a)
-    assert {call.taken: count for call, count in calls.items()} == {True: 2, False: 1}
 
 
 @pytest.mark.parametrize("n", [2, 40, 300])
