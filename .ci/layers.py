@@ -17,7 +17,7 @@ LAYERS = [
     ["operation"],
     ["linalg/direct", "linalg/lapack", "linalg/permutation"],
     ["linalg/blocked"],
-    ["linalg/vendor", "linalg/magma", "linalg/pipeline"],
+    ["linalg/vendor", "linalg/magma", "linalg/pipeline", "linalg/strips"],
     ["linalg/lu", "linalg/eigh_svd"],
     ["linalg/cholesky", "linalg/householder"],
     ["linalg/reduction"],

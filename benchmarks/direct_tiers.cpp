@@ -10,8 +10,8 @@
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
 // reflectors; with o it uses shoal's own product, d64 is a `blas_depth`, l512 a
-// `streamed_order`, f0 a `fused_rows`, s2 a `fused_levels` and k900 a `one_block_bytes` in kB.
-// `table` is the one in use. Times are in ms, and shapes as in tiers.hpp.
+// `streamed_order`, f0 a `fused_rows`, s2 a `fused_levels`, k900 a `one_block_bytes` in kB and m0
+// a `strip_rows`. `table` is the one in use. Times are in ms, and shapes as in tiers.hpp.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -52,7 +52,8 @@ blocked::Tuning blocks_named(const std::string& tier) {
           .fused_rows = number_after(tier, 'f', usual.fused_rows),
           .fused_levels = number_after(tier, 's', usual.fused_levels),
           .one_block_bytes =
-              1e3 * number_after(tier, 'k', static_cast<int>(usual.one_block_bytes / 1e3))};
+              1e3 * number_after(tier, 'k', static_cast<int>(usual.one_block_bytes / 1e3)),
+          .strip_rows = number_after(tier, 'm', usual.strip_rows)};
 }
 
 direct::Tuning tuning_named(const std::string& tier) {

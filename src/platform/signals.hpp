@@ -45,6 +45,28 @@ SHOAL_DEVICE void raise_to(Counter& counter, Counter value) { atomicMax(&counter
 
 SHOAL_DEVICE void fence() { __threadfence(); }
 
+/// `fence` and then `publish`, at less cost.
+SHOAL_DEVICE void release(Counter& counter, Counter value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("st.release.gpu.b64 [%0], %1;" ::"l"(&counter), "l"(value) : "memory");
+#else
+  fence();
+  publish(counter, value);
+#endif
+}
+
+/// `current` and then `fence`, at less cost.
+SHOAL_DEVICE Counter acquire(const Counter& counter) {
+  Counter value = 0;
+#ifdef __CUDA_ARCH__
+  asm volatile("ld.acquire.gpu.b64 %0, [%1];" : "=l"(value) : "l"(&counter) : "memory");
+#else
+  value = current(counter);
+  fence();
+#endif
+  return value;
+}
+
 /// The backoff of a spin loop.
 SHOAL_DEVICE void rest() {
 #ifdef __HIP__
@@ -83,6 +105,8 @@ inline void raise_to(Counter& counter, Counter value) {
 
 /// The calls above order memory by themselves.
 inline void fence() {}
+inline void release(Counter& counter, Counter value) { publish(counter, value); }
+inline Counter acquire(Counter& counter) { return current(counter); }
 
 inline void rest() { std::this_thread::yield(); }
 

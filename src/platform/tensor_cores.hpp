@@ -50,4 +50,16 @@ SHOAL_DEVICE double negated(double x) {
 #endif
 }
 
+/// x in registers of its own, by way of a `zero` that the compiler does not know. Where a sum is
+/// also a left operand, whose registers go in another order, it would otherwise move every sum
+/// twice.
+SHOAL_DEVICE double copied(double x, [[maybe_unused]] unsigned zero) {
+#ifdef __CUDA_ARCH__
+  const auto bits = static_cast<int>(zero);
+  return __hiloint2double(__double2hiint(x) ^ bits, __double2loint(x) ^ bits);
+#else
+  return x;
+#endif
+}
+
 }  // namespace shoal::gpu

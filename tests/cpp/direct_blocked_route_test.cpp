@@ -66,7 +66,8 @@ TEST_P(DirectBlocked, QuicklyFactorsCholeskyByPanels) {
     cases.push_back(random_case(problem, turn));
     problem.batch = std::ssize(cases);
     const Plan plan = cholesky::plan_blocked(
-        problem, device, {.triangle = leaf, .fused_rows = INT_MAX, .fused_levels = 2});
+        problem, device,
+        {.triangle = leaf, .fused_rows = INT_MAX, .fused_levels = 2, .strip_rows = 0});
     EXPECT_EQ(plan.kernel,
               device.platform == Platform::cpu ? "blocked Cholesky" : "blocked Cholesky by panels");
     const auto results = run_cases(plan, cases, any_placement());
@@ -86,7 +87,8 @@ TEST_P(DirectBlocked, QuicklyPipelinesThePanelsOfLuAndQr) {
     for (const Dtype dtype : all_dtypes) {
       const bool is_tall = turn++ % 2 == 0;
       const blocked::Tuning tuning{.pipelined_panel = is_single_precision(dtype) ? 18 : 12,
-                                   .short_chunk_rows = turn % 4 < 2 ? 0 : 2048};
+                                   .short_chunk_rows = turn % 4 < 2 ? 0 : 2048,
+                                   .strip_rows = 0};
       const int rows = is_tall ? 8 * warp_width(GetParam()) + 3 : 21;
       Problem problem = direct_problem(operation, dtype, rows, is_tall ? 11 : 23, {}, 0);
       Cases cases = some_of(emulated() ? 1 : 100, hard_cases(problem));

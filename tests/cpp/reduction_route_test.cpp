@@ -2,9 +2,12 @@
 #include "derived.hpp"
 #include "linalg/blocked/moves.hpp"
 #include "linalg/qr/blocked_pivoted.hpp"
+#include "linalg/qr/resident_pivoted.hpp"
 #include "linalg/reduction/panel.hpp"
 #include "linalg/reduction/reduction.hpp"
 #include "linalg/reduction/residence.hpp"
+#include "linalg/reduction/tiled.hpp"
+#include "linalg/reduction/tiled_job.hpp"
 #include "support/direct.hpp"
 
 namespace shoal::test {
@@ -13,7 +16,13 @@ namespace {
 using blocked::Matrices;
 using reduction::Form;
 
-constexpr blocked::Tuning tuning{.panel = 5, .triangle = 16, .reflectors = 16, .uses_blas = false};
+constexpr blocked::Tuning tuning{.panel = 5,
+                                 .triangle = 16,
+                                 .reflectors = 16,
+                                 .uses_blas = false,
+                                 .strip_rows = 0,
+                                 .pivoting_turns = 0,
+                                 .tiled_order = 0};
 
 /// Matrices on the device, for steps that are no operation. Their columns are aligned, with NaN
 /// between them.
@@ -120,16 +129,18 @@ class Reduction : public Derived {
         bench.scratch(householder::reflectors_scratch(tuning, dtype, n, m, n));
     householder::Reflectors right = reduction::lower_reflectors(a, tau);
     if (form == Form::tridiagonal) {
-      reduction::tridiagonalize(schedule, a, d, e, tau,
-                                bench.scratch(reduction::tridiagonalize_scratch(tuning, dtype, n)));
+      reduction::tridiagonalize(
+          schedule, a, d, e, tau,
+          bench.scratch(reduction::tridiagonalize_scratch(schedule.tuning, dtype, n)));
     } else if (form == Form::hessenberg) {
-      reduction::to_hessenberg(schedule, a, tau,
-                               bench.scratch(reduction::to_hessenberg_scratch(tuning, dtype, n)));
+      reduction::to_hessenberg(
+          schedule, a, tau,
+          bench.scratch(reduction::to_hessenberg_scratch(schedule.tuning, dtype, n)));
     } else {
       const Matrices tau_left = bench.add(dtype, n, 1);
       reduction::bidiagonalize(
           schedule, a, d, e, tau_left, tau,
-          bench.scratch(reduction::bidiagonalize_scratch(tuning, dtype, m, n)));
+          bench.scratch(reduction::bidiagonalize_scratch(schedule.tuning, dtype, m, n)));
       householder::form_product(schedule, {a, tau_left}, q, spare);
       right = reduction::right_reflectors(a, tau);
     }
@@ -170,11 +181,16 @@ class Reduction : public Derived {
                       ? reduction::plan_resident(schedule, form, a, {}, {}).has_value()
                       : reduction::resident_order(schedule, form, a) > 0);
     }
+    expect_reduced(bench, form, dtype, inputs);
+  }
+
+  static void expect_reduced(Bench& bench, Form form, Dtype dtype,
+                             const std::vector<Matrix>& inputs) {
     reduce(bench, form, dtype, inputs);
     const std::vector<Result> results = bench.read();
     for (std::size_t k = 0; k < inputs.size(); ++k) {
-      SCOPED_TRACE(testing::Message()
-                   << name(dtype) << " " << size.rows << "x" << size.cols << ", input " << k);
+      SCOPED_TRACE(testing::Message() << name(dtype) << " " << inputs[k].rows << "x"
+                                      << inputs[k].cols << ", input " << k);
       expect_form(form, dtype, inputs[k], results[k].outputs);
     }
   }
@@ -203,7 +219,44 @@ class Reduction : public Derived {
     }
   }
 
-  static void check_pivoted(Dtype dtype, const Size& size, bool pins, bool one_block) {
+  /// The last `order` columns go in tiles, of which each block keeps one on chip.
+  static void check_tiled(Form form, Dtype dtype, const Size& size, int order) {
+    if (form == Form::hessenberg) order = size.cols;
+    std::vector<Matrix> inputs = inputs_of(form, dtype, size);
+    const int processors = device_properties(GetParam().device).processors;
+    if (size.processors > 1 && !emulated())
+      inputs.resize(std::min<std::size_t>(inputs.size(), processors / size.processors));
+    Bench bench(GetParam().device, inputs.size(), processors);
+    blocked::Tuning& chosen = bench.schedule.tuning;
+    chosen.tiled_order = order;
+    chosen.tiled_parts = size.processors;
+    chosen.tiles_on_chip = 1;
+    const auto a = blocked::matrices_of(Output{}, dtype, size.rows, size.cols);
+    ASSERT_EQ(reduction::tiled_order(bench.schedule, form, a), order);
+    expect_reduced(bench, form, dtype, inputs);
+  }
+
+  /// The mailbox's ring turns round from 17 exchanges on.
+  static void check_tiled(Form form, bool is_quick) {
+    if (warp_width(GetParam()) != 32) GTEST_SKIP() << "tiles are for warps of 32";
+    const int extra = form == Form::bidiagonal ? 5 : 0;
+    for (const Dtype dtype : types()) {
+      const int side = reduction::tile_side(size_of(dtype));
+      if (is_quick) {
+        check_tiled(form, dtype, {side + 3 + extra, side + 3, 2}, side + 3);
+        check_tiled(form, dtype, {7, 7, 1}, 4);
+        continue;
+      }
+      check_tiled(form, dtype, {1, 1, 1}, 1);
+      check_tiled(form, dtype, {26 + extra, 26, 1}, 26);
+      for (const int parts : {1, 4, 8})
+        check_tiled(form, dtype, {5 * side + 9 * extra, 5 * side, parts}, 5 * side - 2 * parts);
+    }
+  }
+
+  enum class Pivoting : std::uint8_t { by_steps, one_block, resident };
+
+  static void check_pivoted(Dtype dtype, const Size& size, bool pins, Pivoting way) {
     const Problem problem{
         Operation::qr, dtype,     1,
         size.rows,     size.cols, {.packed = true, .pivoting = true, .pinned = pins}};
@@ -225,6 +278,14 @@ class Reduction : public Derived {
                                     bench.add(dtype, std::min(size.rows, size.cols), 1)};
     const Matrices order = bench.add(Dtype::int32, size.cols, 1);
     const Matrices flags = pins ? bench.add(Dtype::int32, size.cols, 1, inputs(1)) : Matrices{};
+    if (way == Pivoting::resident) {
+      // So few that a batch takes several turns.
+      bench.schedule.properties.processors = size.processors;
+      bench.schedule.tuning.pivoting_turns = INT_MAX;
+    }
+    ASSERT_EQ(qr::plan_resident(bench.schedule, a, order, {}).has_value(),
+              way == Pivoting::resident);
+    const bool one_block = way == Pivoting::one_block;
     bench.schedule.tuning.one_block_bytes = one_block ? 1e9 : 0;
     ASSERT_EQ(qr::one_block_steps(bench.schedule, a.packed) > 0, one_block);
     qr::factor_pivoted_blocked(
@@ -238,13 +299,12 @@ class Reduction : public Derived {
     }
   }
 
-  static void check_pivoted(bool one_block) {
+  static void check_pivoted(Pivoting way) {
     bool pins = warp_width(GetParam()) == 64;
     for (const Dtype dtype : types()) {
       for (const Size& size : sizes(dtype, 9)) {
-        check_pivoted(dtype, size, pins, one_block);
-        if (!emulated())
-          check_pivoted(dtype, {size.cols, size.rows, size.processors}, !pins, one_block);
+        check_pivoted(dtype, size, pins, way);
+        if (!emulated()) check_pivoted(dtype, {size.cols, size.rows, size.processors}, !pins, way);
       }
       pins = !pins;
     }
@@ -258,8 +318,35 @@ TEST_P(Reduction, QuickGivesTheTridiagonalFormOnChip) { check_resident(Form::tri
 TEST_P(Reduction, QuickGivesTheHessenbergFormOnChip) { check_resident(Form::hessenberg); }
 TEST_P(Reduction, QuickGivesTheBidiagonalFormOnChip) { check_resident(Form::bidiagonal); }
 
-TEST_P(Reduction, PivotsOnTheLongestColumn) { check_pivoted(false); }
-TEST_P(Reduction, PivotsOnOneBlock) { check_pivoted(true); }
+TEST_P(Reduction, QuickGivesTheTridiagonalFormInTiles) { check_tiled(Form::tridiagonal, true); }
+TEST_P(Reduction, QuickGivesTheHessenbergFormInTiles) { check_tiled(Form::hessenberg, true); }
+TEST_P(Reduction, QuickGivesTheBidiagonalFormInTiles) { check_tiled(Form::bidiagonal, true); }
+
+TEST_P(Reduction, SharesManyTilesAmongBlocks) {
+  if (emulated()) GTEST_SKIP() << "too slow on the emulated lanes";
+  for (const Form form : {Form::tridiagonal, Form::hessenberg, Form::bidiagonal})
+    check_tiled(form, false);
+}
+
+TEST_P(Reduction, PivotsOnTheLongestColumn) { check_pivoted(Pivoting::by_steps); }
+TEST_P(Reduction, PivotsOnOneBlock) { check_pivoted(Pivoting::one_block); }
+
+TEST_P(Reduction, QuickPivotsOnChip) {
+  if (on_cpu()) GTEST_SKIP() << "a CPU has only the panels";
+  for (const Dtype dtype : types()) {
+    check_pivoted(dtype, {13, 5, 3}, false, Pivoting::resident);
+    check_pivoted(dtype, {5, 19, 2}, true, Pivoting::resident);
+  }
+}
+
+// One block with every width of its groups, and more blocks than a warp has lanes.
+TEST_P(Reduction, PivotsLargerMatricesOnChip) {
+  if (on_cpu() || emulated()) GTEST_SKIP() << "too slow without a GPU";
+  for (const Dtype dtype : types()) {
+    for (const Size size : {Size{1, 1, 1}, {30, 26, 4}, {26, 30, 4}, {101, 90, 1}, {301, 290, 37}})
+      check_pivoted(dtype, size, size.rows == 30, Pivoting::resident);
+  }
+}
 
 INSTANTIATE_TEST_SUITE_P(, Reduction, testing::ValuesIn(table_routes()),
                          testing::PrintToStringParamName());

@@ -18,7 +18,7 @@ Plan Factorization::plan(const Problem& problem, Device device) const {
   const direct::Launch whole =
       choose_launch(problem, on_chip.needs(problem), device_properties(device), tuning);
   if (may_be_blocked(problem) &&
-      is_blocked(problem, device.platform, whole.job.storage != Storage::spilled)) {
+      is_blocked(problem, device, whole.job.storage != Storage::spilled)) {
     chosen = plan_blocked(problem, device, {});
   }
   chosen.workspace_bytes = workspace_per_matrix(problem) * problem.batch;

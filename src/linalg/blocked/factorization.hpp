@@ -12,7 +12,7 @@ struct Factorization {
   std::size_t (*blocked_workspace)(const Problem&, const Tuning&);
   Plan (*plan_blocked)(const Problem&, Device, const Tuning&);
   bool (*may_be_blocked)(const Problem&);
-  bool (*is_blocked)(const Problem&, Platform, bool fits_on_chip);
+  bool (*is_blocked)(const Problem&, Device, bool fits_on_chip);
 
   /// Enough for whichever algorithm any batch size or device would choose.
   [[nodiscard]] std::size_t workspace_per_matrix(const Problem& problem) const;

@@ -37,6 +37,17 @@ struct Tuning {
   /// precision: see linalg/pipeline.
   int pipelined_panel = 1024;
   int short_chunk_rows = 2048;  ///< up to these, a lane there has 4 rows and not 8
+  int strip_rows =
+      1024;  ///< the most rows that go by linalg/strips; twice as many in float32 Cholesky
+  int strip_columns =
+      16;  ///< and the fewest columns, below which their mail is large beside the matrix
+  /// The most turns that a batch may take in the resident pivoted QR. Unless it is set, the size
+  /// of a matrix decides.
+  int pivoting_turns = -1;
+  int tiled_order = 512;  ///< the most last columns that a reduction takes in tiles
+  /// For tests: it takes them at any batch size, with so many blocks and tiles on chip in each.
+  int tiled_parts = 0;
+  int tiles_on_chip = 1 << 16;
 };
 
 /// A CPU thread's running sums down a longer column lose digits. The blocked routes cut it into

@@ -7,7 +7,10 @@
 #include "linalg/blocked/product.hpp"
 #include "linalg/cholesky/on_chip.hpp"
 #include "linalg/cholesky/panel_job.hpp"
+#include "linalg/cholesky/strips_job.hpp"
 #include "linalg/lu/triangular/solve.hpp"
+#include "linalg/strips/plan.hpp"
+#include "linalg/strips/tuning.hpp"
 
 namespace shoal::cholesky {
 namespace {
@@ -78,32 +81,64 @@ Leaves factor_by_panels(const Schedule& schedule, const Matrices& l, std::int32_
   return {width, leaves};
 }
 
+Leaves factor_by_strips(const Schedule& schedule, const Matrices& a, const Matrices& l,
+                        const Matrices& leaf_info, const blocked::Scratch& scratch) {
+  StripsJob job{strips::job_for(schedule, a, l, leaf_info, l.cols, scratch)};
+  const int tiles = strips::warp_tiles(is_complex(l.dtype));
+  for (int tile = 0; tile < job.steps; tile += 2) job.blocks += job.warps - tile / tiles;
+  job.shape = {TeamKind::block, strips::warp_lanes, 1,
+               static_cast<int>(strips::stages_bytes(size_of(l.dtype), tiles + 2))};
+  strips::set_window(schedule, job,
+                     strips::cholesky_strips_at_once(l.dtype, l.rows) * (job.warps + 1) / 2);
+  strips::clear_counters(schedule, job);
+  launch(job, l.dtype, {schedule.device, schedule.stream});
+  return {strips::side, job.steps};
+}
+
+/// Room for an `info` for each leaf, however small the device's leaves are. They lie leaves x
+/// batch.
+Matrices take_leaf_info(blocked::Scratch& scratch, const Problem& problem) {
+  Matrices info = scratch.take(Dtype::int32, problem.rows);
+  info.at.batch_stride = 1;
+  info.at.row_stride = problem.batch;
+  return info;
+}
+
 }  // namespace
 
 void report_failure(const Schedule& schedule, Dtype dtype, const ReportFailure& job) {
   schedule.launch(job, dtype, {divide_up(job.order, ReportFailure::strip), ReportFailure::strip});
 }
 
-// An `info` for each leaf, however small the device's leaves are.
-std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& /*tuning*/) {
-  return round_up(problem.rows * sizeof(std::int32_t), workspace_alignment);
+std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tuning) {
+  blocked::Scratch scratch;
+  take_leaf_info(scratch, problem);
+  if (!strips::suits_cholesky(tuning, problem.dtype, problem.rows)) return scratch.bytes();
+  return scratch.bytes() + strips::mail_bytes(problem.dtype, problem.rows, problem.rows);
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {
-  const bool fused =
-      device_properties(device).warp_width > 1 && problem.batch * problem.rows <= tuning.fused_rows;
+  const DeviceProperties properties = device_properties(device);
+  const int n = static_cast<int>(problem.rows);
+  const bool by_strips =
+      properties.fp64_tensor_cores && strips::suits_cholesky(tuning, problem.dtype, n);
+  const bool fused = properties.warp_width > 1 && problem.batch * n <= tuning.fused_rows;
   const auto steps = [=](const Schedule& schedule, const Buffers& buffers,
                          blocked::Scratch scratch) {
-    const int n = static_cast<int>(problem.rows);
     const Task task = Task::bind(problem, buffers);
+    const Matrices a = blocked::matrices_of(task.a, problem.dtype, n, n);
     const Matrices l = blocked::matrices_of(task.factor, problem.dtype, n, n);
-    auto* const leaf_info = static_cast<std::int32_t*>(scratch.rest().data);
-    copy(schedule, blocked::matrices_of(task.a, problem.dtype, n, n), l, blocked::Keep::hermitian);
-    const Leaves leaves = (fused ? factor_by_panels : factor_by_leaves)(schedule, l, leaf_info);
+    const Matrices infos = take_leaf_info(scratch, problem);
+    auto* const leaf_info = static_cast<std::int32_t*>(infos.at.data);
+    if (!by_strips) copy(schedule, a, l, blocked::Keep::hermitian);
+    const Leaves leaves =
+        by_strips ? factor_by_strips(schedule, a, l, infos, scratch)
+                  : (fused ? factor_by_panels : factor_by_leaves)(schedule, l, leaf_info);
     report_failure(schedule, problem.dtype,
                    {task, n, leaf_info, schedule.batch, leaves.order, leaves.count, buffers.info});
   };
-  return plan_of(problem, device, tuning, fused ? "Cholesky by panels" : "Cholesky",
+  const char* const by_launches = fused ? "Cholesky by panels" : "Cholesky";
+  return plan_of(problem, device, tuning, by_strips ? "Cholesky by strips" : by_launches,
                  blocked_workspace(problem, tuning), steps);
 }
 

@@ -1,7 +1,9 @@
 #include "linalg/cholesky/tuning.hpp"
 
+#include "core/dispatch.hpp"
 #include "linalg/blocked/tuning.hpp"
 #include "linalg/cholesky/task.hpp"
+#include "linalg/strips/tuning.hpp"
 #include "linalg/vendor/crossovers.hpp"
 
 namespace shoal::cholesky {
@@ -19,6 +21,8 @@ constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
 /// A few larger matrices do better in blocks, which spread each over the GPU.
 constexpr std::int64_t max_order_for_few = 192;
 constexpr std::int64_t few_matrices = 16;
+constexpr PerScalar<strips::Orders> strip_orders{
+    {257, 170, 140}, {155, 135, 100}, {155, 140, 110}, {118, 96, 72}};
 
 }  // namespace
 
@@ -31,8 +35,9 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
 
 bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }
 
-bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
-  return blocked::beats_one_team(problem, Task::needs(problem), platform, fits_on_chip);
+bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
+  return blocked::beats_one_team(problem, Task::needs(problem), device.platform, fits_on_chip) ||
+         strips::beats_one_team(problem, device_properties(device), strip_orders[problem.dtype]);
 }
 
 bool lapack_is_faster(const Problem& problem) {

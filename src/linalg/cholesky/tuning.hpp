@@ -11,7 +11,7 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform);
 /// For a matrix that has a workspace: whether any batch size or device takes the blocked algorithm,
 /// and whether this one does.
 bool may_be_blocked(const Problem& problem);
-bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip);
+bool is_blocked(const Problem& problem, Device device, bool fits_on_chip);
 
 bool lapack_is_faster(const Problem& problem);
 bool vendor_is_faster(const Problem& problem);

@@ -48,6 +48,7 @@ constexpr std::int64_t lapack_entries = 784;
 constexpr std::int64_t lapack_thin_entries = 16384;  // with a side under 4
 
 constexpr std::int64_t max_unblocked_order = 128;
+constexpr std::int64_t max_heavy_order = 96;  // in complex128, with vectors
 
 /// A thread block for each matrix is faster until the matrix takes a percentage of a block's
 /// on-chip memory. That grows with the batch, up to a matrix for each multiprocessor. See
@@ -56,8 +57,8 @@ struct Percentages {
   int alone;
   int crowded;
 };
-constexpr Percentages eigh_percent[2] = {{28, 150}, {0, 110}};  // without vectors, and with
-constexpr Percentages svd_percent[2] = {{30, 205}, {0, 125}};
+constexpr Percentages eigh_percent[2] = {{28, 80}, {0, 40}};  // without vectors, and with
+constexpr Percentages svd_percent[2] = {{30, 80}, {0, 40}};
 
 std::int64_t short_side(const Problem& problem) { return std::min(problem.rows, problem.cols); }
 
@@ -146,7 +147,10 @@ bool always_shares_a_warp(const Problem& problem) {
          problem.rows * problem.cols * size_of(problem.dtype) <= 16 * bytes_per_lane;
 }
 
-bool may_be_blocked(const Problem& problem) { return short_side(problem) > max_unblocked_order; }
+bool may_be_blocked(const Problem& problem) {
+  const bool is_heavy = problem.dtype == Dtype::complex128 && problem.options.vectors;
+  return short_side(problem) > (is_heavy ? max_heavy_order : max_unblocked_order);
+}
 
 bool blocked_is_faster(const Problem& problem, Device device) {
   if (!may_be_blocked(problem)) return false;

@@ -4,7 +4,9 @@
 
 #include "linalg/blocked/moves.hpp"
 #include "linalg/blocked/product.hpp"
+#include "linalg/householder/strips_job.hpp"
 #include "linalg/lu/triangular/solve.hpp"
+#include "linalg/strips/plan.hpp"
 
 namespace shoal::householder {
 namespace {
@@ -36,6 +38,34 @@ void apply_block(const Schedule& schedule, const Reflectors& block, bool adjoint
   multiply(schedule, -1, work.v, work.sums, 1, c);
 }
 
+/// The reflectors before those that are short enough to go by strips.
+int long_reflectors(const Schedule& schedule, const Reflectors& reflectors) {
+  const int count = reflectors.tau.rows;
+  for (int first = 0; first < count; first += schedule.tuning.reflectors) {
+    if (strips::serves(schedule.properties, schedule.tuning, reflectors.packed.dtype,
+                       reflectors.packed.rows - first, count - first))
+      return first;
+  }
+  return count;
+}
+
+strips::Job strips_job(const Schedule& schedule, const Matrices& from, const Matrices& to,
+                       const Matrices& tau, const Scratch& scratch) {
+  strips::Job job = strips::job_for(schedule, from, to, tau, tau.rows, scratch);
+  strips::take_whole_columns(schedule, job,
+                             sums_bytes(strips::wide_bytes(is_complex(to.dtype)), job.warps));
+  return job;
+}
+
+/// Overwrites `to` with Q or its adjoint times `from`, or with Q's columns if that is empty.
+void multiply_by_strips(const Schedule& schedule, const Reflectors& reflectors, bool adjoint,
+                        const Matrices& from, const Matrices& to, const Scratch& scratch) {
+  if (to.empty() || reflectors.tau.empty()) return;
+  launch(ProductJob{strips_job(schedule, from, to, reflectors.tau, scratch), reflectors.packed,
+                    adjoint},
+         to.dtype, {schedule.device, schedule.stream});
+}
+
 /// `body(first, block)` for each block of the reflectors.
 template <class Body>
 void for_each_block(const Schedule& schedule, const Reflectors& reflectors, bool forward,
@@ -54,22 +84,40 @@ std::size_t reflectors_scratch(const Tuning& tuning, Dtype dtype, std::int64_t c
                                std::int64_t rows, std::int64_t cols) {
   Scratch scratch;
   const Work work(scratch, dtype, std::min<std::int64_t>(count, tuning.reflectors), rows, cols);
-  return scratch.bytes();
+  return std::max(scratch.bytes(), strips::scratch_for(tuning, dtype, rows, count));
+}
+
+void factor_by_strips(const Schedule& schedule, const Reflectors& a, const Scratch& scratch) {
+  const FactorJob job{strips_job(schedule, a.packed, a.packed, a.tau, scratch)};
+  strips::clear_counters(schedule, job);
+  launch(job, a.packed.dtype, {schedule.device, schedule.stream});
 }
 
 void apply(const Schedule& schedule, const Reflectors& reflectors, bool adjoint, const Matrices& c,
            const Scratch& scratch) {
-  for_each_block(schedule, reflectors, adjoint, [&](int first, const Reflectors& block) {
-    apply_block(schedule, block, adjoint, c.from(first, 0), scratch);
-  });
+  const int cut = long_reflectors(schedule, reflectors);
+  const auto apply_short = [&] {
+    multiply_by_strips(schedule, reflectors.range(cut, reflectors.tau.rows - cut), adjoint,
+                       c.from(cut, 0), c.from(cut, 0), scratch);
+  };
+  if (!adjoint) apply_short();
+  for_each_block(schedule, reflectors.range(0, cut), adjoint,
+                 [&](int first, const Reflectors& block) {
+                   apply_block(schedule, block, adjoint, c.from(first, 0), scratch);
+                 });
+  if (adjoint) apply_short();
 }
 
 void form_product(const Schedule& schedule, const Reflectors& reflectors, const Matrices& q,
                   const Scratch& scratch) {
-  set_identity(schedule, q);
-  for_each_block(schedule, reflectors, false, [&](int first, const Reflectors& block) {
-    apply_block(schedule, block, false, q.from(first, first), scratch);
-  });
+  const int cut = long_reflectors(schedule, reflectors);
+  if (cut > 0 || reflectors.tau.empty()) set_identity(schedule, q);
+  multiply_by_strips(schedule, reflectors.range(cut, reflectors.tau.rows - cut), false, {},
+                     q.from(cut, cut), scratch);
+  for_each_block(schedule, reflectors.range(0, cut), false,
+                 [&](int first, const Reflectors& block) {
+                   apply_block(schedule, block, false, q.from(first, first), scratch);
+                 });
 }
 
 }  // namespace shoal::householder

@@ -30,6 +30,9 @@ struct Reflectors {
 std::size_t reflectors_scratch(const Tuning& tuning, Dtype dtype, std::int64_t count,
                                std::int64_t rows, std::int64_t cols);
 
+/// Factors `a.packed` in place, as geqrf does, where `strips::serves` it.
+void factor_by_strips(const Schedule& schedule, const Reflectors& a, const Scratch& scratch);
+
 /// Overwrites c with Q c, or with Q^H c if `adjoint`.
 void apply(const Schedule& schedule, const Reflectors& reflectors, bool adjoint, const Matrices& c,
            const Scratch& scratch);

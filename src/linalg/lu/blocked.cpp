@@ -8,10 +8,14 @@
 #include "linalg/blocked/product.hpp"
 #include "linalg/lu/equilibration_jobs.hpp"
 #include "linalg/lu/on_chip.hpp"
+#include "linalg/lu/strips_job.hpp"
 #include "linalg/lu/task.hpp"
 #include "linalg/lu/triangular/solve.hpp"
 #include "linalg/permutation/plan.hpp"
+#include "linalg/pipeline/jobs.hpp"
 #include "linalg/pipeline/pipeline.hpp"
+#include "linalg/strips/plan.hpp"
+#include "linalg/strips/tuning.hpp"
 
 namespace shoal::lu {
 namespace {
@@ -62,6 +66,14 @@ void eliminate(const Schedule& schedule, const Matrices& a, int begin, int cut, 
   multiply(schedule, -1, l.from(l.cols, 0), u, 1, a.block(cut, cut, a.rows - cut, u.cols));
 }
 
+void factor_by_strips(const Schedule& schedule, const Matrices& a, const Matrices& lu,
+                      const Matrices& pivots, const Scratch& scratch) {
+  StripsJob job{strips::job_for(schedule, a, lu, pivots, pivots.rows, scratch)};
+  strips::take_whole_columns(schedule, job, pipeline::offers_bytes(size_of(lu.dtype)));
+  strips::clear_counters(schedule, job);
+  launch(job, lu.dtype, {schedule.device, schedule.stream});
+}
+
 /// Factors the columns [begin, end) recursively. Each panel's swaps are applied to whole rows at
 /// once.
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
@@ -69,10 +81,12 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
                     const Scratch& scratch) {
   const Matrices rest = work.lu.from(begin, 0);
   const int width = end - begin;
+  const Matrices panel = rest.col_range(begin, width);
+  const bool by_strips = strips::suits_lu(schedule, panel);
   const int pipelined =
       pipeline::panel_width(schedule, pipeline::Method::lu, rest.dtype, rest.rows);
   if (const int widest = pipelined > 0 ? pipelined : panel_width(schedule, rest.dtype, rest.rows);
-      width > widest) {
+      !by_strips && width > widest) {
     const int cut = begin + blocked::cut_of(width, widest);
     factor_columns(schedule, work, begin, cut, scratch);
     eliminate(schedule, work.lu, begin, cut, end);
@@ -81,8 +95,9 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
   }
   const bool is_whole = width == work.lu.cols;
   const Matrices pivots = (is_whole ? work.pivots : work.panel_pivots).row_range(0, width);
-  const Matrices panel = rest.col_range(begin, width);
-  if (pipelined > 0) {
+  if (by_strips) {
+    factor_by_strips(schedule, panel, panel, pivots, scratch);
+  } else if (pipelined > 0) {
     pipeline::factor(schedule, pipeline::Method::lu, panel, pivots, scratch);
   } else {
     factor_panel(on_chip, schedule, leaf_problem(schedule, lu_factor, panel), panel, pivots,
@@ -93,12 +108,16 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
 }
 
 Matrices take_panel_pivots(Scratch& scratch, const blocked::Tuning& tuning, std::int64_t steps) {
-  return scratch.take(
-      Dtype::int32, std::min<std::int64_t>(steps, std::max(tuning.panel, tuning.pipelined_panel)));
+  const int widest = std::max({tuning.panel, tuning.pipelined_panel, tuning.strip_rows});
+  return scratch.take(Dtype::int32, std::min<std::int64_t>(steps, widest));
 }
 
 void factor(const Schedule& schedule, const Matrices& a, const Matrices& lu, const Matrices& pivots,
             Scratch scratch) {
+  if (strips::suits_lu(schedule, lu)) {
+    factor_by_strips(schedule, a, lu, pivots, scratch);
+    return;
+  }
   const Work work{lu, pivots, take_panel_pivots(scratch, schedule.tuning, pivots.rows)};
   if (a.at.data != lu.at.data) copy(schedule, a, lu);
   factor_columns(schedule, work, 0, pivots.rows, scratch);
@@ -203,8 +222,9 @@ std::size_t blocked_workspace(const Problem& problem, const blocked::Tuning& tun
   take_panel_pivots(pivots, tuning, std::min(problem.rows, problem.cols));
   return kept_scratch(problem) + solving + pivots.bytes() +
          std::max(
-             panel_scratch(on_chip, lu_factor, tuning, problem.dtype, problem.rows, problem.cols),
-             pipeline::scratch_for(tuning, problem.dtype, problem.rows, problem.cols));
+             {panel_scratch(on_chip, lu_factor, tuning, problem.dtype, problem.rows, problem.cols),
+              pipeline::scratch_for(tuning, problem.dtype, problem.rows, problem.cols),
+              strips::scratch_for(tuning, problem.dtype, problem.rows, problem.cols)});
 }
 
 Plan plan_blocked(const Problem& problem, Device device, const blocked::Tuning& tuning) {

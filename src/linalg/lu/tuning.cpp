@@ -3,6 +3,7 @@
 #include "core/dispatch.hpp"
 #include "linalg/blocked/tuning.hpp"
 #include "linalg/lu/task.hpp"
+#include "linalg/strips/tuning.hpp"
 #include "linalg/vendor/crossovers.hpp"
 
 namespace shoal::lu {
@@ -21,6 +22,11 @@ constexpr std::int64_t min_order_for_few = 65;
 constexpr std::size_t max_whole_triangle_bytes = 140000;
 /// From this number, right-hand sides are updated by matrix products.
 constexpr std::int64_t many_sides = 32;
+constexpr PerScalar<strips::Orders> strip_orders{
+    {135, 135, 120}, {135, 120, 90}, {145, 120, 120}, {118, 90, 72}};
+/// One team also scales and solves in the same launch.
+constexpr PerScalar<strips::Orders> solving_strip_orders{
+    {240, 170, 170}, {165, 135, 120}, {165, 165, 130}, {118, 118, 96}};
 
 }  // namespace
 
@@ -38,12 +44,17 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
 
 bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }
 
-bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
-  if (blocked::beats_one_team(problem, Task::needs(problem), platform, fits_on_chip)) return true;
+bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
+  if (blocked::beats_one_team(problem, Task::needs(problem), device.platform, fits_on_chip))
+    return true;
+  if (factors(problem)) {
+    const auto& orders =
+        problem.operation == Operation::lu_factor ? strip_orders : solving_strip_orders;
+    return strips::beats_one_team(problem, device_properties(device), orders[problem.dtype]);
+  }
   const std::size_t bytes = problem.rows * problem.cols * size_of(problem.dtype);
-  return !factors(problem) &&
-         (problem.right_hand_sides <= blocked::Tuning{}.few_sides ||
-          (bytes > max_whole_triangle_bytes && problem.batch >= direct::few_teams));
+  return problem.right_hand_sides <= blocked::Tuning{}.few_sides ||
+         (bytes > max_whole_triangle_bytes && problem.batch >= direct::few_teams);
 }
 
 bool lapack_is_faster(const Problem& problem) {

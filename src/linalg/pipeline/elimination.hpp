@@ -72,11 +72,12 @@ class Elimination {
       column.at[r] = places_.at[r] > k ? divisor.multiplier(entry) : entry;
     });
     post(pivot, column);
-    unrolled<Rows>([&](int r) { column.at[r] = -column.at[r]; });
-    chunk.template add_product<true>(column, row, [&](int r) { return places_.at[r] > k; });
+    // A zero multiplier moves a finished row along for less than a test would.
+    unrolled<Rows>([&](int r) { column.at[r] = places_.at[r] > k ? -column.at[r] : T{0}; });
+    chunk.template add_product<true>(column, row, [](int) { return true; });
   }
 
-  [[nodiscard]] SHOAL_DEVICE const Line<std::int32_t, Rows>& places() const { return places_; }
+  [[nodiscard]] SHOAL_DEVICE Line<std::int32_t, Rows>& places() { return places_; }
 
  private:
   using Best = direct::Candidate<Real<T>>;
@@ -88,7 +89,7 @@ class Elimination {
     Row row;
     Best best;
   };
-  static_assert(2 * sizeof(Offer) * max_warps <= on_chip_bytes);
+  static_assert(2 * sizeof(Offer) * max_warps <= offers_bytes(sizeof(T)));
 
   [[nodiscard]] SHOAL_DEVICE Offer* offers_for(int k) const {
     return offers_ + (k % 2 == 0 ? 0 : max_warps);

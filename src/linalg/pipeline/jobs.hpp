@@ -17,6 +17,11 @@ constexpr int chunk_width(int lane_rows, std::size_t entry_bytes) {
 inline constexpr int max_warps = max_block_size / 32;
 inline constexpr int on_chip_bytes = 8192;
 
+/// What LU's search for a pivot takes of those.
+constexpr std::size_t offers_bytes(std::size_t entry_bytes) {
+  return (8 * entry_bytes + 16) * 2 * max_warps;
+}
+
 struct Panel {
   blocked::Matrices a;      ///< it has no more columns than rows
   blocked::Matrices steps;  ///< gets the 0-based pivots, or tau

@@ -10,6 +10,7 @@
 #include "linalg/qr/on_chip.hpp"
 #include "linalg/qr/tall_panel.hpp"
 #include "linalg/qr/task.hpp"
+#include "linalg/strips/tuning.hpp"
 #include "platform/memory.hpp"
 
 namespace shoal::qr {
@@ -106,6 +107,10 @@ std::size_t factor_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int6
 
 // NOLINTNEXTLINE(misc-no-recursion): the width halves
 void factor_blocked(const Schedule& schedule, const Reflectors& a, const Scratch& scratch) {
+  if (strips::suits_qr(schedule, a.packed)) {
+    factor_by_strips(schedule, a, scratch);
+    return;
+  }
   const int steps = a.tau.rows;
   if (const int widest =
           pipeline::panel_width(schedule, pipeline::Method::qr, a.packed.dtype, a.packed.rows)) {

@@ -4,6 +4,7 @@
 
 #include "linalg/blocked/product.hpp"
 #include "linalg/qr/blocked_pivoted_jobs.hpp"
+#include "linalg/qr/resident_pivoted.hpp"
 #include "linalg/reduction/panel.hpp"
 
 namespace shoal::qr {
@@ -65,7 +66,8 @@ std::size_t pivoted_scratch(const blocked::Tuning& tuning, Dtype dtype, std::int
                             std::int64_t cols) {
   blocked::Scratch scratch;
   take_pivoting(scratch, blocked::matrices_of(Output{}, dtype, rows, cols), {});
-  return scratch.bytes() + panel_scratch(tuning, Form::triangular, dtype, rows, cols);
+  return scratch.bytes() + std::max(panel_scratch(tuning, Form::triangular, dtype, rows, cols),
+                                    resident_scratch(dtype, rows, cols));
 }
 
 int one_block_steps(const Schedule& schedule, const Matrices& a) {
@@ -90,7 +92,10 @@ void factor_pivoted_blocked(const Schedule& schedule, const householder::Reflect
   const Pivoting pivoting = take_pivoting(scratch, a.packed, order);
   schedule.launch(PinColumns{pivoting, pinned}, dtype,
                   {divide_up(a.packed.rows + 1, Pivoting::lanes), Pivoting::lanes});
-  schedule.launch(MeasureColumns{pivoting}, dtype, {a.packed.cols, Pivoting::lanes});
+  const auto resident = plan_resident(schedule, a, order, pivoting.pinned);
+  if (resident && run_resident(schedule, *resident, scratch)) return;
+  schedule.launch(MeasureColumns{pivoting}, dtype,
+                  {a.packed.cols, std::min(divide_up(a.packed.rows, 8), +Pivoting::lanes)});
   if (const int steps = one_block_steps(schedule, a.packed)) {
     factor_by_panels(schedule, pivoting, a.tau, scratch.take(dtype, a.packed.cols, steps));
   } else {

@@ -1,7 +1,9 @@
 #include "linalg/qr/tuning.hpp"
 
+#include "core/dispatch.hpp"
 #include "linalg/blocked/tuning.hpp"
 #include "linalg/qr/task.hpp"
+#include "linalg/strips/tuning.hpp"
 #include "linalg/vendor/crossovers.hpp"
 
 namespace shoal::qr {
@@ -22,6 +24,8 @@ constexpr std::int64_t min_float32_order = 13;
 constexpr std::size_t max_pivoted_bytes = 280000;
 /// With more columns, LAPACK wins however few the rows are.
 constexpr std::int64_t lapack_any_rows_cols = 16384;
+constexpr PerScalar<strips::Orders> strip_orders{
+    {129, 129, 129}, {129, 129, 100}, {129, 129, 115}, {100, 100, 80}};
 
 }  // namespace
 
@@ -41,10 +45,12 @@ bool may_be_blocked(const Problem& problem) {
   return !blocked::is_thin(Task::needs(problem)) && bytes > max_pivoted_bytes;
 }
 
-bool is_blocked(const Problem& problem, Platform platform, bool fits_on_chip) {
+bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
   const direct::Needs needs = Task::needs(problem);
-  if (problem.options.pivoting && blocked::is_thin(needs)) return platform == Platform::cpu;
-  return blocked::beats_one_team(problem, needs, platform, fits_on_chip);
+  if (problem.options.pivoting && blocked::is_thin(needs)) return device.platform == Platform::cpu;
+  return blocked::beats_one_team(problem, needs, device.platform, fits_on_chip) ||
+         (!problem.options.pivoting &&
+          strips::beats_one_team(problem, device_properties(device), strip_orders[problem.dtype]));
 }
 
 bool lapack_is_faster(const Problem& problem) {

@@ -3,14 +3,14 @@
 // writer.
 #pragma once
 
-#include "linalg/reduction/resident_job.hpp"
+#include "linalg/blocked/matrices.hpp"
 #include "platform/gpu/letters.hpp"
 #include "team/loops.hpp"
 
 namespace shoal::reduction {
 
 /// It has a letter for each row, and a reader wants `Rows` neighbouring ones.
-template <class T, int Rows>
+template <class T, int Rows, int Ring>
 class Mailbox {
  public:
   SHOAL_DEVICE Mailbox(const blocked::Matrices& memory, std::int64_t item, int readers)
@@ -42,7 +42,7 @@ class Mailbox {
   /// It syncs before it posts again.
   template <concepts::Team Team>
   SHOAL_DEVICE void tidy(const Team& team, int exchange, int first, int step) const {
-    constexpr int half = ResidentJob::ring / 2;
+    constexpr int half = Ring / 2;
     if ((exchange & 3) != 3) return;
     if (exchange % half == 3 && exchange > half) {
       const int other = exchange - 3 + half + team.rank() % half;
@@ -64,7 +64,7 @@ class Mailbox {
   [[nodiscard]] SHOAL_DEVICE int stride() const { return Letter::cell_words * readers_; }
 
   [[nodiscard]] SHOAL_DEVICE Counter* place_of(int exchange, unsigned reader, unsigned r) const {
-    const unsigned line = (exchange & (ResidentJob::ring - 1)) * Rows + r;
+    const unsigned line = (exchange & (Ring - 1)) * Rows + r;
     return words_ + (line * Letter::words * readers_ + reader * Letter::cell_words);
   }
 

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "linalg/reduction/mailbox.hpp"
+#include "linalg/reduction/resident_job.hpp"
 #include "team/reflector.hpp"
 #include "team/staging.hpp"
 #include "team/totals.hpp"
@@ -337,7 +338,7 @@ class ResidentReduction {
   std::int64_t item_;
   int part_;
   T* memory_;
-  Mailbox<T, rows> mailbox_;
+  Mailbox<T, rows, ResidentJob::ring> mailbox_;
   int band_;
   int lane_;  // in its band
   int bands_;

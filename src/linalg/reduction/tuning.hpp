@@ -20,6 +20,12 @@ inline constexpr int max_resident_aspect = 2;
 /// The fewest columns that are worth a further band of a resident block's lanes.
 inline constexpr int band_columns = 16;
 
+/// Tiles beat a resident matrix for a batch of more than one in so many multiprocessors.
+inline constexpr int tiled_batch_share = 4;
+
+/// With fewer columns, the mailbox of several blocks' tiles would be large beside the matrix.
+inline constexpr int min_shared_tiled_order = 224;
+
 // Microseconds for a column on an H200. On chip it is the mean over the whole reduction, for blocks
 // whose memory is so `full` at first. By panels it is at the batch's present `bytes`.
 

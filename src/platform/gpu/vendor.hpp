@@ -24,6 +24,10 @@ void launch_kernel(const void* kernel, void* argument, const Grid& grid, Queue q
 /// A kernel that is compiled like all others.
 const void* sample_kernel();
 
+/// CUDA's: whether a GPU of this architecture, such as 900, is sure to run code that was compiled
+/// for the `least` or a later one.
+bool runs_code_from(int least, int architecture);
+
 /// Makes a device current for the calling thread, and puts the previous one back if it is in use.
 class DeviceScope {
  public:

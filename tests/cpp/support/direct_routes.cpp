@@ -84,8 +84,13 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .tall_bytes = 96,
                          .segment = 8,
                          .fused_levels = 1,
-                         .pipelined_panel = 0});
-  if (!emulated()) cut("blocked", {.panel = 16, .triangle = 16, .reflectors = 12, .fused_rows = 0});
+                         .pipelined_panel = 0,
+                         .strip_rows = 0});
+  if (device_properties(table.device).fp64_tensor_cores)
+    cut("blocked_by_strips", {.pipelined_panel = 0, .strip_columns = 1});
+  if (!emulated())
+    cut("blocked",
+        {.panel = 16, .triangle = 16, .reflectors = 12, .fused_rows = 0, .strip_rows = 0});
 }
 
 }  // namespace
