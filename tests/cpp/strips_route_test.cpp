@@ -1,5 +1,6 @@
 // Cholesky, LU and the reflectors by strips, at the sizes that reach all their parts.
 #include "api/tuned_plans.hpp"
+#include "linalg/strips/job.hpp"
 #include "linalg/strips/tuning.hpp"
 #include "support/direct_fixture.hpp"
 
