@@ -146,6 +146,21 @@ TEST(Auto, WeighsShapes) {
   EXPECT_TRUE(qr_wins(500, 500));
 }
 
+TEST(Auto, GivesAFewMatricesWithLongPanelsToTheVendor) {
+  using enum Operation;
+  const auto goes_to_vendor = [](Operation operation, std::int64_t batch, std::int64_t rows) {
+    return preferred_route({operation, Dtype::float64, batch, rows, 700}, Platform::cuda) ==
+           Backend::vendor;
+  };
+  for (const Operation operation : {lu_factor, qr}) {
+    EXPECT_TRUE(goes_to_vendor(operation, 1, 5600));
+    EXPECT_TRUE(goes_to_vendor(operation, 4, 5600));
+    EXPECT_FALSE(goes_to_vendor(operation, 1, 4096));
+    EXPECT_FALSE(goes_to_vendor(operation, 128, 5600));
+  }
+  EXPECT_FALSE(goes_to_vendor(qr, 1, 20000));
+}
+
 TEST(Auto, WeighsOptionsRightHandSidesAndStages) {
   using enum Operation;
   const auto goes_to_vendor = [](Operation operation, const Options& options = {},

@@ -12,17 +12,17 @@ namespace {
 constexpr direct::TeamLimits team_limits{130, 300, 1200, 2500, 5500, 18000, 45000, 115000};
 /// For entries of 4, 8 and 16 bytes. A narrow grid that is not staged stores short runs of a row,
 /// so it gains only at orders whose rows are whole sectors of 32 bytes.
-constexpr TileRange tiles_4[] = {{24, 32, 0},      {45, 48, 1},   {51, 64, 0},  {65, 96, 1},
+constexpr TileRange tiles_4[] = {{25, 32, 0},      {45, 48, 1},   {51, 64, 0},  {65, 96, 1},
                                  {112, 128, 2, 8}, {161, 192, 1}, {209, 256, 2}};
 constexpr TileRange tiles_8[] = {{32, 32, 0}, {40, 48, 1, 4}, {56, 60, 0, 4},
                                  {64, 64, 2}, {65, 96, 1},    {97, 128, 2}};
-constexpr TileRange tiles_16[] = {{19, 24, 1}, {33, 48, 1}, {49, 64, 0}, {85, 96, 1}};
+constexpr TileRange tiles_16[] = {{19, 24, 1}, {33, 48, 1}, {57, 64, 0}, {85, 96, 1}};
 constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
 /// A few larger matrices do better in blocks, which spread each over the GPU.
 constexpr std::int64_t max_order_for_few = 192;
 constexpr std::int64_t few_matrices = 16;
 constexpr PerScalar<strips::Orders> strip_orders{
-    {257, 170, 140}, {155, 135, 100}, {155, 140, 110}, {118, 96, 72}};
+    {257, 170, 140}, {155, 135, 100}, {155, 140, 110}, {118, 96, 85}};
 
 }  // namespace
 

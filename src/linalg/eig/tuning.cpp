@@ -27,13 +27,15 @@ struct Rule {
 // clang-format off
 constexpr Rule vectors_4[] = {
     {4, 1, registers}, {7, 1, on_chip}, {11, 2, on_chip}, {15, 4, on_chip}, {26, 8, on_chip},
-    {42, 16, on_chip}, {50, 32, on_chip}, {84, 96, on_chip}, {160, 128, hessenberg_on_chip}};
+    {42, 16, on_chip}, {50, 32, on_chip}, {84, 96, on_chip}, {110, 128, on_chip},
+    {160, 128, hessenberg_on_chip}};
 constexpr Rule vectors_8[] = {
     {4, 1, registers}, {7, 1, on_chip}, {10, 2, on_chip}, {14, 4, on_chip}, {24, 8, on_chip},
     {32, 16, on_chip}, {44, 32, on_chip}, {77, 96, on_chip}, {114, 128, hessenberg_on_chip}};
 constexpr Rule vectors_16[] = {
     {4, 1, registers}, {6, 1, on_chip}, {12, 4, on_chip}, {19, 8, on_chip}, {25, 16, on_chip},
-    {36, 32, on_chip}, {44, 96, on_chip}, {92, 128, hessenberg_on_chip}};
+    {36, 32, on_chip}, {47, 96, on_chip}, {63, 96, hessenberg_on_chip},
+    {92, 128, hessenberg_on_chip}};
 
 constexpr Rule values_4[] = {
     {4, 1, registers}, {10, 1, on_chip}, {12, 2, on_chip}, {20, 4, on_chip}, {30, 8, on_chip},

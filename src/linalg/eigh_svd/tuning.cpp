@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "core/dispatch.hpp"
 #include "linalg/eigh_svd/tier.hpp"
 #include "linalg/vendor/crossovers.hpp"
 #include "shoal/devices.hpp"
@@ -31,6 +32,14 @@ constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {19, 8}};
 constexpr TileRange tiles_4[] = {{1, 32, 1}, {33, 64, 0}, {81, 96, 1}, {97, 128, 0}};
 constexpr TileRange tiles_8[] = {{1, 32, 0}, {33, 48, 1}, {51, 64, 0}, {68, 96, 1}, {101, 128, 0}};
 constexpr TileRange tiles_16[] = {{1, 24, 1}, {27, 32, 0}, {36, 48, 1}, {51, 64, 0}, {73, 96, 1}};
+
+// Where a batch that fills the GPU does better without them all the same, for eigh and for svd.
+constexpr TileRange eigh_complex64[] = {{68, 68, 0}};
+constexpr TileRange eigh_complex128[] = {{24, 27, 0}, {73, 79, 0}};
+constexpr TileRange svd_complex64[] = {{68, 77, 0}, {101, 112, 0}};
+constexpr TileRange svd_complex128[] = {{24, 32, 0}, {52, 53, 0}, {73, 78, 0}};
+constexpr PerScalar<std::span<const TileRange>> untiled[] = {
+    {{}, {}, eigh_complex64, eigh_complex128}, {{}, {}, svd_complex64, svd_complex128}};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
@@ -128,7 +137,11 @@ Tuning tuning_for(const Problem& problem, Platform platform) {
                                                    : small_team_for(problem, rows, n);
   tuning.method = small_team > 0 ? Method::iteration : Method::divide_on_chip;
   tuning.lanes = small_team > 0 ? small_team : block_for(problem, rows, n);
-  if (platform != Platform::cpu && rows == n) prefer_registers(tuning, problem.dtype, n);
+  const bool is_untiled =
+      problem.batch > few_matrices &&
+      tile_for(untiled[problem.operation == Operation::svd ? 1 : 0][problem.dtype], n) >= 0;
+  if (platform != Platform::cpu && rows == n && !is_untiled)
+    prefer_registers(tuning, problem.dtype, n);
   return tuning;
 }
 

@@ -12,9 +12,9 @@ namespace {
 constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
 /// A step in registers costs as much for a matrix that leaves most slots empty, so they gain only
 /// where it nearly fills them. In a small batch only a large matrix gains.
-constexpr TileRange float32_tiles[] = {{29, 32, 0}, {61, 64, 0}, {121, 128, 0}};
+constexpr TileRange float32_tiles[] = {{29, 32, 0}, {62, 64, 0}, {121, 128, 0}};
 constexpr TileRange float64_tiles[] = {{13, 16, 0}, {31, 32, 0}, {64, 64, 0}, {115, 128, 1}};
-constexpr TileRange complex64_tiles[] = {{115, 128, 1}};
+constexpr TileRange complex64_tiles[] = {{118, 128, 1}};
 constexpr PerScalar<std::span<const TileRange>> tiles{
     float32_tiles, float64_tiles, complex64_tiles, {}};
 constexpr std::int64_t min_order_for_few = 65;
@@ -23,7 +23,7 @@ constexpr std::size_t max_whole_triangle_bytes = 140000;
 /// From this number, right-hand sides are updated by matrix products.
 constexpr std::int64_t many_sides = 32;
 constexpr PerScalar<strips::Orders> strip_orders{
-    {135, 135, 120}, {135, 120, 90}, {145, 120, 120}, {118, 90, 72}};
+    {135, 135, 120}, {135, 120, 90}, {145, 120, 120}, {118, 90, 85}};
 /// One team also scales and solves in the same launch.
 constexpr PerScalar<strips::Orders> solving_strip_orders{
     {240, 170, 170}, {165, 135, 120}, {165, 165, 130}, {118, 118, 96}};
@@ -63,7 +63,8 @@ bool lapack_is_faster(const Problem& problem) {
 }
 
 bool vendor_is_faster(const Problem& problem) {
-  return vendor::wins(problem, {vendor::Work::lu, vendor::Work::thin_lu, problem.rows});
+  return vendor::wins(problem, {vendor::Work::lu, vendor::Work::thin_lu, problem.rows}) ||
+         vendor::wins_by_long_panels(problem);
 }
 
 bool vendor_substitution_is_faster(const Problem& problem) {
