@@ -37,10 +37,9 @@ struct Tuning {
   /// precision: see linalg/pipeline.
   int pipelined_panel = 1024;
   int short_chunk_rows = 2048;  ///< up to these, a lane there has 4 rows and not 8
-  int strip_rows =
-      1024;  ///< the most rows that go by linalg/strips; twice as many in float32 Cholesky
-  int strip_columns =
-      16;  ///< and the fewest columns, below which their mail is large beside the matrix
+  /// The most rows that go by linalg/strips, and twice as many in float32 Cholesky.
+  int strip_rows = 1024;
+  int strip_columns = 16;  ///< with fewer, the strips' mail is large beside the matrix
   /// The most turns that a batch may take in the resident pivoted QR. Unless it is set, the size
   /// of a matrix decides.
   int pivoting_turns = -1;

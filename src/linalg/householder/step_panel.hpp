@@ -72,8 +72,8 @@ class StepPanel {
       T shares[side][strips::max_warps];  ///< zero for the warps that the block lacks
       T heads[side];
     } turns[2];
-    Packet<T> columns[strips::max_warps][tail / packet_size<T>]
-                     [4];  ///< only the block's warps have theirs
+    /// Only the block's warps have theirs.
+    Packet<T> columns[strips::max_warps][tail / packet_size<T>][4];
   };
 
   /// Over the rows below x's diagonal entry, and in that row.
