@@ -166,7 +166,8 @@ class StepPanel {
       return sum + exchanged(warp, sum, 2);
     };
     turn_ = 1 - turn_;
-    auto& [shares, heads] = shared_.turns[turn_];
+    auto& shares = shared_.turns[turn_].shares;
+    auto& heads = shared_.turns[turn_].heads;
     if (has_diagonal() && row(0) == (k & ~1))
       heads[column()] = (k & 1) == 0 ? own_[tail] : own_[tail + 1];
     T chains[3] = {};
