@@ -86,8 +86,8 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .fused_levels = 1,
                          .pipelined_panel = 0,
                          .strip_rows = 0});
-  if (device_properties(table.device).fp64_tensor_cores)
-    cut("blocked_by_strips", {.pipelined_panel = 0, .strip_columns = 1});
+  // The routes are listed even without a GPU, so this cannot ask whether it has tensor cores.
+  if (!on_cpu && warp == 32) cut("blocked_by_strips", {.pipelined_panel = 0, .strip_columns = 1});
   if (!emulated())
     cut("blocked",
         {.panel = 16, .triangle = 16, .reflectors = 12, .fused_rows = 0, .strip_rows = 0});
