@@ -15,7 +15,7 @@ class Strips : public Direct {
 
   void SetUp() override {
     Direct::SetUp();
-    if (!device_properties(GetParam().device).fp64_tensor_cores)
+    if (!IsSkipped() && !device_properties(GetParam().device).fp64_tensor_cores)
       GTEST_SKIP() << "strips need tensor cores";
   }
 

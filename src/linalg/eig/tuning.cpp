@@ -156,8 +156,10 @@ MultishiftTuning multishift_tuning(const Problem& problem, const DevicePropertie
   // Wider blocks of reflectors would take more workspace than the matrix does.
   tuning.reduction.reflectors = static_cast<int>(std::clamp<std::uint64_t>(
       std::bit_floor<std::uint64_t>(n / 4), 1, tuning.reduction.reflectors));
-  // So would tiles, or the mailbox of a resident reduction, for a small one.
-  if (n <= max_small_order) tuning.reduction.resident_order = tuning.reduction.tiled_order = 0;
+  // So would tiles, or the mail of strips or of a resident reduction, for a small one.
+  if (n <= max_small_order)
+    tuning.reduction.resident_order = tuning.reduction.tiled_order = tuning.reduction.strip_rows =
+        0;
   if (n <= max_small_order || device.warp_width == 1) return tuning;
 
   // Blocks that keep a matrix and its adjoint on chip reduce it fastest, unless a batch takes too
