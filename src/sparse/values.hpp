@@ -8,6 +8,7 @@
 #include "core/views.hpp"
 #include "sparse/matrices.hpp"
 #include "team/loops.hpp"
+#include "team/precision.hpp"
 
 namespace shoal::sparse {
 
@@ -22,17 +23,7 @@ using Sum = std::conditional_t<is_narrow_v<T>, float, T>;
 
 /// For a running sum of any length: in single precision it would stall at 2^24 terms.
 template <class T>
-using LongSum = std::conditional_t<is_complex_v<Sum<T>>, Complex<double>, double>;
-
-/// To another precision.
-template <class To, class From>
-SHOAL_DEVICE To converted(From x) {
-  if constexpr (is_complex_v<To>) {
-    return {static_cast<Real<To>>(x.re), static_cast<Real<To>>(x.im)};
-  } else {
-    return static_cast<To>(x);
-  }
-}
+using LongSum = Wide<Sum<T>>;
 
 /// `with_scalar`, but T is Narrow for a float of 8 or 16 bits.
 template <class Body>

@@ -102,7 +102,7 @@ class StripInBand {
   /// The strip's halves take their weights from tiles so far `apart`.
   SHOAL_DEVICE void subtract(Tile* stage, unsigned live, Tile* weights, int apart = 1) {
     strip_.subtract(stage, live, [&](int k, int j, int half) {
-      return strips::converted<strips::Wide<T>>(conj(weights[half == 0 ? 0 : apart](j, k)));
+      return converted<Wide<T>>(conj(weights[half == 0 ? 0 : apart](j, k)));
     });
   }
 

@@ -7,17 +7,9 @@
 
 #include "linalg/eig/chain_stretch.hpp"
 #include "linalg/eig/shifts.hpp"
+#include "team/precision.hpp"
 
 namespace shoal::eig {
-
-template <class To, class From>
-SHOAL_DEVICE To converted(From x) {
-  if constexpr (is_complex_v<To>) {
-    return {static_cast<Real<To>>(real(x)), static_cast<Real<To>>(imag(x))};
-  } else {
-    return static_cast<To>(x);
-  }
-}
 
 /// The monic characteristic polynomial of (B - centre) scale, for the block B of order `count`
 /// that ends at h(hi, hi). Those of B's trailing blocks go in `table`, and the result comes last.

@@ -125,8 +125,7 @@ class StepPanel {
     });
     if (is_own) tau_ = tau;
     if (block_.warp == 0 && row(0) == 0)
-      block_.weights(0)[column()][k] =
-          strips::converted<strips::Wide<T>>(is_own ? tau : conj(weight));
+      block_.weights(0)[column()][k] = converted<Wide<T>>(is_own ? tau : conj(weight));
   }
 
   static SHOAL_DEVICE T reciprocal_of(T x) {

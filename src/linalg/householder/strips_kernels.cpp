@@ -44,7 +44,7 @@ class ByStrips {
     if (block_.team.rank() < side) {
       const int k = block_.team.rank();
       const bool exists = step * side + k < block_.job.scalars.rows;
-      block_.weights(0)[k][k] = strips::converted<Wide>(
+      block_.weights(0)[k][k] = converted<Wide>(
           exists ? block_.job.scalars.template reader<T>(block_.item)(step * side + k, 0) : T{0});
     }
     post(step, adjoint);
@@ -78,7 +78,7 @@ class ByStrips {
   }
 
  private:
-  using Wide = strips::Wide<T>;
+  using Wide = shoal::Wide<T>;
   using Fragment = strips::Fragment<T>;
   static constexpr int sums = side * strips::width;
 
@@ -100,7 +100,7 @@ class ByStrips {
       });
       strips::Tile<T>& head = block_.head(step);
       unrolled<side>([&](int k) {
-        const T entry = strips::converted<T>(row[k]);
+        const T entry = converted<T>(row[k]);
         (adjoint ? head(i, k) : head(k, i)) = adjoint ? entry : conj(entry);
       });
     }

@@ -55,7 +55,7 @@ class ByStrips {
       unrolled<side - 1>([&](int v) { row[v] = tile(top() + r, v); });
       Wide* const multipliers = triangle(step) + packed(place - first);
       unrolled<side - 1>([&](int v) {
-        if (v < place - first) multipliers[v] = strips::converted<Wide>(row[v]);
+        if (v < place - first) multipliers[v] = converted<Wide>(row[v]);
       });
     });
     block_.team.sync();
@@ -90,7 +90,7 @@ class ByStrips {
     for (int part = block_.job.warps - 1 - block_.warp; part < side / 2; part += block_.job.warps) {
       const int k = 2 * part + (block_.strip.lane >> 4);
       const int j = block_.strip.lane & 15;
-      const T entry = strips::converted<T>(u[k][j]);
+      const T entry = converted<T>(u[k][j]);
       if (step * side + k < block_.job.to.rows && block_.strip.left + j < block_.strip.end)
         block_.job.to.template view<T>(block_.item)(step * side + k, block_.strip.left + j) = entry;
     }
@@ -100,7 +100,7 @@ class ByStrips {
   static SHOAL_DEVICE void store(int /*own*/, int /*last*/) {}
 
  private:
-  using Wide = strips::Wide<T>;
+  using Wide = shoal::Wide<T>;
   static constexpr int rows = Block::tiles * side / strips::warp_lanes;  // that a lane factors
 
   /// Where the lane's whole rows are.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "linalg/blocked/mail.hpp"
 #include "linalg/pipeline/jobs.hpp"
-#include "platform/memory.hpp"
 
 namespace shoal::pipeline {
 namespace {
@@ -60,8 +60,7 @@ void factor(const Schedule& schedule, Method method, const Matrices& a, const Ma
                   .lane_rows = lane_rows,
                   .chunks = divide_up(a.cols, chunk_width(lane_rows, size_of(a.dtype))),
                   .shape = {TeamKind::block, lanes, 1, on_chip_bytes}};
-  clear(schedule.device, job.mail.at.data, schedule.batch * job.mail.at.batch_stride * 16,
-        schedule.stream);
+  clear_mail(schedule, job.mail);
   const Queue queue{schedule.device, schedule.stream};
   if (method == Method::lu) {
     launch(LuJob{job}, a.dtype, queue);

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "platform/memory.hpp"
-#include "shoal/error.hpp"
+#include "linalg/blocked/mail.hpp"
 
 namespace shoal::qr {
 namespace {
@@ -67,15 +66,7 @@ std::optional<ResidentPivoting> plan_resident(const blocked::Schedule& schedule,
 bool run_resident(const blocked::Schedule& schedule, ResidentPivoting job,
                   blocked::Scratch scratch) {
   job.mail = take_mail(scratch, job.a.dtype, job.a.rows, job.a.cols, job.parts);
-  clear(schedule.device, job.mail.at.data, job.batch * job.mail.at.batch_stride * 16,
-        schedule.stream);
-  try {
-    launch(job, job.a.dtype, {schedule.device, schedule.stream});
-  } catch (const Error& error) {
-    if (error.status() != Status::unavailable) throw;
-    return false;
-  }
-  return true;
+  return launch_together(schedule, job, job.a.dtype, job.mail);
 }
 
 std::size_t resident_scratch(Dtype dtype, std::int64_t rows, std::int64_t cols) {

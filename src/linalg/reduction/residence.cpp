@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "linalg/blocked/mail.hpp"
 #include "linalg/reduction/panel.hpp"
 #include "linalg/reduction/tuning.hpp"
-#include "platform/memory.hpp"
-#include "shoal/error.hpp"
 
 namespace shoal::reduction {
 namespace {
@@ -105,15 +104,7 @@ int resident_order(const blocked::Schedule& schedule, Form form, const Matrices&
 bool run_resident(const blocked::Schedule& schedule, ResidentJob job, blocked::Scratch scratch) {
   const Dtype dtype = job.sides[0].a.dtype;
   job.mailbox = take_mailbox(scratch, dtype, job.sides[0].a.cols);
-  clear(schedule.device, job.mailbox.at.data,
-        job.batch * job.mailbox.at.batch_stride * size_of(dtype), schedule.stream);
-  try {
-    launch(job, dtype, {schedule.device, schedule.stream});
-  } catch (const Error& error) {
-    if (error.status() != Status::unavailable) throw;
-    return false;
-  }
-  return true;
+  return launch_together(schedule, job, dtype, job.mailbox);
 }
 
 std::size_t resident_scratch(Dtype dtype, std::int64_t rows, std::int64_t cols) {

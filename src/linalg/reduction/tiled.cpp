@@ -4,11 +4,10 @@
 #include <array>
 #include <bit>
 
+#include "linalg/blocked/mail.hpp"
 #include "linalg/reduction/residence.hpp"
 #include "linalg/reduction/tiled_job.hpp"
 #include "linalg/reduction/tuning.hpp"
-#include "platform/memory.hpp"
-#include "shoal/error.hpp"
 
 namespace shoal::reduction {
 namespace {
@@ -83,7 +82,7 @@ int parts_for(const Schedule& schedule, const TiledJob& job) {
       std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(each, 1, TiledJob::max_parts)));
 }
 
-void run(const Schedule& schedule, TiledJob job, int parts, blocked::Scratch scratch) {
+TiledJob in_parts(const Schedule& schedule, TiledJob job, int parts, blocked::Scratch scratch) {
   const Dtype dtype = job.a.dtype;
   job.parts = parts;
   job.on_chip =
@@ -91,11 +90,7 @@ void run(const Schedule& schedule, TiledJob job, int parts, blocked::Scratch scr
   job.shape = {TeamKind::block, max_block_size, 1,
                static_cast<int>(other_bytes(job) + job.on_chip * tile_bytes(dtype))};
   take_memory(scratch, job);
-  if (parts > 1) {
-    clear(schedule.device, job.mailbox.at.data,
-          job.batch * job.mailbox.at.batch_stride * size_of(dtype), schedule.stream);
-  }
-  launch(job, dtype, {schedule.device, schedule.stream});
+  return job;
 }
 
 }  // namespace
@@ -121,14 +116,11 @@ void reduce_in_tiles(const Schedule& schedule, Form form, const Matrices& a,
   job.tau_left = tau_left;
   job.tau = tau;
   job.batch = schedule.batch;
-  const int parts = parts_for(schedule, job);
-  try {
-    run(schedule, job, parts, scratch);
-  } catch (const Error& error) {
-    // The stream's part of the GPU cannot hold all the blocks.
-    if (parts == 1 || error.status() != Status::unavailable) throw;
-    run(schedule, job, 1, scratch);
+  if (const int parts = parts_for(schedule, job); parts > 1) {
+    const TiledJob shared = in_parts(schedule, job, parts, scratch);
+    if (launch_together(schedule, shared, a.dtype, shared.mailbox)) return;
   }
+  launch(in_parts(schedule, job, 1, scratch), a.dtype, {schedule.device, schedule.stream});
 }
 
 std::size_t tiled_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,

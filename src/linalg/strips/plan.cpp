@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "linalg/blocked/mail.hpp"
 #include "linalg/strips/tuning.hpp"
-#include "platform/memory.hpp"
 
 namespace shoal::strips {
 namespace {
@@ -71,8 +71,7 @@ void set_window(const blocked::Schedule& schedule, Job& job, int warps) {
 }
 
 void clear_counters(const blocked::Schedule& schedule, const Job& job) {
-  clear(schedule.device, job.counters.at.data,
-        job.batch * job.counters.at.batch_stride * size_of(job.counters.dtype), schedule.stream);
+  clear_mail(schedule, job.counters);
 }
 
 }  // namespace shoal::strips

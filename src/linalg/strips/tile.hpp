@@ -4,20 +4,9 @@
 #include "linalg/strips/job.hpp"
 #include "platform/tensor_cores.hpp"
 #include "team/loops.hpp"
+#include "team/precision.hpp"
 
 namespace shoal::strips {
-
-template <class T>
-using Wide = std::conditional_t<is_complex_v<T>, Complex<double>, double>;
-
-template <class To, class From>
-SHOAL_DEVICE To converted(From x) {
-  if constexpr (is_complex_v<To>) {
-    return {static_cast<Real<To>>(x.re), static_cast<Real<To>>(x.im)};
-  } else {
-    return static_cast<To>(x);
-  }
-}
 
 /// Two neighbouring entries of a column, which move in one access.
 template <class T>

@@ -86,9 +86,8 @@ class DeflationWindow {
     auto* const shifts = reinterpret_cast<Shifts<R>*>(on_chip_);
     if (unreduced_ > 0) {
       // A polynomial of this degree needs double precision.
-      using Wide = std::conditional_t<is_complex_v<T>, Complex<double>, double>;
       const int count = smaller(kept, layout_.bulges * (BulgeStep<T>::order - 1));
-      return trailing_shifts<Wide>(team_, t_, kept - 1, count, shifts, on_chip_ + layout_.log);
+      return trailing_shifts<Wide<T>>(team_, t_, kept - 1, count, shifts, on_chip_ + layout_.log);
     }
     int count = 0;
     if (team_.rank() < nearby(team_).size())
