@@ -22,7 +22,8 @@ constexpr blocked::Tuning tuning{.panel = 5,
                                  .uses_blas = false,
                                  .strip_rows = 0,
                                  .pivoting_turns = 0,
-                                 .tiled_order = 0};
+                                 .tiled_order = 0,
+                                 .held_units = 5};
 
 /// Matrices on the device, for steps that are no operation. Their columns are aligned, with NaN
 /// between them.
@@ -76,8 +77,8 @@ class Reduction : public Derived {
  protected:
   /// The larger ones have several tiles each way, or several bands and strips in one.
   static std::vector<Size> sizes(Dtype dtype, int extra_rows) {
-    const int band = reduction::Pass::band_bytes / static_cast<int>(size_of(dtype));
-    const int n = band < 64 ? band + 3 : 10;
+    const int band = reduction::Bands::bytes / static_cast<int>(size_of(dtype));
+    const int n = band <= 64 ? band + 3 : 10;
     if (emulated()) return {{n + extra_rows, n, 1}};
     return {{1, 1, 1},
             {2, 2, 1},

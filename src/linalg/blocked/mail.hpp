@@ -13,11 +13,10 @@ inline void clear_mail(const Schedule& schedule, const Matrices& mail) {
         schedule.stream);
 }
 
-/// Clears the job's `mail` and starts its cooperative launch. Returns false, with the job not
-/// begun, if the stream's part of the GPU cannot hold all the blocks.
+/// Starts a cooperative launch. Returns false, with the job not begun, if the stream's part of the
+/// GPU cannot hold all the blocks.
 template <class Job>
-bool launch_together(const Schedule& schedule, const Job& job, Dtype dtype, const Matrices& mail) {
-  clear_mail(schedule, mail);
+bool try_together(const Schedule& schedule, const Job& job, Dtype dtype) {
   try {
     launch(job, dtype, {schedule.device, schedule.stream});
   } catch (const Error& error) {
@@ -25,6 +24,13 @@ bool launch_together(const Schedule& schedule, const Job& job, Dtype dtype, cons
     return false;
   }
   return true;
+}
+
+/// The same, after clearing the job's `mail`.
+template <class Job>
+bool launch_together(const Schedule& schedule, const Job& job, Dtype dtype, const Matrices& mail) {
+  clear_mail(schedule, mail);
+  return try_together(schedule, job, dtype);
 }
 
 }  // namespace shoal::blocked

@@ -13,7 +13,6 @@ namespace {
 using blocked::Matrices;
 using blocked::Schedule;
 using reduction::Form;
-using reduction::Side;
 
 /// A lone thread block reads this many times faster than its multiprocessor's share of the
 /// bandwidth.
@@ -29,7 +28,7 @@ Pivoting take_pivoting(blocked::Scratch& scratch, const Matrices& a, const Matri
           scratch.take(real_dtype(a.dtype), a.cols),
           scratch.take(real_dtype(a.dtype), a.cols),
           scratch.take(Dtype::int32, 1),
-          scratch.take(Dtype::int32, 1)};
+          scratch.take(Dtype::int32, 2)};
 }
 
 void factor_by_panels(const Schedule& schedule, const Pivoting& pivoting, const Matrices& tau,
@@ -47,17 +46,9 @@ void factor_by_panels(const Schedule& schedule, const Pivoting& pivoting, const 
 
 void factor_by_steps(const Schedule& schedule, const Pivoting& pivoting, const Matrices& tau,
                      blocked::Scratch scratch) {
-  const Dtype dtype = tau.dtype;
-  reduction::Panel panel(scratch, schedule.tuning, Form::triangular, pivoting.a);
-  for (int j = 0; j < tau.rows; ++j) {
-    const ChoosePivot choose{pivoting, panel.start(schedule, j, 0, j)};
-    schedule.launch(choose, dtype, blocks_of(choose.completion));
-    const reduction::Completion row = panel.reflect(schedule, Side::left, j, tau);
-    schedule.launch(
-        DowndateNorms{pivoting, row, panel.factor(Side::left), panel.factor(Side::right)}, dtype,
-        blocks_of(row));
-    if ((j + 1) % panel.width() == 0) panel.update(schedule, j + 1, j + 1);
-  }
+  reduction::Panels panels(scratch, schedule.tuning, Form::triangular, pivoting.a, tau);
+  for (int j = 0; j < tau.rows; j += panels.width())
+    panels.factor(schedule, j, std::min(j + panels.width(), tau.rows), j, PivotedPhases{pivoting});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The kernels behind linalg/qr/blocked_pivoted.hpp.
 #pragma once
 
-#include "linalg/reduction/jobs.hpp"
+#include "linalg/reduction/panel_job.hpp"
 
 namespace shoal::qr {
 
@@ -15,7 +15,8 @@ struct Pivoting {
   blocked::Matrices norms;   ///< of each column of the trailing matrix
   blocked::Matrices kept;    ///< each squared norm over its value when last computed afresh
   blocked::Matrices pinned;  ///< the number of pinned columns
-  blocked::Matrices pivot;   ///< of this step
+  /// This step's pivot, and the last step before which a column was updated ahead of its panel.
+  blocked::Matrices changes;
 };
 
 /// Initializes `order`, and moves the pinned columns to the front. A thread block takes `lanes`
@@ -51,24 +52,10 @@ struct PivotedPanel : Pivoting {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
-/// Swaps the column of largest norm into the completion's line, and applies the panel's updates to
-/// it. This job and the next alternate with the passes of linalg/reduction/panel.hpp.
-struct ChoosePivot : Pivoting {
-  reduction::Completion completion;
-
-  template <class T, concepts::Team Team>
-  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
-};
-
-/// Completes a row of R, and downdates the column norms by it.
-struct DowndateNorms : Pivoting {
-  reduction::Completion completion;
-  /// The panel's factors, with this step's columns.
-  blocked::Matrices left;
-  blocked::Matrices right;
-
-  template <class T, concepts::Team Team>
-  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+/// The phases of a panel on several blocks, for linalg/reduction/panel.hpp. Each column has three:
+/// the choice of its pivot, a pass, and a completion that also downdates the norms.
+struct PivotedPhases : Pivoting {
+  static int count(const reduction::PanelJob& job) { return 3 * job.reflectors; }
 };
 
 }  // namespace shoal::qr

@@ -17,16 +17,17 @@ SHOAL_DEVICE MatrixView<T, Memory::device> columns_of(const blocked::Matrices& m
 template <class T>
 class LineView {
  public:
-  SHOAL_DEVICE LineView(const blocked::Matrices& line, std::int64_t item)
-      : view_(line.view<T>(item)), conjugated_(line.conjugated) {}
+  SHOAL_DEVICE LineView(const blocked::Matrices& a, std::int64_t item, int column = 0)
+      : view_(a.view<T>(item)), column_(column), conjugated_(a.conjugated) {}
 
-  [[nodiscard]] SHOAL_DEVICE T get(int i) const { return seen(view_(i, 0)); }
-  SHOAL_DEVICE void set(int i, T value) const { view_(i, 0) = seen(value); }
+  [[nodiscard]] SHOAL_DEVICE T get(int i) const { return seen(view_(i, column_)); }
+  SHOAL_DEVICE void set(int i, T value) const { view_(i, column_) = seen(value); }
 
  private:
   [[nodiscard]] SHOAL_DEVICE T seen(T value) const { return conjugated_ ? conj(value) : value; }
 
   StridedView<T> view_;
+  int column_;
   bool conjugated_;
 };
 

@@ -1,7 +1,6 @@
 #include "linalg/reduction/panel.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "linalg/blocked/product.hpp"
 #include "linalg/reduction/tuning.hpp"
@@ -11,197 +10,172 @@ namespace {
 
 using blocked::Schedule;
 
-/// The most tiles along either side of a matrix: each leaves a partial sum for a completion to
-/// read.
-constexpr int max_tiles = 32;
+static_assert(2 * max_panel <= max_pairs);
 
-static_assert(2 * max_panel <= max_pairs && 2 * max_tiles <= max_pairs);
-
-/// A tile keeps a dot product on chip for each of its columns. A matrix that is too wide for
-/// `max_tiles` such tiles cannot be square, and needs no a v.
-constexpr int max_tile_strips = 2048 / Pass::strip;
+constexpr int cache_line_bytes = 128;
 
 int entries_in(int bytes, Dtype dtype) { return bytes / static_cast<int>(size_of(dtype)); }
 
-/// The rows that the tiles of a submatrix cover.
-int span_of(const Submatrix& submatrix) {
-  const int line = entries_in(Submatrix::line_bytes, submatrix.a.dtype);
-  return submatrix.a.rows - submatrix.first_row / line * line;
+/// For `a` from (first_row, first_col) on, with no `share` yet.
+Bands bands_of(Form form, const Matrices& a, int first_row, int first_col) {
+  const int height = entries_in(Bands::bytes, a.dtype);
+  const auto bottom =
+      static_cast<std::int64_t>(round_up(a.rows, entries_in(cache_line_bytes, a.dtype)));
+  const int count = divide_up(bottom - first_row, height);
+  const auto top = static_cast<int>(bottom - std::int64_t{count} * height);
+  const int left = first_col / Bands::unit_cols * Bands::unit_cols;
+  const bool is_triangle = form == Form::tridiagonal;
+  return {top,
+          left,
+          count,
+          divide_up((is_triangle ? top + height : a.cols) - left, Bands::unit_cols),
+          is_triangle ? height / Bands::unit_cols : 0,
+          band_gap(form)};
 }
 
-int bands_of(const Submatrix& submatrix) {
-  return divide_up(span_of(submatrix), entries_in(Pass::band_bytes, submatrix.a.dtype));
+int numbers_in(const Bands& bands) { return bands.start(bands.count) - bands.gap; }
+
+int least_share(Form form, const Bands& bands) {
+  const int widest = form == Form::triangular ? 0 : bands.units(bands.count - 1);
+  return std::max(
+      {fewest_units, divide_up(widest, max_band_parts), divide_up(numbers_in(bands), max_parts)});
 }
 
-int strips_of(const Submatrix& submatrix) {
-  return divide_up(submatrix.a.cols - submatrix.first_col, Pass::strip);
+/// The bytes that a block can hold of the matrix.
+int room_to_hold(const Schedule& schedule, int taken) {
+  if (schedule.properties.warp_width == 1) return 0;
+  const auto bytes = static_cast<int>(schedule.on_chip_bytes());
+  return std::clamp(bytes - taken, 0, schedule.tuning.held_units * Bands::unit_bytes);
 }
 
-/// The size of the pieces, if `count` is cut into no more than so many.
-int piece_of(int count, int most) { return divide_up(count, std::clamp(most, 1, max_tiles)); }
+struct Sharing {
+  int parts;
+  std::int64_t at_once;
+  double time;  ///< of a pass and its completion
+};
 
-Submatrix tiled(const Pass& pass, Submatrix submatrix) {
-  submatrix.down = divide_up(span_of(submatrix), pass.height);
-  submatrix.across = divide_up(submatrix.a.cols - submatrix.first_col, pass.width);
-  return submatrix;
+/// The blocks for each matrix. With more, a batch takes turns, but more of it is on chip.
+Sharing choose_sharing(const Schedule& schedule, Form form, const Bands& bands) {
+  const int processors = std::max(schedule.properties.processors, 1);
+  const int most = divide_up(numbers_in(bands), least_share(form, bands));
+  const double bytes =
+      1.0 * (bands.start(bands.count) - bands.count * bands.gap) * Bands::unit_bytes;
+  const int room = room_to_hold(schedule, max_block_size / 32 * pass_warp_bytes);
+  const auto sharing = [&](int parts, std::int64_t at_once) -> Sharing {
+    const std::int64_t running = std::min<std::int64_t>(at_once, processors);
+    const int turns = divide_up(schedule.batch, running);
+    return {parts, at_once,
+            turns * reflector_time(parts, static_cast<int>(running * parts), bytes / parts, room)};
+  };
+  Sharing best = sharing(1, schedule.batch);
+  for (int turns = 1; turns <= most_panel_turns; ++turns) {
+    const std::int64_t at_once = divide_up(schedule.batch, turns);
+    const auto parts = static_cast<int>(std::min<std::int64_t>(processors / at_once, most));
+    if (parts > 1 && sharing(parts, at_once).time < best.time) best = sharing(parts, at_once);
+  }
+  return best;
 }
 
-/// Sizes the tiles so that there are about `wanted`, and about as many down as across.
-void size_tiles(Pass& pass, const Submatrix& submatrix, int wanted) {
-  const int bands = bands_of(submatrix);
-  const int strips = std::max(strips_of(submatrix), 1);
-  const int down = divide_up(bands, piece_of(bands, static_cast<int>(std::sqrt(wanted))));
-  const int wide = std::min(piece_of(strips, wanted / down), max_tile_strips);
-  pass.width = wide * Pass::strip;
-  pass.height = piece_of(bands, wanted / divide_up(strips, wide)) *
-                entries_in(Pass::band_bytes, submatrix.a.dtype);
+/// The pieces of a column of a factor, a power of two.
+int pieces_for(const Matrices& a, int rows) {
+  return lanes_for(divide_up(rows, entries_in(piece_bytes, a.dtype)), max_pieces);
 }
 
-void launch(const Schedule& schedule, const Pass& pass) {
-  std::int64_t blocks = divide_up(pass.x.rows - pass.destination.first, Destination::block_rows);
-  for (const Submatrix& submatrix : pass.submatrices)
-    blocks += std::int64_t{submatrix.down} * submatrix.across;
-  const std::size_t sums = std::size_t{Pass::band_bytes} * Pass::strip / 2;
-  schedule.launch(pass, pass.x.dtype,
-                  {blocks, Pass::lanes, sums + size_of(pass.x.dtype) * pass.width});
-}
+void share_rows(PanelJob& job, Side side, int warp) {
+  Half& half = job.halves[static_cast<int>(side)];
+  // The pivoted QR swaps whole columns.
+  const int origin = std::min(job.first, job.first_row) / 4 * 4;
+  const int rows = half.a.rows - (job.form == Form::triangular && side == Side::left ? 0 : origin);
+  int parts = job.parts;
+  if (job.form == Form::hessenberg && parts > 1) {
+    parts = side == Side::left ? (parts + 1) / 2 : parts / 2;
+    half.first_part = side == Side::left ? 0 : job.parts - parts;
+  }
+  half.span = divide_up(rows, parts);
+  half.at_once = lanes_for(std::max(half.span, warp), job.shape.lanes);
 
-int blocks_in(const PartialProduct& product, int block_rows) {
-  return divide_up(product.terms.rows - product.first_row, block_rows);
+  const int live = half.a.rows - origin;
+  const int warps = job.parts * job.shape.lanes / warp;
+  const int worth = warp == 1 ? max_pieces : lanes_for(warps / warps_for_a_piece, max_pieces);
+  half.dots.cols = std::min({half.dots.cols, pieces_for(half.a, live), worth});
+  half.piece = static_cast<int>(round_up(divide_up(live, half.dots.cols), 4));
 }
-
-Side opposite(Side side) { return side == Side::left ? Side::right : Side::left; }
 
 }  // namespace
 
-Panel::Panel(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form, const Matrices& a)
-    : form_(form), width_(panel_width(tuning, std::min(a.rows, a.cols))) {
+Panels::Panels(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form,
+               const Matrices& a, const Matrices& tau, const Matrices& tau_right)
+    : width_(panel_width(tuning, std::min(a.rows, a.cols))), job_{form} {
   const int pairs = form == Form::triangular ? width_ : 2 * width_;
-  const int down = std::min(bands_of({a}), max_tiles);
-  const int across = std::min(strips_of({a}), max_tiles);
-  const auto take_half = [&](const Matrices& seen, int parts) -> Half {
-    const Matrices terms = scratch.take(a.dtype, seen.rows, parts + pairs);
-    return {seen, terms, terms.from(0, parts), scratch.take(a.dtype, pairs, down)};
+  const Bands bands = bands_of(form, a, 0, 0);
+  // A plan may be asked of a matrix that no memory could hold, whose numbers would overflow.
+  Bands some = bands;
+  some.count = std::min(bands.count, max_parts * fewest_units);
+  some.first_units = std::min(bands.first_units, max_parts * fewest_units);
+  const int parts = std::clamp(divide_up(numbers_in(some), fewest_units), 1, max_parts);
+  const int band_parts =
+      std::min(divide_up(bands.units(bands.count - 1), fewest_units), max_band_parts) + 1;
+  const auto take_half = [&](const Matrices& seen, const Matrices& scales, int sums) -> Half {
+    return {seen, scales, scratch.take(a.dtype, seen.rows, sums + pairs).from(0, sums),
+            scratch.take(a.dtype, pairs, pieces_for(a, seen.rows))};
   };
-  const bool hermitian = form == Form::tridiagonal;
-  halves_[0] = take_half(a, form == Form::triangular ? 0 : across + (hermitian ? down : 0));
-  halves_[1] = take_half(a.adjoint(), hermitian ? 0 : down);
-  x_ = scratch.take(a.dtype, a.rows);
-  all_squares_ = scratch
-                     .take(real_dtype(a.dtype),
-                           divide_up(std::max(a.rows, a.cols), Completion::min_block_rows))
-                     .transpose();
-  overlaps_ = scratch.take(a.dtype, std::int64_t{down} * across).transpose();
+  const int sums = form == Form::triangular ? 0 : std::min(band_parts, parts);
+  job_.halves[0] = take_half(a, tau, sums + (job_.is_hermitian() ? bands.count : 0));
+  job_.halves[1] = take_half(a.adjoint(), tau_right, job_.is_hermitian() ? 0 : bands.count);
+  job_.x = scratch.take(a.dtype, a.rows);
+  job_.squares = scratch.take(real_dtype(a.dtype), parts).transpose();
+  job_.overlaps = scratch.take(a.dtype, job_.is_on_both_sides() ? parts : 0).transpose();
+  job_.arrivals = scratch.take(Dtype::int32, parts > 1 ? cache_line_bytes / 4 : 0);
 }
 
-Pass Panel::begin_pass(const Schedule& schedule, const Submatrix& submatrix, const Half& own,
-                       int line, int head, const Matrices& tau) {
-  upwards_ = !upwards_;
-  Pass pass{.x = x_.row_range(0, own.a.rows),
-            .squares = squares_,
-            .head = head,
-            .hermitian = form_ == Form::tridiagonal,
-            .upwards = upwards_,
-            .destination = {own.a.col_range(line, 1),
-                            tau.row_range(line, 1),
-                            {own.factor.col_range(pairs_, 1)},
-                            head}};
-  const int blocks =
-      (pass.hermitian ? triangle_blocks : pass_blocks) * schedule.properties.processors;
-  size_tiles(pass, submatrix, static_cast<int>(blocks / std::max<std::int64_t>(schedule.batch, 1)));
-  pass.submatrices[0] = tiled(pass, submatrix);
-  return pass;
-}
+PanelJob Panels::plan(const Schedule& schedule, int first, int end, int first_row) const {
+  PanelJob job = job_;
+  const Matrices& a = job.half(Side::left).a;
+  job.first = first;
+  job.first_row = first_row;
+  job.reflectors =
+      job.form == Form::bidiagonal ? 2 * (end - first) - (end == a.cols ? 1 : 0) : end - first;
+  Bands& bands = job.bands = bands_of(job.form, a, first_row, first);
+  const Sharing sharing = choose_sharing(schedule, job.form, bands);
+  bands.share = std::max(divide_up(numbers_in(bands), sharing.parts), least_share(job.form, bands));
+  job.parts = divide_up(numbers_in(bands), bands.share);
+  job.batch = schedule.batch;
+  job.at_once = job.parts > 1 ? sharing.at_once : job.batch;
+  job.squares.cols = job.overlaps.cols = job.parts;
 
-Submatrix Panel::factor_submatrix(const Pass& pass, const Half& own) const {
-  Submatrix submatrix = tiled(pass, {own.factor.col_range(0, pairs_), pass.head});
-  submatrix.dots = own.dots.col_range(0, submatrix.down);
-  return submatrix;
-}
-
-PartialProduct Panel::product_of(const Half& own, int parts, const Submatrix& weights,
-                                 int first_row) const {
-  Matrices terms = own.parts(parts);
-  terms.cols += pairs_;
-  return {terms, weights.dots, parts, first_row, {own.factor.col_range(pairs_, 1)}};
-}
-
-void Panel::aim(const Schedule& schedule, Completion& job, Side side, int line, int head) {
-  const auto blocks = [&] { return blocks_of(job).parts * schedule.batch; };
-  job.block_rows = Completion::min_block_rows;
-  while (job.block_rows < Completion::lanes &&
-         blocks() > std::int64_t{completion_blocks} * schedule.properties.processors) {
-    job.block_rows *= 2;
-  }
-  job.line = half(side).a.col_range(line, 1);
-  job.facing = factor(opposite(side)).row_range(line, 1);
-  job.index = line;
-  job.head = head;
-  job.x = x_;
-  job.squares = squares_ = all_squares_.col_range(0, blocks_in(job.products[0], job.block_rows));
-}
-
-Completion Panel::start(const Schedule& schedule, int column, int first_row, int head) {
-  Completion job{{{.terms = factor(Side::left), .weights = {}, .first_row = first_row}}};
-  aim(schedule, job, Side::left, column, head);
+  const int warp = schedule.properties.warp_width;
+  const int warps = warp == 1 ? 1 : lanes_for(bands.share, max_block_size / warp);
+  job.held_offset =
+      static_cast<int>(round_up(std::max(std::size_t{pass_warp_bytes} * warps,
+                                         completion_entries(warps * warp) * size_of(a.dtype)),
+                                16));
+  const auto turns = static_cast<std::int64_t>(round_up(bands.share, warps));
+  const std::int64_t held =
+      std::min<std::int64_t>(room_to_hold(schedule, job.held_offset) / Bands::unit_bytes, turns);
+  job.held = static_cast<int>((held << 16) / turns);
+  // On a CPU the bytes serve as the estimate of work, and give each part a thread.
+  job.shape = {warp == 1 ? TeamKind::lane : TeamKind::block, warps * warp, 1,
+               static_cast<int>(warp == 1 ? schedule.on_chip_bytes()
+                                          : job.held_offset + held * Bands::unit_bytes)};
+  share_rows(job, Side::left, warp);
+  share_rows(job, Side::right, warp);
   return job;
 }
 
-Completion Panel::reflect(const Schedule& schedule, Side side, int line, const Matrices& tau) {
-  const bool left = side == Side::left;
-  const Half& own = half(side);
-  const Half& other = half(opposite(side));
-  const int head = left ? line : line + 1;
-  Pass pass = begin_pass(schedule, {half(Side::left).a, head, line + 1}, own, line, head, tau);
-  Submatrix& submatrix = pass.submatrices[0];
-  const int parts = left ? submatrix.down : submatrix.across;
-  (left ? submatrix.dots : submatrix.sums) = other.parts(parts);
-  pass.submatrices[1] = factor_submatrix(pass, own);
-  launch(schedule, pass);
-
-  Completion job{{product_of(other, parts, pass.submatrices[1], line + 1)}, pass.destination.tau};
-  aim(schedule, job, opposite(side), head, line + 1);
-  ++pairs_;
-  return job;
+bool Panels::ready_barrier(const Schedule& schedule) const {
+  if (schedule.properties.warp_width == 1) return false;
+  if (job_.arrived == 0) blocked::clear_mail(schedule, job_.arrivals);
+  return true;
 }
 
-Completion Panel::reflect_both(const Schedule& schedule, int column, int first_row,
-                               const Matrices& tau) {
-  const Half& left = half(Side::left);
-  const Half& right = half(Side::right);
-  const int head = column + 1;
-  Pass pass = begin_pass(schedule, {left.a, first_row, head}, left, column, head, tau);
-  const bool hermitian = pass.hermitian;
-  Submatrix& submatrix = pass.submatrices[0];
-  const int parts = submatrix.across + (hermitian ? submatrix.down : 0);
-  submatrix.sums = left.parts(submatrix.across);
-  submatrix.dots = hermitian ? left.parts(parts) : right.parts(submatrix.down);
-  pass.submatrices[1] = factor_submatrix(pass, right);
-  if (!hermitian) pass.submatrices[2] = factor_submatrix(pass, left);
-  pass.overlaps = overlaps_.col_range(0, submatrix.down * submatrix.across);
-  pass.destination.whole[1] = right.factor.col_range(pairs_ + 1, 1);
-  pass.destination.first = first_row;
-  launch(schedule, pass);
-
-  Completion job{.tau = pass.destination.tau, .overlaps = pass.overlaps, .hermitian = hermitian};
-  PartialProduct& own = job.products[0];
-  own = product_of(left, parts, pass.submatrices[1], first_row);
-  job.products[1] = hermitian ? own : product_of(right, submatrix.down, pass.submatrices[2], head);
-  ++own.terms.cols;
-  own.results[0] = left.factor.col_range(pairs_ + 1, 1);
-  if (hermitian) own.results[1] = right.factor.col_range(pairs_, 1);
-  aim(schedule, job, Side::left, head, head + 1);
-  pairs_ += 2;
-  return job;
-}
-
-void Panel::update(const Schedule& schedule, int row, int col) {
-  const Matrices& a = half(Side::left).a;
-  if (row < a.rows && col < a.cols) {
-    multiply(schedule, -1, factor(Side::left).from(row, 0),
-             factor(Side::right).from(col, 0).adjoint(), 1, a.from(row, col));
-  }
-  pairs_ = 0;
+void Panels::update(const Schedule& schedule, const PanelJob& job, int end) {
+  const Matrices& a = job.half(Side::left).a;
+  const int row = job.form == Form::hessenberg ? job.first_row : end;
+  if (row >= a.rows || end >= a.cols) return;
+  const int pairs = job.step(job.reflectors).pairs;
+  multiply(schedule, -1, job.half(Side::left).factor.col_range(0, pairs).from(row, 0),
+           job.half(Side::right).factor.col_range(0, pairs).from(end, 0).adjoint(), 1,
+           a.from(row, end));
 }
 
 int panel_width(const blocked::Tuning& tuning, std::int64_t steps) {
@@ -212,14 +186,13 @@ int panel_width(const blocked::Tuning& tuning, std::int64_t steps) {
 std::size_t panel_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
                           std::int64_t cols) {
   blocked::Scratch scratch;
-  const Panel panel(scratch, tuning, form, blocked::matrices_of(Output{}, dtype, rows, cols));
+  const Panels panels(scratch, tuning, form, blocked::matrices_of(Output{}, dtype, rows, cols), {});
   return scratch.bytes();
 }
 
-blocked::Blocks blocks_of(const Completion& job) {
-  const int second = job.hermitian ? 0 : blocks_in(job.products[1], job.block_rows);
-  return {blocks_in(job.products[0], job.block_rows) + second, Completion::lanes,
-          Completion::on_chip_entries * size_of(job.products[0].terms.dtype)};
+double panel_column_time(const Schedule& schedule, Form form, const Matrices& a) {
+  const double time = choose_sharing(schedule, form, bands_of(form, a, 0, 0)).time;
+  return form == Form::bidiagonal ? 2 * time : time;
 }
 
 }  // namespace shoal::reduction

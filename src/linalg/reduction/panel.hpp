@@ -2,92 +2,69 @@
 // laqps).
 //
 // Within a panel the update is deferred: the current matrix is a - L R^H, and each reflector adds
-// columns to the factors L and R. A reflector takes two launches. A *pass* makes it from a row or
+// columns to the factors L and R. A reflector takes two phases. A *pass* makes it from a row or
 // column x and multiplies the matrix by it. A *completion* adds up the pass's partial sums and
-// computes the next x. The *head* is the index of the reflector's leading 1.
+// computes the next x. A GPU runs all the phases in one launch, and holds what it can of a on chip.
 #pragma once
 
-#include "linalg/blocked/schedule.hpp"
-#include "linalg/reduction/form.hpp"
-#include "linalg/reduction/jobs.hpp"
+#include "linalg/blocked/mail.hpp"
+#include "linalg/reduction/panel_job.hpp"
 
 namespace shoal::reduction {
 
-/// Where a reflector is applied. Its line is a column for the left, and a row for the right.
-enum class Side : std::uint8_t { left, right };
-
-class Panel {
+class Panels {
  public:
-  /// Takes `panel_scratch` from `scratch`. `a` has contiguous columns aligned to 16 bytes.
-  Panel(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form, const Matrices& a);
+  /// Takes `panel_scratch` from `scratch`. `a` has contiguous columns aligned to 16 bytes. Only the
+  /// bidiagonal form has a `tau_right`.
+  Panels(blocked::Scratch& scratch, const blocked::Tuning& tuning, Form form, const Matrices& a,
+         const Matrices& tau, const Matrices& tau_right = {});
 
-  /// The most steps between two calls of `update`.
+  /// The most columns of a panel.
   [[nodiscard]] int width() const { return width_; }
 
-  /// The columns so far of L (left) or R (right).
-  [[nodiscard]] Matrices factor(Side side) const { return half(side).factor.col_range(0, pairs_); }
-
-  /// The column that the last completion worked out, from its head on.
-  [[nodiscard]] const Matrices& x() const { return x_; }
-
-  /// Returns, not yet launched, a completion that only brings a column up to date, for a reflector
-  /// with this head.
-  Completion start(const blocked::Schedule& schedule, int column, int first_row, int head);
-
-  /// Launches the pass for a reflector on one side, and returns its completion for the caller to
-  /// launch.
-  Completion reflect(const blocked::Schedule& schedule, Side side, int line, const Matrices& tau);
-
-  /// The same on both sides of a square matrix. The rows before `first_row` are left alone.
-  Completion reflect_both(const blocked::Schedule& schedule, int column, int first_row,
-                          const Matrices& tau);
-
-  /// The trailing update: subtracts L R^H from the matrix from (row, col) on, and empties the
-  /// factors.
-  void update(const blocked::Schedule& schedule, int row, int col);
+  /// Finds the reflectors for the columns [first, end), and applies them to the rest of the matrix.
+  /// The rows before `first_row` are left alone.
+  template <class Phases = Reflections>
+  void factor(const blocked::Schedule& schedule, int first, int end, int first_row,
+              const Phases& phases = {}) {
+    PanelLaunch<Phases> work{plan(schedule, first, end, first_row), phases};
+    PanelJob& job = work.job;
+    const Dtype dtype = job.x.dtype;
+    const int count = job.end_phase = Phases::count(job);
+    if (job.parts == 1) {
+      launch(work, dtype, {schedule.device, schedule.stream});
+    } else if (ready_barrier(schedule) && blocked::try_together(schedule, work, dtype)) {
+      job_.arrived += std::int64_t{count - 1} * job.parts;
+    } else {
+      job.held = 0;
+      job.at_once = job.batch;
+      for (; job.first_phase < count; ++job.first_phase) {
+        job.end_phase = job.first_phase + 1;
+        launch(work, dtype, {schedule.device, schedule.stream});
+      }
+    }
+    update(schedule, job, end);
+  }
 
  private:
-  /// The arrays of one side: indexed by the matrix's rows for the left, by its columns for the
-  /// right.
-  struct Half {
-    Matrices a;      ///< the matrix, or its adjoint
-    Matrices terms;  ///< room for the partial sums of a product, and then the factor
-    Matrices factor;
-    Matrices dots;  ///< the partial sums of factor^H v
+  [[nodiscard]] PanelJob plan(const blocked::Schedule& schedule, int first, int end,
+                              int first_row) const;
+  /// Clears its counter, the first time. Returns false where blocks may not wait for each other.
+  bool ready_barrier(const blocked::Schedule& schedule) const;
+  static void update(const blocked::Schedule& schedule, const PanelJob& job, int end);
 
-    /// The last so many columns before the factor.
-    [[nodiscard]] Matrices parts(int count) const {
-      return terms.col_range(terms.cols - factor.cols - count, count);
-    }
-  };
-
-  [[nodiscard]] const Half& half(Side side) const { return halves_[static_cast<int>(side)]; }
-  Pass begin_pass(const blocked::Schedule& schedule, const Submatrix& submatrix, const Half& own,
-                  int line, int head, const Matrices& tau);
-  [[nodiscard]] Submatrix factor_submatrix(const Pass& pass, const Half& own) const;
-  [[nodiscard]] PartialProduct product_of(const Half& own, int parts, const Submatrix& weights,
-                                          int first_row) const;
-  void aim(const blocked::Schedule& schedule, Completion& job, Side side, int line, int head);
-
-  Form form_;
   int width_;
-  Half halves_[2];
-  Matrices x_;
-  Matrices all_squares_;
-  Matrices squares_;  ///< those that the last completion wrote
-  Matrices overlaps_;
-  int pairs_ = 0;
-  bool upwards_ = false;
+  PanelJob job_;
 };
 
 /// The panel width for a matrix whose shorter side is `steps`.
 int panel_width(const blocked::Tuning& tuning, std::int64_t steps);
 
-/// The scratch bytes per matrix of a `Panel`.
+/// The scratch bytes per matrix of `Panels`.
 std::size_t panel_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
                           std::int64_t cols);
 
-/// The thread blocks of a completion, or of a job that builds on one.
-blocked::Blocks blocks_of(const Completion& job);
+/// An estimate of the microseconds for each column of a panel that starts with all of `a` left.
+double panel_column_time(const blocked::Schedule& schedule, Form form, const Matrices& a);
 
 }  // namespace shoal::reduction

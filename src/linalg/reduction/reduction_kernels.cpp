@@ -1,58 +1,42 @@
 #include "linalg/blocked/kernel.hpp"
-#include "linalg/reduction/completion.hpp"
-#include "linalg/reduction/pass.hpp"
+#include "linalg/reduction/diagonals_job.hpp"
+#include "linalg/reduction/panel_kernel.hpp"
 
 namespace shoal::reduction {
-namespace {
 
+/// Completes the product of the reflector before `index`, if there is one, and finds x for this
+/// one, if it is in the panel.
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void store_reflector(const Team& team, const Destination& destination,
-                                  const PassReflector<T>& v, std::int64_t item, int block) {
-  const LineView<T> line(destination.line, item);
-  const int begin = destination.first + block * Destination::block_rows;
-  for_lanes(team, begin, smaller(begin + Destination::block_rows, v.end), [&](int i) {
-    const T entry = v.entry(i, v.load(i));
-    if (i >= v.head) line.set(i, i == v.head ? T{v.found.beta} : entry);
-    for (const Matrices& to : destination.whole) {
-      if (to.rows > 0) to.view<T>(item).data[i] = entry;
-    }
+SHOAL_DEVICE void complete(const Team& team, const PanelJob& job, const Place& place, int index) {
+  const Step step = job.step(larger(index - 1, 0));
+  const Step next = job.step(index);
+  NextLine<T> line(job, next, place);
+  const bool is_hessenberg = job.form == Form::hessenberg;
+  for_steps(team, 0, is_hessenberg && index > 0 ? 2 : 1, [&](int second) {
+    const Side side = second == 1 ? Side::right : next.side;
+    const bool has_line = second == 0 && index < job.reflectors;
+    int first_row = index > 0 ? step.line + 1 : next.head;
+    if (is_hessenberg && second == 0) first_row = job.first_row;
+    if (second == 1) team.sync();
+    Completion<T, Team>(team, job, step, place, side, first_row, index > 0)
+        .run(
+            next.line, 0, [&](int i) { return has_line ? line.old(i) : T{0}; },
+            [&](int i, T old, T change) {
+              if (has_line) line.set(i, old + change);
+            });
   });
-  if (block == 0 && team.rank() == 0) *destination.tau.view<T>(item).data = v.found.tau;
-}
-
-}  // namespace
-
-template <class T, concepts::Team Team>
-SHOAL_DEVICE void Pass::run(const Team& team, std::int64_t item, int part,
-                            std::byte* on_chip) const {
-  const PassReflector<T> v = PassReflector<T>::of(team, *this, item);
-  int which = 0;
-  for (; which < submatrix_count && part >= submatrices[which].down * submatrices[which].across;
-       ++which) {
-    part -= submatrices[which].down * submatrices[which].across;
-  }
-  if (which == submatrix_count) {
-    store_reflector(team, destination, v, item, part);
-    return;
-  }
-  const Tile<T, Team> tile(team, *this, submatrices[which], which == 0, item, part, on_chip);
-  const T share = tile.multiply(v, upwards);
-  if (which > 0 || overlaps.rows == 0) return;
-  const T overlap = scalar_sum(team, share);
-  if (team.rank() == 0) overlaps.view<T>(item)(0, part) = overlap;
+  line.post_square(team);
 }
 
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void Completion::run(const Team& team, std::int64_t item, int part,
-                                  std::byte* on_chip) const {
-  const bool has_line = part < squares.cols;
-  const CompletionRows<T, Team> rows(team, *this, products[has_line ? 0 : 1], item,
-                                     has_line ? part : part - squares.cols, on_chip);
-  rows.weigh(has_line && overlaps.rows > 0);
-  if (has_line) {
-    rows.prepare(0, [old = LineView<T>(line, item)](int i) { return old.get(i); });
+SHOAL_DEVICE void run_phase(const Team& team, const PanelLaunch<Reflections>& launch,
+                            const Place& place, int phase) {
+  const PanelJob& job = launch.job;
+  const int index = phase / 2;
+  if (phase % 2 == 0) {
+    complete<T>(team, job, place, index);
   } else {
-    rows.combine(0, [](int) { return T{0}; }, [](int, T) {});
+    Pass<T, Team>(team, job, job.step(index), place, {index == 0}).run(index % 2 == 1);
   }
 }
 
@@ -70,6 +54,5 @@ SHOAL_DEVICE void CopyDiagonals::run(const Team& team, std::int64_t item, int pa
 
 }  // namespace shoal::reduction
 
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Pass>);
-SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::Completion>);
+SHOAL_LAUNCH_BY_DTYPE(reduction::PanelLaunch<reduction::Reflections>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<reduction::CopyDiagonals>);

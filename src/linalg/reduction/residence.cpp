@@ -85,8 +85,6 @@ int resident_order(const blocked::Schedule& schedule, Form form, const Matrices&
   const int width = panel_width(schedule.tuning, a.cols);
   for (int done = 0; done < a.cols; done += width) {
     const Matrices rest = a.from(done, done);
-    const auto bytes =
-        static_cast<double>(schedule.batch * size_of(a.dtype)) * rest.rows * rest.cols;
     if (const auto job = plan_resident(schedule, form, rest, {}, {})) {
       const int turns = divide_up(job->batch, job->at_once);
       const double full = job->shape.on_chip_stride / static_cast<double>(schedule.on_chip_bytes());
@@ -96,7 +94,7 @@ int resident_order(const blocked::Schedule& schedule, Form form, const Matrices&
       least = std::min(least, time);
       if (turns == 1) break;
     }
-    by_panels += width * panel_column_time(hermitian, rest.rows, bytes);
+    by_panels += width * panel_column_time(schedule, form, rest);
   }
   return best;
 }
