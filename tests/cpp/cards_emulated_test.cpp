@@ -122,6 +122,14 @@ class Card : public testing::Test {
     EXPECT_GT(most_shared_bytes_, device.on_chip_bytes * 9 / 10);
   }
 
+  std::int64_t launches_of(const DeviceProperties& device, const Problem& problem) {
+    rehearsal_ = {device, [this](const Grid& grid, bool together) { check(grid, together); }};
+    gpu::rehearsal = &rehearsal_;
+    launches_ = 0;
+    plan_and_run(problem);
+    return launches_;
+  }
+
  private:
   void check(const Grid& grid, bool together) {
     const DeviceProperties& device = rehearsal_.device;
@@ -162,6 +170,31 @@ TEST_F(Card, A100) {
 TEST_F(Card, MI300) {
   expect_every_plan_to_fit(
       {.name = "MI300X", .processors = 304, .warp_width = 64, .on_chip_bytes = 64 * kib});
+}
+
+// With more, the host cannot keep up.
+TEST_F(Card, AnH200FactorsOrdersUpTo1024In200Launches) {
+  using enum Operation;
+  const DeviceProperties h200{.name = "H200",
+                              .processors = 132,
+                              .warp_width = 32,
+                              .on_chip_bytes = 227 * kib,
+                              .fp64_tensor_cores = true};
+  const std::pair<Operation, Options> all[] = {
+      {cholesky, {}},   {lu_factor, {}}, {qr, {}}, {qr, {.pivoting = true}}, {eigh, {}}, {svd, {}},
+      {hessenberg, {}}, {schur, {}},     {eig, {}}};
+  for (const auto& [operation, options] : all) {
+    for (const Dtype dtype : dtypes_of(operation)) {
+      for (const std::int64_t n : {130, 257, 400, 513, 700, 900, 1024}) {
+        for (const std::int64_t batch : {1, 4, 16, 128, 1000}) {
+          const Problem problem{operation, dtype, batch, n, n, options, Backend::native};
+          // Strips do not hold such long complex reflectors, and this has two sets of them.
+          const bool has_more = operation == svd && is_complex(dtype) && n > 700;
+          EXPECT_LE(launches_of(h200, problem), has_more ? 240 : 200) << describe(problem);
+        }
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -28,7 +28,12 @@ void swap_rows(const Schedule& schedule, const RowSwaps& job) {
   const int strips =
       divide_up(job.a.cols - job.skipped, static_cast<int>(RowSwaps::strip_bytes / entry));
   const std::size_t for_each_row = RowSwaps::strip_bytes + entry + 2 * sizeof(int);
-  schedule.launch(job, job.a.dtype, {std::max(strips, 1), 128, for_each_row * 2 * RowSwaps::group});
+  // A block that has its multiprocessor to itself needs more loads in flight.
+  const bool is_alone =
+      strips > 1 && strips * schedule.batch <= 2 * std::int64_t{schedule.properties.processors};
+  schedule.launch(
+      job, job.a.dtype,
+      {std::max(strips, 1), is_alone ? max_block_size : 128, for_each_row * 2 * RowSwaps::group});
 }
 
 }  // namespace shoal::blocked

@@ -39,6 +39,21 @@ bool blas_pays(const Schedule& schedule, const Matrices& a, const Matrices& c) {
           depth * (is_single_precision(c.dtype) ? 1 : 2) > tuning.blas_depth);
 }
 
+/// For one matrix, slices of equal length are a batch. The terms after the last are left out.
+bool multiply_slices_by_blas(const Schedule& schedule, Gemm product) {
+  auto& [alpha, a, b, beta, c, slices] = product;
+  if (schedule.batch > 1 || !blas_pays(schedule, a, c) ||
+      std::min(c.rows, c.cols) < TileShape::rows)
+    return false;
+  a.cols = b.rows = a.cols / slices;
+  a.at.batch_stride = a.cols * a.at.col_stride;
+  b.at.batch_stride = b.rows * b.at.row_stride;
+  c.at.batch_stride = c.cols * c.at.col_stride;
+  Schedule batch = schedule;
+  batch.batch = slices;
+  return multiply_by_blas(batch, product);
+}
+
 }  // namespace
 
 void multiply(const Schedule& schedule, double alpha, const Matrices& a, const Matrices& b,
@@ -59,9 +74,13 @@ void multiply_long(const Schedule& schedule, const Matrices& a, const Matrices& 
     multiply(schedule, 1, a, b, 0, c);
     return;
   }
-  launch_own(schedule, {1, a, b, 0, spare.col_range(0, c.cols), slices});
+  const Gemm sliced{1, a, b, 0, spare.col_range(0, c.cols), slices};
+  const bool by_blas = multiply_slices_by_blas(schedule, sliced);
+  if (!by_blas) launch_own(schedule, sliced);
   schedule.launch(SliceSum{spare.col_range(0, slices * c.cols), c}, c.dtype,
                   {divide_up(std::int64_t{c.rows} * c.cols, SliceSum::lanes), SliceSum::lanes});
+  const int done = a.cols / slices * slices;
+  if (by_blas) multiply(schedule, 1, a.from(0, done), b.from(done, 0), 1, c);
 }
 
 }  // namespace shoal::blocked

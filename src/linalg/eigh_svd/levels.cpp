@@ -8,6 +8,7 @@
 #include "linalg/blocked/screening.hpp"
 #include "linalg/eigh_svd/levels_job.hpp"
 #include "linalg/eigh_svd/update.hpp"
+#include "team/tile_shape.hpp"
 
 namespace shoal::eigh_svd {
 namespace {
@@ -114,6 +115,34 @@ class Tree {
     schedule_.launch(Job{level_, work_.merges, side == 1, false}, real_,
                      {across * divide_up(level_.widest(), Job::rows), Job::cols});
     schedule_.launch(Job{level_, work_.merges, side == 1, true}, real_, {across, Job::cols});
+    if (has_small_products()) {
+      multiply_together(side);
+    } else {
+      multiply_by_nodes(side);
+    }
+    std::swap(work_.vectors[side], work_.spare);
+  }
+
+  /// Whether a launch for each product would cost more than BLAS saves.
+  [[nodiscard]] bool has_small_products() const {
+    const double width = level_.widest();
+    return static_cast<double>(schedule_.batch) * width * width * width / 4 <=
+               tuning_.small_product ||
+           width <= tuning_.narrow_node;
+  }
+
+  void multiply_together(int side) const {
+    const TileShape tile{MultiplyMerges::lanes, size_of(real_)};
+    const int down = divide_up(divide_up(level_.widest(), 2), TileShape::rows);
+    const int across = divide_up(level_.widest(), tile.cols());
+    schedule_.launch(MultiplyMerges{work_.vectors[side], work_.merges, work_.spare, level_.leaves(),
+                                    level_.depth, down, across},
+                     real_,
+                     {std::int64_t{2} * level_.nodes() * down * across, MultiplyMerges::lanes,
+                      tile.on_chip_bytes()});
+  }
+
+  void multiply_by_nodes(int side) const {
     for (int node = 0; node < level_.nodes(); ++node) {
       const Span span = nth_span(node, level_.leaves(), level_.depth);
       const int end = std::min(span.end, level_.n);
@@ -124,7 +153,6 @@ class Tree {
                  work_.spare.block(first, span.begin, rows, end - span.begin));
       }
     }
-    std::swap(work_.vectors[side], work_.spare);
   }
 
   const Schedule& schedule_;

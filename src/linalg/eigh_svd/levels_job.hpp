@@ -90,6 +90,25 @@ struct FormMerges : Level<Kind> {
   SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
 };
 
+/// Multiplies the vectors of each node's two halves by the node's merge, which gives its own. A
+/// thread block takes a square tile of one half's rows.
+struct MultiplyMerges {
+  static constexpr bool real_only = true;
+  static constexpr int max_registers = 128;
+  static constexpr int lanes = 256;
+
+  blocked::Matrices vectors;
+  blocked::Matrices merges;
+  blocked::Matrices to;
+  int leaves;
+  int depth;
+  int down;  ///< the most tiles of a half
+  int across;
+
+  template <class R, concepts::Team Team>
+  SHOAL_DEVICE void run(const Team& team, std::int64_t item, int part, std::byte* on_chip) const;
+};
+
 /// Writes diag(`from`, I) to `to`, with the columns of the real `from` in sorted order. A thread
 /// block takes one blocked::Square.
 struct SortVectors {

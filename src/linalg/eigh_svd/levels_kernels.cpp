@@ -3,6 +3,7 @@
 #include "linalg/eigh_svd/divide.hpp"
 #include "linalg/eigh_svd/finish.hpp"
 #include "linalg/eigh_svd/node.hpp"
+#include "team/tile_product.hpp"
 
 namespace shoal::eigh_svd {
 namespace {
@@ -187,6 +188,28 @@ SHOAL_DEVICE void FormMerges<Kind>::run(const Team& team, std::int64_t item, int
   });
 }
 
+template <class R, concepts::Team Team>
+SHOAL_DEVICE void MultiplyMerges::run(const Team& team, std::int64_t item, int part,
+                                      std::byte* on_chip) const {
+  using Tile = TileProduct<R, lanes>;
+  const int half = part / (down * across);
+  const Span span = nth_span(half / 2, leaves, depth);
+  const int end = smaller(span.end, to.rows);
+  const int first = half % 2 == 0 ? span.begin : span.middle;
+  const int last = half % 2 == 0 ? span.middle : end;
+  const int row = first + part % down * Tile::rows;
+  const int col = span.begin + part / down % across * Tile::cols;
+  if (row >= last || col >= end) return;
+  const auto left = vectors.view<R>(item);
+  const auto right = merges.view<R>(item);
+  Tile::multiply(
+      team, on_chip,
+      Factor{[&](int i, int k) { return left(row + i, first + k); }, last - row, false},
+      Factor{[&](int j, int k) { return right(first + k, col + j); }, end - col, false},
+      last - first, [](int, int) { return R{0}; },
+      [&](int i, int j, R sum, R) { to.view<R>(item)(row + i, col + j) = sum; });
+}
+
 template <class T, concepts::Team Team>
 SHOAL_DEVICE void SortVectors::run(const Team& team, std::int64_t item, int part,
                                    std::byte* on_chip) const {
@@ -209,4 +232,5 @@ SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<eigh_svd::Form::tr
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SumOverPoles<eigh_svd::Form::bidiagonal>>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<eigh_svd::Form::tridiagonal>>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::FormMerges<eigh_svd::Form::bidiagonal>>);
+SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::MultiplyMerges>);
 SHOAL_LAUNCH_BY_DTYPE(blocked::InParts<eigh_svd::SortVectors>);

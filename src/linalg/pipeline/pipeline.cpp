@@ -16,6 +16,11 @@ constexpr int max_rows = 8 * max_block_size;
 // Where a block for each matrix's narrow panel is faster, on an H200.
 constexpr int min_width = 64;
 constexpr int max_lu_batch = 96;
+// With longer columns that panel would be too narrow, so the pipeline takes any batch. LU's blocks
+// must then share a multiprocessor.
+constexpr std::size_t long_lu_bytes = 11000;
+constexpr std::size_t long_qr_bytes = 4096;
+constexpr int max_crowded_lu_rows = 1024;
 
 int lane_rows_for(const blocked::Tuning& tuning, std::int64_t rows) {
   return rows <= tuning.short_chunk_rows ? 4 : 8;
@@ -34,9 +39,13 @@ Matrices take_mail(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows, st
 
 int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) {
   const DeviceProperties& device = schedule.properties;
-  if (device.warp_width == 1 || rows == 0 || rows > max_rows ||
-      (method == Method::lu && schedule.batch > max_lu_batch))
-    return 0;
+  if (device.warp_width == 1 || rows == 0 || rows > max_rows) return 0;
+  const std::size_t bytes = rows * size_of(dtype);
+  const int narrowest = bytes > (method == Method::lu ? long_lu_bytes : long_qr_bytes)
+                            ? std::min(min_width, schedule.tuning.pipelined_panel)
+                            : 0;
+  if (method == Method::lu && schedule.batch > max_lu_batch)
+    return rows <= max_crowded_lu_rows ? narrowest : 0;
   const int lane_rows = lane_rows_for(schedule.tuning, rows);
   const int blocks =
       device.processors * (max_block_size / lanes_of(rows, lane_rows, device.warp_width));
@@ -46,7 +55,8 @@ int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) 
   const auto columns = static_cast<int>(places / schedule.batch);
   const int widest = schedule.tuning.pipelined_panel * turns / 2;
   if (columns >= widest) return widest;
-  return columns < min_width ? 0 : static_cast<int>(std::bit_floor(static_cast<unsigned>(columns)));
+  return columns < min_width ? narrowest
+                             : static_cast<int>(std::bit_floor(static_cast<unsigned>(columns)));
 }
 
 void factor(const Schedule& schedule, Method method, const Matrices& a, const Matrices& steps,

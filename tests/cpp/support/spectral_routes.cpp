@@ -10,12 +10,15 @@
 namespace shoal::test {
 namespace {
 
-/// A matrix of order 9 has two levels of merges, of which the upper is not scanned on chip.
+/// A matrix of order 9 has two levels of merges, of which the upper is not scanned on chip, and
+/// has a launch for each product.
 eigh_svd::BlockedTuning finest_blocks() {
   return {.blocks = {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false},
           .leaf = 4,
           .leaf_lanes = 1,
-          .on_chip_limit = 179};
+          .on_chip_limit = 179,
+          .narrow_node = 6,
+          .small_product = 0};
 }
 
 void cut(Route& route, const eigh_svd::BlockedTuning& tuning) {
