@@ -26,6 +26,15 @@ struct Divisor {
     if (abs1(scaled) > Limits<R>::largest) inverse = scaled = T{0};
   }
 
+  /// For a pivot whose square is a normal number.
+  static SHOAL_DEVICE Divisor plain(T pivot) {
+    if constexpr (is_complex_v<T>) {
+      return {pivot, conj(pivot) * reciprocal_of_normal(abs_squared(pivot))};
+    } else {
+      return {pivot, reciprocal_of_normal(pivot)};
+    }
+  }
+
   /// x / pivot, for |x| <= |pivot|. One step of refinement makes it exactly 1 for the pivot itself,
   /// so that a repeated row cancels.
   [[nodiscard]] SHOAL_DEVICE T multiplier(T x) const {
@@ -33,6 +42,9 @@ struct Divisor {
     const T estimate = x * inverse;
     return multiply_add(multiply_add(-estimate, scaled, x), inverse, estimate);
   }
+
+ private:
+  SHOAL_DEVICE Divisor(T pivot, T reciprocal) : scale(1), scaled(pivot), inverse(reciprocal) {}
 };
 
 }  // namespace shoal

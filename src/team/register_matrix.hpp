@@ -1,10 +1,11 @@
-// A square matrix in the registers of a team, dealt out cyclically over a grid of lanes as in
+// A matrix in the registers of a team, dealt out cyclically over a grid of lanes as in
 // ScaLAPACK.
 //
 // Each lane has a tile of *slots*. A factorization runs through the columns' slots in unrolled
 // *phases*, and within a phase through the lanes in a loop, so that every register has a constant
 // index. The matrix ends in the last slot of the last lane. A smaller one thus skips the first
 // phases, and its padding, which has negative indices, looks like lines that are already finished.
+// The further rows of a tall matrix are in slots below those, and end in zeros.
 #pragma once
 
 #include <array>
@@ -76,8 +77,9 @@ template <class T, RegisterTile Tile, concepts::Team Team>
 class RegisterMatrix {
  public:
   using Scalar = T;
+  static constexpr RegisterTile tile = Tile;
   static constexpr bool staged = Tile.staged;
-  static constexpr int height = Tile.rows;
+  static constexpr int height = Tile.rows + Tile.below;
   static constexpr int width = Tile.cols;
   using Row = std::array<T, width>;
   using Column = std::array<T, height>;

@@ -13,24 +13,30 @@ namespace shoal {
 
 struct RegisterTile {
   int rows = 0;
-  int cols = 0;         ///< `rows` times a power of two
-  int registers = 128;  ///< the most that its kernel may have
-  bool staged = true;   ///< whether the matrix passes through shared memory
+  int cols = 0;             ///< `rows` times a power of two
+  int registers = 128;      ///< the most that its kernel may have
+  bool staged = true;       ///< whether the matrix passes through shared memory
+  int below = 0;            ///< further rows, for a tall matrix
+  bool whole_rows = false;  ///< its grid has only one lane along a row
 
   /// A grid has this many times more lanes down a column than along a row.
   [[nodiscard]] constexpr int ratio() const { return cols / rows; }
   [[nodiscard]] constexpr int lanes(int col_lanes) const { return ratio() * col_lanes * col_lanes; }
+  [[nodiscard]] constexpr int rows_below(int col_lanes) const {
+    return below * ratio() * col_lanes;
+  }
 
   /// A column stays in one warp, and a grid in one block.
   [[nodiscard]] constexpr int most_row_lanes() const { return ratio() == 1 ? 16 : 32; }
 
-  /// The lanes along a row of the smallest grid that holds order n and has at least `fewest`, or 0
-  /// if a block cannot have that grid.
-  [[nodiscard]] constexpr int col_lanes(int n, int fewest) const {
+  /// The lanes along a row of the smallest grid that holds order n, with `more` rows, and has at
+  /// least `fewest`, or 0 if a block cannot have that grid.
+  [[nodiscard]] constexpr int col_lanes(int n, int fewest, std::int64_t more = 0) const {
     constexpr int block_registers = 1 << 16;
+    if (whole_rows) return n <= cols && more == 0 ? 1 : 0;
     for (int count = 1; rows > 0 && ratio() * count <= most_row_lanes(); count *= 2) {
       if (lanes(count) > max_block_size || lanes(count) * registers > block_registers) break;
-      if (count * cols >= n && lanes(count) >= fewest) return count;
+      if (count * cols >= n && lanes(count) >= fewest && rows_below(count) >= more) return count;
     }
     return 0;
   }
@@ -49,14 +55,15 @@ struct RegisterTile {
   }
 };
 
-/// The tiles that an operation has kernels for, with entries of some size. The last may be empty.
-using RegisterTiles = std::array<RegisterTile, 3>;
+/// The tiles that an operation has kernels for, with entries of some size. Some may be empty.
+using RegisterTiles = std::array<RegisterTile, 6>;
 
-/// The orders from `first` to `last`, `step` apart, do best in the tile of that index.
+/// The orders from `first` to `last`, `step` apart, do best in the tile of that index. In a list
+/// of orders that have none, it is left out.
 struct TileRange {
   int first;
   int last;
-  int tile;
+  int tile = 0;
   int step = 1;
 };
 

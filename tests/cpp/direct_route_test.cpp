@@ -220,16 +220,24 @@ class DirectRegisters : public Direct {};
 
 // Orders that fill a grid, that just need it, and that skip some phases.
 TEST_P(DirectRegisters, QuicklyFillsEveryGridAndPadsIt) {
-  const std::vector<std::pair<Operation, Options>> forms{
-      {cholesky, {}}, {lu_factor, {.permutation = true}}, {qr, {}}, {qr, {.pivoting = true}}};
+  const std::vector<std::pair<Operation, Options>> forms{{cholesky, {}},
+                                                         {lu_factor, {.permutation = true}},
+                                                         {solve, {}},
+                                                         {qr, {}},
+                                                         {qr, {.pivoting = true}}};
   int solved = 0;
   for (const auto& [operation, options] : forms) {
     for (const Dtype dtype :
          some_of<Dtype>(emulated() ? 1 : 4, {all_dtypes, all_dtypes + (emulated() ? 3 : 4)})) {
-      Problem problem = direct_problem(operation, dtype, 1, 1, options, 0);
-      const int width = factorization_of(problem).on_chip.needs(problem).tiles[tuning().tile].cols;
-      for (int full = width; full > 0 && full <= (emulated() ? 32 : 128); full *= 2) {
+      Problem problem = direct_problem(
+          operation, dtype, takes_tall_tiles() && operation == qr ? 2 : 1, 1, options, 2);
+      const RegisterTile tile =
+          factorization_of(problem).on_chip.needs(problem).tiles[tuning().tile];
+      const int largest = emulated() ? 32 / (tile.below > 0 ? 2 : 1) : 128;
+      for (int full = tile.cols; full > 0 && full <= largest; full *= 2) {
         problem.rows = problem.cols = one_of<int>({full, full / 2 + 1, full - 1 - below(full / 2)});
+        if (const int room = tile.rows_below(full / tile.cols))
+          problem.rows += one_of<int>({room, room - below(room)});
         if (grid_lanes(tuning(), problem) == 0 || !serves_directly(GetParam(), problem)) continue;
         expect_hard_cases_solved(problem, emulated() || full > 48 ? 2 : 5);
         ++solved;

@@ -9,7 +9,7 @@ direct::Needs Task::needs(const Problem& problem) {
   return {.lines = problem.rows,
           .length = problem.rows,
           .tile_width = tile_width(is_complex(problem.dtype)),
-          .tiles = register_tiles(size_of(problem.dtype))};
+          .tiles = register_tiles(size_of(problem.dtype), is_complex(problem.dtype))};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

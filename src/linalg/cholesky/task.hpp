@@ -14,7 +14,7 @@ struct Task {
   static constexpr int tile_width(bool /*is_complex*/) { return 4; }
   /// Only the lower half of a tile takes registers. It is staged if the lanes along a row would
   /// read and write less than a sector of memory.
-  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes) {
+  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes, bool /*is_complex*/) {
     if (entry_bytes == 16) return {{{4, 8, 168, false}, {6, 6, 168, false}}};
     if (entry_bytes == 8) return {{{8, 8, 128, false}, {12, 12, 255, false}, {8, 16, 255, false}}};
     return {{{8, 8}, {12, 12, 168}, {16, 16, 255, false}}};
@@ -24,12 +24,6 @@ struct Task {
 
   template <class Frame>
   SHOAL_DEVICE void run(const Frame& frame) const;
-
-  /// Calls `launch` with what runs in Storage::registers.
-  template <class Launch>
-  void in_registers(const Launch& launch) const {
-    launch(*this);
-  }
 };
 
 }  // namespace shoal::cholesky

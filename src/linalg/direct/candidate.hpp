@@ -26,6 +26,10 @@ struct Candidate {
     return size;
   }
 
+  [[nodiscard]] SHOAL_DEVICE Candidate or_better(Candidate other) const {
+    return bits > other.bits || (bits == other.bits && index < other.index) ? *this : other;
+  }
+
   template <class Function>
   [[nodiscard]] SHOAL_DEVICE Candidate map(const Function& function) const {
     return {function(bits), function(index)};
@@ -36,9 +40,7 @@ struct Candidate {
   template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Candidate best_of(const Team& team,
                                                [[maybe_unused]] int alike = 1) const {
-    const auto better = [](Candidate x, Candidate y) {
-      return x.bits > y.bits || (x.bits == y.bits && x.index < y.index) ? x : y;
-    };
+    const auto better = [](Candidate x, Candidate y) { return x.or_better(y); };
     if constexpr (Team::kind != TeamKind::lane) {
       if (team.has_whole_warps()) return team.reduce_over_warps(best_of_warp<Team>(), better);
       return team.reduce_in_warp(*this, alike, better);

@@ -17,6 +17,10 @@ class Frame {
   static constexpr int order = fixed_order<Team>;
   static constexpr bool spilled = View::memory == Memory::device;
   static constexpr bool has_registers = !std::is_void_v<Registers>;
+  static constexpr RegisterTile tile = [] {
+    if constexpr (has_registers) return Registers::tile;
+    return RegisterTile{};
+  }();
   static constexpr bool skips_staging = requires { requires !Registers::staged; };
 
   SHOAL_DEVICE Frame(const Job& job, const Team& team, const Crew<Lanes>& crew)

@@ -42,16 +42,26 @@ struct RegisterKernel {
   }
 };
 
+/// A task that has other kernels for Storage::registers.
+template <class Task>
+concept HasVariants = Task::has_variants;
+
 template <class View, std::size_t Index = 0, class Task>
 void launch_in_registers(const TaskJob<Task>& work, Queue queue) {
-  constexpr RegisterTiles tiles = Task::register_tiles(sizeof(typename View::Scalar));
+  using T = typename View::Scalar;
+  constexpr RegisterTiles tiles = Task::register_tiles(sizeof(T), is_complex_v<T>);
   if constexpr (Index < tiles.size()) {
     if (work.job.tile != Index) return launch_in_registers<View, Index + 1>(work, queue);
     if constexpr (constexpr RegisterTile tile = tiles[Index]; tile.rows > 0) {
-      work.task.in_registers([&]<class Variant>(const Variant& task) {
+      const auto launch = [&]<class Variant>(const Variant& task) {
         for_each_in_lockstep(RegisterKernel<Variant, View, tile>{work.job, task}, work.items,
                              work.shape, queue);
-      });
+      };
+      if constexpr (HasVariants<Task>) {
+        work.task.template choose_variant<tile>(launch);
+      } else {
+        launch(work.task);
+      }
     }
   }
 }

@@ -63,16 +63,23 @@ std::optional<Launch> try_registers(Dtype dtype, const Needs& needs, const Devic
   const RegisterTile tile = needs.tiles[tuning.tile];
   job.storage = Storage::registers;
   job.tile = tuning.tile;
-  job.col_lanes = tile.col_lanes(job.lines, tuning.grid_lanes);
-  if (job.col_lanes == 0 || device.warp_width == 1) return std::nullopt;
+  job.col_lanes = tile.col_lanes(job.lines, tuning.grid_lanes, job.length - job.lines);
+  if (job.col_lanes == 0 || device.warp_width == 1 || job.parts > 1) return std::nullopt;
   const int lanes = tile.lanes(job.col_lanes);
   Layout& layout = job.layout;
-  if (tile.staged) layout = lay_out(dtype, needs, true, true, job.chunk_lines);
+  Needs padded = needs;
+  padded.length = job.lines + tile.rows_below(job.col_lanes);
+  if (tile.staged) layout = lay_out(dtype, padded, true, true, job.chunk_lines);
   layout.relays = layout.bytes;
-  layout.bytes += 2 * tile.column_bytes(job.col_lanes, size_of(dtype)) +
-                  tile.row_bytes(job.col_lanes, size_of(dtype));
-  if (lanes < device.warp_width)
-    layout.bytes = static_cast<std::int64_t>(staggered(layout.bytes, lanes, packet_bytes));
+  if (!tile.whole_rows) {
+    layout.bytes += 2 * tile.column_bytes(job.col_lanes, size_of(dtype)) +
+                    tile.row_bytes(job.col_lanes, size_of(dtype));
+  }
+  // All the lanes that have whole rows read the same packet.
+  if (lanes < device.warp_width) {
+    layout.bytes = static_cast<std::int64_t>(
+        staggered(layout.bytes, tile.whole_rows ? 1 : lanes, packet_bytes));
+  }
   auto shape = choose_lockstep(device, lanes, layout.bytes);
   if (!shape) return std::nullopt;
   // Registers leave room for a multiple of four warps, which blocks of three or five do not fill.

@@ -19,7 +19,7 @@ struct SmallTeam {
 
 // The teams that take QR steps for eigh and svd: see benchmarks/spectral_tiers.cpp.
 constexpr SmallTeam eigh_4[] = {{12, 1}, {21, 4}, {27, 8}};
-constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {21, 8}};
+constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {22, 8}};
 constexpr SmallTeam eigh_16[] = {{6, 1}, {12, 4}, {19, 8}};
 constexpr SmallTeam svd_4[] = {{8, 1}, {12, 2}, {17, 4}, {29, 8}};
 constexpr SmallTeam svd_8[] = {{7, 1}, {12, 4}, {20, 8}, {24, 16}};
@@ -34,12 +34,14 @@ constexpr TileRange tiles_8[] = {{1, 32, 0}, {33, 48, 1}, {51, 64, 0}, {68, 96, 
 constexpr TileRange tiles_16[] = {{1, 24, 1}, {27, 32, 0}, {36, 48, 1}, {51, 64, 0}, {73, 96, 1}};
 
 // Where a batch that fills the GPU does better without them all the same, for eigh and for svd.
-constexpr TileRange eigh_complex64[] = {{68, 68, 0}};
-constexpr TileRange eigh_complex128[] = {{24, 27, 0}, {73, 79, 0}};
-constexpr TileRange svd_complex64[] = {{68, 77, 0}, {101, 112, 0}};
-constexpr TileRange svd_complex128[] = {{24, 32, 0}, {52, 53, 0}, {73, 78, 0}};
+constexpr TileRange both_float32[] = {{33, 36}};
+constexpr TileRange eigh_complex64[] = {{68, 68}};
+constexpr TileRange eigh_complex128[] = {{24, 27}, {73, 79}};
+constexpr TileRange svd_complex64[] = {{68, 77}, {101, 112}};
+constexpr TileRange svd_complex128[] = {{24, 32}, {52, 53}, {73, 78}};
 constexpr PerScalar<std::span<const TileRange>> untiled[] = {
-    {{}, {}, eigh_complex64, eigh_complex128}, {{}, {}, svd_complex64, svd_complex128}};
+    {both_float32, {}, eigh_complex64, eigh_complex128},
+    {both_float32, {}, svd_complex64, svd_complex128}};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
@@ -52,9 +54,10 @@ constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lo
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
 
-// The entries from which LAPACK is faster on a CPU, in any dtype: 28x28, 80x10 or 200x4.
+// The entries from which LAPACK is faster on a CPU: 28x28, 80x10 or 200x4.
 constexpr std::int64_t lapack_entries = 784;
-constexpr std::int64_t lapack_thin_entries = 16384;  // with a side under 4
+constexpr std::int64_t lapack_complex_entries = 460;  // but for eigh's vectors
+constexpr std::int64_t lapack_thin_entries = 16384;   // with a side under 4
 
 constexpr std::int64_t max_unblocked_order = 128;
 constexpr std::int64_t max_heavy_order = 96;  // in complex128, with vectors
@@ -179,8 +182,10 @@ bool blocked_is_faster(const Problem& problem, Device device) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  return problem.rows * problem.cols >=
-         (short_side(problem) >= 4 ? lapack_entries : lapack_thin_entries);
+  const bool is_sooner = is_complex(problem.dtype) &&
+                         (problem.operation == Operation::svd || !problem.options.vectors);
+  const std::int64_t usual = is_sooner ? lapack_complex_entries : lapack_entries;
+  return problem.rows * problem.cols >= (short_side(problem) >= 4 ? usual : lapack_thin_entries);
 }
 
 bool vendor_eigh_is_faster(const Problem& problem) {

@@ -1,5 +1,6 @@
 // One launch factors a matrix or takes its factors as given, and then solves with them.
 #include "linalg/direct/kernel.hpp"
+#include "linalg/lu/by_rows.hpp"
 #include "linalg/lu/diagonal.hpp"
 #include "linalg/lu/factor.hpp"
 #include "linalg/lu/in_registers.hpp"
@@ -9,6 +10,10 @@
 
 namespace shoal::lu {
 namespace {
+
+/// A grid in registers takes no right-hand sides.
+template <class Frame>
+constexpr bool only_factors = Frame::has_registers && !Frame::tile.whole_rows;
 
 /// Whether the first lines of `a` have an entry above 2^exponent or a nonzero one below
 /// 2^-exponent, in this team or in another of its warp.
@@ -70,7 +75,9 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
     frame.sync_crew();
   };
   if (task.factors) {
-    if constexpr (Frame::has_registers) {
+    if constexpr (Frame::tile.whole_rows) {
+      WholeRows<Frame::tile, Team, typename Frame::View>(team, a, rows, frame.indices()).factor();
+    } else if constexpr (Frame::has_registers) {
       factor_in_registers(frame.registers(), a, rows, frame.indices(), frame.relays());
     } else {
       factor(team, a, rows, frame.length(), frame.indices(), frame.job().warp_panel);
@@ -96,7 +103,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
   if (frame.job().info != nullptr) frame.report(first_zero(team, divides ? steps : 0, diagonal));
-  if (Frame::has_registers || task.x.data == nullptr) return;
+  if (only_factors<Frame> || task.x.data == nullptr) return;
 
   frame.sync_crew();
   if (is_complex_v<T> && task.conjugates) {
@@ -154,7 +161,7 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
     scaling = scale_matrix(frame, *this);
     prepare(frame, *this, scaling);
   };
-  if constexpr (Frame::has_registers) {  // which has no right-hand sides
+  if constexpr (only_factors<Frame>) {
     frame.finish_loading();
     factor();
   } else {

@@ -24,14 +24,18 @@ direct::Needs Task::needs(const Problem& problem) {
   const std::int64_t sides = operation == inv ? problem.rows : problem.right_hand_sides;
   const bool has_pivots = operation != solve_triangular && operation != cho_solve;
   const std::int64_t pivots = has_pivots ? std::min(problem.rows, problem.cols) : 0;
-  const bool in_registers = lu::factors(problem) && problem.rows == problem.cols && sides == 0;
+  RegisterTiles tiles = register_tiles(size_of(problem.dtype), is_complex(problem.dtype));
+  for (RegisterTile& tile : tiles) {
+    if (!lu::factors(problem) || problem.rows != problem.cols || (sides > 0 && !tile.whole_rows))
+      tile = {};
+  }
   return {.lines = problem.rows,
           .length = problem.cols,
           .sides = sides,
           .scalar_bytes = sides > 0 ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
           .indices = pivots + (lu::equilibrates(problem) ? problem.rows : 0),
           .tile_width = tile_width(is_complex(problem.dtype)),
-          .tiles = in_registers ? register_tiles(size_of(problem.dtype)) : RegisterTiles{}};
+          .tiles = tiles};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

@@ -36,22 +36,20 @@ struct Task {
   Output log_abs;
 
   static constexpr int tile_width(bool /*is_complex*/) { return 4; }
-  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes) {
-    if (entry_bytes == 16) return {};
-    if (entry_bytes == 8) return {{{2, 16}, {4, 16, 232}}};
-    return {{{4, 16}}};
+  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes, bool is_complex) {
+    const auto by_rows = [](int rows, int cols, int registers) {
+      return RegisterTile{.rows = rows, .cols = cols, .registers = registers, .whole_rows = true};
+    };
+    if (entry_bytes == 16) return {{by_rows(1, 16, 128)}};
+    if (entry_bytes == 4) return {{by_rows(2, 16, 80), by_rows(1, 32, 64), {4, 16}}};
+    if (is_complex) return {{by_rows(2, 16, 128), {}, {4, 16, 232}}};
+    return {{by_rows(2, 16, 128), by_rows(1, 32, 128), {4, 16, 232}, by_rows(3, 12, 128), {2, 16}}};
   }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
 
   template <class Frame>
   SHOAL_DEVICE void run(const Frame& frame) const;
-
-  /// Calls `launch` with what runs in Storage::registers.
-  template <class Launch>
-  void in_registers(const Launch& launch) const {
-    launch(*this);
-  }
 };
 
 /// Whether the operation begins with an LU of its own.

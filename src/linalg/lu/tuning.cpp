@@ -1,5 +1,7 @@
 #include "linalg/lu/tuning.hpp"
 
+#include <algorithm>
+
 #include "core/dispatch.hpp"
 #include "linalg/blocked/tuning.hpp"
 #include "linalg/lu/task.hpp"
@@ -11,17 +13,24 @@ namespace {
 
 constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
 /// A step in registers costs as much for a matrix that leaves most slots empty, so they gain only
-/// where it nearly fills them. In a small batch only a large matrix gains.
-constexpr TileRange float32_tiles[] = {{29, 32, 0}, {62, 64, 0}, {121, 128, 0}};
-constexpr TileRange float64_tiles[] = {{13, 16, 0}, {31, 32, 0}, {64, 64, 0}, {115, 128, 1}};
-constexpr TileRange complex64_tiles[] = {{118, 128, 1}};
-constexpr PerScalar<std::span<const TileRange>> tiles{
-    float32_tiles, float64_tiles, complex64_tiles, {}};
-constexpr std::int64_t min_order_for_few = 65;
+/// where it nearly fills them.
+constexpr TileRange float32_tiles[] = {{13, 16, 0}, {23, 32, 1}, {62, 64, 2}, {121, 128, 2}};
+constexpr TileRange float64_tiles[] = {
+    {9, 12, 3}, {13, 16, 0}, {19, 32, 1}, {64, 64, 4}, {115, 128, 2}};
+constexpr TileRange complex64_tiles[] = {{13, 16, 0}, {118, 128, 2}};
+constexpr TileRange complex128_tiles[] = {{12, 16, 0}};
+constexpr PerScalar<std::span<const TileRange>> tiles{float32_tiles, float64_tiles, complex64_tiles,
+                                                      complex128_tiles};
+/// In a small batch, a lane for each row is quickest. Above those only a large matrix gains.
+constexpr TileRange tiles_for_few[] = {{9, 32, 1}};
+constexpr std::int64_t max_order_by_rows = 32;
+constexpr std::int64_t min_grid_order_for_few = 65;
 /// A larger triangle leaves too little room on chip for its right-hand sides.
 constexpr std::size_t max_whole_triangle_bytes = 140000;
 /// From this number, right-hand sides are updated by matrix products.
 constexpr std::int64_t many_sides = 32;
+/// From these entries, a CPU's LAPACK factors faster.
+constexpr PerScalar<std::int64_t> lapack_factor_entries{320, 320, 170, 170};
 constexpr PerScalar<strips::Orders> strip_orders{
     {135, 135, 120}, {135, 120, 90}, {145, 120, 120}, {118, 90, 85}};
 /// One team also scales and solves in the same launch.
@@ -38,8 +47,13 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
                       size_of(problem.dtype) > 4 && needs.length == 2 * needs.tile_width + 1;
   direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits, ragged ? 4 : 1);
   if (ragged) tuning.storage = Storage::entries;
-  if (problem.batch <= direct::few_grids && problem.rows < min_order_for_few) return tuning;
-  return prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);
+  // Those lanes are too few for more right-hand sides.
+  if (needs.sides > problem.rows) return tuning;
+  const direct::Tuning usual =
+      prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);
+  if (problem.batch > direct::few_grids || problem.rows >= min_grid_order_for_few) return usual;
+  if (problem.rows > max_order_by_rows || needs.sides > blocked::Tuning{}.few_sides) return tuning;
+  return prefer_registers(usual, problem, needs, platform, tiles_for_few);
 }
 
 bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }
@@ -59,7 +73,9 @@ bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
 
 bool lapack_is_faster(const Problem& problem) {
   const std::int64_t sides = Task::needs(problem).sides;
-  return direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, sides));
+  std::int64_t entries = direct::lapack_entries(problem.dtype, sides);
+  if (factors(problem)) entries = std::min(entries, lapack_factor_entries[problem.dtype]);
+  return direct::has_entries(problem, sides, entries);
 }
 
 bool vendor_is_faster(const Problem& problem) {

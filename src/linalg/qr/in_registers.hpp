@@ -1,4 +1,4 @@
-// Householder QR of a square matrix in registers, without pivoting (geqr2) and with it (geqp3).
+// Householder QR of a matrix in registers, without pivoting (geqr2) and with it (geqp3).
 #pragma once
 
 #include "linalg/direct/candidate.hpp"

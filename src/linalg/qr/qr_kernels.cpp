@@ -98,8 +98,8 @@ SHOAL_DEVICE void form_q(const Frame& frame, const Task& task) {
   frame.store(task.q, cols, frame.length());
 }
 
-/// The task for a square matrix in registers. These can transpose it for free, so the lines are
-/// whatever is contiguous in the results.
+/// The task for a matrix in registers. These can transpose a square one for free, so its lines
+/// are whatever is contiguous in the results.
 template <bool Pivots>
 struct RegisterTask : Task {
   template <class Frame>
@@ -107,7 +107,8 @@ struct RegisterTask : Task {
       const Frame& frame) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
     using T = typename Frame::T;
     const int n = frame.lines();
-    const bool by_rows = factors && r.row_stride == 1;
+    constexpr bool is_tall = Frame::tile.below > 0;
+    const bool by_rows = !is_tall && factors && r.row_stride == 1;
     const auto lines_of = [&](const auto& operand) {
       return by_rows ? transposed(operand) : operand;
     };
@@ -120,6 +121,11 @@ struct RegisterTask : Task {
 
     frame.load(lines_of(a), reflectors);
     if (!Pivots && !factors) frame.load_vector(scalars, given_tau, reflectors);
+    if constexpr (is_tall) {
+      const int end = n + Frame::tile.below * m.rows.lanes;
+      for_lanes(frame.team(), lines.tiles_in(frame.length()) * lines.width, end,
+                [&](int i) { for_steps(LaneTeam{}, 0, n, [&](int j) { entry(i, j) = T{0}; }); });
+    }
     frame.finish_loading();
     frame.report(info_ok);
     if (Pivots || factors) {
@@ -128,7 +134,7 @@ struct RegisterTask : Task {
       frame.sync_crew();
       const auto triangle = by_rows ? direct::Part::from_diagonal : direct::Part::to_diagonal;
       scale_lines(frame, lines, n, exponent, triangle);
-      frame.store(lines_of(r), n, n, packed ? direct::Part::all : triangle);
+      frame.store(lines_of(r), n, r_rows, packed ? direct::Part::all : triangle);
       frame.store_vector(scalars, tau, n);
       if (Pivots) frame.store_vector(frame.indices(), order, n);
     }
@@ -137,16 +143,18 @@ struct RegisterTask : Task {
     frame.sync_crew();
     m.store(entry);
     frame.sync_crew();
-    frame.store(lines_of(q), n, n);
+    frame.store(lines_of(q), n, frame.length());
   }
 };
 
 }  // namespace
 
 // Two kernels, since a GPU is slow to fetch the far end of a long one.
-template <class Launch>
-void Task::in_registers(const Launch& launch) const {
-  if (pivots) return launch(RegisterTask<true>{*this});
+template <RegisterTile Tile, class Launch>
+void Task::choose_variant(const Launch& launch) const {
+  if constexpr (Tile.below == 0) {
+    if (pivots) return launch(RegisterTask<true>{*this});
+  }
   launch(RegisterTask<false>{*this});
 }
 

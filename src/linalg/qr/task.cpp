@@ -22,14 +22,21 @@ bool is_complete(const Options& options) {
 direct::Needs Task::needs(const Problem& problem) {
   const std::int64_t count = reflectors_of(problem);
   const bool applies = problem.operation == Operation::apply_q;
-  const bool in_registers = !applies && problem.rows == problem.cols && !problem.options.pinned;
+  const std::int64_t sides =
+      is_complete(problem.options) ? problem.rows - count : problem.right_hand_sides;
+  RegisterTiles tiles = register_tiles(size_of(problem.dtype), is_complex(problem.dtype));
+  for (RegisterTile& tile : tiles) {
+    const bool suits = tile.below > 0 ? problem.rows > problem.cols && !problem.options.pivoting
+                                      : problem.rows == problem.cols;
+    if (!suits || applies || sides > 0 || problem.options.pinned) tile = {};
+  }
   return {.lines = applies ? count : problem.cols,
           .length = problem.rows,
-          .sides = is_complete(problem.options) ? problem.rows - count : problem.right_hand_sides,
+          .sides = sides,
           .scalar_bytes = count * size_of(problem.dtype),
           .indices = problem.options.pivoting ? problem.cols : 0,
           .tile_width = tile_width(is_complex(problem.dtype)),
-          .tiles = in_registers ? register_tiles(size_of(problem.dtype)) : RegisterTiles{}};
+          .tiles = tiles};
 }
 
 Task Task::bind(const Problem& problem, const Buffers& buffers) {

@@ -29,10 +29,19 @@ struct Task {
 
   /// A wider panel of complex reflectors would not fit in registers.
   static constexpr int tile_width(bool is_complex) { return is_complex ? 2 : 4; }
-  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes) {
+  static constexpr RegisterTiles register_tiles(std::size_t entry_bytes, bool is_complex) {
+    const auto tall = [](int rows, int below, int registers) {
+      return RegisterTile{.rows = rows, .cols = 2 * rows, .registers = registers, .below = below};
+    };
     if (entry_bytes == 16) return {{{4, 8, 232}, {6, 6, 255}}};
-    if (entry_bytes == 8) return {{{8, 8, 232}, {6, 6}, {4, 8}}};
-    return {{{8, 8}, {6, 12}}};
+    if (entry_bytes == 8)
+      return {{{8, 8, 232},
+               {6, 6},
+               {4, 8},
+               tall(2, 14, 200),
+               tall(2, 6, 128),
+               is_complex ? RegisterTile{} : tall(4, 4, 232)}};
+    return {{{8, 8}, {6, 12}, {}, tall(2, 14, 128), tall(2, 6, 80), tall(4, 4, 128)}};
   }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);
@@ -41,8 +50,9 @@ struct Task {
   SHOAL_DEVICE void run(const Frame& frame) const;
 
   /// Calls `launch` with what runs in Storage::registers.
-  template <class Launch>
-  void in_registers(const Launch& launch) const;
+  static constexpr bool has_variants = true;
+  template <RegisterTile Tile, class Launch>
+  void choose_variant(const Launch& launch) const;
 };
 
 }  // namespace shoal::qr

@@ -19,18 +19,22 @@ constexpr TileRange narrow_tiles[] = {{7, 8, 2}};
 constexpr TileRange narrow_pivoted_tiles[] = {{13, 16, 2}, {25, 32, 2}};
 /// Where a batch that fills the GPU does better in shared memory all the same, without pivots and
 /// with them.
-constexpr TileRange untiled_complex64[] = {{13, 16, 0}, {29, 32, 0}};
-constexpr TileRange untiled_complex128[] = {{15, 15, 0}, {65, 68, 0}};
-constexpr TileRange pivoted_float32[] = {
-    {15, 15, 0}, {17, 24, 0}, {33, 43, 0}, {65, 72, 0}, {101, 102, 0}};
-constexpr TileRange pivoted_float64[] = {{15, 15, 0}, {65, 80, 0}, {98, 112, 0}};
-constexpr TileRange pivoted_complex64[] = {{13, 16, 0}, {28, 31, 0}, {49, 76, 0}};
-constexpr TileRange pivoted_complex128[] = {{11, 16, 0}, {21, 33, 0}, {49, 83, 0}};
+constexpr TileRange untiled_complex64[] = {{13, 16}, {29, 32}};
+constexpr TileRange untiled_complex128[] = {{15, 15}, {65, 68}};
+constexpr TileRange pivoted_float32[] = {{15, 15}, {17, 24}, {33, 43}, {65, 72}, {101, 102}};
+constexpr TileRange pivoted_float64[] = {{15, 15}, {65, 80}, {98, 112}};
+constexpr TileRange pivoted_complex64[] = {{13, 16}, {28, 31}, {49, 76}};
+constexpr TileRange pivoted_complex128[] = {{11, 16}, {21, 33}, {49, 83}};
 constexpr PerScalar<std::span<const TileRange>> untiled[] = {
     {{}, {}, untiled_complex64, untiled_complex128},
     {pivoted_float32, pivoted_float64, pivoted_complex64, pivoted_complex128}};
-/// In float32 a smaller matrix does better in shared memory.
+/// In float32 most smaller matrices do better in shared memory.
 constexpr std::int64_t min_float32_order = 13;
+constexpr TileRange small_float32_tiles[] = {{9, 9, 1}, {12, 12, 1}};
+/// The share of a grid's slots that a tall matrix must fill, in a large batch and in a small one.
+constexpr double least_fill = 0.72;
+constexpr double least_fill_for_few = 0.35;
+constexpr int min_tall_cols = 8;
 /// Blocked pivoted QR reads the trailing matrix for each column. Up to this size one team beats it,
 /// with nearly all of the matrix on chip.
 constexpr std::size_t max_pivoted_bytes = 280000;
@@ -41,12 +45,39 @@ constexpr std::int64_t lapack_any_rows_cols = 16384;
 constexpr PerScalar<strips::Orders> strip_orders{
     {129, 129, 129}, {129, 129, 100}, {129, 129, 115}, {100, 100, 80}};
 
+/// `tuning`, changed to the tile that a tall matrix fills best, if it fills that well enough.
+direct::Tuning prefer_tall_tile(direct::Tuning tuning, const Problem& problem,
+                                const direct::Needs& needs) {
+  double best = problem.batch > direct::few_grids ? least_fill : least_fill_for_few;
+  for (int index = 0; index < std::ssize(needs.tiles); ++index) {
+    const RegisterTile tile = needs.tiles.at(index);
+    const int lanes =
+        tile.col_lanes(static_cast<int>(problem.cols), 1, problem.rows - problem.cols);
+    if (lanes == 0) continue;
+    const double cols = lanes * tile.cols;
+    const double fill =
+        static_cast<double>(problem.rows * problem.cols) / (cols * (cols + tile.rows_below(lanes)));
+    // A smaller grid has too few lanes to hide the latency of its loads.
+    if (fill < best || lanes * tile.cols < min_tall_cols) continue;
+    best = fill;
+    tuning.storage = Storage::registers;
+    tuning.tile = index;
+  }
+  return tuning;
+}
+
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   const direct::Needs needs = Task::needs(problem);
   const direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits);
-  if (problem.dtype == Dtype::float32 && problem.rows < min_float32_order) return tuning;
+  if (platform != Platform::cpu && problem.rows > problem.cols)
+    return prefer_tall_tile(tuning, problem, needs);
+  if (problem.dtype == Dtype::float32 && problem.rows < min_float32_order) {
+    return problem.options.pivoting
+               ? tuning
+               : prefer_registers(tuning, problem, needs, platform, small_float32_tiles);
+  }
   if (problem.batch > direct::few_grids &&
       tile_for(untiled[problem.options.pivoting ? 1 : 0][problem.dtype], needs.lines) >= 0)
     return tuning;

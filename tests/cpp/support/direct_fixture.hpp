@@ -32,6 +32,9 @@ class Direct : public RouteTest {
 
   static bool in_registers() { return tuning().storage == Storage::registers; }
 
+  /// The last tiles are mostly those of QR for tall matrices.
+  static bool takes_tall_tiles() { return in_registers() && tuning().tile >= 3; }
+
   int below(std::size_t limit) { return static_cast<int>(generator_() % limit); }
 
   template <class Item>
@@ -50,8 +53,11 @@ class Direct : public RouteTest {
   /// All of them, or a few as a sample. Each test takes others, and Quick* all.
   std::vector<Operation> operations(std::size_t few = std::size(direct_operations)) {
     using enum Operation;
-    if (in_registers())
-      return some_of<Operation>(few, {cholesky, lu_factor, det, qr, householder_product});
+    if (takes_tall_tiles()) return some_of<Operation>(few, {lu_factor, qr, householder_product});
+    if (in_registers()) {
+      return some_of<Operation>(std::min<std::size_t>(few, 5),
+                                {cholesky, lu_factor, det, solve, inv, qr, householder_product});
+    }
     const std::vector all(std::begin(direct_operations), std::end(direct_operations));
     if (on_real_gpu()) few = std::min<std::size_t>(few, 4);
     return takes_samples() ? some_of(few, all) : all;
@@ -71,7 +77,9 @@ class Direct : public RouteTest {
       problem.rows = problem.cols = 2 + below(3);
       if (problem.operation == Operation::apply_q) problem.reflectors = problem.rows;
     }
-    if (in_registers()) problem.rows = problem.cols = std::min(problem.rows, problem.cols);
+    const bool may_be_tall = takes_tall_tiles() && problem.operation != Operation::lu_factor;
+    if (in_registers() && !may_be_tall)
+      problem.rows = problem.cols = std::min(problem.rows, problem.cols);
     while (!serves_directly(GetParam(), problem)) {
       const std::int64_t longest = std::max({problem.rows, problem.cols, problem.right_hand_sides});
       for (std::int64_t* size : {&problem.rows, &problem.cols, &problem.right_hand_sides}) {

@@ -1,5 +1,6 @@
 // The tiers of Cholesky, LU, QR and their solves.
 #include <algorithm>
+#include <cmath>
 
 #include "api/tuned_plans.hpp"
 #include "core/arena.hpp"
@@ -54,7 +55,7 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
   force("tiles_in_parts", {.lanes = warp, .chunk_limit = 4, .parts = 3});
   if (!on_cpu) {
     // The smallest grid, and one of several warps.
-    for (const int tile : {0, 1, 2}) {
+    for (int tile = 0; tile < std::ssize(RegisterTiles{}); ++tile) {
       for (const int grid_lanes : {1, warps(2)}) {
         if (emulated() && (tile + warp / 32) % 2 == static_cast<int>(grid_lanes > 1)) continue;
         const direct::Tuning tuning{
@@ -104,7 +105,8 @@ std::vector<Route> direct_routes() {
 int grid_lanes(const direct::Tuning& tuning, const Problem& problem) {
   if (tuning.storage != Storage::registers) return 0;
   const RegisterTile tile = factorization_of(problem).on_chip.needs(problem).tiles[tuning.tile];
-  const int col_lanes = tile.col_lanes(static_cast<int>(problem.rows), tuning.grid_lanes);
+  const int col_lanes = tile.col_lanes(static_cast<int>(problem.cols), tuning.grid_lanes,
+                                       problem.rows - problem.cols);
   return col_lanes > 0 ? tile.lanes(col_lanes) : 0;
 }
 
@@ -118,13 +120,17 @@ bool serves_directly(const Route& route, const Problem& problem) {
   // An estimate from above: the matrix, the right-hand sides and two vectors, as padded lines.
   const DeviceProperties device = device_properties(route.device);
   const bool by_rows = problem.operation == Operation::lu_factor;
-  const std::int64_t length = by_rows ? problem.cols : problem.rows;
+  std::int64_t length = by_rows ? problem.cols : problem.rows;
+  if (const int grid = grid_lanes(tuning, problem); grid > 0 && problem.rows > problem.cols) {
+    const RegisterTile tile = factorization_of(problem).on_chip.needs(problem).tiles[tuning.tile];
+    length = problem.cols + tile.rows_below(static_cast<int>(std::sqrt(grid / tile.ratio())));
+  }
   const bool has_identity = problem.operation == Operation::inv || problem.options.full;
   const int lanes = grid_lanes(tuning, problem) > 0 ? grid_lanes(tuning, problem) : tuning.lanes;
   // A team smaller than a warp would rather grow than take its right-hand sides in chunks.
   const int teams = std::max(device.warp_width / lanes, 1);
   const auto sides = std::min<std::int64_t>(has_identity ? length : problem.right_hand_sides,
-                                            teams > 1 ? tuning.chunk_limit : 16);
+                                            teams > 1 ? tuning.chunk_limit : 32);
   const std::size_t lines = (by_rows ? problem.rows : problem.cols) + sides + 2;
   const std::size_t line = round_up(length, 4) * size_of(problem.dtype) + 16;
   return (lines * (line + 4) + 64) * teams + 1024 <= device.on_chip_bytes;
