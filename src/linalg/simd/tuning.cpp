@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/arena.hpp"
 #include "linalg/lu/task.hpp"
 
 namespace shoal::simd {
@@ -15,15 +16,26 @@ constexpr std::int64_t max_entries = 8192;
 // with it in place.
 constexpr std::int64_t max_order_of_substitution = 32;
 
-// A pack takes as long whether or not it is full, and stays on one thread.
-constexpr std::int64_t least_batch = 4;
-constexpr std::int64_t least_batch_of_eliminations = 8;
-constexpr std::int64_t order_for_each_matrix = 4;
+// A pack takes as long whether or not it is full, and stays on one thread. So it needs a matrix
+// for so many rows, and never fewer than two.
+constexpr std::int64_t order_for_each_matrix = 8;
+constexpr std::int64_t order_for_each_iteration = 16;
+constexpr std::int64_t least_tridiagonal_batch = 8;
+// Up to this order the call itself takes most of the time, so a smaller batch gains nothing.
+constexpr std::int64_t max_tiny_order = 8;
+constexpr std::int64_t least_tiny_batch = 4;
 
 constexpr std::int64_t chunk_nanoseconds = 20000;
 
 bool eliminates(Family family) {
   return family == Family::cholesky || family == Family::lu || family == Family::tridiagonal;
+}
+
+std::int64_t least_batch(Family family, std::int64_t order) {
+  if (family == Family::tridiagonal) return least_tridiagonal_batch;
+  if (order <= max_tiny_order) return least_tiny_batch;
+  const bool iterates = family == Family::eig || family == Family::eigh || family == Family::svd;
+  return std::max(2, divide_up(order, iterates ? order_for_each_iteration : order_for_each_matrix));
 }
 
 /// The sides of what is stored of a matrix.
@@ -48,9 +60,8 @@ bool is_faster(const Problem& problem) {
   if (order > (is_short ? max_order_of_substitution : max_order)) return false;
   if (std::max(longer, sides) > max_entries) return false;
   const bool has_long_square = problem.options.full || problem.operation == Operation::polar;
-  const std::int64_t least = eliminates(*family) ? least_batch_of_eliminations : least_batch;
   return longer * ((has_long_square ? longer : order) + sides) <= max_entries &&
-         problem.batch >= std::max(least, order / order_for_each_matrix);
+         problem.batch >= least_batch(*family, order);
 }
 
 std::int64_t packs_in_a_chunk(const Problem& problem, Family family) {
