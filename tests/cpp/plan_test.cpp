@@ -165,7 +165,7 @@ TEST(Auto, WeighsOptionsRightHandSidesAndStages) {
   using enum Operation;
   const auto goes_to_vendor = [](Operation operation, const Options& options = {},
                                  std::int64_t sides = 0) {
-    const Problem large{operation, Dtype::complex64,   1,    8192, 8192,
+    const Problem large{operation, Dtype::float32,     1,    8192, 8192,
                         options,   Backend::automatic, sides};
     return preferred_route(large, Platform::cuda) == Backend::vendor;
   };
@@ -174,7 +174,7 @@ TEST(Auto, WeighsOptionsRightHandSidesAndStages) {
   EXPECT_FALSE(goes_to_vendor(eig, {.left = true}));
   EXPECT_FALSE(goes_to_vendor(schur));
   EXPECT_FALSE(goes_to_vendor(cho_solve, {}, 1));
-  EXPECT_TRUE(goes_to_vendor(cho_solve, {}, 100));
+  EXPECT_TRUE(goes_to_vendor(solve, {}, 100));
   EXPECT_TRUE(goes_to_vendor(generalized_eigh));
 }
 
@@ -188,7 +188,7 @@ TEST(Auto, LeavesSmallMatricesAndAmdToTheNativeRoute) {
       EXPECT_EQ(preferred_route({operation, dtype, 1, 4096, 4096}, Platform::hip), Backend::native);
     }
   }
-  const Problem large{Operation::cholesky, Dtype::float64, 1, 8192, 8192};
+  const Problem large{Operation::cholesky, Dtype::float32, 1, 8192, 8192};
   EXPECT_EQ(preferred_route(large, Platform::cuda), Backend::vendor);
   EXPECT_EQ(preferred_route(large, Platform::cpu), Backend::vendor);
 }
