@@ -34,6 +34,8 @@ INSTRUCTION_SETS = {"baseline": ["-DSHOAL_SIMD_SCALAR=Complex<double>"]}
 if platform.machine() == "x86_64":
     INSTRUCTION_SETS["avx2"] = ["-DSHOAL_SIMD_SCALAR=float", "-mavx2", "-mfma"]
 
+UNIT_SIZE = 7
+
 # The analyzer follows a numerical loop until it meets its limit, which is 225,000 by default.
 ANALYZER_LIMIT = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
 
@@ -99,6 +101,18 @@ def simd_jobs() -> Iterator[Job]:
         yield from ((target, source, flags) for source in sorted(ROOT.glob("src/**/*_simd.cpp")))
 
 
+def in_units(jobs: list[Job], folder: Path) -> Iterator[Job]:
+    """The emulated lanes' kernels go several at a time. For the CPU, each is checked alone."""
+    emulated = [job for job in jobs if job[0] == "EMULATED"]
+    for first in range(0, len(emulated), UNIT_SIZE):
+        targets, sources, flags = zip(*emulated[first : first + UNIT_SIZE], strict=True)
+        # By this name the analyzer knows to follow the functions of included sources.
+        unit = folder / f"UnifiedSource{first}_kernels.cpp"
+        unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
+        yield targets[0], unit, flags[0]
+    yield from (job for job in jobs if job[0] != "EMULATED")
+
+
 @functools.cache
 def heavy_headers(file: Path) -> frozenset[str]:
     """Those that the file includes, itself or through the project's headers."""
@@ -129,8 +143,8 @@ def check(clang_tidy: str, job: Job) -> bool:
     target, source, flags = job
     name = source.relative_to(ROOT)
     # The analyzer spends minutes following the branches of GoogleTest's macros. A kernel has the
-    # same paths on the GPUs as on the emulated lanes, where it is analyzed.
-    repeated = target in ("CUDA", "HIP") and name.stem.endswith("_kernels")
+    # same source on each target, and is analyzed on the emulated lanes.
+    repeated = target != "EMULATED" and name.stem.endswith("_kernels")
     skipped = ["-clang-analyzer-*"] if name.parts[0] == "tests" or repeated else []
     # A launch finds `start` by its argument's namespace, which does not see an unnamed one.
     skipped += ["-misc-use-internal-linkage"] if name.stem.endswith(("_kernels", "_simd")) else []
@@ -153,8 +167,11 @@ def main() -> int:
     jobs = [job for job in jobs if arguments.only in str(job[1])]
     # clang-tidy reads only what the compiler of its own release has precompiled.
     clang = Path(shutil.which(arguments.clang_tidy) or "").resolve().parent / "clang++"
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(arguments.jobs) as pool:
-        ready = with_precompiled_headers(jobs, clang, Path(folder))
+    with (
+        tempfile.TemporaryDirectory(dir=arguments.build.resolve()) as folder,
+        ThreadPoolExecutor(arguments.jobs) as pool,
+    ):
+        ready = with_precompiled_headers(list(in_units(jobs, Path(folder))), clang, Path(folder))
         passed = list(pool.map(lambda job: check(arguments.clang_tidy, job), ready))
     return 0 if passed and all(passed) else 1
 

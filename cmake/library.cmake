@@ -101,7 +101,8 @@ function(shoal_kernel_units result target extension)
 endfunction()
 
 # These checks double the time to compile a kernel. ASan catches a bad pointer when it is used.
-set(shoal_light_sanitizers
+# UBSan's other checks trap, and ASan then prints the stack.
+set(shoal_light_sanitizers -fsanitize-undefined-trap-on-error
   -fno-sanitize-address-use-after-scope -fno-sanitize=null,object-size,pointer-overflow,vptr)
 
 function(shoal_compile_kernels library target extension)

@@ -53,7 +53,7 @@ function(shoal_add_tests name library)
   add_dependencies(shoal_${name}_tests shoal_mock_magma)
   target_link_libraries(shoal_${name}_tests PRIVATE
     shoal_route_tests ${library} GTest::gtest_main ${CMAKE_DL_LIBS})
-  if(NOT SHOAL_SANITIZE)
+  if(name STREQUAL "cpu" AND NOT SHOAL_SANITIZE)
     gtest_discover_tests(shoal_${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
     return()
   endif()
@@ -64,11 +64,11 @@ function(shoal_add_tests name library)
       add_dependencies(shoal_${name}_tests shoal_mock_vendor)
     endif()
   endif()
-  # Under the sanitizers, to start the program takes longer than most of its tests.
+  # With the sanitizers or a GPU's kernels, to start the program takes longer than most of its tests.
   foreach(shard RANGE 15)
     add_test(NAME Shard${shard}/${name} COMMAND shoal_${name}_tests --gtest_brief=1)
     set_tests_properties(Shard${shard}/${name} PROPERTIES
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=16;GTEST_SHARD_INDEX=${shard};${libraries}")
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=16;GTEST_SHARD_INDEX=${shard};ASAN_OPTIONS=handle_sigill=1:handle_sigtrap=1;${libraries}")
   endforeach()
 endfunction()
 

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 from pathlib import Path
@@ -14,6 +15,8 @@ from shoal._frameworks import framework_of
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 os.environ.pop("SHOAL_BACKEND", None)
+# With every framework loaded, the usual collections take a tenth of the time.
+gc.set_threshold(100_000, 50, 100)
 
 
 def pytest_configure():
