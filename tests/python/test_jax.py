@@ -116,8 +116,8 @@ def lowered_target(jax, shape, platform="cuda", sharding=None, **options):
 
 def test_the_kind_of_target_is_chosen_with_no_gpu(jax, monkeypatch):
     assert lowered_target(jax, (128, 128)) == "shoal_cholesky"
-    assert lowered_target(jax, (8192, 8192)) == "shoal_cholesky_scratch auto"
-    assert lowered_target(jax, (8192, 8192), "rocm") == "shoal_cholesky"
+    assert lowered_target(jax, (12288, 12288)) == "shoal_cholesky_scratch auto"
+    assert lowered_target(jax, (12288, 12288), "rocm") == "shoal_cholesky"
     assert lowered_target(jax, (8, 8), backend="vendor") == "shoal_cholesky_scratch vendor"
     monkeypatch.setenv("SHOAL_BACKEND", "magma")
     assert lowered_target(jax, (8, 8)) == "shoal_cholesky_scratch magma fallback"
@@ -131,7 +131,9 @@ def test_the_kind_of_target_goes_by_a_devices_share_of_the_batch(jax, monkeypatc
     assert lowered_target(jax, (8, 9, 9), sharding=sharding) == "shoal_cholesky"
 
 
-@pytest.mark.parametrize(("n", "target"), [(8, "shoal_cholesky"), (8192, "shoal_cholesky_scratch")])
+@pytest.mark.parametrize(
+    ("n", "target"), [(8, "shoal_cholesky"), (12288, "shoal_cholesky_scratch")]
+)
 def test_export_for_a_gpu_with_a_symbolic_batch(jax, n, target):
     allowed = [jax.export.DisabledSafetyCheck.custom_call(target)]
     export = jax.export.export(

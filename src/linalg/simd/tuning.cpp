@@ -17,7 +17,7 @@ constexpr std::int64_t max_entries = 8192;
 constexpr std::int64_t max_order_of_substitution = 32;
 
 // A pack takes as long whether or not it is full, and stays on one thread. So it needs a matrix
-// for so many rows, and never fewer than two.
+// for so many rows, and never fewer than two, or three with right-hand sides.
 constexpr std::int64_t order_for_each_matrix = 8;
 constexpr std::int64_t order_for_each_iteration = 16;
 constexpr std::int64_t least_tridiagonal_batch = 8;
@@ -31,11 +31,12 @@ bool eliminates(Family family) {
   return family == Family::cholesky || family == Family::lu || family == Family::tridiagonal;
 }
 
-std::int64_t least_batch(Family family, std::int64_t order) {
+std::int64_t least_batch(Family family, std::int64_t order, std::int64_t sides) {
   if (family == Family::tridiagonal) return least_tridiagonal_batch;
   if (order <= max_tiny_order) return least_tiny_batch;
   const bool iterates = family == Family::eig || family == Family::eigh || family == Family::svd;
-  return std::max(2, divide_up(order, iterates ? order_for_each_iteration : order_for_each_matrix));
+  return std::max(sides > 0 ? 3 : 2,
+                  divide_up(order, iterates ? order_for_each_iteration : order_for_each_matrix));
 }
 
 /// The sides of what is stored of a matrix.
@@ -61,7 +62,7 @@ bool is_faster(const Problem& problem) {
   if (std::max(longer, sides) > max_entries) return false;
   const bool has_long_square = problem.options.full || problem.operation == Operation::polar;
   return longer * ((has_long_square ? longer : order) + sides) <= max_entries &&
-         problem.batch >= least_batch(*family, order);
+         problem.batch >= least_batch(*family, order, sides);
 }
 
 std::int64_t packs_in_a_chunk(const Problem& problem, Family family) {
