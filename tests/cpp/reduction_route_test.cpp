@@ -208,6 +208,19 @@ class Reduction : public Derived {
     }
   }
 
+  /// A batch of copies of one matrix by panels, with so many blocks for each. Gives the first's
+  /// results.
+  static Result check_shared(Form form, Dtype dtype, int n, int parts, int batch) {
+    const std::vector inputs(batch, inputs_of(form, dtype, {n, n, 0})[0]);
+    Bench bench(GetParam().device, batch, parts * batch);
+    bench.schedule.tuning.resident_order = 0;
+    bench.schedule.tuning.panel_parts = parts;
+    const auto a = blocked::matrices_of(Output{}, dtype, n, n);
+    EXPECT_EQ(reduction::panel_parts(bench.schedule, form, a), parts);
+    expect_reduced(bench, form, dtype, inputs);
+    return bench.read()[0];
+  }
+
   /// The mailbox's ring turns round from 33 exchanges on.
   static void check_resident(Form form) {
     if (on_cpu()) GTEST_SKIP() << "a CPU has only the panels";
@@ -286,6 +299,7 @@ class Reduction : public Derived {
     }
     ASSERT_EQ(qr::plan_resident(bench.schedule, a, order, {}).has_value(),
               way == Pivoting::resident);
+    if (emulated()) bench.schedule.tuning.panel_parts = 2;
     const bool one_block = way == Pivoting::one_block;
     bench.schedule.tuning.one_block_bytes = one_block ? 1e9 : 0;
     ASSERT_EQ(qr::one_block_steps(bench.schedule, a.packed) > 0, one_block);
@@ -315,6 +329,25 @@ class Reduction : public Derived {
 TEST_P(Reduction, GivesTheTridiagonalForm) { check(Form::tridiagonal); }
 TEST_P(Reduction, GivesTheHessenbergForm) { check(Form::hessenberg); }
 TEST_P(Reduction, GivesTheBidiagonalForm) { check(Form::bidiagonal); }
+
+// In complex128 there are two bands, and a block has parts of both.
+TEST_P(Reduction, SharesAPanelAmongBlocks) {
+  for (const Form form : {Form::tridiagonal, Form::hessenberg, Form::bidiagonal}) {
+    for (const Dtype dtype : types()) {
+      const bool has_bands = dtype == Dtype::complex128;
+      check_shared(form, dtype, has_bands ? 67 : 35, 2, 1);
+    }
+  }
+}
+
+// The emulated devices hold eight blocks at once.
+TEST_P(Reduction, GivesTheSameBitsWhereBlocksCannotWait) {
+  if (!emulated()) GTEST_SKIP() << "only the emulated lanes refuse so small a launch";
+  const Dtype dtype = types()[0];
+  EXPECT_TRUE(same_bits(check_shared(Form::tridiagonal, dtype, 35, 2, 1),
+                        check_shared(Form::tridiagonal, dtype, 35, 2, 5)));
+}
+
 TEST_P(Reduction, QuickGivesTheTridiagonalFormOnChip) { check_resident(Form::tridiagonal); }
 TEST_P(Reduction, QuickGivesTheHessenbergFormOnChip) { check_resident(Form::hessenberg); }
 TEST_P(Reduction, QuickGivesTheBidiagonalFormOnChip) { check_resident(Form::bidiagonal); }

@@ -47,7 +47,9 @@ struct Tuning {
   /// For tests: it takes them at any batch size, with so many blocks and tiles on chip in each.
   int tiled_parts = 0;
   int tiles_on_chip = 1 << 16;
-  int held_units = 1 << 16;  ///< for tests: the most that a block of a reduction's panel holds
+  /// For tests: the blocks of a reduction's panel, and the most units that each holds.
+  int panel_parts = 0;
+  int held_units = 1 << 16;
 };
 
 /// A CPU thread's running sums down a longer column lose digits. The blocked routes cut it into

@@ -52,7 +52,7 @@ SHOAL_DEVICE void choose_pivot(const Team& team, const PanelJob& job, const Pivo
   const int chosen = is_pinned ? j : longest;
 
   const auto a = columns_of<T>(pivoting.a, place.item);
-  reduction::NextLine<T> line(job, step, place);
+  reduction::NextLine<T, Team> line(job, step, place);
   reduction::Completion<T, Team>(team, job, step, place, Side::left, 0, false)
       .run(
           chosen, j, [&](int i) { return Pair<T>{a(i, chosen), a(i, j)}; },

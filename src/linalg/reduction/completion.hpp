@@ -69,11 +69,15 @@ class Completion {
       Pair<T> sums{T{0}, T{0}};
       SHOAL_UNROLL(1)
       while (k < count) {
+        // A thread has all of a row's terms, and one running sum of them would lose digits.
+        [[maybe_unused]] const Pair<T> earlier = sums;
+        if constexpr (alone) sums = {T{0}, T{0}};
         unrolled<depth>([&](int u) {
           const Pair<T> weight = weights_[larger(smaller(k + u * sharers, count - 1), -1)];
           sums = {multiply_add(weight.first, loaded[u], sums.first),
                   multiply_add(weight.second, loaded[u], sums.second)};
         });
+        if constexpr (alone) sums = {earlier.first + sums.first, earlier.second + sums.second};
         k += depth * sharers;
         if (k < count) load();
       }
@@ -89,8 +93,9 @@ class Completion {
   }
 
  private:
+  static constexpr bool alone = Team::kind == TeamKind::lane;
   static constexpr int half = max_pairs / 2;
-  static constexpr int depth = Team::kind == TeamKind::lane ? 1 : 8;
+  static constexpr int depth = alone ? 32 : 8;
 
   /// The partial sums that the pass left for a row.
   [[nodiscard]] SHOAL_DEVICE int parts_of(Side side, int i) const {
@@ -192,11 +197,15 @@ class Completion {
 
 /// Collects the line that the next reflector is made from. The entries before its head are final,
 /// and go back to the matrix. The others go to x.
-template <class T>
+template <class T, concepts::Team Team>
 class NextLine {
  public:
   SHOAL_DEVICE NextLine(const PanelJob& job, const Step& next, const Place& place)
-      : job_(job), place_(place), line_(job.half(next.side).a, place.item, next.line), head_(next.head), rows_at_once_(job.half(next.side).at_once) {}
+      : job_(job),
+        place_(place),
+        line_(job.half(next.side).a, place.item, next.line),
+        head_(next.head),
+        rows_at_once_(job.half(next.side).at_once) {}
 
   [[nodiscard]] SHOAL_DEVICE T old(int i) const { return line_.get(i); }
 
@@ -210,10 +219,9 @@ class NextLine {
   }
 
   /// After the completion. Only its first warps have rows, and often only one.
-  template <concepts::Team Team>
   SHOAL_DEVICE void post_square(const Team& team) const {
     const auto warp = nearby(team);
-    Real<T> total = team_sum(warp, square_);
+    Real<T> total = team_sum(warp, static_cast<Real<T>>(square_));
     if (rows_at_once_ > warp.size()) {
       auto* const totals = reinterpret_cast<Real<T>*>(place_.on_chip);
       team.sync();
@@ -231,7 +239,8 @@ class NextLine {
   LineView<T> line_;
   int head_;
   int rows_at_once_;
-  Real<T> square_ = 0;
+  /// A thread has all of its block's rows.
+  std::conditional_t<Team::kind == TeamKind::lane, double, Real<T>> square_ = 0;
 };
 
 }  // namespace shoal::reduction

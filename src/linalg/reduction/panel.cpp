@@ -67,6 +67,11 @@ Sharing choose_sharing(const Schedule& schedule, Form form, const Bands& bands) 
     return {parts, at_once,
             turns * reflector_time(parts, static_cast<int>(running * parts), bytes / parts, room)};
   };
+  if (schedule.tuning.panel_parts > 0)
+    return sharing(std::min(schedule.tuning.panel_parts, most), schedule.batch);
+  // A CPU's results must not depend on its number of threads.
+  if (schedule.properties.warp_width == 1)
+    return sharing(std::min(divide_up(numbers_in(bands), thread_units), most), schedule.batch);
   Sharing best = sharing(1, schedule.batch);
   for (int turns = 1; turns <= most_panel_turns; ++turns) {
     const std::int64_t at_once = divide_up(schedule.batch, turns);
@@ -188,6 +193,10 @@ std::size_t panel_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype,
   blocked::Scratch scratch;
   const Panels panels(scratch, tuning, form, blocked::matrices_of(Output{}, dtype, rows, cols), {});
   return scratch.bytes();
+}
+
+int panel_parts(const Schedule& schedule, Form form, const Matrices& a) {
+  return choose_sharing(schedule, form, bands_of(form, a, 0, 0)).parts;
 }
 
 double panel_column_time(const Schedule& schedule, Form form, const Matrices& a) {

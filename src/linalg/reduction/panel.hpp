@@ -64,6 +64,9 @@ int panel_width(const blocked::Tuning& tuning, std::int64_t steps);
 std::size_t panel_scratch(const blocked::Tuning& tuning, Form form, Dtype dtype, std::int64_t rows,
                           std::int64_t cols);
 
+/// The most blocks that share each matrix in a panel that starts with all of `a` left.
+int panel_parts(const blocked::Schedule& schedule, Form form, const Matrices& a);
+
 /// An estimate of the microseconds for each column of a panel that starts with all of `a` left.
 double panel_column_time(const blocked::Schedule& schedule, Form form, const Matrices& a);
 

@@ -37,7 +37,7 @@ class Pass {
     int bands = place_.end_band - place_.first_band;
     enter(upwards ? place_.end_band - 1 : place_.first_band);
     const auto v = PassReflector<T>::of(team_, job_, source_, place_.item);
-    meet_factors(team_, job_, step_, v, place_);
+    multiply_factors(team_, job_, step_, v, place_);
     T overlap{0};
     SHOAL_UNROLL(1)
     for (; bands > 0; --bands) {

@@ -60,7 +60,8 @@ struct PassReflector : Source<T> {
 /// Stores the rows [begin, end) of v: in the matrix, with beta for its head, and in the factors.
 template <class T, concepts::Team Warp>
 SHOAL_DEVICE void store_reflector(const Warp& warp, const PanelJob& job, const Step& step,
-                                  const PassReflector<T>& v, std::int64_t item, int begin, int end) {
+                                  const PassReflector<T>& v, std::int64_t item, int begin,
+                                  int end) {
   const Half& own = job.half(step.side);
   const LineView<T> line(own.a, item, step.line);
   T* const whole = columns_of<T>(own.factor, item).column(step.pairs);
@@ -89,8 +90,8 @@ SHOAL_DEVICE T dot_with_reflector(const Warp& warp, const T* column, const PassR
         [&](int at) { return Pair<Packet<T>>{rows.packet(column, at), rows.packet(v.x, at)}; },
         [&](int at, const Pair<Packet<T>>& loaded) {
           unrolled<packet_size<T>>([&](int u) {
-            const T term = multiply_add(conj(loaded.first.at[u]),
-                                        v.entry(at + u, loaded.second.at[u]), sum);
+            const T term =
+                multiply_add(conj(loaded.first.at[u]), v.entry(at + u, loaded.second.at[u]), sum);
             if (rows.has(at + u)) sum = term;
           });
         });
@@ -101,8 +102,8 @@ SHOAL_DEVICE T dot_with_reflector(const Warp& warp, const T* column, const PassR
 /// Stores the reflector and multiplies the factors by it. Each piece of each column is a task for
 /// a warp, and the last warps of all blocks take the first tasks.
 template <class T, concepts::Team Team>
-SHOAL_DEVICE void meet_factors(const Team& team, const PanelJob& job, const Step& step,
-                               const PassReflector<T>& v, const Place& place) {
+SHOAL_DEVICE void multiply_factors(const Team& team, const PanelJob& job, const Step& step,
+                                   const PassReflector<T>& v, const Place& place) {
   const auto warp = nearby(team);
   const int warps = team.size() / warp.size();
   const Half& own = job.half(step.side);
@@ -123,8 +124,16 @@ SHOAL_DEVICE void meet_factors(const Team& team, const PanelJob& job, const Step
     // The factors of a Hermitian matrix are the same but for the order within each step.
     const Half& half = job.is_hermitian() || (column & both) != 0 ? job.half(Side::right) : own;
     const int k = column >> both;
-    const T dot =
-        dot_with_reflector(warp, columns_of<T>(half.factor, place.item).column(k), v, begin, end);
+    const T* const factor = columns_of<T>(half.factor, place.item).column(k);
+    T dot{0};
+    if constexpr (Team::kind == TeamKind::lane) {
+      // One running sum down a long column would lose digits.
+      constexpr int stretch = 1024;
+      for (int i = begin; i < end; i += stretch)
+        dot = dot + dot_with_reflector(warp, factor, v, i, smaller(i + stretch, end));
+    } else {
+      dot = dot_with_reflector(warp, factor, v, begin, end);
+    }
     if (warp.rank() == 0) columns_of<T>(half.dots, place.item)(k, piece) = dot;
   }
 }

@@ -10,7 +10,7 @@ template <class T, concepts::Team Team>
 SHOAL_DEVICE void complete(const Team& team, const PanelJob& job, const Place& place, int index) {
   const Step step = job.step(larger(index - 1, 0));
   const Step next = job.step(index);
-  NextLine<T> line(job, next, place);
+  NextLine<T, Team> line(job, next, place);
   const bool is_hessenberg = job.form == Form::hessenberg;
   for_steps(team, 0, is_hessenberg && index > 0 ? 2 : 1, [&](int second) {
     const Side side = second == 1 ? Side::right : next.side;

@@ -15,6 +15,7 @@ inline constexpr int min_panels = 8;
 
 /// The fewest units of a pass that are worth a block.
 inline constexpr int fewest_units = 8;
+inline constexpr int thread_units = 64;  ///< and a CPU's thread
 
 /// The most blocks for a matrix and for a band. Each leaves partial sums for a completion to read.
 inline constexpr int max_parts = 160;
