@@ -48,7 +48,8 @@ class Ending {
 
   /// Reduces what the panels have left of the matrix, from column `done` on, if it is time for
   /// that. Returns whether it did.
-  [[nodiscard]] bool finishes(const Matrices& tau_left, const Matrices& tau, int done, const Scratch& scratch) const {
+  [[nodiscard]] bool finishes(const Matrices& tau_left, const Matrices& tau, int done,
+                              const Scratch& scratch) const {
     if (a_.cols - done > order_) return false;
     const Matrices rest = a_.from(done, done);
     const Matrices left = tau_left.empty() ? tau_left : tau_left.from(done, 0);
@@ -127,7 +128,8 @@ void bidiagonalize(const Schedule& schedule, const Matrices& a, const Matrices& 
   if (a.empty()) return;
   const Ending ending(schedule, Form::bidiagonal, a, scratch);
   Panels panels(scratch, schedule.tuning, Form::bidiagonal, a, tau_left, tau_right);
-  for (int j = 0; j < a.cols && !ending.finishes(tau_left, tau_right, j, scratch); j += panels.width())
+  for (int j = 0; j < a.cols && !ending.finishes(tau_left, tau_right, j, scratch);
+       j += panels.width())
     panels.factor(schedule, j, std::min(j + panels.width(), a.cols), j);
   copy_diagonals(schedule, {a.row_range(0, a.cols).transpose(), d, e});
 }
