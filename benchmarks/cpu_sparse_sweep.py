@@ -1,4 +1,4 @@
-"""Times shoal.sparse's products on one CPU thread against SciPy's.
+"""Times shoal.sparse's products on one CPU thread against the better of SciPy's and PyTorch's.
 
     python benchmarks/cpu_sparse_sweep.py --orders 10000 1000000 --columns 1 32
 
@@ -16,6 +16,7 @@ from cpu_sweep import cell, race  # isort: skip (it limits the libraries' thread
 
 import numpy as np
 import scipy.sparse
+import torch
 
 import shoal
 from shoal.cli.bench.cases import DTYPES, Shape
@@ -29,6 +30,15 @@ def matrix_of(form: str, dtype: str, order: int, row_length: int) -> Any:
     places = rng.integers(order, size=(2, order * row_length), dtype=np.int32)
     values = rng.standard_normal(order * row_length).astype(dtype)
     return scipy.sparse.coo_array((values, tuple(places)), shape=(order, order)).asformat(form)
+
+
+def as_tensor(a: Any) -> Any:
+    if a.format == "coo":
+        return torch.sparse_coo_tensor(np.array(a.coords), a.data, a.shape, check_invariants=True)
+    make = torch.sparse_csr_tensor if a.format == "csr" else torch.sparse_csc_tensor
+    return make(
+        *map(torch.from_numpy, (a.indptr, a.indices, a.data)), a.shape, check_invariants=True
+    )
 
 
 def main() -> int:
@@ -51,8 +61,11 @@ def main() -> int:
             cells = []
             for a in matrices:
                 x = np.ones((a.shape[1], columns) if columns > 1 else a.shape[1], dtype)
-                calls = {"shoal": shoal.sparse.asarray(a), "scipy": a}
-                products = {key: partial(operator.matmul, each, x) for key, each in calls.items()}
+                products = {
+                    "shoal": partial(operator.matmul, shoal.sparse.asarray(a), x),
+                    "scipy": partial(operator.matmul, a, x),
+                    "torch": partial(operator.matmul, as_tensor(a), torch.from_numpy(x)),
+                }
                 text, lost = cell(Shape(1, *a.shape), race(products, given.rounds))
                 cells.append(text)
                 losses += lost

@@ -83,6 +83,15 @@ if(TARGET shoal::cuda)
   target_link_libraries(shoal_cuda_tests PRIVATE CUDA::cudart_static)
 endif()
 
+# A process chooses its instruction set once, and the sparse products have no route for each.
+if(TARGET shoal_avx2)
+  foreach(set baseline avx2)
+    add_test(NAME SparseRoute/${set} COMMAND shoal_cpu_tests --gtest_brief=1 --gtest_filter=SparseRoute.*)
+    set_tests_properties(SparseRoute/${set} PROPERTIES
+      ENVIRONMENT SHOAL_SIMD=${set} FAIL_REGULAR_EXPRESSION " 0 tests ")
+  endforeach()
+endif()
+
 add_executable(shoal_example ${PROJECT_SOURCE_DIR}/examples/eigenvalues.cpp)
 target_link_libraries(shoal_example PRIVATE shoal::shoal)
 add_test(NAME Example.PrintsEigenvalues COMMAND shoal_example)

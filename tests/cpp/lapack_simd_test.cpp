@@ -138,14 +138,46 @@ TEST_P(LapackSimd, ANanStaysInItsColumnUnlessAReflectorHasIt) {
   });
 }
 
-TEST_P(LapackSimd, TransformEigenvectorsBack) {
+TEST_P(LapackSimd, ReduceHermitianMatricesAndTransformVectorsBack) {
   on_this_set([] {
     for (const Dtype dtype : all_dtypes) {
-      const Problem problem{Operation::eigh, dtype, 1, 35, 35};
-      const Plan chosen = plan_with(lapack::with_simd_reflectors, problem);
-      for (const auto& [name, a] : hard_spectral_matrices(Operation::eigh, 35, 35, dtype)) {
-        SCOPED_TRACE(name);
-        expect_solution(problem, a, run_on(chosen, {a})[0]);
+      for (const int n : {32, 33, 35, 49, 50}) {
+        const Problem problem{Operation::eigh, dtype, 1, n, n, {.vectors = n % 2 != 0}};
+        SCOPED_TRACE(describe(problem));
+        const Plan chosen = plan_with(lapack::with_simd_reflectors, problem);
+        for (const auto& [name, a] : hard_spectral_matrices(Operation::eigh, n, n, dtype)) {
+          SCOPED_TRACE(name);
+          expect_solution(problem, a, run_on(chosen, {a})[0]);
+        }
+        const Matrix a = hard_spectral_matrices(Operation::eigh, n, n, dtype)[0].matrix;
+        for (const Backend other : {Backend::native, Backend::vendor})
+          EXPECT_FALSE(same_bits(run_on(chosen, {a})[0], run_on(by(other, problem), {a})[0]));
+      }
+    }
+  });
+}
+
+// A panel has 4 to 16 columns.
+TEST_P(LapackSimd, EliminateWithEachKindOfLastPanel) {
+  on_this_set([] {
+    using enum Operation;
+    constexpr int shapes[][2] = {{32, 32}, {33, 33}, {47, 47}, {51, 18}, {19, 53}, {70, 64}};
+    for (const Dtype dtype : all_dtypes) {
+      for (const auto [rows, cols] : shapes) {
+        const Problem problem = direct_problem(lu_factor, dtype, rows, cols, {}, 0);
+        const Plan chosen = plan_with("getrf, in SIMD", problem);
+        expect_hard_cases(chosen, rows % 2 == 0 ? Placement{} : by_columns);
+        const Case one = random_case(problem, 1);
+        const Result found = run_cases(chosen, {one})[0];
+        const Result of_lapack = run_cases(by(Backend::vendor, problem), {one})[0];
+        EXPECT_EQ(indices(found.outputs[1]), indices(of_lapack.outputs[1]));
+        EXPECT_FALSE(same_bits(found, of_lapack));
+      }
+      for (const Operation operation : {solve, inv, det, slogdet}) {
+        for (const Options& options : every_option(operation)) {
+          expect_hard_cases(
+              plan_with("getrf, in SIMD", direct_problem(operation, dtype, 37, 37, options, 2)));
+        }
       }
     }
   });
@@ -210,7 +242,9 @@ TEST(VendorRoute, KeepsToLapacksOwnFactorizations) {
   const auto kernel_of = [](Operation operation) {
     return plan({operation, Dtype::float64, 1, 37, 37, {}, Backend::vendor}, {}).kernel;
   };
+  EXPECT_EQ(kernel_of(Operation::lu_factor), "LAPACK dgetrf");
   EXPECT_EQ(kernel_of(Operation::qr), "LAPACK dgeqrf");
+  EXPECT_EQ(kernel_of(Operation::eigh), "LAPACK dsyevd");
   EXPECT_EQ(kernel_of(Operation::ldl_factor), "LAPACK dsytrf");
   EXPECT_EQ(kernel_of(Operation::eig), "LAPACK dgeev");
 }

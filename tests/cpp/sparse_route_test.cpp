@@ -271,10 +271,30 @@ TEST_P(SparseRoute, MultipliesEveryNumberOfColumnsOnACpu) {
   for (const Types each : types()) {
     // The longest row of the second matrix is a long sum.
     const std::vector<Sparse> matrices = patterns(13, 11, 330, each.values);
-    for (const int sides : {1, 2, 5, 6, 7, 8, 19}) {
+    for (const int sides : {1, 2, 5, 6, 7, 8, 19, 32, 51}) {
       check_product(csr_matmul, matrices, each, sides, {}, finely, "");
       check_product(csr_matmul, matrices, each, sides, {.transpose = true}, finely, "");
       check_product(coo_matmul, matrices, each, sides, {}, finely, "");
+    }
+  }
+}
+
+TEST_P(SparseRoute, ANanStaysInItsRow) {
+  constexpr int rows = 20;
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+  // Each odd row has a NaN and meets one in x. The even ones have every length.
+  Sparse a{rows, 2, {}};
+  for (int row = 0; row < rows; row += 2) {
+    a.entries.insert(a.entries.end(), row / 2, {row, 0, 3});
+    a.entries.push_back({row + 1, 1, nan});
+  }
+  const Matrix x = tabulate(2, 1, [](int row, int) { return row == 0 ? 1 : nan; });
+  for (const Dtype dtype : all_dtypes) {
+    const Plan plan = plan_of(csr_matmul, a, 1, {dtype, Dtype::int32}, finely, 1);
+    const Matrix y = run_cases(plan, products(csr_matmul, {a}, x))[0].outputs[0];
+    for (int row = 0; row < rows; row += 2) {
+      EXPECT_EQ(y(row, 0), 1.5 * row);
+      EXPECT_TRUE(std::isnan(y(row + 1, 0).real()));
     }
   }
 }

@@ -2,7 +2,7 @@
 // vectors. From the right it meets four real numbers in each row, and multiplies them by a 4 x 4
 // matrix.
 #include "linalg/eig/sweep_job.hpp"
-#include "linalg/lapack/entries.hpp"
+#include "platform/simd/entries.hpp"
 #include "platform/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {

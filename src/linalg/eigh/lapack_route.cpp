@@ -8,9 +8,11 @@
 #include <string>
 
 #include "core/views.hpp"
+#include "linalg/eigh/simd_job.hpp"
 #include "linalg/lapack/passes.hpp"
 #include "linalg/lapack/plan.hpp"
 #include "linalg/lapack/reflectors.hpp"
+#include "platform/simd/dispatch.hpp"
 
 namespace shoal::eigh {
 namespace {
@@ -45,8 +47,8 @@ bool can_be_squared(std::span<const R> diagonal, std::span<const R> coupling) {
   return std::ranges::none_of(diagonal, is_tiny) && std::ranges::none_of(coupling, is_tiny);
 }
 
-/// With vectors this is syevd, or its steps if a SIMD kernel takes the last one. Without, it calls
-/// the reduction and the iteration itself, to avoid sterf where that is silently wrong.
+/// With vectors this is syevd, or its steps if SIMD kernels take the first and the last. Without,
+/// it calls the reduction and the iteration itself, to avoid sterf where that is silently wrong.
 template <class T>
 class LapackSolver {
   using R = Real<T>;
@@ -72,8 +74,8 @@ class LapackSolver {
         n_(static_cast<Int>(problem.rows)),
         vectors_(problem.options.vectors),
         upper_(problem.options.upper),
-        in_simd_(vectors_ && lapack::reflects_in_simd(problem, n_, n_) &&
-                 routines.tridiagonalize != nullptr && routines.divide_and_conquer != nullptr) {
+        in_simd_(lapack::reflects_in_simd(problem, n_, n_) &&
+                 (!vectors_ || routines.divide_and_conquer != nullptr)) {
     if (vectors_) {
       if (routines.eigh == nullptr) lapack::fail_without(problem, routine());
     } else {
@@ -84,7 +86,7 @@ class LapackSolver {
   }
 
   [[nodiscard]] std::string routine() const {
-    if (in_simd_) return std::string("stedc") + lapack::with_simd_reflectors;
+    if (in_simd_) return std::string(vectors_ ? "stedc" : "sterf") + lapack::with_simd_reflectors;
     if (vectors_) return is_complex_v<T> ? "heevd" : "syevd";
     return is_complex_v<T> ? "hetrd" : "sytrd";
   }
@@ -121,8 +123,8 @@ class LapackSolver {
 
   /// Returns LAPACK's info.
   [[nodiscard]] Int decompose(const Arrays& x) const {
-    if (in_simd_) return find_pairs_by_steps(x);
-    return vectors_ ? find_pairs(x, sizes_) : find_values(x);
+    if (!vectors_) return find_values(x);
+    return in_simd_ ? find_pairs_by_steps(x) : find_pairs(x, sizes_);
   }
 
   void store(const Arrays& x, R unscale, const Buffers& buffers, std::int64_t index) const {
@@ -142,21 +144,29 @@ class LapackSolver {
     R reals{};
     Int integers = 0;
     const Arrays query{&unused, &unused_value, &unused, &work, &reals, &integers};
+    if (in_simd_) {
+      const Int to_reduce = padded() * (n_ + simd::TridiagonalFormJob::more_columns);
+      if (!vectors_) return {to_reduce, n_, 0};
+      return {std::max(to_reduce, lapack::Reflectors<T>::work_size(n_) + n_ * n_),
+              n_ + n_ * n_ + room_to_divide(), 3 + 5 * n_};
+    }
     if (!vectors_) {
       tridiagonalize(query, -1);
       return {lapack::queried_size(work), n_, 0};
-    }
-    if (in_simd_) {
-      return {lapack::Reflectors<T>::work_size(n_) + n_ * n_ + static_cast<Int>(block_room(n_)),
-              n_ + n_ * n_ + room_to_divide(), 3 + 5 * n_};
     }
     find_pairs(query, {-1, -1, -1});
     return {lapack::queried_size(work) + static_cast<Int>(block_room(n_)),
             lapack::queried_size(reals), integers};
   }
 
-  /// With a size of -1, only puts the best size in `work[0]`.
+  [[nodiscard]] Int padded() const { return lapack::Scratch::padded<T>(n_); }
+
+  /// With a size of -1, LAPACK only puts the best size in `work[0]`.
   void tridiagonalize(const Arrays& x, Int work_size) const {
+    if (in_simd_) {
+      const simd::TridiagonalFormJob job{x.a, n_, x.values, x.reals, x.tau, x.work, padded()};
+      return simd::launch<T>(simd::instruction_set(), job, {0, 1});
+    }
     Int info = 0;
     routines_->tridiagonalize("L", &n_, x.a, &n_, x.values, x.reals, x.tau, x.work, &work_size,
                               &info, 1);

@@ -1,7 +1,7 @@
 // Householder reflectors on a few columns of one matrix, with the vectors along the columns. One
 // pass over a column applies a reflector and takes the product with the next.
-#include "linalg/lapack/entries.hpp"
 #include "linalg/lapack/reflectors_job.hpp"
+#include "platform/simd/entries.hpp"
 #include "platform/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {

@@ -41,6 +41,12 @@ class Scratch {
     return columns(take<T>(std::int64_t{rows} * cols), rows, cols);
   }
 
+  /// The stride of columns that fill whole cache lines, and spread over the cache's sets.
+  template <class T>
+  static Int padded(Int rows) {
+    return static_cast<Int>(odd_multiple(rows, line / sizeof(T)));
+  }
+
   [[nodiscard]] std::size_t size() const { return round_up(arena_.size(), line); }
 
  private:

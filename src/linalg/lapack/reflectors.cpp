@@ -4,6 +4,7 @@
 
 #include "core/arena.hpp"
 #include "linalg/lapack/passes.hpp"
+#include "linalg/lapack/plan.hpp"
 #include "linalg/lapack/reflectors_job.hpp"
 #include "platform/simd/dispatch.hpp"
 
@@ -34,13 +35,6 @@ void reflect_strip(const Reflectors<T>& q, Int count, bool adjoint) {
 }
 
 constexpr Int panel_width = 16;
-
-/// Whole vectors of any instruction set, in an odd number of cache lines.
-template <class T>
-Int padded_rows(Int rows) {
-  constexpr Int lanes = simd::vector_bytes(simd::InstructionSet::avx512) / sizeof(T);
-  return static_cast<Int>(odd_multiple(rows, lanes));
-}
 
 }  // namespace
 
@@ -92,14 +86,14 @@ void Reflectors<T>::form_q(Int cols) const {
 
 template <class T>
 std::int64_t FewColumns<T>::work_size(Int rows, Int reflectors, Int cols) {
-  return std::int64_t{padded_rows<T>(rows)} * (std::min(reflectors, panel_width) + cols);
+  return std::int64_t{Scratch::padded<T>(rows)} * (std::min(reflectors, panel_width) + cols);
 }
 
 template <class T>
 void FewColumns<T>::apply(const Matrix<T>& c, bool adjoint) const {
   const simd::InstructionSet set = simd::instruction_set();
   const Int rows = c.rows;
-  const Int stride = padded_rows<T>(rows);
+  const Int stride = Scratch::padded<T>(rows);
   const Int lanes = simd::vector_bytes(set) / Int{sizeof(T)};
   const auto end = static_cast<Int>(round_up(rows, lanes));
   const Matrix<T> all = columns(work, stride, c.cols + std::min(packed.cols, panel_width));

@@ -1,7 +1,7 @@
 // Householder reflectors on a strip of one matrix, with a column in each lane. They go in blocks of
 // four real or two complex ones: a pass takes the products with a block, and a second applies it.
-#include "linalg/lapack/entries.hpp"
 #include "linalg/lapack/reflectors_job.hpp"
+#include "platform/simd/entries.hpp"
 #include "platform/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {

@@ -1,7 +1,7 @@
 // Substitution with a triangle that is read once, in the order of its memory, a few lines at a
 // time. For one right-hand side the vectors lie along those lines. For more, each side has a lane.
-#include "linalg/lapack/entries.hpp"
 #include "linalg/lapack/triangle_job.hpp"
+#include "platform/simd/entries.hpp"
 #include "platform/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {

@@ -1,25 +1,11 @@
 // The steps of ldl/factor.hpp for one matrix on a CPU. The triangle is kept in bands of rows. A
 // band has a vector for each column, so its update is one run through memory.
-#include "linalg/lapack/entries.hpp"
 #include "linalg/ldl/simd_job.hpp"
+#include "platform/simd/entries.hpp"
 #include "platform/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {
 namespace {
-
-/// Divides by a number near 1, or by any real one. The number itself gives exactly 1, so that a
-/// repeated row cancels.
-template <class T>
-SHOAL_SIMD_INLINE Entries<T> quotient(Entries<T> x, T divisor) {
-  if constexpr (is_complex_v<T>) {
-    if (divisor.im != 0) {
-      const T inverse = conj(divisor) * (1 / abs_squared(divisor));
-      const Entries<T> estimate = times(inverse, x);
-      return add_times(inverse, add_times(-divisor, estimate, x), estimate);
-    }
-  }
-  return x / real(divisor);
-}
 
 template <class T>
 class Elimination {
@@ -93,14 +79,9 @@ class Elimination {
     return is_complex_v<T> && sign_ < 0 ? T{real(at(i, i))} : at(i, i);
   }
 
-  /// The lanes of the band at `top` that are below a row.
-  static SHOAL_SIMD_INLINE Mask<R> below(int row, int top) {
-    const auto numbers = lane_numbers<float>();
-    return {numbers >= (row + 1 - top) * (lanes<float> / width)};
-  }
-
   [[nodiscard]] SHOAL_SIMD_INLINE Pack<R> under(int row, int top, int col) const {
-    return zero_unless(below(row, top), Pack<R>(load<Entries<T>>(band(top) + col * width)));
+    return zero_unless(lanes_below<T>(row, top),
+                       Pack<R>(load<Entries<T>>(band(top) + col * width)));
   }
 
   /// The largest abs1 under the diagonal.
@@ -110,8 +91,7 @@ class Elimination {
       const Entries<T> parts = abs(under(col, top, col)).each;
       peak = max(peak, is_complex_v<T> ? parts + swapped<1>(parts) : parts);
     }
-    return across_lanes(peak.each,
-                        [](Pack<R> x, Pack<R> y) SHOAL_SIMD_LAMBDA { return max(x, y).each; });
+    return largest_of(peak);
   }
 
   [[nodiscard]] SHOAL_SIMD_INLINE Choice choose(int k) const {
@@ -142,8 +122,8 @@ class Elimination {
       T* const right = band(top) + row * width;
       const Pack<R> x = load<Entries<T>>(left);
       const Pack<R> y = load<Entries<T>>(right);
-      store(left, select(below(row, top), y, x).each);
-      store(right, select(below(row, top), x, y).each);
+      store(left, select(lanes_below<T>(row, top), y, x).each);
+      store(right, select(lanes_below<T>(row, top), x, y).each);
     }
     for (int j = last + 1; j < row; ++j) {
       const T kept = mirrored(at(j, last));
@@ -188,7 +168,7 @@ class Elimination {
         const Pack<R> found = quotient(x, divisor);
         in_range &= abs(found) + abs(Pack<R>(given[u])) <= limit;
         T* const column = own + (k + u) * width;
-        store(column, select(below(last, top), found, load<Entries<T>>(column)).each);
+        store(column, select(lanes_below<T>(last, top), found, load<Entries<T>>(column)).each);
         factors[u] = -found.each;
       });
       const std::int64_t stop = top + width < n_ ? top + width : n_;

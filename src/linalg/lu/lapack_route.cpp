@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "linalg/lapack/substitution.hpp"
 #include "linalg/lu/determinant.hpp"
+#include "linalg/lu/simd_job.hpp"
 #include "linalg/lu/task.hpp"
+#include "platform/simd/dispatch.hpp"
 
 namespace shoal::lu {
 namespace {
@@ -15,11 +18,23 @@ namespace {
 using lapack::Int;
 using lapack::Matrix;
 
+// Beyond these, LAPACK's deeper blocks and its threads pay.
+constexpr std::int64_t max_simd_order = 512;
+constexpr std::int64_t max_simd_bytes = 2 << 20;
+
+/// Backend::vendor keeps to LAPACK's own routine.
+bool eliminates_in_simd(const Problem& problem) {
+  const std::int64_t longer = std::max(problem.rows, problem.cols);
+  return problem.backend == Backend::automatic && longer <= max_simd_order &&
+         longer * longer * std::int64_t(size_of(problem.dtype)) <= max_simd_bytes;
+}
+
 /// For the operations that begin by factoring.
 template <class T>
 class LapackSolver {
   struct Arrays {
     Matrix<T> a;
+    T* panel;
     Int* pivots;  ///< from 1
     Shifts* shifts;
     T* work;
@@ -31,34 +46,40 @@ class LapackSolver {
         operation_(problem.operation),
         options_(problem.options),
         equilibrates_(equilibrates(problem)),
+        in_simd_(eliminates_in_simd(problem)),
         m_(static_cast<Int>(problem.rows)),
         n_(static_cast<Int>(problem.cols)),
         sides_(static_cast<Int>(Task::needs(problem).sides)) {
     if (routines.lu == nullptr) lapack::fail_without(problem, routine());
   }
 
-  static const char* routine() { return "getrf"; }
+  [[nodiscard]] const char* routine() const { return in_simd_ ? "getrf, in SIMD" : "getrf"; }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
-    return {scratch.take_matrix<T>(m_, n_), scratch.take<Int>(steps()), scratch.take<Shifts>(m_),
+    const Matrix<T> a =
+        in_simd_ ? scratch.take_matrix<T>(lapack::Scratch::padded<T>(n_), m_).transposed()
+                 : scratch.take_matrix<T>(m_, n_);
+    return {a, scratch.take<T>(in_simd_ ? simd::EliminationJob::work_size(m_) : 0),
+            scratch.take<Int>(steps()), scratch.take<Shifts>(m_),
             scratch.take<T>(sides_ > 0 ? lapack::substitution_work<T>(n_) : 0)};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, Arrays x) const {
     if (sides_ > 0 && !lapack::layout_of(solution(buffers, index))) return lapack::info_declined;
+    const Matrix<T> padded = std::exchange(x.a, x.a.block(0, 0, m_, n_));
+    if (in_simd_) std::fill_n(padded.data(), std::int64_t{padded.rows} * padded.cols, T{0});
     lapack::copy(lapack::input<T>(buffers.inputs[0], index, m_, n_), x.a);
-    const auto range =
-        equilibrates_ ? lapack::extremes(x.a) : lapack::Extremes<Real<T>>{lapack::peak(x.a), 1};
+    const auto range = equilibrates_ ? lapack::extremes(padded)
+                                     : lapack::Extremes<Real<T>>{lapack::peak(padded), 1};
     // What LAPACK makes of a NaN, as a pivot or beside a zero, differs from build to build.
     if (!is_finite(range.peak)) return lapack::info_declined;
-    const StridedView<T> square{x.a.data(), 1, n_};
+    const StridedView<T> square{x.a.data(), x.a.row_stride, x.a.col_stride};
     if (equilibrates_ && range.exceed(unscaled_exponent<Real<T>>)) {
       equilibrate(LaneTeam{}, square, n_, x.shifts);
     } else {
       x.shifts = nullptr;
     }
-    Int ignored = 0;
-    routines_->lu(&m_, &n_, x.a.data(), &m_, x.pivots, &ignored);
+    factor(x);
     const std::int32_t info = lapack::diagonal_info(x.a);
     if (info == lapack::info_declined) return info;
 
@@ -81,6 +102,16 @@ class LapackSolver {
 
  private:
   [[nodiscard]] Int steps() const { return std::min(m_, n_); }
+
+  void factor(const Arrays& x) const {
+    if (in_simd_) {
+      const simd::EliminationJob job{x.a.data(), x.a.row_stride, m_, n_, x.pivots, x.panel};
+      simd::launch<T>(simd::instruction_set(), job, {0, 1});
+    } else {
+      Int ignored = 0;
+      routines_->lu(&m_, &n_, x.a.data(), &m_, x.pivots, &ignored);
+    }
+  }
 
   [[nodiscard]] Matrix<T> solution(const Buffers& buffers, std::int64_t index) const {
     return lapack::output<T>(buffers.outputs[0], index, n_, sides_);
@@ -149,6 +180,7 @@ class LapackSolver {
   Operation operation_;
   Options options_;
   bool equilibrates_;
+  bool in_simd_;
   Int m_;
   Int n_;
   Int sides_;

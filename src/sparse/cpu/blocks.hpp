@@ -20,12 +20,30 @@ inline constexpr std::int64_t longest_short_sum = 256;
 template <class T>
 inline constexpr int widest_block = 64 / sizeof(Sum<T>);
 
+/// Consecutive rows of one matrix's result, which one thread has.
+struct Band {
+  std::int64_t item;
+  std::int64_t first;
+  std::int64_t count;
+
+  [[nodiscard]] std::int64_t end() const { return first + count; }
+
+  [[nodiscard]] bool has(std::int64_t row) const {
+    return static_cast<std::uint64_t>(row) - first < static_cast<std::uint64_t>(count);
+  }
+};
+
 /// With a Width over 1, the rows of the dense arrays are contiguous. With `IsVector`, x has one
 /// column and every array is contiguous.
 template <int Width, bool IsVector = false>
 struct Block {
   static constexpr int width = Width;
   static constexpr bool is_vector = IsVector;
+  template <class T>
+  static constexpr bool is_wide = Width >= widest_block<T>;
+  /// Whether a range of columns can have several such blocks.
+  template <class T>
+  static constexpr bool repeats = is_wide<T> || (Width == 1 && !IsVector);
 
   /// The same array, whose known strides are constants once this is inlined.
   template <class Void>
@@ -69,12 +87,16 @@ struct Factors {
   StridedView<const Index> col_indices;
   Values<T> values;
   Values<T> x;
+  std::int64_t cols;
+  std::int64_t entries;
 
   Factors(const Matrices& a, const Operands& dense, std::int64_t item)
       : row_indices(matrix_of<const Index>(Shape::known(a.row), item)),
         col_indices(matrix_of<const Index>(Shape::known(a.col), item)),
         values(Shape::known(a.data), item, a.format),
-        x(Shape::known(dense.x), item, a.format) {}
+        x(Shape::known(dense.x), item, a.format),
+        cols(a.cols),
+        entries(a.entries) {}
 
   [[nodiscard]] std::int64_t row(std::int64_t p) const {
     return row_indices.data[p * row_indices.row_stride];
@@ -82,6 +104,16 @@ struct Factors {
 
   [[nodiscard]] std::int64_t col(std::int64_t p) const {
     return col_indices.data[p * col_indices.row_stride];
+  }
+
+  /// The processor's own prefetching falls behind on a matrix that is not in its caches.
+  [[gnu::always_inline]] void fetch_after(std::int64_t p, StridedView<const Index> indices) const {
+    constexpr std::int64_t most_cached_entries = 1 << 19;
+    constexpr int distance = 512;
+    if (entries <= most_cached_entries) [[likely]]
+      return;
+    __builtin_prefetch(values.address(p + distance, 0));
+    __builtin_prefetch(indices.data + (p + distance) * indices.row_stride);
   }
 };
 

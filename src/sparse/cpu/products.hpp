@@ -1,5 +1,5 @@
-// A CPU's sparse products, y = A x. Each sum takes its terms in the order of the entries, so no bit
-// depends on the threads. They are host code, which unlike a kernel is vectorized by the compiler.
+// A CPU's sparse products, y = A x. The order of a sum's terms follows from the matrix alone, so
+// no bit depends on the threads. Unlike a kernel's, most loops are vectorized by the compiler.
 #pragma once
 
 #include "sparse/matrices.hpp"

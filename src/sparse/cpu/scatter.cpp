@@ -1,130 +1,54 @@
+#include "sparse/cpu/scatter.hpp"
+
 #include <cstring>
 
 #include "platform/cpu/thread_pool.hpp"
 #include "shoal/threads.hpp"
-#include "sparse/cpu/blocks.hpp"
 #include "sparse/cpu/products.hpp"
+#include "sparse/cpu/simd_jobs.hpp"
 #include "sparse/stage.hpp"
 
 namespace shoal::sparse {
 namespace {
 
-/// In entries, how far ahead the rows of x and of the sums are fetched.
-constexpr int lookahead = 12;
 /// Threads that share a matrix each read all of its indices, which only so many columns of x repay.
 constexpr int sides_of_a_thread = 16;
 /// From so many columns, long sums cost more than a pass that shows them to be needless.
 constexpr int sides_to_count = 8;
 
-/// The rows of one matrix's result that one thread has.
-struct Share {
-  std::int64_t item;
-  std::int64_t first;
-  std::int64_t count;
-
-  [[nodiscard]] bool has(std::int64_t row) const {
-    return static_cast<std::uint64_t>(row) - first < static_cast<std::uint64_t>(count);
-  }
-};
-
-/// Adds to sums of type S. Column pointers that are out of order leave columns empty.
-template <class T, class S, class Index, class Shape>
-[[gnu::flatten, gnu::noinline]] void add_terms(const Matrices& a, const Operands& dense,
-                                               const Output& given_sums, Share share,
-                                               std::int64_t first_side, std::int64_t end_side) {
-  constexpr int width = Shape::width;
-  // Any other range of columns is a single block.
-  constexpr bool is_wide = width >= widest_block<T>;
-  constexpr bool has_many = is_wide || (width == 1 && !Shape::is_vector);
-  if (Shape::is_vector) share.first = first_side = 0;
-  const Factors<T, Index, Shape> in(a, dense, share.item);
-  const Values<S, void> sums(Shape::known(given_sums), share.item, a.format);
-  const std::int64_t cols = a.cols;
-  const std::int64_t entries = a.entries;
-
-  const auto factors_at = [&](std::int64_t col, std::int64_t side) {
-    std::array<Sum<T>, width> factors;
-    unrolled<width>([&](int u) { factors[u] = in.x(col, side + u); });
-    return factors;
-  };
-  const auto add_block = [&](std::int64_t row, std::int64_t side, Sum<T> value,
-                             const auto& factors) {
-    S* const sum = reinterpret_cast<S*>(sums.address(row, side));
-    std::array<S, width> next;
-    unrolled<width>([&](int u) { next[u] = sum[u] + converted<S>(value * factors[u]); });
-    unrolled<width>([&](int u) { sum[u] = next[u]; });
-  };
-  const auto add = [&](std::int64_t row, std::int64_t col, Sum<T> value) {
-    std::int64_t side = first_side;
-    do {
-      add_block(row, side, value, factors_at(col, side));
-    } while (has_many && (side += width) < end_side);
-  };
-  // The loop over a wide row is too long for the processor to look past it.
-  const auto fetch = [&](const auto& array, std::int64_t line) {
-    __builtin_prefetch(array.address(line, first_side));
-    __builtin_prefetch(array.address(line, end_side - 1));
-  };
-  const auto looks_ahead = [&](std::int64_t p) {
-    return is_wide && p + lookahead < entries && share.has(in.row(p + lookahead));
-  };
-
-  if (a.form == Form::coordinates) {
-#pragma GCC unroll 4
-    for (std::int64_t p = 0; p < entries; ++p) {
-      if (looks_ahead(p) && is_below(in.col(p + lookahead), cols)) {
-        fetch(sums, in.row(p + lookahead));
-        fetch(in.x, in.col(p + lookahead));
-      }
-      const std::int64_t row = in.row(p);
-      const std::int64_t col = in.col(p);
-      if (share.has(row) && is_below(col, cols)) [[likely]]
-        add(row, col, in.values(p));
-    }
-    return;
-  }
-  auto p = clamped<std::int64_t>(in.col(0), 0, entries);
-  for (std::int64_t col = 0; col < cols; ++col) {
-    const std::int64_t end = std::min(in.col(col + 1), entries);
-    const auto factors = factors_at(col, first_side);
-    for (; p < end; ++p) {
-      if (looks_ahead(p)) fetch(sums, in.row(p + lookahead));
-      const std::int64_t row = in.row(p);
-      if (!share.has(row)) [[unlikely]]
-        continue;
-      has_many ? add(row, col, in.values(p)) : add_block(row, first_side, in.values(p), factors);
-    }
-  }
-}
-
-/// Sets `to` to `entry(row, side)` in the share's rows.
+/// Sets `to` to `entry(row, side)` in the band's rows.
 template <class T, class Entry>
-void assign(const Matrices& a, int sides, const Output& to, Share share, const Entry& entry) {
-  const Values<T, void> values(to, share.item, a.format);
-  const std::int64_t end = share.first + share.count;
+void assign(const Matrices& a, int sides, const Output& to, Band band, const Entry& entry) {
+  const Values<T, void> values(to, band.item, a.format);
+  const std::int64_t end = band.end();
   if (sides == 1) {
-    for (std::int64_t row = share.first; row < end; ++row) values.set(row, 0, entry(row, 0));
+    for (std::int64_t row = band.first; row < end; ++row) values.set(row, 0, entry(row, 0));
     return;
   }
-  for (std::int64_t row = share.first; row < end; ++row) {
+  for (std::int64_t row = band.first; row < end; ++row) {
     for (std::int64_t side = 0; side < sides; ++side) values.set(row, side, entry(row, side));
   }
 }
 
 template <class T, class S, class Index>
-void multiply(const Matrices& a, const Operands& dense, const Output& sums, Share share) {
-  const Values<S, void> found(sums, share.item, a.format);
+void multiply(const Matrices& a, const Operands& dense, const Output& sums, Band band) {
+  const Values<S, void> found(sums, band.item, a.format);
   if (sums.row_stride == dense.sides && (sums.col_stride == 1 || dense.sides == 1)) {
-    std::memset(found.address(share.first, 0), 0, sizeof(S) * dense.sides * share.count);
+    std::memset(found.address(band.first, 0), 0, sizeof(S) * dense.sides * band.count);
   } else {
-    assign<S>(a, dense.sides, sums, share, [](std::int64_t, std::int64_t) { return S{0}; });
+    assign<S>(a, dense.sides, sums, band, [](std::int64_t, std::int64_t) { return S{0}; });
   }
-  for_blocks<T>(a, dense, sums,
-                [&]<class Shape>(Shape, std::int64_t first_side, std::int64_t end_side) {
-                  add_terms<T, S, Index, Shape>(a, dense, sums, share, first_side, end_side);
-                });
+  for_blocks<T>(
+      a, dense, sums, [&]<class Shape>(Shape, std::int64_t first_side, std::int64_t end_side) {
+        if constexpr (Shape::template is_wide<T>) {
+          const simd::SparseScatterJob job{&a, &dense, band, &sums, !std::is_same_v<T, S>};
+          simd::launch<T>(simd::instruction_set(), job, {first_side, end_side});
+        } else {
+          add_terms<T, S, Index, Shape>(a, dense, sums, band, first_side, end_side);
+        }
+      });
   if constexpr (!std::is_same_v<T, S>) {
-    assign<T>(a, dense.sides, dense.y, share, [found](std::int64_t row, std::int64_t side) {
+    assign<T>(a, dense.sides, dense.y, band, [found](std::int64_t row, std::int64_t side) {
       return converted<Sum<T>>(found(row, side));
     });
   }
@@ -154,18 +78,18 @@ void scatter_in_order(const Matrices& a, const Operands& dense, const Output& su
   const std::int64_t part_rows = (a.rows - 1) / parts + 1;
   with_types(a, [&]<class T, class Index>() {
     const auto multiply_matrix = [&](std::int64_t item) {
-      auto* multiply_share = multiply<T, LongSum<T>, Index>;
+      auto* multiply_band = multiply<T, LongSum<T>, Index>;
       Output own_sums = sums;
       if constexpr (!is_narrow_v<T>) {
         if (sums.data == dense.y.data ||
             (dense.sides >= sides_to_count && has_short_rows<Index>(a, sums, item))) {
-          multiply_share = multiply<T, T, Index>;
+          multiply_band = multiply<T, T, Index>;
           own_sums = dense.y;
         }
       }
-      if (parts == 1) return multiply_share(a, dense, own_sums, {item, 0, a.rows});
+      if (parts == 1) return multiply_band(a, dense, own_sums, {item, 0, a.rows});
       cpu::parallel_for(a.rows, part_rows, parts, [&](int, std::int64_t begin, std::int64_t end) {
-        multiply_share(a, dense, own_sums, {item, begin, end - begin});
+        multiply_band(a, dense, own_sums, {item, begin, end - begin});
       });
     };
     cpu::parallel_for(a.batch, static_cast<std::int64_t>(1 / chunks), cpu_threads(),

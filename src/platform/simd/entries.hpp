@@ -69,6 +69,26 @@ SHOAL_SIMD_INLINE Entries<T> add_times(T factor, Entries<T> x, Entries<T> sum) {
   return sum;
 }
 
+/// Divides by a number near 1, or by any real one. The number itself gives exactly 1, so that a
+/// repeated row cancels.
+template <class T>
+SHOAL_SIMD_INLINE Entries<T> quotient(Entries<T> x, T divisor) {
+  if constexpr (is_complex_v<T>) {
+    if (divisor.im != 0) {
+      const T inverse = conj(divisor) * (1 / abs_squared(divisor));
+      const Entries<T> estimate = times(inverse, x);
+      return add_times(inverse, add_times(-divisor, estimate, x), estimate);
+    }
+  }
+  return x / real(divisor);
+}
+
+/// Of a vector of a column that starts in row `top`, the lanes that are below `row`.
+template <class T>
+SHOAL_SIMD_INLINE MaskOf<T> lanes_below(int row, int top) {
+  return {lane_numbers<float>() >= (row + 1 - top) * (lanes<float> / entries_in_vector<T>)};
+}
+
 /// Combines the lanes in pairs, and the results in pairs again.
 template <int Distance = 1, class V, class Combine>
 SHOAL_SIMD_INLINE auto across_lanes(V x, const Combine& combine) {
@@ -77,6 +97,12 @@ SHOAL_SIMD_INLINE auto across_lanes(V x, const Combine& combine) {
   } else {
     return across_lanes<2 * Distance>(combine(x, swapped<Distance>(x)), combine);
   }
+}
+
+template <class R>
+SHOAL_SIMD_INLINE R largest_of(Pack<R> values) {
+  return across_lanes(values.each,
+                      [](Pack<R> x, Pack<R> y) SHOAL_SIMD_LAMBDA { return max(x, y).each; });
 }
 
 /// The sum of the products of two lines' entries. With `Conjugates`, the first line is conjugated.
