@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cfenv>
 #include <charconv>
+#include <chrono>
 #include <climits>
 #include <condition_variable>
 #include <cstdint>
@@ -84,9 +85,9 @@ struct Job {
   std::atomic<bool> failed = false;
   std::exception_ptr failure = nullptr;
 
-  // Under the pool's mutex.
-  int joined = 1;   ///< the caller is worker 0
-  int helping = 0;  ///< pool threads that have not left yet
+  // Changed under the pool's mutex.
+  int joined = 1;                ///< the caller is worker 0
+  std::atomic<int> helping = 0;  ///< pool threads that have not left yet
 
   void work(int worker) noexcept {
     const DefaultFloatingPoint environment;
@@ -102,6 +103,17 @@ struct Job {
   }
 };
 
+/// Waking a thread takes about as long as a short job, so it polls for that long before it sleeps.
+template <class Condition>
+bool comes_soon(const Condition& holds) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::microseconds(50);
+  while (!holds()) {
+    if (Clock::now() > deadline) return false;
+  }
+  return true;
+}
+
 /// A caller can always finish its job alone, so nested and concurrent calls cannot deadlock.
 class Pool {
  public:
@@ -111,15 +123,23 @@ class Pool {
       grow(job.workers - 1);
       open_jobs_.push_back(&job);
     }
+    ++jobs_so_far_;
     for (int i = 1; i < job.workers; ++i) job_opened_.notify_one();
     job.work(0);
 
-    std::unique_lock lock(mutex_);
+    const auto is_over = [&] { return job.helping == 0; };
+    comes_soon(is_over);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    take(lock);
     std::erase(open_jobs_, &job);
-    helper_left_.wait(lock, [&] { return job.helping == 0; });
+    helper_left_.wait(lock, is_over);
   }
 
  private:
+  static void take(std::unique_lock<std::mutex>& lock) {
+    if (!comes_soon([&] { return lock.try_lock(); })) lock.lock();
+  }
+
   void grow(int threads) {
     try {
       for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
@@ -138,8 +158,13 @@ class Pool {
       ++job.helping;
       lock.unlock();
       job.work(worker);
-      lock.lock();
+      take(lock);
       if (--job.helping == 0) helper_left_.notify_all();
+      if (!open_jobs_.empty()) continue;
+      const std::uint64_t seen = jobs_so_far_;
+      lock.unlock();
+      comes_soon([&] { return jobs_so_far_ != seen; });
+      take(lock);
     }
   }
 
@@ -147,6 +172,7 @@ class Pool {
   std::condition_variable job_opened_;
   std::condition_variable helper_left_;
   std::vector<Job*> open_jobs_;
+  std::atomic<std::uint64_t> jobs_so_far_ = 0;
   int threads_ = 0;
 };
 
