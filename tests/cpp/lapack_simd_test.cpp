@@ -157,6 +157,29 @@ TEST_P(LapackSimd, ReduceHermitianMatricesAndTransformVectorsBack) {
   });
 }
 
+TEST_P(LapackSimd, ReduceMatricesToBidiagonalFormAndTransformVectorsBack) {
+  on_this_set([] {
+    constexpr int shapes[][2] = {{32, 32}, {33, 33}, {67, 20}, {21, 48}, {270, 29}};
+    for (const Dtype dtype : all_dtypes) {
+      for (const auto [rows, cols] : shapes) {
+        for (const Options& options : {Options{}, {.vectors = false}, {.full = true}}) {
+          if (options.full && rows > 100) continue;
+          const Problem problem{Operation::svd, dtype, 1, rows, cols, options};
+          SCOPED_TRACE(describe(problem));
+          const Plan chosen = plan_with(lapack::with_simd_reflectors, problem);
+          for (const auto& [name, a] : hard_spectral_matrices(Operation::svd, rows, cols, dtype)) {
+            SCOPED_TRACE(name);
+            expect_solution(problem, a, run_on(chosen, {a})[0]);
+          }
+          const Matrix a = random_matrix(rows, cols, dtype, 1);
+          for (const Backend other : {Backend::native, Backend::vendor})
+            EXPECT_FALSE(same_bits(run_on(chosen, {a})[0], run_on(by(other, problem), {a})[0]));
+        }
+      }
+    }
+  });
+}
+
 // A panel has 4 to 16 columns.
 TEST_P(LapackSimd, EliminateWithEachKindOfLastPanel) {
   on_this_set([] {
@@ -245,6 +268,7 @@ TEST(VendorRoute, KeepsToLapacksOwnFactorizations) {
   EXPECT_EQ(kernel_of(Operation::lu_factor), "LAPACK dgetrf");
   EXPECT_EQ(kernel_of(Operation::qr), "LAPACK dgeqrf");
   EXPECT_EQ(kernel_of(Operation::eigh), "LAPACK dsyevd");
+  EXPECT_EQ(kernel_of(Operation::svd), "LAPACK dgesdd");
   EXPECT_EQ(kernel_of(Operation::ldl_factor), "LAPACK dsytrf");
   EXPECT_EQ(kernel_of(Operation::eig), "LAPACK dgeev");
 }

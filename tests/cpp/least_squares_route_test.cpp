@@ -264,7 +264,7 @@ TEST_P(DerivedLeastSquares, InvertsHardMatrices) {
         // The inverse of a smaller one need not be representable.
         if (peak_exponent(a) > 60 - exponent_range(dtype)) cases.push_back({name, {a}});
       }
-      check(problem, cases, "pinv: products");
+      check(problem, cases, GetParam().name == "cpu" ? "SIMD" : "pinv: products");
     }
   }
 }

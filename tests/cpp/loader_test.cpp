@@ -267,7 +267,7 @@ class LapackDeathTest : public testing::Test {
 
 TEST_F(LapackDeathTest, LoadsOnceWhenManyThreadsComeFirst) {
   EXPECT_EXIT((prepare(""), race_to_first_use(0), report_status()), testing::ExitedWithCode(0),
-              "LAPACK found 1 after 98 lookups: the host");
+              "LAPACK found 1 after 102 lookups: the host");
 }
 
 TEST_F(LapackDeathTest, PassesOverAnIncompleteOffer) {

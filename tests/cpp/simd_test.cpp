@@ -169,6 +169,27 @@ TEST_P(Simd, ThePolarFactorsMultiplyToTheMatrix) {
   }
 }
 
+TEST_P(Simd, APseudoinverseDropsTheValuesUnderItsCutoff) {
+  for (const Dtype dtype : dtypes()) {
+    for (const auto& [rows, cols] : {std::pair{3, 3}, {6, 6}, {5, 2}, {3, 7}}) {
+      const int n = std::min(rows, cols);
+      Problem problem{Operation::pinv, dtype, batch, rows, cols};
+      problem.rtol = 0.3;
+      const auto make = [&](unsigned seed) { return random_matrix(rows, cols, dtype, seed); };
+      expect_served(problem, make, [&](const Matrix& a, const Result& result) {
+        const Matrix& u = result.outputs[1];
+        const Matrix& s = result.outputs[2];
+        const Matrix& vh = result.outputs[3];
+        expect_near(u * diagonal(s) * vh, a, dtype);
+        const Matrix weights = tabulate(n, 1, [&](int k, int) {
+          return s(k, 0).real() > 0.3 * s(0, 0).real() ? 1 / s(k, 0).real() : 0;
+        });
+        expect_near(result.outputs[0], adjoint(vh) * diagonal(weights) * adjoint(u), dtype);
+      });
+    }
+  }
+}
+
 TEST_P(Simd, NeighboursDoNotChangeAMatrixsBits) {
   for (const Dtype dtype : dtypes()) {
     for (const int n : {3, 7}) {
@@ -184,7 +205,7 @@ TEST_P(Simd, NeighboursDoNotChangeAMatrixsBits) {
         expect_of(operation, hard_matrices(n, dtype));
       for (const Operation operation : {Operation::eigh, Operation::powmh})
         expect_of(operation, hard_spectral_matrices(Operation::eigh, n, n, dtype));
-      for (const Operation operation : {Operation::svd, Operation::polar})
+      for (const Operation operation : {Operation::svd, Operation::polar, Operation::pinv})
         expect_of(operation, hard_spectral_matrices(Operation::svd, n, n, dtype));
     }
   }

@@ -1,7 +1,7 @@
 // The tridiagonal form (hetd2) of one matrix on a CPU. A step reads the triangle once: it applies
 // the reflector of the step before, and multiplies the result by its own.
 #include "linalg/eigh/simd_job.hpp"
-#include "platform/simd/entries.hpp"
+#include "linalg/lapack/lines.hpp"
 #include "platform/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {
@@ -10,34 +10,33 @@ namespace {
 /// The matrix that is left is A - v w^H - w v^H. A is kept as its diagonal and the triangle under
 /// that. The rows after the last are zero, and so is the reflector above its head.
 template <class T>
-class HermitianReduction {
+class HermitianReduction : Lines<T> {
   using R = Real<T>;
-  static constexpr int width = entries_in_vector<T>;
+  using Lines<T>::at, Lines<T>::under, Lines<T>::for_vectors, Lines<T>::width, Lines<T>::length;
   /// So many columns share the loads of the vectors.
   static constexpr int together = 2 / parts_in<T>;
 
  public:
   SHOAL_SIMD_INLINE explicit HermitianReduction(const TridiagonalFormJob& job)
-      : n_(job.n),
+      : Lines<T>{job.n},
         stride_(job.stride),
         work_(static_cast<T*>(job.work)),
-        diagonal_(column(n_ + 1)),
-        v_(column(n_ + 2)),
-        w_(column(n_ + 3)),
-        next_(column(n_ + 4)),
-        product_(column(n_ + 5)),
-        dots_(column(n_ + 6)) {}
+        diagonal_(column(length + 1)),
+        v_(column(length + 2)),
+        w_(column(length + 3)),
+        next_(column(length + 4)),
+        product_(column(length + 5)),
+        dots_(column(length + 6)) {}
 
   SHOAL_SIMD_INLINE void read(const T* a) const {
-    for (T* zeros = column(n_); zeros < dots_ + stride_; zeros += width) store(zeros, Entries<T>{});
-    for (int j = 0; j < n_; ++j, a += n_) {
+    for (T* zeros = column(length); zeros < dots_ + stride_; zeros += width)
+      store(zeros, Entries<T>{});
+    for (int j = 0; j < length; ++j, a += length) {
       unrolled<parts_in<T>>([&](int part) SHOAL_SIMD_LAMBDA {
         reinterpret_cast<R*>(diagonal_ + j)[part] = real(a[j]);
       });
       for_vectors(j, [&](int top) SHOAL_SIMD_LAMBDA {
-        const int parts = smaller(n_ - top, width) * parts_in<T>;
-        const Entries<T> given = load_first(reinterpret_cast<const R*>(a + top), parts);
-        store(column(j) + top, under(j, top, given));
+        store(column(j) + top, under(j, top, this->padded(a, top)));
       });
     }
   }
@@ -54,31 +53,11 @@ class HermitianReduction {
     return corner;
   }
 
-  /// Turns `next_` into a reflector (larfg) whose head is in that row. Returns its tau.
-  SHOAL_SIMD_INLINE T make_reflector(int head, R& beta) const {
-    Pack<R> peaks = 0;
-    for_vectors(
-        head, [&](int top) SHOAL_SIMD_LAMBDA { peaks = max(peaks, abs(Pack<R>(at(next_, top)))); });
-    const R scale = scale_to_one(largest_of(peaks));
-    const T alpha = next_[head] * scale;
-    Dot<R> squares;
-    for_vectors(head, [&](int top) SHOAL_SIMD_LAMBDA {
-      const Entries<T> x = under(head, top, at(next_, top) * scale);
-      squares.add(x, x);
-      store(next_ + top, x);
-    });
-    const R tail = squares.total();
-    const bool is_identity = tail == 0 && imag(alpha) == 0;
-    const R norm = square_root(broadcast(abs_squared(alpha) + tail))[0];
-    const R scaled_beta = is_identity ? real(alpha) : (real(alpha) < 0 ? norm : -norm);
-    const T gap = alpha - T{scaled_beta};
-    const T inverse = is_identity ? T{0} : conj(gap) * (1 / abs_squared(gap));
-    for_vectors(head, [&](int top) SHOAL_SIMD_LAMBDA {
-      store(next_ + top, times(inverse, at(next_, top)));
-    });
-    next_[head] = T{1};
-    beta = scaled_beta / scale;
-    return is_identity ? T{0} : -gap * (1 / scaled_beta);
+  /// Turns `next_` into a reflector whose head is in that row, and writes it. Returns its tau.
+  SHOAL_SIMD_INLINE T reduce_column(int head, R& beta, T* reflector) const {
+    const T tau = this->make_reflector(next_, head, beta);
+    this->write_tail(next_, head, reflector);
+    return tau;
   }
 
   /// Applies the last step to the matrix from `head` on, and leaves this one's to be applied.
@@ -91,7 +70,7 @@ class HermitianReduction {
       store(diagonal_ + top, diagonal);
       store(product_ + top, diagonal * at(next_, top));
     });
-    for (int j = first; j < n_; j += together) update_and_multiply(j);
+    for (int j = first; j < length; j += together) update_and_multiply(j);
 
     Dot<T, true> overlap;
     for_vectors(head, [&](int top) SHOAL_SIMD_LAMBDA {
@@ -106,27 +85,8 @@ class HermitianReduction {
     });
   }
 
-  SHOAL_SIMD_INLINE void write_reflector(int head, T* to) const {
-    __builtin_memcpy(to + head + 1, next_ + head + 1, sizeof(T) * (n_ - head - 1));
-  }
-
  private:
   [[nodiscard]] SHOAL_SIMD_INLINE T* column(std::int64_t j) const { return work_ + j * stride_; }
-
-  static SHOAL_SIMD_INLINE Entries<T> at(const T* line, int top) {
-    return load<Entries<T>>(line + top);
-  }
-
-  /// Calls `body(top)` for the vectors of a column, from the one that has this row.
-  template <class Body>
-  SHOAL_SIMD_INLINE void for_vectors(unsigned row, const Body& body) const {
-    for (auto top = static_cast<int>(row / width * width); top < n_; top += width) body(top);
-  }
-
-  /// With zeros down to this row.
-  static SHOAL_SIMD_INLINE Entries<T> under(int row, int top, Entries<T> x) {
-    return zero_unless(lanes_below<T>(row, top), Pack<R>(x)).each;
-  }
 
   /// For the columns from j on. Their mirror images' share of the product goes to `dots_`.
   SHOAL_SIMD_INLINE void update_and_multiply(int j) const {
@@ -155,11 +115,10 @@ class HermitianReduction {
     };
     const int first = j & -width;
     take(first, true);
-    for (int top = first + width; top < n_; top += width) take(top, false);
+    for (int top = first + width; top < length; top += width) take(top, false);
     unrolled<together>([&](int u) SHOAL_SIMD_LAMBDA { dots_[j + u] = sums[u].total(); });
   }
 
-  int n_;
   std::int64_t stride_;
   T* work_;
   T* diagonal_;  ///< in each part of a complex entry
@@ -182,8 +141,7 @@ void start(Set, const TridiagonalFormJob& job, const Share&) {
   reduction.read(column);
   for (int k = 0; k + 1 < job.n; ++k, column += job.n) {
     diagonal[k] = reduction.finish(k);
-    tau[k] = reduction.make_reflector(k + 1, coupling[k]);
-    reduction.write_reflector(k + 1, column);
+    tau[k] = reduction.reduce_column(k + 1, coupling[k], column);
     reduction.reflect(k + 1, tau[k]);
   }
   diagonal[job.n - 1] = reduction.finish(job.n - 1);

@@ -54,10 +54,12 @@ constexpr std::int64_t min_order_for_few = 12;  // from which a block has the lo
 // Above this, divide and conquer is faster on a CPU.
 constexpr std::int64_t max_cpu_iteration_order = 48;
 
-// The entries from which LAPACK is faster on a CPU: 28x28, 80x10 or 200x4.
-constexpr std::int64_t lapack_entries = 784;
-constexpr std::int64_t lapack_complex_entries = 460;  // but for eigh's vectors
-constexpr std::int64_t lapack_thin_entries = 16384;   // with a side under 4
+// The entries from which LAPACK is faster on a CPU, without and with vectors. Under 14x14 the gain
+// would not repay loading it.
+constexpr std::int64_t lapack_eigh_entries[2] = {324, 676};
+constexpr std::int64_t lapack_svd_entries[2] = {196, 576};
+constexpr std::int64_t lapack_complex_entries = 196;
+constexpr std::int64_t lapack_thin_entries = 16384;  // with a side under 4
 
 constexpr std::int64_t max_unblocked_order = 128;
 constexpr std::int64_t max_heavy_order = 96;  // in complex128, with vectors
@@ -182,9 +184,13 @@ bool blocked_is_faster(const Problem& problem, Device device) {
 }
 
 bool lapack_is_faster(const Problem& problem) {
-  const bool is_sooner = is_complex(problem.dtype) &&
-                         (problem.operation == Operation::svd || !problem.options.vectors);
-  const std::int64_t usual = is_sooner ? lapack_complex_entries : lapack_entries;
+  using enum Operation;
+  const Operation operation = problem.operation;
+  const bool is_svd =
+      operation == svd || operation == polar || operation == pinv || operation == lstsq;
+  const auto& real = is_svd ? lapack_svd_entries : lapack_eigh_entries;
+  const std::int64_t usual =
+      is_complex(problem.dtype) ? lapack_complex_entries : real[problem.options.vectors ? 1 : 0];
   return problem.rows * problem.cols >= (short_side(problem) >= 4 ? usual : lapack_thin_entries);
 }
 

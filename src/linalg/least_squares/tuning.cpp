@@ -12,6 +12,8 @@ namespace {
 constexpr direct::TeamLimits team_limits{400, 900, 1900, 4600, 7500, 18000, 30000, 115000};
 /// No device has room on chip for a larger triangle.
 constexpr std::int64_t max_qr_order = 240;
+/// From so many, LAPACK is faster on a CPU.
+constexpr std::int64_t lapack_entries = 784;
 
 /// From this order, many random matrices of a batch are in doubt, and the slowest of them counts.
 bool is_often_in_doubt(const Problem& problem) {
@@ -55,7 +57,7 @@ bool lapack_is_faster(const Problem& problem) {
   if (is_too_long_for_lapack_qr(problem) && short_side(problem) <= 32) return false;
   // Jacobi's method is slow on a CPU, and so is the refinement that long sums need.
   return short_side(problem) >= 16 || long_side(problem) > longest_plain_sum ||
-         eigh_svd::lapack_is_faster(problem);
+         (short_side(problem) >= 4 && problem.rows * problem.cols >= lapack_entries);
 }
 
 bool vendor_is_faster(const Problem& problem) {

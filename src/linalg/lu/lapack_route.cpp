@@ -20,13 +20,14 @@ using lapack::Matrix;
 
 // Beyond these, LAPACK's deeper blocks and its threads pay.
 constexpr std::int64_t max_simd_order = 512;
-constexpr std::int64_t max_simd_bytes = 2 << 20;
+constexpr std::int64_t max_simd_vectors = 1 << 16;
 
 /// Backend::vendor keeps to LAPACK's own routine.
 bool eliminates_in_simd(const Problem& problem) {
   const std::int64_t longer = std::max(problem.rows, problem.cols);
   return problem.backend == Backend::automatic && longer <= max_simd_order &&
-         longer * longer * std::int64_t(size_of(problem.dtype)) <= max_simd_bytes;
+         longer * longer * std::int64_t(size_of(problem.dtype)) <=
+             max_simd_vectors * simd::vector_bytes(simd::instruction_set());
 }
 
 /// For the operations that begin by factoring.

@@ -6,6 +6,7 @@
 #include "core/views.hpp"
 #include "linalg/cholesky/task.hpp"
 #include "linalg/eigh_svd/scalar_function.hpp"
+#include "linalg/least_squares/plan.hpp"
 
 namespace shoal::simd {
 namespace {
@@ -28,6 +29,18 @@ void weigh(const void* function, int n, int lanes, const void* values, void* wei
       R* const at = static_cast<R*>(weights) + k * parts * lanes + lane;
       at[0] = real(weight);
       if (is_complex_v<T>) at[lanes] = imag(weight);
+    }
+  }
+}
+
+/// An SvdJob's `weigh`. As in the scalar kernels, the cutoff is in double precision.
+template <class R>
+void invert(double rtol, int n, int lanes, const void* values, void* weights) {
+  const auto* const given = static_cast<const R*>(values);
+  for (int first = 0; first < n * lanes; first += lanes) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      const R value = given[first + lane];
+      static_cast<R*>(weights)[first + lane] = value > rtol * given[lane] ? 1 / value : 0;
     }
   }
 }
@@ -150,6 +163,7 @@ EighJob bind_eigh(const Problem& problem, const Buffers& buffers, Staging& stagi
 SvdJob bind_svd(const Problem& problem, const Buffers& buffers, Staging& staging) {
   const Dtype dtype = problem.dtype;
   const bool is_polar = problem.operation == Operation::polar;
+  const bool inverts = problem.operation == Operation::pinv;
   SvdJob job;
   job.transposed = problem.rows < problem.cols;
   const auto as_seen = [&](const auto& operand) {
@@ -162,7 +176,7 @@ SvdJob bind_svd(const Problem& problem, const Buffers& buffers, Staging& staging
   job.values = staging.take(real_dtype(dtype), n);
   job.coupling = staging.take(real_dtype(dtype), n);
   job.tau = staging.take(dtype, n, 2);
-  if (is_polar || problem.options.vectors) {
+  if (is_polar || inverts || problem.options.vectors) {
     job.left = staging.take(dtype, rows, job.left_cols);
     job.right = staging.take(dtype, n, n);
   }
@@ -177,7 +191,13 @@ SvdJob bind_svd(const Problem& problem, const Buffers& buffers, Staging& staging
     staging.store(job.unitary, as_seen(buffers.outputs[0]), dtype, rows, n);
     staging.store(job.hermitian, as_seen(buffers.outputs[1]), dtype, order, order);
   }
-  const auto factors = buffers.outputs.subspan(is_polar ? 2 : 0);
+  if (inverts) {
+    job.weigh = is_single_precision(dtype) ? invert<float> : invert<double>;
+    job.rtol = least_squares::rtol_of(problem);
+    job.inverse = staging.take(dtype, rows, n);
+    staging.store(job.inverse, as_seen(transposed(buffers.outputs[0])), dtype, rows, n);
+  }
+  const auto factors = buffers.outputs.subspan(is_polar ? 2 : static_cast<int>(inverts));
   if (factors.empty()) return job;
   staging.store(job.values, factors[factors.size() / 2], real_dtype(dtype), n);
   if (factors.size() == 1) return job;

@@ -134,6 +134,11 @@ struct SvdJob {
   bool hermitian_on_left = false;  ///< of the matrix as it is seen here
   Place unitary;
   Place hermitian;
+
+  /// For the pseudoinverse. `weigh` takes the values' slots, and fills those of `coupling`.
+  void (*weigh)(double rtol, int n, int lanes, const void* values, void* weights) = nullptr;
+  double rtol = 0;
+  Place inverse;  ///< transposed
 };
 
 struct EigJob {

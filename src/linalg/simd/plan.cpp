@@ -153,6 +153,7 @@ std::optional<Family> family_of(const Problem& problem) {
       return options.hermitian ? Family::eigh : Family::expm;
     case svd:
     case polar:
+    case pinv:
       return Family::svd;
     case eig:
       return family_if(!options.left, Family::eig);

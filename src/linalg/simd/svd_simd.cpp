@@ -1,5 +1,5 @@
-// svd and polar: Hestenes's method for square matrices up to order 4, and otherwise a reduction and
-// the QR iteration. These are the methods of linalg/svd, with masks for branches.
+// svd, polar and pinv: Hestenes's method for square matrices up to order 4, and otherwise a
+// reduction and the QR iteration. These are the methods of linalg/svd, with masks for branches.
 #include "linalg/simd/householder.hpp"
 #include "linalg/simd/kernel.hpp"
 #include "linalg/simd/product.hpp"
@@ -255,6 +255,20 @@ SHOAL_SIMD_INLINE void compose_polar(const SvdJob& job, Scratch<Real<T>> scratch
              left ? job.rows : n, n, spare);
 }
 
+/// Takes the conjugate of V.
+template <class T>
+SHOAL_SIMD_INLINE void compose_inverse(const SvdJob& job, Scratch<Real<T>> scratch,
+                                       const Factors<T>& svd) {
+  const int n = job.cols;
+  Reals<T>* const weights = scratch.vector(job.coupling);
+  job.weigh(job.rtol, n, lanes<Real<T>>, svd.values, weights);
+  const Matrix<T> weighted = scratch.template matrix<T>(job.a);
+  const Matrix<T> inverse = scratch.template matrix<T>(job.inverse);
+  for_entries(n, n, [&](int i, int j) { weighted(i, j) = svd.v(j, i) * weights[i]; });
+  multiply(inverse, svd.u, weighted, job.rows, n, n);
+  conjugate(inverse, job.rows, n);
+}
+
 }  // namespace
 
 template <class T>
@@ -283,6 +297,7 @@ void start(Set /*set*/, const SvdJob& job, const Share& share) {
       conjugate(out.v, n, n);
     }
     if (job.unitary.slot > 0) compose_polar(job, scratch, out);
+    if (job.inverse.slot > 0) compose_inverse(job, scratch, out);
     return declined_unless(served);
   });
 }

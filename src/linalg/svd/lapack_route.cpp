@@ -4,10 +4,12 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "core/views.hpp"
 #include "linalg/lapack/blas.hpp"
 #include "linalg/lapack/plan.hpp"
+#include "linalg/svd/by_steps.hpp"
 
 namespace shoal::svd {
 namespace {
@@ -40,6 +42,7 @@ class LapackSolver {
     T* tau = nullptr;  ///< this and the next two: for the QR that comes first
     T* triangle = nullptr;
     T* triangle_u = nullptr;
+    typename BySteps<T>::Arrays of_steps{};
   };
 
  public:
@@ -51,7 +54,9 @@ class LapackSolver {
         vectors_(problem.options.vectors),
         full_(vectors_ && problem.options.full),
         starts_with_qr_(!full_ && m_ / qr_aspect >= n_ && routines.qr != nullptr &&
-                        routines.form_q != nullptr && routines.multiply != nullptr) {
+                        routines.form_q != nullptr && routines.multiply != nullptr),
+        steps_{&routines, driver_rows(), n_, vectors_ ? (full_ ? m_ : n_) : 0},
+        in_simd_(steps_.serve(problem)) {
     if (routines.svd == nullptr) lapack::fail_without(problem, routine());
     if (routines.svd_by_iteration == nullptr) lapack::fail_without(problem, "gesvd");
     work_size_ =
@@ -59,7 +64,9 @@ class LapackSolver {
     if (starts_with_qr_) work_size_ = std::max(work_size_, qr_block * n_);
   }
 
-  static const char* routine() { return "gesdd"; }
+  [[nodiscard]] std::string routine() const {
+    return in_simd_ ? std::string("bdsdc") + lapack::with_simd_reflectors : "gesdd";
+  }
 
   Arrays lay_out(lapack::Scratch& scratch) const {
     const std::int64_t m = m_;
@@ -76,7 +83,8 @@ class LapackSolver {
             scratch.take<Int>(8 * n),
             scratch.take<T>(n),
             scratch.take<T>(square),
-            scratch.take<T>(square)};
+            scratch.take<T>(square),
+            in_simd_ ? steps_.lay_out(scratch) : typename BySteps<T>::Arrays{}};
   }
 
   std::int32_t solve(const Buffers& buffers, std::int64_t index, const Arrays& x) const {
@@ -115,6 +123,8 @@ class LapackSolver {
 
   /// Returns LAPACK's info. With a `work_size` of -1, only puts the best size in `work[0]`.
   Int factorize(Driver driver, const Arrays& x, Int work_size) const {
+    if (in_simd_ && driver == Driver::divide_and_conquer && work_size > 0)
+      return steps_.decompose(x.a, x.values, x.u, x.vh, x.of_steps);
     const Int m = driver_rows();
     const char* job = full_ ? "A" : "S";
     if (!vectors_) job = "N";
@@ -185,6 +195,8 @@ class LapackSolver {
   bool vectors_;
   bool full_;
   bool starts_with_qr_;
+  BySteps<T> steps_;
+  bool in_simd_;
   Int work_size_ = 0;
 };
 
