@@ -1,5 +1,7 @@
 #include "linalg/qr/tuning.hpp"
 
+#include <algorithm>
+
 #include "core/dispatch.hpp"
 #include "linalg/blocked/tuning.hpp"
 #include "linalg/qr/task.hpp"
@@ -42,6 +44,8 @@ constexpr std::size_t max_pivoted_bytes = 280000;
 constexpr std::int64_t max_vendor_rows = 12288;
 /// With more columns, LAPACK wins however few the rows are.
 constexpr std::int64_t lapack_any_rows_cols = 16384;
+/// Without pivots, LAPACK's route has reflectors in SIMD, which win from so many entries.
+constexpr std::int64_t lapack_unpivoted_entries = 256;
 constexpr PerScalar<strips::Orders> strip_orders{
     {129, 129, 129}, {129, 129, 100}, {129, 129, 115}, {100, 100, 80}};
 
@@ -106,7 +110,9 @@ bool lapack_is_faster(const Problem& problem) {
   if (problem.operation != Operation::apply_q && problem.cols > lapack_any_rows_cols) return true;
   // For the scalar kernel, a complex column costs at least as much as two real ones.
   const std::int64_t real_sides = is_complex(problem.dtype) ? 2 * sides : sides;
-  return direct::has_entries(problem, sides, direct::lapack_entries(problem.dtype, real_sides));
+  std::int64_t entries = direct::lapack_entries(problem.dtype, real_sides);
+  if (!problem.options.pivoting) entries = std::min(entries, lapack_unpivoted_entries);
+  return direct::has_entries(problem, sides, entries);
 }
 
 bool vendor_is_faster(const Problem& problem) {

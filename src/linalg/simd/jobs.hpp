@@ -47,6 +47,8 @@ struct Traffic {
   const Transfer* transfers = nullptr;
   int loads = 0;  ///< they come first
   int stores = 0;
+  int slots = 0;  ///< that one pack takes
+  int packs = 1;  ///< that the scratch holds
   std::int32_t* info = nullptr;
   /// Called for each declined matrix, whose memory is as the caller left it.
   void (*redo)(const void* context, std::int64_t item) = nullptr;

@@ -31,15 +31,25 @@ struct Scratch {
   }
 };
 
-/// `compute(scratch)` gives the matrices' info.
+/// `compute(scratch)` gives the matrices' info, which waits in the spare slot until they are
+/// stored.
 template <class R, class Compute>
 SHOAL_SIMD_INLINE void for_each_pack(const Traffic& traffic, const Share& share,
                                      const Compute& compute) {
-  const Scratch<R> scratch{reinterpret_cast<Pack<R>*>(share.scratch)};
-  scratch.slots[zero_slot] = 0;
-  for (std::int64_t first = share.begin; first < share.end; first += lanes<R>) {
-    load_packs(traffic, first, share.end - 1, scratch.slots);
-    store_packs(traffic, first, share.end - 1, scratch.slots, compute(scratch));
+  const auto slots = [&](int pack) SHOAL_SIMD_LAMBDA {
+    return reinterpret_cast<Pack<R>*>(share.scratch) + std::int64_t{pack} * traffic.slots;
+  };
+  for (int pack = 0; pack < traffic.packs; ++pack) slots(pack)[zero_slot] = 0;
+  const std::int64_t last = share.end - 1;
+  constexpr std::int64_t step = lanes<R>;
+  for (std::int64_t first = share.begin; first <= last; first += traffic.packs * step) {
+    int packs = 0;
+    for (; packs < traffic.packs && first + packs * step <= last; ++packs)
+      load_packs(traffic, first + packs * step, last, slots(packs));
+    for (int pack = 0; pack < packs; ++pack)
+      slots(pack)[spare_slot] = compute(Scratch<R>{slots(pack)});
+    for (int pack = 0; pack < packs; ++pack)
+      store_packs(traffic, first + pack * step, last, slots(pack), slots(pack)[spare_slot]);
   }
 }
 

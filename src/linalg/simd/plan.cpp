@@ -97,11 +97,12 @@ class Runner {
   template <class Job>
   void run(Job job, Staging& staging, const Call& call) const {
     job.traffic = staging.traffic();
+    job.traffic.packs = packs_in_flight(staging.slots());
     job.traffic.info = call.buffers->info;
     job.traffic.redo = redo;
     job.traffic.context = &call;
     const auto share = [&](int /*worker*/, std::int64_t begin, std::int64_t end) {
-      const Share own{begin, end, scratch_of(staging.slots(), set_)};
+      const Share own{begin, end, scratch_of(job.traffic.packs * job.traffic.slots, set_)};
       with_scalar(problem_.dtype, [&]<class T>() { launch<T>(set_, job, own); });
     };
     cpu::parallel_for(problem_.batch, packs_in_a_chunk(problem_, family_) * lanes(), cpu_threads(),

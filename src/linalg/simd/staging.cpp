@@ -139,7 +139,7 @@ void Staging::add(const Input& operand, Place place, Dtype dtype, std::int64_t r
 }
 
 Traffic Staging::traffic() const {
-  return {transfers_.data(), loads_, static_cast<int>(transfers_.size()) - loads_};
+  return {transfers_.data(), loads_, static_cast<int>(transfers_.size()) - loads_, slots_};
 }
 
 }  // namespace shoal::simd

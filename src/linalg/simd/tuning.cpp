@@ -25,6 +25,10 @@ constexpr std::int64_t least_tridiagonal_batch = 8;
 constexpr std::int64_t max_tiny_order = 8;
 constexpr std::int64_t least_tiny_batch = 4;
 
+// The scratch of all packs in flight stays well within the L1 cache.
+constexpr int slots_in_flight = 256;
+constexpr int max_packs_in_flight = 8;
+
 constexpr std::int64_t chunk_nanoseconds = 20000;
 
 bool eliminates(Family family) {
@@ -63,6 +67,10 @@ bool is_faster(const Problem& problem) {
   const bool has_long_square = problem.options.full || problem.operation == Operation::polar;
   return longer * ((has_long_square ? longer : order) + sides) <= max_entries &&
          problem.batch >= least_batch(*family, order, sides);
+}
+
+int packs_in_flight(int slots) {
+  return std::clamp(slots_in_flight / slots, 1, max_packs_in_flight);
 }
 
 std::int64_t packs_in_a_chunk(const Problem& problem, Family family) {
