@@ -1,10 +1,13 @@
 // ldl_factor and ldl_solve in every tier.
+#include <atomic>
 #include <climits>
 
 #include "derived.hpp"
 #include "linalg/direct/plan.hpp"
 #include "linalg/ldl/lapack_route.hpp"
 #include "linalg/ldl/plan.hpp"
+#include "linalg/simd/plan.hpp"
+#include "operation/one_matrix.hpp"
 
 namespace shoal::test {
 namespace {
@@ -200,7 +203,48 @@ TEST_P(Ldl, FactorsWithEachInstructionSet) {
   }
 }
 
-TEST_P(Ldl, TheSimdKernelDeclinesWhatIsNotFinite) {
+TEST_P(Ldl, PutsAMatrixInEachLaneOfEachInstructionSet) {
+  if (by_lapack() || !on_cpu()) GTEST_SKIP() << "the kernels belong to a CPU's native route";
+  for (const Route& route : simd_routes()) {
+    SCOPED_TRACE(route.name);
+    std::atomic<int> declined = 0;
+    const Planner planner = [&](const Problem& problem) {
+      Plan scalar = plan_one_natively(problem, {});
+      scalar.enqueue = [&, inner = scalar.enqueue](const Buffers& buffers, Workspace workspace,
+                                                   Stream stream) {
+        ++declined;
+        inner(buffers, workspace, stream);
+      };
+      return simd::plan(problem, scalar, route.instruction_set.value_or(simd::InstructionSet{}));
+    };
+    for (const Dtype dtype : all_dtypes) {
+      for (const int n : {2, 3, 8, 13}) {
+        for (const bool hermitian : {false, true}) {
+          const Problem problem = factor_of(n, dtype, hermitian);
+          check(problem, hard(problem), 5, planner, n == 8);
+
+          std::vector<NamedMatrix> ordinary;
+          std::vector<Case> cases;
+          for (unsigned seed = 0; seed < 19; ++seed) {
+            ordinary.push_back({"random", whole(random_matrix(n, dtype, seed), hermitian)});
+            cases.push_back({"", {ordinary.back().matrix}});
+          }
+          declined = 0;
+          check(problem, ordinary, 1, planner);
+          EXPECT_EQ(declined, 0);
+          const std::vector<Result> together = run(problem, cases, planner);
+          for (std::size_t k = 0; k < cases.size(); ++k) {
+            EXPECT_TRUE(same_bits(together[k], run(problem, {cases[k]}, planner)[0]));
+            const Result scalar = run_cases(ldl::plan(problem, {}), {cases[k]})[0];
+            EXPECT_TRUE(same_bits(together[k].outputs[1], scalar.outputs[1]));
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Ldl, TheSimdKernelsDeclineWhatIsNotFinite) {
   if (!by_lapack() || !on_cpu()) GTEST_SKIP() << "the kernel belongs to the LAPACK route";
   for (const Dtype dtype : all_dtypes) {
     Problem problem = factor_of(9, dtype, true);
@@ -214,9 +258,14 @@ TEST_P(Ldl, TheSimdKernelDeclinesWhatIsNotFinite) {
       }
     }
     problem.batch = std::ssize(cases);
-    const Plan chosen = plan(problem, {});
-    EXPECT_TRUE(chosen.kernel.ends_with("tf2, in SIMD")) << chosen.kernel;
-    for (const Result& result : run_cases(chosen, cases)) EXPECT_EQ(result.info, info_not_finite);
+    Problem one = problem;
+    one.batch = 1;
+    const Plan alone = plan(one, {});
+    const Plan in_lanes = plan(problem, {});
+    EXPECT_TRUE(alone.kernel.ends_with("tf2, in SIMD")) << alone.kernel;
+    EXPECT_TRUE(in_lanes.kernel.starts_with("SIMD")) << in_lanes.kernel;
+    for (const Case& each : cases) EXPECT_EQ(run_cases(alone, {each})[0].info, info_not_finite);
+    for (const Result& result : run_cases(in_lanes, cases)) EXPECT_EQ(result.info, info_not_finite);
   }
 }
 

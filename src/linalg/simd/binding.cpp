@@ -7,6 +7,7 @@
 #include "linalg/cholesky/task.hpp"
 #include "linalg/eigh_svd/scalar_function.hpp"
 #include "linalg/least_squares/plan.hpp"
+#include "linalg/qr/task.hpp"
 
 namespace shoal::simd {
 namespace {
@@ -100,6 +101,56 @@ TridiagonalJob bind_tridiagonal(const Problem& problem, const Buffers& buffers, 
   job.x = staging.take(dtype, n, sides);
   staging.load(buffers.inputs[input], job.x, dtype, n, sides);
   staging.store(job.x, buffers.outputs[0], dtype, n, sides);
+  return job;
+}
+
+LdlFactorJob bind_ldl_factor(const Problem& problem, const Buffers& buffers, Staging& staging) {
+  const Dtype dtype = problem.dtype;
+  LdlFactorJob job;
+  const int n = job.n = static_cast<int>(problem.rows);
+  job.hermitian = is_complex(dtype) && problem.options.hermitian;
+  job.a = staging.take(dtype, n, n);
+  job.pivots = staging.take(Dtype::int32, n);
+  job.multipliers = staging.take(dtype, n, 2);
+  staging.load(buffers.inputs[0], job.a, dtype, n, n, Part::to_diagonal);
+  staging.store(job.a, buffers.outputs[0], dtype, n, n, Part::to_diagonal);
+  staging.store(job.pivots, buffers.outputs[1], Dtype::int32, n);
+  return job;
+}
+
+LdlSolveJob bind_ldl_solve(const Problem& problem, const Buffers& buffers, Staging& staging) {
+  const Dtype dtype = problem.dtype;
+  LdlSolveJob job;
+  const int n = job.n = static_cast<int>(problem.rows);
+  const int sides = job.sides = static_cast<int>(problem.right_hand_sides);
+  job.hermitian = is_complex(dtype) && problem.options.hermitian;
+  job.a = staging.take(dtype, n, n);
+  job.x = staging.take(dtype, sides, n);
+  job.pivots = staging.take(Dtype::int32, n);
+  job.coupling = staging.take(dtype, n);
+  staging.load(buffers.inputs[0], job.a, dtype, n, n, Part::to_diagonal);
+  staging.load(buffers.inputs[1], job.pivots, Dtype::int32, n);
+  staging.load(transposed(buffers.inputs[2]), job.x, dtype, sides, n);
+  staging.store(job.x, transposed(buffers.outputs[0]), dtype, sides, n);
+  return job;
+}
+
+QrJob bind_apply_q(const Problem& problem, const Buffers& buffers, Staging& staging) {
+  const Dtype dtype = problem.dtype;
+  const qr::Task task = qr::Task::bind(problem, buffers);
+  QrJob job;
+  const int n = job.rows = static_cast<int>(problem.rows);
+  const int count = job.reflectors = task.reflectors;
+  const int sides = job.sides = static_cast<int>(problem.right_hand_sides);
+  job.conjugates = task.conjugates;
+  job.adjoint = task.adjoint;
+  job.a = staging.take(dtype, n, count);
+  job.tau = staging.take(dtype, count);
+  job.c = staging.take(dtype, sides, n);
+  staging.load(buffers.inputs[0], job.a, dtype, n, count);
+  staging.load(task.given_tau, job.tau, dtype, count);
+  staging.load(task.c, job.c, dtype, sides, n);
+  staging.store(job.c, task.product, dtype, sides, n);
   return job;
 }
 

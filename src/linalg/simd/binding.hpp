@@ -11,6 +11,9 @@ namespace shoal::simd {
 CholeskyJob bind_cholesky(const Problem& problem, const Buffers& buffers, Staging& staging);
 LuJob bind_lu(const Problem& problem, const Buffers& buffers, Staging& staging);
 TridiagonalJob bind_tridiagonal(const Problem& problem, const Buffers& buffers, Staging& staging);
+LdlFactorJob bind_ldl_factor(const Problem& problem, const Buffers& buffers, Staging& staging);
+LdlSolveJob bind_ldl_solve(const Problem& problem, const Buffers& buffers, Staging& staging);
+QrJob bind_apply_q(const Problem& problem, const Buffers& buffers, Staging& staging);
 QrJob bind_qr(const Problem& problem, const Buffers& buffers, Staging& staging);
 SvdJob bind_svd(const Problem& problem, const Buffers& buffers, Staging& staging);
 EigJob bind_eig(const Problem& problem, const Buffers& buffers, Staging& staging);

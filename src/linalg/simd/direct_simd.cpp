@@ -121,12 +121,8 @@ SHOAL_SIMD_INLINE MaskOf<T> solve(const LuJob& job, Matrix<T> a, int n, Matrix<T
   const lu::Task& task = job.task;
   const bool inverts = task.b.data == nullptr;
   const int sides = job.sides;
-  Mask<R> served = Mask<R>::all();
+  const Mask<R> served = has_no_tiny_row(x, inverts ? 0 : sides, n);
   if (inverts) set_identity(x, n, n);
-  for (int side = 0; side < (inverts ? 0 : sides); ++side) {
-    const Reals<T> peak = peak_of(x.from(side, 0), 1, n);
-    served &= (peak >= 1 / tame<R>) | equal(peak, 0);
-  }
   if (task.conjugates) conjugate(a, n, n);
   for (int j = 0; task.mirrors && j < n; ++j) {
     for (int i = 0; i < j; ++i) a(i, j) = conj(a(j, i));

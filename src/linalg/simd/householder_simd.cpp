@@ -38,6 +38,20 @@ void reflect(Matrix<T> a, int rows, int cols, Line<T> v, Pack<T> tau) {
   });
 }
 
+/// ormqr on the rows of `c`. Gives the lanes in which nothing overflowed or needed scaling.
+template <class T>
+SHOAL_SIMD_INLINE MaskOf<T> apply_product(const QrJob& job, Matrix<T> a, Pack<T>* tau,
+                                          Matrix<T> c) {
+  const MaskOf<T> served = has_no_tiny_row(c, job.sides, job.rows);
+  if (job.conjugates) conjugate(a, job.rows, job.reflectors);
+  for (int done = 0; done < job.reflectors; ++done) {
+    const int k = job.adjoint ? done : job.reflectors - 1 - done;
+    reflect<false>(c.transposed().from(k, 0), job.rows - k, job.sides, a.column(k, k),
+                   job.adjoint == job.conjugates ? tau[k] : conj(tau[k]));
+  }
+  return served & is_finite_size(peak_of(c, job.sides, job.rows));
+}
+
 }  // namespace
 
 template <class T>
@@ -126,6 +140,7 @@ void start(Set /*set*/, const QrJob& job, const Share& share) {
       Householder<T>::form_product(scratch.template matrix<T>(job.q), job.rows, job.q_cols, a, tau,
                                    job.reflectors, 0);
     }
+    if (job.c.slot > 0) served = apply_product(job, a, tau, scratch.template matrix<T>(job.c));
     return declined_unless(served);
   });
 }

@@ -86,6 +86,26 @@ struct TridiagonalJob {
   Place x;
 };
 
+struct LdlFactorJob {
+  Traffic traffic;
+  int n = 0;
+  bool hermitian = false;
+  Place a;
+  Place pivots;
+  Place multipliers;  ///< two columns
+};
+
+struct LdlSolveJob {
+  Traffic traffic;
+  int n = 0;
+  int sides = 0;
+  bool hermitian = false;
+  Place a;
+  Place x;  ///< a row for each right-hand side
+  Place pivots;
+  Place coupling;
+};
+
 struct QrJob {
   Traffic traffic;
   int rows = 0;
@@ -96,6 +116,12 @@ struct QrJob {
   Place a;
   Place tau;
   Place q;
+
+  // A product with Q, as in qr::Task.
+  int sides = 0;
+  bool conjugates = false;
+  bool adjoint = false;
+  Place c;  ///< a row for each vector
 };
 
 struct EighJob {

@@ -153,6 +153,17 @@ SHOAL_SIMD_INLINE MaskOf<T> has_none_below(Matrix<T> a, int rows, int cols, Real
 template <class R>
 inline constexpr R tame = two_to<R>(Limits<R>::max_exponent / 3);
 
+/// The lanes in which no row of `a` is so small that a solution for it would need scaling.
+template <class T>
+SHOAL_SIMD_INLINE MaskOf<T> has_no_tiny_row(Matrix<T> a, int rows, int cols) {
+  MaskOf<T> fine = MaskOf<T>::all();
+  for (int i = 0; i < rows; ++i) {
+    const Reals<T> peak = peak_of(a.from(i, 0), 1, cols);
+    fine &= (peak >= 1 / tame<Real<T>>) | equal(peak, 0);
+  }
+  return fine;
+}
+
 /// x / pivot, which is exactly 1 for the pivot itself, so that a repeated row cancels.
 template <class T>
 SHOAL_SIMD_INLINE Pack<T> multiplier(Pack<T> x, Pack<T> pivot) {

@@ -60,6 +60,15 @@ class Runner {
       case Family::tridiagonal:
         run(bind_tridiagonal(problem_, buffers, staging), staging, call);
         return;
+      case Family::ldl_factor:
+        run(bind_ldl_factor(problem_, buffers, staging), staging, call);
+        return;
+      case Family::ldl_solve:
+        run(bind_ldl_solve(problem_, buffers, staging), staging, call);
+        return;
+      case Family::apply_q:
+        run(bind_apply_q(problem_, buffers, staging), staging, call);
+        return;
       case Family::qr:
         run(bind_qr(problem_, buffers, staging), staging, call);
         return;
@@ -140,6 +149,12 @@ std::optional<Family> family_of(const Problem& problem) {
       return Family::lu;
     case tridiagonal_solve:
       return Family::tridiagonal;
+    case ldl_factor:
+      return Family::ldl_factor;
+    case ldl_solve:
+      return Family::ldl_solve;
+    case apply_q:
+      return Family::apply_q;
     case qr:
     case householder_product:
       return family_if(!options.pivoting, Family::qr);

@@ -9,7 +9,19 @@
 
 namespace shoal::simd {
 
-enum class Family : std::uint8_t { cholesky, lu, tridiagonal, qr, eigh, svd, eig, expm };
+enum class Family : std::uint8_t {
+  cholesky,
+  lu,
+  tridiagonal,
+  ldl_factor,
+  ldl_solve,
+  apply_q,
+  qr,
+  eigh,
+  svd,
+  eig,
+  expm
+};
 
 /// The kernel that can take this valid problem, if any can.
 std::optional<Family> family_of(const Problem& problem);

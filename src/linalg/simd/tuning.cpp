@@ -16,6 +16,9 @@ constexpr std::int64_t max_entries = 8192;
 // with it in place.
 constexpr std::int64_t max_order_of_substitution = 32;
 
+// Beyond this, the LDL kernel for one matrix is as fast.
+constexpr std::int64_t max_ldl_order = 32;
+
 // A pack takes as long whether or not it is full, and stays on one thread. So it needs a matrix
 // for so many rows, and never fewer than two, or three with right-hand sides.
 constexpr std::int64_t order_for_each_matrix = 8;
@@ -32,7 +35,8 @@ constexpr int max_packs_in_flight = 8;
 constexpr std::int64_t chunk_nanoseconds = 20000;
 
 bool eliminates(Family family) {
-  return family == Family::cholesky || family == Family::lu || family == Family::tridiagonal;
+  return family == Family::cholesky || family == Family::lu || family == Family::tridiagonal ||
+         family == Family::ldl_factor || family == Family::ldl_solve;
 }
 
 std::int64_t least_batch(Family family, std::int64_t order, std::int64_t sides) {
@@ -63,6 +67,7 @@ bool is_faster(const Problem& problem) {
   const bool only_substitutes = *family == Family::lu && !lu::factors(problem) && sides == 1;
   const bool is_short = only_substitutes && !is_single_precision(problem.dtype);
   if (order > (is_short ? max_order_of_substitution : max_order)) return false;
+  if (*family == Family::ldl_factor && order > max_ldl_order) return false;
   if (std::max(longer, sides) > max_entries) return false;
   const bool has_long_square = problem.options.full || problem.operation == Operation::polar;
   return longer * ((has_long_square ? longer : order) + sides) <= max_entries &&
