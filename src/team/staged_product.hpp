@@ -45,7 +45,7 @@ SHOAL_DEVICE void multiply_staged(const Team& team, bool tensor_cores, std::byte
   constexpr int right_stride = shape.depth_stride();
   constexpr int entries = shape.entries();
   constexpr int left_entries = shape.left_entries();
-  constexpr int most_rows = shape.rows();
+  [[maybe_unused]] constexpr int most_rows = shape.rows();
   using Shape = LaneTile<shape.lane_rows(), shape.lane_cols()>;
 
   const auto memory = [&](int done) {

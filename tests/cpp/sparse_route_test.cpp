@@ -285,8 +285,8 @@ TEST_P(SparseRoute, ANanStaysInItsRow) {
   // Each odd row has a NaN and meets one in x. The even ones have every length.
   Sparse a{rows, 2, {}};
   for (int row = 0; row < rows; row += 2) {
-    a.entries.insert(a.entries.end(), row / 2, {row, 0, 3});
-    a.entries.push_back({row + 1, 1, nan});
+    a.entries.insert(a.entries.end(), row / 2, {static_cast<double>(row), 0, 3});
+    a.entries.push_back({row + 1.0, 1, nan});
   }
   const Matrix x = tabulate(2, 1, [](int row, int) { return row == 0 ? 1 : nan; });
   for (const Dtype dtype : all_dtypes) {

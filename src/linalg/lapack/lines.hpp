@@ -51,7 +51,8 @@ struct Lines {
     const R tail = squares.total();
     const bool is_identity = tail == 0 && imag(alpha) == 0;
     const R norm = square_root(broadcast(abs_squared(alpha) + tail))[0];
-    const R scaled_beta = is_identity ? real(alpha) : (real(alpha) < 0 ? norm : -norm);
+    const R opposite = real(alpha) < 0 ? norm : -norm;
+    const R scaled_beta = is_identity ? real(alpha) : opposite;
     const T gap = alpha - T{scaled_beta};
     const T inverse = is_identity ? T{0} : conj(gap) * (1 / abs_squared(gap));
     for_vectors(

@@ -26,7 +26,7 @@ constexpr std::int64_t max_simd_vectors = 1 << 16;
 bool eliminates_in_simd(const Problem& problem) {
   const std::int64_t longer = std::max(problem.rows, problem.cols);
   return problem.backend == Backend::automatic && longer <= max_simd_order &&
-         longer * longer * std::int64_t(size_of(problem.dtype)) <=
+         longer * longer * static_cast<std::int64_t>(size_of(problem.dtype)) <=
              max_simd_vectors * simd::vector_bytes(simd::instruction_set());
 }
 

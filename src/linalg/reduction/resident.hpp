@@ -235,7 +235,8 @@ class ResidentReduction {
     peak *= power_of_two<R>(-exponent);
     unrolled<rows>([&](int r) {
       x_[r] = x_[r] * power_of_two<R>(-exponent);
-      v_[Side][r] = z_[0][r] = z_[hessenberg ? 1 : 0][r] = T{0};  // their updates have been made
+      v_[Side][r] = z_[0][r] = T{0};  // their updates have been made
+      if constexpr (hessenberg) z_[1][r] = T{0};
       if (bidiagonal && slots_[r] >= 0)
         weights_of(job_.sides[last_side - Side])[slots_[r]].second = x_[r];
     });

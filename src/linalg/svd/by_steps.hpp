@@ -45,7 +45,7 @@ struct BySteps {
             scratch.take<R>(n),
             scratch.take<R>(square),
             scratch.take<R>(square),
-            scratch.take<R>(3 * square + 4 * n),
+            scratch.take<R>(3 * square + std::int64_t{4} * n),
             scratch.take<Int>(8 * n)};
   }
 

@@ -97,7 +97,7 @@ class BidiagonalReduction : Lines<T> {
     const auto take = [&]<int Vectors>(int top) SHOAL_SIMD_LAMBDA {
       // The imaginary parts of u have sums of their own, which are turned once at the end.
       Entries<T> sums[Vectors] = {};
-      Entries<T> turned[Vectors] = {};
+      Entries<T> turned[Vectors] = {};  // NOLINT(misc-const-correctness): only if complex
       for (int j = first; j < cols(); ++j) {
         unrolled<Vectors>([&](int p) SHOAL_SIMD_LAMBDA {
           const Entries<T> x = at(column(j), top + p * width);

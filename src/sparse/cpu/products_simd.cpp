@@ -30,7 +30,7 @@ struct GroupedEntries : sparse::Block<1, true> {
                                             T& sum) {
     if (end + group > in.entries) return false;
     Reals straight{};
-    Reals crossed{};
+    Reals crossed{};  // NOLINT(misc-const-correctness): only if complex
     const auto add = [&]<int... K>(std::integer_sequence<int, K...>,
                                    bool is_last) SHOAL_SIMD_LAMBDA {
       in.fetch_after(begin, in.col_indices);

@@ -19,6 +19,15 @@ void short_sum(const Factors<T, Index, Shape>& in, std::int64_t begin, std::int6
   }
 }
 
+/// In the shape's own way if it has one, which may decline.
+template <class T, class Index, class Shape>
+bool try_short_sum(const Factors<T, Index, Shape>& in, std::int64_t begin, std::int64_t end,
+                   std::int64_t side, Sum<T>* sums) {
+  if constexpr (Shape::is_vector) return Shape::sum_quickly(in, begin, end, sums[0]);
+  short_sum(in, begin, end, side, sums);
+  return true;
+}
+
 /// Of a row of any length. Inlined, it would take the registers of the loop over short rows.
 template <class T, class Index, class Shape>
 [[gnu::flatten, gnu::noinline]] void long_sum(const Matrices& a, const Operands& dense,
@@ -30,9 +39,7 @@ template <class T, class Index, class Shape>
   for (; begin < end; begin += longest_short_sum) {
     const std::int64_t stop = std::min(begin + longest_short_sum, end);
     Sum<T> sums[Shape::width] = {};
-    bool is_summed = false;
-    if constexpr (Shape::is_vector) is_summed = Shape::sum_quickly(in, begin, stop, sums[0]);
-    if (!is_summed) short_sum(in, begin, stop, side, sums);
+    if (!try_short_sum(in, begin, stop, side, sums)) short_sum(in, begin, stop, side, sums);
     for (int u = 0; u < Shape::width; ++u) totals[u] = totals[u] + converted<LongSum<T>>(sums[u]);
   }
   const Values<T, void> y(Shape::known(dense.y), item, a.format);
@@ -55,13 +62,8 @@ template <class T, class Index, class Shape>
     std::int64_t side = first_side;
     do {
       Sum<T> sums[width] = {};
-      bool is_summed = end - begin <= longest_short_sum;
-      if constexpr (Shape::is_vector) {
-        is_summed = is_summed && Shape::sum_quickly(in, begin, end, sums[0]);
-      } else if (is_summed) {
-        short_sum(in, begin, end, side, sums);
-      }
-      if (is_summed) [[likely]] {
+      if (end - begin <= longest_short_sum && try_short_sum(in, begin, end, side, sums))
+          [[likely]] {
         unrolled<width>([&](int u) { y.set(row, side + u, sums[u]); });
       } else {
         long_sum<T, Index, Shape>(a, dense, band.item, row, begin, end, side);
