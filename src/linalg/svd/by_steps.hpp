@@ -45,8 +45,8 @@ struct BySteps {
             scratch.take<R>(n),
             scratch.take<R>(square),
             scratch.take<R>(square),
-            scratch.take<R>(3 * square + std::int64_t{4} * n),
-            scratch.take<Int>(8 * n)};
+            scratch.take<R>(std::int64_t{3} * square + std::int64_t{4} * n),
+            scratch.take<Int>(std::int64_t{8} * n)};
   }
 
   /// The matrices are column-major, with no padding. It overwrites `a`, and returns LAPACK's info.
