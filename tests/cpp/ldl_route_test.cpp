@@ -6,8 +6,6 @@
 #include "linalg/direct/plan.hpp"
 #include "linalg/ldl/lapack_route.hpp"
 #include "linalg/ldl/plan.hpp"
-#include "linalg/simd/plan.hpp"
-#include "operation/one_matrix.hpp"
 
 namespace shoal::test {
 namespace {
@@ -209,13 +207,7 @@ TEST_P(Ldl, PutsAMatrixInEachLaneOfEachInstructionSet) {
     SCOPED_TRACE(route.name);
     std::atomic<int> declined = 0;
     const Planner planner = [&](const Problem& problem) {
-      Plan scalar = plan_one_natively(problem, {});
-      scalar.enqueue = [&, inner = scalar.enqueue](const Buffers& buffers, Workspace workspace,
-                                                   Stream stream) {
-        ++declined;
-        inner(buffers, workspace, stream);
-      };
-      return simd::plan(problem, scalar, route.instruction_set.value_or(simd::InstructionSet{}));
+      return counting_simd_plan(route, problem, declined);
     };
     for (const Dtype dtype : all_dtypes) {
       for (const int n : {2, 3, 8, 13}) {

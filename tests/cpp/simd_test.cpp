@@ -19,14 +19,7 @@ class Simd : public Derived {
                                  const Placement& placement = {}) {
     declined_ = 0;
     problem.batch = std::ssize(cases);
-    Plan scalar = plan_one_natively(problem, {});
-    scalar.enqueue = [this, inner = scalar.enqueue](const Buffers& buffers, Workspace workspace,
-                                                    Stream stream) {
-      ++declined_;
-      inner(buffers, workspace, stream);
-    };
-    const auto set = GetParam().instruction_set.value_or(simd::InstructionSet::baseline);
-    return run_cases(simd::plan(problem, scalar, set), cases, placement);
+    return run_cases(counting_simd_plan(GetParam(), problem, declined_), cases, placement);
   }
 
   /// For an operation of one input, which `make(seed)` gives. It must decline none.

@@ -8,6 +8,7 @@
 #include "linalg/direct/candidate.hpp"
 #include "linalg/direct/products.hpp"
 #include "linalg/ldl/pivot_block.hpp"
+#include "linalg/ldl/threshold.hpp"
 
 namespace shoal::ldl {
 
@@ -83,7 +84,7 @@ class Elimination {
 
   template <concepts::Team Team>
   [[nodiscard]] SHOAL_DEVICE Choice choose(const Team& team, int k) const {
-    constexpr auto alpha = static_cast<R>(0.6403882032022076);  // (1 + sqrt(17)) / 8
+    constexpr auto alpha = static_cast<R>(pivot_threshold);
     const int j = smaller(k, n_ - 1);
     const R corner = abs1(diagonal(j));
     direct::Candidate<R> in_column{0, j};

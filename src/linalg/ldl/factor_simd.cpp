@@ -1,6 +1,7 @@
 // The steps of ldl/factor.hpp for one matrix on a CPU. The triangle is kept in bands of rows. A
 // band has a vector for each column, so its update is one run through memory.
 #include "linalg/ldl/simd_job.hpp"
+#include "linalg/ldl/threshold.hpp"
 #include "platform/simd/entries.hpp"
 #include "platform/simd/kernel.hpp"
 
@@ -95,7 +96,7 @@ class Elimination {
   }
 
   [[nodiscard]] SHOAL_SIMD_INLINE Choice choose(int k) const {
-    constexpr auto alpha = static_cast<R>(0.6403882032022076);  // (1 + sqrt(17)) / 8
+    constexpr auto alpha = static_cast<R>(ldl::pivot_threshold);
     const R corner = abs1(diagonal(k));
     const R in_column = peak_of_column(k);
     const R threshold = alpha * in_column;

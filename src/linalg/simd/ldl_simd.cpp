@@ -1,5 +1,6 @@
 // Bunch and Kaufman's factorization (sytf2, hetf2), and the solve with its packed factors.
 // Each lane has its own pairs, so all lanes step by one column, and a pair takes two steps.
+#include "linalg/ldl/threshold.hpp"
 #include "linalg/simd/kernel.hpp"
 
 namespace shoal::simd::inline SHOAL_SIMD_SET {
@@ -76,7 +77,7 @@ class PackElimination {
 
   /// Swaps the pivot into place, except in the lanes that have `settled`. Gives its packed index.
   [[nodiscard]] SHOAL_SIMD_INLINE Reals<T> choose(int k, Mask<R> settled) const {
-    constexpr auto alpha = static_cast<R>(0.6403882032022076);  // (1 + sqrt(17)) / 8
+    constexpr auto alpha = static_cast<R>(ldl::pivot_threshold);
     const Reals<T> corner = abs1(diagonal(k));
     Reals<T> in_column = 0;
     Reals<T> row = k;

@@ -55,7 +55,7 @@ class LapackSolver {
         full_(vectors_ && problem.options.full),
         starts_with_qr_(!full_ && m_ / qr_aspect >= n_ && routines.qr != nullptr &&
                         routines.form_q != nullptr && routines.multiply != nullptr),
-        steps_{&routines, driver_rows(), n_, full_ ? m_ : n_ * Int{vectors_}},
+        steps_{&routines, driver_rows(), n_, vectors_ ? u_columns() : 0},
         in_simd_(steps_.serve(problem)) {
     if (routines.svd == nullptr) lapack::fail_without(problem, routine());
     if (routines.svd_by_iteration == nullptr) lapack::fail_without(problem, "gesvd");

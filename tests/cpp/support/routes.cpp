@@ -125,6 +125,17 @@ std::vector<Route> simd_routes() {
   return list;
 }
 
+Plan counting_simd_plan(const Route& route, const Problem& problem, std::atomic<int>& declined) {
+  Plan scalar = plan_one_natively(problem, {});
+  scalar.enqueue = [&declined, inner = scalar.enqueue](const Buffers& buffers, Workspace workspace,
+                                                       Stream stream) {
+    ++declined;
+    inner(buffers, workspace, stream);
+  };
+  return simd::plan(problem, scalar,
+                    route.instruction_set.value_or(simd::InstructionSet::baseline));
+}
+
 std::vector<Route> routes() {
   std::vector<Route> list;
   for (const Route& table : table_routes()) {

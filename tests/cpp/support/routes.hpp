@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <ostream>
@@ -51,6 +52,9 @@ void add_simd_routes(std::vector<Route>& list, const Route& table);
 
 /// Only those.
 std::vector<Route> simd_routes();
+
+/// The SIMD tier on one of those. It counts the matrices that go to the scalar kernels.
+Plan counting_simd_plan(const Route& route, const Problem& problem, std::atomic<int>& declined);
 
 /// The table's tiers and every other, for eig, Schur and Hessenberg.
 std::vector<Route> routes();
