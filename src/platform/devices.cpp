@@ -47,7 +47,8 @@ DeviceProperties device_properties(Device device) {
                                          ":" + std::to_string(device.ordinal) + " (found " +
                                          std::to_string(count) + ")");
   }
-  if (device.platform != Platform::cpu) return gpu::properties(device.ordinal);
+  if (device.platform != Platform::cpu)
+    return gpu::posing_as != nullptr ? *gpu::posing_as : gpu::properties(device.ordinal);
   static const auto memory =
       static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return {.name = "CPU, " + std::string(simd::name(simd::instruction_set())),

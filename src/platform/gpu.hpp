@@ -14,6 +14,9 @@ int device_count();
 int current_ordinal();
 DeviceProperties properties(int ordinal);
 
+/// For tests: while this is set, the calling thread plans for a GPU with these properties.
+inline thread_local const DeviceProperties* posing_as = nullptr;
+
 /// Throws Error (unavailable) unless the device can run this build's kernels.
 void require_kernels(int ordinal);
 

@@ -9,7 +9,9 @@
 
 namespace shoal::gpu {
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+// Later architectures run the instruction slowly, and leaving it out spares the wheel their
+// kernels.
+#if __CUDA_ARCH__ >= 800 && __CUDA_ARCH__ <= 1000
 
 /// Whether this compilation has the instruction. Whether it is fast is a property of the device.
 inline constexpr bool has_fragments = true;
@@ -18,11 +20,21 @@ inline constexpr bool has_fragments = true;
 /// gives A(g, t), A(g + 8, t) and B(t, g). It has columns 2 t and 2 t + 1 of C's row g, then of its
 /// row g + 8.
 SHOAL_DEVICE void multiply_fragments(double a0, double a1, double b, double (&c)[4]) {
+#if __CUDA_ARCH__ >= 900
   asm volatile(
       "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
       "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
       : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
       : "d"(a0), "d"(a1), "d"(b));
+#else
+  const auto add_half = [b](double a, double& even, double& odd) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(even), "+d"(odd)
+                 : "d"(a), "d"(b));
+  };
+  add_half(a0, c[0], c[1]);
+  add_half(a1, c[2], c[3]);
+#endif
 }
 
 #elif defined(SHOAL_TARGET_EMULATED)

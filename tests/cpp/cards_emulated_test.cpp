@@ -13,13 +13,13 @@
 #include "api/parameters.hpp"
 #include "api/registry.hpp"
 #include "platform/emulated/rehearsal.hpp"
+#include "platform/gpu.hpp"
 #include "platform/team_shape.hpp"
 #include "shoal/error.hpp"
+#include "support/cards.hpp"
 
 namespace shoal::test {
 namespace {
-
-constexpr std::size_t kib = 1024;
 
 /// Every order up to 16, then steps of about an eighth. Above 512 a plan has many launches.
 std::vector<std::int64_t> sides() {
@@ -99,11 +99,13 @@ void plan_and_run(const Problem& problem) {
 
 class Card : public testing::Test {
  protected:
-  void TearDown() override { gpu::rehearsal = nullptr; }
+  void TearDown() override {
+    gpu::rehearsal = nullptr;
+    gpu::posing_as = nullptr;
+  }
 
   void expect_every_plan_to_fit(const DeviceProperties& device) {
-    rehearsal_ = {device, [this](const Grid& grid, bool together) { check(grid, together); }};
-    gpu::rehearsal = &rehearsal_;
+    rehearse_on(device);
     std::mt19937 random(device.processors);
     for (const Operation operation : all_operations()) {
       launches_ = 0;
@@ -123,16 +125,21 @@ class Card : public testing::Test {
   }
 
   std::int64_t launches_of(const DeviceProperties& device, const Problem& problem) {
-    rehearsal_ = {device, [this](const Grid& grid, bool together) { check(grid, together); }};
-    gpu::rehearsal = &rehearsal_;
+    rehearse_on(device);
     launches_ = 0;
     plan_and_run(problem);
     return launches_;
   }
 
  private:
+  void rehearse_on(const DeviceProperties& device) {
+    device_ = device;
+    gpu::posing_as = &device_;
+    gpu::rehearsal = &rehearsal_;
+  }
+
   void check(const Grid& grid, bool together) {
-    const DeviceProperties& device = rehearsal_.device;
+    const DeviceProperties& device = device_;
     // Each card takes 1024 threads, but HIP's kernels are compiled for fewer. A multiprocessor is
     // sure to have the registers and the shared memory for one block only.
     if (grid.blocks < 1 || grid.threads < 1 || grid.threads > max_block_size ||
@@ -146,51 +153,33 @@ class Card : public testing::Test {
     most_shared_bytes_ = std::max(most_shared_bytes_, grid.shared_bytes);
   }
 
-  gpu::Rehearsal rehearsal_;
+  DeviceProperties device_;
+  gpu::Rehearsal rehearsal_{[this](const Grid& grid, bool together) { check(grid, together); }};
   std::int64_t launches_ = 0;
   std::int64_t launches_together_ = 0;
   std::size_t most_shared_bytes_ = 0;
 };
 
-TEST_F(Card, T4) {
-  expect_every_plan_to_fit(
-      {.name = "T4", .processors = 40, .warp_width = 32, .on_chip_bytes = 64 * kib});
-}
+TEST_F(Card, T4) { expect_every_plan_to_fit(t4()); }
 
-TEST_F(Card, L4) {
-  expect_every_plan_to_fit(
-      {.name = "L4", .processors = 58, .warp_width = 32, .on_chip_bytes = 99 * kib});
-}
+TEST_F(Card, L4) { expect_every_plan_to_fit(l4()); }
 
-TEST_F(Card, A100) {
-  expect_every_plan_to_fit(
-      {.name = "A100", .processors = 108, .warp_width = 32, .on_chip_bytes = 163 * kib});
-}
+TEST_F(Card, A100) { expect_every_plan_to_fit(a100()); }
 
-TEST_F(Card, MI300) {
-  expect_every_plan_to_fit(
-      {.name = "MI300X", .processors = 304, .warp_width = 64, .on_chip_bytes = 64 * kib});
-}
+TEST_F(Card, MI300) { expect_every_plan_to_fit(mi300()); }
 
 // With more, the host cannot keep up.
 TEST_F(Card, AnH200FactorsOrdersUpTo1024In200Launches) {
   using enum Operation;
-  const DeviceProperties h200{.name = "H200",
-                              .processors = 132,
-                              .warp_width = 32,
-                              .on_chip_bytes = 227 * kib,
-                              .fp64_tensor_cores = true};
   const std::pair<Operation, Options> all[] = {
       {cholesky, {}},   {lu_factor, {}}, {qr, {}}, {qr, {.pivoting = true}}, {eigh, {}}, {svd, {}},
       {hessenberg, {}}, {schur, {}},     {eig, {}}};
   for (const auto& [operation, options] : all) {
     for (const Dtype dtype : dtypes_of(operation)) {
-      for (const std::int64_t n : {130, 257, 400, 513, 700, 900, 1024}) {
-        for (const std::int64_t batch : {1, 4, 16, 128, 1000}) {
+      for (const std::int64_t n : {130, 257, 400, 513, 600, 700, 800, 900, 1000, 1024}) {
+        for (const std::int64_t batch : {1, 2, 4, 8, 16, 40, 128, 1000}) {
           const Problem problem{operation, dtype, batch, n, n, options, Backend::native};
-          // Strips do not hold such long complex reflectors, and this has two sets of them.
-          const bool has_more = operation == svd && is_complex(dtype) && n > 700;
-          EXPECT_LE(launches_of(h200, problem), has_more ? 240 : 200) << describe(problem);
+          EXPECT_LE(launches_of(h200(), problem), 200) << describe(problem);
         }
       }
     }

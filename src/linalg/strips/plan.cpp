@@ -23,15 +23,29 @@ int max_rows(const blocked::Tuning& tuning, Dtype dtype) {
   return std::min(tuning.strip_rows, max_warps * rows_of_a_warp(dtype));
 }
 
+std::size_t warp_bytes(Dtype dtype) {
+  return stages_bytes(size_of(dtype), warp_tiles(is_complex(dtype)) + 1);
+}
+
+std::size_t weights_bytes(Dtype dtype) {
+  return wide_bytes(is_complex(dtype)) * 2 * side * weights_stride;
+}
+
+/// The method that needs the most is QR, with a step's weights for each warp.
+bool has_room(const DeviceProperties& device, Dtype dtype, int warps) {
+  const std::size_t sums = wide_bytes(is_complex(dtype)) * side * width;
+  return fits(device, weights_bytes(dtype) + warps * (warp_bytes(dtype) + sums));
+}
+
 }  // namespace
 
 int warps_for(Dtype dtype, std::int64_t rows) { return divide_up(rows, rows_of_a_warp(dtype)); }
 
-// Every GPU with such tensor cores has the shared memory for the largest block.
 bool serves(const DeviceProperties& device, const blocked::Tuning& tuning, Dtype dtype,
             std::int64_t rows, std::int64_t count) {
   return device.fp64_tensor_cores && rows <= max_rows(tuning, dtype) &&
-         std::min(rows, count) >= tuning.strip_columns;
+         std::min(rows, count) >= tuning.strip_columns &&
+         has_room(device, dtype, warps_for(dtype, rows));
 }
 
 std::size_t mail_bytes(Dtype dtype, std::int64_t rows, std::int64_t count) {
@@ -57,9 +71,7 @@ Job job_for(const blocked::Schedule& schedule, const Matrices& from, const Matri
 
 void take_whole_columns(const blocked::Schedule& schedule, Job& job, std::size_t method_bytes) {
   const Dtype dtype = job.to.dtype;
-  const std::size_t bytes =
-      wide_bytes(is_complex(dtype)) * 2 * side * weights_stride +
-      job.warps * stages_bytes(size_of(dtype), warp_tiles(is_complex(dtype)) + 1) + method_bytes;
+  const std::size_t bytes = weights_bytes(dtype) + job.warps * warp_bytes(dtype) + method_bytes;
   job.blocks = divide_up(job.to.cols, width);
   job.shape = {TeamKind::block, job.warps * warp_lanes, 1, static_cast<int>(bytes)};
   set_window(schedule, job, whole_strips_at_once * job.warps);

@@ -81,15 +81,11 @@ class Stages {
   /// Starts to copy the `live` tiles of a step to its stage, and so many `extras` from a slot on.
   SHOAL_DEVICE void fetch(int step, unsigned live, int extras, int slot) const {
     const int first = lowest_bit(live | 1U << tiles);
-    const unsigned count = count_votes(live);
+    const auto bytes = [](int count) { return static_cast<unsigned>(count * sizeof(Tile<T>)); };
     Tile<T>* const stage = (*this)[step];
-    gpu::Delivery& delivery = memory_.deliveries[step & 1];
-    if (Warp().rank() != 0) return;
-    delivery.expect((count + extras) * sizeof(Tile<T>));
-    if (count > 0)
-      delivery.start_copy(stage + first, posted(step, own_ + first), count * sizeof(Tile<T>));
-    if (extras > 0)
-      delivery.start_copy(stage + tiles, posted(step, slot), extras * sizeof(Tile<T>));
+    memory_.deliveries[step & 1].start(
+        {stage + first, posted(step, own_ + first), bytes(count_votes(live))},
+        {stage + tiles, posted(step, slot), bytes(extras)});
   }
 
   /// Waits for a step that was fetched after so many `others`, and syncs the warp.

@@ -1,15 +1,13 @@
-// Lets the emulated devices pose as any GPU, to see what a plan would launch there.
+// Shows what a plan would launch, on whichever GPU the emulated devices are `posing_as`.
 #pragma once
 
 #include <functional>
 
 #include "platform/queue.hpp"
-#include "shoal/devices.hpp"
 
 namespace shoal::gpu {
 
 struct Rehearsal {
-  DeviceProperties device;
   /// `together` is whether all of the grid's blocks must run at once.
   std::function<void(const Grid& grid, bool together)> on_launch;
 };

@@ -17,7 +17,6 @@ int device_count() { return 2; }
 int current_ordinal() { return narrow_device; }
 
 DeviceProperties properties(int ordinal) {
-  if (rehearsal != nullptr) return rehearsal->device;
   const bool wide = ordinal == wide_device;
   return {.name = wide ? "emulated lanes, 64 wide" : "emulated lanes, 32 wide",
           .processors = 1,

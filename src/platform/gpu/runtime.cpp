@@ -34,8 +34,8 @@ using NativeProperties = cudaDeviceProp;
 std::size_t on_chip_limit(const NativeProperties& device) { return device.sharedMemPerBlockOptin; }
 /// The other GPUs that have the instruction run it at a small part of their float32 speed.
 bool has_fp64_tensor_cores(const NativeProperties& device) {
-  return (device.major == 9 || device.major == 10) && device.minor == 0 &&
-         runs_code_from(900, 100 * device.major);
+  return device.major >= 8 && device.major <= 10 && device.minor == 0 &&
+         runs_code_from(800, 100 * device.major);
 }
 #endif
 
