@@ -43,6 +43,8 @@ struct Tuning {
   /// The most turns that a batch may take in the resident pivoted QR. Unless it is set, the size
   /// of a matrix decides.
   int pivoting_turns = -1;
+  /// A wider block of reflectors is applied in parts, which share its copy and its V^H V.
+  int joint_reflectors = 128;
   int tiled_order = 512;  ///< the most last columns that a reduction takes in tiles
   /// For tests: it takes them at any batch size, with so many blocks and tiles on chip in each.
   int tiled_parts = 0;

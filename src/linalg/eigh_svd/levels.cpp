@@ -112,9 +112,14 @@ class Tree {
   void update_vectors(int side) {
     using Job = FormMerges<Kind>;
     const std::int64_t across = divide_up(level_.n, Job::cols);
-    schedule_.launch(Job{level_, work_.merges, side == 1, false}, real_,
-                     {across * divide_up(level_.widest(), Job::rows), Job::cols});
-    schedule_.launch(Job{level_, work_.merges, side == 1, true}, real_, {across, Job::cols});
+    const bool by_columns = level_.widest() <= tuning_.narrow_node ||
+                            schedule_.batch * level_.n >= tuning_.many_columns;
+    if (!by_columns) {
+      schedule_.launch(Job{level_, work_.merges, side == 1, Job::few_rows, false}, real_,
+                       {across * divide_up(level_.widest(), Job::few_rows), Job::cols});
+    }
+    schedule_.launch(Job{level_, work_.merges, side == 1, by_columns ? level_.widest() : 0, true},
+                     real_, {across, Job::cols});
     if (has_small_products()) {
       multiply_together(side);
     } else {
@@ -128,7 +133,7 @@ class Tree {
     const double width = level_.widest();
     return static_cast<double>(schedule_.batch) * width * width * width / 4 <=
                tuning_.small_product ||
-           width <= tuning_.narrow_node;
+           width <= tuning_.narrow_node * (level_.nodes() < 4 ? 1 : 2);
   }
 
   void multiply_together(int side) const {

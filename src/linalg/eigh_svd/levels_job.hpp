@@ -74,16 +74,17 @@ struct SumOverPoles : Level<Kind> {
 };
 
 /// Writes the orthogonal matrix of each merge on the diagonal of `to`, whose rows are contiguous.
-/// In a first launch a lane writes `rows` entries of one vector. In a second, which `rotates`, it
-/// applies the deflating rotations to a whole column.
+/// A lane writes `rows` entries of one vector. If it `rotates`, it then applies the deflating
+/// rotations to that whole column.
 template <Form Kind>
 struct FormMerges : Level<Kind> {
   static constexpr int max_registers = 80;
-  static constexpr int rows = 16;
+  static constexpr int few_rows = 16;
   static constexpr int cols = 128;
 
   blocked::Matrices to;
   bool left;
+  int rows;
   bool rotates;
 
   template <class R, concepts::Team Team>

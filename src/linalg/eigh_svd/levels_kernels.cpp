@@ -179,12 +179,9 @@ SHOAL_DEVICE void FormMerges<Kind>::run(const Team& team, std::int64_t item, int
   for_lanes(team, first, smaller(first + cols, this->n), [&](int j) {
     const Node<R> node = node_of<R>(*this, item, span_of(j, this->leaves(), this->depth));
     const auto column = [&](int i) -> R& { return to.view<R>(item)(node.first + i, j); };
-    if (rotates) {
-      undo_deflations<Team>(node.arrays, skipped_rotations(Kind, left), column);
-    } else {
-      write_vector<Kind, Team>(node, j - node.first, top, smaller(top + rows, node.cols), left,
-                               column);
-    }
+    write_vector<Kind, Team>(node, j - node.first, top, smaller(top + rows, node.cols), left,
+                             column);
+    if (rotates) undo_deflations<Team>(node.arrays, skipped_rotations(Kind, left), column);
   });
 }
 

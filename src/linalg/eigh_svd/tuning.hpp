@@ -49,6 +49,9 @@ struct BlockedTuning {
   /// products each have up to so many terms over the batch.
   int narrow_node = 136;
   double small_product = 4e7;
+  /// From so many columns in the batch, and in a narrow node, one lane forms a merge's whole
+  /// vector.
+  int many_columns = 8192;
 };
 
 BlockedTuning blocked_tuning(const Problem& problem);

@@ -26,6 +26,16 @@ struct Work {
         spare(scratch.take(dtype, count, rows / (count < 8 ? 8 : 2))) {}
 };
 
+/// `body(first, count)` for each range of at most `size` that the `total` is cut into.
+template <class Body>
+void for_ranges(int total, int size, bool forward, const Body& body) {
+  const int ranges = divide_up(total, size);
+  for (int done = 0; done < ranges; ++done) {
+    const int first = (forward ? done : ranges - 1 - done) * size;
+    body(first, std::min(size, total - first));
+  }
+}
+
 void apply_block(const Schedule& schedule, const Reflectors& block, bool adjoint, const Matrices& c,
                  Scratch scratch) {
   if (c.empty()) return;
@@ -33,15 +43,24 @@ void apply_block(const Schedule& schedule, const Reflectors& block, bool adjoint
   copy(schedule, {block.packed, work.v, blocked::Keep::unit_lower,
                   adjoint ? block.tau : block.tau.conjugate(), work.weighted});
   multiply_long(schedule, work.weighted.adjoint(), work.v, work.gram, work.spare);
-  multiply_long(schedule, work.weighted.adjoint(), c, work.sums, work.spare);
-  triangular::solve(schedule, {work.gram, !adjoint, true}, work.sums);
-  multiply(schedule, -1, work.v, work.sums, 1, c);
+  for_ranges(block.tau.rows, schedule.tuning.joint_reflectors, adjoint, [&](int first, int count) {
+    const auto part = [&](const Matrices& a) {
+      return a.block(first, first, a.rows - first, count);
+    };
+    const Matrices sums = work.sums.row_range(0, count);
+    multiply_long(schedule, part(work.weighted).adjoint(), c.from(first, 0), sums,
+                  work.spare.row_range(0, count));
+    triangular::solve(schedule, {work.gram.block(first, first, count, count), !adjoint, true},
+                      sums);
+    multiply(schedule, -1, part(work.v), sums, 1, c.from(first, 0));
+  });
 }
 
 /// The reflectors before those that are short enough to go by strips.
 int long_reflectors(const Schedule& schedule, const Reflectors& reflectors) {
   const int count = reflectors.tau.rows;
-  for (int first = 0; first < count; first += schedule.tuning.reflectors) {
+  const int step = std::min(schedule.tuning.reflectors, schedule.tuning.joint_reflectors);
+  for (int first = 0; first < count; first += step) {
     if (strips::serves(schedule.properties, schedule.tuning, reflectors.packed.dtype,
                        reflectors.packed.rows - first, count - first))
       return first;
@@ -64,18 +83,6 @@ void multiply_by_strips(const Schedule& schedule, const Reflectors& reflectors, 
   launch(ProductJob{strips_job(schedule, from, to, reflectors.tau, scratch), reflectors.packed,
                     adjoint},
          to.dtype, {schedule.device, schedule.stream});
-}
-
-/// `body(first, block)` for each block of the reflectors.
-template <class Body>
-void for_each_block(const Schedule& schedule, const Reflectors& reflectors, bool forward,
-                    const Body& body) {
-  const int size = schedule.tuning.reflectors;
-  const int blocks = divide_up(reflectors.tau.rows, size);
-  for (int done = 0; done < blocks; ++done) {
-    const int first = (forward ? done : blocks - 1 - done) * size;
-    body(first, reflectors.range(first, std::min(size, reflectors.tau.rows - first)));
-  }
 }
 
 }  // namespace
@@ -101,10 +108,9 @@ void apply(const Schedule& schedule, const Reflectors& reflectors, bool adjoint,
                        c.from(cut, 0), c.from(cut, 0), scratch);
   };
   if (!adjoint) apply_short();
-  for_each_block(schedule, reflectors.range(0, cut), adjoint,
-                 [&](int first, const Reflectors& block) {
-                   apply_block(schedule, block, adjoint, c.from(first, 0), scratch);
-                 });
+  for_ranges(cut, schedule.tuning.reflectors, adjoint, [&](int first, int count) {
+    apply_block(schedule, reflectors.range(first, count), adjoint, c.from(first, 0), scratch);
+  });
   if (adjoint) apply_short();
 }
 
@@ -114,10 +120,9 @@ void form_product(const Schedule& schedule, const Reflectors& reflectors, const 
   if (cut > 0 || reflectors.tau.empty()) set_identity(schedule, q);
   multiply_by_strips(schedule, reflectors.range(cut, reflectors.tau.rows - cut), false, {},
                      q.from(cut, cut), scratch);
-  for_each_block(schedule, reflectors.range(0, cut), false,
-                 [&](int first, const Reflectors& block) {
-                   apply_block(schedule, block, false, q.from(first, first), scratch);
-                 });
+  for_ranges(cut, schedule.tuning.reflectors, false, [&](int first, int count) {
+    apply_block(schedule, reflectors.range(first, count), false, q.from(first, first), scratch);
+  });
 }
 
 }  // namespace shoal::householder

@@ -19,7 +19,7 @@ using reduction::Form;
 constexpr int lone_block_gain = 3;
 /// The width of a panel on one thread block. With less, the trailing updates cost more than the
 /// launches saved.
-constexpr int fewest_steps = 8;
+constexpr int fewest_steps = 10;
 constexpr int most_steps = 16;
 
 Pivoting take_pivoting(blocked::Scratch& scratch, const Matrices& a, const Matrices& order) {

@@ -86,7 +86,8 @@ void add_tiers(std::vector<Route>& list, const Route& table) {
                          .segment = 8,
                          .fused_levels = 1,
                          .pipelined_panel = 0,
-                         .strip_rows = 0});
+                         .strip_rows = 0,
+                         .joint_reflectors = 5});
   // The routes are listed even without a GPU, so this cannot ask whether it has tensor cores.
   if (!on_cpu && warp == 32) cut("blocked_by_strips", {.pipelined_panel = 0, .strip_columns = 1});
   if (!emulated())

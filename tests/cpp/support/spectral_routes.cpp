@@ -13,7 +13,11 @@ namespace {
 /// A matrix of order 9 has two levels of merges, of which the upper is not scanned on chip, and
 /// has a launch for each product.
 eigh_svd::BlockedTuning finest_blocks() {
-  return {.blocks = {.panel = 4, .triangle = 4, .reflectors = 8, .uses_blas = false},
+  return {.blocks = {.panel = 4,
+                     .triangle = 4,
+                     .reflectors = 8,
+                     .uses_blas = false,
+                     .joint_reflectors = 5},
           .leaf = 4,
           .leaf_lanes = 1,
           .on_chip_limit = 179,
