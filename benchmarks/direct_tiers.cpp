@@ -1,12 +1,12 @@
-// Times Cholesky, LU, QR and their solves on every GPU tier that can take a shape: the source of
-// their tuning files.
+// Times Cholesky, LU, LDL, QR and their solves on every GPU tier that can take a shape: the source
+// of their tuning files.
 //
 //   shoal_direct_tiers OPERATIONS DTYPES SHAPES [TIERS]     each a comma-separated list
 //   shoal_direct_tiers cholesky,qrp,solve:4 float32,complex128 8,32,10000x256x32
 //
 // An operation is one of the library's, or qrp for pivoted QR. After a colon come its right-hand
-// sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled.
-// g16x1 is a grid of at least 16 lanes, with register tile 1.
+// sides. A tier is a storage and a number of lanes: f1 fixed, e2 entries, t64 tiles, s512 spilled,
+// h64 packed. g16x1 is a grid of at least 16 lanes, with register tile 1.
 // With w appended the whole block factors a panel, with c8 a chunk has 8 right-hand sides, and with
 // p4 they go to 4 teams. b is the blocked route, and bp16t32r64 has these panels, triangles and
 // reflectors; with o it uses shoal's own product, d64 is a `blas_depth`, l512 a
@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "api/tuned_plans.hpp"
+#include "linalg/ldl/plan.hpp"
 #include "operation/tier_text.hpp"
 #include "tiers.hpp"
 
@@ -57,9 +58,9 @@ blocked::Tuning blocks_named(const std::string& tier) {
 }
 
 direct::Tuning tuning_named(const std::string& tier) {
-  constexpr std::array storages{Storage::fixed, Storage::entries, Storage::tiles, Storage::spilled,
-                                Storage::registers};
-  return {.storage = storages.at(std::string("fetsg").find(tier[0])),
+  constexpr std::array storages{Storage::fixed,   Storage::entries,   Storage::tiles,
+                                Storage::spilled, Storage::registers, Storage::packed};
+  return {.storage = storages.at(std::string("fetsgh").find(tier[0])),
           .lanes = number_after(tier, tier[0], 1),
           .warp_panel = tier.find('w') == std::string::npos,
           .chunk_limit = number_after(tier, 'c', INT_MAX),
@@ -73,15 +74,19 @@ void time_tiers(const std::string& operation, Problem problem, Device device,
                 const std::vector<std::string>& tiers) {
   bench::set_operation(operation, problem);
   const bench::Timer timer(problem, device, 4);
+  const bool is_ldl =
+      problem.operation == Operation::ldl_factor || problem.operation == Operation::ldl_solve;
   for (const std::string& tier :
        tiers.empty() ? likely_tiers(std::max(problem.rows, problem.cols)) : tiers) {
     Plan plan;
     if (tier == "table") {
-      plan = factorization_of(problem).plan(problem, device);
+      plan = is_ldl ? ldl::plan(problem, device) : factorization_of(problem).plan(problem, device);
     } else if (tier[0] == 'b') {
       plan = factorization_of(problem).plan_blocked(problem, device, blocks_named(tier));
     } else {
-      plan = direct::plan(factorization_of(problem).on_chip, problem, device, tuning_named(tier));
+      plan = is_ldl ? ldl::plan_native(problem, device, tuning_named(tier))
+                    : direct::plan(factorization_of(problem).on_chip, problem, device,
+                                   tuning_named(tier));
       if (tier[0] == 'g' ? !plan.kernel.ends_with("registers")
                          : !plan.kernel.starts_with(describe_team(tuning_named(tier).lanes)))
         continue;

@@ -283,6 +283,26 @@ TEST_P(Ldl, QuickRepeatsItsBitsInEveryTier) {
   }
 }
 
+TEST_P(Ldl, QuickFactorsAPackedTriangle) {
+  if (on_cpu()) GTEST_SKIP() << "only a GPU packs it";
+  int turn = 0;
+  for (const Dtype dtype : all_dtypes) {
+    for (const int n : {8, 19, 41, 107}) {
+      ++turn;
+      if (slow() && n != (turn > 8 ? 19 : 41)) continue;
+      const Problem problem = factor_of(n, dtype, turn % 3 == 0);
+      const Planner packed = [lanes =
+                                  warp_width(GetParam()) * (1 + turn % 3)](const Problem& each) {
+        if (each.operation == Operation::ldl_solve) return from_table(each);
+        return forced({.storage = Storage::packed, .lanes = lanes})(each);
+      };
+      auto matrices = hard(problem);
+      if (slow()) matrices = {matrices[0], matrices[1 + turn % 10]};
+      check(problem, matrices, 1, packed, !slow());
+    }
+  }
+}
+
 TEST_P(Ldl, ChoosesThePivotsOfBunchAndKaufman) {
   const std::vector<Case> cases{
       {"a large diagonal entry", {{{2, 0, 0}, {3, 1, 0}, {1, 1, 9}}}},

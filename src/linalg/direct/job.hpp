@@ -34,7 +34,8 @@ struct Needs {
   std::size_t scalar_bytes = 0;
   std::int64_t indices = 0;
   int tile_width = 1;
-  RegisterTiles tiles{};  ///< in which Storage::registers can hold this matrix
+  RegisterTiles tiles{};          ///< in which Storage::registers can hold this matrix
+  std::int64_t packed_bytes = 0;  ///< of the matrix in Storage::packed, if the task has that
 };
 
 /// Byte offsets from the matrix, which comes first: on chip, or for a spilled one in the workspace.

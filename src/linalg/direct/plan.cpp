@@ -18,6 +18,8 @@ std::string describe_tier(int lanes, Storage storage, Platform platform) {
       return team + "tiles on chip";
     case Storage::spilled:
       return team + "tiles in device memory";
+    case Storage::packed:
+      return team + "a triangle on chip";
     case Storage::registers:
       return team + "in registers";
   }

@@ -11,6 +11,7 @@ enum class Storage : std::uint8_t {
   entries,    ///< on chip with no padding, and read an entry at a time
   tiles,      ///< on chip, and read a tile of a few entries at a time
   spilled,    ///< the same, with what does not fit on chip in the workspace
+  packed,     ///< as tiles, with only a lower triangle; for a team of whole warps
   registers,  ///< as tiles, but factored in the registers of a grid of lanes
 };
 

@@ -87,6 +87,20 @@ std::optional<Launch> try_registers(Dtype dtype, const Needs& needs, const Devic
   return Launch{*shape, job};
 }
 
+std::optional<Launch> try_packed(Dtype dtype, Needs needs, const DeviceProperties& device,
+                                 const Tuning& tuning, Job job) {
+  if (needs.packed_bytes == 0 || device.warp_width == 1) return std::nullopt;
+  needs.lines = 0;
+  job.storage = Storage::packed;
+  Layout& layout = job.layout = lay_out(dtype, needs, true, false, 0);
+  for (std::int64_t* offset : {&layout.scalars, &layout.indices, &layout.bytes})
+    *offset += needs.packed_bytes;
+  const auto shape =
+      choose_lockstep(device, std::max(tuning.lanes, device.warp_width), layout.bytes);
+  if (!shape) return std::nullopt;
+  return Launch{*shape, job};
+}
+
 /// The matrix goes to the workspace, but for the last lines that fit on chip beside the chunk. The
 /// workspace holds one copy of it, so there is only one part.
 Launch spill(Dtype dtype, const Needs& needs, const DeviceProperties& device, const Tuning& tuning,
@@ -151,6 +165,9 @@ Launch choose_launch(const Problem& problem, const Needs& needs, const DevicePro
   }
   if (tuning.storage == Storage::registers) {
     if (const auto found = try_registers(dtype, needs, device, tuning, job)) return *found;
+  }
+  if (tuning.storage == Storage::packed) {
+    if (const auto found = try_packed(dtype, needs, device, tuning, job)) return *found;
   }
   // The second try drops all padding.
   for (const bool roomy : {true, false}) {

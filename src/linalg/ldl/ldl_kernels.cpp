@@ -1,6 +1,7 @@
 // One launch factors a matrix, and another solves with the factors.
 #include "linalg/direct/kernel.hpp"
 #include "linalg/ldl/factor.hpp"
+#include "linalg/ldl/packed.hpp"
 #include "linalg/ldl/substitution.hpp"
 #include "linalg/ldl/tasks.hpp"
 
@@ -41,20 +42,15 @@ SHOAL_DEVICE void scale_blocks(const View& a, int n, const int* pivots, R factor
   });
 }
 
-}  // namespace
-
-template <class Frame>
-SHOAL_DEVICE void FactorTask::run(const Frame& frame) const {
+/// Factors the loaded triangle, leaves the pivots in the indices and reports the info. Syncs the
+/// crew after.
+template <class Frame, class View>
+SHOAL_DEVICE void factor_in_place(const Frame& frame, Symmetry symmetry, const View& matrix) {
   using T = typename Frame::T;
   using R = Real<T>;
   const auto& team = frame.team();
-  const auto matrix = frame.matrix();
   const int n = frame.lines();
-  const Symmetry symmetry{hermitian};
   int* const swaps = frame.indices();
-  frame.load(a, n, direct::Part::to_diagonal);
-  frame.finish_loading();
-
   const R peak = peak_of_triangle(team, matrix, n, symmetry);
   const bool finite = is_finite(peak);
   const bool is_huge = frame.has_item() && !(peak <= power_of_two<R>(summable_exponent<R>));
@@ -71,8 +67,45 @@ SHOAL_DEVICE void FactorTask::run(const Frame& frame) const {
     scale_blocks(matrix, n, swaps, power_of_two<R>(headroom_exponent));
   frame.report(finite ? info : info_not_finite);
   frame.sync_crew();
+}
+
+/// The task in Storage::packed, whose rows are not evenly spaced as the frame's transfers need.
+struct PackedTask {
+  FactorTask task;
+
+  template <class Frame>
+  SHOAL_DEVICE void run(const Frame& frame) const {
+    using T = typename Frame::T;
+    const auto& team = frame.team();
+    const int n = frame.lines();
+    const PackedRows<typename Frame::View> matrix{frame.matrix().near};
+    const auto a = frame.given(task.a);
+    const auto ld = frame.stored(task.ld);
+    for_each_entry<4 * packet_size<T>>(
+        team, n, n, a.by_rows(), [&](int i, int j) { return j <= i ? a(i, j) : T{0}; },
+        [&](int i, int j, T entry) {
+          if (j <= i) matrix(i, j) = entry;
+        });
+    team.sync();
+    factor_in_place(frame, {task.hermitian}, matrix);
+    for_each_entry<4>(
+        team, frame.has_item() ? n : 0, n, ld.by_rows(),
+        [&](int i, int j) { return j <= i ? matrix(i, j) : T{0}; },
+        [&](int i, int j, T entry) { ld(i, j) = entry; });
+    frame.store_vector(frame.indices(), task.pivots, n);
+  }
+};
+
+}  // namespace
+
+template <class Frame>
+SHOAL_DEVICE void FactorTask::run(const Frame& frame) const {
+  const int n = frame.lines();
+  frame.load(a, n, direct::Part::to_diagonal);
+  frame.finish_loading();
+  factor_in_place(frame, {hermitian}, frame.matrix());
   frame.store(ld, n, n, direct::Part::to_diagonal);
-  frame.store_vector(swaps, pivots, n);
+  frame.store_vector(frame.indices(), pivots, n);
 }
 
 template <class Frame>
@@ -104,6 +137,11 @@ void start(const Job<Task>& work, Queue queue) {
   } else if (work.job.storage == Storage::spilled || Where == Target::cpu) {
     launch_kernel.template operator()<tile_width, Memory::device>();
   } else if constexpr (Where == Target::gpu) {
+    if constexpr (std::is_same_v<Task, FactorTask>) {
+      using Packed = direct::Kernel<PackedTask, direct::Lines<T, tile_width, Memory::on_chip>>;
+      if (work.job.storage == Storage::packed)
+        return for_each_in_lockstep(Packed{work.job, {work.task}}, work.items, work.shape, queue);
+    }
     launch_kernel.template operator()<tile_width, Memory::on_chip>();
   }
 }

@@ -3,6 +3,7 @@
 #include "core/arena.hpp"
 #include "core/views.hpp"
 #include "linalg/direct/plan.hpp"
+#include "linalg/ldl/packed.hpp"
 #include "linalg/ldl/tasks.hpp"
 #include "linalg/ldl/tuning.hpp"
 #include "operation/tier_text.hpp"
@@ -30,12 +31,15 @@ void launch_task(const Problem& problem, const direct::Launch& chosen, const Buf
 }  // namespace
 
 direct::Needs needs_of(const Problem& problem) {
+  const bool solves = problem.operation == Operation::ldl_solve;
+  const auto element = static_cast<int>(size_of(problem.dtype));
   return {.lines = problem.rows,
           .length = problem.rows,
           .sides = problem.right_hand_sides,
           .scalar_bytes = 2 * round_up(problem.rows, tile_width) * size_of(problem.dtype),
-          .indices = problem.rows * (problem.operation == Operation::ldl_solve ? 2 : 1),
-          .tile_width = tile_width};
+          .indices = problem.rows * (solves ? 2 : 1),
+          .tile_width = tile_width,
+          .packed_bytes = solves ? 0 : packed_row(problem.rows, packet_bytes / element) * element};
 }
 
 std::size_t workspace_per_matrix(const Problem& problem) {
