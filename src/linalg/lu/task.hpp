@@ -41,9 +41,15 @@ struct Task {
       return RegisterTile{.rows = rows, .cols = cols, .registers = registers, .whole_rows = true};
     };
     if (entry_bytes == 16) return {{by_rows(1, 16, 128)}};
-    if (entry_bytes == 4) return {{by_rows(2, 16, 80), by_rows(1, 32, 64), {4, 16}}};
+    if (entry_bytes == 4)
+      return {{by_rows(2, 16, 80), by_rows(1, 32, 64), {4, 16}, by_rows(3, 24, 128)}};
     if (is_complex) return {{by_rows(2, 16, 128), {}, {4, 16, 232}}};
-    return {{by_rows(2, 16, 128), by_rows(1, 32, 128), {4, 16, 232}, by_rows(3, 12, 128), {2, 16}}};
+    return {{by_rows(2, 16, 128),
+             by_rows(1, 32, 128),
+             {4, 16, 232},
+             by_rows(3, 12, 128),
+             {2, 16},
+             by_rows(3, 24, 200)}};
   }
   static direct::Needs needs(const Problem& problem);
   static Task bind(const Problem& problem, const Buffers& buffers);

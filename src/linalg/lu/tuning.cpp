@@ -14,13 +14,16 @@ namespace {
 constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
 /// A step in registers costs as much for a matrix that leaves most slots empty, so they gain only
 /// where it nearly fills them.
-constexpr TileRange float32_tiles[] = {{13, 16, 0}, {23, 32, 1}, {62, 64, 2}, {121, 128, 2}};
-constexpr TileRange float64_tiles[] = {
-    {9, 12, 3}, {13, 16, 0}, {19, 32, 1}, {64, 64, 4}, {115, 128, 2}};
+constexpr TileRange float32_tiles[] = {
+    {13, 16, 0}, {17, 24, 3}, {25, 32, 1}, {62, 64, 2}, {121, 128, 2}};
+constexpr TileRange float64_tiles[] = {{9, 12, 3},  {13, 16, 0}, {17, 20, 5},
+                                       {21, 32, 1}, {64, 64, 4}, {115, 128, 2}};
 constexpr TileRange complex64_tiles[] = {{13, 16, 0}, {118, 128, 2}};
 constexpr TileRange complex128_tiles[] = {{12, 16, 0}};
 constexpr PerScalar<std::span<const TileRange>> tiles{float32_tiles, float64_tiles, complex64_tiles,
                                                       complex128_tiles};
+/// Where the registers' few lanes lose more on right-hand sides than they gain on the factors.
+constexpr TileRange untiled_solves[] = {{17, 18}};
 /// In a small batch, a lane for each row is quickest. Above those only a large matrix gains.
 constexpr TileRange tiles_for_few[] = {{9, 32, 1}};
 constexpr std::int64_t max_order_by_rows = 32;
@@ -49,8 +52,10 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   if (ragged) tuning.storage = Storage::entries;
   // Those lanes are too few for more right-hand sides.
   if (needs.sides > problem.rows) return tuning;
+  const bool is_untiled = needs.sides > 0 && tile_for(untiled_solves, problem.rows) >= 0;
   const direct::Tuning usual =
-      prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);
+      is_untiled ? tuning
+                 : prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);
   if (problem.batch > direct::few_grids || problem.rows >= min_grid_order_for_few) return usual;
   if (problem.rows > max_order_by_rows || needs.sides > blocked::Tuning{}.few_sides) return tuning;
   return prefer_registers(usual, problem, needs, platform, tiles_for_few);
