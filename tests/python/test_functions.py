@@ -116,6 +116,19 @@ def test_the_workspace_is_lean(name):
         assert plan.workspace_bytes <= (8 * (inputs + 1) * a.nbytes if n > 4 else 0), n
 
 
+@pytest.mark.parametrize(
+    ("function", "of_number", "at_zero"), [(linalg.sqrtm, np.sqrt, 0), (linalg.logm, np.log, -3)]
+)
+def test_real_matrices_of_order_one_take_the_vector_kernels(function, of_number, at_zero):
+    numbers = np.array([4, 1, 0.3, 1e-320, 1e308, 0, -1, -1e-300, np.inf, np.nan])
+    a = numbers.reshape(-1, 1, 1)
+    assert shoal.explain(function, a).kernel.startswith("SIMD")
+    x, info = function(a, return_info=True)
+    assert info.tolist() == [0, 0, 0, 0, 0, at_zero, -3, -3, -1, -1]
+    np.testing.assert_allclose(x[info == 0].ravel(), of_number(numbers[info == 0]), rtol=1e-15)
+    assert np.isnan(x[info != 0]).all()
+
+
 def test_a_function_that_is_not_finite_at_an_eigenvalue():
     a = np.array([np.eye(2), -np.eye(2), np.eye(2) * np.nan], "float32")
     x, info = linalg.funmh(a, lambda w: np.where(w > 0, w, np.inf), return_info=True)

@@ -164,7 +164,9 @@ std::optional<Family> family_of(const Problem& problem) {
       return Family::eigh;
     case sqrtm:
     case logm:
-      return family_if(options.hermitian, Family::eigh);
+      // A real number is a symmetric matrix.
+      return family_if(options.hermitian || (problem.rows == 1 && !is_complex(problem.dtype)),
+                       Family::eigh);
     case expm:
       return options.hermitian ? Family::eigh : Family::expm;
     case svd:
