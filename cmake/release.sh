@@ -24,5 +24,5 @@ python -m build --sdist --no-isolation --outdir "$stage"
 tar --extract --strip-components=1 --file "$stage"/*.tar.gz --directory "$stage/source"
 PIP_VERBOSE=1 python -m build --wheel --no-isolation --outdir "$stage" "$stage/source"
 
-auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir dist "$stage"/*.whl
+auditwheel repair --plat manylinux_2_28_x86_64 --only-plat -z 9 --wheel-dir dist "$stage"/*.whl
 cp "$stage"/*.tar.gz dist
