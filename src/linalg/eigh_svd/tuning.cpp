@@ -155,7 +155,11 @@ BlockedTuning blocked_tuning(const Problem& problem) {
   BlockedTuning tuning;
   // The reflectors of a constant matrix overlap, and the rounding errors of a block of them add up:
   // with 128, its vectors come within half of the limit on their loss of orthogonality.
-  if (problem.operation == Operation::svd && n <= 1024) tuning.blocks.joint_reflectors = 64;
+  if (problem.operation == Operation::svd && n <= 1024) {
+    tuning.blocks.joint_reflectors = 64;
+    // Pairs of blocks save launches where many reflectors are too long for strips, but take room.
+    if (!is_complex(problem.dtype) || n < 768) tuning.blocks.reflectors = 64;
+  }
   tuning.qr_first = 2 * std::max(problem.rows, problem.cols) >= 3 * n;
   return tuning;
 }

@@ -16,14 +16,17 @@ struct Work {
   Matrices weighted;
   Matrices gram;
   Matrices sums;
-  Matrices spare;
+  Matrices spare;  ///< for as many slices of V^H V as a part alone would get, which are as accurate
 
-  Work(Scratch& scratch, Dtype dtype, std::int64_t count, std::int64_t rows, std::int64_t sides)
+  Work(Scratch& scratch, const Tuning& tuning, Dtype dtype, std::int64_t count, std::int64_t rows,
+       std::int64_t sides)
       : v(scratch.take(dtype, rows, count)),
         weighted(scratch.take(dtype, rows, count)),
         gram(scratch.take(dtype, count, count)),
         sums(scratch.take(dtype, count, sides)),
-        spare(scratch.take(dtype, count, rows / (count < 8 ? 8 : 2))) {}
+        spare(scratch.take(
+            dtype, count, rows / (count < 8 ? 8 : 2) * divide_up(count, tuning.joint_reflectors))) {
+  }
 };
 
 /// `body(first, count)` for each range of at most `size` that the `total` is cut into.
@@ -39,7 +42,7 @@ void for_ranges(int total, int size, bool forward, const Body& body) {
 void apply_block(const Schedule& schedule, const Reflectors& block, bool adjoint, const Matrices& c,
                  Scratch scratch) {
   if (c.empty()) return;
-  const Work work(scratch, c.dtype, block.tau.rows, c.rows, c.cols);
+  const Work work(scratch, schedule.tuning, c.dtype, block.tau.rows, c.rows, c.cols);
   copy(schedule, {block.packed, work.v, blocked::Keep::unit_lower,
                   adjoint ? block.tau : block.tau.conjugate(), work.weighted});
   multiply_long(schedule, work.weighted.adjoint(), work.v, work.gram, work.spare);
@@ -90,7 +93,8 @@ void multiply_by_strips(const Schedule& schedule, const Reflectors& reflectors, 
 std::size_t reflectors_scratch(const Tuning& tuning, Dtype dtype, std::int64_t count,
                                std::int64_t rows, std::int64_t cols) {
   Scratch scratch;
-  const Work work(scratch, dtype, std::min<std::int64_t>(count, tuning.reflectors), rows, cols);
+  const Work work(scratch, tuning, dtype, std::min<std::int64_t>(count, tuning.reflectors), rows,
+                  cols);
   return std::max(scratch.bytes(), strips::scratch_for(tuning, dtype, rows, count));
 }
 
