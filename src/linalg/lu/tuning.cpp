@@ -35,7 +35,7 @@ constexpr std::int64_t many_sides = 32;
 /// From these entries, a CPU's LAPACK factors faster.
 constexpr PerScalar<std::int64_t> lapack_factor_entries{320, 320, 170, 170};
 constexpr PerScalar<strips::Orders> strip_orders{
-    {135, 135, 120}, {135, 120, 90}, {145, 120, 120}, {118, 90, 85}};
+    {135, 135, 125}, {135, 120, 95}, {145, 120, 120}, {118, 90, 85}};
 /// One team also scales and solves in the same launch.
 constexpr PerScalar<strips::Orders> solving_strip_orders{
     {240, 170, 170}, {165, 135, 120}, {165, 165, 130}, {118, 118, 96}};

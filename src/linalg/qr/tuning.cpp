@@ -23,9 +23,9 @@ constexpr TileRange narrow_pivoted_tiles[] = {{13, 16, 2}, {25, 32, 2}};
 /// with them.
 constexpr TileRange untiled_complex64[] = {{13, 16}, {29, 32}};
 constexpr TileRange untiled_complex128[] = {{15, 15}, {65, 68}};
-constexpr TileRange pivoted_float32[] = {{15, 15}, {17, 24}, {33, 45}, {65, 72}, {97, 102}};
-constexpr TileRange pivoted_float64[] = {{15, 15}, {65, 80}, {98, 112}};
-constexpr TileRange pivoted_complex64[] = {{13, 16}, {28, 31}, {49, 76}};
+constexpr TileRange pivoted_float32[] = {{15, 15}, {17, 24}, {33, 47}, {65, 79}, {97, 108}};
+constexpr TileRange pivoted_float64[] = {{15, 16}, {65, 81}, {97, 116}};
+constexpr TileRange pivoted_complex64[] = {{13, 16}, {26, 31}, {49, 76}, {97, 118}};
 constexpr TileRange pivoted_complex128[] = {{11, 16}, {21, 33}, {49, 83}};
 constexpr PerScalar<std::span<const TileRange>> untiled[] = {
     {{}, {}, untiled_complex64, untiled_complex128},
