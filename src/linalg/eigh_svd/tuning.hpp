@@ -45,8 +45,8 @@ struct BlockedTuning {
   bool qr_first = false;                 ///< svd: reduce a matrix that is not square to a triangle
   std::size_t on_chip_limit = SIZE_MAX;  ///< the most bytes of poles to deflate on chip
   int step_limit = 60;                   ///< the most steps towards a secular root
-  /// One launch makes all the products of a level whose nodes have up to so many columns, or whose
-  /// products each have up to so many terms over the batch.
+  /// One launch makes all the products of a level whose nodes have up to so many columns (twice as
+  /// many from four nodes on), or whose products each have up to so many terms over the batch.
   int narrow_node = 136;
   double small_product = 4e7;
   /// From so many columns in the batch, and in a narrow node, one lane forms a merge's whole

@@ -74,8 +74,7 @@ int long_reflectors(const Schedule& schedule, const Reflectors& reflectors) {
 strips::Job strips_job(const Schedule& schedule, const Matrices& from, const Matrices& to,
                        const Matrices& tau, const Scratch& scratch) {
   strips::Job job = strips::job_for(schedule, from, to, tau, tau.rows, scratch);
-  strips::take_whole_columns(schedule, job,
-                             sums_bytes(strips::wide_bytes(is_complex(to.dtype)), job.warps));
+  strips::take_whole_columns(schedule, job, strips::sums_bytes(is_complex(to.dtype), job.warps));
   return job;
 }
 

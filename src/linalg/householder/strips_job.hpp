@@ -6,12 +6,6 @@
 
 namespace shoal::householder {
 
-/// The shared memory in which a block adds up its warps' products. Making a step takes as much as
-/// five warps do.
-constexpr std::size_t sums_bytes(std::size_t wide_bytes, int warps) {
-  return wide_bytes * larger(warps, 5) * strips::side * strips::width;
-}
-
 /// Factors `from` into `to` as geqrf does. `scalars` gets tau.
 struct FactorJob : strips::Job {};
 

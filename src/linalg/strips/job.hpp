@@ -31,6 +31,12 @@ constexpr std::size_t stages_bytes(std::size_t entry_bytes, int tiles) {
   return 2 * (entry_bytes * tiles * tile_entries + sizeof(std::uint64_t));
 }
 
+/// The shared memory in which a block of QR adds up its warps' products. Making a step takes as
+/// much as five warps do. No other method needs more.
+constexpr std::size_t sums_bytes(bool is_complex, int warps) {
+  return wide_bytes(is_complex) * larger(warps, 5) * side * width;
+}
+
 struct Job {
   blocked::Matrices from;  ///< what the strips start as; it may be `to`
   blocked::Matrices to;

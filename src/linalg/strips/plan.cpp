@@ -23,18 +23,14 @@ int max_rows(const blocked::Tuning& tuning, Dtype dtype) {
   return std::min(tuning.strip_rows, max_warps * rows_of_a_warp(dtype));
 }
 
-std::size_t warp_bytes(Dtype dtype) {
-  return stages_bytes(size_of(dtype), warp_tiles(is_complex(dtype)) + 1);
+/// The shared memory of a `Block`, without its method's.
+std::size_t block_bytes(Dtype dtype, int warps) {
+  return wide_bytes(is_complex(dtype)) * 2 * side * weights_stride +
+         warps * stages_bytes(size_of(dtype), warp_tiles(is_complex(dtype)) + 1);
 }
 
-std::size_t weights_bytes(Dtype dtype) {
-  return wide_bytes(is_complex(dtype)) * 2 * side * weights_stride;
-}
-
-/// The method that needs the most is QR, with a step's weights for each warp.
 bool has_room(const DeviceProperties& device, Dtype dtype, int warps) {
-  const std::size_t sums = wide_bytes(is_complex(dtype)) * side * width;
-  return fits(device, weights_bytes(dtype) + warps * (warp_bytes(dtype) + sums));
+  return fits(device, block_bytes(dtype, warps) + sums_bytes(is_complex(dtype), warps));
 }
 
 }  // namespace
@@ -71,7 +67,7 @@ Job job_for(const blocked::Schedule& schedule, const Matrices& from, const Matri
 
 void take_whole_columns(const blocked::Schedule& schedule, Job& job, std::size_t method_bytes) {
   const Dtype dtype = job.to.dtype;
-  const std::size_t bytes = weights_bytes(dtype) + job.warps * warp_bytes(dtype) + method_bytes;
+  const std::size_t bytes = block_bytes(dtype, job.warps) + method_bytes;
   job.blocks = divide_up(job.to.cols, width);
   job.shape = {TeamKind::block, job.warps * warp_lanes, 1, static_cast<int>(bytes)};
   set_window(schedule, job, whole_strips_at_once * job.warps);
