@@ -233,7 +233,7 @@ TEST_P(DirectRegisters, QuicklyFillsEveryGridAndPadsIt) {
           operation, dtype, takes_tall_tiles() && operation == qr ? 2 : 1, 1, options, 2);
       const RegisterTile tile =
           factorization_of(problem).on_chip.needs(problem).tiles[tuning().tile];
-      const int largest = emulated() ? 32 / (tile.below > 0 ? 2 : 1) : 128;
+      const int largest = emulated() ? 32 / (tile.below > 0 ? 2 : 1) : 256;
       for (int full = tile.cols; full > 0 && full <= largest; full *= 2) {
         problem.rows = problem.cols = one_of<int>({full, full / 2 + 1, full - 1 - below(full / 2)});
         if (const int room = tile.rows_below(full / tile.cols))

@@ -148,9 +148,9 @@ TEST(Auto, WeighsShapes) {
 
 TEST(Auto, GivesAFewMatricesWithLongPanelsToTheVendor) {
   using enum Operation;
-  const auto goes_to_vendor = [](Operation operation, std::int64_t batch, std::int64_t rows) {
-    return preferred_route({operation, Dtype::float64, batch, rows, 700}, Platform::cuda) ==
-           Backend::vendor;
+  const auto goes_to_vendor = [](Operation operation, std::int64_t batch, std::int64_t rows,
+                                 Dtype dtype = Dtype::float64) {
+    return preferred_route({operation, dtype, batch, rows, 700}, Platform::cuda) == Backend::vendor;
   };
   for (const Operation operation : {lu_factor, qr}) {
     EXPECT_TRUE(goes_to_vendor(operation, 1, 5600));
@@ -159,6 +159,12 @@ TEST(Auto, GivesAFewMatricesWithLongPanelsToTheVendor) {
     EXPECT_FALSE(goes_to_vendor(operation, 128, 5600));
   }
   EXPECT_FALSE(goes_to_vendor(qr, 1, 20000));
+  // A few long columns are enough where each costs much.
+  EXPECT_TRUE(goes_to_vendor(lu_factor, 1, 4200, Dtype::complex128));
+  EXPECT_FALSE(goes_to_vendor(lu_factor, 1, 4200, Dtype::float32));
+  EXPECT_TRUE(goes_to_vendor(lu_factor, 1, 4300));
+  EXPECT_FALSE(goes_to_vendor(lu_factor, 4, 4300));
+  EXPECT_FALSE(goes_to_vendor(qr, 1, 4300));
 }
 
 TEST(Auto, WeighsOptionsRightHandSidesAndStages) {

@@ -9,37 +9,43 @@
 namespace shoal::cholesky {
 namespace {
 
-constexpr direct::TeamLimits team_limits{130, 300, 1200, 2500, 5500, 18000, 45000, 115000};
-constexpr direct::TeamLimits complex128_limits{130, 300, 1200, 2500, 8500, 18000, 45000, 115000};
-/// For entries of 4, 8 and 16 bytes. A narrow grid that is not staged stores short runs of a row,
-/// so it gains only at orders whose rows are whole sectors of 32 bytes.
+/// These and the tiles are for entries of 4, 8 and 16 bytes.
+constexpr direct::TeamLimits team_limits[] = {{130, 400, 1300, 2700, 6400, 18000, 45000, 115000},
+                                              {130, 400, 1200, 2600, 7300, 18000, 45000, 115000},
+                                              {130, 800, 2400, 3600, 14400, 18000, 45000, 115000}};
+/// A narrow grid that is not staged stores short runs of a row, so it gains only at orders whose
+/// rows are whole sectors of 32 bytes.
 constexpr TileRange tiles_4[] = {{25, 32, 0},      {45, 48, 1},   {51, 64, 0},  {65, 96, 1},
                                  {112, 128, 2, 8}, {161, 192, 1}, {209, 256, 2}};
-constexpr TileRange tiles_8[] = {{32, 32, 0}, {40, 48, 1, 4}, {56, 60, 0, 4},
-                                 {64, 64, 2}, {65, 96, 1},    {97, 128, 2}};
-constexpr TileRange tiles_16[] = {{24, 24, 1}, {33, 48, 1}, {57, 64, 0}, {85, 96, 1}};
+constexpr TileRange tiles_8[] = {{28, 32, 0, 4}, {36, 48, 1, 4}, {52, 60, 0, 4},
+                                 {64, 64, 2},    {65, 96, 1},    {97, 128, 2}};
+constexpr TileRange tiles_16[] = {
+    {18, 24, 1, 2}, {26, 30, 0, 2}, {33, 48, 1}, {57, 64, 0}, {85, 96, 1}};
 constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
+/// In a small batch these gain too.
+constexpr TileRange tiles_for_few[] = {{129, 192, 1}};
 /// Rows that are not whole sectors cost float64 the most, in registers and by strips.
 constexpr TileRange untiled_float64[] = {{.first = 81, .last = 95, .step = 2}};
-constexpr strips::Orders ragged_float64_orders{155, 135, 128};
+constexpr strips::Orders ragged_float64_orders{150, 193, 129, 128};
 /// A few larger matrices do better in blocks, which spread each over the GPU.
 constexpr std::int64_t max_order_for_few = 192;
 constexpr std::int64_t few_matrices = 16;
 constexpr PerScalar<strips::Orders> strip_orders{
-    {257, 170, 140}, {155, 135, 100}, {155, 140, 110}, {118, 96, 85}};
+    {257, 257, 161, 140}, {150, 193, 129, 100}, {193, 193, 129, 110}, {118, 118, 96, 85}};
 
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   const direct::Needs needs = Task::needs(problem);
-  const direct::Tuning tuning =
-      direct::tuning_for(problem, needs, platform,
-                         problem.dtype == Dtype::complex128 ? complex128_limits : team_limits);
+  const std::size_t by_size = size_of(problem.dtype) / 8;
+  const direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits[by_size]);
   if (problem.dtype == Dtype::float64 && problem.batch > direct::few_grids &&
       tile_for(untiled_float64, problem.rows) >= 0)
     return tuning;
   if (problem.rows > max_order_for_few && problem.batch < few_matrices) return tuning;
-  return prefer_registers(tuning, problem, needs, platform, tiles[size_of(problem.dtype) / 8]);
+  const direct::Tuning usual = prefer_registers(tuning, problem, needs, platform, tiles[by_size]);
+  if (problem.batch > direct::few_grids) return usual;
+  return prefer_registers(usual, problem, needs, platform, tiles_for_few);
 }
 
 bool may_be_blocked(const Problem& problem) { return !blocked::is_thin(Task::needs(problem)); }

@@ -21,12 +21,16 @@ struct SmallTeam {
 constexpr SmallTeam eigh_4[] = {{12, 1}, {21, 4}, {27, 8}};
 constexpr SmallTeam eigh_8[] = {{8, 1}, {10, 2}, {15, 4}, {22, 8}};
 constexpr SmallTeam eigh_16[] = {{6, 1}, {12, 4}, {19, 8}};
-constexpr SmallTeam svd_4[] = {{8, 1}, {12, 2}, {17, 4}, {29, 8}};
+constexpr SmallTeam svd_4[] = {{8, 1}, {12, 2}, {17, 4}, {27, 8}};
 constexpr SmallTeam svd_8[] = {{7, 1}, {12, 4}, {20, 8}, {24, 16}};
 constexpr SmallTeam svd_16[] = {{5, 1}, {9, 4}, {13, 8}, {20, 16}};
 constexpr SmallTeam spectrum_4[] = {{13, 1}, {21, 4}, {28, 8}};
 constexpr SmallTeam spectrum_8[] = {{10, 1}, {16, 4}, {24, 8}};
 constexpr SmallTeam spectrum_16[] = {{7, 1}, {11, 4}, {19, 8}};
+// A warp would take the few columns past its 32 lanes in a second round. So in float32 a long batch
+// of these orders takes QR steps again.
+constexpr TileRange past_a_warp[] = {{33, 36}};
+constexpr std::int64_t long_batch = 4096;
 
 // The tiles in which a block reduces a square matrix.
 constexpr TileRange tiles_4[] = {{1, 32, 1}, {33, 64, 0}, {81, 96, 1}, {97, 128, 0}};
@@ -35,13 +39,14 @@ constexpr TileRange tiles_16[] = {{1, 24, 1}, {27, 32, 0}, {36, 48, 1}, {51, 64,
 
 // Where a batch that fills the GPU does better without them all the same, for eigh and for svd.
 constexpr TileRange both_float32[] = {{33, 36}};
+constexpr TileRange both_float64[] = {{15, 15}};
 constexpr TileRange eigh_complex64[] = {{68, 68}};
-constexpr TileRange eigh_complex128[] = {{24, 27}, {73, 79}};
+constexpr TileRange eigh_complex128[] = {{7, 7}, {24, 31}, {73, 79}};
 constexpr TileRange svd_complex64[] = {{68, 77}, {101, 112}};
-constexpr TileRange svd_complex128[] = {{24, 32}, {52, 53}, {73, 78}};
+constexpr TileRange svd_complex128[] = {{24, 32}, {51, 53}, {73, 78}};
 constexpr PerScalar<std::span<const TileRange>> untiled[] = {
-    {both_float32, {}, eigh_complex64, eigh_complex128},
-    {both_float32, {}, svd_complex64, svd_complex128}};
+    {both_float32, both_float64, eigh_complex64, eigh_complex128},
+    {both_float32, both_float64, svd_complex64, svd_complex128}};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
@@ -86,6 +91,9 @@ int small_team_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   static constexpr std::span<const SmallTeam> table[3][3] = {
       {spectrum_4, spectrum_8, spectrum_16}, {eigh_4, eigh_8, eigh_16}, {svd_4, svd_8, svd_16}};
   const int factors = problem.operation == Operation::svd ? 2 : 1;
+  if (problem.dtype == Dtype::float32 && problem.options.vectors && problem.batch >= long_batch &&
+      rows == n && tile_for(past_a_warp, n) >= 0)
+    return 8 * factors;
   const auto teams = table[problem.options.vectors ? factors : 0][size_of(problem.dtype) / 8];
   const auto team = std::ranges::lower_bound(teams, n, {}, &SmallTeam::max_order);
   const Problem reduced{.rows = rows, .cols = n, .options = problem.options};

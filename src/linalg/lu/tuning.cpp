@@ -12,10 +12,15 @@ namespace shoal::lu {
 namespace {
 
 constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
+/// For a factorization with at most one right-hand side, and entries of 4, 8 and 16 bytes.
+constexpr direct::TeamLimits factoring_limits[] = {
+    {300, 900, 1950, 4800, 8000, 18000, 34000, 115000},
+    {580, 1060, 1950, 4800, 8000, 22100, 40000, 115000},
+    {1160, 2500, 2500, 5500, 10400, 31000, 40000, 115000}};
 /// A step in registers costs as much for a matrix that leaves most slots empty, so they gain only
 /// where it nearly fills them.
 constexpr TileRange float32_tiles[] = {
-    {13, 16, 0}, {17, 24, 3}, {25, 32, 1}, {62, 64, 2}, {121, 128, 2}};
+    {13, 16, 0}, {17, 24, 3}, {25, 32, 1}, {64, 64, 2}, {125, 128, 2}};
 constexpr TileRange float64_tiles[] = {{9, 12, 3},  {13, 16, 0}, {17, 20, 5},
                                        {21, 32, 1}, {64, 64, 4}, {115, 128, 2}};
 constexpr TileRange complex64_tiles[] = {{13, 16, 0}, {118, 128, 2}};
@@ -35,10 +40,10 @@ constexpr std::int64_t many_sides = 32;
 /// From these entries, a CPU's LAPACK factors faster.
 constexpr PerScalar<std::int64_t> lapack_factor_entries{320, 320, 170, 170};
 constexpr PerScalar<strips::Orders> strip_orders{
-    {135, 135, 125}, {135, 120, 95}, {145, 120, 120}, {118, 90, 85}};
+    {129, 185, 135, 125}, {129, 165, 120, 95}, {129, 170, 120, 120}, {118, 118, 90, 85}};
 /// One team also scales and solves in the same launch.
 constexpr PerScalar<strips::Orders> solving_strip_orders{
-    {240, 170, 170}, {165, 135, 120}, {165, 165, 130}, {118, 118, 96}};
+    {145, 240, 162, 162}, {135, 170, 117, 117}, {145, 170, 117, 117}, {118, 118, 84, 84}};
 
 }  // namespace
 
@@ -48,7 +53,10 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   // column.
   const bool ragged = platform != Platform::cpu && problem.operation == Operation::lu_factor &&
                       size_of(problem.dtype) > 4 && needs.length == 2 * needs.tile_width + 1;
-  direct::Tuning tuning = direct::tuning_for(problem, needs, platform, team_limits, ragged ? 4 : 1);
+  const direct::TeamLimits& limits = factors(problem) && needs.sides <= 1
+                                         ? factoring_limits[size_of(problem.dtype) / 8]
+                                         : team_limits;
+  direct::Tuning tuning = direct::tuning_for(problem, needs, platform, limits, ragged ? 4 : 1);
   if (ragged) tuning.storage = Storage::entries;
   // Those lanes are too few for more right-hand sides.
   if (needs.sides > problem.rows) return tuning;
@@ -85,7 +93,7 @@ bool lapack_is_faster(const Problem& problem) {
 
 bool vendor_is_faster(const Problem& problem) {
   return vendor::wins(problem, {vendor::Work::lu, vendor::Work::thin_lu, problem.rows}) ||
-         vendor::wins_by_long_panels(problem);
+         vendor::wins_by_long_columns(problem, vendor::Work::lu);
 }
 
 bool vendor_substitution_is_faster(const Problem& problem) {

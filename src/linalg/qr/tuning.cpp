@@ -15,20 +15,25 @@ constexpr direct::TeamLimits team_limits{300, 900, 1900, 4600, 10000, 18000, 400
 /// The tile with the fewest lanes.
 constexpr TileRange usual_tiles[] = {{9, 12, 1},  {13, 16, 0}, {17, 24, 1}, {25, 32, 0},
                                      {33, 48, 1}, {49, 64, 0}, {65, 96, 1}, {97, 128, 0}};
-/// For entries of 8 bytes, these come first. With pivots, the widest tile's code is too long to run
-/// so few times.
-constexpr TileRange narrow_tiles[] = {{7, 8, 2}};
+/// These come first, without pivots.
+constexpr TileRange float32_tiles[] = {{129, 192, 1}};
+constexpr TileRange float64_tiles[] = {{6, 6, 1}, {7, 8, 2}};
+constexpr TileRange complex64_tiles[] = {
+    {6, 6, 1}, {7, 8, 2}, {13, 16, 2}, {25, 32, 2}, {57, 64, 2}};
+constexpr TileRange complex128_tiles[] = {{5, 8, 1}, {15, 16, 1}};
+constexpr PerScalar<std::span<const TileRange>> unpivoted_tiles{float32_tiles, float64_tiles,
+                                                                complex64_tiles, complex128_tiles};
+/// With pivots and entries of 8 bytes, the widest tile's code is too long to run so few times.
 constexpr TileRange narrow_pivoted_tiles[] = {{13, 16, 2}, {25, 32, 2}};
 /// Where a batch that fills the GPU does better in shared memory all the same, without pivots and
 /// with them.
-constexpr TileRange untiled_complex64[] = {{13, 16}, {29, 32}};
-constexpr TileRange untiled_complex128[] = {{15, 15}, {65, 68}};
-constexpr TileRange pivoted_float32[] = {{15, 15}, {17, 24}, {33, 47}, {65, 79}, {97, 108}};
+constexpr TileRange untiled_complex128[] = {{65, 68}};
+constexpr TileRange pivoted_float32[] = {{15, 15}, {17, 24}, {33, 47}, {65, 79}, {97, 112}};
 constexpr TileRange pivoted_float64[] = {{15, 16}, {65, 81}, {97, 116}};
 constexpr TileRange pivoted_complex64[] = {{13, 16}, {26, 31}, {49, 76}, {97, 118}};
 constexpr TileRange pivoted_complex128[] = {{11, 16}, {21, 33}, {49, 83}};
 constexpr PerScalar<std::span<const TileRange>> untiled[] = {
-    {{}, {}, untiled_complex64, untiled_complex128},
+    {{}, {}, {}, untiled_complex128},
     {pivoted_float32, pivoted_float64, pivoted_complex64, pivoted_complex128}};
 /// In float32 most smaller matrices do better in shared memory.
 constexpr std::int64_t min_float32_order = 13;
@@ -40,14 +45,20 @@ constexpr int min_tall_cols = 8;
 /// Blocked pivoted QR reads the trailing matrix for each column. Up to this size one team beats it,
 /// with nearly all of the matrix on chip.
 constexpr std::size_t max_pivoted_bytes = 280000;
-/// With more, the segments of a tall panel fill the GPU.
+/// With more rows or matrices, the segments of a tall panel fill the GPU.
 constexpr std::int64_t max_vendor_rows = 12288;
+constexpr std::int64_t max_vendor_batch = 4;
+/// The share of long columns from which the vendor wins: usually, and for several complex matrices.
+constexpr double vendor_share = 0.45;
+constexpr double complex_vendor_share = 0.1;
 /// With more columns, LAPACK wins however few the rows are.
 constexpr std::int64_t lapack_any_rows_cols = 16384;
 /// Without pivots, LAPACK's route has reflectors in SIMD, which win from so many entries.
 constexpr std::int64_t lapack_unpivoted_entries = 256;
 constexpr PerScalar<strips::Orders> strip_orders{
-    {129, 129, 129}, {129, 129, 100}, {129, 129, 115}, {100, 100, 80}};
+    {129, 129, 129, 129}, {129, 129, 129, 100}, {129, 129, 129, 115}, {100, 100, 100, 92}};
+/// For the orders of `float32_tiles`, if such a tile takes the problem.
+constexpr strips::Orders tiled_strip_orders{135, 193, 129, 129};
 
 /// `tuning`, changed to the tile that a tall matrix fills best, if it fills that well enough.
 direct::Tuning prefer_tall_tile(direct::Tuning tuning, const Problem& problem,
@@ -87,7 +98,7 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
     return tuning;
   const direct::Tuning usual = prefer_registers(tuning, problem, needs, platform, usual_tiles);
   if (!problem.options.pivoting)
-    return prefer_registers(usual, problem, needs, platform, narrow_tiles);
+    return prefer_registers(usual, problem, needs, platform, unpivoted_tiles[problem.dtype]);
   return prefer_registers(usual, problem, needs, platform, narrow_pivoted_tiles);
 }
 
@@ -100,9 +111,12 @@ bool may_be_blocked(const Problem& problem) {
 bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
   const direct::Needs needs = Task::needs(problem);
   if (problem.options.pivoting && blocked::is_thin(needs)) return device.platform == Platform::cpu;
-  return blocked::beats_one_team(problem, needs, device.platform, fits_on_chip) ||
-         (!problem.options.pivoting &&
-          strips::beats_one_team(problem, device_properties(device), strip_orders[problem.dtype]));
+  if (blocked::beats_one_team(problem, needs, device.platform, fits_on_chip)) return true;
+  const int tile = problem.dtype == Dtype::float32 ? tile_for(float32_tiles, problem.cols) : -1;
+  const bool is_tiled = tile >= 0 && needs.tiles.at(tile).rows > 0;
+  return !problem.options.pivoting &&
+         strips::beats_one_team(problem, device_properties(device),
+                                is_tiled ? tiled_strip_orders : strip_orders[problem.dtype]);
 }
 
 bool lapack_is_faster(const Problem& problem) {
@@ -117,9 +131,12 @@ bool lapack_is_faster(const Problem& problem) {
 
 bool vendor_is_faster(const Problem& problem) {
   if (problem.options.pivoting) return false;
-  return vendor::wins(problem, {vendor::Work::qr, vendor::Work::thin_qr, problem.rows}) ||
-         (problem.operation == Operation::qr && problem.rows <= max_vendor_rows &&
-          vendor::wins_by_long_panels(problem));
+  if (vendor::wins(problem, {vendor::Work::qr, vendor::Work::thin_qr, problem.rows})) return true;
+  const bool several_complex = is_complex(problem.dtype) && problem.batch > 1;
+  return problem.operation == Operation::qr && problem.rows <= max_vendor_rows &&
+         problem.batch <= max_vendor_batch &&
+         vendor::share_of_long_columns(problem) >=
+             (several_complex ? complex_vendor_share : vendor_share);
 }
 
 }  // namespace shoal::qr

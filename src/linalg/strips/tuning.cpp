@@ -24,9 +24,10 @@ bool is_few(const Schedule& schedule, const Matrices& a, int most) {
 bool beats_one_team(const Problem& problem, const DeviceProperties& device, const Orders& orders) {
   const std::int64_t count = std::min(problem.rows, problem.cols);
   if (!serves(device, {}, problem.dtype, problem.rows, count)) return false;
-  const int crowded =
-      problem.batch <= std::int64_t{4} * device.processors ? orders.many : orders.more;
-  const std::int64_t order = problem.batch <= device.processors ? orders.few : crowded;
+  std::int64_t order = orders.more;
+  if (problem.batch <= std::int64_t{4} * device.processors) order = orders.many;
+  if (problem.batch <= device.processors) order = orders.full;
+  if (problem.batch <= device.processors / 2) order = orders.few;
   return problem.rows * problem.cols * count >= order * order * order;
 }
 

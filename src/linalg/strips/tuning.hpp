@@ -7,8 +7,9 @@ namespace shoal::strips {
 
 /// The orders from which strips beat one team for each matrix.
 struct Orders {
-  int few;   ///< with a processor for each matrix
-  int many;  ///< with up to four matrices for each
+  int few;   ///< with two processors or more for each matrix
+  int full;  ///< with one
+  int many;  ///< with up to four matrices for each processor
   int more;
 };
 

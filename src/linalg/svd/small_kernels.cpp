@@ -57,11 +57,11 @@ SHOAL_DEVICE std::int32_t diagonalize_bands(const Team& team, const Job& job,
 
 struct SmallSolver {
   static constexpr bool hermitian = false;
+  /// What the rotations need. Given more, the compiler spends them on `polar`, and fewer warps fit.
   template <class T, int N>
   static constexpr int max_registers = [] {
-    if (N == 0) return 128;
-    if (std::is_same_v<T, double>) return larger(56, 8 * N * N);
-    return smaller<int>(64 + sizeof(T) * N * N, 255);
+    constexpr int bytes = sizeof(T);
+    return N == 0 ? 128 : larger(larger(56, 6 * bytes), (2 + 3 * bytes / 4) * N * N);
   }();
 
   template <int N, class T>
