@@ -1,4 +1,4 @@
-"""Writes the manual's performance tables from the reports in benchmarks/results.
+"""Writes the manual's performance tables and plot from the reports in benchmarks/results.
 
 They are reports of `shoal bench`: docs/maintainers/benchmarks.md has the commands.
 In each page, the text between `<!-- generated: NAME -->` and `<!-- end -->` is replaced.
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from pathlib import Path
 
-from shoal.cli.bench.report import Record, speed_up
+from shoal.cli.bench.report import Record, plot_report, speed_up
 from shoal.cli.terminal import format_number
 
 ROOT = Path(__file__).parents[1]
@@ -18,6 +18,7 @@ REPORT = ROOT / "benchmarks/results/h200.json"
 FUNCTIONS_REPORT = ROOT / "benchmarks/results/h200-functions.json"
 LISTS_REPORT = ROOT / "benchmarks/results/h200-lists.json"
 CPU_REPORT = ROOT / "benchmarks/results/cpu/one-thread.json"  # apart from the GPU's cases
+PLOT = ROOT / "docs/speed-ups.png"
 PAGES = ROOT / "README.md", ROOT / "docs/performance.md"
 
 Shape = tuple[int, int, int]
@@ -253,6 +254,8 @@ def main() -> None:
     report = json.loads(REPORT.read_text())
     for page in PAGES:
         page.write_text(rewritten(page.read_text("utf-8"), report), "utf-8")
+    results, programs = [*latest_cases(REPORT.parent).values()], latest_programs(REPORT.parent)
+    plot_report(report | {"results": results, "programs": programs}, PLOT)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ constexpr TileRange tiles_8[] = {{28, 32, 0, 4}, {36, 48, 1, 4}, {52, 60, 0, 4},
 constexpr TileRange tiles_16[] = {
     {18, 24, 1, 2}, {26, 30, 0, 2}, {33, 48, 1}, {57, 64, 0}, {85, 96, 1}};
 constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
-/// In a small batch these gain too.
+/// With a multiprocessor for each matrix, these gain too.
 constexpr TileRange tiles_for_few[] = {{129, 192, 1}};
 /// Rows that are not whole sectors cost float64 the most, in registers and by strips.
 constexpr TileRange untiled_float64[] = {{.first = 81, .last = 95, .step = 2}};
@@ -31,7 +31,7 @@ constexpr strips::Orders ragged_float64_orders{150, 193, 129, 128};
 constexpr std::int64_t max_order_for_few = 192;
 constexpr std::int64_t few_matrices = 16;
 constexpr PerScalar<strips::Orders> strip_orders{
-    {257, 257, 161, 140}, {150, 193, 129, 100}, {193, 193, 129, 110}, {118, 118, 96, 85}};
+    {257, 257, 161, 140}, {150, 193, 129, 100}, {181, 193, 129, 110}, {118, 118, 96, 85}};
 
 }  // namespace
 
@@ -44,7 +44,7 @@ direct::Tuning tuning_for(const Problem& problem, Platform platform) {
     return tuning;
   if (problem.rows > max_order_for_few && problem.batch < few_matrices) return tuning;
   const direct::Tuning usual = prefer_registers(tuning, problem, needs, platform, tiles[by_size]);
-  if (problem.batch > direct::few_grids) return usual;
+  if (problem.batch > direct::few_teams) return usual;
   return prefer_registers(usual, problem, needs, platform, tiles_for_few);
 }
 

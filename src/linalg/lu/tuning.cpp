@@ -28,7 +28,11 @@ constexpr TileRange complex128_tiles[] = {{12, 16, 0}};
 constexpr PerScalar<std::span<const TileRange>> tiles{float32_tiles, float64_tiles, complex64_tiles,
                                                       complex128_tiles};
 /// Where the registers' few lanes lose more on right-hand sides than they gain on the factors.
-constexpr TileRange untiled_solves[] = {{17, 18}};
+constexpr TileRange float32_solves[] = {{13, 15}, {17, 20}, {25, 28}};
+constexpr TileRange float64_solves[] = {{9, 9}, {17, 26}};
+constexpr TileRange complex_solves[] = {{12, 13}};
+constexpr PerScalar<std::span<const TileRange>> untiled_solves{float32_solves, float64_solves,
+                                                               complex_solves, complex_solves};
 /// In a small batch, a lane for each row is quickest. Above those only a large matrix gains.
 constexpr TileRange tiles_for_few[] = {{9, 32, 1}};
 constexpr std::int64_t max_order_by_rows = 32;
@@ -43,24 +47,26 @@ constexpr PerScalar<strips::Orders> strip_orders{
     {129, 185, 135, 125}, {129, 165, 120, 95}, {129, 170, 120, 120}, {118, 118, 90, 85}};
 /// One team also scales and solves in the same launch.
 constexpr PerScalar<strips::Orders> solving_strip_orders{
-    {145, 240, 162, 162}, {135, 170, 117, 117}, {145, 170, 117, 117}, {118, 118, 84, 84}};
+    {145, 240, 162, 162}, {135, 170, 117, 117}, {145, 170, 117, 117}, {118, 118, 83, 83}};
 
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   const direct::Needs needs = Task::needs(problem);
+  const auto entry_bytes = static_cast<int>(size_of(problem.dtype));
+  const bool mostly_factors = factors(problem) && needs.sides <= 1;
   // With entries of 8 bytes or more, a GPU is faster without tiles than with a third that has one
   // column.
-  const bool ragged = platform != Platform::cpu && problem.operation == Operation::lu_factor &&
-                      size_of(problem.dtype) > 4 && needs.length == 2 * needs.tile_width + 1;
-  const direct::TeamLimits& limits = factors(problem) && needs.sides <= 1
-                                         ? factoring_limits[size_of(problem.dtype) / 8]
-                                         : team_limits;
-  direct::Tuning tuning = direct::tuning_for(problem, needs, platform, limits, ragged ? 4 : 1);
+  const bool ragged = platform != Platform::cpu && mostly_factors && entry_bytes > 4 &&
+                      needs.length == 2 * needs.tile_width + 1;
+  direct::Tuning tuning = direct::tuning_for(
+      problem, needs, platform, mostly_factors ? factoring_limits[entry_bytes / 8] : team_limits,
+      ragged ? entry_bytes / 4 : 1);
   if (ragged) tuning.storage = Storage::entries;
   // Those lanes are too few for more right-hand sides.
   if (needs.sides > problem.rows) return tuning;
-  const bool is_untiled = needs.sides > 0 && tile_for(untiled_solves, problem.rows) >= 0;
+  const bool is_untiled =
+      needs.sides > 0 && tile_for(untiled_solves[problem.dtype], problem.rows) >= 0;
   const direct::Tuning usual =
       is_untiled ? tuning
                  : prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);

@@ -330,11 +330,12 @@ class Model(frameworks.Framework):
 @pytest.mark.parametrize(
     ("seconds", "scaled", "most_compilations"),
     [
-        (lambda batch: 1e-3 * batch, True, 2),  # a loop over the batch
+        (lambda batch: 1e-3 * batch, True, 3),  # a loop over the batch
         (lambda batch: 0.5 * batch, True, 2),  # each matrix over the budget
         (lambda batch: 1e-4 + 1e-6 * batch, False, 3),  # a batched kernel
         (lambda batch: 0.5, False, 13),  # a slow kernel that the batch does not fill
         (lambda batch: 0.01 if batch == 1 else 0.1, False, 13),  # the same, but for one matrix
+        (lambda batch: 2e-3 if batch == 1 else 0.033, False, 13),  # and it seems linear at 16
     ],
 )
 def test_only_a_peer_whose_time_is_linear_is_scaled(seconds, scaled, most_compilations):

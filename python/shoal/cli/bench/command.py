@@ -25,8 +25,8 @@ from shoal.cli.bench.report import (
     all_results,
     all_timings,
     format_timing,
+    plot_report,
     show_report,
-    speed_up,
 )
 from shoal.cli.bench.throughput import Throughput
 from shoal.cli.bench.timing import FEWEST_RUNS, MOST_RUNS, Stopwatch
@@ -231,7 +231,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if any("median_ms" in timing for timing in ours):
         writers[arguments.output] = writer_of(report)
         if arguments.plot:
-            writers[arguments.plot] = partial(_plot, report)
+            writers[arguments.plot] = partial(plot_report, report)
     try:
         with kept_if_stopped(report, arguments.output):
             write_outputs(writers)
@@ -240,14 +240,6 @@ def _run(arguments: argparse.Namespace) -> None:
     show(*(f"wrote {path}" for path in writers))
     if wrong := sum(not _passed(timing) for timing in ours):
         raise CommandError(f"shoal failed or was inaccurate in {wrong} of {len(ours)} cases")
-
-
-def _plot(report: Record, path: Path) -> None:
-    groups: dict[str, list[float]] = {}
-    for result in all_results(report):
-        if ratio := speed_up(result):
-            groups.setdefault(result.get("op") or result["program"], []).append(ratio)
-    plots.plot_speed_ups(path, groups, report["device"]["name"])
 
 
 def _passed(ours: Record) -> bool:

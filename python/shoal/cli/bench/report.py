@@ -1,8 +1,10 @@
-"""A benchmark's report, which is its JSON document, as a table."""
+"""A benchmark's report, which is its JSON document, as a table or a plot."""
 
 import itertools
+from pathlib import Path
 from typing import Any
 
+from shoal.cli.plots import plot_speed_ups
 from shoal.cli.terminal import fields, format_number, show, table
 
 Record = dict[str, Any]
@@ -111,6 +113,14 @@ def show_report(report: Record) -> None:
 
 def all_results(report: Record) -> list[Record]:
     return [*report["results"], *report["throughput"], *report["programs"]]
+
+
+def plot_report(report: Record, path: Path) -> None:
+    groups: dict[str, list[float]] = {}
+    for result in all_results(report):
+        if ratio := speed_up(result):
+            groups.setdefault(result.get("op") or result["program"], []).append(ratio)
+    plot_speed_ups(path, groups, report["device"]["name"])
 
 
 def _failures(report: Record) -> dict[str, None]:

@@ -20,6 +20,9 @@ MOST_RUNS = 25
 _STEADY = 0.7
 # A batch that takes fewer seconds is never scaled from a part, since a close race must be exact.
 _QUICK = 0.02
+# The smallest part may take another routine, or a stall, and match the next one's cost by chance.
+# So it counts only if it takes so many seconds.
+_SURE = 0.1
 # A peer that is this many times slower is run only once, if that run overran the budget.
 FAR_BEHIND = 4
 # Too few calls to fill a GPU's queue, which would make the host wait.
@@ -141,7 +144,8 @@ class Stopwatch:
             grown = self._grow(count, cost, earlier_cost, a.size, who.framework.smallest_part)
             if count in (grown, a.size):
                 break
-            count, earlier_cost = grown, cost
+            is_evidence = count > who.framework.smallest_part or runs.seconds[0] > _SURE
+            count, earlier_cost = grown, cost if is_evidence else math.inf
         beaten = runs.seconds[0] > self.budget and 1e3 * cost * a.size > FAR_BEHIND * rival_ms
         return self._finish(who, runs, a.size, once=beaten)
 
