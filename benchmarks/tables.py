@@ -11,11 +11,11 @@ from operator import itemgetter
 from pathlib import Path
 
 from shoal.cli.bench.report import Record, plot_report, speed_up
+from shoal.cli.operations import FUNCTIONS
 from shoal.cli.terminal import format_number
 
 ROOT = Path(__file__).parents[1]
 REPORT = ROOT / "benchmarks/results/h200.json"
-FUNCTIONS_REPORT = ROOT / "benchmarks/results/h200-functions.json"
 LISTS_REPORT = ROOT / "benchmarks/results/h200-lists.json"
 CPU_REPORT = ROOT / "benchmarks/results/cpu/one-thread.json"  # apart from the GPU's cases
 PLOT = ROOT / "docs/speed-ups.png"
@@ -242,7 +242,8 @@ def rewritten(page: str, report: Record) -> str:
         "programs": _programs(latest_programs(REPORT.parent)),
     }
     if "<!-- generated: functions -->" in page:
-        passages["functions"] = functions_table(json.loads(FUNCTIONS_REPORT.read_text()))
+        functions = [result for (op, _, _), result in cases.items() if op in FUNCTIONS]
+        passages["functions"] = functions_table(report | {"results": functions})
     if "<!-- generated: lists -->" in page:
         passages["lists"] = _lists(json.loads(LISTS_REPORT.read_text()))
     if "<!-- generated: cpu -->" in page:

@@ -63,6 +63,8 @@ def plot_spectrum(path: Path, w: Array, title: str) -> None:
 def plot_speed_ups(path: Path, groups: dict[str, list[float]], title: str) -> None:
     """A dot for each case. Those left of the line are losses."""
     axes = _new_axes(title, "times as fast as the fastest peer", "")
+    axes.figure.set_figheight(max(axes.figure.get_figheight(), 1 + len(groups) / 5))
+    axes.set_axisbelow(True)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.tick_params(axis="x", which="minor", labelbottom=False)
@@ -72,6 +74,7 @@ def plot_speed_ups(path: Path, groups: dict[str, list[float]], title: str) -> No
         axes.scatter(ratios, [-row] * len(ratios), c=colours, alpha=0.6, linewidths=0)
     low, high = axes.get_xlim()
     axes.set_xlim(min(low, 0.5), max(high, 10))
+    axes.set_ylim(-len(groups), 1)
     axes.set_yticks(-np.arange(len(groups)), list(groups))
     axes.grid(color="0.9")
     axes.figure.savefig(path)

@@ -47,6 +47,12 @@ constexpr TileRange svd_complex128[] = {{24, 32}, {51, 53}, {73, 78}};
 constexpr PerScalar<std::span<const TileRange>> untiled[] = {
     {both_float32, both_float64, eigh_complex64, eigh_complex128},
     {both_float32, both_float64, svd_complex64, svd_complex128}};
+// Without vectors, these orders too.
+constexpr TileRange values_float32[] = {{37, 39}};
+constexpr TileRange values_float64[] = {{68, 69}, {101, 108}};
+constexpr TileRange values_complex128[] = {{36, 42}, {51, 53}};
+constexpr PerScalar<std::span<const TileRange>> untiled_values{
+    values_float32, values_float64, {}, values_complex128};
 
 // A larger or a taller matrix does best with a lane for about so many of its bytes.
 constexpr std::size_t bytes_per_lane = 256;
@@ -120,6 +126,12 @@ int block_for(const Problem& problem, std::int64_t rows, std::int64_t n) {
   return std::max(for_columns, std::min(lanes_for_bytes(bytes), most));
 }
 
+bool is_untiled(const Problem& problem, std::int64_t n) {
+  if (problem.batch <= few_matrices) return false;
+  return tile_for(untiled[problem.operation == Operation::svd ? 1 : 0][problem.dtype], n) >= 0 ||
+         (!problem.options.vectors && tile_for(untiled_values[problem.dtype], n) >= 0);
+}
+
 /// For a square matrix. A small team gains only if its lanes make a grid that is mostly full.
 void prefer_registers(Tuning& tuning, Dtype dtype, std::int64_t n) {
   static constexpr std::span<const TileRange> tiles[] = {tiles_4, tiles_8, tiles_16};
@@ -150,10 +162,7 @@ Tuning tuning_for(const Problem& problem, Platform platform) {
                                                    : small_team_for(problem, rows, n);
   tuning.method = small_team > 0 ? Method::iteration : Method::divide_on_chip;
   tuning.lanes = small_team > 0 ? small_team : block_for(problem, rows, n);
-  const bool is_untiled =
-      problem.batch > few_matrices &&
-      tile_for(untiled[problem.operation == Operation::svd ? 1 : 0][problem.dtype], n) >= 0;
-  if (platform != Platform::cpu && rows == n && !is_untiled)
+  if (platform != Platform::cpu && rows == n && !is_untiled(problem, n))
     prefer_registers(tuning, problem.dtype, n);
   return tuning;
 }

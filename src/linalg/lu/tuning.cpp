@@ -12,7 +12,7 @@ namespace shoal::lu {
 namespace {
 
 constexpr direct::TeamLimits team_limits{300, 900, 1500, 4600, 8000, 18000, 40000, 115000};
-/// For a factorization with at most one right-hand side, and entries of 4, 8 and 16 bytes.
+/// For an operation that factors, and entries of 4, 8 and 16 bytes.
 constexpr direct::TeamLimits factoring_limits[] = {
     {300, 900, 1950, 4800, 8000, 18000, 34000, 115000},
     {580, 1060, 1950, 4800, 8000, 22100, 40000, 115000},
@@ -22,12 +22,14 @@ constexpr direct::TeamLimits factoring_limits[] = {
 constexpr TileRange float32_tiles[] = {
     {13, 16, 0}, {17, 24, 3}, {25, 32, 1}, {64, 64, 2}, {125, 128, 2}};
 constexpr TileRange float64_tiles[] = {{9, 12, 3},  {13, 16, 0}, {17, 20, 5},
-                                       {21, 32, 1}, {64, 64, 4}, {115, 128, 2}};
+                                       {21, 32, 1}, {64, 64, 4}, {117, 128, 2}};
 constexpr TileRange complex64_tiles[] = {{13, 16, 0}, {118, 128, 2}};
 constexpr TileRange complex128_tiles[] = {{12, 16, 0}};
 constexpr PerScalar<std::span<const TileRange>> tiles{float32_tiles, float64_tiles, complex64_tiles,
                                                       complex128_tiles};
-/// Where the registers' few lanes lose more on right-hand sides than they gain on the factors.
+/// Where the registers' few lanes lose more on right-hand sides than they gain on the factors: on
+/// several, and on one.
+constexpr TileRange untiled_inverses[] = {{17, 18}};
 constexpr TileRange float32_solves[] = {{13, 15}, {17, 20}, {25, 28}};
 constexpr TileRange float64_solves[] = {{9, 9}, {17, 26}};
 constexpr TileRange complex_solves[] = {{12, 13}};
@@ -45,28 +47,31 @@ constexpr std::int64_t many_sides = 32;
 constexpr PerScalar<std::int64_t> lapack_factor_entries{320, 320, 170, 170};
 constexpr PerScalar<strips::Orders> strip_orders{
     {129, 185, 135, 125}, {129, 165, 120, 95}, {129, 170, 120, 120}, {118, 118, 90, 85}};
-/// One team also scales and solves in the same launch.
+/// One team also scales and solves in the same launch: for at most one right-hand side, and for
+/// more.
 constexpr PerScalar<strips::Orders> solving_strip_orders{
-    {145, 240, 162, 162}, {135, 170, 117, 117}, {145, 170, 117, 117}, {118, 118, 83, 83}};
+    {145, 240, 162, 162}, {135, 170, 117, 117}, {145, 170, 118, 118}, {118, 118, 83, 83}};
+constexpr PerScalar<strips::Orders> inverting_strip_orders{
+    {240, 240, 170, 170}, {165, 165, 135, 120}, {165, 165, 165, 130}, {118, 118, 118, 96}};
 
 }  // namespace
 
 direct::Tuning tuning_for(const Problem& problem, Platform platform) {
   const direct::Needs needs = Task::needs(problem);
   const auto entry_bytes = static_cast<int>(size_of(problem.dtype));
-  const bool mostly_factors = factors(problem) && needs.sides <= 1;
   // With entries of 8 bytes or more, a GPU is faster without tiles than with a third that has one
   // column.
-  const bool ragged = platform != Platform::cpu && mostly_factors && entry_bytes > 4 &&
-                      needs.length == 2 * needs.tile_width + 1;
+  const bool ragged = platform != Platform::cpu && factors(problem) && needs.sides <= 1 &&
+                      entry_bytes > 4 && needs.length == 2 * needs.tile_width + 1;
   direct::Tuning tuning = direct::tuning_for(
-      problem, needs, platform, mostly_factors ? factoring_limits[entry_bytes / 8] : team_limits,
+      problem, needs, platform, factors(problem) ? factoring_limits[entry_bytes / 8] : team_limits,
       ragged ? entry_bytes / 4 : 1);
   if (ragged) tuning.storage = Storage::entries;
   // Those lanes are too few for more right-hand sides.
   if (needs.sides > problem.rows) return tuning;
-  const bool is_untiled =
-      needs.sides > 0 && tile_for(untiled_solves[problem.dtype], problem.rows) >= 0;
+  const std::span<const TileRange> untiled =
+      needs.sides > 1 ? untiled_inverses : untiled_solves[problem.dtype];
+  const bool is_untiled = needs.sides > 0 && tile_for(untiled, problem.rows) >= 0;
   const direct::Tuning usual =
       is_untiled ? tuning
                  : prefer_registers(tuning, problem, needs, platform, tiles[problem.dtype]);
@@ -81,8 +86,9 @@ bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
   if (blocked::beats_one_team(problem, Task::needs(problem), device.platform, fits_on_chip))
     return true;
   if (factors(problem)) {
-    const auto& orders =
-        problem.operation == Operation::lu_factor ? strip_orders : solving_strip_orders;
+    const auto& solving =
+        Task::needs(problem).sides > 1 ? inverting_strip_orders : solving_strip_orders;
+    const auto& orders = problem.operation == Operation::lu_factor ? strip_orders : solving;
     return strips::beats_one_team(problem, device_properties(device), orders[problem.dtype]);
   }
   const std::size_t bytes = problem.rows * problem.cols * size_of(problem.dtype);
