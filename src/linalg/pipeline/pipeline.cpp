@@ -19,7 +19,6 @@ constexpr int max_lu_batch = 96;
 constexpr std::size_t long_lu_bytes = 11000;
 constexpr std::size_t long_qr_bytes = 4096;
 constexpr int max_crowded_lu_rows = 1024;
-constexpr std::size_t min_crowded_lu_bytes = 14000;
 
 int lane_rows_for(const blocked::Tuning& tuning, std::int64_t rows) {
   return rows <= tuning.short_chunk_rows ? 4 : 8;
@@ -44,7 +43,7 @@ int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) 
                             ? std::min(min_width, schedule.tuning.pipelined_panel)
                             : 0;
   if (method == Method::lu && schedule.batch > max_lu_batch)
-    return rows <= max_crowded_lu_rows && bytes >= min_crowded_lu_bytes ? narrowest : 0;
+    return rows <= max_crowded_lu_rows ? narrowest : 0;
   const int lane_rows = lane_rows_for(schedule.tuning, rows);
   const int blocks =
       device.processors * (max_block_size / lanes_of(rows, lane_rows, device.warp_width));
