@@ -14,7 +14,6 @@ constexpr int chunk_width(int lane_rows, std::size_t entry_bytes) {
   return smaller(256 / (lane_rows * static_cast<int>(entry_bytes)), 8);
 }
 
-inline constexpr int max_rows = 8 * max_block_size;
 inline constexpr int max_warps = max_block_size / 32;
 inline constexpr int on_chip_bytes = 8192;
 

@@ -11,6 +11,8 @@ namespace {
 
 using blocked::Schedule;
 
+constexpr int max_rows = 8 * max_block_size;
+
 // Where a block for each matrix's narrow panel is faster, on an H200.
 constexpr int min_width = 64;
 constexpr int max_lu_batch = 96;
