@@ -121,7 +121,8 @@ SHOAL_DEVICE Team within_warp(const Team& team, [[maybe_unused]] bool narrow = t
 }
 
 /// For lockstep teams: whether a team must take a branch, because it or another in its warp has the
-/// `condition`.
+/// `condition`. A branch on this cannot diverge, so the compiler need not test for that at every
+/// later sync and shuffle.
 template <concepts::Team Team>
 SHOAL_DEVICE bool any_team(const Team& /*team*/, bool condition) {
   if constexpr (Team::kind == TeamKind::lane) {

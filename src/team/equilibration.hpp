@@ -42,10 +42,18 @@ struct Extent {
 };
 
 /// The exponents that row i and column i of a matrix were scaled by.
-struct alignas(4) Shifts {
-  std::int16_t row;
-  std::int16_t col;
+template <class Exponent>
+struct ShiftsOf {
+  Exponent row;
+  Exponent col;
 };
+
+/// They fit in one int32.
+using Shifts = ShiftsOf<std::int16_t>;
+
+/// The fewest bytes that hold any `Extent::shift`.
+template <class R>
+using LeastExponent = std::conditional_t<Limits<R>::single, std::int8_t, std::int16_t>;
 
 /// On one lane: scales the line of `length` entries `entry(k)`, and returns its exponent.
 template <class Entry>
@@ -62,23 +70,25 @@ SHOAL_DEVICE std::int16_t scale_line(int length, const Entry& entry) {
 
 /// Scales the rows and then the columns of the n x n matrix `a` in place, and leaves their
 /// exponents in shifts[0, n). Syncs before and after.
-template <concepts::Team Team, class View>
-SHOAL_DEVICE void equilibrate(const Team& team, const View& a, int n, Shifts* shifts) {
+template <concepts::Team Team, class View, class Exponent>
+SHOAL_DEVICE void equilibrate(const Team& team, const View& a, int n, ShiftsOf<Exponent>* shifts) {
   team.sync();
-  for_lanes(team, 0, n,
-            [&](int i) { shifts[i].row = scale_line(n, [&](int j) -> auto& { return a(i, j); }); });
+  for_lanes(team, 0, n, [&](int i) {
+    shifts[i].row = static_cast<Exponent>(scale_line(n, [&](int j) -> auto& { return a(i, j); }));
+  });
   team.sync();
-  for_lanes(team, 0, n,
-            [&](int j) { shifts[j].col = scale_line(n, [&](int i) -> auto& { return a(i, j); }); });
+  for_lanes(team, 0, n, [&](int j) {
+    shifts[j].col = static_cast<Exponent>(scale_line(n, [&](int i) -> auto& { return a(i, j); }));
+  });
   team.sync();
 }
 
 /// Turns the packed LU factors of an equilibrated matrix into those of the original, with the same
 /// pivots: `pivot(k)` is the row, from 0, swapped with row k. It leaves the rows' shifts in pivot
 /// order. The caller syncs before and after.
-template <concepts::Team Team, class View, class Pivot>
-SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n, Shifts* shifts,
-                                  const Pivot& pivot) {
+template <concepts::Team Team, class View, class Exponent, class Pivot>
+SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n,
+                                  ShiftsOf<Exponent>* shifts, const Pivot& pivot) {
   for_steps(LaneTeam{}, 0, team.rank() == 0 ? n : 0,
             [&](int k) { swap_values(shifts[k].row, shifts[pivot(k)].row); });
   team.sync();
@@ -92,8 +102,9 @@ SHOAL_DEVICE void unscale_factors(const Team& team, const View& lu, int n, Shift
 
 /// Carries the equilibration of an n x n matrix over to its determinant and, on one lane, to a
 /// right-hand side and its solution.
-struct Scaling {
-  const Shifts* shifts;  ///< null for a matrix that is as it was given
+template <class Exponent>
+struct ScalingOf {
+  const ShiftsOf<Exponent>* shifts;  ///< null for a matrix that is as it was given
   int n;
 
   /// The e for which det(original) = 2^e det(scaled), on every lane.
@@ -131,5 +142,7 @@ struct Scaling {
   [[nodiscard]] SHOAL_DEVICE int row(int i) const { return shifts == nullptr ? 0 : shifts[i].row; }
   [[nodiscard]] SHOAL_DEVICE int col(int i) const { return shifts == nullptr ? 0 : shifts[i].col; }
 };
+
+using Scaling = ScalingOf<std::int16_t>;
 
 }  // namespace shoal

@@ -62,6 +62,31 @@ TEST_P(DirectRange, QuicklyKeepsAMultiplierThatWouldUnderflow) {
   }
 }
 
+TEST_P(DirectRange, QuicklyScalesRowsFromBothEndsOfTheRange) {
+  for (const Dtype dtype : dtypes()) {
+    // Pairs of rows, the largest and the smallest in turn, each with the determinant -1.
+    const auto matrix = [&](const Problem& problem) {
+      const int n = static_cast<int>(problem.rows);
+      return tabulate(n, n, [&](int i, int j) -> Number {
+        if (i >= n / 2 * 2) return i == j ? 1 : 0;
+        const int exponent = i % 2 == 0 ? exponent_range(dtype) : -exponent_range(dtype);
+        return i / 2 == j / 2 && (i % 2 == 1 || i != j) ? std::ldexp(1.0, exponent) : 0;
+      });
+    };
+    for (const bool factors : {false, true}) {
+      Problem problem = square(det, dtype, {.factors = factors});
+      expect_near(results_of(problem, {{"", {matrix(problem)}}})[0].outputs[0],
+                  {{problem.rows / 2 % 2 == 0 ? 1.0 : -1.0}}, dtype);
+
+      problem = square(solve, dtype, {.factors = factors});
+      const Matrix a = matrix(problem);
+      const Matrix x = tabulate(a.rows, static_cast<int>(problem.right_hand_sides),
+                                [](int, int j) { return j % 2 == 0 ? 1 : -1; });
+      expect_near(results_of(problem, {{"", {a, a * x}}})[0].outputs[0], x, dtype);
+    }
+  }
+}
+
 TEST_P(DirectRange, QuicklyScalesAMatrixWhoseFactorsAreReturnedToo) {
   for (const Dtype dtype : dtypes()) {
     const Problem problem = square(solve, dtype, {.factors = true});

@@ -28,6 +28,8 @@ class Frame {
     if (order == 0 && !has_registers && job.parts > 1) {
       crew_.first = crew.first / job.parts;
       part_ = static_cast<int>(crew.first - crew_.first * job.parts);
+      // It is the same on every lane. Now the compiler knows, and sees no divergence in its loops.
+      if constexpr (Team::kind != TeamKind::lane) part_ = static_cast<int>(Team::warp_max(part_));
     }
     const int before = crew.own * team_bytes();
     memory_ = spilled && job.storage == Storage::spilled

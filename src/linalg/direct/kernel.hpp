@@ -11,8 +11,11 @@ namespace shoal::direct {
 template <class Task, class View, int N = 0>
 struct Kernel {
   static constexpr bool single_lane = N > 0;
-  static constexpr int max_registers =
-      sizeof(Real<typename View::Scalar>) == 4 && View::memory == Memory::on_chip ? 96 : 128;
+  static constexpr int max_registers = [] {
+    using T = typename View::Scalar;
+    if (N == 0 && View::width == 1 && sizeof(T) <= 8) return 80;
+    return sizeof(Real<T>) == 4 && View::memory == Memory::on_chip ? 96 : 128;
+  }();
 
   Job job;
   Task task;

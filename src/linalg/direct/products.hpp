@@ -58,7 +58,7 @@ SHOAL_DEVICE void for_lines(const Team& team, int begin, int end, [[maybe_unused
     const int spacing = warp.size() >> shift;
     const int rank = warp.rank() >> (highest_bit(warp.size()) - shift);
     SHOAL_UNROLL(1)
-    for (int base = begin + ((team.rank() - warp.rank()) >> shift); base < end;
+    for (int base = begin + ((team.rank() - warp.rank()) >> shift); any_team(team, base < end);
          base += team.size() >> shift) {
       const int line = base + (warp.rank() & (spacing - 1));
       body(LineGroup<Team>{team, smaller(line, end - 1), line < end, rank, 1 << shift, spacing});
@@ -104,7 +104,7 @@ SHOAL_DEVICE void rank_k_update(const LineGroup<Team>& group, const Band<View>& 
 template <concepts::Team Team, class Body>
 SHOAL_DEVICE void on_panel_lanes(const Team& team, bool narrow, const Body& body) {
   const Team lanes = within_warp(team, narrow);
-  if (team.rank() < lanes.size()) body(lanes);
+  if (any_team(team, team.rank() < lanes.size())) body(lanes);
   team.sync();
 }
 
@@ -117,31 +117,39 @@ SHOAL_DEVICE void swap_lines(const Team& team, const View& a, int i, int j, int 
 }
 
 /// Returns the range of magnitudes in this lane's share of the first `lines`, not reduced over the
-/// team. It reads `Abreast` lines at once, to hide the latency of the loads.
-template <int Abreast, concepts::Team Team, class View>
+/// team. It zeroes the gaps between those on chip, to read them as one run. The caller syncs
+/// before.
+template <concepts::Team Team, class View>
 SHOAL_DEVICE auto range_of_lines(const Team& team, const View& a, int lines, int length) {
-  using Tile = typename View::Tile;
-  const int tiles = View::tiles_in(length);
-  const int apart = (lines + Abreast - 1) / Abreast;
-  Range<typename View::Scalar> ranges[Abreast];
-  // As many lanes go along a line as it has tiles for. Any left over repeat the work of others.
-  const int shift = Team::kind == TeamKind::lane ? 0 : highest_bit(smaller(tiles, team.size()) | 1);
-  const auto add_lines = [&](int first, int) {
-    const Tile* own[Abreast];
-    unrolled<Abreast>([&](int k) { own[k] = a[smaller(first + k * apart, lines - 1)]; });
-    const auto add_tiles = [&](int t, int) {
-      unrolled<Abreast>([&](int k) {
-        const Tile tile = own[k][t];
-        unrolled<View::width>([&](int u) { ranges[k].add(tile[u]); });
+  using T = typename View::Scalar;
+  Range<T> range;
+  if constexpr (fixed_order<Team> > 0) {
+    for_steps(team, 0, lines,
+              [&](int i) { for_steps(team, 0, length, [&](int j) { range.add(a(i, j)); }); });
+  } else {
+    constexpr int size = View::width == 1 ? 1 : packet_size<T>;
+    using Unit = Tile<T, size>;
+    const int used = View::tiles_in(length) * View::width / size;
+    const int stride = a.stride / size;
+    const int far = View::memory == Memory::device ? smaller(a.far_lines, lines) : 0;
+    if (lines - far > 1 && stride > used) {
+      for_lanes(team, far, lines, [&](int i) {
+        for_steps(team, used, stride,
+                  [&](int k) { reinterpret_cast<Unit*>(a[i])[k] = Unit::zero(); });
       });
+      team.sync();
+    }
+    const auto add_run = [&](int begin, int end) {
+      const auto* const run = reinterpret_cast<const Unit*>(a[begin]);
+      pipelined<Team, 4>(
+          team.rank(), (end - begin - 1) * stride + used, team.size(),
+          [&](int k) { return run[k]; },
+          [&](int, const Unit& unit) { unrolled<size>([&](int u) { range.add(unit[u]); }); });
     };
-    pipelined<Team, 1>(
-        team.rank() & ((1 << shift) - 1), tiles, 1 << shift, [](int) { return 0; }, add_tiles);
-  };
-  pipelined<Team, 1>(
-      team.rank() >> shift, apart, team.size() >> shift, [](int) { return 0; }, add_lines);
-  unrolled<Abreast - 1>([&](int k) { ranges[0].add(ranges[k + 1]); });
-  return ranges[0];
+    for_steps(team, 0, far, [&](int i) { add_run(i, i + 1); });
+    if (far < lines) add_run(far, lines);
+  }
+  return range;
 }
 
 /// Conjugates the first `lines` in place. The caller syncs before and after.

@@ -18,6 +18,24 @@ class Determinant {
   SHOAL_INLINE void multiply(T factor) { fraction_ = reduced(fraction_ * reduced(factor)); }
   SHOAL_INLINE void negate() { fraction_ = -fraction_; }
 
+  [[nodiscard]] SHOAL_INLINE Determinant times(const Determinant& other) const {
+    Determinant product(exponent_ + other.exponent_);
+    product.fraction_ = product.reduced(fraction_ * other.fraction_);
+    return product;
+  }
+
+  /// Applies `function` to each of its numbers, by which it passes between lanes.
+  template <class Function>
+  [[nodiscard]] SHOAL_DEVICE Determinant map(const Function& function) const {
+    Determinant mapped(function(exponent_));
+    if constexpr (is_complex_v<T>) {
+      mapped.fraction_ = {function(fraction_.re), function(fraction_.im)};
+    } else {
+      mapped.fraction_ = function(fraction_);
+    }
+    return mapped;
+  }
+
   [[nodiscard]] SHOAL_INLINE T value() const {
     return fraction_ == T{0} ? T{0} : times_power_of_two(fraction_, exponent_);
   }

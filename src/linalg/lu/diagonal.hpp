@@ -17,20 +17,30 @@ SHOAL_DEVICE int first_zero(const Team& team, int n, const Diagonal& diagonal) {
   return nonzero < n ? nonzero + 1 : 0;
 }
 
-/// On one lane: stores 2^exponent times the product of the diagonal, with the sign of the 0-based
-/// pivots' permutation. If there is a `log_abs`, `det` gets only the sign.
-template <concepts::Team Team, int Depth, class Diagonal, class Pivot>
-SHOAL_DEVICE void store_determinant(int n, const Diagonal& diagonal, const Pivot& pivot,
-                                    int exponent, const Output& det, const Output& log_abs,
-                                    std::int64_t item) {
+/// Returns 2^exponent times the product of the diagonal, with the sign of the 0-based pivots'
+/// permutation. `lanes` are one lane, or lockstep lanes of one warp.
+template <int Depth, concepts::Team Lanes, class Diagonal, class Pivot>
+SHOAL_DEVICE auto determinant_of(const Lanes& lanes, int n, const Diagonal& diagonal,
+                                 const Pivot& pivot, int exponent) {
   using T = decltype(diagonal(0));
-  Determinant<T> product(exponent);
-  pipelined<Team, Depth>(
-      0, n, 1, [&](int i) { return Pair<T, int>{diagonal(i), pivot(i)}; },
+  Determinant<T> product(lanes.rank() == 0 ? exponent : 0);
+  pipelined<Lanes, Depth>(
+      lanes.rank(), n, lanes.size(), [&](int i) { return Pair<T, int>{diagonal(i), pivot(i)}; },
       [&](int i, const Pair<T, int>& step) {
         product.multiply(step.first);
         if (step.second != i) product.negate();
       });
+  if constexpr (Lanes::kind == TeamKind::lane) {
+    return product;
+  } else {
+    return lanes.reduce_in_warp(product, 1, [](auto x, auto y) { return x.times(y); });
+  }
+}
+
+/// If there is a `log_abs`, `det` gets only the sign.
+template <class T>
+SHOAL_DEVICE void store_determinant(const Determinant<T>& product, const Output& det,
+                                    const Output& log_abs, std::int64_t item) {
   const bool logarithm = log_abs.data != nullptr;
   matrix_of<T>(det, item)(0, 0) = logarithm ? product.sign() : product.value();
   if (logarithm) matrix_of<Real<T>>(log_abs, item)(0, 0) = product.log_abs();

@@ -17,29 +17,54 @@ constexpr bool only_factors = Frame::has_registers && !Frame::tile.whole_rows;
 
 /// Whether the first lines of `a` have an entry above 2^exponent or a nonzero one below
 /// 2^-exponent, in this team or in another of its warp.
-template <int Abreast, class Frame, class View>
+template <class Frame, class View>
 SHOAL_DEVICE bool may_leave_range(const Frame& frame, const View& a, int lines, int exponent) {
   const auto& team = frame.team();
-  const auto range = direct::range_of_lines<Abreast>(team, a, lines, frame.length());
-  return any_team(team, team_any(team, frame.has_item() && range.exceeds(exponent)));
+  const auto range = direct::range_of_lines(team, a, lines, frame.length());
+  const bool in_warp = any_team(team, frame.has_item() && range.exceeds(exponent));
+  if constexpr (std::remove_cvref_t<decltype(team)>::kind == TeamKind::lane) {
+    return in_warp;
+  } else {
+    return any_team(team,
+                    team.reduce_over_warps(int{in_warp}, [](int x, int y) { return x | y; }) != 0);
+  }
 }
 
-/// Equilibrates the matrix if it needs that. The exponents are stored after the pivots.
 template <class Frame>
-SHOAL_DEVICE Scaling scale_matrix(const Frame& frame, const Task& task) {
+using Exponent = LeastExponent<Real<typename Frame::T>>;
+
+/// A row's shifts and the scale of its diagonal entry together take one real number of
+/// `frame.scalars`, since any more would cost some orders a matrix on each multiprocessor. A
+/// determinant alone needs only the sum of the shifts, and borrows the pivots' place until then.
+template <class Frame>
+SHOAL_DEVICE auto* shifts_of(const Frame& frame, const Task& task) {
+  using Own = ShiftsOf<Exponent<Frame>>;
+  static_assert(sizeof(Own) + sizeof(ShortScale) <= sizeof(Real<typename Frame::T>));
+  if (task.x.data == nullptr && task.lu.data == nullptr)
+    return reinterpret_cast<Own*>(frame.indices());
+  return reinterpret_cast<Own*>(frame.template scalars<ShortScale>() + frame.lines());
+}
+
+/// Equilibrates the matrix if it needs that, and returns the exponent that restores its
+/// determinant.
+template <class Frame>
+SHOAL_DEVICE int scale_matrix(const Frame& frame, const Task& task,
+                              ScalingOf<Exponent<Frame>>& scaling) {
   const int n = frame.lines();
   constexpr int tame = unscaled_exponent<Real<typename Frame::T>>;
-  if (!task.equilibrates || !may_leave_range<4>(frame, frame.matrix(), n, tame))
-    return {nullptr, n};
-  auto* const shifts = reinterpret_cast<Shifts*>(frame.indices() + n);
-  equilibrate(frame.team(), frame.matrix(), n, shifts);
-  return {shifts, n};
+  if (!task.equilibrates || !may_leave_range(frame, frame.matrix(), n, tame)) return 0;
+  equilibrate(frame.team(), frame.matrix(), n, shifts_of(frame, task));
+  scaling.shifts = shifts_of(frame, task);
+  const int exponent = scaling.of_determinant(frame.team());
+  frame.team().sync();
+  return exponent;
 }
 
 /// Scales a chunk of right-hand sides, or `restores` their solutions. Syncs before and after.
 template <class Frame, class View>
-SHOAL_DEVICE void scale_sides(const Frame& frame, const Task& task, const Scaling& scaling,
-                              const View& chunk, int first, int count, bool restores) {
+SHOAL_DEVICE void scale_sides(const Frame& frame, const Task& task,
+                              const ScalingOf<Exponent<Frame>>& scaling, const View& chunk,
+                              int first, int count, bool restores) {
   using T = typename Frame::T;
   frame.team().sync();
   SHOAL_UNROLL(1)
@@ -58,9 +83,9 @@ SHOAL_DEVICE void scale_sides(const Frame& frame, const Task& task, const Scalin
 }
 
 /// Factors the matrix if the task says so, and stores the factors, permutation, determinant and
-/// `info`. Then readies the triangles for `substitute`.
+/// `info`. Then readies the triangles for `substitute`. `exponent` is from `scale_matrix`.
 template <class Frame>
-SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& scaling) {
+SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, int exponent) {
   using T = typename Frame::T;
   const auto& team = frame.team();
   using Team = std::remove_cvref_t<decltype(team)>;
@@ -88,18 +113,17 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
     frame.store_vector(frame.indices(), task.pivots, steps);
   }
   if (task.from_one) renumber(-1);
-  if (task.factors && frame.has_item()) {
-    const auto pivot = [&](int j) { return frame.indices()[j]; };
-    if (task.permutation.data != nullptr) {
-      for_lanes(team, 0, rows, [&](int i) {
-        matrix_of<int>(task.permutation, frame.item())(i, 0) =
-            place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
-      });
-    }
-    if (task.det.data != nullptr && team.rank() == 0) {
-      store_determinant<Team, 1>(rows, diagonal, pivot, scaling.of_determinant(), task.det,
-                                 task.log_abs, frame.item());
-    }
+  const auto pivot = [&](int j) { return frame.indices()[j]; };
+  if (task.permutation.data != nullptr && frame.has_item()) {
+    for_lanes(team, 0, rows, [&](int i) {
+      matrix_of<int>(task.permutation, frame.item())(i, 0) =
+          place_before_swaps<Team, 1>(i, smaller(i + 1, steps), pivot);
+    });
+  }
+  if (task.det.data != nullptr) {
+    const auto product = determinant_of<1>(within_warp(team), rows, diagonal, pivot, exponent);
+    if (frame.has_item() && team.rank() == 0)
+      store_determinant(product, task.det, task.log_abs, frame.item());
   }
   const bool divides = task.lower == Diagonal::stored || task.upper == Diagonal::stored;
   if (frame.job().info != nullptr) frame.report(first_zero(team, divides ? steps : 0, diagonal));
@@ -116,7 +140,7 @@ SHOAL_DEVICE void prepare(const Frame& frame, const Task& task, const Scaling& s
           0, i, 1, [&](int j) { return a(i, j); }, [&](int j, T entry) { a(j, i) = conj(entry); });
     });
   }
-  if (divides) invert_diagonal(team, a, rows, frame.template scalars<Real<T>>());
+  if (divides) invert_diagonal(team, a, rows, frame.template scalars<ShortScale>());
   team.sync();
 }
 
@@ -135,8 +159,7 @@ SHOAL_DEVICE void substitute(const Frame& frame, const Task& task, const View& c
   // traffic.
   int shared_tiles = count >= lanes.size() ? smaller(tiles, 4) : tiles;
   if (by_columns) shared_tiles = 2 * lanes.size();
-  const Triangle<View> triangle{frame.matrix(), n,
-                                frame.template scalars<Real<typename Frame::T>>(), diagonal};
+  const Triangle<View> triangle{frame.matrix(), n, frame.template scalars<ShortScale>(), diagonal};
   const bool swaps = task.swaps == (Backward ? Swaps::after : Swaps::before);
   direct::for_lines(team, 0, count, shared_tiles, [&](const auto& group) {
     if (swaps && !Backward) swap_entries(group, frame.indices(), n, false, &chunk(group.line, 0));
@@ -156,19 +179,16 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   const int n = frame.lines();
   frame.load(a, n, part);
   if (given_pivots.data != nullptr) frame.load_vector(frame.indices(), given_pivots, n);
-  Scaling scaling{nullptr, n};
-  const auto factor = [&] {
-    scaling = scale_matrix(frame, *this);
-    prepare(frame, *this, scaling);
-  };
+  ScalingOf<Exponent<Frame>> scaling{nullptr, n};
+  const auto factor = [&] { prepare(frame, *this, scale_matrix(frame, *this, scaling)); };
   if constexpr (only_factors<Frame>) {
     frame.finish_loading();
     factor();
   } else {
     frame.for_each_chunk(b, 0, x, factor, [&](const auto& chunk, int first, int count) {
       constexpr int limit = summable_exponent<Real<typename Frame::T>>;
-      const bool scales = scaling.shifts != nullptr ||
-                          (b.data != nullptr && may_leave_range<1>(frame, chunk, count, limit));
+      const bool scales = any_team(frame.team(), scaling.shifts != nullptr) ||
+                          (b.data != nullptr && may_leave_range(frame, chunk, count, limit));
       if (scales) scale_sides(frame, *this, scaling, chunk, first, count, false);
       frame.team().sync();
       substitute<false>(frame, *this, chunk, count);
@@ -180,8 +200,7 @@ SHOAL_DEVICE void Task::run(const Frame& frame) const {
   frame.sync_crew();  // outside the branch, which the single lanes of a crew take one by one
   if (scaling.shifts != nullptr) {
     unscale_factors(frame.team(), frame.stored(lu), frame.has_item() ? n : 0,
-                    reinterpret_cast<Shifts*>(frame.indices() + n),
-                    [&](int k) { return frame.indices()[k]; });
+                    shifts_of(frame, *this), [&](int k) { return frame.indices()[k]; });
   }
 }
 

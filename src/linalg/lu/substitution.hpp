@@ -8,14 +8,31 @@
 
 namespace shoal::lu {
 
+/// A power of two as its leading 16 bits, after which it has only zeros.
+class ShortScale {
+ public:
+  template <class R>
+  SHOAL_DEVICE void set(R scale) {
+    bits_ = static_cast<std::uint16_t>(leading_bits(scale) >> 16);
+  }
+
+  template <class R>
+  [[nodiscard]] SHOAL_DEVICE R as() const {
+    return with_leading_bits<R>(unsigned{bits_} << 16);
+  }
+
+ private:
+  std::uint16_t bits_;
+};
+
 /// Replaces each diagonal entry by its `Divisor::inverse`, and puts its scale in `scales`. The
 /// caller syncs before and after.
-template <concepts::Team Team, class View, class R>
-SHOAL_DEVICE void invert_diagonal(const Team& team, const View& a, int n, R* scales) {
+template <concepts::Team Team, class View>
+SHOAL_DEVICE void invert_diagonal(const Team& team, const View& a, int n, ShortScale* scales) {
   for_lanes(team, 0, n, [&](int i) {
     const Divisor divisor(a(i, i));
     a(i, i) = divisor.inverse;
-    scales[i] = divisor.scale;
+    scales[i].set(divisor.scale);
   });
 }
 
@@ -24,7 +41,7 @@ template <class View>
 struct Triangle {
   View a;
   int n;
-  const Real<typename View::Scalar>* scales;
+  const ShortScale* scales;
   Diagonal diagonal;
 };
 
@@ -38,9 +55,7 @@ class DiagonalBlock {
 
   SHOAL_DEVICE DiagonalBlock(const Triangle<View>& triangle, const direct::Band<View>& band, int t)
       : band_(band), entries_(band.get(t)), diagonal_(triangle.diagonal) {
-    unrolled<width>([&](int u) {
-      scales_[u] = diagonal_ != Diagonal::unit && band.has(u) ? triangle.scales[t * width + u] : 1;
-    });
+    if (diagonal_ != Diagonal::unit) scales_ = reinterpret_cast<const Scales*>(triangle.scales)[t];
   }
 
   [[nodiscard]] SHOAL_DEVICE auto solve(typename View::Tile x) const {
@@ -50,7 +65,7 @@ class DiagonalBlock {
         if (Backward ? v > u : v < u) x[u] = multiply_add(-entries_[u][v], x[v], x[u]);
       });
       const T inverse = diagonal_ == Diagonal::conjugated ? conj(entries_[u][u]) : entries_[u][u];
-      const T divided = (x[u] * scales_[u]) * inverse;
+      const T divided = (x[u] * scales_.at[u].template as<R>()) * inverse;
       if (diagonal_ != Diagonal::unit) x[u] = divided;
       if (!band_.has(u)) x[u] = T{0};
     });
@@ -58,9 +73,14 @@ class DiagonalBlock {
   }
 
  private:
+  /// For one load. Those past the last row are arbitrary.
+  struct alignas(width * sizeof(ShortScale)) Scales {
+    ShortScale at[width];
+  };
+
   const direct::Band<View>& band_;
   typename View::Square entries_;
-  R scales_[width];
+  Scales scales_{};
   Diagonal diagonal_;
 };
 
@@ -117,12 +137,13 @@ SHOAL_DEVICE void substitute_by_columns(const Team& lanes, const Triangle<View>&
 template <concepts::Team Team, class T>
 SHOAL_DEVICE void swap_entries(const direct::LineGroup<Team>& group, const int* pivots, int n,
                                bool undo, T* own) {
+  const auto row = [&](int step) { return undo ? n - 1 - step : step; };
   if (group.leads()) {
-    for_steps(group.team, 0, n, [&](int step) {
-      const int j = undo ? n - 1 - step : step;
-      const int other = pivots[j];
-      if (other >= 0 && other < n) swap_values(own[j], own[other]);
-    });
+    pipelined<Team>(
+        0, n, 1, [&](int step) { return pivots[row(step)]; },
+        [&](int step, int other) {
+          if (other >= 0 && other < n) swap_values(own[row(step)], own[other]);
+        });
   }
   group.sync();
 }

@@ -19,8 +19,9 @@ SHOAL_DEVICE void Summary::run(const Team& team, std::int64_t item, int /*part*/
   if (info != nullptr) info[item] = zero;
   if (det.data == nullptr) return;
   const auto swapped = matrix_of<const std::int32_t>(pivots, item);
-  store_determinant<Team, deep_depth<Team>>(
-      n, diagonal, [&](int i) { return swapped(i, 0); }, exponent, det, log_abs, item);
+  const auto pivot = [&](int i) { return swapped(i, 0); };
+  store_determinant(determinant_of<deep_depth<Team>>(LaneTeam{}, n, diagonal, pivot, exponent), det,
+                    log_abs, item);
 }
 
 template <class T, concepts::Team Team>

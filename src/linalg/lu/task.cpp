@@ -24,6 +24,7 @@ direct::Needs Task::needs(const Problem& problem) {
   const std::int64_t sides = operation == inv ? problem.rows : problem.right_hand_sides;
   const bool has_pivots = operation != solve_triangular && operation != cho_solve;
   const std::int64_t pivots = has_pivots ? std::min(problem.rows, problem.cols) : 0;
+  const bool has_scales = sides > 0 || problem.options.factors;
   RegisterTiles tiles = register_tiles(size_of(problem.dtype), is_complex(problem.dtype));
   for (RegisterTile& tile : tiles) {
     if (!lu::factors(problem) || problem.rows != problem.cols || (sides > 0 && !tile.whole_rows))
@@ -32,8 +33,8 @@ direct::Needs Task::needs(const Problem& problem) {
   return {.lines = problem.rows,
           .length = problem.cols,
           .sides = sides,
-          .scalar_bytes = sides > 0 ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
-          .indices = pivots + (lu::equilibrates(problem) ? problem.rows : 0),
+          .scalar_bytes = has_scales ? problem.rows * size_of(real_dtype(problem.dtype)) : 0,
+          .indices = pivots,
           .tile_width = tile_width(is_complex(problem.dtype)),
           .tiles = tiles};
 }

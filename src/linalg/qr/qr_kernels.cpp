@@ -38,7 +38,7 @@ template <class Frame, class View>
 SHOAL_DEVICE int make_headroom(const Frame& frame, const View& a, int count) {
   const auto& team = frame.team();
   if (frame.job().has_headroom) return 0;
-  const bool huge = direct::range_of_lines<4>(team, a, count, frame.length()).needs_headroom();
+  const bool huge = direct::range_of_lines(team, a, count, frame.length()).needs_headroom();
   const int exponent = team_any(team, huge && frame.has_item()) ? headroom_exponent : 0;
   scale_lines(frame, a, count, -exponent);
   return exponent;

@@ -40,7 +40,7 @@ class LockstepTeam {
     return {rank_ & (warp_width() - 1), smaller(size_, warp_width()), exchange_};
   }
 
-  /// Whether a condition, on which each team's lanes agree, holds for any team of the warp.
+  /// Whether a condition holds on any lane of the warp.
   static SHOAL_DEVICE bool any_team(bool condition) { return ballot(condition) != 0; }
 
   /// A butterfly reduction over the team's lanes in this warp whose ranks are equal modulo `from`,
