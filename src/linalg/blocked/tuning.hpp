@@ -58,6 +58,9 @@ struct Tuning {
 /// slices.
 inline constexpr std::int64_t longest_column = 1 << 16;
 
+/// The most rows of linalg/pipeline. Longer columns take several times as long.
+inline constexpr int max_pipelined_rows = 8 * max_block_size;
+
 /// Whether a matrix has so few columns and right-hand sides that it is one panel.
 bool is_thin(const direct::Needs& needs);
 

@@ -25,6 +25,10 @@ using blocked::Matrices;
 using blocked::Schedule;
 using blocked::Scratch;
 
+/// A crowded pipeline is slower than a block for each matrix, and serves only to save the launches
+/// of more narrow panels than these.
+constexpr int max_narrow_panels = 36;
+
 struct Work {
   Matrices lu;
   Matrices pivots;
@@ -50,10 +54,10 @@ struct Kept {
 
 /// Copies `a` to `kept.lu`, scaled.
 void equilibrate(const Schedule& schedule, const Matrices& a, const Kept& kept) {
-  copy(schedule, a, kept.lu);
-  schedule.launch(ScaleLines{kept.lu, kept.shifts, false}, a.dtype,
+  if (!a.by_rows()) copy(schedule, a, kept.lu);
+  schedule.launch(ScaleLines{a.by_rows() ? a : Matrices{}, kept.lu, kept.shifts, false}, a.dtype,
                   {divide_up(a.rows, ScaleLines::rows_of_a_part)});
-  schedule.launch(ScaleLines{kept.lu, kept.shifts, true}, a.dtype,
+  schedule.launch(ScaleLines{{}, kept.lu, kept.shifts, true}, a.dtype,
                   {divide_up(a.cols, ScaleLines::cols_of_a_part)});
 }
 
@@ -83,10 +87,12 @@ void factor_columns(const Schedule& schedule, const Work& work, int begin, int e
   const int width = end - begin;
   const Matrices panel = rest.col_range(begin, width);
   const bool by_strips = strips::suits_lu(schedule, panel);
+  const int narrow = panel_width(schedule, rest.dtype, rest.rows);
   const int pipelined =
-      pipeline::panel_width(schedule, pipeline::Method::lu, rest.dtype, rest.rows);
-  if (const int widest = pipelined > 0 ? pipelined : panel_width(schedule, rest.dtype, rest.rows);
-      !by_strips && width > widest) {
+      pipeline::is_crowded(schedule) && work.pivots.rows <= max_narrow_panels * narrow
+          ? 0
+          : pipeline::panel_width(schedule, pipeline::Method::lu, rest.dtype, rest.rows);
+  if (const int widest = pipelined > 0 ? pipelined : narrow; !by_strips && width > widest) {
     const int cut = begin + blocked::cut_of(width, widest);
     factor_columns(schedule, work, begin, cut, scratch);
     eliminate(schedule, work.lu, begin, cut, end);

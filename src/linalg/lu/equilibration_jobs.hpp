@@ -12,6 +12,7 @@ struct ScaleLines {
   static constexpr int rows_of_a_part = 4;
   static constexpr int cols_of_a_part = 128;
 
+  blocked::Matrices source;  ///< whose rows are copied to `a` on the way, unless it is empty
   blocked::Matrices a;
   blocked::Matrices shifts;  ///< int32: a column of Shifts, and one of the rows' flags
   bool columns;

@@ -33,14 +33,19 @@ SHOAL_DEVICE void ScaleLines::run(const Team& team, std::int64_t item, int part,
     return;
   }
   const auto lanes = nearby(team);
+  const bool copies = source.rows > 0;
+  const auto given = (copies ? source : a).reader<T>(item);
   const int end = smaller((part + 1) * rows_of_a_part, n);
   SHOAL_UNROLL(1)
   for (int i = part * rows_of_a_part + team.rank() / lanes.size(); i < end;
        i += team.size() / lanes.size()) {
     Range<T> range;
     pipelined<Team>(
-        lanes.rank(), n, lanes.size(), [&](int j) { return entries(i, j); },
-        [&](int, T entry) { range.add(entry); });
+        lanes.rank(), n, lanes.size(), [&](int j) { return given(i, j); },
+        [&](int j, T entry) {
+          range.add(entry);
+          if (copies) entries(i, j) = entry;
+        });
     const bool extreme = team_any(lanes, range.exceeds(unscaled_exponent<Real<T>>));
     lanes.sync();
     if (lanes.rank() != 0) continue;

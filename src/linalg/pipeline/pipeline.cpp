@@ -11,8 +11,6 @@ namespace {
 
 using blocked::Schedule;
 
-constexpr int max_rows = 8 * max_block_size;
-
 // Where a block for each matrix's narrow panel is faster, on an H200.
 constexpr int min_width = 64;
 constexpr int max_lu_batch = 96;
@@ -37,14 +35,16 @@ Matrices take_mail(blocked::Scratch& scratch, Dtype dtype, std::int64_t rows, st
 
 }  // namespace
 
+bool is_crowded(const Schedule& schedule) { return schedule.batch > max_lu_batch; }
+
 int panel_width(const Schedule& schedule, Method method, Dtype dtype, int rows) {
   const DeviceProperties& device = schedule.properties;
-  if (device.warp_width == 1 || rows == 0 || rows > max_rows) return 0;
+  if (device.warp_width == 1 || rows == 0 || rows > blocked::max_pipelined_rows) return 0;
   const std::size_t bytes = rows * size_of(dtype);
   const int narrowest = bytes > (method == Method::lu ? long_lu_bytes : long_qr_bytes)
                             ? std::min(min_width, schedule.tuning.pipelined_panel)
                             : 0;
-  if (method == Method::lu && schedule.batch > max_lu_batch)
+  if (method == Method::lu && is_crowded(schedule))
     return rows <= max_crowded_lu_rows ? narrowest : 0;
   const int lane_rows = lane_rows_for(schedule.tuning, rows);
   const int blocks =
@@ -82,7 +82,7 @@ void factor(const Schedule& schedule, Method method, const Matrices& a, const Ma
 std::size_t scratch_for(const blocked::Tuning& tuning, Dtype dtype, std::int64_t rows,
                         std::int64_t cols) {
   blocked::Scratch scratch;
-  take_mail(scratch, dtype, std::min<std::int64_t>(rows, max_rows),
+  take_mail(scratch, dtype, std::min<std::int64_t>(rows, blocked::max_pipelined_rows),
             std::min<std::int64_t>({rows, cols, tuning.pipelined_panel}));
   return scratch.bytes();
 }

@@ -9,6 +9,9 @@ using blocked::Matrices;
 
 enum class Method : std::uint8_t { lu, qr };
 
+/// Whether the batch is so large that a block for each matrix's narrow LU panel fills the GPU.
+bool is_crowded(const blocked::Schedule& schedule);
+
 /// The most columns that one launch should factor, with so many rows. 0 if it cannot, or if narrow
 /// panels with a block each are faster.
 int panel_width(const blocked::Schedule& schedule, Method method, Dtype dtype, int rows);
