@@ -165,6 +165,13 @@ TEST(Auto, GivesAFewMatricesWithLongPanelsToTheVendor) {
   EXPECT_TRUE(goes_to_vendor(lu_factor, 1, 4300));
   EXPECT_FALSE(goes_to_vendor(lu_factor, 4, 4300));
   EXPECT_FALSE(goes_to_vendor(qr, 1, 4300));
+  EXPECT_TRUE(goes_to_vendor(lu_factor, 1, 4000, Dtype::complex128));
+  // A larger batch needs more of them, and then longer ones.
+  EXPECT_TRUE(goes_to_vendor(lu_factor, 4, 4500));
+  EXPECT_FALSE(goes_to_vendor(lu_factor, 6, 4500));
+  EXPECT_TRUE(goes_to_vendor(lu_factor, 6, 5600));
+  EXPECT_FALSE(goes_to_vendor(lu_factor, 8, 5600));
+  EXPECT_TRUE(goes_to_vendor(lu_factor, 8, 8000));
 }
 
 TEST(Auto, WeighsOptionsRightHandSidesAndStages) {

@@ -14,6 +14,9 @@ constexpr std::int64_t few_lanes = 16384;
 constexpr std::int64_t max_warp_panel = 256;
 // Right-hand sides of up to this size go in chunks of twice as many.
 constexpr std::size_t short_line_bytes = 128;
+// Up to so many right-hand sides of so few entries need no more lanes than their bytes do.
+constexpr std::int64_t tiny_sides = 32;
+constexpr std::int64_t tiny_length = 8;
 // A part loads or factors its matrix again, so it needs many right-hand sides unless the GPU idles.
 struct Parts {
   std::int64_t teams;
@@ -43,8 +46,8 @@ Tuning tuning_for(const Problem& problem, const Needs& needs, Platform platform,
   tuning.warp_panel = longer <= max_warp_panel;
 
   const std::int64_t chunk = std::min<std::int64_t>(needs.sides / tuning.parts, tuning.chunk_limit);
-  const bool many_sides = chunk > 2 * longer;
-  if (needs.lines == needs.length && longer <= max_fixed_order && !many_sides) {
+  const bool many_sides = chunk > (longer <= tiny_length ? tiny_sides : 2 * longer);
+  if (needs.lines == needs.length && longer <= max_fixed_order && chunk <= 2 * longer) {
     tuning.storage = Storage::fixed;
   } else if (needs.length < needs.tile_width || needs.length == needs.tile_width + 1) {
     tuning.storage = Storage::entries;  // tiles would be mostly padding

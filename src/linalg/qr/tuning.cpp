@@ -48,9 +48,8 @@ constexpr std::size_t max_pivoted_bytes = 280000;
 /// With more rows or matrices, the segments of a tall panel fill the GPU.
 constexpr std::int64_t max_vendor_rows = 12288;
 constexpr std::int64_t max_vendor_batch = 4;
-/// The share of long columns from which the vendor wins: usually, and for several complex matrices.
-constexpr double vendor_share = 0.45;
-constexpr double complex_vendor_share = 0.1;
+constexpr vendor::LongColumns real_long_columns{0.45, 0.45, 0.45};
+constexpr vendor::LongColumns complex_long_columns{0.45, 0.1, 0.1};
 /// With more columns, LAPACK wins however few the rows are.
 constexpr std::int64_t lapack_any_rows_cols = 16384;
 /// Without pivots, LAPACK's route has reflectors in SIMD, which win from so many entries.
@@ -112,8 +111,8 @@ bool is_blocked(const Problem& problem, Device device, bool fits_on_chip) {
   const direct::Needs needs = Task::needs(problem);
   if (problem.options.pivoting && blocked::is_thin(needs)) return device.platform == Platform::cpu;
   if (blocked::beats_one_team(problem, needs, device.platform, fits_on_chip)) return true;
-  const int tile = problem.dtype == Dtype::float32 ? tile_for(float32_tiles, problem.cols) : -1;
-  const bool is_tiled = tile >= 0 && needs.tiles.at(tile).rows > 0;
+  const bool is_tiled = problem.dtype == Dtype::float32 && problem.rows == problem.cols &&
+                        tuning_for(problem, device.platform).storage == Storage::registers;
   return !problem.options.pivoting &&
          strips::beats_one_team(problem, device_properties(device),
                                 is_tiled ? tiled_strip_orders : strip_orders[problem.dtype]);
@@ -132,11 +131,10 @@ bool lapack_is_faster(const Problem& problem) {
 bool vendor_is_faster(const Problem& problem) {
   if (problem.options.pivoting) return false;
   if (vendor::wins(problem, {vendor::Work::qr, vendor::Work::thin_qr, problem.rows})) return true;
-  const bool several_complex = is_complex(problem.dtype) && problem.batch > 1;
   return problem.operation == Operation::qr && problem.rows <= max_vendor_rows &&
          problem.batch <= max_vendor_batch &&
-         vendor::share_of_long_columns(problem) >=
-             (several_complex ? complex_vendor_share : vendor_share);
+         vendor::wins_by_long_columns(
+             problem, is_complex(problem.dtype) ? complex_long_columns : real_long_columns);
 }
 
 }  // namespace shoal::qr
