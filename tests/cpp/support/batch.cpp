@@ -28,7 +28,7 @@ DeviceBuffer filled(Device device, std::size_t bytes, unsigned char fill) {
 template <class T>
 T loaded(const unsigned char* place, std::size_t bytes = sizeof(T)) {
   T value{};
-  std::memcpy(&value, place, bytes);
+  std::memcpy(&value, place, std::min(bytes, sizeof(T)));
   return value;
 }
 
